@@ -77,6 +77,13 @@ impl Node {
         self.sockets[socket].clone().any(|core| self.is_near(core, gpu))
     }
 
+    /// `gpu`, near all the cores of each socket that it is on.
+    pub fn with_whole_sockets(&self, gpu: &Gpu) -> Gpu {
+        let own = (0..self.sockets.len()).filter(|&socket| self.is_on_socket(gpu, socket));
+        let cores = own.flat_map(|socket| self.sockets[socket].clone()).collect_vec();
+        Gpu { id: gpu.id, near: self.cpus_of(&cores) }
+    }
+
     /// The `count` GPUs that a job with these CPUs gets: near ones first, socket by socket.
     pub fn gpus_beside(&self, cpus: &CpuSet, count: usize) -> Vec<Gpu> {
         let socket = |gpu| (0..self.sockets.len()).find(|&socket| self.is_on_socket(gpu, socket));

@@ -117,12 +117,17 @@ impl Planner<'_> {
         if wanted > share.cores.len() && !request.overcommit && !is_whole {
             return Err(StepError::Cores { tasks, wanted, available: share.cores.len() });
         }
+        // Which cores such a step loses depends on gres.conf. That should name whole sockets, and
+        // from 24.11 on Slurm takes no node whose GPUs are tied to less.
+        let counts_twice = is_whole && pools && request.version < since::PICKS_CORES_ONCE;
+        let by_socket = counts_twice.then(|| gpus.iter().map(|gpu| node.with_whole_sockets(gpu)));
+        let by_socket: Option<Vec<Gpu>> = by_socket.map(Iterator::collect);
         let demand = Demand {
             cores: wanted,
             per_turn: if pools { wanted.div_ceil(tasks) } else { wanted / tasks },
             order: request.distribution.sockets,
-            gpus,
-            counts_twice: is_whole && pools,
+            gpus: by_socket.as_deref().unwrap_or(gpus),
+            counts_twice,
         };
         Ok(cores::for_step(node, &share.cores, &demand))
     }

@@ -37,6 +37,9 @@ pub const STRICTER: SlurmVersion = SlurmVersion(24, 11);
 /// `--cpu-bind=rank` is ignored.
 pub const NO_RANK_BINDING: SlurmVersion = SlurmVersion(24, 11);
 
+/// A step that takes the whole node no longer picks the cores beside its GPUs twice.
+pub const PICKS_CORES_ONCE: SlurmVersion = SlurmVersion(25, 5);
+
 /// Later releases have options that the tables lack.
 pub const NEWEST_MODELLED: SlurmVersion = SlurmVersion(24, 11);
 

@@ -126,6 +126,27 @@ fn options_that_place_nothing_pass_quietly() {
 }
 
 #[test]
+fn a_whole_step_loses_cores_only_where_a_socket_has_no_gpu() {
+    let step_cpus = |version, homes: [&str; 2]| {
+        let mut topology = machine("pack:2 numa:2 core:2 pu:1");
+        topology.gpus = machine("polaris").gpus[..2].to_vec();
+        topology
+            .gpus
+            .iter_mut()
+            .zip(homes)
+            .for_each(|(gpu, cpus)| gpu.cpus = cpus.parse().unwrap());
+        let bench = Bench::without_site(version, topology);
+        let launched = bench.run("-N1 --exclusive --gpus-per-node=2", "-n2 --cpu-bind=none");
+        placed(&launched)[0].1.cpus.to_string()
+    };
+    assert_eq!(step_cpus(NEW, ["0-1", "6-7"]), "0-7");
+    assert_eq!(step_cpus(NEW, ["0-1", "2-3"]), "0-3");
+    for mended in [OLD, crate::release::SlurmVersion(25, 5)] {
+        assert_eq!(step_cpus(mended, ["0-1", "2-3"]), "0-7");
+    }
+}
+
+#[test]
 fn gpus_go_by_index_or_by_nearness() {
     let gpus = |version, options: &str| {
         let bench = Bench::without_site(version, machine("frontier"))
