@@ -16,17 +16,24 @@ the links between NUMA nodes or packages.
 
 Nearness gives way to an exact size, to a clean layout and to a --map or binding that you chose.
 This is a warning when a rank has no core local to its GPUs, and a note when it has some and is
-too large to have only those.",
+too large to have only those. It is a warning too when the job is granted no CPU that is local to
+one of the rank's GPUs, which no layout can mend.",
 };
 
 fn find(subject: &Subject) -> Vec<Finding> {
     let mut far = Vec::new();
     for kind in subject.kinds() {
         for (rank, world) in kind.ranks.iter().zip(subject.ranks_of(&kind)) {
-            let local = CpuSet::union_of(
-                rank.gpus.iter().filter_map(|&id| kind.topology().gpu(id)).map(|gpu| &gpu.cpus),
-            );
-            if !local.is_empty() && !rank.cpus.is_subset(&local) {
+            let own = rank.gpus.iter().filter_map(|&id| Some((id, &kind.topology().gpu(id)?.cpus)));
+            let local = CpuSet::union_of(own.clone().map(|(_, cpus)| cpus));
+            let ungranted = own.filter(|(_, cpus)| cpus.is_empty()).map(|(id, _)| id).join(",");
+            if !ungranted.is_empty() {
+                let line = format!(
+                    "rank {world} has CPUs {}; no CPU that is local to GPU {ungranted} is granted",
+                    rank.cpus
+                );
+                far.push((Severity::Warning, world, line));
+            } else if !local.is_empty() && !rank.cpus.is_subset(&local) {
                 let severity =
                     if rank.cpus.intersects(&local) { Severity::Note } else { Severity::Warning };
                 let gpus = rank.gpus.iter().format(",");

@@ -79,7 +79,7 @@ impl<'a> GpuShares<'a> {
             true => ranks / needed + usize::from(set < ranks % needed),
             false => ranks.div_ceil(needed),
         };
-        let picked = arrange(&board(topology, &devices), size, sets, &[]).into_iter().sorted();
+        let picked = pick(&board(topology, &devices), &devices, size, sets);
         let picked = picked.map(|set| set.into_iter().map(|position| devices[position]).collect());
         Ok(Self {
             topology,
@@ -98,7 +98,7 @@ impl<'a> GpuShares<'a> {
         let devices = devices(topology, tiles);
         let board =
             board(topology, &devices).only(|position| !taken.contains(&devices[position].id));
-        let sets = arrange(&board, size, ranks, &[]).into_iter().sorted();
+        let sets = pick(&board, &devices, size, ranks);
         let shares =
             sets.map(|set| (set.into_iter().map(|position| devices[position]).collect(), 1));
         Self { topology, shares: shares.collect() }
@@ -135,6 +135,18 @@ impl<'a> GpuShares<'a> {
             }
         }
     }
+}
+
+/// `sets` of `size` free devices, with as few as can be that have no local CPU left to the job.
+fn pick(
+    board: &Board,
+    devices: &[Device],
+    size: usize,
+    sets: usize,
+) -> impl Iterator<Item = Vec<usize>> + use<> {
+    let far = (0..devices.len()).filter(|&at| board.is_free(at) && devices[at].gpu.cpus.is_empty());
+    let spared = far.rev().take(board.free_count().saturating_sub(size * sets)).collect_vec();
+    arrange(&board.only(|at| !spared.contains(&at)), size, sets, &[]).into_iter().sorted()
 }
 
 fn local_cpus(gpus: &[Device]) -> CpuSet {

@@ -143,3 +143,18 @@ fn few_ranks_spread_over_the_sockets_and_take_their_cores() {
         "0-15 16-31 32-47 48-63 64-79 80-95 96-111 112-127"
     );
 }
+
+#[test]
+fn a_gpu_with_no_granted_cpu_is_far_and_is_taken_last() {
+    // Only GPUs 3 and 2 are local to these CPUs.
+    let half = "plan --topology polaris --allowed-cpus 0-15";
+    let sandbox = Sandbox::new();
+    let finding = sandbox.finding(&format!("{half} -n 4 --gpus-per-rank 1"), "gpu-far");
+    assert_eq!(finding["severity"], "warning");
+    assert!(finding["details"].to_string().contains("no CPU that is local to GPU 0 is granted"));
+    let pair = sandbox.finding(&format!("{half} -n 1 --gpus-per-rank 3"), "gpu-far");
+    assert_eq!(pair["severity"], "warning");
+    for job in ["-n 2 --gpus-per-rank 1", "--program '-n 2 -c 8 --gpus-per-rank 1'"] {
+        assert_eq!(sandbox.column(&format!("{half} {job}"), "gpus"), "3 2", "{job}");
+    }
+}
