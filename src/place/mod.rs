@@ -11,6 +11,7 @@ mod devices;
 mod fill;
 mod node;
 mod nodes;
+mod pack;
 mod programs;
 mod share;
 mod straddle;

@@ -8,25 +8,12 @@ use itertools::Itertools;
 use super::board::Rank;
 use super::devices::{GpuShares, attach_nics, gpu_count};
 use super::node::{Node, arrange};
+use super::pack::{self, Demand, Mix, Size};
 use super::{PlaceError, RequestError, clean};
 use crate::job::{Job, MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE};
 use crate::plan::{Binding, Block, Layout, Machine, Misfit, NodeRun, Plan};
 
-struct Program {
-    size: usize,
-    gpus: usize,
-    ranks: u32,
-    /// Its ranks are dealt round the nodes from this one on, where the last program's ended.
-    start: u32,
-}
-
-impl Program {
-    fn ranks_on(&self, node: u32, nodes: u32) -> u32 {
-        self.ranks / nodes + u32::from((node + nodes - self.start) % nodes < self.ranks % nodes)
-    }
-}
-
-/// Spreads each program evenly over all the nodes. Ranks are numbered program by program.
+/// Ranks are numbered program by program.
 pub fn place(job: &Job, node: &Node, machines: &[Rc<Machine>]) -> Result<Plan, PlaceError> {
     let group = &job.groups[0];
     let ranks: u64 = job.options.program.iter().map(|program| u64::from(program.0.ranks)).sum();
@@ -35,7 +22,12 @@ pub fn place(job: &Job, node: &Node, machines: &[Rc<Machine>]) -> Result<Plan, P
     }
     let ranks = ranks as u32;
     let listed = (!group.hosts.is_empty()).then(|| ranks.min(group.hosts.len() as u32));
-    let nodes = group.options.nodes.or(listed).unwrap_or_else(|| fewest_nodes(job, node, ranks));
+    let programs = demands(job);
+    let room = room(node, &programs);
+    let tightest = pack::fewest(&programs, room);
+    // With a node to each rank, only a rank that no node can hold is short of anything.
+    let fewest = tightest.as_deref().map_or(ranks.min(MAX_NODES), pack::node_count);
+    let nodes = group.options.nodes.or(listed).unwrap_or(fewest);
     if nodes > ranks {
         return Err(RequestError::EmptyNodes { ranks, nodes, filled: ranks }.into());
     }
@@ -43,17 +35,18 @@ pub fn place(job: &Job, node: &Node, machines: &[Rc<Machine>]) -> Result<Plan, P
         return Err(RequestError::TooLarge.into());
     }
 
-    let programs = programs(job, nodes);
-    let mixes = mixes(&programs, nodes);
+    let even = spread_evenly(&programs, nodes);
+    let is_short = even.iter().any(|mix| shortage(node, &programs, &mix.counts).is_some());
+    let mixes = match tightest {
+        Some(tightest) if is_short && fewest <= nodes => pack::widened(tightest, &programs, nodes),
+        _ => even,
+    };
     let mut plan =
         Plan { machines: machines.into(), layouts: vec![], nodes: vec![], order: vec![] };
-    for (stretch, counts) in &mixes {
-        let ranks = bindings(node, &programs, counts)?;
-        let run = NodeRun {
-            count: stretch.len() as u32,
-            layout: plan.layouts.len(),
-            ranks: ranks.len() as u32,
-        };
+    for mix in &mixes {
+        let ranks = bindings(node, &programs, &mix.counts)?;
+        let run =
+            NodeRun { count: mix.nodes, layout: plan.layouts.len(), ranks: ranks.len() as u32 };
         plan.layouts.push(Layout {
             machine: 0,
             reserved: node.units.reserved.clone(),
@@ -63,82 +56,76 @@ pub fn place(job: &Job, node: &Node, machines: &[Rc<Machine>]) -> Result<Plan, P
         plan.push_nodes(run);
     }
     for program in 0..programs.len() {
-        let present = mixes.iter().filter(|(_, counts)| counts[program] > 0);
-        plan.order.extend(present.map(|(stretch, counts)| Block {
-            first_node: stretch.start,
-            nodes: stretch.len() as u32,
-            ranks_each: counts[program],
-            repeat: 1,
-        }));
+        let mut first_node = 0;
+        for Mix { nodes, counts } in &mixes {
+            let block = Block { first_node, nodes: *nodes, ranks_each: counts[program], repeat: 1 };
+            plan.order.extend((block.ranks_each > 0).then_some(block));
+            first_node += nodes;
+        }
     }
     Ok(plan)
 }
 
-/// Dealing goes from the largest ranks to the smallest, so the small ones fill the gaps.
-fn programs(job: &Job, nodes: u32) -> Vec<Program> {
-    let asked = job.options.program.iter().map(|program| Program {
-        size: program.0.cores_per_rank as usize,
-        gpus: program.0.gpus_per_rank.unwrap_or(0) as usize,
-        ranks: program.0.ranks,
-        start: 0,
+fn demands(job: &Job) -> Vec<Demand> {
+    let asked = job.options.program.iter().map(|program| {
+        let gpus = program.0.gpus_per_rank.unwrap_or(0) as usize;
+        Demand {
+            size: Size { units: program.0.cores_per_rank as usize, gpus },
+            ranks: program.0.ranks,
+        }
     });
-    let mut programs = asked.collect_vec();
-    let mut start = 0;
-    for program in programs.iter_mut().sorted_by_key(|program| Reverse(program.size)) {
-        program.start = start;
-        start = (start + program.ranks) % nodes;
+    asked.collect()
+}
+
+/// Without the GPUs if nobody wants any, which makes packing cheaper.
+fn room(node: &Node, programs: &[Demand]) -> Size {
+    let has_users = programs.iter().any(|program| program.size.gpus > 0);
+    let gpus = if has_users { gpu_count(node.units.topology, node.shape.gpu_tiles) } else { 0 };
+    Size { units: node.units.len(), gpus }
+}
+
+/// Deals each program's ranks round the nodes, from where the last one's ended. The largest ranks
+/// go first, so the small ones fill the gaps.
+fn spread_evenly(programs: &[Demand], nodes: u32) -> Vec<Mix> {
+    let (mut starts, mut end) = (vec![0; programs.len()], 0);
+    for index in (0..programs.len()).sorted_by_key(|&index| Reverse(programs[index].size.units)) {
+        (starts[index], end) = (end, (end + programs[index].ranks) % nodes);
     }
-    programs
-}
-
-/// Stretches of nodes, each with its number of ranks from each program.
-fn mixes(programs: &[Program], nodes: u32) -> Vec<(std::ops::Range<u32>, Vec<u32>)> {
-    let turns = programs
-        .iter()
-        .flat_map(|program| [program.start, (program.start + program.ranks) % nodes]);
-    let borders = turns.chain([0, nodes]).sorted().dedup();
-    let counts = |node| programs.iter().map(|program| program.ranks_on(node, nodes)).collect();
-    borders.tuple_windows().map(|(first, end)| (first..end, counts(first))).collect()
-}
-
-fn fewest_nodes(job: &Job, node: &Node, ranks: u32) -> u32 {
-    let needed: u64 = programs(job, 1).iter().map(|p| u64::from(p.ranks) * p.size as u64).sum();
-    let least = needed.div_ceil(node.units.len().max(1) as u64).min(ranks.into()) as u32;
-    let fits = |nodes: u32| {
-        let programs = programs(job, nodes);
-        mixes(&programs, nodes)
-            .iter()
-            .all(|(_, counts)| shortage(node, &programs, counts).is_none())
+    let counts = |node: u32| {
+        let on_node = |(Demand { ranks, .. }, start): (&Demand, &u32)| {
+            ranks / nodes + u32::from((node + nodes - start) % nodes < ranks % nodes)
+        };
+        programs.iter().zip(&starts).map(on_node).collect()
     };
-    // With a node to each rank, only a rank that no node can hold is short of anything.
-    let most = ranks.min(MAX_NODES);
-    if fits(most) { (least..most).find(|&nodes| fits(nodes)).unwrap_or(most) } else { most }
+    let borders = starts.iter().copied().chain([end, nodes]).sorted().dedup();
+    let mix = |(first, end)| Mix { nodes: end - first, counts: counts(first) };
+    borders.tuple_windows().map(mix).collect()
 }
 
-fn shortage(node: &Node, programs: &[Program], counts: &[u32]) -> Option<Misfit> {
-    let total = |each: fn(&Program) -> usize| -> u64 {
+fn shortage(node: &Node, programs: &[Demand], counts: &[u32]) -> Option<Misfit> {
+    let total = |each: fn(Size) -> usize| -> u64 {
         programs
             .iter()
             .zip(counts)
-            .map(|(program, &ranks)| each(program) as u64 * u64::from(ranks))
+            .map(|(program, &ranks)| each(program.size) as u64 * u64::from(ranks))
             .sum()
     };
-    let (asked, available) = (total(|program| program.size), node.units.len() as u64);
+    let room = room(node, programs);
+    let (asked, available) = (total(|size| size.units), room.units as u64);
     if asked > available {
         return Some(Misfit::Programs { asked, unit: node.units.unit, available });
     }
-    let (asked, available) =
-        (total(|p| p.gpus), gpu_count(node.units.topology, node.shape.gpu_tiles) as u64);
+    let (asked, available) = (total(|size| size.gpus), room.gpus as u64);
     (asked > available).then_some(Misfit::Gpus { asked, available })
 }
 
-fn bindings(node: &Node, programs: &[Program], counts: &[u32]) -> Result<Vec<Binding>, Misfit> {
+fn bindings(node: &Node, programs: &[Demand], counts: &[u32]) -> Result<Vec<Binding>, Misfit> {
     if let Some(misfit) = shortage(node, programs, counts) {
         return Err(misfit);
     }
     // Large ranks are the harder to fit, and ranks with GPUs have places to be.
-    let by_need =
-        (0..programs.len()).sorted_by_key(|&p| Reverse((programs[p].gpus > 0, programs[p].size)));
+    let by_need = (0..programs.len())
+        .sorted_by_key(|&p| Reverse((programs[p].size.gpus > 0, programs[p].size.units)));
     let by_need = by_need.filter(|&program| counts[program] > 0).collect_vec();
     let attempts = [Packing::Spread, Packing::Tight]
         .map(|packing| attempt(node, programs, counts, &by_need, packing));
@@ -159,7 +146,7 @@ enum Packing {
 /// Places the programs one after another, and counts the ranks that may not be clean.
 fn attempt(
     node: &Node,
-    programs: &[Program],
+    programs: &[Demand],
     counts: &[u32],
     turns: &[usize],
     packing: Packing,
@@ -168,7 +155,7 @@ fn attempt(
     let mut unclaimed = board.clone();
     let (mut unclean, mut all) = (0, Vec::<Binding>::new());
     for &index in turns {
-        let (&Program { size, gpus, .. }, count) = (&programs[index], counts[index] as usize);
+        let (Size { units: size, gpus }, count) = (programs[index].size, counts[index] as usize);
         let taken = all.iter().flat_map(|rank| rank.gpus.iter().copied()).collect_vec();
         let offer = (gpus > 0).then(|| {
             GpuShares::unshared(node.units.topology, node.shape.gpu_tiles, gpus, count, &taken)

@@ -1,5 +1,6 @@
 mod examples;
 mod machines;
+mod programs;
 mod properties;
 
 use std::rc::Rc;
