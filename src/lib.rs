@@ -15,6 +15,7 @@ mod installed;
 mod job;
 mod launch;
 mod level;
+mod packed;
 mod place;
 mod plan;
 mod planner;

@@ -21,7 +21,7 @@ use crate::plan::{Machine, Misfit, Plan, SavedPlan};
 use crate::predict::messages::Carrier;
 use crate::predict::{self, NoUnguidedSplit};
 use crate::release::Mpi;
-use crate::topology::{self, TopologyError};
+use crate::topology::{self, Numbering, TopologyError};
 use crate::{check, host, installed};
 
 #[derive(Debug, thiserror::Error)]
@@ -77,7 +77,7 @@ impl Planner {
     pub fn machine(&self, options: &NodeOptions) -> Result<Rc<Machine>, PlanningError> {
         let source = &options.topology;
         let known = self.machines.borrow().get(source).cloned();
-        let whole = match known {
+        let mut whole = match known {
             Some(machine) => machine,
             None => Rc::new(match source.as_deref() {
                 Some("-") => Machine {
@@ -91,6 +91,9 @@ impl Planner {
             }),
         };
         self.machines.borrow_mut().insert(source.clone(), whole.clone());
+        if options.rank_cpus.is_some() && whole.topology.numbering == Numbering::Logical {
+            Rc::make_mut(&mut whole).topology.numbering = Numbering::Overruled;
+        }
         let Some(allowed) = &options.allowed_cpus else { return Ok(whole) };
         let (name, topology) = (whole.name.clone(), whole.topology.restricted(allowed));
         if topology.pus.is_empty() {
@@ -111,6 +114,11 @@ impl Planner {
         let job = self.resolve(options)?;
         let machines: Vec<_> =
             job.groups.iter().map(|group| self.machine(&group.options)).try_collect()?;
+        self.plan_on(job, machines)
+    }
+
+    /// `machines` has one for each of the job's node groups.
+    pub fn plan_on(&self, job: Job, machines: Vec<Rc<Machine>>) -> Result<Subject, PlanningError> {
         let (placed, named) = match &job.options.rankfile {
             Some(path) => {
                 let rankfile = Rankfile::read(path, job.ranks)?;

@@ -1,10 +1,9 @@
 //! What `rankplan run` hands to `rankplan-mpi`.
 
-use std::env;
-
 use serde::{Deserialize, Serialize};
 
 use crate::job::{FlagError, Flags, JobOptions, WorkOptions};
+use crate::packed::{self, PackedError};
 use crate::plan::Plan;
 use crate::release::Launcher;
 
@@ -22,19 +21,18 @@ pub struct Workload {
 pub enum WorkloadError {
     #[error("there is no plan to run; start this program with `rankplan run`")]
     Missing,
-    #[error("the plan is not from this release of rankplan: {0}")]
-    Foreign(#[from] serde_json::Error),
+    #[error(transparent)]
+    Foreign(PackedError),
     #[error("the job is not from this release of rankplan: {0}")]
     Flags(#[from] FlagError),
 }
 
 impl Workload {
     pub const PROGRAM: &str = "rankplan-mpi";
-    /// A variable reaches every node, which a file may not.
-    pub const VARIABLE: &str = "RANKPLAN_WORKLOAD";
+    const VARIABLE: &str = "RANKPLAN_WORKLOAD";
 
-    pub fn encode(&self) -> String {
-        serde_json::json!(self).to_string()
+    pub fn variables(&self) -> Vec<(String, String)> {
+        packed::variables(Self::VARIABLE, self)
     }
 
     /// What the job says that its program does.
@@ -43,6 +41,9 @@ impl Workload {
     }
 
     pub fn from_environment() -> Result<Self, WorkloadError> {
-        Ok(serde_json::from_str(&env::var(Self::VARIABLE).or(Err(WorkloadError::Missing))?)?)
+        packed::from_environment(Self::VARIABLE).map_err(|error| match error {
+            PackedError::Missing(_) => WorkloadError::Missing,
+            PackedError::Foreign(_) => WorkloadError::Foreign(error),
+        })
     }
 }

@@ -7,7 +7,7 @@ use crate::check::Subject;
 use crate::emit::Hosts;
 use crate::job::{Flags, JobOptions, NodeOptions, read_job_file};
 use crate::plan::{Plan, SavedPlan};
-use crate::planner::Planner;
+use crate::planner::{Planner, PlanningError};
 
 #[derive(clap::Args, Clone, Debug)]
 pub struct JobArgs {
@@ -60,19 +60,21 @@ fn placement_flags(options: &JobOptions) -> JobOptions {
 }
 
 impl Request {
-    pub fn plan(&self) -> Result<Subject, Error> {
-        Ok(match &self.saved {
-            Some(plan) => self.planner.adopt(self.options.clone(), plan.clone())?,
-            None => self.planner.plan(self.options.clone())?,
-        })
+    pub fn plan(&self) -> Result<Subject, PlanningError> {
+        match &self.saved {
+            Some(plan) => self.planner.adopt(self.options.clone(), plan.clone()),
+            None => self.planner.plan(self.options.clone()),
+        }
     }
 }
 
 pub fn hosts(subject: &Subject) -> Hosts<'_> {
-    let granted = subject.job.groups.iter().flat_map(|group| &group.hosts).map(|entry| &entry.host);
     match subject.hosts.as_slice() {
         [] => Hosts::Unknown,
-        hosts if subject.job.hosts_are_allocated && granted.take(hosts.len()).eq(hosts) => {
+        hosts
+            if subject.job.hosts_are_allocated
+                && subject.job.hosts().take(hosts.len()).eq(hosts) =>
+        {
             Hosts::Granted(hosts)
         }
         hosts => Hosts::Listed(hosts),

@@ -26,7 +26,7 @@ use clap::{Parser, Subcommand};
 use crate::emit::UnsafeDirective;
 use crate::finding::Severity;
 use crate::job::{FlagError, JobFileError, normalise_spellings};
-use crate::launch::{LaunchError, shim};
+use crate::launch::{LaunchError, shim, sighting};
 use crate::plan::SavedPlanError;
 use crate::planner::PlanningError;
 use crate::render::findings::style;
@@ -129,6 +129,11 @@ pub fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
     if arguments.get(1).is_some_and(|first| first == shim::COMMAND) {
         return shim::main(&arguments[2..], &mut io::stderr());
+    }
+    if let [_, first, rank_variable] = arguments.as_slice()
+        && first == sighting::COMMAND
+    {
+        return sighting::probe(&rank_variable.to_string_lossy(), &mut io::stdout());
     }
     let cli = Cli::try_parse_from(normalise_spellings(arguments.clone()))
         .unwrap_or_else(|error| dashes::explain(error, &arguments).exit());

@@ -76,7 +76,7 @@ fn script(target: Target, subject: &Subject) -> Result<String, Box<dyn std::erro
     let options = &subject.job.options.launch;
     let library =
         options.preloads().then(|| crate::launch::library::find(subject.known_mpi()).ok());
-    Script::new(target, &header, options, &programs)?
+    Script::new(target, &header, &subject.job, &programs)?
         .loading(library.flatten())
         .write(&mut text)?;
     Ok(String::from_utf8(text)?)

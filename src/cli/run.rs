@@ -1,5 +1,4 @@
 use std::ffi::OsString;
-use std::io;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -7,13 +6,12 @@ use super::job::{self, JobArgs};
 use super::output::{self, Strictness};
 use super::{Error, complain};
 use crate::check::Subject;
-use crate::emit::{PreloadLibrary, Target};
+use crate::emit::{Hosts, PreloadLibrary, Target};
 use crate::finding::Finding;
 use crate::job::{Flags, JobOptions};
 use crate::launch::library::{self, LibraryError};
-use crate::launch::{self, Fit, Launch, OnMismatch, Payload};
-use crate::predict::messages::Carrier;
-use crate::release::Mpi;
+use crate::launch::{self, Failure, Fit, Fitted, Launch, OnMismatch, Payload};
+use crate::release::{Launcher, Mpi};
 use crate::workload::Workload;
 
 #[derive(clap::Args, Debug)]
@@ -53,25 +51,42 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         choice.record(&mut request.options.launch, asked.mpi);
     }
 
-    let (planner, mut subject) = (&request.planner, request.plan()?);
-    let fit = Fit { planner, is_saved: request.saved.is_some(), is_dry: args.dry_run };
-    let mut findings = Vec::from_iter(fit.apply(&mut subject));
-    if args.starts_runtime() {
-        subject.carrier = Carrier::Runtime;
-    }
-    findings.extend(planner.findings(&subject));
+    let planner = &request.planner;
+    let fit = Fit {
+        planner,
+        options: &request.options,
+        choice: choice.as_ref().ok(),
+        is_saved: request.saved.is_some(),
+        is_dry: args.dry_run,
+        starts_runtime: args.starts_runtime(),
+    };
+    let Fitted { subject, settled, mut findings } = fit.apply(request.plan())?;
     // An error in the job matters more than a missing launcher.
-    let Some(plan) = subject.plan().filter(|_| args.strictness.passes(&findings)) else {
+    let Some(settled) = settled.filter(|_| args.strictness.passes(&findings)) else {
         return refuse(&findings);
     };
     let choice = choice?;
     findings.extend(choice.notes(&asked));
 
-    let target = choice.target(plan, job::hosts(&subject), planner.site.as_ref());
+    let hosts = match job::hosts(&subject) {
+        // Flux orders a job's nodes as its own, whichever are named.
+        Hosts::Granted(hosts) if settled.pins_hosts && choice.launcher != Launcher::Flux => {
+            Hosts::Listed(hosts)
+        }
+        hosts => hosts,
+    };
+    let target = choice.target(&settled.plan, hosts, planner.site.as_ref());
     let library = subject.job.options.launch.preloads().then(|| args.library(choice.mpi));
     let payload = Payload { library: library.transpose()?, ..args.payload(&subject, &target)? };
     let allocation = planner.allocation.as_ref();
-    let launch = match Launch::new(target, &subject.job, allocation, payload, args.on_mismatch) {
+    let launch = match Launch::new(
+        target,
+        &subject.job,
+        allocation,
+        &settled.is_proven,
+        payload,
+        args.on_mismatch,
+    ) {
         Ok(launch) => launch,
         Err(limit) => return refuse(&[vec![limit.into()], findings].concat()),
     };
@@ -110,18 +125,18 @@ impl Args {
         if self.command.is_empty() {
             return Ok(Payload::runtime(&workload, self.dry_run)?);
         }
-        let variable = self.starts_runtime().then(|| (Workload::VARIABLE, workload.encode()));
+        let variables = self.starts_runtime().then(|| workload.variables()).unwrap_or_default();
         let programs = job::programs(&self.command, plan)?;
-        Ok(Payload { programs, variables: Vec::from_iter(variable), library: None })
+        Ok(Payload { programs, variables, library: None })
     }
 
     fn carry_out(&self, launch: &Launch) -> Result<ExitCode, Error> {
         if self.dry_run {
             output::data(|out| launch.describe(out))?;
-        } else if let Some(failure) = launch.start(io::stderr())? {
-            complain(failure);
-            return Ok(failure.exit_status().into());
+            return Ok(ExitCode::SUCCESS);
         }
-        Ok(ExitCode::SUCCESS)
+        let (failure, note) = launch.start()?;
+        output::findings_aside(note.as_slice())?;
+        Ok(failure.inspect(|failure| complain(failure)).map_or(0, Failure::exit_status).into())
     }
 }

@@ -103,7 +103,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
 
     let programs = job::programs(&args.command, plan)?;
     let library = options.preloads().then(|| library::find(subject.known_mpi())).transpose()?;
-    let script = Script::new(target, &header, options, &programs);
+    let script = Script::new(target, &header, &subject.job, &programs);
     match (script.map(|script| script.loading(library)), &args.output) {
         (Ok(script), Some(path)) => text::replace_file(path, |out| script.write(out))?,
         (Ok(script), None) => output::data(|out| script.write(out))?,

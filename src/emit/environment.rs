@@ -2,22 +2,20 @@
 
 use itertools::Itertools;
 
+use super::gpus::{self, GpuSetup, Hierarchy};
 use super::{Target, preload};
 use crate::cpuset::CpuSet;
-use crate::job::{GpuVisibility, LaunchOptions, Mca, MemoryPolicy, Unit};
+use crate::job::{Job, Mca, MemoryPolicy, ThreadBinding, Trainer, Unit};
 use crate::plan::{Binding, Layout};
 use crate::predict::Stack;
-use crate::topology::{Nic, NicKind, Topology, Vendor};
+use crate::topology::{Nic, NicKind, Topology};
 
-/// Slurm sets these to all the GPUs that it grants, so there they are not the user's choice.
-pub const VISIBILITY_VARIABLES: [&str; 4] =
-    ["CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK", "GPU_DEVICE_ORDINAL"];
-
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct RankSetup {
     pub cpus: CpuSet,
     pub program: usize,
     pub variables: Vec<(String, String)>,
+    pub gpus: Option<GpuSetup>,
     /// The OS indexes of the NUMA nodes for the memory policy; empty without one.
     pub memory_nodes: Vec<u32>,
 }
@@ -28,74 +26,69 @@ impl RankSetup {
     }
 }
 
-/// One for each of the plan's bindings.
-pub fn rank_setups(target: &Target, options: &LaunchOptions) -> Vec<RankSetup> {
-    let Target { plan, mpi, launcher, .. } = *target;
+/// Whether a value of the user's wins over the plan's. The others state facts of this launch.
+pub fn is_overridable(variable: &str) -> bool {
+    !variable.starts_with("RANKPLAN_") && !["LOCAL_RANK", "WORLD_SIZE"].contains(&variable)
+}
+
+/// Whether each rank also needs `RANK`, `MASTER_ADDR` and `MASTER_PORT`.
+pub fn needs_rendezvous(job: &Job) -> bool {
+    job.work.trainer().is_some_and(Trainer::uses_torch_distributed)
+}
+
+/// `MASTER_PORT` is one of these, picked for each job. The kernel hands out none of them by itself.
+pub const MASTER_PORTS: std::ops::Range<u16> = 20_000..30_000;
+
+/// One for each of the plan's bindings. `hierarchy` is the one in force for Intel's GPUs, if any is.
+pub fn rank_setups(target: &Target, job: &Job, hierarchy: Option<Hierarchy>) -> Vec<RankSetup> {
+    let (Target { plan, mpi, launcher, .. }, options) = (*target, &job.options.launch);
     let stack = Stack { mpi, launcher, preload: options.preloads() };
-    let setup = |layout: &Layout, rank: &Binding, for_preload: Variables| {
+    let world = plan.rank_count();
+    let of_layout = |layout: &Layout| {
         let topology = plan.topology_of(layout);
-        let mut variables = open_mp(layout, rank);
-        variables.extend(gpus(topology, rank, options.visible_gpus.unwrap_or_default()));
-        variables.extend(nics(topology, rank));
-        variables.extend(for_preload);
-        let planned = variables.into_iter().map(|(name, value)| (name.to_owned(), value));
-        let variables = planned.chain(Mca::variables(&options.mca)).collect();
-        let memory_nodes = options.mem_bind.map(|policy| memory_nodes(topology, rank, policy));
-        RankSetup {
-            cpus: rank.cpus.clone(),
-            program: rank.program,
-            variables,
-            memory_nodes: memory_nodes.unwrap_or_default(),
-        }
+        let gpus = gpus::setups(topology, &layout.ranks, job, hierarchy);
+        let for_preload = preload::variables(topology, layout, options, stack);
+        let each = itertools::izip!(0_u32.., &layout.ranks, gpus, for_preload);
+        let setups = each.map(|(local_rank, rank, gpus, for_preload)| {
+            let mut variables = open_mp(layout, rank, options.bind_threads);
+            if needs_rendezvous(job) {
+                variables.push(("LOCAL_RANK", local_rank.to_string()));
+                variables.push(("WORLD_SIZE", world.to_string()));
+            }
+            variables.extend(nics(topology, rank, options.bind_nics));
+            variables.extend(for_preload);
+            let planned = variables.into_iter().map(|(name, value)| (name.to_owned(), value));
+            let memory_nodes = options.mem_bind.map(|policy| memory_nodes(topology, rank, policy));
+            RankSetup {
+                cpus: rank.cpus.clone(),
+                program: rank.program,
+                variables: planned.chain(Mca::variables(&options.mca)).collect(),
+                gpus,
+                memory_nodes: memory_nodes.unwrap_or_default(),
+            }
+        });
+        setups.collect_vec()
     };
-    let of_layouts = plan.layouts.iter().flat_map(|layout| {
-        let for_preload = preload::variables(plan.topology_of(layout), layout, options, stack);
-        layout.ranks.iter().zip(for_preload).map(move |(rank, more)| setup(layout, rank, more))
-    });
-    of_layouts.collect()
+    plan.layouts.iter().flat_map(of_layout).collect()
 }
 
 type Variables = Vec<(&'static str, String)>;
 
 /// Abstract places stay inside the rank's affinity, so one value serves every rank.
-fn open_mp(layout: &Layout, rank: &Binding) -> Variables {
+fn open_mp(layout: &Layout, rank: &Binding, binding: Option<ThreadBinding>) -> Variables {
     let places = if layout.unit == Unit::Core { "cores" } else { "threads" };
-    vec![
-        ("OMP_NUM_THREADS", rank.threads.to_string()),
-        ("OMP_PLACES", places.to_owned()),
-        ("OMP_PROC_BIND", "close".to_owned()),
-    ]
+    let pinning =
+        binding.map(|how| [("OMP_PLACES", places.to_owned()), ("OMP_PROC_BIND", how.to_string())]);
+    [("OMP_NUM_THREADS", rank.threads.to_string())]
+        .into_iter()
+        .chain(pinning.into_iter().flatten())
+        .collect()
 }
 
-fn gpus(topology: &Topology, rank: &Binding, visibility: GpuVisibility) -> Variables {
-    let Some(gpu) = rank.gpus.first().and_then(|&id| topology.gpu(id)) else { return Vec::new() };
-    // The indexes are in PCI order, which is not these libraries' default.
-    let (visible, mut variables): (_, Variables) = match gpu.vendor {
-        Vendor::Nvidia => {
-            (Some("CUDA_VISIBLE_DEVICES"), vec![("CUDA_DEVICE_ORDER", "PCI_BUS_ID".into())])
-        }
-        Vendor::Amd => (Some("ROCR_VISIBLE_DEVICES"), vec![]),
-        Vendor::Intel => {
-            (Some("ZE_AFFINITY_MASK"), vec![("ZE_ENABLE_PCI_ID_DEVICE_ORDER", "1".into())])
-        }
-        Vendor::Other => (None, vec![]),
-    };
-    if gpu.vendor == Vendor::Intel {
-        // The mask is read in the mode in which the topology was captured.
-        let hierarchy = if gpu.indexes.len() > 1 { "FLAT" } else { "COMPOSITE" };
-        variables.push(("ZE_FLAT_DEVICE_HIERARCHY", hierarchy.into()));
-    }
-    let own = rank.gpus.iter().join(",");
-    variables.extend(
-        visible.filter(|_| visibility == GpuVisibility::Own).map(|name| (name, own.clone())),
-    );
-    variables.push(("RANKPLAN_GPUS", own));
-    variables
-}
-
-fn nics(topology: &Topology, rank: &Binding) -> Variables {
+fn nics(topology: &Topology, rank: &Binding, restricts: bool) -> Variables {
     let of_kind = |kind| {
-        topology.nics.iter().filter(move |nic| nic.kind == kind && rank.nics.contains(&nic.name))
+        let own = topology.nics.iter().filter(|nic| restricts && rank.nics.contains(&nic.name));
+        own.filter(move |nic| nic.kind == kind)
     };
     // Slingshot's interface hsn2 is its device cxi2.
     let cxi = |nic: &Nic| {

@@ -1,6 +1,7 @@
 //! Text for launchers: rankfiles, command lines, environments and whole scripts.
 
 mod environment;
+mod gpus;
 mod header;
 mod hydra;
 mod open_mpi;
@@ -16,16 +17,20 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-pub use environment::{VISIBILITY_VARIABLES, rank_setups};
+pub use environment::{MASTER_PORTS, RankSetup, is_overridable, needs_rendezvous, rank_setups};
+pub use gpus::{GRANT_MARKS, GpuSetup, Hierarchy, OWN_GPUS, VISIBILITY_VARIABLES};
 pub use header::{DirectiveText, Header, HeaderKind, UnsafeDirective, partitions};
 pub use preload::{PreloadLibrary, TAKE_VARIABLE, UnloadablePath};
 pub use script::{NODES_COMMENT, Script};
+pub use srun::CPU_COUNTS;
+pub use wrapper::POSITIONS_VARIABLE;
 
 use self::rankfile::Rankfile;
 use crate::cpuset::CpuSet;
 use crate::finding::{Code, Finding};
 use crate::hostlist::Host;
-use crate::plan::{Binding, Block, Plan};
+use crate::job::{GpuVisibility, Job, Trainer};
+use crate::plan::{Binding, Block, Layout, Plan};
 use crate::release::{Launcher, Library, Mpi};
 
 pub const LAUNCHER_LIMIT: Code = Code {
@@ -40,9 +45,13 @@ word. Lists get that long when a rank has only one thread of many cores. Open MP
 hardware-thread slots as cores. In both cases `script` and `run` still work: they have mpirun bind
 whole cores, and narrow each rank afterwards.
 
-PALS and Flux are told one rank count for all nodes, so they cannot take every uneven plan. A batch
-header cannot ask for nodes of several kinds unless the hosts are named.",
+PALS is told one rank count for all nodes, so it cannot take every uneven plan; nor can Flux, before
+it has granted the nodes. A batch header cannot ask for nodes of several kinds unless the hosts are
+named. Linux starts no program with an argument of more than 128 KiB.",
 };
+
+/// Linux limits one argument or variable to 128 KiB.
+pub const MAX_WORD: usize = 120_000;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum EmitError {
@@ -60,6 +69,10 @@ pub enum EmitError {
     TooFewNodes { planned: u32, granted: usize },
     #[error("a batch header cannot ask for nodes of several kinds unless they are named")]
     MixedNodes,
+    #[error("the ranks are bound in so many ways that the launcher's arguments would be too long")]
+    TooLong,
+    #[error("{0} picks its GPU by its local rank, which fails if a rank sees only its own")]
+    HiddenGpus(Trainer),
 }
 
 impl From<EmitError> for Finding {
@@ -72,6 +85,8 @@ impl From<EmitError> for Finding {
             EmitError::Distribution(_) => "give every node the same number of ranks, or use --launcher mpirun or srun",
             EmitError::NoHosts => "name them with -w or --hostfile, or run inside an allocation; -N 1 --oversubscribe fits the job on one",
             EmitError::TooFewNodes { .. } => "ask the scheduler for more nodes, or plan fewer or smaller ranks",
+            EmitError::TooLong => "give the nodes the same layout, or use `rankplan run`",
+            EmitError::HiddenGpus(_) => "leave out --visible-gpus own",
             EmitError::MixedNodes => "name the hosts with -w, or write the header yourself and give --header none",
         })
     }
@@ -115,7 +130,7 @@ pub struct Target<'a> {
 
 /// How to call a launcher, up to the program.
 pub struct LaunchLine<'a> {
-    pub unset: &'static [&'static str],
+    pub unset: Vec<&'static str>,
     pub variables: Vec<(&'static str, Word)>,
     pub words: Vec<Word>,
     pub attachment: Option<Attachment<'a>>,
@@ -137,26 +152,57 @@ pub enum Attachment<'a> {
     Rankfile(Rankfile<'a>),
     /// For each stretch of ranks, a line with its host, this character and its length.
     HostCounts(char),
+    /// A line for each node.
+    HostNames,
 }
 
 impl<'a> Target<'a> {
     pub fn launch_line(&self) -> Result<LaunchLine<'a>, EmitError> {
-        match (self.launcher, self.mpi.library) {
+        let line = match (self.launcher, self.mpi.library) {
             (Launcher::Mpirun, Library::OpenMpi) => open_mpi::launch_line(self),
             (Launcher::Mpirun, Library::Mpich) => hydra::mpich(self),
             (Launcher::Intel, _) | (Launcher::Mpirun, Library::Intel) => hydra::intel(self),
             (Launcher::Pals, _) | (Launcher::Mpirun, Library::Cray) => others::pals(self),
             (Launcher::Srun, _) => Ok(srun::launch_line(self)),
             (Launcher::Flux, _) => others::flux(self),
+        }?;
+        let mut words = line.words.iter().chain(line.variables.iter().map(|(_, value)| value));
+        if words.any(|word| word.with_path("").len() > MAX_WORD) {
+            return Err(EmitError::TooLong);
+        }
+        Ok(line)
+    }
+
+    /// DeepSpeed and Megatron-LM call `set_device(local_rank)` themselves.
+    pub fn check_visibility(&self, job: &Job) -> Result<(), EmitError> {
+        let has_gpus = self.plan.bindings().any(|rank| !rank.gpus.is_empty());
+        match job.work.trainer() {
+            Some(trainer @ (Trainer::DeepSpeed | Trainer::Megatron))
+                if has_gpus && self.fullest() > 1 && job.visible_gpus() == GpuVisibility::Own =>
+            {
+                Err(EmitError::HiddenGpus(trainer))
+            }
+            _ => Ok(()),
         }
     }
 
-    /// The bindings by local rank, if one list serves every node.
+    pub fn guesses_numbers(&self) -> bool {
+        self.plan.machines.iter().any(|machine| machine.topology.guesses_numbers())
+    }
+
+    /// The bindings by local rank, if one list of the system's CPU numbers serves every node.
     fn common_bindings(&self) -> Option<&'a [Binding]> {
         let lists = self.plan.layouts.iter().map(|layout| layout.ranks.as_slice());
         let longest = lists.clone().max_by_key(|list| list.len())?;
         let agrees = |list: &[Binding]| list.iter().zip(longest).all(|(a, b)| a.cpus == b.cpus);
-        lists.into_iter().all(agrees).then(|| &longest[..self.fullest() as usize])
+        let list = &longest[..self.fullest() as usize];
+        // srun refuses a mask outside a node's grant even if no rank there would use it.
+        let cpus = CpuSet::union_of(list.iter().map(|rank| &rank.cpus));
+        let is_granted = |layout: &Layout| {
+            cpus.is_subset(&self.plan.topology_of(layout).cpus().without(&layout.reserved))
+        };
+        let serves = lists.into_iter().all(agrees) && self.plan.layouts.iter().all(is_granted);
+        (serves && !self.guesses_numbers()).then_some(list)
     }
 
     fn fullest(&self) -> u32 {
@@ -202,7 +248,7 @@ impl<'a> LaunchLine<'a> {
         let executable = target.executable.map_or(usual_name.into(), Path::to_string_lossy);
         let words = vec![Word::Text(executable.into_owned())];
         Self {
-            unset: &[],
+            unset: vec![],
             variables: vec![],
             words,
             attachment: None,
@@ -229,7 +275,7 @@ impl<'a> LaunchLine<'a> {
 
     /// Whether the launcher reads a file of host names.
     pub fn needs_host_names(&self) -> bool {
-        matches!(self.attachment, Some(Attachment::HostCounts(_)))
+        matches!(self.attachment, Some(Attachment::HostCounts(_) | Attachment::HostNames))
     }
 
     fn is_open_mpis(&self) -> bool {
@@ -268,19 +314,21 @@ impl Attachment<'_> {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Rankfile(_) => "rankfile",
-            Self::HostCounts(_) => "hostfile",
+            Self::HostCounts(_) | Self::HostNames => "hostfile",
         }
     }
 
     pub fn write(&self, target: &Target, out: &mut dyn Write) -> io::Result<()> {
-        let separator = match self {
-            Self::Rankfile(rankfile) => return rankfile.write(out),
-            Self::HostCounts(separator) => separator,
-        };
-        let hosts = target.hosts.names().ok_or_else(|| io::Error::other(EmitError::NoHosts))?;
-        target.plan.turns().try_for_each(|(node, ranks)| {
-            writeln!(out, "{}{separator}{ranks}", hosts[node as usize])
-        })
+        match (self, target.hosts.names()) {
+            (Self::Rankfile(rankfile), _) => rankfile.write(out),
+            (_, None) => Err(io::Error::other(EmitError::NoHosts)),
+            (Self::HostNames, Some(hosts)) => writeln!(out, "{}", hosts.iter().format("\n")),
+            (Self::HostCounts(separator), Some(hosts)) => {
+                target.plan.turns().try_for_each(|(node, ranks)| {
+                    writeln!(out, "{}{separator}{ranks}", hosts[node as usize])
+                })
+            }
+        }
     }
 }
 

@@ -1,14 +1,15 @@
 //! Open MPI's mpirun. It must do the binding itself, or the library's splits are wrong.
 
+use std::rc::Rc;
+
 use itertools::Itertools;
 
 use super::rankfile::{NodeName, Rankfile, exact_unit};
-use super::{Attachment, EmitError, LaunchLine, Target, Word};
+use super::{Attachment, EmitError, LaunchLine, MAX_WORD, Target, Word};
 use crate::job::Unit;
+use crate::plan::Machine;
 use crate::release::Version;
-
-/// Linux limits one argument to 128 KiB.
-const MAX_HOST_LIST: usize = 120_000;
+use crate::topology::Numbering;
 
 pub fn launch_line<'a>(target: &Target<'a>) -> Result<LaunchLine<'a>, EmitError> {
     let mut line = LaunchLine::new(target, "mpirun", "OMPI_COMM_WORLD_RANK");
@@ -20,6 +21,9 @@ pub fn launch_line<'a>(target: &Target<'a>) -> Result<LaunchLine<'a>, EmitError>
         }
         exact => exact?,
     };
+    // The slots come from guessed numbers, while the job named the system's own.
+    let is_overruled = |machine: &Rc<Machine>| machine.topology.numbering == Numbering::Overruled;
+    line.ranks_bind_themselves |= target.can_wrap && target.plan.machines.iter().any(is_overruled);
     let counts_threads = rankfile.unit == Unit::Hwthread;
 
     line.push_option("-np", target.plan.rank_count());
@@ -61,5 +65,5 @@ fn host_slots(target: &Target, rankfile: &Rankfile) -> Option<String> {
     let entries = (0..)
         .zip(target.plan.each_node())
         .map(|(node, run)| format!("{}:{}", rankfile.name(node), run.ranks));
-    Some(entries.collect_vec().join(",")).filter(|list| list.len() < MAX_HOST_LIST)
+    Some(entries.collect_vec().join(",")).filter(|list| list.len() < MAX_WORD)
 }

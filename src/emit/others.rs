@@ -1,9 +1,10 @@
-//! PALS and Flux. These lines follow the manuals; neither launcher was run.
+//! PALS and Flux.
 
 use itertools::Itertools;
 
-use super::{EmitError, Hosts, LaunchLine, Target};
+use super::{Attachment, EmitError, Hosts, LaunchLine, MAX_WORD, Target, Word};
 use crate::hostlist;
+use crate::plan::Block;
 use crate::release::Launcher;
 
 pub fn pals<'a>(target: &Target<'a>) -> Result<LaunchLine<'a>, EmitError> {
@@ -14,7 +15,14 @@ pub fn pals<'a>(target: &Target<'a>) -> Result<LaunchLine<'a>, EmitError> {
     line.push_option("-n", target.plan.rank_count());
     line.push_option("--ppn", target.fullest());
     if let Hosts::Listed(hosts) = target.hosts {
-        line.push_option("--hosts", hosts.iter().format(","));
+        match hosts.iter().join(",") {
+            list if list.len() < MAX_WORD => line.push_option("--hosts", list),
+            _ => {
+                line.push(["--hostfile"]);
+                line.words.push(Word::PATH);
+                line.attachment = Some(Attachment::HostNames);
+            }
+        }
     }
     let lists = target.common_bindings().map(|ranks| ranks.iter().map(|rank| &rank.cpus).join(":"));
     line.ranks_bind_themselves = lists.is_none();
@@ -25,8 +33,9 @@ pub fn pals<'a>(target: &Target<'a>) -> Result<LaunchLine<'a>, EmitError> {
 }
 
 pub fn flux<'a>(target: &Target<'a>) -> Result<LaunchLine<'a>, EmitError> {
-    // Flux's scheduler decides how many ranks each node gets, and which node is first.
-    if !target.spreads_evenly() || target.plan.machines.len() > 1 {
+    // Flux's scheduler decides which node is first, and that is known only inside an allocation.
+    let is_regular = target.spreads_evenly() && target.plan.machines.len() == 1;
+    if !is_regular && !matches!(target.hosts, Hosts::Granted(_)) {
         return Err(EmitError::Distribution(Launcher::Flux));
     }
     let mut line = LaunchLine::new(target, "flux", "FLUX_TASK_RANK");
@@ -35,9 +44,18 @@ pub fn flux<'a>(target: &Target<'a>) -> Result<LaunchLine<'a>, EmitError> {
         format!("--nodes={}", target.plan.node_count()),
         format!("--ntasks={}", target.plan.rank_count()),
     ]);
-    if let Hosts::Listed(hosts) = target.hosts {
-        line.push([format!("--requires=host:{}", hostlist::compress(hosts))]);
+    if !is_regular {
+        let block = |it: &Block| {
+            format!("[{},{},{},{}]", it.first_node, it.nodes, it.ranks_each, it.repeat)
+        };
+        line.push([format!(
+            "--taskmap=manual:[{}]",
+            target.plan.order.iter().map(block).format(",")
+        )]);
     }
+    line.push(
+        target.hosts.names().map(|hosts| format!("--requires=host:{}", hostlist::compress(hosts))),
+    );
     let lists = target.common_bindings().map(|ranks| ranks.iter().map(|rank| &rank.cpus).join(";"));
     line.ranks_bind_themselves = lists.is_none();
     line.push_option(

@@ -6,9 +6,9 @@ use itertools::Itertools;
 
 use super::header::{Header, HeaderKind, slurm_tasks_per_node};
 use super::rankfile::{NodeName, Rankfile};
-use super::wrapper::{self, Wrapper};
+use super::wrapper::Wrapper;
 use super::{Attachment, EmitError, Hosts, LaunchLine, PreloadLibrary, Target, Word};
-use crate::job::LaunchOptions;
+use crate::job::Job;
 use crate::shell::{self, quote};
 use crate::words::count;
 
@@ -31,13 +31,14 @@ impl<'a> Script<'a> {
     pub fn new(
         target: Target<'a>,
         header: &Header,
-        options: &LaunchOptions,
+        job: &Job,
         programs: &'a [Vec<String>],
     ) -> Result<Self, EmitError> {
-        let wrapper = Wrapper::new(&target, options, programs);
+        target.check_visibility(job)?;
+        let wrapper = Wrapper::new(&target, job, header.kind, programs);
         let mut line = target.launch_line()?;
-        line.forward(&wrapper.common.iter().map(|(name, _)| name.as_str()).collect_vec());
-        line.forward(&wrapper.overridable().collect_vec());
+        wrapper.check_length(&line)?;
+        line.forward(&wrapper.forwarded(&line).iter().map(String::as_str).collect_vec());
         if header.kind == HeaderKind::Sbatch && slurm_tasks_per_node(&target) < target.fullest() {
             line.widen_slurm_slots(&target, target.plan.node_count() as usize);
         }
@@ -91,7 +92,7 @@ impl<'a> Script<'a> {
             writeln!(out, "export {name}={}", self.spelt(value))?;
         }
         let program = if is_wrapped {
-            wrapper::CALL.to_owned()
+            self.wrapper.call(&self.line)
         } else {
             shell::join(&self.wrapper.programs[0])
         };
@@ -121,9 +122,7 @@ impl<'a> Script<'a> {
             "\n{name}=$(mktemp /tmp/{name}.XXXXXX) || exit\ntrap 'rm -f \"${name}\"' EXIT"
         )?;
         match (attachment, self.target.hosts) {
-            (Attachment::Rankfile(rankfile), _)
-                if self.target.plan.rank_count() > MAX_RANKS_WRITTEN_OUT =>
-            {
+            (Attachment::Rankfile(rankfile), _) if self.loops_are_shorter() => {
                 self.write_rankfile_loops(rankfile, out)
             }
             (&Attachment::HostCounts(separator), Hosts::Pending) => {
@@ -135,6 +134,13 @@ impl<'a> Script<'a> {
                 writeln!(out, "END")
             }
         }
+    }
+
+    fn loops_are_shorter(&self) -> bool {
+        const LINES_OF_A_LOOP: usize = 5;
+        let ranks = self.target.plan.rank_count();
+        ranks > MAX_RANKS_WRITTEN_OUT
+            && ranks as usize > self.target.plan.deals().len() * LINES_OF_A_LOOP
     }
 
     fn write_rankfile_loops(&self, rankfile: &Rankfile, out: &mut dyn Write) -> io::Result<()> {

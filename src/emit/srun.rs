@@ -6,16 +6,15 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::header::slurm_resources;
-use super::{Attachment, Hosts, LaunchLine, Target, Word, hex_mask};
+use super::{Attachment, Hosts, LaunchLine, MAX_WORD, Target, Word, hex_mask};
 
 /// Any CPU count per task shrinks the step, and masks outside the step are refused. Which of
 /// these srun inherits from the job depends on the release.
-const CPU_COUNTS: [&str; 3] = ["SLURM_CPUS_PER_TASK", "SLURM_TRES_PER_TASK", "SRUN_CPUS_PER_TASK"];
+pub const CPU_COUNTS: [&str; 3] =
+    ["SLURM_CPUS_PER_TASK", "SLURM_TRES_PER_TASK", "SRUN_CPUS_PER_TASK"];
 
 /// Slurm 24.11 refuses a wider mask.
 const MAX_MASK_DIGITS: usize = 256;
-/// Linux limits one argument to 128 KiB.
-const MAX_MASK_LIST: usize = 120_000;
 
 impl LaunchLine<'_> {
     /// Outside an allocation, asks for whole nodes as a script's header would. srun cannot do that
@@ -37,7 +36,7 @@ impl LaunchLine<'_> {
 pub fn launch_line<'a>(target: &Target<'a>) -> LaunchLine<'a> {
     let plan = target.plan;
     let mut line = LaunchLine::new(target, "srun", "SLURM_PROCID");
-    line.unset = &CPU_COUNTS;
+    line.unset = CPU_COUNTS.into();
     line.push([format!("--ntasks={}", plan.rank_count())]);
 
     // Slurm orders nodes its own way, and deals ranks by what each node was granted.
@@ -70,7 +69,7 @@ pub fn launch_line<'a>(target: &Target<'a>) -> LaunchLine<'a> {
         .common_bindings()
         .map(|ranks| ranks.iter().map(|rank| hex_mask(&rank.cpus)).collect_vec());
     let masks = masks.filter(|masks| masks.iter().all(|mask| mask.len() <= MAX_MASK_DIGITS));
-    match masks.map(|masks| masks.join(",")).filter(|list| list.len() < MAX_MASK_LIST) {
+    match masks.map(|masks| masks.join(",")).filter(|list| list.len() < MAX_WORD) {
         Some(list) => line.push([format!("--cpu-bind=mask_cpu:{list}")]),
         None => {
             line.push(["--cpu-bind=none"]);

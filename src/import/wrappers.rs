@@ -10,6 +10,7 @@ use super::Environment;
 use super::codes::NOT_MODELLED;
 use super::script::{self, Disk, Invocation, State, Text, base_name};
 use crate::cpuset::CpuSet;
+use crate::emit::POSITIONS_VARIABLE;
 use crate::finding::Finding;
 use crate::job::Unit;
 use crate::plan::{Binding, Layout, NodeKind, Plan};
@@ -140,8 +141,9 @@ impl Follower<'_> {
             && let name = base_name(&words[0].text)
             && BINDERS.contains(&name)
         {
-            let Some((cpus, rest)) = rebinding(name, &words[1..]).filter(|_| !is_conditional)
-            else {
+            let found =
+                rebinding(name, &words[1..]).or_else(|| by_position(words, state, topology));
+            let Some((cpus, rest)) = found.filter(|_| !is_conditional) else {
                 seen.doubts.push(format!(
                     "{name} may bind the ranks again; the plan shows the launcher's binding"
                 ));
@@ -193,6 +195,17 @@ fn gpus(list: &Text, topology: &Topology) -> Option<Vec<GpuId>> {
         .split(',')
         .map(|id| id.parse().ok().filter(|&id| topology.gpu(id).is_some()))
         .collect()
+}
+
+/// Our own scripts leave it to the node to number a rank's CPUs, and say which those are.
+fn by_position<'a>(
+    words: &'a [Text],
+    state: &State,
+    topology: &Topology,
+) -> Option<(Option<CpuSet>, &'a [Text])> {
+    let positions = state.get(POSITIONS_VARIABLE)?.known()?.parse().ok()?;
+    let rest = words.get(3..).filter(|_| words[0].text == "taskset")?;
+    Some((Some(topology.cpus_at(&positions)?), rest))
 }
 
 /// The CPUs that a binder is given, if any, and the command after it. Nothing if that is not clear.

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::env;
 use std::path::Path;
+use std::process::{Command, Stdio};
 
 use itertools::Itertools;
 
@@ -15,6 +16,7 @@ pub enum Scheduler {
     Pbs,
     #[strum(to_string = "LSF")]
     Lsf,
+    Flux,
 }
 
 #[derive(Clone, Debug)]
@@ -29,6 +31,9 @@ pub struct Allocation {
     pub cpus: HashMap<String, u32>,
     /// The job uses one thread of each core, and Slurm then counts cores as CPUs.
     pub counts_cores: bool,
+    pub cpus_per_task: Option<u32>,
+    /// The job may have more tasks than CPUs.
+    pub overcommits: bool,
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -41,7 +46,11 @@ fn number(name: &str) -> Option<u32> {
 
 impl Allocation {
     pub fn current() -> Result<Option<Self>, HostsError> {
-        Ok(if let Some(list) = variable("SLURM_JOB_NODELIST").or(variable("SLURM_NODELIST")) {
+        Ok(if let Some(list) = flux_hosts() {
+            let hosts = hosts::from_list(&list, "Flux's hostlist")?;
+            let hosts = hosts.into_iter().map(|entry| HostSlots { slots: None, ..entry });
+            Some(Self::of(Scheduler::Flux, hosts.collect()))
+        } else if let Some(list) = variable("SLURM_JOB_NODELIST").or(variable("SLURM_NODELIST")) {
             let hosts = hosts::from_list(&list, "SLURM_JOB_NODELIST")?;
             let names = hosts.iter().map(|entry| entry.host.short().to_owned());
             let counts = variable("SLURM_JOB_CPUS_PER_NODE").unwrap_or_default();
@@ -52,6 +61,8 @@ impl Allocation {
                 cpus: names.zip(each_count(&counts)).collect(),
                 counts_cores: number("SLURM_THREADS_PER_CORE") == Some(1)
                     || variable("SLURM_HINT").is_some_and(|hint| hint == "nomultithread"),
+                cpus_per_task: number("SLURM_CPUS_PER_TASK"),
+                overcommits: variable("SLURM_OVERCOMMIT").is_some(),
                 ..Self::of(Scheduler::Slurm, hosts)
             })
         } else if let Some(path) = variable("PBS_NODEFILE") {
@@ -75,6 +86,8 @@ impl Allocation {
             ranks_per_node: None,
             cpus: HashMap::new(),
             counts_cores: false,
+            cpus_per_task: None,
+            overcommits: false,
         }
     }
 
@@ -85,6 +98,20 @@ impl Allocation {
         }
         Self::of(Scheduler::Lsf, hosts)
     }
+}
+
+/// The nodes of the user's own Flux instance, which is a batch job. The system's has all nodes.
+fn flux_hosts() -> Option<String> {
+    variable("FLUX_URI")?;
+    let attribute = |name| {
+        let output =
+            Command::new("flux").args(["getattr", name]).stdin(Stdio::null()).output().ok()?;
+        output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    };
+    // SAFETY: getuid takes no argument and cannot fail.
+    let user = unsafe { libc::getuid() };
+    attribute("security.owner").filter(|owner| *owner == user.to_string())?;
+    attribute("hostlist")
 }
 
 /// Expands a list such as `4,3(x2)`, as far as it can be read.

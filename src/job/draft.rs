@@ -115,13 +115,7 @@ fn write_partition(name: &str, nodes: &[&Node], out: &mut dyn Write) -> io::Resu
         quote(&file)
     )?;
     let [sockets, cores, threads] = smallest.shape;
-    // Linux numbers the second thread of every core after all the first ones, on most machines.
-    let indexes = if threads > 1 {
-        format!("(indexes={threads}*{}:1*{threads})", u64::from(sockets) * u64::from(cores))
-    } else {
-        String::new()
-    };
-    writeln!(out, "topology = \"pack:{sockets} [numa] core:{cores} pu:{threads}{indexes}\"")?;
+    writeln!(out, "topology = \"pack:{sockets} [numa] core:{cores} pu:{threads}\"")?;
     let hosts = nodes.iter().map(|node| node.host.clone()).unique().collect_vec();
     writeln!(out, "nodes = \"{}\"", hostlist::compress(&hosts))?;
     writeln!(

@@ -19,14 +19,16 @@ pub use collective::{Collective, Element, Op};
 pub use draft::{SinfoError, SiteDraft};
 pub use file::{JobFileError, read_job_file};
 pub use flags::{FlagError, Flags, normalise_spellings};
-pub use hosts::HostsError;
+pub use hosts::{HostSlots, HostsError};
 pub use mca::Mca;
 pub use options::{JobOptions, LaunchOptions, NodeOptions};
 pub use request::{GpuRequest, Job, JobError, NodeGroup, Shape};
 #[cfg(test)]
 pub use site::{PARTITION_KEYS, SITE_KEYS};
 pub use site::{Partition, Site, SiteError};
-pub use values::{GpuVisibility, Map, MemoryPolicy, Order, RankCpus, RankSize, Reserve, Unit};
+pub use values::{
+    GpuVisibility, Map, MemoryPolicy, Order, RankCpus, RankSize, Reserve, ThreadBinding, Unit,
+};
 pub use work::{Framework, Precision, Sharding, Trainer, WorkOptions};
 
 /// Ten times the ranks of the largest jobs.

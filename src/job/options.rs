@@ -8,7 +8,9 @@ use serde::Serialize;
 
 use super::flags::Nested;
 use super::mca::Mca;
-use super::values::{GpuVisibility, Map, MemoryPolicy, Order, RankCpus, RankSize, Reserve, Take};
+use super::values::{
+    GpuVisibility, Map, MemoryPolicy, Order, RankCpus, RankSize, Reserve, Take, ThreadBinding,
+};
 use super::work::WorkOptions;
 use super::{MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE};
 use crate::cpuset::CpuSet;
@@ -146,7 +148,7 @@ pub struct NodeOptions {
     #[arg(long, help_heading = "GPUs")]
     pub gpu_tiles: bool,
 
-    /// How the ranks of a node are numbered [default: core]
+    /// How the ranks of a node are numbered [default: gpu if the framework picks its GPU by local rank, else core]
     #[arg(long, ignore_case = true, help_heading = "GPUs")]
     pub order: Option<Order>,
 }
@@ -185,9 +187,17 @@ pub struct LaunchOptions {
     #[arg(long, value_name = "NAME=VALUE")]
     pub mca: Vec<Mca>,
 
-    /// Which GPUs a rank sees [default: own]
+    /// Which GPUs a rank sees [default: all if the framework picks its GPU by local rank, else own]
     #[arg(long, value_name = "WHICH", ignore_case = true)]
     pub visible_gpus: Option<GpuVisibility>,
+
+    /// Pin each OpenMP thread, with OMP_PLACES and OMP_PROC_BIND; other threads and child processes then share one core
+    #[arg(long, value_name = "HOW", ignore_case = true)]
+    pub bind_threads: Option<ThreadBinding>,
+
+    /// Let each rank use only its nearest NICs, which turns off multi-rail
+    #[arg(long)]
+    pub bind_nics: bool,
 
     /// Where each rank's memory comes from [default: the kernel's choice]
     #[arg(long, value_name = "POLICY", ignore_case = true)]

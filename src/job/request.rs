@@ -10,8 +10,8 @@ use super::flags::{FlagError, Flags};
 use super::hosts::{self, HostSlots, HostsError};
 use super::options::{JobOptions, NodeOptions};
 use super::site::{Partition, Site, SiteError};
-use super::values::{Map, Order, RankCpus, RankSize, Reserve, Unit};
-use super::work::WorkOptions;
+use super::values::{GpuVisibility, Map, Order, RankCpus, RankSize, Reserve, Unit};
+use super::work::{Trainer, WorkOptions};
 use crate::hostlist::Host;
 use crate::release::Mpi;
 
@@ -139,11 +139,37 @@ impl Job {
             hosts_are_allocated: allocation.is_some(),
             options,
         };
+        if job.picks_gpu_by_local_rank() {
+            let open = |group: &&mut NodeGroup| group.options.order.is_none();
+            for group in job.groups.iter_mut().filter(open) {
+                group.shape.order = group.shape.gpus.map_or(Order::Core, |_| Order::Gpu);
+            }
+        }
         if let Some(allocation) = allocation {
             job.adopt_counts(allocation);
         }
         job.validate()?;
         Ok(job)
+    }
+
+    /// The hosts of all groups, which may be more than the job needs.
+    pub fn hosts(&self) -> impl Iterator<Item = &Host> {
+        self.groups.iter().flat_map(|group| &group.hosts).map(|entry| &entry.host)
+    }
+
+    pub fn needs_gpus(&self) -> bool {
+        self.options.program.iter().any(|program| program.0.gpus_per_rank.is_some())
+            || self.groups.iter().any(|group| group.shape.gpus.is_some())
+    }
+
+    pub fn picks_gpu_by_local_rank(&self) -> bool {
+        self.work.trainer().is_some_and(Trainer::picks_gpu_by_local_rank)
+    }
+
+    pub fn visible_gpus(&self) -> GpuVisibility {
+        let usual =
+            if self.picks_gpu_by_local_rank() { GpuVisibility::All } else { GpuVisibility::Own };
+        self.options.launch.visible_gpus.unwrap_or(usual)
     }
 
     /// A job that says nothing about its size has the size that it asked the scheduler for.
@@ -163,8 +189,7 @@ impl Job {
     }
 
     fn validate(&self) -> Result<(), JobError> {
-        let programs_use_gpus = self.options.program.iter().any(|p| p.0.gpus_per_rank.is_some());
-        if !programs_use_gpus && self.groups.iter().all(|group| group.shape.gpus.is_none()) {
+        if !self.needs_gpus() {
             if self.groups.iter().any(|group| group.shape.order == Order::Gpu) {
                 return Err(JobError::NeedsGpus("--order gpu"));
             }
@@ -186,8 +211,10 @@ impl Job {
                 _ => {}
             }
         }
-        let hosts = self.groups.iter().flat_map(|group| &group.hosts).map(|entry| &entry.host);
-        hosts.duplicates().next().map_or(Ok(()), |host| Err(JobError::RepeatedHost(host.clone())))
+        self.hosts()
+            .duplicates()
+            .next()
+            .map_or(Ok(()), |host| Err(JobError::RepeatedHost(host.clone())))
     }
 }
 

@@ -180,14 +180,24 @@ pub enum Order {
     Gpu,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum GpuVisibility {
     /// A rank sees only its own GPUs
-    #[default]
     Own,
-    /// Every GPU stays visible, as GPU-aware MPI needs; RANKPLAN_GPUS names the rank's own
+    /// Every granted GPU stays visible, as GPU-aware MPI needs; RANKPLAN_GPUS names the rank's own
     All,
+}
+
+/// OpenMP's `OMP_PROC_BIND`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum ThreadBinding {
+    /// On neighbouring cores
+    Close,
+    /// As far apart as the rank's cores allow
+    Spread,
 }
 
 /// Which collectives the preload library gives to the runtime.

@@ -183,6 +183,16 @@ impl Trainer {
         ("megatron-lm", Self::Megatron),
         ("torch", Self::PyTorch),
     ];
+
+    /// Its programs call `set_device(local_rank)`.
+    pub fn picks_gpu_by_local_rank(self) -> bool {
+        self.uses_torch_distributed() || self == Self::Horovod
+    }
+
+    /// Its ranks find each other through `RANK`, `MASTER_ADDR` and their like, and not through MPI.
+    pub fn uses_torch_distributed(self) -> bool {
+        matches!(self, Self::DeepSpeed | Self::Megatron | Self::PyTorch)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, SerializeDisplay)]

@@ -85,7 +85,11 @@ impl Choice {
 
 /// Whether the launcher asks a scheduler for nodes by itself.
 pub fn allocates_nodes(launcher: Launcher, allocation: Option<&Allocation>) -> bool {
-    launcher == Launcher::Flux || launcher == Launcher::Srun && allocation.is_none()
+    match launcher {
+        Launcher::Flux => allocation.is_none_or(|it| it.scheduler != Scheduler::Flux),
+        Launcher::Srun => allocation.is_none(),
+        Launcher::Mpirun | Launcher::Intel | Launcher::Pals => false,
+    }
 }
 
 /// `splits` says that the program splits by hardware, which on Open MPI needs mpirun.

@@ -1,13 +1,38 @@
 //! How a job ended, and what `run` makes of that.
 
+use std::collections::HashSet;
+use std::time::Duration;
+
 use libc::c_int;
+use serde::{Deserialize, Serialize};
 use signal_hook::low_level::signal_name;
 
-#[derive(Clone, Copy, Debug, Default)]
+use super::channel::PERSISTENCE;
+
+/// What a rank tells `run`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Report {
+    /// It is about to start its program.
+    Started { rank: u32 },
+    /// It has said why the job must stop, and exits with this.
+    Failed { status: u8 },
+}
+
+/// The ranks that are to report.
+pub struct Roll {
+    pub ranks: u32,
+    /// Only those that this divides.
+    pub stride: u32,
+    /// Those on this host, whose reports pass no firewall.
+    pub local: Vec<u32>,
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Ending {
     /// The launcher's exit status, as a shell would give it.
     pub status: u8,
-    pub ranks_started: u32,
+    pub duration: Duration,
+    pub ranks_started: HashSet<u32>,
     /// The exit status of a rank that failed its check or could not start its program.
     pub failed_rank: Option<u8>,
     /// The signal that asked rankplan to end the job.
@@ -21,22 +46,33 @@ pub enum Failure {
     Interrupted(c_int),
     #[error("the job was stopped because a rank could not start as planned")]
     Stopped(u8),
-    #[error("the launcher started {started} of {planned} ranks")]
-    RankCount { started: u32, planned: u32, status: u8 },
+    #[error("the launcher started {started} of {planned} ranks{}", if *is_sample { " that were picked to report" } else { "" })]
+    RankCount { started: u32, planned: u32, status: u8, is_sample: bool },
     #[error("the job ended with status {0}")]
     Status(u8),
 }
 
 impl Ending {
-    pub fn failure(self, planned: u32) -> Option<Failure> {
-        let Self { status, ranks_started: started, failed_rank, interrupted_by } = self;
+    /// Whether a missing report means a missing rank, and not a firewall.
+    pub fn could_count(&self, roll: &Roll) -> bool {
+        self.duration < PERSISTENCE
+            || roll.local.len() == roll.ranks as usize
+            || self.ranks_started.iter().any(|rank| !roll.local.contains(rank))
+    }
+
+    pub fn failure(&self, roll: &Roll) -> Option<Failure> {
+        let Self { status, failed_rank, interrupted_by, .. } = *self;
+        let (started, planned) =
+            (self.ranks_started.len() as u32, roll.ranks.div_ceil(roll.stride));
         // When we ended the launcher, its status tells only that.
         match (interrupted_by, failed_rank) {
             (Some(signal), _) => Some(Failure::Interrupted(signal)),
             (_, Some(status)) => Some(Failure::Stopped(status)),
             // A rank that fails at once can end the job before the others have started.
-            _ if status != 0 && started > 0 => Some(Failure::Status(status)),
-            _ => (started != planned).then_some(Failure::RankCount { started, planned, status }),
+            _ if started > 0 && status != 0 || started == planned || !self.could_count(roll) => {
+                (status != 0).then_some(Failure::Status(status))
+            }
+            _ => Some(Failure::RankCount { started, planned, status, is_sample: roll.stride > 1 }),
         }
     }
 }

@@ -1,132 +1,232 @@
-//! Fits a plan to the nodes that it is about to run on.
+//! Fits a job to the nodes that it is about to run on.
 
 use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::choose::allocates_nodes;
-use super::grant::{Grant, WRONG_NODE};
-use super::shares::check_whole_nodes;
-use crate::check::{ASSUMED, Subject};
-use crate::cpuset::CpuSet;
-use crate::finding::{Finding, Severity};
+use super::choose::{Choice, allocates_nodes};
+use super::counts::cpu_counts;
+use super::grant::WRONG_NODE;
+use super::grants::{Grants, Inquiry};
+use super::replan::{Replanned, Replanner};
+use super::settle::{Origin, Settled, Settler};
+use crate::check::{self, ASSUMED, Subject};
+use crate::finding::Finding;
 use crate::host;
-use crate::job::JobOptions;
-use crate::plan::{Machine, Plan};
-use crate::planner::Planner;
+use crate::job::{Job, JobOptions};
+use crate::plan::Machine;
+use crate::planner::{Planner, PlanningError};
+use crate::predict::messages::Carrier;
 use crate::release::Launcher;
 
 pub struct Fit<'a> {
     pub planner: &'a Planner,
-    /// A saved plan is never changed.
+    pub options: &'a JobOptions,
+    pub choice: Option<&'a Choice>,
     pub is_saved: bool,
-    /// A dry run may be for another machine, so there a difference is only a warning.
     pub is_dry: bool,
+    pub starts_runtime: bool,
+}
+
+pub struct Fitted {
+    pub subject: Subject,
+    /// Nothing if the job has no plan.
+    pub settled: Option<Settled>,
+    pub findings: Vec<Finding>,
 }
 
 impl Fit<'_> {
-    /// If this host is one of the job's nodes, makes `subject` a plan for what it really grants.
-    pub fn apply(&self, subject: &mut Subject) -> Option<Finding> {
-        let allocation = self.planner.allocation.as_ref();
-        let own_machine = self.own_machine(subject);
-        // Only on the node itself can a share be seen, and planned for.
-        let sees_every_node = own_machine.is_some() && subject.hosts.len() <= 1;
-        let shared = allocation.filter(|_| !sees_every_node);
-        if let Some(refusal) = shared.and_then(|granted| check_whole_nodes(subject, granted)) {
-            return Some(refusal);
-        }
-        match own_machine.map(|machine| (machine, Grant::here(allocation))) {
-            None => None,
-            Some((machine, Ok(grant))) => self.to_grant(subject, machine, &grant),
-            Some((_, Err(error))) => Some(
-                ASSUMED
-                    .note("this host is taken to be the plan's machine, since it could not be read")
-                    .detail(error.to_string()),
-            ),
-        }
-    }
-
-    /// The plan's machine that stands for this host, if it is to run ranks.
-    fn own_machine(&self, subject: &Subject) -> Option<usize> {
-        let plan = subject.plan()?;
-        let launcher = subject.job.options.launch.launcher.unwrap_or(Launcher::Mpirun);
-        let stays_here = !allocates_nodes(launcher, self.planner.allocation.as_ref());
-        let node = match subject.hosts.as_slice() {
-            [] if plan.node_count() == 1 && stays_here => 0,
-            hosts => hosts.iter().position(host::is_this)?,
+    /// `whole` is the job on the machines that it names. Those may be a login node, so even its
+    /// failure may not count.
+    pub fn apply(&self, whole: Result<Subject, PlanningError>) -> Result<Fitted, PlanningError> {
+        let whole = match whole {
+            Err(error @ PlanningError::Request(_)) if self.planner.allocation.is_some() => {
+                Err(error)
+            }
+            whole => Ok(whole?),
         };
-        Some(plan.layouts[plan.each_node().nth(node)?.layout].machine)
-    }
-
-    fn to_grant(&self, subject: &mut Subject, machine: usize, grant: &Grant) -> Option<Finding> {
-        let planned = subject.machines[machine].clone();
-        let cpus = planned.topology.cpus();
-        let needs_gpus =
-            subject.plan().is_some_and(|plan| plan.bindings().any(|rank| !rank.gpus.is_empty()));
-        let refusal = |needed: &CpuSet| {
-            let refusal = grant.refusal(&planned, needed, needs_gpus)?;
-            let is_excused = self.is_dry && !self.is_saved;
-            Some(if is_excused {
-                Finding { severity: Severity::Warning, ..refusal }
-            } else {
-                refusal
-            })
+        let (job, named) = match &whole {
+            Ok(subject) => (subject.job.clone(), subject.machines.clone()),
+            Err(_) => {
+                self.planner.unplaced(self.options.clone()).map(|it| (it.job, it.machines))?
+            }
+        };
+        let inquiry = Inquiry {
+            allocation: self.planner.allocation.as_ref(),
+            choice: self.choice,
+            needs_gpus: job.needs_gpus(),
+            is_dry: self.is_dry,
+        };
+        let grants = match inquiry.grants(self.runs_here(&job, whole.as_ref().ok())) {
+            Ok(grants) => grants,
+            Err(refusal) => {
+                return Ok(Fitted { subject: whole?, settled: None, findings: vec![refusal] });
+            }
         };
 
-        let may_plan_again = !self.is_saved
-            && subject.machines.len() == 1
-            && subject.job.options.node.rank_cpus.is_none()
-            && refusal(&CpuSet::default()).is_none();
-        // A rankfile's slots count over the cgroup, whatever this process's own affinity is.
-        let granted = match subject.job.options.rankfile {
-            Some(_) => grant.topology.cpus(),
-            None => grant.usable(),
-        };
-        let mut note = None;
+        let origin = self.origin(&job);
+        let replanner =
+            Replanner { planner: self.planner, job: &job, named: &named, grants: &grants };
         // Options that make no sense on the granted part leave the plan as it is, to be refused.
-        if may_plan_again
-            && !cpus.without(&reserved_cpus(subject)).is_subset(&granted)
-            && let Ok(confined) = self.planner.plan(confined(subject, cpus.intersection(&granted)))
-        {
-            *subject = confined;
-            let message = format!("this host grants only CPUs {granted}, so the plan is for those");
-            note = Some(WRONG_NODE.note(message));
+        let replanned =
+            (origin == Origin::Replanned && !grants.is_empty()).then(|| replanner.plan());
+        let (Replanned { mut subject, named }, origin) = match (replanned, whole) {
+            (Some(Ok(replanned)), _) => (replanned, origin),
+            (Some(Err(error)), Err(_)) => return Err(error),
+            (_, whole) => {
+                let subject = self.over_the_cgroup(whole?, &grants);
+                (Replanned { subject, named }, if self.is_saved { origin } else { Origin::Chosen })
+            }
+        };
+        subject.runs_here = !grants.is_empty();
+        if self.starts_runtime {
+            subject.carrier = Carrier::Runtime;
         }
-        if let Some(refusal) = refusal(&used_cpus(subject, machine)) {
-            return Some(refusal);
+
+        let mut findings = Vec::from_iter(grants.unread());
+        findings.extend(self.unasked(&subject, &grants));
+        findings.extend(part(&subject, &named, &grants));
+        let settled = subject.plan().map(|plan| {
+            let is_excused = self.is_dry && !self.is_saved;
+            let settler = Settler {
+                subject: &subject,
+                plan,
+                named: &named,
+                grants: &grants,
+                origin,
+                is_excused,
+            };
+            let (settled, refusals) = settler.settle();
+            findings.extend(refusals);
+            settled
+        });
+        findings.extend(self.findings(&mut subject, &named));
+        Ok(Fitted { subject, settled, findings })
+    }
+
+    fn origin(&self, job: &Job) -> Origin {
+        let chooses = job.options.rankfile.is_some()
+            || job.groups.iter().any(|it| it.shape.rank_cpus.is_some());
+        match (self.is_saved, chooses) {
+            (true, _) => Origin::Saved,
+            (_, true) => Origin::Chosen,
+            _ => Origin::Replanned,
         }
-        if let Ok(plan) = &mut subject.placed {
-            renumber(plan, machine, grant);
+    }
+
+    fn runs_here(&self, job: &Job, whole: Option<&Subject>) -> bool {
+        let launcher = job.options.launch.launcher.unwrap_or(Launcher::Mpirun);
+        let mut hosts = job.hosts().chain(whole.iter().flat_map(|it| &it.hosts)).peekable();
+        match hosts.peek() {
+            Some(_) => hosts.any(host::is_this),
+            None => {
+                whole.and_then(Subject::plan).is_some_and(|plan| plan.node_count() == 1)
+                    && !allocates_nodes(launcher, self.planner.allocation.as_ref())
+            }
         }
-        subject.runs_here = true;
-        note
+    }
+
+    /// A rankfile's slots count over the cgroup, whatever this process's own affinity is.
+    fn over_the_cgroup(&self, whole: Subject, grants: &Grants) -> Subject {
+        let grant = grants.of(whole.hosts.first()).filter(|_| whole.job.options.rankfile.is_some());
+        let Some((grant, [named])) =
+            grant.filter(|_| !self.is_saved).zip(Some(whole.machines.as_slice()))
+        else {
+            return whole;
+        };
+        let node = grant.node(&named.topology);
+        let topology = if grant.supersedes(named) {
+            node.clone()
+        } else {
+            named.topology.restricted(&node.cpus())
+        };
+        let machine = Rc::new(Machine { name: named.name.clone(), topology });
+        let is_usable =
+            grant.differences(named, false).is_empty() && !machine.topology.pus.is_empty();
+        let again = is_usable.then(|| self.planner.plan_on(whole.job.clone(), vec![machine]).ok());
+        again.flatten().unwrap_or(whole)
+    }
+
+    /// Nodes that could not be asked are used only if the scheduler's counts say that they are whole.
+    fn unasked(&self, subject: &Subject, grants: &Grants) -> Option<Finding> {
+        let (cause, plan) = (grants.unasked.as_ref()?, subject.plan()?);
+        let allocation = self.planner.allocation.as_ref()?;
+        let counts = cpu_counts(allocation);
+        let nodes = plan.each_node().zip(&subject.hosts);
+        let mut unseen = nodes.filter(|(_, host)| grants.of(Some(host)).is_none()).peekable();
+        unseen.peek()?;
+        let shared = unseen.find(|(run, host)| {
+            let layout = &plan.layouts[run.layout];
+            let node = plan.topology_of(layout);
+            let offered = node.restricted(&node.cpus().without(&layout.reserved));
+            counts
+                .get(host.short())
+                .is_some_and(|&count| (count as usize) < offered.threads_by_core().len())
+        });
+        Some(match shared.filter(|_| !self.is_dry) {
+            Some((_, host)) => WRONG_NODE
+                .error(format!(
+                    "the job has only part of {host}, which could not be asked which part"
+                ))
+                .detail(cause)
+                .advice("rankplan must be at the same path on every node"),
+            None => ASSUMED
+                .note("the other nodes were not asked, and are taken to be whole")
+                .detail(cause),
+        })
+    }
+
+    /// Fixes are tried on the named machines, so they hold only if flags can describe the grant.
+    fn findings(&self, subject: &mut Subject, named: &[Rc<Machine>]) -> Vec<Finding> {
+        let pairs = || subject.machines.iter().zip(named).map(|(a, b)| (&a.topology, &b.topology));
+        let has_all_gpus = pairs().all(|(granted, whole)| granted.gpus.len() >= whole.gpus.len());
+        let has_all_cpus = pairs().all(|(granted, whole)| granted.cpus() == whole.cpus());
+        match subject.machines.as_slice() {
+            _ if has_all_gpus && has_all_cpus => {}
+            [only] if has_all_gpus && subject.job.options.node_group.is_empty() => {
+                subject.job.options.node.allowed_cpus = Some(only.topology.cpus());
+            }
+            _ => return check::findings_without_fixes(subject),
+        }
+        self.planner.findings(subject)
     }
 }
 
-/// The options of a job on one kind of node, with only the `allowed` CPUs.
-fn confined(subject: &Subject, allowed: CpuSet) -> JobOptions {
-    let mut options = subject.job.options.clone();
-    let node = options.node_group.first_mut().map_or(&mut options.node, |group| &mut group.0);
-    node.allowed_cpus = Some(allowed);
-    options
-}
-
-fn reserved_cpus(subject: &Subject) -> CpuSet {
-    subject.kinds().first().map(|kind| kind.layout.reserved.clone()).unwrap_or_default()
-}
-
-fn used_cpus(subject: &Subject, machine: usize) -> CpuSet {
-    let kinds = subject.kinds().into_iter().filter(|kind| kind.layout.machine == machine);
-    CpuSet::union_of(&kinds.map(|kind| kind.used_cpus()).collect_vec())
-}
-
-/// Open MPI numbers slots over all that the host grants, which may be more than the plan allowed.
-fn renumber(plan: &mut Plan, machine: usize, grant: &Grant) {
-    let Machine { name, topology } = &*plan.machines[machine];
-    let unplanned = grant.topology.cpus().without(&topology.cpus());
-    let topology = topology.with_cpus_of(&grant.topology);
-    plan.machines[machine] = Rc::new(Machine { name: name.clone(), topology });
-    for layout in plan.layouts.iter_mut().filter(|layout| layout.machine == machine) {
-        layout.reserved = layout.reserved.union(&unplanned);
+/// A note of what the job has, if that is not all of its nodes.
+fn part(subject: &Subject, named: &[Rc<Machine>], grants: &Grants) -> Option<Finding> {
+    const MOST_SHOWN: usize = 8;
+    let groups = itertools::izip!(&subject.job.groups, &subject.machines, named);
+    let shares = groups.filter_map(|(group, machine, named)| {
+        let grant = grants.of(group.hosts.first().map(|entry| &entry.host))?;
+        let (granted, node) = (&machine.topology, grant.node(&named.topology));
+        let whole = if named.name == host::NAME { node.all_cpus() } else { named.topology.cpus() };
+        let cpus = match grant.counted_cores {
+            Some(cores) => Some(crate::words::count(cores, "core") + ", and not particular ones"),
+            None => (granted.pus.len() < whole.len() && !Rc::ptr_eq(machine, named)
+                || named.name == host::NAME && !node.disallowed.is_empty())
+            .then(|| format!("CPUs {}", granted.cpus())),
+        };
+        let entries = granted.gpus.iter().filter_map(|gpu| gpu.granted_as.as_ref()).join(",");
+        let gpus = match entries.as_str() {
+            "" => (granted.gpus.is_empty() && !node.gpus.is_empty() && subject.job.needs_gpus())
+                .then(|| "none of its GPUs".into()),
+            _ => Some(format!("GPUs {entries}")),
+        };
+        let share = cpus.into_iter().chain(gpus).join(" and ");
+        let hosts = group.hosts.iter().map(|entry| entry.host.clone()).collect_vec();
+        let name = if hosts.len() > 1 {
+            format!("each of {}", crate::hostlist::compress(&hosts))
+        } else {
+            grant.name.clone()
+        };
+        (!share.is_empty()).then(|| format!("{name} grants only {share}"))
+    });
+    match shares.take(MOST_SHOWN).collect_vec().as_slice() {
+        [] => None,
+        [only] => Some(WRONG_NODE.note(format!("{only}, so the plan is for those"))),
+        several => Some(Finding {
+            details: several.to_vec(),
+            ..WRONG_NODE.note("the job has only part of its nodes, so the plan is for those parts")
+        }),
     }
 }

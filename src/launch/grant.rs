@@ -1,105 +1,104 @@
-//! What this host really is and grants, against what a plan assumed.
+//! What one node really is, and what the job has of it.
 
-use super::shares::is_whole;
+use super::gpu_grant;
+use super::sighting::Sighting;
 use crate::cpuset::CpuSet;
 use crate::finding::{Code, Finding};
 use crate::host;
-use crate::job::Allocation;
-use crate::level::Level;
+use crate::job::NodeOptions;
 use crate::plan::Machine;
-use crate::topology::{self, Topology, TopologyError};
-use crate::words::count;
+use crate::topology::{Gpu, Numbering, Topology, Vendor};
 
 pub const WRONG_NODE: Code = Code {
     name: "wrong-node",
     summary: "The node is not the one that the plan is for, or is not all granted",
     explanation: "\
-Before it starts anything, `run` compares the plan's machine with the host that it runs on, if that
-is one of the job's nodes. Different cores, caches, NUMA nodes, packages or GPUs are an error: the
-plan's CPU numbers would mean something else there.
+`run` compares every node with the plan's machine. Different cores, caches, NUMA nodes, packages or
+GPUs are an error: the plan's CPU numbers would mean something else there.
 
-If the node is the same but a cgroup or the scheduler grants only part of it, `run` plans again on
-that part. A saved plan or a binding that you chose is never changed, and is refused if it uses a
-CPU that is not granted.
+If the node is the same but a cgroup or the scheduler grants only part of it, `run` plans on that
+part, and each node may grant another. A saved plan or a binding that you chose is never changed,
+and is refused if it uses a CPU that is not granted.
 
-A job on other nodes than this one must have them whole. On shared nodes each grants other CPUs, and
-Slurm takes one list of masks for all of them.",
+A scheduler may also count a job's CPUs without saying which they are. `run` then sizes the ranks by
+that count, and binds them only if the job asks for a binding.",
 };
 
 pub struct Grant {
-    /// This host, with the CPUs of its cgroup. Open MPI numbers slots over these.
-    pub topology: Topology,
-    /// Those of them that this process has been told to keep off.
-    pub withheld: CpuSet,
+    /// What messages call the node.
+    pub name: String,
+    pub sighting: Sighting,
+    /// The CPUs that the scheduler named, or else those that the job's process could use.
+    pub cpus: Option<CpuSet>,
+    /// How many cores the job may keep busy, if that is fewer than `cpus` has.
+    pub counted_cores: Option<usize>,
+    pub gpus: GpuGrant,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GpuGrant {
+    /// No scheduler hands them out.
+    All,
+    /// Those in the scheduler's list, or all if it set none.
+    Listed,
+    /// Those in the scheduler's list, or none if it set none.
+    OnlyListed,
 }
 
 impl Grant {
-    pub fn here(allocation: Option<&Allocation>) -> Result<Self, TopologyError> {
-        let topology = topology::this_host()?;
-        // A shell inside a step can be bound to one core while its job has the whole node.
-        let is_whole = allocation.is_some_and(|job| {
-            job.hosts.iter().any(|it| host::is_this(&it.host) && is_whole(job, &it.host, &topology))
-        });
-        let affinity = host::affinity().ok().filter(|_| !is_whole);
-        let withheld =
-            affinity.map(|affinity| topology.cpus().without(&affinity)).unwrap_or_default();
-        Ok(Self { topology, withheld })
+    /// The node with the CPUs of its cgroup. Open MPI numbers slots over these.
+    pub fn node<'a>(&'a self, planned: &'a Topology) -> &'a Topology {
+        self.sighting.topology.as_ref().unwrap_or(planned)
     }
 
-    pub fn usable(&self) -> CpuSet {
-        self.topology.cpus().without(&self.withheld)
+    pub fn usable(&self, planned: &Topology) -> CpuSet {
+        let cpus = self.node(planned).cpus();
+        self.cpus.as_ref().map_or(cpus.clone(), |granted| cpus.intersection(granted))
     }
 
-    /// An error if this host is another machine than `planned`, or lacks any of `needed`.
-    pub fn refusal(&self, planned: &Machine, needed: &CpuSet, needs_gpus: bool) -> Option<Finding> {
-        let (ours, theirs) = (&planned.topology, &self.topology);
-        let common = ours.cpus().intersection(&theirs.cpus());
-        let mut differences = Vec::new();
+    /// The GPUs of `machine` that the job has. Nothing if that is all of them.
+    pub fn gpus_of(&self, machine: &Topology) -> Option<Vec<Gpu>> {
+        let vendor = machine.job_gpus().next().map_or(Vendor::Nvidia, |gpu| gpu.vendor);
+        match (self.gpus, gpu_grant::listed(&self.sighting, vendor)) {
+            (GpuGrant::All, _) | (GpuGrant::Listed, None) => None,
+            (GpuGrant::OnlyListed, None) => Some(Vec::new()),
+            (_, Some(entries)) => gpu_grant::resolve(machine, &self.sighting, &entries),
+        }
+    }
 
-        let extra = theirs.cpus().without(&ours.cpus()).without(&ours.disallowed);
-        if !extra.is_empty() {
-            differences.push(format!("this host has CPUs {extra}, which the plan's machine lacks"));
-        }
-        let missing = if common.is_empty() { ours.cpus() } else { needed.without(&self.usable()) };
-        if !missing.is_empty() {
-            differences.push(format!(
-                "the plan uses CPUs {missing}, but this host grants only {}",
-                self.usable()
-            ));
-        }
-        for level in [Level::Core, Level::L3, Level::Numa, Level::Package] {
-            let [planned, found] =
-                [ours, theirs].map(|node| node.restricted(&common).domains(level));
-            let holding = |domains: &[CpuSet], cpu| {
-                domains.iter().find(|domain| domain.contains(cpu)).cloned()
-            };
-            let mut pairs =
-                common.iter().map(|cpu| (cpu, holding(&planned, cpu), holding(&found, cpu)));
-            if let Some((cpu, planned, found)) = pairs.find(|(_, planned, found)| planned != found)
-            {
-                let [planned, found] = [planned, found]
-                    .map(|set| set.map_or("missing".into(), |set| format!("CPUs {set}")));
-                differences.push(format!(
-                    "the {} of CPU {cpu} is {planned} in the plan, and {found} here",
-                    level.noun()
-                ));
-            }
-        }
-        let [planned_gpus, found_gpus] = [ours, theirs].map(|node| node.job_gpus().count());
-        if needs_gpus && planned_gpus != found_gpus {
-            differences.push(format!(
-                "the plan has {}, and this host shows {found_gpus}",
-                count(planned_gpus, "GPU")
-            ));
-        }
+    /// Whether the node's own description replaces that of the `named` machine.
+    pub fn supersedes(&self, named: &Machine) -> bool {
+        let is_rough = named.topology.numbering != Numbering::Known || named.topology.is_sketch();
+        (named.name == host::NAME || is_rough) && self.sighting.topology.is_ok()
+    }
 
-        let mut finding = WRONG_NODE.error(format!(
-            "{} does not match the plan for {}",
-            host::name(),
-            planned.name
-        ));
-        finding.details = differences;
-        (!finding.details.is_empty())
-            .then(|| finding.advice("let rankplan plan for this host: leave out --topology, --plan and any chosen binding"))
+    /// The part of the `named` machine that the job has here.
+    pub fn machine(&self, named: &Machine, options: &NodeOptions, needs_gpus: bool) -> Machine {
+        let whole =
+            if self.supersedes(named) { self.node(&named.topology) } else { &named.topology };
+        let usable = self.usable(&named.topology);
+        let allowed =
+            options.allowed_cpus.as_ref().map_or(usable.clone(), |it| it.intersection(&usable));
+        let gpus = self.gpus_of(whole).filter(|_| needs_gpus).unwrap_or_else(|| whole.gpus.clone());
+        let name = if named.name == host::NAME { &self.name } else { &named.name };
+        Machine {
+            name: name.clone(),
+            topology: Topology { gpus, ..whole.clone() }.restricted(&allowed),
+        }
+    }
+
+    /// How the node differs from the `named` machine.
+    pub fn differences(&self, named: &Machine, needs_gpus: bool) -> Vec<String> {
+        let Ok(node) = &self.sighting.topology else { return Vec::new() };
+        let has_devices = !named.topology.gpus.is_empty();
+        let gpus = named.topology.gpu_difference(node).filter(|_| needs_gpus && has_devices);
+        named.topology.differences(node).into_iter().chain(gpus).collect()
+    }
+
+    pub fn refusal(&self, named: &Machine, details: Vec<String>) -> Finding {
+        let message = format!("{} does not match the plan for {}", self.sighting.host, named.name);
+        Finding { details, ..WRONG_NODE.error(message) }.advice(
+            "let rankplan plan for the node: leave out --topology, --plan and any chosen binding",
+        )
     }
 }

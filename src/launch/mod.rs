@@ -1,39 +1,56 @@
 //! Starts the launcher, and proves from inside each rank that the binding held.
 //!
-//! The launcher starts [`shim`] in place of the program. The shim gets its orders in one
-//! variable and reports on standard error, so the nodes need share no files but rankplan itself.
+//! [`fit`] plans the job on what a [`survey`] finds on its nodes. The launcher then starts [`shim`]
+//! in place of the program. The shim gets its orders in variables and reports through a
+//! [`channel`], so the nodes need share no files but rankplan itself.
 
+mod channel;
 mod choose;
+mod counts;
 mod ending;
 mod fit;
+mod gpu_grant;
 mod grant;
+mod grants;
 pub mod library;
 mod orders;
-mod reports;
-mod shares;
+mod rank_gpus;
+mod rendezvous;
+mod replan;
+mod settle;
 pub mod shim;
+pub mod sighting;
 mod signal;
+mod slurm;
 mod supervise;
+mod survey;
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use itertools::Itertools;
+
 pub use choose::{choose, srun_plugin};
 pub use ending::Failure;
-pub use fit::Fit;
+pub use fit::{Fit, Fitted};
 pub use grant::WRONG_NODE;
 pub use orders::{ENV_CONFLICT, OnMismatch};
 
+use self::ending::Roll;
 use self::orders::Orders;
-use crate::emit::{EmitError, Hosts, LaunchLine, PreloadLibrary, Target, partitions};
+use crate::check::ASSUMED;
+use crate::emit::{
+    CPU_COUNTS, EmitError, Hosts, LaunchLine, PreloadLibrary, Target, Word, partitions,
+};
 use crate::finding::Finding;
 use crate::job::{Allocation, Job, Scheduler};
 use crate::release::Launcher;
-use crate::shell;
 use crate::workload::Workload;
+use crate::{host, packed, shell};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LaunchError {
@@ -45,22 +62,17 @@ pub enum LaunchError {
     Start { name: String, cause: io::Error },
     #[error("cannot write the launcher's {name}: {cause}")]
     Attachment { name: &'static str, cause: io::Error },
-    #[error("the nodes' layouts are too many to pass to the ranks; use `rankplan script`")]
-    TooManyLayouts,
     #[error(
         "with no program, `run` starts rankplan-mpi, which is not beside rankplan or on PATH; install it with `cargo install --path . --features mpi`, or give a program after --"
     )]
     NoRuntime,
 }
 
-/// Linux limits one variable to 128 KiB.
-const MAX_VARIABLE: usize = 130_000;
-
 /// What the ranks run.
 pub struct Payload {
     /// The words of each of the plan's programs.
     pub programs: Vec<Vec<OsString>>,
-    pub variables: Vec<(&'static str, String)>,
+    pub variables: Vec<(String, String)>,
     pub library: Option<PreloadLibrary>,
 }
 
@@ -71,7 +83,7 @@ impl Payload {
         let path = companion(NAME).or(is_dry.then(|| NAME.into())).ok_or(LaunchError::NoRuntime)?;
         Ok(Self {
             programs: vec![vec![path.into()]; workload.plan.program_count()],
-            variables: vec![(Workload::VARIABLE, workload.encode())],
+            variables: workload.variables(),
             library: None,
         })
     }
@@ -82,6 +94,8 @@ pub struct Launch<'a> {
     line: LaunchLine<'a>,
     orders: Orders,
     payload: Payload,
+    /// The launcher asks a scheduler for the nodes.
+    is_allocated: bool,
     /// A warning for each variable in which the user overrules the plan.
     pub conflicts: Vec<Finding>,
 }
@@ -91,7 +105,8 @@ impl<'a> Launch<'a> {
         target: Target<'a>,
         job: &Job,
         allocation: Option<&Allocation>,
-        payload: Payload,
+        is_proven: &[bool],
+        mut payload: Payload,
         on_mismatch: OnMismatch,
     ) -> Result<Self, EmitError> {
         let (plan, allocates) = (target.plan, choose::allocates_nodes(target.launcher, allocation));
@@ -103,6 +118,7 @@ impl<'a> Launch<'a> {
                 }
             }));
         }
+        target.check_visibility(job)?;
         let mut line = target.launch_line()?;
         if line.needs_host_names() && target.hosts.names().is_none() {
             return Err(EmitError::NoHosts);
@@ -111,16 +127,25 @@ impl<'a> Launch<'a> {
             None if target.launcher == Launcher::Srun => {
                 line.allocate(&target, partitions(job).as_deref())
             }
-            Some(Allocation { scheduler: Scheduler::Slurm, hosts, .. }) => {
-                line.widen_slurm_slots(&target, hosts.len())
+            Some(allocation @ Allocation { scheduler: Scheduler::Slurm, hosts, .. }) => {
+                line.widen_slurm_slots(&target, hosts.len());
+                // An mpirun starts its daemons with srun, and they must have all that the job has.
+                line.unset = CPU_COUNTS.into();
+                if let Some((name, count)) =
+                    slurm::all_gpus(allocation).filter(|_| job.needs_gpus())
+                {
+                    line.unset = CPU_COUNTS.into_iter().chain(slurm::GPU_COUNTS).unique().collect();
+                    line.variables.push((name, Word::Text(count)));
+                }
             }
             _ => {}
         }
-        let names = payload.variables.iter().map(|&(name, _)| name).chain([Orders::VARIABLE]);
-        line.forward(&names.collect::<Vec<_>>());
-        let (orders, conflicts) = Orders::new(&target, &job.options.launch, &line, on_mismatch);
+        let (orders, conflicts) = Orders::new(&target, job, &line, is_proven, on_mismatch);
         let orders = Orders { library: payload.library.clone(), ..orders };
-        Ok(Self { target, line, orders, payload, conflicts })
+        payload.variables.extend(packed::variables(Orders::VARIABLE, &orders));
+        let names = payload.variables.iter().map(|(name, _)| name.as_str());
+        line.forward(&names.chain([channel::VARIABLE]).collect_vec());
+        Ok(Self { target, line, orders, payload, is_allocated: allocates, conflicts })
     }
 
     /// Writes what [`Self::start`] would do.
@@ -148,11 +173,8 @@ impl<'a> Launch<'a> {
         self.orders.describe(out)
     }
 
-    /// Runs the job to its end, passing the launcher's standard error on to `errors`.
-    pub fn start(
-        &self,
-        errors: impl Write + Send + 'static,
-    ) -> Result<Option<Failure>, LaunchError> {
+    /// Runs the job to its end. There is a note if the ranks could not be counted.
+    pub fn start(&self) -> Result<(Option<Failure>, Option<Finding>), LaunchError> {
         // The file has no name, so nothing stays behind however rankplan ends.
         let file = self.line.attachment.as_ref().map(|attachment| {
             let written = tempfile::tempfile().and_then(|file| {
@@ -163,9 +185,7 @@ impl<'a> Launch<'a> {
             written.map_err(|cause| LaunchError::Attachment { name: attachment.name(), cause })
         });
         let file = file.transpose()?;
-        let path = file.as_ref().map_or(String::new(), |file| {
-            format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd())
-        });
+        let path = file.as_ref().map(path_of).unwrap_or_default();
 
         let words: Vec<String> = self.line.words.iter().map(|word| word.with_path(&path)).collect();
         let failed = |cause| LaunchError::Start { name: words[0].clone(), cause };
@@ -174,22 +194,38 @@ impl<'a> Launch<'a> {
             .args(&words[1..])
             .arg(std::env::current_exe().map_err(failed)?)
             .args(shim::arguments(&self.payload.programs));
-        for name in self.line.unset {
+        for name in &self.line.unset {
             command.env_remove(name);
         }
         command
             .envs(self.line.variables.iter().map(|(name, value)| (name, value.with_path(&path))));
-        for (name, value) in
-            self.payload.variables.iter().cloned().chain([(Orders::VARIABLE, self.orders.encode())])
-        {
-            if value.len() > MAX_VARIABLE {
-                return Err(LaunchError::TooManyLayouts);
-            }
-            command.env(name, value);
-        }
-        let ending = supervise::run(command, self.orders.token, errors).map_err(failed)?;
-        Ok(ending.failure(self.target.plan.rank_count()))
+        command.envs(self.payload.variables.iter().cloned());
+        let roll = self.roll();
+        let ending =
+            supervise::run(command, roll.local.len() < roll.ranks as usize).map_err(failed)?;
+        let failure = ending.failure(&roll);
+        let note = (failure.is_none() && !ending.could_count(&roll)).then(|| {
+            ASSUMED
+                .note("the ranks checked their CPUs, but were not counted")
+                .detail(format!("no rank on another node could connect to {}", host::name()))
+        });
+        Ok((failure, note))
     }
+
+    fn roll(&self) -> Roll {
+        let Target { plan, hosts, .. } = self.target;
+        let own_node = match hosts.names() {
+            Some(hosts) => hosts.iter().position(host::is_this),
+            None => (!self.is_allocated).then_some(0),
+        };
+        let local = own_node.map(|node| plan.ranks_on(node as u32)).unwrap_or_default();
+        Roll { ranks: plan.rank_count(), stride: self.orders.stride, local }
+    }
+}
+
+/// The path by which a launcher opens a file that has no name.
+fn path_of(file: &File) -> String {
+    format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd())
 }
 
 /// A program of ours: beside rankplan if it is there, else on PATH.

@@ -2,18 +2,26 @@
 
 use std::collections::BTreeMap;
 use std::env;
-use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::rank_gpus;
+use super::rendezvous::Rendezvous;
 use crate::cpuset::CpuSet;
-use crate::emit::{LaunchLine, PreloadLibrary, Target, VISIBILITY_VARIABLES, rank_setups};
+use crate::emit::{
+    GpuSetup, Hierarchy, LaunchLine, PreloadLibrary, RankSetup, Target, is_overridable,
+    needs_rendezvous, rank_setups,
+};
 use crate::finding::{Code, Finding};
-use crate::job::{LaunchOptions, MemoryPolicy};
+use crate::job::{GpuVisibility, Job, MemoryPolicy};
+use crate::packed;
 use crate::plan::Deal;
 use crate::words::listed;
+
+/// In a larger job, only every so many ranks report that they started.
+const MAX_REPORTS: u32 = 4096;
 
 pub const ENV_CONFLICT: Code = Code {
     name: "env-conflict",
@@ -23,8 +31,8 @@ pub const ENV_CONFLICT: Code = Code {
 set already wins, for every rank, and this warning says where it differs. Unset the variable to get
 the plan's value.
 
-Inside a Slurm job with GPUs, the visibility variables are Slurm's and not yours, so the plan's
-values replace them.",
+Inside a job of Slurm, PBS, LSF or Flux, a list of visible GPUs is the scheduler's grant and not your
+choice. The ranks get their GPUs from that list.",
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
@@ -38,22 +46,35 @@ pub enum OnMismatch {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Orders {
-    /// Marks this launch's reports, so that no output of the program is taken for one.
-    pub token: u64,
     pub rank_variable: String,
     pub bind: bool,
+    /// Each rank must look up the numbers of its CPUs.
+    pub guesses_numbers: bool,
     pub on_mismatch: OnMismatch,
+    /// The ranks that this divides report that they started.
+    pub stride: u32,
     pub memory_policy: Option<MemoryPolicy>,
+    pub visible_gpus: GpuVisibility,
+    pub rendezvous: Option<Rendezvous>,
     pub library: Option<PreloadLibrary>,
     pub deals: Vec<Deal>,
     pub ranks: Vec<RankOrders>,
     /// Each variable's one value for all ranks, or its value for each; empty means not set.
     pub variables: BTreeMap<String, Vec<String>>,
+    /// Those of the plan's machines that nobody has compared with their nodes yet. They are
+    /// packed, because most ranks need not read them.
+    pub unproven: Vec<Option<String>>,
 }
 
-/// A rank's CPUs, program and NUMA nodes. A tuple keeps the orders short.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct RankOrders(pub CpuSet, pub usize, pub Vec<u32>);
+pub struct RankOrders {
+    pub cpus: CpuSet,
+    pub program: usize,
+    pub machine: usize,
+    pub is_first_on_node: bool,
+    pub memory_nodes: Vec<u32>,
+    pub gpus: Option<GpuSetup>,
+}
 
 impl Orders {
     pub const VARIABLE: &str = "RANKPLAN_ORDERS";
@@ -61,58 +82,63 @@ impl Orders {
     /// The orders, and a warning for each variable in which the user overrules the plan.
     pub fn new(
         target: &Target,
-        options: &LaunchOptions,
+        job: &Job,
         line: &LaunchLine,
+        is_proven: &[bool],
         on_mismatch: OnMismatch,
     ) -> (Self, Vec<Finding>) {
-        let setups = rank_setups(target, options);
+        let hierarchy = users_value(Hierarchy::VARIABLE).as_deref().map(Hierarchy::named);
+        let (plan, mut setups) = (target.plan, rank_setups(target, job, hierarchy));
+        let mut gpus = setups.iter_mut().filter_map(|rank| rank.gpus.as_mut()).collect_vec();
+        let mut conflicts = rank_gpus::yield_to_user(&mut gpus, job.visible_gpus());
+
         let mut variables = BTreeMap::new();
-        let mut conflicts = Vec::new();
         for name in setups.iter().flat_map(|rank| &rank.variables).map(|(name, _)| name).unique() {
             let mut values = setups
                 .iter()
                 .map(|rank| rank.value_of(name).unwrap_or_default().to_owned())
                 .collect_vec();
-            if let Some(own) =
-                users_value(name).filter(|own| values.iter().any(|planned| planned != own))
-            {
-                let planned = listed(values.iter().filter(|value| !value.is_empty()).unique(), 4);
-                let finding = ENV_CONFLICT.warning(format!(
-                    "{name} is set to `{own}`, which wins over the plan's {planned}"
-                ));
-                conflicts.push(finding.advice(format!("unset {name}")));
+            if let Some(own) = users_value(name).filter(|_| is_overridable(name)) {
+                conflicts.extend(conflict(name, &own, values.iter().map(String::as_str)));
                 values = vec![own];
             }
             values.truncate(if values.iter().all_equal() { 1 } else { usize::MAX });
             variables.insert(name.to_owned(), values);
         }
+        let seats = plan
+            .layouts
+            .iter()
+            .flat_map(|layout| (0..layout.ranks.len()).map(|local| (layout.machine, local == 0)));
+        let ranks = setups.into_iter().zip(seats).map(|(rank, (machine, is_first_on_node))| {
+            let RankSetup { cpus, program, gpus, memory_nodes, .. } = rank;
+            RankOrders { cpus, program, machine, is_first_on_node, memory_nodes, gpus }
+        });
+        let machines = plan.machines.iter().zip(is_proven);
         let orders = Self {
-            token: RandomState::new().hash_one(()),
             rank_variable: line.rank_variable.to_owned(),
             bind: line.ranks_bind_themselves,
+            guesses_numbers: target.guesses_numbers(),
             on_mismatch,
-            memory_policy: options.mem_bind,
+            stride: plan.rank_count().div_ceil(MAX_REPORTS),
+            memory_policy: job.options.launch.mem_bind,
+            visible_gpus: job.visible_gpus(),
+            rendezvous: needs_rendezvous(job).then(|| Rendezvous::new(target)),
             library: None,
-            deals: target.plan.deals(),
-            ranks: setups
-                .into_iter()
-                .map(|rank| RankOrders(rank.cpus, rank.program, rank.memory_nodes))
-                .collect(),
+            deals: plan.deals(),
+            ranks: ranks.collect(),
             variables,
+            unproven: machines
+                .map(|(machine, proven)| (!proven).then(|| packed::pack(machine)))
+                .collect(),
         };
         (orders, conflicts)
     }
 
-    pub fn encode(&self) -> String {
-        serde_json::json!(self).to_string()
-    }
-
-    /// The variables of the rank at `place` in [`Self::ranks`].
-    pub fn variables_of(&self, place: usize) -> impl Iterator<Item = (&String, &String)> {
-        let each = self
-            .variables
-            .iter()
-            .filter_map(move |(name, values)| Some((name, values.get(place).or(values.first())?)));
+    /// The variables of the rank at `place` in [`Self::ranks`], but for those of its GPUs.
+    pub fn variables_of(&self, place: usize) -> impl Iterator<Item = (&str, &str)> {
+        let each = self.variables.iter().filter_map(move |(name, values)| {
+            Some((name.as_str(), values.get(place).or(values.first())?.as_str()))
+        });
         each.filter(|(_, value)| !value.is_empty())
     }
 
@@ -122,21 +148,47 @@ impl Orders {
             out,
             "\n# Before the program, each rank {action} these CPUs, and sets these variables:"
         )?;
-        for (place, RankOrders(cpus, _, memory)) in self.ranks.iter().enumerate() {
-            let variables = self.variables_of(place).map(|(name, value)| format!("{name}={value}"));
+        for (place, RankOrders { cpus, memory_nodes: memory, gpus, .. }) in
+            self.ranks.iter().enumerate()
+        {
+            let variables =
+                self.variables_of(place).chain(gpus.iter().flat_map(rank_gpus::variables));
+            let variables = variables.sorted().map(|(name, value)| format!("{name}={value}"));
             let memory = (!memory.is_empty())
                 .then(|| format!("(memory from NUMA node {})", memory.iter().format(",")));
             writeln!(out, "#   {cpus}: {}", variables.chain(memory).format(" "))?;
         }
+        if self
+            .ranks
+            .iter()
+            .flat_map(|rank| &rank.gpus)
+            .any(|gpus| gpus.in_pci_order.contains(&true))
+        {
+            writeln!(
+                out,
+                "# Those GPUs are in PCI order, and it looks up ROCm's indexes for them."
+            )?;
+        }
+        self.rendezvous.iter().try_for_each(|it| writeln!(out, "# {}", it.describe()))?;
         let mut entries = self.library.iter().flat_map(PreloadLibrary::entries);
         entries.try_for_each(|(name, entry)| writeln!(out, "# It puts {entry} first in {name}."))
     }
 }
 
-fn users_value(name: &str) -> Option<String> {
-    let is_slurms =
-        VISIBILITY_VARIABLES.contains(&name) && env::var_os("SLURM_GPUS_ON_NODE").is_some();
-    env::var(name)
-        .ok()
-        .filter(|value| !value.is_empty() && !is_slurms && !name.starts_with("RANKPLAN_"))
+pub fn users_value(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// A warning if the user's `own` value is not what every rank would get.
+pub fn conflict<'a>(
+    name: &str,
+    own: &str,
+    planned: impl IntoIterator<Item = &'a str>,
+) -> Option<Finding> {
+    let planned = planned.into_iter().unique().collect_vec();
+    planned.iter().any(|value| *value != own).then(|| {
+        let planned = listed(planned.iter().filter(|value| !value.is_empty()), 4);
+        let message = format!("{name} is set to `{own}`, which wins over the plan's {planned}");
+        ENV_CONFLICT.warning(message).advice(format!("unset {name}"))
+    })
 }

@@ -1,4 +1,4 @@
-//! Runs in each rank: compares its CPUs with the plan, sets its environment, and becomes the program.
+//! Runs in each rank: compares its node and CPUs with the plan, sets its environment, and becomes the program.
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -9,11 +9,13 @@ use std::{env, fs, iter};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, percent_encode};
 
+use super::channel::{self, Address};
+use super::ending::Report;
 use super::orders::{OnMismatch, Orders, RankOrders};
-use super::reports::Report;
+use super::rank_gpus::{self, TooFewGpus};
 use crate::cpuset::CpuSet;
-use crate::host;
-use crate::plan::Deal;
+use crate::plan::{Deal, Machine};
+use crate::{host, packed, topology};
 
 /// The first argument of a rankplan that is to act as the shim.
 pub const COMMAND: &str = "__rank";
@@ -40,12 +42,20 @@ fn words_of(program: usize, arguments: &[OsString]) -> impl Iterator<Item = OsSt
 
 #[derive(Debug, thiserror::Error)]
 enum ShimError {
+    #[error("this rank has no orders: {0}")]
+    NoOrders(#[from] packed::PackedError),
     #[error(
         "the launcher did not set {0} to a rank of this job; --launcher or --mpi may name the wrong one"
     )]
     NoRank(String),
     #[error("rank {rank} on {} has CPUs {actual}, but the plan gives it {planned}", host::name())]
     Mismatch { rank: u32, planned: CpuSet, actual: CpuSet },
+    #[error("{} does not match the plan for {machine} (wrong-node): {}", host::name(), differences.join("; "))]
+    WrongNode { machine: String, differences: Vec<String> },
+    #[error("rank {rank} on {} cannot start: {cause}", host::name())]
+    Gpus { rank: u32, cause: TooFewGpus },
+    #[error("rank {0} cannot tell the host of rank 0; set MASTER_ADDR")]
+    NoMaster(u32),
     #[error("rank {rank} on {} cannot {action}: {cause}", host::name())]
     System { rank: u32, action: String, cause: io::Error },
 }
@@ -54,54 +64,86 @@ enum ShimError {
 pub fn main(arguments: &[OsString], errors: &mut dyn Write) -> ExitCode {
     // One write keeps a line whole among those of other ranks. If it fails, nobody is listening.
     let mut say = |text: String| drop(errors.write_all(text.as_bytes()));
-    let Some(orders) =
-        env::var(Orders::VARIABLE).ok().and_then(|text| serde_json::from_str::<Orders>(&text).ok())
-    else {
-        say(format!(
-            "error: {} did not reach this rank, or another rankplan wrote it\n",
-            Orders::VARIABLE
-        ));
-        return ExitCode::FAILURE;
+    let address = Address::from_environment();
+    let Err(error) = packed::from_environment(Orders::VARIABLE)
+        .map_err(ShimError::from)
+        .and_then(|orders| start(&orders, arguments, address.as_ref(), &mut say));
+    say(format!("error: {error}\n"));
+    let status = match error {
+        ShimError::System { cause, .. } if cause.kind() == io::ErrorKind::NotFound => 127,
+        _ => 1,
     };
-    let Err(error) = start(&orders, arguments, &mut say);
-    let report = match &error {
-        ShimError::System { cause, .. } if cause.kind() == io::ErrorKind::NotFound => {
-            Report::NotFound
-        }
-        _ => Report::Failed,
+    if address.is_some_and(|address| !address.send(&Report::Failed { status })) {
+        // Hydra lets the other ranks wait forever for one that exits, but not for one that is killed.
+        signal_hook::low_level::raise(libc::SIGTERM).ok();
+    }
+    status.into()
+}
+
+/// Compares the node with the plan's machine if nobody has yet, and returns the node's numbers
+/// for the rank's CPUs.
+fn prove_node(
+    machine: &Machine,
+    rank: &RankOrders,
+    complain: &mut dyn FnMut(ShimError) -> Result<(), ShimError>,
+) -> Result<CpuSet, ShimError> {
+    let (planned, name) = (&machine.topology, &machine.name);
+    let wrong = |differences| ShimError::WrongNode { machine: name.clone(), differences };
+    let node = match topology::this_host() {
+        Ok(node) => node,
+        Err(cause) if planned.guesses_numbers() => return Err(wrong(vec![cause.to_string()])),
+        // Reading it needs hwloc, which the bare launcher does not.
+        Err(_) => return Ok(rank.cpus.clone()),
     };
-    say(format!("error: {error}\n{}", report.encode(orders.token)));
-    report.failure_status().map_or(ExitCode::FAILURE, ExitCode::from)
+    let gpus = rank.gpus.as_ref().and_then(|_| planned.gpu_difference(&node));
+    let differences = [planned.differences(&node), Vec::from_iter(gpus)].concat();
+    if !differences.is_empty() && rank.is_first_on_node {
+        complain(wrong(differences))?;
+    }
+    let hidden = "the topology gives no CPU numbers, and this node's cannot be matched to it";
+    planned.cpus_on(&node, &rank.cpus).ok_or_else(|| wrong(vec![hidden.into()]))
 }
 
 fn start(
     orders: &Orders,
     arguments: &[OsString],
+    address: Option<&Address>,
     say: &mut dyn FnMut(String),
 ) -> Result<std::convert::Infallible, ShimError> {
     let no_rank = || ShimError::NoRank(orders.rank_variable.clone());
-    let rank = env::var(&orders.rank_variable)
+    let rank: u32 = env::var(&orders.rank_variable)
         .ok()
         .and_then(|text| text.parse().ok())
         .ok_or_else(no_rank)?;
     let place = Deal::binding_of(&orders.deals, rank).ok_or_else(no_rank)?;
-    let RankOrders(planned, program, memory_nodes) = orders.ranks.get(place).ok_or_else(no_rank)?;
+    let own = orders.ranks.get(place).ok_or_else(no_rank)?;
+    let RankOrders { program, memory_nodes, .. } = own;
     let cannot = |action: &str| {
         let action = action.to_owned();
         move |cause| ShimError::System { rank, action, cause }
     };
 
+    let mut complain = |mismatch| match orders.on_mismatch {
+        OnMismatch::Stop => Err(mismatch),
+        OnMismatch::Warn => {
+            say(format!("warning: {mismatch}\n"));
+            Ok(())
+        }
+    };
+
+    let unproven = orders.unproven.get(own.machine).and_then(Option::as_ref);
+    let needs_node = own.is_first_on_node || orders.guesses_numbers;
+    let planned = match unproven.filter(|_| needs_node).and_then(|text| packed::unpack(text)) {
+        Some(machine) => prove_node(&machine, own, &mut complain)?,
+        None => own.cpus.clone(),
+    };
     // The comparison says more about a refused mask than the system's error does.
     if orders.bind {
-        host::set_affinity(planned).ok();
+        host::set_affinity(&planned).ok();
     }
     let actual = host::affinity().map_err(cannot("read its CPUs"))?;
-    if actual != *planned {
-        let mismatch = ShimError::Mismatch { rank, planned: planned.clone(), actual };
-        match orders.on_mismatch {
-            OnMismatch::Stop => return Err(mismatch),
-            OnMismatch::Warn => say(format!("warning: {mismatch}\n")),
-        }
+    if actual != planned {
+        complain(ShimError::Mismatch { rank, planned, actual })?;
     }
     if let Some(policy) = orders.memory_policy.filter(|_| !memory_nodes.is_empty()) {
         host::set_memory_policy(policy, memory_nodes).map_err(cannot("set its memory policy"))?;
@@ -110,7 +152,18 @@ fn start(
     let mut words = words_of(*program, arguments);
     let name = words.next().unwrap_or_default();
     let mut command = Command::new(&name);
-    command.args(words).env_remove(Orders::VARIABLE).envs(orders.variables_of(place));
+    command.args(words).envs(orders.variables_of(place));
+    let ours = env::vars_os().map(|(name, _)| name).filter(|name| {
+        name.as_bytes().starts_with(Orders::VARIABLE.as_bytes()) || name == channel::VARIABLE
+    });
+    ours.for_each(|name| _ = command.env_remove(name));
+    if let Some(gpus) = own.gpus.clone() {
+        rank_gpus::apply(gpus, orders.visible_gpus, unproven.is_none(), &mut command)
+            .map_err(|cause| ShimError::Gpus { rank, cause })?;
+    }
+    if let Some(rendezvous) = &orders.rendezvous {
+        command.envs(rendezvous.variables(rank).ok_or(ShimError::NoMaster(rank))?);
+    }
     if let Some(library) = &orders.library {
         // The loader would go on without it, and the other ranks would hang.
         let path = library.path();
@@ -121,7 +174,10 @@ fn start(
             command.env(name, list.join(":".as_ref()));
         }
     }
-    say(Report::Started.encode(orders.token));
+    // A report that does not arrive is no reason to stop the job.
+    if let Some(address) = address.filter(|_| rank.is_multiple_of(orders.stride)) {
+        address.send(&Report::Started { rank });
+    }
     Err(cannot(&format!("start {}", name.display()))(command.exec()))
 }
 

@@ -1,9 +1,9 @@
 //! Watches over the launcher: passes signals on, counts the ranks, and sees that it ends.
 
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, ChildStderr, Command, Stdio};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::process::{Child, Command};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -11,9 +11,8 @@ use libc::{SIGCHLD, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
-use super::ending::Ending;
-use super::reports::{Report, Sieve};
-use super::signal;
+use super::ending::{Ending, Report};
+use super::{channel, signal};
 
 const ENDING_SIGNALS: [c_int; 4] = [SIGINT, SIGTERM, SIGHUP, SIGQUIT];
 /// After a rank has failed its check, most launchers end the job themselves, and Open MPI 4 crashes
@@ -21,21 +20,18 @@ const ENDING_SIGNALS: [c_int; 4] = [SIGINT, SIGTERM, SIGHUP, SIGQUIT];
 const PATIENCE: Duration = Duration::from_secs(3);
 /// How long a launcher may then take to obey SIGTERM.
 const GRACE: Duration = Duration::from_secs(10);
-/// How long to wait for output after the launcher is gone. Something it left may hold the pipe.
-const DRAIN: Duration = Duration::from_secs(2);
 
 enum Event {
     Report(Report),
     Signal { number: c_int, from_terminal: bool },
-    OutputClosed,
 }
 
-pub fn run(
-    mut command: Command,
-    token: u64,
-    errors: impl Write + Send + 'static,
-) -> io::Result<Ending> {
+pub fn run(mut command: Command, has_other_hosts: bool) -> io::Result<Ending> {
     let (sender, events) = mpsc::channel();
+    let reports = sender.clone();
+    let address = channel::listen(has_other_hosts, move |report| {
+        reports.send(Event::Report(report)).ok();
+    })?;
     let mut signals = SignalsInfo::<WithRawSiginfo>::new(
         ENDING_SIGNALS.into_iter().chain([SIGUSR1, SIGUSR2, SIGCHLD]),
     )?;
@@ -47,10 +43,8 @@ pub fn run(
         command.process_group(0);
     }
     end_with_parent(&mut command);
-    let mut launcher = command.stderr(Stdio::piped()).spawn()?;
+    let mut launcher = command.envs([address.variable()]).spawn()?;
 
-    let (output, reports) = (launcher.stderr.take(), sender.clone());
-    thread::spawn(move || output.map(|output| relay(output, token, errors, &reports)));
     thread::spawn(move || {
         signals.forever().try_for_each(|info| {
             // The kernel's own signals have positive codes, and those that a process sent do not.
@@ -68,25 +62,31 @@ pub fn run(
 enum Step {
     Terminate,
     Kill,
-    StopReading,
 }
 
 fn watch(launcher: &mut Child, events: &Receiver<Event>) -> io::Result<Ending> {
     let after = |delay, step| Some((Instant::now() + delay, step));
-    let mut ending = Ending::default();
-    let (mut status, mut is_output_open, mut next) = (None, true, None::<(Instant, Step)>);
-    while status.is_none() || is_output_open {
+    let (start, mut ending, mut next) =
+        (Instant::now(), Ending::default(), None::<(Instant, Step)>);
+    loop {
         let wait = next.map_or(Duration::MAX, |(deadline, _)| {
             deadline.saturating_duration_since(Instant::now())
         });
-        let is_running = status.is_none();
         match (events.recv_timeout(wait), next) {
-            (Ok(Event::Report(Report::Started)), _) => ending.ranks_started += 1,
-            (Ok(Event::Report(failure)), _) => {
-                ending.failed_rank = ending.failed_rank.or(failure.failure_status());
+            (Ok(Event::Report(Report::Started { rank })), _) => {
+                _ = ending.ranks_started.insert(rank)
+            }
+            (Ok(Event::Report(Report::Failed { status })), _) => {
+                ending.failed_rank.get_or_insert(status);
                 next = next.or(after(PATIENCE, Step::Terminate));
             }
-            (Ok(Event::Signal { number, from_terminal }), _) if number != SIGCHLD && is_running => {
+            // Ranks wait until their reports are queued, so these all come before this signal.
+            (Ok(Event::Signal { number: SIGCHLD, .. }), _) => {
+                if launcher.try_wait()?.is_some() {
+                    break;
+                }
+            }
+            (Ok(Event::Signal { number, from_terminal }), _) => {
                 ending.interrupted_by =
                     ending.interrupted_by.or(ENDING_SIGNALS.contains(&number).then_some(number));
                 if !from_terminal {
@@ -94,8 +94,6 @@ fn watch(launcher: &mut Child, events: &Receiver<Event>) -> io::Result<Ending> {
                     signal::send(launcher, if number == SIGINT { SIGTERM } else { number });
                 }
             }
-            (Ok(Event::Signal { .. }), _) => {}
-            (Ok(Event::OutputClosed), _) => is_output_open = false,
             (Err(RecvTimeoutError::Timeout), Some((_, Step::Terminate))) => {
                 signal::send(launcher, SIGTERM);
                 next = after(GRACE, Step::Kill);
@@ -107,35 +105,15 @@ fn watch(launcher: &mut Child, events: &Receiver<Event>) -> io::Result<Ending> {
             }
             (Err(_), _) => break,
         }
-        if is_running && let Some(ended) = launcher.try_wait()? {
-            (status, next) = (Some(ended), after(DRAIN, Step::StopReading));
-        }
     }
-    let status = status.map_or_else(|| launcher.wait(), Ok)?;
+    let status = launcher.wait()?;
     ending.status = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8;
-    Ok(ending)
-}
-
-fn relay(mut output: ChildStderr, token: u64, mut errors: impl Write, events: &Sender<Event>) {
-    let (mut sieve, mut buffer) = (Sieve::new(token), [0; 1 << 14]);
-    // Errors on our side are ignored: the job must not stall because nobody reads its messages.
-    loop {
-        let length = match output.read(&mut buffer) {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-            Ok(0) | Err(_) => break,
-            Ok(length) => length,
-        };
-        let passed =
-            sieve.sift(&buffer[..length], |report| drop(events.send(Event::Report(report))));
-        errors.write_all(&passed).ok();
-    }
-    sieve.finish(&mut errors).ok();
-    events.send(Event::OutputClosed).ok();
+    Ok(Ending { duration: start.elapsed(), ..ending })
 }
 
 /// If rankplan is killed outright, the launcher still ends the job.
 #[cfg(target_os = "linux")]
-fn end_with_parent(command: &mut Command) {
+pub fn end_with_parent(command: &mut Command) {
     let request = || {
         // SAFETY: this prctl takes a signal number and touches no memory.
         unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, SIGTERM) };
@@ -146,4 +124,4 @@ fn end_with_parent(command: &mut Command) {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn end_with_parent(_: &mut Command) {}
+pub fn end_with_parent(_: &mut Command) {}

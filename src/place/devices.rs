@@ -22,12 +22,7 @@ struct Device<'a> {
 
 /// In the logical order of the cores that they are near.
 fn devices(topology: &Topology, tiles: bool) -> Vec<Device<'_>> {
-    let each = topology.job_gpus().flat_map(|gpu| {
-        let parts =
-            if tiles && gpu.tiles > 0 { (0..gpu.tiles).map(Some).collect() } else { vec![None] };
-        let ids = gpu.indexes.iter().cartesian_product(parts);
-        ids.map(move |(&index, tile)| Device { id: GpuId { index, tile }, gpu })
-    });
+    let each = topology.job_gpus().flat_map(|gpu| gpu.ids(tiles).map(move |id| Device { id, gpu }));
     let start = |gpu: &Gpu| topology.pus.iter().position(|&cpu| gpu.cpus.contains(cpu));
     each.sorted_by_cached_key(|d| (start(d.gpu), Reverse(d.gpu.cpus.len()), d.id)).collect()
 }

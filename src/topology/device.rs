@@ -4,6 +4,7 @@ use std::fmt;
 use std::num::ParseIntError;
 use std::str::FromStr;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
@@ -26,6 +27,12 @@ pub struct Gpu {
     pub tiles: u32,
     /// The bridges above it, outermost first, by numbers that are unique on the node.
     pub bridges: Vec<u32>,
+    /// It names one card and not a kind of node, so it is never stored.
+    #[serde(skip)]
+    pub uuid: Option<String>,
+    /// Its entry in the list that a scheduler granted, where the job has only some of the GPUs.
+    #[serde(skip)]
+    pub granted_as: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,6 +68,50 @@ pub enum Vendor {
     Intel,
     #[strum(to_string = "other vendor")]
     Other,
+}
+
+impl Gpu {
+    /// What a rank can be given of it: its partitions, or their tiles.
+    pub fn ids(&self, by_tile: bool) -> impl Iterator<Item = GpuId> {
+        let tiles = if by_tile && self.tiles > 0 {
+            (0..self.tiles).map(Some).collect()
+        } else {
+            vec![None]
+        };
+        self.indexes.iter().cartesian_product(tiles).map(|(&index, tile)| GpuId { index, tile })
+    }
+}
+
+impl Vendor {
+    /// The variable that says which of this vendor's GPUs a process sees.
+    pub fn visibility_variable(self) -> Option<&'static str> {
+        match self {
+            Self::Nvidia => Some("CUDA_VISIBLE_DEVICES"),
+            Self::Amd => Some("ROCR_VISIBLE_DEVICES"),
+            Self::Intel => Some("ZE_AFFINITY_MASK"),
+            Self::Other => None,
+        }
+    }
+
+    /// That variable, and those that the vendor's libraries apply on top of it.
+    pub fn lists_obeyed(self) -> &'static [&'static str] {
+        match self {
+            Self::Nvidia => &["CUDA_VISIBLE_DEVICES"],
+            Self::Amd => &[
+                "ROCR_VISIBLE_DEVICES",
+                "HIP_VISIBLE_DEVICES",
+                "CUDA_VISIBLE_DEVICES",
+                "GPU_DEVICE_ORDINAL",
+            ],
+            Self::Intel => &["ZE_AFFINITY_MASK"],
+            Self::Other => &[],
+        }
+    }
+
+    /// Where a scheduler puts its grant. Flux has only CUDA's variable, for any vendor.
+    pub fn lists_of_schedulers(self) -> impl Iterator<Item = &'static str> {
+        self.visibility_variable().into_iter().chain(["CUDA_VISIBLE_DEVICES"])
+    }
 }
 
 /// The software that drives a NIC, which decides how a rank selects it.

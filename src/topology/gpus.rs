@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::device::{Gpu, Vendor};
-use super::pci::PciFunction;
+use super::pci::{PciFunction, address_order};
 
 /// The libraries that number GPUs. NVML comes before CUDA because it counts in PCI order, while
 /// CUDA's order depends on the environment in which the file was captured.
@@ -46,7 +46,9 @@ pub fn among(functions: &[PciFunction]) -> Vec<Gpu> {
     // Unnumbered GPUs take the free indexes in PCI order.
     let mut next_index: HashMap<Vendor, u32> = HashMap::new();
     let unnumbered = gpus.iter_mut().zip(functions).filter(|(gpu, _)| gpu.index_assumed);
-    for (gpu, _) in unnumbered.sorted_by_cached_key(|(_, function)| function.address_order()) {
+    for (gpu, _) in
+        unnumbered.sorted_by_cached_key(|(_, function)| address_order(&function.address))
+    {
         let index = next_index.entry(gpu.vendor).or_default();
         while !taken.insert((gpu.vendor, *index)) {
             *index += 1;
@@ -73,6 +75,8 @@ fn describe(function: &PciFunction, taken: &mut HashSet<(Vendor, u32)>) -> Gpu {
         tiles: tiles(function, &indexes),
         indexes,
         bridges: function.bridges.clone(),
+        uuid: function.devices.iter().find_map(|device| device.address.clone()),
+        granted_as: None,
     }
 }
 
@@ -85,7 +89,9 @@ fn tiles(function: &PciFunction, indexes: &[u32]) -> u32 {
 }
 
 fn library(function: &PciFunction) -> Option<(&'static str, Vendor)> {
-    LIBRARIES.into_iter().find(|(prefix, _)| function.has_numbered(prefix))
+    // AMD's OpenCL runs on ROCm, and lists the GPUs in its order.
+    let opencl = (pci_vendor(function) == Vendor::Amd).then_some(("opencl0d", Vendor::Amd));
+    LIBRARIES.into_iter().chain(opencl).find(|(prefix, _)| function.has_numbered(prefix))
 }
 
 fn pci_vendor(function: &PciFunction) -> Vendor {

@@ -5,14 +5,17 @@ use std::path::Path;
 use std::{env, io};
 
 use super::error::TopologyError;
-use super::model::Topology;
-use super::{source, synthetic, xml};
+use super::model::{Numbering, Topology};
+use super::{drivers, source, synthetic, xml};
 
 /// This host, with the CPUs outside its cgroup as `disallowed`.
 ///
 /// As in every hwloc program, `HWLOC_SYNTHETIC` or else `HWLOC_XMLFILE` stands in for it.
 pub fn this_host() -> Result<Topology, TopologyError> {
-    from_environment(env::var_os).unwrap_or_else(discover)
+    let mut host = from_environment(env::var_os).unwrap_or_else(discover)?;
+    host.numbering = Numbering::Known;
+    drivers::complete(&mut host.gpus);
+    Ok(host)
 }
 
 fn from_environment(

@@ -4,8 +4,10 @@
 //! objects, which reduces itself to the [`Topology`] that the rest of the planner sees.
 
 mod builtin;
+mod compare;
 mod cpukinds;
 mod device;
+mod drivers;
 mod error;
 mod gpus;
 mod host;
@@ -24,9 +26,10 @@ mod xml;
 
 pub use builtin::builtins;
 pub use device::{Gpu, GpuId, Nic, NicKind, Vendor};
+pub use drivers::rocm_indexes_in_pci_order;
 pub use error::TopologyError;
 pub use host::this_host;
 #[cfg(test)]
 pub use model::NumaNode;
-pub use model::Topology;
+pub use model::{Numbering, Topology};
 pub use source::load;

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::device::{Gpu, GpuId, Nic};
+use super::pci::address_order;
 use crate::cpuset::{Cpu, CpuSet};
 use crate::level::Level;
 
@@ -35,6 +36,27 @@ pub struct Topology {
     /// Set for a machine drawn from a published shape and not captured: what it models.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model_of: Option<String>,
+    #[serde(default, skip_serializing_if = "Numbering::is_known")]
+    pub numbering: Numbering,
+}
+
+/// Whether the CPU numbers are those of the node's operating system.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Numbering {
+    #[default]
+    Known,
+    /// The description gave none, so each CPU has its position in logical order.
+    Logical,
+    /// As `Logical`, but the job names the operating system's CPUs itself.
+    Overruled,
+}
+
+impl Numbering {
+    fn is_known(&self) -> bool {
+        *self == Self::Known
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -110,6 +132,10 @@ impl Topology {
         let vendor =
             self.gpus.iter().map(|gpu| gpu.vendor).unique().max_by_key(|&vendor| weight(vendor));
         self.gpus.iter().filter(move |gpu| Some(gpu.vendor) == vendor)
+    }
+
+    pub fn gpus_in_pci_order(&self) -> Vec<&Gpu> {
+        self.job_gpus().sorted_by_cached_key(|gpu| address_order(&gpu.pci)).collect()
     }
 
     pub fn gpu(&self, id: GpuId) -> Option<&Gpu> {

@@ -24,7 +24,7 @@ pub struct OsDevice {
     pub name: String,
     pub role: OsRole,
     pub subtype: Option<String>,
-    /// The link-layer address of a network interface.
+    /// The link-layer address of a network interface, or the UUID of a GPU.
     pub address: Option<String>,
     /// The numbers of the ports that are up, if the file tells.
     pub active_ports: Option<Vec<u32>>,
@@ -72,9 +72,9 @@ impl PciFunction {
     pub fn has_numbered(&self, prefix: &str) -> bool {
         self.numbers(prefix).next().is_some()
     }
+}
 
-    /// Sorts as addresses do. The text does not, since a domain can have five digits.
-    pub fn address_order(&self) -> Vec<Option<u32>> {
-        self.address.split([':', '.']).map(|field| u32::from_str_radix(field, 16).ok()).collect()
-    }
+/// Sorts as addresses do. The text does not, since a domain can have five digits.
+pub fn address_order(address: &str) -> Vec<Option<u32>> {
+    address.split([':', '.']).map(|field| u32::from_str_radix(field, 16).ok()).collect()
 }

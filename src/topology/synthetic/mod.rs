@@ -10,7 +10,7 @@ use std::vec;
 use self::parse::Tier;
 use super::error::{TopologyError, excerpt};
 use super::limits::Limit;
-use super::model::{NumaNode, Topology};
+use super::model::{NumaNode, Numbering, Topology};
 use super::object_type::ObjectType;
 use super::tree::{ObjectId, Tree};
 use super::validate::InvalidTopology;
@@ -73,7 +73,9 @@ fn build(description: &str) -> Result<Topology, SyntheticError> {
 
     let mut builder = Builder { tree: Tree::new(), node_indexes };
     builder.add(&tiers, &cpus, Tree::ROOT, None)?;
-    Ok(builder.tree.reduce(&|_| true, &|_| true)?)
+    let is_given = pus.attributes.indexes.is_some();
+    let numbering = if is_given { Numbering::Known } else { Numbering::Logical };
+    Ok(Topology { numbering, ..builder.tree.reduce(&|_| true, &|_| true)? })
 }
 
 struct Builder {

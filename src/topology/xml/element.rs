@@ -25,7 +25,7 @@ pub struct Element {
     pub local_memory: u64,
     pub subtype: Option<String>,
     pub name: String,
-    /// On the PCI bus, or on the link for a network interface.
+    /// On the PCI bus, on the link for a network interface, or a GPU's UUID.
     pub address: Option<String>,
     pub pci_id: PciId,
     pub link_speed: f64,
@@ -82,7 +82,9 @@ impl Element {
     pub fn note_info(&mut self, name: &str, value: String, version: Version) {
         match name {
             "Type" | "CoProcType" if version == Version::V1 => self.subtype = Some(value),
-            "Address" if self.object_type == ObjectType::OsDevice => self.address = Some(value),
+            "Address" | "NVIDIAUUID" | "AMDUUID" if self.object_type == ObjectType::OsDevice => {
+                self.address = Some(value);
+            }
             _ => {
                 let port = name.strip_prefix("Port").and_then(|rest| rest.strip_suffix("State"));
                 if let Some(port) = port.and_then(|number| number.parse::<u32>().ok()) {

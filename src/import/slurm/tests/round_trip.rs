@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::{NEW, OLD};
 use crate::emit::{Header, HeaderKind, Hosts, Script, Target};
 use crate::import::Environment;
-use crate::job::JobOptions;
+use crate::job::{Job, JobOptions};
 use crate::plan::Plan;
 use crate::planner::Planner;
 use crate::release::{Launcher, SlurmVersion};
@@ -31,7 +31,8 @@ fn script(target: Target, options: &JobOptions) -> tempfile::NamedTempFile {
         time: None,
     };
     let (programs, mut file) = ([vec!["app".to_owned()]], tempfile::NamedTempFile::new().unwrap());
-    let script = Script::new(target, &header, &options.launch, &programs);
+    let job = Job::resolve(options.clone(), None, None).unwrap();
+    let script = Script::new(target, &header, &job, &programs);
     script.unwrap().write(&mut file).unwrap();
     file
 }

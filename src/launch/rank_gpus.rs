@@ -1,0 +1,111 @@
+//! Gives a rank its GPUs, where the user or a scheduler may have set a list already.
+
+use std::env;
+use std::process::Command;
+
+use itertools::Itertools;
+
+use super::grants::is_scheduled;
+use super::orders::{conflict, users_value};
+use crate::emit::{GpuSetup, Hierarchy, OWN_GPUS, VISIBILITY_VARIABLES};
+use crate::finding::Finding;
+use crate::job::GpuVisibility;
+use crate::topology::rocm_indexes_in_pci_order;
+
+#[derive(Debug, thiserror::Error)]
+#[error("it needs GPU {needed} of its node, counted from 1, but was granted only `{granted}`")]
+pub struct TooFewGpus {
+    needed: usize,
+    granted: String,
+}
+
+/// Lets the user's variables win over `setups`, and returns a warning for each that differs.
+pub fn yield_to_user(setups: &mut [&mut GpuSetup], visibility: GpuVisibility) -> Vec<Finding> {
+    let mut conflicts = Vec::new();
+    let lists = setups.iter().flat_map(|setup| setup.vendor.lists_obeyed()).unique();
+    for name in lists.filter(|_| !is_scheduled()).collect_vec() {
+        let Some(own) = users_value(name) else { continue };
+        let mut affected = setups
+            .iter_mut()
+            .filter(|setup| setup.vendor.lists_obeyed().contains(name))
+            .collect_vec();
+        let planned =
+            affected.iter().map(|setup| setup.visible.as_str()).filter(|it| !it.is_empty());
+        conflicts.extend(conflict(name, &own, planned));
+        for setup in &mut affected {
+            setup.visible =
+                setup.vendor.visibility_variable().and_then(users_value).unwrap_or_default();
+            // Another order would change what the user's list means.
+            setup.ordering.retain(|(name, _)| users_value(name).is_some());
+            setup.in_pci_order[0] = false;
+            setup.is_users = true;
+            if visibility == GpuVisibility::All {
+                (setup.own, setup.in_pci_order[1]) = (setup.slots.iter().join(","), false);
+            }
+        }
+    }
+    for (name, value) in setups.iter_mut().flat_map(|setup| &mut setup.ordering) {
+        let Some(own) = users_value(name) else { continue };
+        // The masks are written for the hierarchy that is in force.
+        conflicts
+            .extend(conflict(name, &own, [value.as_str()]).filter(|_| name != Hierarchy::VARIABLE));
+        *value = own;
+    }
+    conflicts.into_iter().unique_by(|finding| finding.message.clone()).collect()
+}
+
+/// The variables that a rank sets, as far as they are known before it starts.
+pub fn variables(setup: &GpuSetup) -> impl Iterator<Item = (&str, &str)> {
+    let visible = setup.vendor.visibility_variable().map(|name| (name, setup.visible.as_str()));
+    let ordering = setup.ordering.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+    let all = ordering.chain(visible).chain([(OWN_GPUS, setup.own.as_str())]);
+    all.filter(|(_, value)| !value.is_empty())
+}
+
+/// In the rank. `is_surveyed` says that the plan was made on this node's grant.
+pub fn apply(
+    mut setup: GpuSetup,
+    visibility: GpuVisibility,
+    is_surveyed: bool,
+    command: &mut Command,
+) -> Result<(), TooFewGpus> {
+    if setup.in_pci_order.contains(&true) {
+        let indexes = rocm_indexes_in_pci_order();
+        let lists = [&mut setup.visible, &mut setup.own].into_iter().zip(setup.in_pci_order);
+        for (list, _) in lists.filter(|(_, is_in_pci_order)| *is_in_pci_order) {
+            *list =
+                list.split(',').filter_map(|it| indexes.get(it.parse::<usize>().ok()?)).join(",");
+        }
+    }
+    if is_scheduled() && !setup.is_users {
+        let list =
+            setup.vendor.lists_of_schedulers().find_map(users_value).filter(|_| !is_surveyed);
+        if let Some(list) = list.filter(|list| list.split(',').count() < setup.whole[1]) {
+            take_in_turn(&mut setup, visibility, list)?;
+        }
+        VISIBILITY_VARIABLES.into_iter().filter(|it| env::var_os(it).is_some()).for_each(|name| {
+            command.env_remove(name);
+        });
+    }
+    command.envs(variables(&setup));
+    Ok(())
+}
+
+fn take_in_turn(
+    setup: &mut GpuSetup,
+    visibility: GpuVisibility,
+    granted: String,
+) -> Result<(), TooFewGpus> {
+    let entry = |&slot: &usize| {
+        granted
+            .split(',')
+            .nth(slot)
+            .ok_or(TooFewGpus { needed: slot + 1, granted: granted.clone() })
+    };
+    let own = setup.slots.iter().map(entry).process_results(|mut entries| entries.join(","))?;
+    (setup.visible, setup.own) = match visibility {
+        GpuVisibility::Own => (own.clone(), own),
+        GpuVisibility::All => (granted, setup.slots.iter().join(",")),
+    };
+    Ok(())
+}
