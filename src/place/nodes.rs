@@ -49,7 +49,7 @@ pub fn place_reusing(
 ) -> Result<Plan, PlaceError> {
     let node = |group: usize| Node::new(&machines[group], &job.groups[group].shape);
     if !job.options.program.is_empty() {
-        return programs::place(job, &node(0)?, machines);
+        return programs::place(job, machines);
     }
     let Layouts { rooms, known } = layouts;
     if rooms.is_empty() {

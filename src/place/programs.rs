@@ -10,24 +10,24 @@ use super::devices::{GpuShares, attach_nics, gpu_count};
 use super::node::{Node, arrange};
 use super::pack::{self, Demand, Mix, Size};
 use super::{PlaceError, RequestError, clean};
-use crate::job::{Job, MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE};
+use crate::job::{Job, MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE, NodeGroup};
 use crate::plan::{Binding, Block, Layout, Machine, Misfit, NodeRun, Plan};
 
 /// Ranks are numbered program by program.
-pub fn place(job: &Job, node: &Node, machines: &[Rc<Machine>]) -> Result<Plan, PlaceError> {
-    let group = &job.groups[0];
+pub fn place(job: &Job, machines: &[Rc<Machine>]) -> Result<Plan, PlaceError> {
     let ranks: u64 = job.options.program.iter().map(|program| u64::from(program.0.ranks)).sum();
     if ranks > MAX_RANKS.into() {
         return Err(RequestError::TooLarge.into());
     }
-    let ranks = ranks as u32;
-    let listed = (!group.hosts.is_empty()).then(|| ranks.min(group.hosts.len() as u32));
-    let programs = demands(job);
-    let room = room(node, &programs);
-    let tightest = pack::fewest(&programs, room);
-    // With a node to each rank, only a rank that no node can hold is short of anything.
-    let fewest = tightest.as_deref().map_or(ranks.min(MAX_NODES), pack::node_count);
-    let nodes = group.options.nodes.or(listed).unwrap_or(fewest);
+    let (ranks, programs) = (ranks as u32, demands(job));
+    let kinds: Vec<Node> = machines
+        .iter()
+        .zip(&job.groups)
+        .map(|(machine, group)| Node::new(machine, &group.shape))
+        .try_collect()?;
+    let rooms = kinds.iter().map(|node| room(node, &programs)).collect_vec();
+    let groups = node_counts(job, ranks, || pack::fewest_nodes(&programs, rooms[0]));
+    let nodes = groups.iter().copied().fold(0, u32::saturating_add);
     if nodes > ranks {
         return Err(RequestError::EmptyNodes { ranks, nodes, filled: ranks }.into());
     }
@@ -35,35 +35,68 @@ pub fn place(job: &Job, node: &Node, machines: &[Rc<Machine>]) -> Result<Plan, P
         return Err(RequestError::TooLarge.into());
     }
 
-    let even = spread_evenly(&programs, nodes);
-    let is_short = even.iter().any(|mix| shortage(node, &programs, &mix.counts).is_some());
-    let mixes = match tightest {
-        Some(tightest) if is_short && fewest <= nodes => pack::widened(tightest, &programs, nodes),
-        _ => even,
+    let mut even = spread_evenly(&programs, nodes);
+    let mut mixes = groups.iter().map(|&nodes| take(&mut even, nodes)).collect_vec();
+    let is_short = |(mixes, node): (&Vec<Mix>, _)| {
+        mixes.iter().any(|mix| shortage(node, &programs, &mix.counts).is_some())
     };
+    let given = rooms.into_iter().zip(groups).collect_vec();
+    // Where no packing will do, the even spread says what is lacking.
+    if mixes.iter().zip(&kinds).any(is_short)
+        && let Some(loads) = pack::onto(&programs, &given)
+    {
+        let mut by_room = loads.into_iter().into_group_map();
+        let own = |&(room, nodes): &(Size, u32)| take(by_room.entry(room).or_default(), nodes);
+        mixes = given.iter().map(own).collect();
+    }
+
     let mut plan =
         Plan { machines: machines.into(), layouts: vec![], nodes: vec![], order: vec![] };
-    for mix in &mixes {
-        let ranks = bindings(node, &programs, &mix.counts)?;
-        let run =
-            NodeRun { count: mix.nodes, layout: plan.layouts.len(), ranks: ranks.len() as u32 };
-        plan.layouts.push(Layout {
-            machine: 0,
-            reserved: node.units.reserved.clone(),
-            unit: node.units.unit,
-            ranks,
-        });
-        plan.push_nodes(run);
+    for (machine, (node, mixes)) in kinds.iter().zip(&mixes).enumerate() {
+        for mix in mixes {
+            let ranks = bindings(node, &programs, &mix.counts)?;
+            let run =
+                NodeRun { count: mix.nodes, layout: plan.layouts.len(), ranks: ranks.len() as u32 };
+            let (reserved, unit) = (node.units.reserved.clone(), node.units.unit);
+            plan.layouts.push(Layout { machine, reserved, unit, ranks });
+            plan.push_nodes(run);
+        }
     }
     for program in 0..programs.len() {
         let mut first_node = 0;
-        for Mix { nodes, counts } in &mixes {
+        for Mix { nodes, counts } in mixes.iter().flatten() {
             let block = Block { first_node, nodes: *nodes, ranks_each: counts[program], repeat: 1 };
             plan.order.extend((block.ranks_each > 0).then_some(block));
             first_node += nodes;
         }
     }
     Ok(plan)
+}
+
+/// The nodes of each group: as many as it states, else its hosts while there are ranks for them.
+fn node_counts(job: &Job, ranks: u32, fewest: impl Fn() -> Option<u32>) -> Vec<u32> {
+    let mut left = ranks;
+    let count = |group: &NodeGroup| {
+        let nodes = group.options.nodes.unwrap_or_else(|| match group.hosts.len() {
+            0 if job.groups.len() > 1 => 1,
+            // With a node to each rank, only a rank that no node can hold is short of anything.
+            0 => fewest().unwrap_or(ranks.min(MAX_NODES)),
+            hosts => left.min(hosts as u32),
+        });
+        left = left.saturating_sub(nodes);
+        nodes
+    };
+    job.groups.iter().map(count).collect()
+}
+
+/// Removes the first `nodes` nodes from `mixes`.
+fn take(mixes: &mut [Mix], mut nodes: u32) -> Vec<Mix> {
+    let part = |mix: &mut Mix| {
+        let taken = nodes.min(mix.nodes);
+        (nodes, mix.nodes) = (nodes - taken, mix.nodes - taken);
+        (taken > 0).then(|| Mix { nodes: taken, counts: mix.counts.clone() })
+    };
+    mixes.iter_mut().filter_map(part).collect()
 }
 
 fn demands(job: &Job) -> Vec<Demand> {

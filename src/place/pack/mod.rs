@@ -4,6 +4,7 @@
 //! few ranks that are left, so a million ranks cost what a hundred do.
 
 mod fractional;
+mod given;
 mod search;
 
 use std::cmp::Reverse;
@@ -11,6 +12,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use fractional::Optimum;
+pub use given::onto;
 use search::Search;
 
 /// How many nodes of each fractional mix the search may pack anew, in the order tried.
@@ -48,23 +50,35 @@ pub struct Mix {
     pub counts: Vec<u32>,
 }
 
-pub fn node_count(mixes: &[Mix]) -> u32 {
+impl Mix {
+    fn ranks(&self) -> u32 {
+        self.counts.iter().sum()
+    }
+}
+
+fn node_count(mixes: &[Mix]) -> u32 {
     mixes.iter().map(|mix| mix.nodes).sum()
 }
 
 /// Nothing if a rank is larger than a node.
-pub fn fewest(demands: &[Demand], node: Size) -> Option<Vec<Mix>> {
+pub fn fewest_nodes(demands: &[Demand], node: Size) -> Option<u32> {
+    Some(node_count(&within(demands, node, u32::MAX)?))
+}
+
+/// The ranks on the fewest nodes, unless those are more than `limit`.
+fn within(demands: &[Demand], node: Size, limit: u32) -> Option<Vec<Mix>> {
     if demands.iter().any(|demand| node.holds(demand.size) == 0) {
         return None;
     }
     let by_size = demands.iter().map(|demand| (demand.size, demand.ranks)).into_grouping_map();
     let merged = by_size.sum().into_iter().map(|(size, ranks)| Demand { size, ranks });
     let merged = merged.sorted_by_key(|demand| Reverse(demand.size)).collect_vec();
-    Some(hand_out(pack(&merged, node), &merged, demands))
+    let mixes = hand_out(pack(&merged, node, limit), &merged, demands);
+    (node_count(&mixes) <= limit).then_some(mixes)
 }
 
-/// The mixes may have places to spare.
-fn pack(demands: &[Demand], node: Size) -> Vec<Mix> {
+/// The mixes may have places to spare. No search is made for more nodes than `limit`.
+fn pack(demands: &[Demand], node: Size, limit: u32) -> Vec<Mix> {
     let optimum = Optimum::of(demands, node);
     let rounded = |round: &dyn Fn(f64) -> u32| {
         let mixes = optimum.mixes.iter();
@@ -85,8 +99,8 @@ fn pack(demands: &[Demand], node: Size) -> Vec<Mix> {
         counts[index] = node.holds(demands[index].size);
         generous.push(Mix { nodes: left.div_ceil(counts[index]), counts });
     }
-    let mut attempts =
-        (optimum.least_nodes..node_count(&generous)).cartesian_product(REPACKED_NODES);
+    let counts = (optimum.least_nodes..node_count(&generous)).take_while(|&nodes| nodes <= limit);
+    let mut attempts = counts.cartesian_product(REPACKED_NODES);
     let tighter = attempts.find_map(|(most, repacked)| {
         complete(rounded(&|nodes| (nodes as u32).saturating_sub(repacked)), most)
     });
@@ -121,38 +135,6 @@ fn hand_out(mixes: Vec<Mix>, merged: &[Demand], demands: &[Demand]) -> Vec<Mix> 
         };
         groups = groups.into_iter().flat_map(divide).filter(|(mix, _)| mix.nodes > 0).collect();
     }
-    tidied(groups.into_iter().map(|(places, counts)| Mix { nodes: places.nodes, counts }))
-}
-
-/// The same ranks on `nodes` nodes, by halving the fullest. There must be a rank for each node.
-pub fn widened(mut mixes: Vec<Mix>, demands: &[Demand], nodes: u32) -> Vec<Mix> {
-    let load = |mix: &Mix| -> usize {
-        mix.counts
-            .iter()
-            .zip(demands)
-            .map(|(&count, demand)| count as usize * demand.size.units)
-            .sum()
-    };
-    while let spare @ 1.. = nodes.saturating_sub(node_count(&mixes)) {
-        let divisible = mixes.iter_mut().filter(|mix| mix.counts.iter().sum::<u32>() > 1);
-        let Some(fullest) = divisible.max_by_key(|mix| load(mix)) else { break };
-        let nodes = spare.min(fullest.nodes);
-        fullest.nodes -= nodes;
-        // Odd ranks go to either half in turn, so that neither is empty.
-        let (mut halves, mut turn) = ([Vec::new(), Vec::new()], 0);
-        for &count in &fullest.counts {
-            halves[turn].push(count.div_ceil(2));
-            halves[1 - turn].push(count / 2);
-            turn ^= count as usize % 2;
-        }
-        mixes = tidied(mixes.into_iter().chain(halves.map(|counts| Mix { nodes, counts })));
-    }
-    mixes
-}
-
-/// Without empty nodes, with equal mixes joined, and those with the first demand's ranks first.
-fn tidied(mixes: impl Iterator<Item = Mix>) -> Vec<Mix> {
-    let used = mixes.filter(|mix| mix.nodes > 0 && mix.counts.iter().any(|&count| count > 0));
-    let joined = used.map(|mix| (mix.counts, mix.nodes)).into_grouping_map().sum();
-    joined.into_iter().sorted().rev().map(|(counts, nodes)| Mix { nodes, counts }).collect()
+    let mixes = groups.into_iter().map(|(places, counts)| Mix { nodes: places.nodes, counts });
+    mixes.filter(|mix| mix.ranks() > 0).collect()
 }

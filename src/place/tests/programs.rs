@@ -1,13 +1,16 @@
 //! Jobs of several programs take the fewest nodes, and run on any number above that.
 
+use std::rc::Rc;
+
 use itertools::Itertools;
 use proptest::collection::vec;
 use proptest::prelude::*;
 
 use super::plan_on;
 use crate::cpuset::CpuSet;
-use crate::place::PlaceError;
-use crate::plan::Plan;
+use crate::job::{Flags, Job, JobOptions};
+use crate::place::{PlaceError, place};
+use crate::plan::{Machine, Plan};
 use crate::testing::{machine, seeded};
 
 /// Ranks, and the cores and GPUs of each.
@@ -36,6 +39,43 @@ fn fits(ranks: &[(u32, u32)], nodes: &mut [(u32, u32)]) -> bool {
     })
 }
 
+/// The same, and no node stays empty.
+fn fills(ranks: &[(u32, u32)], nodes: &mut [(u32, u32, bool)]) -> bool {
+    let Some((&(cores, gpus), rest)) = ranks.split_first() else {
+        return nodes.iter().all(|&(.., is_used)| is_used);
+    };
+    (0..nodes.len()).any(|node| {
+        let before = nodes[node];
+        if before.0 < cores || before.1 < gpus {
+            return false;
+        }
+        nodes[node] = (before.0 - cores, before.1 - gpus, true);
+        let fills = fills(rest, nodes);
+        nodes[node] = before;
+        fills
+    })
+}
+
+/// Each group has so many nodes, with so many of the cores and GPUs of a Polaris node.
+fn plan_on_shares(programs: &[Program], groups: &[(u32, u32, u32)]) -> Result<Plan, PlaceError> {
+    let options = JobOptions::from_words(shlex::split(&flags(programs)).unwrap()).unwrap();
+    let mut job = Job::resolve(options, None, None).unwrap();
+    let (group, polaris) = (job.groups.remove(0), machine("polaris"));
+    let mut machines = Vec::new();
+    for &(nodes, cores, gpus) in groups {
+        job.groups.push(group.clone());
+        job.groups.last_mut().unwrap().options.nodes = Some(nodes);
+        let mut topology = polaris.restricted(&format!("0-{}", cores - 1).parse().unwrap());
+        topology.gpus.truncate(gpus as usize);
+        machines.push(Rc::new(Machine { name: "share".into(), topology }));
+    }
+    let plan = place(&job, &machines)?;
+    let each = groups.iter().enumerate().flat_map(|(at, group)| vec![at; group.0 as usize]);
+    assert!(plan.each_node().map(|run| plan.layouts[run.layout].machine).eq(each));
+    assert_holds_exactly(&plan, programs);
+    Ok(plan)
+}
+
 #[track_caller]
 fn assert_holds_exactly(plan: &Plan, programs: &[Program]) {
     let mut placed = vec![0; programs.len()];
@@ -47,6 +87,8 @@ fn assert_holds_exactly(plan: &Plan, programs: &[Program]) {
         );
         for rank in kind.ranks {
             let (_, cores, gpus) = programs[rank.program];
+            assert!(rank.cpus.is_subset(&kind.topology().cpus()));
+            assert!(rank.gpus.iter().all(|&gpu| kind.topology().gpu(gpu).is_some()));
             assert_eq!((rank.threads, rank.gpus.len() as u32), (cores, gpus));
             placed[rank.program] += kind.nodes.len() as u32;
         }
@@ -79,6 +121,33 @@ proptest! {
         assert_holds_exactly(&wider, &programs);
         prop_assert!(fewest == 1 || matches!(on(fewest - 1), Err(PlaceError::Misfit(_))));
     }
+
+    #[test]
+    fn unequal_nodes_are_refused_only_if_no_packing_uses_them_all(
+        programs in vec((1..=2_u32, 1..=7_u32, prop_oneof![3 => Just(0), 1 => 1..=2_u32]), 2..=4),
+        groups in vec((prop_oneof![3 => Just(1), 1 => Just(2_u32)], 1..=14_u32, 0..=4_u32), 2..=3),
+    ) {
+        let each = programs.iter().flat_map(|&(ranks, cores, gpus)| vec![(cores, gpus); ranks as usize]);
+        let nodes = groups.iter().flat_map(|&(nodes, cores, gpus)| vec![(cores, gpus, false); nodes as usize]);
+        let can = fills(&each.sorted().rev().collect_vec(), &mut nodes.collect_vec());
+        prop_assert_eq!(plan_on_shares(&programs, &groups).is_ok(), can);
+    }
+}
+
+#[test]
+fn a_small_node_gets_the_rank_that_a_larger_one_can_do_without() {
+    let programs = [(2, 8, 0), (1, 1, 0)];
+    assert_eq!(
+        plan_on_shares(&programs, &[(1, 1, 0), (1, 8, 0), (1, 16, 0)]).unwrap().rank_count(),
+        3
+    );
+}
+
+#[test]
+fn many_unequal_nodes_are_filled_to_the_last_core() {
+    let groups = (0..320).map(|node| (3, 1 + node % 32, 0)).collect_vec();
+    let programs = [(30, 32, 0), (1000, 7, 0), (2000, 3, 0), (1880, 1, 0)];
+    assert_eq!(plan_on_shares(&programs, &groups).unwrap().usable_and_idle_cores(), (15840, 0));
 }
 
 #[test]
