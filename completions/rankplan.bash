@@ -1542,7 +1542,7 @@ _rankplan() {
                     return 0
                     ;;
                 --header)
-                    COMPREPLY=($(compgen -W "sbatch pbs none" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "sbatch pbs flux none" -- "${cur}"))
                     return 0
                     ;;
                 --time)

@@ -139,7 +139,7 @@ fp16\t''
 bf16\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l sharding -d 'Over which ranks the optimizer\'s state is divided' -r -f -a "global\t'All the data-parallel ranks'
 local\t'Those of each node'"
-complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l save -d 'Keep the plan in this file, for --plan' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l save -d 'Keep the plan in this file, for --plan; - writes it in place of the report' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l format -d 'How to write the plan' -r -f -a "table\t''
 json\t''
 csv\t''
@@ -340,7 +340,7 @@ fp16\t''
 bf16\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l sharding -d 'Over which ranks the optimizer\'s state is divided' -r -f -a "global\t'All the data-parallel ranks'
 local\t'Those of each node'"
-complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -s o -l output -d 'Write to this file, whole or not at all' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -s o -l output -d 'Write to this file, whole or not at all; - is standard output' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l use-hwthreads -d 'Count hardware threads, not cores'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l oversubscribe -d 'Let ranks share cores when there are too few'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l gpu-tiles -d 'Count each tile as a GPU, written 0.1'
@@ -433,13 +433,14 @@ fp16\t''
 bf16\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l sharding -d 'Over which ranks the optimizer\'s state is divided' -r -f -a "global\t'All the data-parallel ranks'
 local\t'Those of each node'"
-complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l header -d 'The scheduler\'s directives at the top [default: sbatch for srun, else none]' -r -f -a "sbatch\t'#SBATCH lines, for Slurm'
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l header -d 'The scheduler\'s directives at the top [default: the launcher\'s scheduler\'s if srun, a Slurm site, -t, -A, -J or -p calls for one]' -r -f -a "sbatch\t'#SBATCH lines, for Slurm'
 pbs\t'#PBS lines'
+flux\t'#flux: lines, for flux batch'
 none\t'A plain shell script'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s t -l time -d 'The time limit, as Slurm writes it' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s A -l account -d 'The account to charge' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s J -l job-name -d 'The job\'s name in the queue' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s o -l output -d 'Write to this file, whole or not at all' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s o -l output -d 'Write to this file, whole or not at all; - is standard output' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l use-hwthreads -d 'Count hardware threads, not cores'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l oversubscribe -d 'Let ranks share cores when there are too few'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l gpu-tiles -d 'Count each tile as a GPU, written 0.1'

@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 
 use super::Error;
+use super::saved::Origin;
 use crate::check::Subject;
 use crate::emit::Hosts;
 use crate::job::{Flags, JobOptions, NodeOptions, read_job_file};
 use crate::plan::{Plan, SavedPlan};
 use crate::planner::Planner;
+use crate::text;
 
 #[derive(clap::Args, Clone, Debug)]
 pub struct JobArgs {
@@ -28,6 +30,7 @@ pub struct Request {
     pub planner: Planner,
     pub options: JobOptions,
     pub saved: Option<Plan>,
+    origin: Option<Origin>,
 }
 
 impl JobArgs {
@@ -36,19 +39,38 @@ impl JobArgs {
         if let Some(path) = &self.job {
             options = options.or(&read_job_file(path)?)?;
         }
-        let mut saved = None;
-        if let Some(path) = &self.plan {
-            if let Some(flag) = placement_flags(&options).to_words().into_iter().next() {
-                return Err(Error::ChangesSavedPlan(flag));
-            }
-            let SavedPlan { job, plan, .. } = SavedPlan::read(path)?;
-            options = options.or(&JobOptions::from_words(job)?)?;
-            // Fixes plan again, and the file that the machine was read from may be gone.
-            options.node.topology = Some(path.to_string_lossy().into_owned());
-            saved = Some(plan);
+        let Some(path) = &self.plan else {
+            let planner = planner(&options)?;
+            return Ok(Request { planner, options, saved: None, origin: None });
+        };
+        if let Some(flag) = placement_flags(&options).to_words().into_iter().next() {
+            return Err(Error::ChangesSavedPlan(flag));
         }
-        Ok(Request { planner: Planner::new(&options)?, options, saved })
+        let saved = SavedPlan::read(path)?;
+        options = options.or(&JobOptions::from_words(&saved.job)?)?;
+        let mut planner = planner(&options)?;
+        let origin = Origin::restore(&saved, path, &mut planner)?;
+        // Fixes plan again, and the file that the machine was read from may be gone. Hosts of
+        // several kinds need the site to tell them apart.
+        if saved.plan.machines.len() == 1
+            || !options.node_group.is_empty()
+            || planner.site.is_none()
+        {
+            options.node.topology = Some(path.to_string_lossy().into_owned());
+        }
+        Ok(Request { planner, options, saved: Some(saved.plan), origin: Some(origin) })
     }
+
+    /// The `-p` of the command line itself.
+    pub fn partition(&self) -> Option<&str> {
+        self.options.node.partition.as_deref()
+    }
+}
+
+/// Also protects the launcher, which is an input that is never read.
+fn planner(options: &JobOptions) -> Result<Planner, Error> {
+    options.launch.launcher_path.iter().for_each(|launcher| text::protect(launcher));
+    Ok(Planner::new(options)?)
 }
 
 /// The options that decide the binding.
@@ -61,10 +83,12 @@ fn placement_flags(options: &JobOptions) -> JobOptions {
 
 impl Request {
     pub fn plan(&self) -> Result<Subject, Error> {
-        Ok(match &self.saved {
-            Some(plan) => self.planner.adopt(self.options.clone(), plan.clone())?,
-            None => self.planner.plan(self.options.clone())?,
-        })
+        let Some((plan, origin)) = self.saved.as_ref().zip(self.origin.as_ref()) else {
+            return Ok(self.planner.plan(self.options.clone())?);
+        };
+        let subject = self.planner.adopt(self.options.clone(), plan.clone())?;
+        origin.admit(&subject, &self.planner)?;
+        Ok(subject)
     }
 }
 

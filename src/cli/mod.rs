@@ -12,6 +12,7 @@ mod page;
 mod plan;
 mod rankfile;
 mod run;
+mod saved;
 mod scale;
 mod script;
 mod site;
@@ -23,7 +24,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::emit::UnsafeDirective;
+use crate::emit::HeaderError;
 use crate::finding::Severity;
 use crate::job::{FlagError, JobFileError, normalise_spellings};
 use crate::launch::{LaunchError, shim};
@@ -100,13 +101,18 @@ enum Error {
     #[error(transparent)]
     Input(#[from] crate::review::InputError),
     #[error(transparent)]
-    Directive(#[from] UnsafeDirective),
+    Header(#[from] HeaderError),
     #[error(transparent)]
     Sinfo(#[from] crate::job::SinfoError),
     #[error(
         "{0} would change the binding, and --plan keeps the saved one; plan again without --plan"
     )]
     ChangesSavedPlan(String),
+    #[error(
+        "the saved plan is for {machine}, and the nodes of partition {partition} are of another \
+         kind: {difference}; plan again without --plan"
+    )]
+    OtherNodes { machine: String, partition: String, difference: String },
     #[error(
         "the job has {}, but {given} follow `--`; give one for each, parted by `:`",
         count(wanted, "program")

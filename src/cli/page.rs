@@ -2,7 +2,7 @@
 
 use super::job;
 use crate::check::Subject;
-use crate::emit::{Header, HeaderKind, Hosts, Script, Target, partitions};
+use crate::emit::{Header, HeaderKind, Hosts, Script, Submission, Target};
 use crate::launch::srun_plugin;
 use crate::release::{Launcher, Library, Mpi};
 use crate::render::html::LaunchText;
@@ -63,15 +63,16 @@ fn line(target: &Target) -> Option<String> {
     Some(format!("{}{words} PROGRAM", variables.collect::<String>()))
 }
 
-fn script(target: Target, subject: &Subject) -> Result<String, Box<dyn std::error::Error>> {
+fn script(mut target: Target, subject: &Subject) -> Result<String, Box<dyn std::error::Error>> {
     let programs: Vec<_> = match target.plan.program_count() {
         1 => vec![vec!["PROGRAM".to_owned()]],
         several => (0..several).map(|program| vec![format!("PROGRAM{program}")]).collect(),
     };
-    let kind =
-        if target.launcher == Launcher::Srun { HeaderKind::Sbatch } else { HeaderKind::None };
-    let partition = partitions(&subject.job).map(|list| list.parse()).transpose()?;
-    let header = Header { kind, partition, account: None, job_name: None, time: None };
+    let header =
+        Header::new(Submission::default(), &subject.job, target.plan, target.launcher, false)?;
+    if header.kind != HeaderKind::None && matches!(target.hosts, Hosts::Unknown) {
+        target.hosts = Hosts::Pending;
+    }
     let mut text = Vec::new();
     let options = &subject.job.options.launch;
     let library =

@@ -16,13 +16,14 @@ use crate::render::html::{self, Page};
 use crate::render::splits::{self, Summary};
 use crate::render::work::{Memory, Work};
 use crate::render::{self, rows, svg};
+use crate::text;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
     #[command(flatten)]
     job: JobArgs,
 
-    /// Keep the plan in this file, for --plan
+    /// Keep the plan in this file, for --plan; - writes it in place of the report
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     save: Option<PathBuf>,
 
@@ -38,8 +39,13 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let request = args.job.read()?;
     let subject = request.plan()?;
     let findings = request.planner.findings(&subject);
-    if let Some((path, saved)) = args.save.as_ref().zip(subject.to_saved()) {
-        saved.write(path)?;
+    let site = request.planner.site.as_ref();
+    if let Some(path) = &args.save {
+        subject.to_saved().map(|saved| saved.at(site).write(path)).transpose()?;
+        if text::is_standard_output(path) {
+            output::findings_aside(&findings)?;
+            return Ok(args.strictness.status(&findings));
+        }
     }
     match args.format {
         Format::Table => {
@@ -51,7 +57,9 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
             output::findings_as_data(&findings)?;
         }
         Format::Json => {
-            output::data(|out| rows::write_json(&Report::of(Some(&subject), &findings), out))?
+            let mut report = Report::of(Some(&subject), &findings);
+            report.plan = report.plan.map(|saved| saved.at(site));
+            output::data(|out| rows::write_json(&report, out))?
         }
         Format::Csv => {
             output::data(|out| rows::write_bindings(subject.plan(), out))?;
@@ -62,7 +70,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
             output::findings_aside(&findings)?;
         }
         Format::Html => {
-            let plugin = request.planner.site.as_ref().and_then(|site| site.srun_mpi.as_deref());
+            let plugin = site.and_then(|site| site.srun_mpi.as_deref());
             let can_start = args.strictness.passes(&findings);
             let page = Page {
                 title: title(&subject),

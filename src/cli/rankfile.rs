@@ -13,7 +13,7 @@ pub struct Args {
     #[command(flatten)]
     job: JobArgs,
 
-    /// Write to this file, whole or not at all
+    /// Write to this file, whole or not at all; - is standard output
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     output: Option<PathBuf>,
 
@@ -66,7 +66,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         lines[0].attachment.iter().try_for_each(|file| file.write(&target(releases[0]), out))
     };
     match &args.output {
-        Some(path) => text::replace_file(path, write)?,
+        Some(path) => text::write_file(path, write)?,
         None => output::data(write)?,
     }
     if matches!(hosts, Hosts::Unknown) && plan.node_count() > 1 {
@@ -80,7 +80,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         findings.push(warning.advice("use `rankplan script` or `rankplan run`"));
     }
     output::findings_aside(&findings)?;
-    let path = args.output.as_ref().map_or("RANKFILE".into(), |path| path.to_string_lossy());
+    let file = args.output.as_ref().filter(|path| !text::is_standard_output(path));
+    let path = file.map_or("RANKFILE".into(), |path| path.to_string_lossy());
     for (line, mpi) in lines.iter().zip(&releases) {
         let words =
             line.words.iter().map(|word| word.with_path(&path)).chain(["PROGRAM".to_owned()]);

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::Error;
@@ -6,7 +6,8 @@ use super::job::{self, JobArgs};
 use super::output::{self, Strictness};
 use crate::check::Subject;
 use crate::emit::{
-    DirectiveText, Header, HeaderKind, Hosts, LAUNCHER_LIMIT, Script, Target, partitions,
+    DirectiveText, Header, HeaderError, HeaderKind, Hosts, LAUNCHER_LIMIT, Script, Submission,
+    Target,
 };
 use crate::finding::Finding;
 use crate::launch::{library, srun_plugin};
@@ -19,7 +20,7 @@ pub struct Args {
     #[command(flatten)]
     job: JobArgs,
 
-    /// The scheduler's directives at the top [default: sbatch for srun, else none]
+    /// The scheduler's directives at the top [default: the launcher's scheduler's if srun, a Slurm site, -t, -A, -J or -p calls for one]
     #[arg(long, ignore_case = true, help_heading = "Header")]
     header: Option<HeaderKind>,
 
@@ -35,7 +36,7 @@ pub struct Args {
     #[arg(short = 'J', long, value_name = "NAME", help_heading = "Header")]
     job_name: Option<DirectiveText>,
 
-    /// Write to this file, whole or not at all
+    /// Write to this file, whole or not at all; - is standard output
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     output: Option<PathBuf>,
 
@@ -66,22 +67,21 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         return Ok(ExitCode::FAILURE);
     };
 
-    let kind = args.header.unwrap_or(if launcher == Launcher::Srun || is_slurm {
-        HeaderKind::Sbatch
-    } else {
-        HeaderKind::None
-    });
-    let partition = partitions(&subject.job).map(|list| list.parse()).transpose()?;
-    let header = Header {
-        kind,
-        partition,
+    // At a site, -p also chooses the machine.
+    let chose_machine = subject.job.groups.iter().any(|group| group.partition.is_some());
+    if args.header == Some(HeaderKind::None) && args.job.partition().is_some() && !chose_machine {
+        return Err(HeaderError::NoHeader("-p").into());
+    }
+    let submission = Submission {
+        kind: args.header,
         account: args.account.clone(),
         job_name: args.job_name.clone(),
         time: args.time,
     };
+    let header = Header::new(submission, &subject.job, plan, launcher, is_slurm)?;
 
     let is_scheduled =
-        kind != HeaderKind::None || !matches!(launcher, Launcher::Mpirun | Launcher::Intel);
+        header.kind != HeaderKind::None || !matches!(launcher, Launcher::Mpirun | Launcher::Intel);
     let hosts = match job::hosts(&subject) {
         Hosts::Unknown if is_scheduled => Hosts::Pending,
         Hosts::Unknown if plan.node_count() > 1 => {
@@ -102,15 +102,23 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         Target { plan, launcher, mpi: subject.mpi(), executable, hosts, srun_mpi, can_wrap: true };
 
     let programs = job::programs(&args.command, plan)?;
+    args.command.iter().for_each(|word| protect_files_in(word));
     let library = options.preloads().then(|| library::find(subject.known_mpi())).transpose()?;
     let script = Script::new(target, &header, options, &programs);
     match (script.map(|script| script.loading(library)), &args.output) {
-        (Ok(script), Some(path)) => text::replace_file(path, |out| script.write(out))?,
+        (Ok(script), Some(path)) => text::write_file(path, |out| script.write(out))?,
         (Ok(script), None) => output::data(|out| script.write(out))?,
         (Err(limit), _) => findings.insert(0, limit.into()),
     }
     output::findings_aside(&findings)?;
     Ok(args.strictness.status(&findings))
+}
+
+/// The program, and any file that it is given.
+fn protect_files_in(word: &str) {
+    let value = word.split_once('=').map(|(_, value)| value);
+    value.into_iter().chain([word]).for_each(|path| text::protect(Path::new(path)));
+    which::which(word).iter().for_each(|program| text::protect(program));
 }
 
 fn too_long(subject: &Subject, time: TimeLimit) -> Option<Finding> {

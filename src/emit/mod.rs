@@ -17,7 +17,7 @@ use std::path::Path;
 use itertools::Itertools;
 
 pub use environment::{VISIBILITY_VARIABLES, rank_setups};
-pub use header::{DirectiveText, Header, HeaderKind, UnsafeDirective, partitions};
+pub use header::{DirectiveText, Header, HeaderError, HeaderKind, Submission};
 pub use preload::{PreloadLibrary, TAKE_VARIABLE, UnloadablePath};
 pub use script::{NODES_COMMENT, Script};
 

@@ -65,7 +65,7 @@ impl<'a> Script<'a> {
         )?;
         match (self.header, self.target.hosts) {
             (HeaderKind::Pbs, _) => writeln!(out, "\ncd \"$PBS_O_WORKDIR\" || exit")?,
-            (HeaderKind::None, Hosts::Pending) => {
+            (HeaderKind::None, Hosts::Pending) | (HeaderKind::Flux, _) => {
                 let nodes = count(self.target.plan.node_count() as usize, "whole node");
                 writeln!(out, "{NODES_COMMENT}{nodes}")?;
             }
@@ -176,7 +176,7 @@ impl<'a> Script<'a> {
     fn write_host_loops(&self, separator: char, out: &mut dyn Write) -> io::Result<()> {
         let list = match self.header {
             HeaderKind::Pbs => "uniq \"$PBS_NODEFILE\"",
-            HeaderKind::Sbatch | HeaderKind::None => "scontrol show hostnames",
+            HeaderKind::Sbatch | HeaderKind::Flux | HeaderKind::None => "scontrol show hostnames",
         };
         writeln!(out, "mapfile -t hosts < <({list})")?;
         self.excuse_appends(out)?;

@@ -7,6 +7,7 @@ use itertools::Itertools;
 
 use super::header::slurm_resources;
 use super::{Attachment, Hosts, LaunchLine, Target, Word, hex_mask};
+use crate::job::Job;
 
 /// Any CPU count per task shrinks the step, and masks outside the step are refused. Which of
 /// these srun inherits from the job depends on the release.
@@ -20,11 +21,10 @@ const MAX_MASK_LIST: usize = 120_000;
 impl LaunchLine<'_> {
     /// Outside an allocation, asks for whole nodes as a script's header would. srun cannot do that
     /// itself: its `--exclusive` also shrinks the step to one CPU for each task.
-    pub fn allocate(&mut self, target: &Target, partition: Option<&str>) {
+    pub fn allocate(&mut self, target: &Target, job: &Job) {
         let (srun, variables) = (take(&mut self.words), take(&mut self.variables));
         self.push([target.executable.unwrap_or(Path::new("")).with_file_name("salloc").display()]);
-        self.push(partition.map(|name| format!("--partition={name}")));
-        self.push(slurm_resources(target));
+        self.push(slurm_resources(target, job));
         // salloc would take the hostfile for its own.
         for (name, value) in variables {
             self.push(["env"]);

@@ -1,6 +1,6 @@
 //! Site profiles: what a cluster's support team knows, written down once.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -38,6 +38,9 @@ pub enum SiteError {
 pub struct Site {
     #[serde(skip)]
     pub path: PathBuf,
+    /// As the file has it, for a saved plan.
+    #[serde(skip)]
+    pub profile: Table,
     pub mpi: Option<Mpi>,
     pub slurm: Option<SlurmVersion>,
     /// The value for srun's `--mpi`, where Slurm's default does not start the site's MPI.
@@ -53,6 +56,9 @@ pub struct Partition {
     pub name: String,
     pub default: bool,
     pub topology: Option<String>,
+    /// `topology`, before it was looked for beside the profile.
+    #[serde(skip)]
+    written_topology: Option<String>,
     nodes: Option<String>,
     /// `nodes`, expanded; empty when the profile does not list them.
     #[serde(skip)]
@@ -98,9 +104,16 @@ pub const PARTITION_KEYS: [&str; 13] = [
 impl Site {
     pub fn read(path: &Path) -> Result<Self, SiteError> {
         let syntax = |cause| SiteError::Syntax { path: path.into(), cause: Box::new(cause) };
-        let table = text::read_settings(path)?.parse().map_err(syntax)?;
-        let table = respell(table).map_err(|cause| SiteError::Name { path: path.into(), cause })?;
-        let mut site = Self { path: path.into(), ..table.try_into().map_err(syntax)? };
+        Self::from_profile(text::read_settings(path)?.parse().map_err(syntax)?, path)
+    }
+
+    /// `path` is the file that held the profile. Topologies are looked for beside it.
+    pub fn from_profile(table: Table, path: &Path) -> Result<Self, SiteError> {
+        let syntax = |cause| SiteError::Syntax { path: path.into(), cause: Box::new(cause) };
+        let profile =
+            respell(table).map_err(|cause| SiteError::Name { path: path.into(), cause })?;
+        let read = profile.clone().try_into().map_err(syntax)?;
+        let mut site = Self { path: path.into(), profile, ..read };
         let mut listed = 0;
         for (name, partition) in &mut site.partitions {
             partition.name.clone_from(name);
@@ -112,14 +125,22 @@ impl Site {
                         cause,
                     })?;
             listed += partition.hosts.len();
+            partition.written_topology.clone_from(&partition.topology);
             if let Some(source) = &mut partition.topology {
                 let beside = path.parent().unwrap_or(path).join(&source);
                 if beside.is_file() {
+                    text::protect(&beside);
                     *source = beside.to_string_lossy().into_owned();
                 }
             }
         }
         Ok(site)
+    }
+
+    /// By short name, with the default partition first.
+    pub fn partitions_by_host(&self) -> HashMap<&str, Vec<&Partition>> {
+        let partitions = self.partitions.values().sorted_by_key(|partition| !partition.default);
+        partitions.flat_map(|p| p.hosts.iter().map(move |host| (host.short(), p))).into_group_map()
     }
 
     /// The partition of that name, else the default one. A profile need not list any.
@@ -150,6 +171,11 @@ impl Site {
 }
 
 impl Partition {
+    pub fn describes_same_nodes(&self, other: &Self) -> bool {
+        (&self.written_topology, &self.reserve, &self.allowed_cpus, self.gpus)
+            == (&other.written_topology, &other.reserve, &other.allowed_cpus, other.gpus)
+    }
+
     /// `options`, with what they leave open taken from this partition.
     pub fn complete(&self, mut options: NodeOptions) -> NodeOptions {
         options.partition = Some(self.name.clone());

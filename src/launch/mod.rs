@@ -28,7 +28,7 @@ pub use grant::WRONG_NODE;
 pub use orders::{ENV_CONFLICT, OnMismatch};
 
 use self::orders::Orders;
-use crate::emit::{EmitError, Hosts, LaunchLine, PreloadLibrary, Target, partitions};
+use crate::emit::{EmitError, Hosts, LaunchLine, PreloadLibrary, Target};
 use crate::finding::Finding;
 use crate::job::{Allocation, Job, Scheduler};
 use crate::release::Launcher;
@@ -108,9 +108,7 @@ impl<'a> Launch<'a> {
             return Err(EmitError::NoHosts);
         }
         match allocation {
-            None if target.launcher == Launcher::Srun => {
-                line.allocate(&target, partitions(job).as_deref())
-            }
+            None if target.launcher == Launcher::Srun => line.allocate(&target, job),
             Some(Allocation { scheduler: Scheduler::Slurm, hosts, .. }) => {
                 line.widen_slurm_slots(&target, hosts.len())
             }

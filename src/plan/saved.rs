@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::Plan;
-use crate::job::{MAX_NODES, MAX_RANKS};
+use crate::job::{MAX_NODES, MAX_RANKS, Site};
 use crate::text::{self, ReadError, WriteError};
 
 /// Raised only by a change that older releases would misread. Every older version stays readable.
@@ -17,6 +17,10 @@ pub struct SavedPlan {
     format_version: u32,
     /// The job's flags, as command-line words.
     pub job: Vec<String>,
+    /// The site profile that the plan was made with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, schemars(with = "Option<serde_json::Map<String, serde_json::Value>>"))]
+    pub site: Option<toml::Table>,
     #[serde(flatten)]
     pub plan: Plan,
 }
@@ -35,7 +39,11 @@ pub enum SavedPlanError {
 
 impl SavedPlan {
     pub fn new(job: Vec<String>, plan: Plan) -> Self {
-        Self { format_version: FORMAT_VERSION, job, plan }
+        Self { format_version: FORMAT_VERSION, job, site: None, plan }
+    }
+
+    pub fn at(self, site: Option<&Site>) -> Self {
+        Self { site: site.map(|site| site.profile.clone()), ..self }
     }
 
     pub fn read(path: &Path) -> Result<Self, SavedPlanError> {
@@ -57,7 +65,7 @@ impl SavedPlan {
     }
 
     pub fn write(&self, path: &Path) -> Result<(), WriteError> {
-        text::replace_file(path, |out| {
+        text::write_file(path, |out| {
             serde_json::to_writer_pretty(&mut *out, self)?;
             writeln!(out)
         })

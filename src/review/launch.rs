@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::dispatch::{self, Model};
 use super::input::Kind;
 use super::pass::Pass;
+use super::redact::Redactor;
 use super::{Launch, programs, unknowns};
 use crate::check::{IDLE_CORES, IDLE_GPUS, Subject};
 use crate::cpuset::CpuSet;
@@ -17,7 +18,6 @@ use crate::import::{Call, Launched, Nodes, slurm};
 use crate::job::{Mca, RankCpus};
 use crate::plan::Plan;
 use crate::planner::PlanningError;
-use crate::shell;
 
 impl Pass<'_> {
     /// `is_alone` says that no other line runs at the same time, and uses what this one leaves idle.
@@ -25,11 +25,13 @@ impl Pass<'_> {
         &self,
         invocation: &Invocation,
         is_alone: bool,
+        redactor: &Redactor,
     ) -> Result<Launch, PlanningError> {
         let words = invocation.words.iter().map(|word| word.text.clone()).collect_vec();
         let has_lines =
             self.input.name.is_some() && !matches!(self.input.kind, Kind::Rankfile { .. });
-        let (line, command) = (has_lines.then_some(invocation.line), shell::join(&words));
+        let (line, command) =
+            (has_lines.then_some(invocation.line), invocation.written.to_string());
         let mut launch = Launch {
             line,
             command,
@@ -48,6 +50,7 @@ impl Pass<'_> {
                 "is not modelled, so the launch line behind it is not checked"
             };
             launch.findings.push(NOT_MODELLED.note(format!("{} {doubt}", words[0])));
+            redactor.redact(&mut launch.findings, invocation, &[]);
             return Ok(launch);
         };
         launch.release = self.release_of(model);
@@ -65,6 +68,7 @@ impl Pass<'_> {
         let Launched { plan, hosts, programs, variables, findings } =
             unknowns::discount(launched, invocation, with_words);
         launch.findings = findings;
+        redactor.redact(&mut launch.findings, invocation, &hosts);
 
         if let Some(plan) = plan {
             let text_of = |word: &String| {
@@ -118,7 +122,11 @@ impl Pass<'_> {
     }
 
     /// Whether srun lines that are started together run together.
-    pub(super) fn steps_together(&self, together: &[Invocation]) -> Option<Finding> {
+    pub(super) fn steps_together(
+        &self,
+        together: &[Invocation],
+        redactor: &Redactor,
+    ) -> Option<Finding> {
         let is_srun = |line: &Invocation| matches!(self.model(line), Some(Model::Srun));
         let job =
             self.batch.as_ref().filter(|_| together.len() > 1 && together.iter().all(is_srun))?;
@@ -135,7 +143,9 @@ impl Pass<'_> {
             read_file: &|_| None,
         });
         let finding = slurm::srun_together(&calls.collect_vec(), job, &self.cluster)?;
-        Some(finding.at_line(together[0].line))
+        let mut findings = [finding.at_line(together[0].line)];
+        together.iter().for_each(|line| redactor.redact(&mut findings, line, &[]));
+        findings.into_iter().next()
     }
 
     /// Cores that the job does not hold are not idle.

@@ -9,6 +9,7 @@ mod input;
 mod launch;
 mod pass;
 mod programs;
+mod redact;
 mod unknowns;
 mod versions;
 
@@ -58,6 +59,7 @@ pub struct Review {
 /// One launch line on one release.
 pub struct Launch {
     pub line: Option<usize>,
+    /// As the input has it, with nothing expanded.
     pub command: String,
     /// Such as `Open MPI 4.1.4` or `Slurm 24.11`.
     pub release: String,

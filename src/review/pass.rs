@@ -6,6 +6,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::input::{Input, Kind};
+use super::redact::Redactor;
 use super::{Releases, Review, Reviewer, concurrent, dispatch, idle_nodes};
 use crate::check::ASSUMED;
 use crate::finding::{Code, Finding};
@@ -193,6 +194,12 @@ impl Pass<'_> {
         })
     }
 
+    fn redactor(&self, nodes: &Nodes) -> Redactor {
+        let (script, hosts) =
+            (self.input.script(), nodes.granted.iter().map(|node| &node.host).join(" "));
+        Redactor::new([script.as_str(), &self.input.text, &hosts])
+    }
+
     fn follow(&self, state: State, review: &mut Review) -> Result<(), PlanningError> {
         let program = match script::parse(&self.input.script()) {
             Ok(program) => program,
@@ -235,11 +242,16 @@ impl Pass<'_> {
             if trace.invocations.is_empty() && trace.gave_up.is_none() && is_batch_without_launch {
                 review.findings.extend(idle_nodes::without_launch(nodes.granted.len()));
             }
+            let redactor = self.redactor(nodes);
             for together in trace.invocations.chunk_by(|a, b| a.turn == b.turn) {
                 for invocation in together {
-                    review.launches.push(self.launch(invocation, together.len() == 1)?);
+                    review.launches.push(self.launch(
+                        invocation,
+                        together.len() == 1,
+                        &redactor,
+                    )?);
                 }
-                review.findings.extend(self.steps_together(together));
+                review.findings.extend(self.steps_together(together, &redactor));
             }
             concurrent::check(&mut review.launches);
             idle_nodes::check(&mut review.launches, nodes.granted.len());

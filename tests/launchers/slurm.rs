@@ -114,6 +114,40 @@ fn outside_an_allocation_standard_input_arrives_and_no_job_stays_behind() {
 
 #[test]
 #[ignore = "needs Slurm; see tests/real.sh"]
+fn a_job_is_granted_the_memory_that_its_ranks_need() {
+    let rig = Rig::slurm(&[("cpu", 1, GENOA)]);
+    let program = "sh -c 'scontrol show job $SLURM_JOB_ID'";
+    for (need, granted) in
+        [("--memory-per-rank 3GiB", ",mem=12G,"), ("--collective bcast:1MiB", ",mem=16000M,")]
+    {
+        let arguments = format!("--topology genoa-2x24 -n 4 {need} --launcher srun -- {program}");
+        for commands in [batch(&arguments), format!("rankplan run {arguments}")] {
+            rig.shell(&commands).exits(0).prints(granted);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs Slurm; see tests/real.sh"]
+fn a_script_for_mpirun_is_queued_as_it_was_told() {
+    let job =
+        format!("--topology genoa-2x24 -n 1 -t 7 -A acct -p b -J named {}", Mpi::OpenMpi4.flags());
+    let script =
+        write_script(&format!("{job} -- sh -c 'squeue -h -j $SLURM_JOB_ID -o %l/%a/%P/%j'"));
+    let rig = Rig::slurm(&[("a", 1, GENOA), ("b", 1, GENOA)]);
+    rig.shell(&format!("{script}; submit job.sh")).exits(0).prints("7:00/acct/b/named");
+}
+
+#[test]
+#[ignore = "needs Slurm; see tests/real.sh"]
+fn srun_binds_programs_that_are_packed_unevenly() {
+    let job = "--topology genoa-2x24 --program '-n 1 -c 48' --program '-n 8 -c 12' -N 3";
+    let arguments = format!("{job} --launcher srun -- show-affinity : env show-affinity");
+    Rig::slurm(&[("cpu", 3, GENOA)]).assert_binds(job, &batch(&arguments));
+}
+
+#[test]
+#[ignore = "needs Slurm; see tests/real.sh"]
 fn a_plan_for_more_nodes_than_were_granted_is_refused() {
     let commands = format!("salloc --exclusive rankplan run {SHORT_LAST_NODE} -- show-affinity");
     Rig::slurm(&[("cpu", 1, GENOA)])

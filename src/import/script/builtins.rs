@@ -141,7 +141,11 @@ impl Shell<'_> {
             if !self.spend(1) {
                 return;
             }
-            let text = self.state.functions.get(&name.text).map(|function| format!("{function}\n"));
+            let text = self
+                .state
+                .functions
+                .get(&name.text)
+                .map(|function| format!("{}\n", function.definition));
             self.print(text.map_or_else(|| Text::unknown(&name.text), Text::from));
         }
     }

@@ -7,6 +7,7 @@ use brush_parser::ast::{
     ForClauseCommand, IfClauseCommand, Pipeline, Program, SeparatorOperator,
 };
 
+use super::state::Function;
 use super::{Jump, Shell, Status, Text};
 
 impl Status {
@@ -84,10 +85,9 @@ impl Shell<'_> {
                 }),
             Command::Function(function) => {
                 shell.spend(function.to_string().len());
-                shell
-                    .state
-                    .functions
-                    .insert(function.fname.value.clone(), Rc::new(function.clone()));
+                let defined =
+                    Function { definition: function.clone(), is_foreign: shell.is_foreign };
+                shell.state.functions.insert(function.fname.value.clone(), Rc::new(defined));
                 Status::True
             }
             Command::ExtendedTest(test, _) => shell.extended_test(&test.expr).into(),

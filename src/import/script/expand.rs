@@ -115,7 +115,7 @@ impl Shell<'_> {
                 WordPiece::CommandSubstitution(script)
                 | WordPiece::BackquotedCommandSubstitution(script) => {
                     let (_, output) =
-                        self.capture(|shell| shell.in_subshell(|shell| shell.evaluate(&script)));
+                        self.capture(|shell| shell.in_subshell(|shell| shell.substitute(&script)));
                     output.known().map(|text| vec![text.trim_end_matches('\n').into()])
                 }
             };

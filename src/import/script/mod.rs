@@ -19,6 +19,7 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 mod tools;
+mod written;
 
 use std::rc::Rc;
 
@@ -29,12 +30,17 @@ pub use limit::{GaveUp, Limit, MAX_STEPS};
 pub use simple::base_name;
 pub use state::{State, Text};
 pub use syntax::{ScriptError, parse};
+pub use written::Written;
 
 /// A command that the script would start, and that is none of the shell's own.
 #[derive(Clone, Debug)]
 pub struct Invocation {
     pub line: usize,
     pub words: Vec<Text>,
+    /// The script's own command that is this one, or that leads to it.
+    pub written: Rc<Written>,
+    /// It stands in `eval` or in another file.
+    is_foreign: bool,
     /// The variables and files at that moment.
     pub state: State,
     /// It runs only if something holds that cannot be known.
@@ -105,8 +111,11 @@ struct Shell<'a> {
     input: Rc<Text>,
     output: Text,
     line: usize,
-    /// Inside `eval` or another file, whose line numbers are not the script's.
+    /// Inside `$(...)`, `eval` or another file, whose line numbers are not the script's.
     is_line_fixed: bool,
+    written: Rc<Written>,
+    /// Inside `eval` or another file, whose text is not the script's.
+    is_foreign: bool,
     is_conditional: bool,
     turn: usize,
     has_background_jobs: bool,
@@ -125,6 +134,8 @@ impl<'a> Shell<'a> {
             output: Text::default(),
             line: 1,
             is_line_fixed: false,
+            written: Rc::default(),
+            is_foreign: false,
             is_conditional: false,
             turn: 0,
             has_background_jobs: false,
@@ -156,8 +167,23 @@ impl<'a> Shell<'a> {
         result
     }
 
-    /// Follows text that is a script of its own.
+    /// Follows text that is a script of its own, from another file or put together for `eval`.
     fn evaluate(&mut self, script: &str) -> Status {
+        self.within(true, |shell| shell.substitute(script))
+    }
+
+    /// Runs commands that are the script's own, or are foreign to it.
+    fn within(&mut self, is_foreign: bool, body: impl FnOnce(&mut Self) -> Status) -> Status {
+        let outer = (self.is_foreign, self.is_line_fixed, Rc::clone(&self.written));
+        self.is_foreign = is_foreign;
+        self.is_line_fixed |= is_foreign;
+        let status = body(self);
+        (self.is_foreign, self.is_line_fixed, self.written) = outer;
+        status
+    }
+
+    /// Follows the inside of `$(...)`.
+    fn substitute(&mut self, script: &str) -> Status {
         match self.spend(1 + script.len() / 8).then(|| syntax::parse_with_effort(script)) {
             Some(Ok((program, effort))) => {
                 self.spend(effort / 8);

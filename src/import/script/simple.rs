@@ -5,12 +5,13 @@ use std::rc::Rc;
 
 use brush_parser::ast::{
     Assignment, AssignmentName, AssignmentValue, CommandPrefixOrSuffixItem as Item,
-    FunctionDefinition, IoFileRedirectKind as Kind, IoFileRedirectTarget as Target, IoRedirect,
-    SimpleCommand, SourceLocation,
+    IoFileRedirectKind as Kind, IoFileRedirectTarget as Target, IoRedirect, SimpleCommand,
+    SourceLocation,
 };
 
 use super::limit::{Limit, MAX_INVOCATIONS};
-use super::{Invocation, Jump, Shell, Status, Text};
+use super::state::Function;
+use super::{Invocation, Jump, Shell, Status, Text, Written};
 
 /// Commands whose arguments can be assignments.
 const DECLARATIONS: [&str; 5] = ["export", "local", "declare", "typeset", "readonly"];
@@ -38,23 +39,30 @@ impl Shell<'_> {
         }
         let prefix = command.prefix.iter().flat_map(|prefix| &prefix.0);
         let suffix = command.suffix.iter().flat_map(|suffix| &suffix.0);
-        let mut words = command
-            .word_or_name
-            .iter()
-            .flat_map(|word| self.expand(&word.value))
-            .collect::<Vec<_>>();
+        let assignments = prefix.clone().filter_map(|item| match item {
+            Item::AssignmentWord(_, word) => Some((word.value.clone(), 0)),
+            _ => None,
+        });
+        let mut written = Written { words: assignments.collect() };
+        let mut words = Vec::new();
+        if let Some(name) = &command.word_or_name {
+            words = self.expand(&name.value);
+            written.words.push((name.value.clone(), words.len()));
+        }
         let declares = words.first().is_some_and(|name| DECLARATIONS.contains(&name.text.as_str()));
         for item in suffix.clone() {
-            match item {
-                Item::AssignmentWord(assignment, _) if declares => {
-                    words.push(self.assign(assignment).into())
+            let (source, expanded) = match item {
+                Item::AssignmentWord(assignment, word) if declares => {
+                    (&word.value[..], vec![self.assign(assignment).into()])
                 }
                 Item::Word(word) | Item::AssignmentWord(_, word) => {
-                    words.extend(self.expand(&word.value))
+                    (&word.value[..], self.expand(&word.value))
                 }
-                Item::ProcessSubstitution(..) => words.push(Text::unknown("<(...)")),
-                Item::IoRedirect(_) => {}
-            }
+                Item::ProcessSubstitution(..) => ("<(...)", vec![Text::unknown("<(...)")]),
+                Item::IoRedirect(_) => continue,
+            };
+            written.words.push((source.to_owned(), expanded.len()));
+            words.extend(expanded);
         }
 
         // Assignments before a command last only as long as it does.
@@ -73,7 +81,12 @@ impl Shell<'_> {
             Item::IoRedirect(redirect) => Some(redirect),
             _ => None,
         });
-        let status = self.redirected(redirects, |shell| shell.dispatch(words));
+        let status = self.redirected(redirects, |shell| {
+            if !shell.is_foreign {
+                shell.written = Rc::new(written);
+            }
+            shell.dispatch(words)
+        });
         for (name, before) in shadowed.into_iter().rev() {
             self.state.variables.remove(name);
             self.state.variables.extend(before.map(|variable| (name.to_owned(), variable)));
@@ -176,9 +189,10 @@ impl Shell<'_> {
         self.builtin(&name.text, arguments).unwrap_or_else(|| self.external(words))
     }
 
-    fn call(&mut self, function: &Rc<FunctionDefinition>, arguments: &[Text]) -> Status {
+    fn call(&mut self, function: &Function, arguments: &[Text]) -> Status {
         let outer = self.state.arguments.replace(arguments.to_vec());
-        let status = self.compound(&function.body.0);
+        let status =
+            self.within(function.is_foreign, |shell| shell.compound(&function.definition.body.0));
         self.state.arguments = outer;
         if self.jump.take_if(|jump| *jump == Jump::Return).is_some() {
             Status::Unknown
@@ -227,9 +241,15 @@ impl Shell<'_> {
             self.give_up(Limit::Invocations);
         }
         if self.spend(8 * self.state.size()) {
-            let (line, is_conditional, turn) = (self.line, self.is_conditional, self.turn);
-            let (words, state) = (words.to_vec(), self.state.clone());
-            self.trace.invocations.push(Invocation { line, words, state, is_conditional, turn });
+            self.trace.invocations.push(Invocation {
+                line: self.line,
+                words: words.to_vec(),
+                written: Rc::clone(&self.written),
+                is_foreign: self.is_foreign,
+                state: self.state.clone(),
+                is_conditional: self.is_conditional,
+                turn: self.turn,
+            });
             self.turn += usize::from(!self.has_background_jobs);
         }
     }

@@ -71,6 +71,13 @@ pub struct Variable {
     pub is_exported: bool,
 }
 
+#[derive(Debug)]
+pub struct Function {
+    pub definition: FunctionDefinition,
+    /// It was defined in `eval` or in another file.
+    pub is_foreign: bool,
+}
+
 /// What the script has written, by path.
 pub type Files = BTreeMap<String, Rc<Text>>;
 
@@ -78,7 +85,7 @@ pub type Files = BTreeMap<String, Rc<Text>>;
 pub struct State {
     /// A name that is missing may still be set outside the script.
     pub variables: BTreeMap<String, Variable>,
-    pub functions: BTreeMap<String, Rc<FunctionDefinition>>,
+    pub functions: BTreeMap<String, Rc<Function>>,
     pub files: Rc<Files>,
     /// Nothing if the script's own arguments are not known.
     pub arguments: Option<Vec<Text>>,

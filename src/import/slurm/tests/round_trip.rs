@@ -4,9 +4,9 @@ use clap::Parser;
 use itertools::Itertools;
 
 use super::{NEW, OLD};
-use crate::emit::{Header, HeaderKind, Hosts, Script, Target};
+use crate::emit::{Header, Hosts, Script, Submission, Target};
 use crate::import::Environment;
-use crate::job::JobOptions;
+use crate::job::{Job, JobOptions};
 use crate::plan::Plan;
 use crate::planner::Planner;
 use crate::release::{Launcher, SlurmVersion};
@@ -22,16 +22,11 @@ fn options(flags: &str) -> JobOptions {
     Flags::parse_from(["rankplan"].into_iter().chain(flags.split_whitespace())).options
 }
 
-fn script(target: Target, options: &JobOptions) -> tempfile::NamedTempFile {
-    let header = Header {
-        kind: HeaderKind::Sbatch,
-        partition: None,
-        account: None,
-        job_name: None,
-        time: None,
-    };
+fn script(target: Target, job: &Job) -> tempfile::NamedTempFile {
+    let header =
+        Header::new(Submission::default(), job, target.plan, Launcher::Srun, true).unwrap();
     let (programs, mut file) = ([vec!["app".to_owned()]], tempfile::NamedTempFile::new().unwrap());
-    let script = Script::new(target, &header, &options.launch, &programs);
+    let script = Script::new(target, &header, &job.options.launch, &programs);
     script.unwrap().write(&mut file).unwrap();
     file
 }
@@ -60,7 +55,7 @@ fn assert_reads_back(topology: &str, shape: &str, version: SlurmVersion) {
         srun_mpi: Some("pmix"),
         can_wrap: true,
     };
-    let file = script(target, &job);
+    let file = script(target, &subject.job);
 
     let environment = &Environment::new();
     let reviewer = Reviewer {

@@ -1,9 +1,14 @@
 //! Reads and writes the text files that users name.
 
-use std::fs::{File, Permissions};
-use std::io::{self, BufWriter, Read, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+mod inputs;
+mod write;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+pub use inputs::protect;
+pub use write::{WriteError, is_standard_output, write_file};
 
 /// A hundred times the XML of the largest machines.
 const MAX_MIB: u64 = 64;
@@ -68,6 +73,7 @@ fn within_line_limit(text: String, name: String) -> Result<String, ReadError> {
 }
 
 fn open(path: &Path) -> Result<File, ReadError> {
+    protect(path);
     File::open(path).map_err(|cause| ReadError::Io { name: path.display().to_string(), cause })
 }
 
@@ -79,38 +85,4 @@ fn bytes(source: impl Read, name: &str, mib: u64) -> Result<Vec<u8>, ReadError> 
         Ok(_) => Ok(bytes),
         Err(cause) => Err(ReadError::Io { name, cause }),
     }
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("cannot write {}: {cause}", path.display())]
-pub struct WriteError {
-    path: PathBuf,
-    cause: io::Error,
-}
-
-/// Writes a file whole or not at all, so a full disk leaves the earlier one as it was.
-pub fn replace_file(
-    path: &Path,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> Result<(), WriteError> {
-    let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    replace(&target, write).map_err(|cause| WriteError { path: path.into(), cause })
-}
-
-fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let earlier = path.metadata().ok();
-    if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) {
-        // A device or a pipe cannot be replaced.
-        return write(&mut File::create(path)?);
-    }
-    let permissions =
-        earlier.map_or(Permissions::from_mode(0o666), |earlier| earlier.permissions());
-    let folder = path.parent().unwrap_or(path);
-    let (file, draft) =
-        tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?.into_parts();
-    let mut out = BufWriter::new(file);
-    write(&mut out)?;
-    // On a network file system, a full quota may show only now.
-    out.into_inner()?.sync_all()?;
-    Ok(draft.persist(path)?)
 }

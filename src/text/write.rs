@@ -1,0 +1,123 @@
+//! Writes where the user says, and loses nothing that was there.
+
+use std::fs::{File, Metadata, Permissions};
+use std::io::{self, BufWriter, Write};
+use std::os::fd::{BorrowedFd, RawFd};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::inputs::{identity, is_input};
+
+/// Linux follows no more.
+const MAX_LINKS: usize = 40;
+
+#[derive(Debug, thiserror::Error)]
+pub enum WriteError {
+    #[error("cannot write {}: {cause}", path.display())]
+    Io { path: PathBuf, cause: io::Error },
+    #[error("{} is an input of this command; write to another file", .0.display())]
+    Input(PathBuf),
+    #[error("{} is read-only; write to another file, or make it writable", .0.display())]
+    ReadOnly(PathBuf),
+}
+
+/// `-`, or any name of the file that standard output is.
+pub fn is_standard_output(path: &Path) -> bool {
+    let is_it = |file| is_open_as(&file, "/dev/stdout");
+    path == Path::new("-") || path.metadata().is_ok_and(is_it)
+}
+
+fn is_open_as(file: &Metadata, stream: &str) -> bool {
+    Path::new(stream).metadata().is_ok_and(|open| identity(&open) == identity(file))
+}
+
+/// Writes a file whole or not at all, so a full disk leaves the earlier one as it was. A stream
+/// that is open already is continued.
+pub fn write_file(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), WriteError> {
+    let earlier = if path == Path::new("-") { None } else { path.metadata().ok() };
+    if earlier.as_ref().is_some_and(is_input) {
+        return Err(WriteError::Input(path.into()));
+    }
+    let target = end_of_links(path);
+    let descriptor = match &earlier {
+        _ if is_standard_output(path) => Some(libc::STDOUT_FILENO),
+        Some(file) if is_open_as(file, "/dev/stderr") => Some(libc::STDERR_FILENO),
+        Some(_) => own_descriptor(&target),
+        None => None,
+    };
+    let written = match (descriptor, earlier) {
+        (Some(descriptor), _) => continue_stream(duplicate(descriptor), write),
+        (_, Some(file)) if !file.is_file() || names_descriptor(&target) => {
+            continue_stream(File::options().append(true).open(path), write)
+        }
+        // Renaming needs no right to the file itself, and root may write anything.
+        (_, Some(file)) if file.permissions().readonly() => {
+            return Err(WriteError::ReadOnly(path.into()));
+        }
+        (_, Some(file)) => (File::options().append(true).open(path))
+            .and_then(|_| replace(&target, Some(file.permissions()), write)),
+        (_, None) => replace(&target, None, write),
+    };
+    written.map_err(|cause| WriteError::Io { path: path.into(), cause })
+}
+
+/// Where `path` leads, even if nothing is there yet. A link that stands for a descriptor is kept.
+fn end_of_links(path: &Path) -> PathBuf {
+    let next = |link: &PathBuf| {
+        (!names_descriptor(link)).then(|| Some(link.with_file_name(link.read_link().ok()?)))?
+    };
+    std::iter::successors(Some(path.to_owned()), next).take(MAX_LINKS).last().unwrap_or_default()
+}
+
+fn folder_of(path: &Path) -> Option<PathBuf> {
+    std::path::absolute(path).ok()?.parent()?.canonicalize().ok()
+}
+
+/// Of any process.
+fn names_descriptor(path: &Path) -> bool {
+    folder_of(path).is_some_and(|folder| folder.starts_with("/proc") && folder.ends_with("fd"))
+}
+
+fn own_descriptor(path: &Path) -> Option<RawFd> {
+    (folder_of(path)? == Path::new("/dev/fd").canonicalize().ok()?).then_some(())?;
+    path.file_name()?.to_str()?.parse().ok()
+}
+
+/// Opening its path anew would not share its position, and fails for a socket.
+fn duplicate(descriptor: RawFd) -> io::Result<File> {
+    // SAFETY: it is a standard stream or is listed in /dev/fd, and nothing closes it meanwhile.
+    Ok(unsafe { BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned()?.into())
+}
+
+/// A reader that has gone, as `head` does, is no error.
+fn continue_stream(
+    stream: io::Result<File>,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut out = BufWriter::new(stream?);
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result,
+    }
+}
+
+fn replace(
+    path: &Path,
+    earlier: Option<Permissions>,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let permissions = earlier.clone().unwrap_or(Permissions::from_mode(0o666));
+    let folder = path.parent().unwrap_or(path);
+    let (file, draft) =
+        tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?.into_parts();
+    // The umask has narrowed them. Some file systems have none to set.
+    earlier.and_then(|permissions| file.set_permissions(permissions).ok());
+    let mut out = BufWriter::new(file);
+    write(&mut out)?;
+    // On a network file system, a full quota may show only now.
+    out.into_inner()?.sync_all()?;
+    Ok(draft.persist(path)?)
+}
