@@ -11,6 +11,7 @@ use crate::finding::Finding;
 use crate::job::{Flags, JobOptions};
 use crate::launch::library::{self, LibraryError};
 use crate::launch::{self, Failure, Fit, Fitted, Launch, OnMismatch, Payload};
+use crate::planner::PlanningError;
 use crate::release::{Launcher, Mpi};
 use crate::workload::Workload;
 
@@ -60,7 +61,12 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         is_dry: args.dry_run,
         starts_runtime: args.starts_runtime(),
     };
-    let Fitted { subject, settled, mut findings } = fit.apply(request.plan())?;
+    let whole = match request.plan() {
+        // The machine may be a login node, which says nothing of the allocation's nodes.
+        Err(Error::Planning(error @ PlanningError::Request(_))) if planner.allocation.is_some() => Err(error),
+        whole => Ok(whole?),
+    };
+    let Fitted { subject, settled, mut findings } = fit.apply(whole)?;
     // An error in the job matters more than a missing launcher.
     let Some(settled) = settled.filter(|_| args.strictness.passes(&findings)) else {
         return refuse(&findings);

@@ -19,7 +19,7 @@ use itertools::Itertools;
 
 pub use environment::{MASTER_PORTS, RankSetup, is_overridable, needs_rendezvous, rank_setups};
 pub use gpus::{GRANT_MARKS, GpuSetup, Hierarchy, OWN_GPUS, VISIBILITY_VARIABLES};
-pub use header::{DirectiveText, Header, HeaderKind, UnsafeDirective, partitions};
+pub use header::{DirectiveText, Header, HeaderError, HeaderKind, Submission};
 pub use preload::{PreloadLibrary, TAKE_VARIABLE, UnloadablePath};
 pub use script::{NODES_COMMENT, Script};
 pub use srun::CPU_COUNTS;

@@ -36,15 +36,8 @@ pub struct Fitted {
 }
 
 impl Fit<'_> {
-    /// `whole` is the job on the machines that it names. Those may be a login node, so even its
-    /// failure may not count.
+    /// `whole` is the job on the machines that it names.
     pub fn apply(&self, whole: Result<Subject, PlanningError>) -> Result<Fitted, PlanningError> {
-        let whole = match whole {
-            Err(error @ PlanningError::Request(_)) if self.planner.allocation.is_some() => {
-                Err(error)
-            }
-            whole => Ok(whole?),
-        };
         let (job, named) = match &whole {
             Ok(subject) => (subject.job.clone(), subject.machines.clone()),
             Err(_) => {

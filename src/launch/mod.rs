@@ -43,9 +43,7 @@ pub use orders::{ENV_CONFLICT, OnMismatch};
 use self::ending::Roll;
 use self::orders::Orders;
 use crate::check::ASSUMED;
-use crate::emit::{
-    CPU_COUNTS, EmitError, Hosts, LaunchLine, PreloadLibrary, Target, Word, partitions,
-};
+use crate::emit::{CPU_COUNTS, EmitError, Hosts, LaunchLine, PreloadLibrary, Target, Word};
 use crate::finding::Finding;
 use crate::job::{Allocation, Job, Scheduler};
 use crate::release::Launcher;
@@ -125,7 +123,7 @@ impl<'a> Launch<'a> {
         }
         match allocation {
             None if target.launcher == Launcher::Srun => {
-                line.allocate(&target, partitions(job).as_deref())
+                line.allocate(&target, job)
             }
             Some(allocation @ Allocation { scheduler: Scheduler::Slurm, hosts, .. }) => {
                 line.widen_slurm_slots(&target, hosts.len());
