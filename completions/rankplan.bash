@@ -251,7 +251,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__plan)
-            opts="-p -N -w -c -n -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --save --format --strict --help"
+            opts="-p -N -w -c -n -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --save --format --strict --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -395,6 +395,10 @@ _rankplan() {
                     ;;
                 --visible-gpus)
                     COMPREPLY=($(compgen -W "own all" -- "${cur}"))
+                    return 0
+                    ;;
+                --bind-threads)
+                    COMPREPLY=($(compgen -W "close spread" -- "${cur}"))
                     return 0
                     ;;
                 --mem-bind)
@@ -513,7 +517,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__rankfile)
-            opts="-p -N -w -c -n -o -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --output --strict --help"
+            opts="-p -N -w -c -n -o -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --output --strict --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -657,6 +661,10 @@ _rankplan() {
                     ;;
                 --visible-gpus)
                     COMPREPLY=($(compgen -W "own all" -- "${cur}"))
+                    return 0
+                    ;;
+                --bind-threads)
+                    COMPREPLY=($(compgen -W "close spread" -- "${cur}"))
                     return 0
                     ;;
                 --mem-bind)
@@ -775,7 +783,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__run)
-            opts="-p -N -w -c -n -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --dry-run --on-mismatch --strict --help"
+            opts="-p -N -w -c -n -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --dry-run --on-mismatch --strict --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -921,6 +929,10 @@ _rankplan() {
                     COMPREPLY=($(compgen -W "own all" -- "${cur}"))
                     return 0
                     ;;
+                --bind-threads)
+                    COMPREPLY=($(compgen -W "close spread" -- "${cur}"))
+                    return 0
+                    ;;
                 --mem-bind)
                     COMPREPLY=($(compgen -W "local preferred interleave" -- "${cur}"))
                     return 0
@@ -1033,7 +1045,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__scale)
-            opts="-N -p -w -c -n -h --nodes --job --plan --topology --partition --nodelist --hostfile --allowed-cpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --program --site --mpi --launcher --launcher-path --mca --visible-gpus --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --format --strict --most-nodes --node-group --rankfile --help"
+            opts="-N -p -w -c -n -h --nodes --job --plan --topology --partition --nodelist --hostfile --allowed-cpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --program --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --format --strict --most-nodes --node-group --rankfile --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1169,6 +1181,10 @@ _rankplan() {
                     ;;
                 --visible-gpus)
                     COMPREPLY=($(compgen -W "own all" -- "${cur}"))
+                    return 0
+                    ;;
+                --bind-threads)
+                    COMPREPLY=($(compgen -W "close spread" -- "${cur}"))
                     return 0
                     ;;
                 --mem-bind)
@@ -1295,7 +1311,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__script)
-            opts="-p -N -w -c -n -t -A -J -o -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --header --time --account --job-name --output --strict --help"
+            opts="-p -N -w -c -n -t -A -J -o -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --header --time --account --job-name --output --strict --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1439,6 +1455,10 @@ _rankplan() {
                     ;;
                 --visible-gpus)
                     COMPREPLY=($(compgen -W "own all" -- "${cur}"))
+                    return 0
+                    ;;
+                --bind-threads)
+                    COMPREPLY=($(compgen -W "close spread" -- "${cur}"))
                     return 0
                     ;;
                 --mem-bind)
@@ -1603,7 +1623,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__splits)
-            opts="-p -N -w -c -n -h --level --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --format --strict --help"
+            opts="-p -N -w -c -n -h --level --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --format --strict --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1751,6 +1771,10 @@ _rankplan() {
                     ;;
                 --visible-gpus)
                     COMPREPLY=($(compgen -W "own all" -- "${cur}"))
+                    return 0
+                    ;;
+                --bind-threads)
+                    COMPREPLY=($(compgen -W "close spread" -- "${cur}"))
                     return 0
                     ;;
                 --mem-bind)

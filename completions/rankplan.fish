@@ -83,7 +83,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l cpus-per-task
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l threads-per-core -d 'Use only the first N hardware threads of each core' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l gpus-per-rank -d 'GPUs for each rank' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l ranks-per-gpu -d 'Ranks that share each GPU' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l order -d 'How the ranks of a node are numbered [default: core]' -r -f -a "core\t'By the logical order of their cores'
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l order -d 'How the ranks of a node are numbered [default: gpu if the framework picks its GPU by local rank, else core]' -r -f -a "core\t'By the logical order of their cores'
 gpu\t'By the vendor\'s index of their GPUs'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -s n -l ranks -l ntasks -d 'Ranks in the whole job' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l rankfile -d 'An Open MPI rankfile that holds the binding' -r -F
@@ -98,8 +98,10 @@ flux\t'flux run'
 intel\t'Intel MPI\'s mpirun'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l launcher-path -d 'The launcher\'s executable' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l mca -d 'An MCA parameter for Open MPI, which script and run set; repeat for each' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l visible-gpus -d 'Which GPUs a rank sees [default: own]' -r -f -a "own\t'A rank sees only its own GPUs'
-all\t'Every GPU stays visible, as GPU-aware MPI needs; RANKPLAN_GPUS names the rank\'s own'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l visible-gpus -d 'Which GPUs a rank sees [default: all if the framework picks its GPU by local rank, else own]' -r -f -a "own\t'A rank sees only its own GPUs'
+all\t'Every granted GPU stays visible, as GPU-aware MPI needs; RANKPLAN_GPUS names the rank\'s own'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l bind-threads -d 'Pin each OpenMP thread, with OMP_PLACES and OMP_PROC_BIND; other threads and child processes then share one core' -r -f -a "close\t'On neighbouring cores'
+spread\t'As far apart as the rank\'s cores allow'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l mem-bind -d 'Where each rank\'s memory comes from [default: the kernel\'s choice]' -r -f -a "local\t'Only the NUMA nodes of the rank\'s cores'
 preferred\t'The NUMA node of the rank\'s first core, then any'
 interleave\t'Round-robin over the NUMA nodes of the rank\'s cores'"
@@ -148,6 +150,7 @@ html\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l use-hwthreads -d 'Count hardware threads, not cores'
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l oversubscribe -d 'Let ranks share cores when there are too few'
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l gpu-tiles -d 'Count each tile as a GPU, written 0.1'
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l bind-nics -d 'Let each rank use only its nearest NICs, which turns off multi-rail'
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l preload -d 'Put rankplan\'s library between the program and MPI, to mend splits and collectives and speed them up'
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
@@ -189,7 +192,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l cpus-per-ta
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l threads-per-core -d 'Use only the first N hardware threads of each core' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l gpus-per-rank -d 'GPUs for each rank' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l ranks-per-gpu -d 'Ranks that share each GPU' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l order -d 'How the ranks of a node are numbered [default: core]' -r -f -a "core\t'By the logical order of their cores'
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l order -d 'How the ranks of a node are numbered [default: gpu if the framework picks its GPU by local rank, else core]' -r -f -a "core\t'By the logical order of their cores'
 gpu\t'By the vendor\'s index of their GPUs'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -s n -l ranks -l ntasks -d 'Ranks in the whole job' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l rankfile -d 'An Open MPI rankfile that holds the binding' -r -F
@@ -204,8 +207,10 @@ flux\t'flux run'
 intel\t'Intel MPI\'s mpirun'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l launcher-path -d 'The launcher\'s executable' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l mca -d 'An MCA parameter for Open MPI, which script and run set; repeat for each' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l visible-gpus -d 'Which GPUs a rank sees [default: own]' -r -f -a "own\t'A rank sees only its own GPUs'
-all\t'Every GPU stays visible, as GPU-aware MPI needs; RANKPLAN_GPUS names the rank\'s own'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l visible-gpus -d 'Which GPUs a rank sees [default: all if the framework picks its GPU by local rank, else own]' -r -f -a "own\t'A rank sees only its own GPUs'
+all\t'Every granted GPU stays visible, as GPU-aware MPI needs; RANKPLAN_GPUS names the rank\'s own'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l bind-threads -d 'Pin each OpenMP thread, with OMP_PLACES and OMP_PROC_BIND; other threads and child processes then share one core' -r -f -a "close\t'On neighbouring cores'
+spread\t'As far apart as the rank\'s cores allow'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l mem-bind -d 'Where each rank\'s memory comes from [default: the kernel\'s choice]' -r -f -a "local\t'Only the NUMA nodes of the rank\'s cores'
 preferred\t'The NUMA node of the rank\'s first core, then any'
 interleave\t'Round-robin over the NUMA nodes of the rank\'s cores'"
@@ -251,6 +256,7 @@ csv\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l use-hwthreads -d 'Count hardware threads, not cores'
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l oversubscribe -d 'Let ranks share cores when there are too few'
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l gpu-tiles -d 'Count each tile as a GPU, written 0.1'
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l bind-nics -d 'Let each rank use only its nearest NICs, which turns off multi-rail'
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l preload -d 'Put rankplan\'s library between the program and MPI, to mend splits and collectives and speed them up'
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
@@ -284,7 +290,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l cpus-per-
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l threads-per-core -d 'Use only the first N hardware threads of each core' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l gpus-per-rank -d 'GPUs for each rank' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l ranks-per-gpu -d 'Ranks that share each GPU' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l order -d 'How the ranks of a node are numbered [default: core]' -r -f -a "core\t'By the logical order of their cores'
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l order -d 'How the ranks of a node are numbered [default: gpu if the framework picks its GPU by local rank, else core]' -r -f -a "core\t'By the logical order of their cores'
 gpu\t'By the vendor\'s index of their GPUs'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -s n -l ranks -l ntasks -d 'Ranks in the whole job' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l rankfile -d 'An Open MPI rankfile that holds the binding' -r -F
@@ -299,8 +305,10 @@ flux\t'flux run'
 intel\t'Intel MPI\'s mpirun'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l launcher-path -d 'The launcher\'s executable' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l mca -d 'An MCA parameter for Open MPI, which script and run set; repeat for each' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l visible-gpus -d 'Which GPUs a rank sees [default: own]' -r -f -a "own\t'A rank sees only its own GPUs'
-all\t'Every GPU stays visible, as GPU-aware MPI needs; RANKPLAN_GPUS names the rank\'s own'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l visible-gpus -d 'Which GPUs a rank sees [default: all if the framework picks its GPU by local rank, else own]' -r -f -a "own\t'A rank sees only its own GPUs'
+all\t'Every granted GPU stays visible, as GPU-aware MPI needs; RANKPLAN_GPUS names the rank\'s own'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l bind-threads -d 'Pin each OpenMP thread, with OMP_PLACES and OMP_PROC_BIND; other threads and child processes then share one core' -r -f -a "close\t'On neighbouring cores'
+spread\t'As far apart as the rank\'s cores allow'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l mem-bind -d 'Where each rank\'s memory comes from [default: the kernel\'s choice]' -r -f -a "local\t'Only the NUMA nodes of the rank\'s cores'
 preferred\t'The NUMA node of the rank\'s first core, then any'
 interleave\t'Round-robin over the NUMA nodes of the rank\'s cores'"
@@ -344,6 +352,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -s o -l outp
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l use-hwthreads -d 'Count hardware threads, not cores'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l oversubscribe -d 'Let ranks share cores when there are too few'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l gpu-tiles -d 'Count each tile as a GPU, written 0.1'
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l bind-nics -d 'Let each rank use only its nearest NICs, which turns off multi-rail'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l preload -d 'Put rankplan\'s library between the program and MPI, to mend splits and collectives and speed them up'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
@@ -377,7 +386,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l cpus-per-ta
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l threads-per-core -d 'Use only the first N hardware threads of each core' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l gpus-per-rank -d 'GPUs for each rank' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l ranks-per-gpu -d 'Ranks that share each GPU' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l order -d 'How the ranks of a node are numbered [default: core]' -r -f -a "core\t'By the logical order of their cores'
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l order -d 'How the ranks of a node are numbered [default: gpu if the framework picks its GPU by local rank, else core]' -r -f -a "core\t'By the logical order of their cores'
 gpu\t'By the vendor\'s index of their GPUs'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s n -l ranks -l ntasks -d 'Ranks in the whole job' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l rankfile -d 'An Open MPI rankfile that holds the binding' -r -F
@@ -392,8 +401,10 @@ flux\t'flux run'
 intel\t'Intel MPI\'s mpirun'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l launcher-path -d 'The launcher\'s executable' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l mca -d 'An MCA parameter for Open MPI, which script and run set; repeat for each' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l visible-gpus -d 'Which GPUs a rank sees [default: own]' -r -f -a "own\t'A rank sees only its own GPUs'
-all\t'Every GPU stays visible, as GPU-aware MPI needs; RANKPLAN_GPUS names the rank\'s own'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l visible-gpus -d 'Which GPUs a rank sees [default: all if the framework picks its GPU by local rank, else own]' -r -f -a "own\t'A rank sees only its own GPUs'
+all\t'Every granted GPU stays visible, as GPU-aware MPI needs; RANKPLAN_GPUS names the rank\'s own'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l bind-threads -d 'Pin each OpenMP thread, with OMP_PLACES and OMP_PROC_BIND; other threads and child processes then share one core' -r -f -a "close\t'On neighbouring cores'
+spread\t'As far apart as the rank\'s cores allow'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l mem-bind -d 'Where each rank\'s memory comes from [default: the kernel\'s choice]' -r -f -a "local\t'Only the NUMA nodes of the rank\'s cores'
 preferred\t'The NUMA node of the rank\'s first core, then any'
 interleave\t'Round-robin over the NUMA nodes of the rank\'s cores'"
@@ -444,6 +455,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s o -l output
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l use-hwthreads -d 'Count hardware threads, not cores'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l oversubscribe -d 'Let ranks share cores when there are too few'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l gpu-tiles -d 'Count each tile as a GPU, written 0.1'
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l bind-nics -d 'Let each rank use only its nearest NICs, which turns off multi-rail'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l preload -d 'Put rankplan\'s library between the program and MPI, to mend splits and collectives and speed them up'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
@@ -477,7 +489,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l cpus-per-task 
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l threads-per-core -d 'Use only the first N hardware threads of each core' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l gpus-per-rank -d 'GPUs for each rank' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l ranks-per-gpu -d 'Ranks that share each GPU' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l order -d 'How the ranks of a node are numbered [default: core]' -r -f -a "core\t'By the logical order of their cores'
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l order -d 'How the ranks of a node are numbered [default: gpu if the framework picks its GPU by local rank, else core]' -r -f -a "core\t'By the logical order of their cores'
 gpu\t'By the vendor\'s index of their GPUs'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -s n -l ranks -l ntasks -d 'Ranks in the whole job' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l rankfile -d 'An Open MPI rankfile that holds the binding' -r -F
@@ -492,8 +504,10 @@ flux\t'flux run'
 intel\t'Intel MPI\'s mpirun'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l launcher-path -d 'The launcher\'s executable' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l mca -d 'An MCA parameter for Open MPI, which script and run set; repeat for each' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l visible-gpus -d 'Which GPUs a rank sees [default: own]' -r -f -a "own\t'A rank sees only its own GPUs'
-all\t'Every GPU stays visible, as GPU-aware MPI needs; RANKPLAN_GPUS names the rank\'s own'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l visible-gpus -d 'Which GPUs a rank sees [default: all if the framework picks its GPU by local rank, else own]' -r -f -a "own\t'A rank sees only its own GPUs'
+all\t'Every granted GPU stays visible, as GPU-aware MPI needs; RANKPLAN_GPUS names the rank\'s own'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l bind-threads -d 'Pin each OpenMP thread, with OMP_PLACES and OMP_PROC_BIND; other threads and child processes then share one core' -r -f -a "close\t'On neighbouring cores'
+spread\t'As far apart as the rank\'s cores allow'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l mem-bind -d 'Where each rank\'s memory comes from [default: the kernel\'s choice]' -r -f -a "local\t'Only the NUMA nodes of the rank\'s cores'
 preferred\t'The NUMA node of the rank\'s first core, then any'
 interleave\t'Round-robin over the NUMA nodes of the rank\'s cores'"
@@ -538,6 +552,7 @@ warn\t'Say so, and go on'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l use-hwthreads -d 'Count hardware threads, not cores'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l oversubscribe -d 'Let ranks share cores when there are too few'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l gpu-tiles -d 'Count each tile as a GPU, written 0.1'
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l bind-nics -d 'Let each rank use only its nearest NICs, which turns off multi-rail'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l preload -d 'Put rankplan\'s library between the program and MPI, to mend splits and collectives and speed them up'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
@@ -640,7 +655,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l cpus-per-tas
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l threads-per-core -d 'Use only the first N hardware threads of each core' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l gpus-per-rank -d 'GPUs for each rank' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l ranks-per-gpu -d 'Ranks that share each GPU' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l order -d 'How the ranks of a node are numbered [default: core]' -r -f -a "core\t'By the logical order of their cores'
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l order -d 'How the ranks of a node are numbered [default: gpu if the framework picks its GPU by local rank, else core]' -r -f -a "core\t'By the logical order of their cores'
 gpu\t'By the vendor\'s index of their GPUs'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -s n -l ranks -l ntasks -d 'Ranks in the whole job' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l program -d 'One of several programs that share the nodes, such as \'-n 588 -c 8\'; repeat for each' -r
@@ -653,8 +668,10 @@ flux\t'flux run'
 intel\t'Intel MPI\'s mpirun'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l launcher-path -d 'The launcher\'s executable' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l mca -d 'An MCA parameter for Open MPI, which script and run set; repeat for each' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l visible-gpus -d 'Which GPUs a rank sees [default: own]' -r -f -a "own\t'A rank sees only its own GPUs'
-all\t'Every GPU stays visible, as GPU-aware MPI needs; RANKPLAN_GPUS names the rank\'s own'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l visible-gpus -d 'Which GPUs a rank sees [default: all if the framework picks its GPU by local rank, else own]' -r -f -a "own\t'A rank sees only its own GPUs'
+all\t'Every granted GPU stays visible, as GPU-aware MPI needs; RANKPLAN_GPUS names the rank\'s own'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l bind-threads -d 'Pin each OpenMP thread, with OMP_PLACES and OMP_PROC_BIND; other threads and child processes then share one core' -r -f -a "close\t'On neighbouring cores'
+spread\t'As far apart as the rank\'s cores allow'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l mem-bind -d 'Where each rank\'s memory comes from [default: the kernel\'s choice]' -r -f -a "local\t'Only the NUMA nodes of the rank\'s cores'
 preferred\t'The NUMA node of the rank\'s first core, then any'
 interleave\t'Round-robin over the NUMA nodes of the rank\'s cores'"
@@ -703,6 +720,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l rankfile -d 
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l use-hwthreads -d 'Count hardware threads, not cores'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l oversubscribe -d 'Let ranks share cores when there are too few'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l gpu-tiles -d 'Count each tile as a GPU, written 0.1'
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l bind-nics -d 'Let each rank use only its nearest NICs, which turns off multi-rail'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l preload -d 'Put rankplan\'s library between the program and MPI, to mend splits and collectives and speed them up'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'

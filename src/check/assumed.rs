@@ -13,8 +13,9 @@ another release, or a library derived from MPICH, rankplan applies the nearest r
 `rankplan run` with no program prints the real splits beside the predicted ones.
 
 A GPU's index comes from the vendor's library, through hwloc. A topology captured without that
-library has none, and rankplan numbers the GPUs in PCI order. That is right for NVIDIA and Intel
-GPUs with the variables that rankplan sets, and may be wrong for AMD's.",
+library has none, and rankplan numbers the GPUs in PCI order. NVIDIA's and Intel's libraries are
+told to count in that order. ROCm cannot be, so each rank looks up its own index on the node: it gets
+the planned GPU, perhaps under another number than the plan shows.",
 };
 
 fn find(subject: &Subject) -> Vec<Finding> {

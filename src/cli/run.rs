@@ -63,7 +63,9 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     };
     let whole = match request.plan() {
         // The machine may be a login node, which says nothing of the allocation's nodes.
-        Err(Error::Planning(error @ PlanningError::Request(_))) if planner.allocation.is_some() => Err(error),
+        Err(Error::Planning(error @ PlanningError::Request(_))) if planner.allocation.is_some() => {
+            Err(error)
+        }
         whole => Ok(whole?),
     };
     let Fitted { subject, settled, mut findings } = fit.apply(whole)?;

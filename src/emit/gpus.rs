@@ -84,12 +84,21 @@ pub struct GpuSetup {
     pub slots: Vec<usize>,
     /// What makes the vendor's library count as the plan does.
     pub ordering: Vec<(String, String)>,
-    /// Whether `visible` and `own` count in PCI order, which only the node can turn into ROCm's.
-    pub in_pci_order: [bool; 2],
-    /// How many cards the node has, and how many entries a list of them all.
-    pub whole: [usize; 2],
+    /// These count in PCI order, which only the node can turn into ROCm's.
+    pub visible_is_in_pci_order: bool,
+    pub own_is_in_pci_order: bool,
+    /// Of the whole node.
+    pub cards: usize,
+    /// In a list of all the node's GPUs, where a card may have one for each tile.
+    pub entries: usize,
     /// The user has set a list, and `visible` is that.
     pub is_users: bool,
+}
+
+impl GpuSetup {
+    pub fn needs_rocm_indexes(&self) -> bool {
+        self.visible_is_in_pci_order || self.own_is_in_pci_order
+    }
 }
 
 /// One for each of the ranks of a node. `hierarchy` is the one in force, if any is.
@@ -130,8 +139,10 @@ pub fn setups(
                 .into_iter()
                 .map(|(name, value)| (name.into(), value))
                 .collect(),
-            in_pci_order: [!visible.is_empty(), counts_entries].map(|it| it && names.in_pci_order),
-            whole: [names.cards.len(), natural.len()],
+            visible_is_in_pci_order: names.in_pci_order && !visible.is_empty(),
+            own_is_in_pci_order: names.in_pci_order && counts_entries,
+            cards: names.cards.len(),
+            entries: natural.len(),
             is_users: false,
             visible,
             own,

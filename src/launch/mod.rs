@@ -122,9 +122,7 @@ impl<'a> Launch<'a> {
             return Err(EmitError::NoHosts);
         }
         match allocation {
-            None if target.launcher == Launcher::Srun => {
-                line.allocate(&target, job)
-            }
+            None if target.launcher == Launcher::Srun => line.allocate(&target, job),
             Some(allocation @ Allocation { scheduler: Scheduler::Slurm, hosts, .. }) => {
                 line.widen_slurm_slots(&target, hosts.len());
                 // An mpirun starts its daemons with srun, and they must have all that the job has.

@@ -158,12 +158,7 @@ impl Orders {
                 .then(|| format!("(memory from NUMA node {})", memory.iter().format(",")));
             writeln!(out, "#   {cpus}: {}", variables.chain(memory).format(" "))?;
         }
-        if self
-            .ranks
-            .iter()
-            .flat_map(|rank| &rank.gpus)
-            .any(|gpus| gpus.in_pci_order.contains(&true))
-        {
+        if self.ranks.iter().flat_map(|rank| &rank.gpus).any(GpuSetup::needs_rocm_indexes) {
             writeln!(
                 out,
                 "# Those GPUs are in PCI order, and it looks up ROCm's indexes for them."

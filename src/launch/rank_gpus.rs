@@ -37,10 +37,10 @@ pub fn yield_to_user(setups: &mut [&mut GpuSetup], visibility: GpuVisibility) ->
                 setup.vendor.visibility_variable().and_then(users_value).unwrap_or_default();
             // Another order would change what the user's list means.
             setup.ordering.retain(|(name, _)| users_value(name).is_some());
-            setup.in_pci_order[0] = false;
+            setup.visible_is_in_pci_order = false;
             setup.is_users = true;
             if visibility == GpuVisibility::All {
-                (setup.own, setup.in_pci_order[1]) = (setup.slots.iter().join(","), false);
+                (setup.own, setup.own_is_in_pci_order) = (setup.slots.iter().join(","), false);
             }
         }
     }
@@ -69,18 +69,16 @@ pub fn apply(
     is_surveyed: bool,
     command: &mut Command,
 ) -> Result<(), TooFewGpus> {
-    if setup.in_pci_order.contains(&true) {
-        let indexes = rocm_indexes_in_pci_order();
-        let lists = [&mut setup.visible, &mut setup.own].into_iter().zip(setup.in_pci_order);
-        for (list, _) in lists.filter(|(_, is_in_pci_order)| *is_in_pci_order) {
-            *list =
-                list.split(',').filter_map(|it| indexes.get(it.parse::<usize>().ok()?)).join(",");
-        }
+    if setup.visible_is_in_pci_order {
+        setup.visible = rocm_indexes(&setup.visible);
+    }
+    if setup.own_is_in_pci_order {
+        setup.own = rocm_indexes(&setup.own);
     }
     if is_scheduled() && !setup.is_users {
         let list =
             setup.vendor.lists_of_schedulers().find_map(users_value).filter(|_| !is_surveyed);
-        if let Some(list) = list.filter(|list| list.split(',').count() < setup.whole[1]) {
+        if let Some(list) = list.filter(|list| list.split(',').count() < setup.entries) {
             take_in_turn(&mut setup, visibility, list)?;
         }
         VISIBILITY_VARIABLES.into_iter().filter(|it| env::var_os(it).is_some()).for_each(|name| {
@@ -89,6 +87,11 @@ pub fn apply(
     }
     command.envs(variables(&setup));
     Ok(())
+}
+
+fn rocm_indexes(positions: &str) -> String {
+    let indexes = rocm_indexes_in_pci_order();
+    positions.split(',').filter_map(|it| indexes.get(it.parse::<usize>().ok()?)).join(",")
 }
 
 fn take_in_turn(

@@ -48,8 +48,11 @@ impl Replanner<'_> {
 
         let nodes = self.nodes(!has_map);
         let plain = self.on(&nodes, &|_| {});
-        let fits =
-            |it: &Result<Replanned, _>| it.as_ref().is_ok_and(|it| it.subject.plan().is_some());
+        let most_nodes = if self.job.hosts_are_allocated { nodes.len() } else { usize::MAX };
+        let fits = |it: &Result<Replanned, _>| {
+            let plan = it.as_ref().ok().and_then(|it| it.subject.plan());
+            plan.is_some_and(|plan| plan.node_count() as usize <= most_nodes)
+        };
         if let Some(sized) = self.size_of_a_task().map(|size| self.on(&nodes, &size)).filter(fits) {
             return sized;
         }

@@ -1,12 +1,14 @@
 //! Plans on disk.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
 use super::Plan;
 use crate::job::{MAX_NODES, MAX_RANKS, Site};
 use crate::text::{self, ReadError, WriteError};
+use crate::topology::{Numbering, gives_no_numbers};
 
 /// Raised only by a change that older releases would misread. Every older version stays readable.
 const FORMAT_VERSION: u32 = 1;
@@ -57,10 +59,22 @@ impl SavedPlan {
         if version > FORMAT_VERSION {
             return Err(SavedPlanError::Newer { path: path.into(), version });
         }
-        let saved: Self = serde_json::from_str(&text).map_err(syntax)?;
+        let mut saved: Self = serde_json::from_str(&text).map_err(syntax)?;
+        saved.infer_numbering();
         match fault(&saved.plan) {
             Some(fault) => Err(SavedPlanError::Damaged { path: path.into(), fault }),
             None => Ok(saved),
+        }
+    }
+
+    /// The field is optional, and a machine that is named by its description shows what it would say.
+    fn infer_numbering(&mut self) {
+        let names_cpus = self.job.iter().any(|word| word.contains("--rank-cpus"));
+        for machine in &mut self.plan.machines {
+            if machine.topology.numbering == Numbering::Known && gives_no_numbers(&machine.name) {
+                Rc::make_mut(machine).topology.numbering =
+                    if names_cpus { Numbering::Overruled } else { Numbering::Logical };
+            }
         }
     }
 

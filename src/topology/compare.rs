@@ -151,7 +151,7 @@ mod tests {
 
     #[test]
     fn a_description_without_numbers_matches_its_node_and_takes_its_numbers() {
-        let (planned, node) = (load("pack:1 numa:4 l3:1 core:8 pu:2"), load("polaris"));
+        let (planned, node) = (load("pack:1 numa:4 l3:2 core:4 pu:2"), load("polaris"));
         assert_eq!(planned.differences(&node), [""; 0]);
         assert_eq!(planned.cpus_on(&node, &"2-5".parse().unwrap()), "1-2,33-34".parse().ok());
     }

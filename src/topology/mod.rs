@@ -32,4 +32,4 @@ pub use host::this_host;
 #[cfg(test)]
 pub use model::NumaNode;
 pub use model::{Numbering, Topology};
-pub use source::load;
+pub use source::{gives_no_numbers, load};

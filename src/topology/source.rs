@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::error::{TopologyError, excerpt, line_at};
-use super::model::Topology;
+use super::model::{Numbering, Topology};
 use super::{builtin, synthetic, xml};
 use crate::text::{self, ReadError};
 use crate::words;
@@ -31,6 +31,12 @@ pub fn load(source: &str, base: &Path) -> Result<Topology, TopologyError> {
     let name = excerpt(source);
     let closest = words::closest(&name, builtin::builtins().map(|(name, _)| name));
     Err(TopologyError::UnknownMachine { name, closest })
+}
+
+/// Whether `source` is a synthetic description that gives its CPUs no numbers.
+pub fn gives_no_numbers(source: &str) -> bool {
+    looks_synthetic(source)
+        && synthetic::read(source).is_ok_and(|machine| machine.numbering == Numbering::Logical)
 }
 
 fn looks_like_a_path(source: &str) -> bool {

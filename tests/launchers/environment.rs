@@ -2,35 +2,42 @@
 
 use crate::mpi::Mpi;
 use crate::ranks::run_and_script;
-use crate::rig::{FRONTIER, GENOA, POLARIS, Rig};
+use crate::rig::{FRONTIER, GENOA, Rig};
 
 test_under!(all: odd_arguments_and_paths_stay_text, standard_input_reaches_rank_0);
 test_under!([openmpi4, mpich4, conda_openmpi5]:
-    each_rank_sees_its_own_gpu,
     a_users_thread_count_wins_on_every_host_and_is_reported,
 );
 
-fn each_rank_sees_its_own_gpu(mpi: Mpi) {
-    for (machine, name) in [(FRONTIER, "ROCR_VISIBLE_DEVICES"), (POLARIS, "CUDA_VISIBLE_DEVICES")] {
-        let rig = Rig::cluster(&[machine; 2]).with(mpi);
-        let job = format!("--topology {machine} --gpus-per-rank 1 -w node[1-2]");
-        let planned = rig.planned(&job, |rank| format!(" {name}={}", rank.gpus));
-        for commands in run_and_script(&format!("{job} {} -- show-affinity {name}", mpi.flags())) {
-            let outcome = rig.shell(&commands).exits(0);
-            assert_eq!(outcome.sorted_lines(), planned, "{outcome}");
+#[test]
+#[ignore = "needs Open MPI; see tests/real.sh"]
+fn threads_and_nics_are_narrowed_only_on_request() {
+    let rig = Rig::machine(FRONTIER);
+    let job = format!("--topology frontier -n 1 -c 2 --gpus-per-rank 1 {}", Mpi::OpenMpi4.flags());
+    let program = "sh -c 'env | grep -E \"^(OMP_|UCX_NET|FI_CXI)\"'";
+    let pinned = ["OMP_NUM_THREADS=2", "OMP_PLACES=cores", "OMP_PROC_BIND=spread"];
+    for (flag, variables) in [
+        ("", &["OMP_NUM_THREADS=2"][..]),
+        ("--bind-threads spread", &pinned),
+        ("--bind-nics", &["FI_CXI_DEVICE_NAME=cxi2", "OMP_NUM_THREADS=2"]),
+    ] {
+        for commands in run_and_script(&format!("{job} {flag} -- {program}")) {
+            rig.shell(&commands).lists(variables);
         }
     }
 }
 
 #[test]
-#[ignore = "needs Open MPI; see tests/real.sh"]
-fn all_gpus_stay_visible_on_request() {
-    let rig = Rig::machine(POLARIS);
-    let job = "--topology polaris --gpus-per-rank 1 --visible-gpus all";
-    let planned = rig.planned(job, |rank| format!(" RANKPLAN_GPUS={}", rank.gpus));
-    let program = "show-affinity CUDA_VISIBLE_DEVICES RANKPLAN_GPUS";
-    for commands in run_and_script(&format!("{job} {} -- {program}", Mpi::OpenMpi4.flags())) {
-        assert_eq!(rig.shell(&commands).exits(0).sorted_lines(), planned);
+#[ignore = "needs MPICH and two cores; see tests/real.sh"]
+fn a_child_of_an_open_mp_program_has_all_cpus_of_its_rank() {
+    let rig = Rig::real();
+    let source = "#include <omp.h>\n#include <stdlib.h>\n\
+        int main(void) { return !omp_get_max_threads() || system(\"env -u OMP_NUM_THREADS nproc\"); }";
+    std::fs::write(rig.file("loader.c"), source).unwrap();
+    let job = format!("-n 1 -c 2 --use-hwthreads {} -- ./loader", Mpi::Mpich4.flags());
+    for commands in run_and_script(&job) {
+        rig.shell(&format!("cc -fopenmp -o loader loader.c; export HYDRA_IFACE=lo; {commands}"))
+            .lists(&["2"]);
     }
 }
 

@@ -15,10 +15,15 @@ const TIMEOUT_SECONDS: &str = "120";
 
 /// 2 packages of 3 L3s of 8 cores.
 pub const GENOA: &str = "genoa-2x24";
-/// 4 L3s of 8 cores of 2 threads, and 4 NVIDIA GPUs.
+/// 8 L3s of 4 cores of 2 threads, and 4 NVIDIA GPUs.
 pub const POLARIS: &str = "polaris";
 /// 8 L3s of 8 cores, of which the first is not allowed, and 8 AMD GPUs.
 pub const FRONTIER: &str = "frontier";
+/// 2 packages, each with 3 Intel GPUs of 2 tiles.
+pub const AURORA: &str = "aurora";
+
+/// Makes rankplan read the GPU drivers' files below `root`, while hwloc keeps to the rig's machine.
+pub const FAKE_DRIVERS: &str = "export HWLOC_FSROOT=$PWD/root HWLOC_COMPONENTS=xml";
 
 /// Defines `submit`, which is `sbatch --wait` without its long sleeps and with the job's output.
 const PRELUDE: &str = r#"
@@ -83,6 +88,22 @@ impl Rig {
     pub fn cluster(machines: &[&str]) -> Self {
         let hosts = (1..=machines.len()).map(|number| format!("node{number}")).collect();
         Self::with_head("on-cluster.sh", machines.iter().map(|machine| xml(machine)), hosts)
+    }
+
+    /// Nodes of one machine, each in a cgroup that has these CPUs.
+    pub fn confined_cluster(machine: &str, cgroups: &[&str]) -> Self {
+        let mut rig = Self::cluster(&vec![machine; cgroups.len()]);
+        for (node, cpus) in (1..).zip(cgroups) {
+            let path = rig.file(&format!("node{node}.xml")).display().to_string();
+            let whole = xml(machine);
+            let sed = format!(
+                r#"mask=$(hwloc-calc --input {whole} --physical-input pu:{cpus})
+                   sed -E "s/allowed_cpuset=[^ ]+/allowed_cpuset=\"$mask\"/" {whole} >{path}"#
+            );
+            Self::real().shell(&sed).exits(0);
+            rig.entry[node] = path;
+        }
+        rig
     }
 
     /// Each partition is a name, a number of nodes and their machine.
@@ -171,6 +192,13 @@ impl Outcome {
     pub fn prints(self, text: &str) -> Self {
         assert!(self.stdout.contains(text), "expected `{text}`\n{self}");
         self
+    }
+
+    /// Asserts success, and that the ranks printed just these lines.
+    #[track_caller]
+    pub fn lists(self, lines: &[&str]) -> Self {
+        assert_eq!(self.sorted_lines(), lines, "{self}");
+        self.exits(0)
     }
 
     /// Ranks print in any order.

@@ -13,12 +13,12 @@ const EVEN_SPREAD: &str = "--topology genoa-2x24 -N 3 -n 34";
 test_under!(all: mpirun_binds_inside_a_job);
 
 /// Commands that submit the script for `job`.
-fn batch(job: &str) -> String {
+pub fn batch(job: &str) -> String {
     format!("{}; submit job.sh", write_script(&format!("--header sbatch {job}")))
 }
 
 /// Commands that call `run` in a job that has asked sbatch for `resources`.
-fn run_inside(resources: &str, job: &str) -> String {
+pub fn run_inside(resources: &str, job: &str) -> String {
     format!("submit {resources} <<'END'\n#!/bin/sh\nrankplan run {job}\nEND")
 }
 
@@ -180,28 +180,6 @@ fn mpirun_binds_inside_a_job(mpi: Mpi) {
     // The job has fewer task slots than the plan has ranks.
     let resources = "-N2 --exclusive --ntasks-per-node=2 -c3";
     rig.assert_binds(SHORT_LAST_NODE, &run_inside(resources, &arguments(SHORT_LAST_NODE)));
-}
-
-#[test]
-#[ignore = "needs Slurm; see tests/real.sh"]
-fn part_of_a_node_is_planned_for_as_it_was_granted() {
-    let rig = Rig::slurm(&[("cpu", 1, GENOA)]);
-    // An idle node grants its first cores.
-    let job = "--topology genoa-2x24 --allowed-cpus 0-7 -n 4";
-    for launcher in [String::new(), Mpi::OpenMpi4.flags()] {
-        let commands = run_inside("-n4 -c2", &format!("{launcher} -- show-affinity"));
-        rig.assert_binds(job, &commands).says("this host grants only CPUs 0-7");
-    }
-}
-
-#[test]
-#[ignore = "needs Slurm; see tests/real.sh"]
-fn shares_that_run_cannot_see_are_refused() {
-    let rig = Rig::slurm(&[("cpu", 2, GENOA)]);
-    let job = "--topology genoa-2x24 -- show-affinity";
-    for commands in [run_inside("-N2 -n4", job), format!("salloc -n4 rankplan run {job}")] {
-        rig.shell(&commands).exits(1).says("error[wrong-node]").says("--exclusive");
-    }
 }
 
 #[test]

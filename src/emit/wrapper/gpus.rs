@@ -53,7 +53,7 @@ impl Gpus {
     }
 
     fn is_in_pci_order(&self) -> bool {
-        self.planned().any(|setup| setup.in_pci_order.contains(&true))
+        self.planned().any(GpuSetup::needs_rocm_indexes)
     }
 
     pub fn functions(&self) -> impl Iterator<Item = &'static str> {
@@ -102,7 +102,8 @@ take_grant"#,
             let own = self.setups.iter().map(|setups| setups[which].as_ref());
             own.map(|setup| setup.filter(|setup| setup.vendor == vendor)).collect_vec()
         });
-        let Some(first) = planned.iter().flatten().min_by_key(|setup| setup.whole) else {
+        let Some(first) = planned.iter().flatten().min_by_key(|setup| (setup.cards, setup.entries))
+        else {
             return Ok(());
         };
         write_arrays(&planned, "    ", out)?;
@@ -118,10 +119,12 @@ take_grant"#,
             write_arrays(&other, "        ", out)?;
             writeln!(out, "    fi")?;
         }
-        for (name, _) in ["visible", "own"].iter().zip(first.in_pci_order).filter(|(_, is)| *is) {
+        let lists =
+            [("visible", first.visible_is_in_pci_order), ("own", first.own_is_in_pci_order)];
+        for (name, _) in lists.into_iter().filter(|&(_, is_in_pci_order)| is_in_pci_order) {
             writeln!(out, "    {name}[place]=$(rocm_indexes \"${{{name}[place]}}\")")?;
         }
-        self.write_partial_grant(&planned, first.whole[0], out)?;
+        self.write_partial_grant(&planned, first.cards, out)?;
 
         let own = format!("    [[ -z ${{own[place]}} ]] || export {OWN_GPUS}=${{own[place]}}");
         let Some(variable) = vendor.visibility_variable() else { return writeln!(out, "{own}") };
@@ -202,7 +205,7 @@ fn values(
 
 fn write_arrays(setups: &[Option<&GpuSetup>], indent: &str, out: &mut dyn Write) -> io::Result<()> {
     let deeper = format!("{indent}    ");
-    let whole = setups.iter().flatten().map(|setup| setup.whole[1]).min().unwrap_or(0);
+    let whole = setups.iter().flatten().map(|setup| setup.entries).min().unwrap_or(0);
     writeln!(out, "{indent}visible={}", array(values(setups, |it| it.visible.clone()), &deeper))?;
     writeln!(out, "{indent}own={}", array(values(setups, |it| it.own.clone()), &deeper))?;
     writeln!(out, "{indent}whole={whole}")

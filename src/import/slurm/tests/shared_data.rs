@@ -33,6 +33,8 @@ fn bench(version: SlurmVersion, cluster: &Value) -> Bench {
             index_assumed: false,
             tiles: 0,
             bridges: Vec::new(),
+            uuid: None,
+            granted_as: None,
         };
         topology.gpus =
             (0..).zip(partition["gpu_cores"].as_array().into_iter().flatten()).map(gpu).collect();
