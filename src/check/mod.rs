@@ -33,6 +33,7 @@ pub use does_not_fit::CODE as DOES_NOT_FIT;
 pub use idle_cores::CODE as IDLE_CORES;
 pub use idle_gpus::CODE as IDLE_GPUS;
 pub use shared_cores::CODE as SHARED_CORES;
+pub use split_degenerate::CODE as SPLIT_DEGENERATE;
 pub use subject::{MpiOnPath, Subject};
 
 use crate::finding::{Code, Finding, Fix};

@@ -7,7 +7,7 @@ use crate::release::Launcher;
 
 pub const RULE: Rule = Rule { code: &CODE, find, propose };
 
-const CODE: Code = Code {
+pub const CODE: Code = Code {
     name: "split-degenerate",
     summary: "MPI_Comm_split_type gives MPI_COMM_NULL, or leaves every rank alone",
     explanation: "\

@@ -98,7 +98,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         Ok(launch) => launch,
         Err(limit) => return refuse(&[vec![limit.into()], findings].concat()),
     };
-    findings.extend_from_slice(&launch.conflicts);
+    findings.extend_from_slice(&launch.warnings);
     if !args.strictness.passes(&findings) {
         return refuse(&findings);
     }

@@ -154,6 +154,8 @@ pub enum Attachment<'a> {
     HostCounts(char),
     /// A line for each node.
     HostNames,
+    /// A line for each rank.
+    RankHosts,
 }
 
 impl<'a> Target<'a> {
@@ -273,13 +275,18 @@ impl<'a> LaunchLine<'a> {
         }
     }
 
+    /// Whether Open MPI's mpirun leaves the binding to the ranks, and so does not know it.
+    pub fn blinds_open_mpi(&self) -> bool {
+        matches!(self.attachment, Some(Attachment::RankHosts))
+    }
+
     /// Whether the launcher reads a file of host names.
     pub fn needs_host_names(&self) -> bool {
-        matches!(self.attachment, Some(Attachment::HostCounts(_) | Attachment::HostNames))
+        !matches!(self.attachment, None | Some(Attachment::Rankfile(_)))
     }
 
     fn is_open_mpis(&self) -> bool {
-        matches!(self.attachment, Some(Attachment::Rankfile(_)))
+        self.rank_variable == open_mpi::RANK_VARIABLE
     }
 
     fn push(&mut self, words: impl IntoIterator<Item = impl ToString>) {
@@ -314,7 +321,7 @@ impl Attachment<'_> {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Rankfile(_) => "rankfile",
-            Self::HostCounts(_) | Self::HostNames => "hostfile",
+            Self::HostCounts(_) | Self::HostNames | Self::RankHosts => "hostfile",
         }
     }
 
@@ -323,6 +330,10 @@ impl Attachment<'_> {
             (Self::Rankfile(rankfile), _) => rankfile.write(out),
             (_, None) => Err(io::Error::other(EmitError::NoHosts)),
             (Self::HostNames, Some(hosts)) => writeln!(out, "{}", hosts.iter().format("\n")),
+            (Self::RankHosts, Some(hosts)) => target
+                .plan
+                .seats()
+                .try_for_each(|seat| writeln!(out, "{}", hosts[seat.node as usize])),
             (Self::HostCounts(separator), Some(hosts)) => {
                 target.plan.turns().try_for_each(|(node, ranks)| {
                     writeln!(out, "{}{separator}{ranks}", hosts[node as usize])

@@ -6,13 +6,20 @@ use itertools::Itertools;
 
 use super::rankfile::{NodeName, Rankfile, exact_unit};
 use super::{Attachment, EmitError, LaunchLine, MAX_WORD, Target, Word};
+use crate::hostlist::Host;
 use crate::job::Unit;
-use crate::plan::Machine;
+use crate::plan::{Binding, Layout, Machine};
 use crate::release::Version;
 use crate::topology::Numbering;
 
+pub const RANK_VARIABLE: &str = "OMPI_COMM_WORLD_RANK";
+
 pub fn launch_line<'a>(target: &Target<'a>) -> Result<LaunchLine<'a>, EmitError> {
-    let mut line = LaunchLine::new(target, "mpirun", "OMPI_COMM_WORLD_RANK");
+    let mut line = LaunchLine::new(target, "mpirun", RANK_VARIABLE);
+    if let Some(hosts) = target.hosts.names().filter(|_| target.can_wrap && confuses_nodes(target))
+    {
+        return Ok(without_rankfile(target, hosts, line));
+    }
     let rankfile = match exact_rankfile(target) {
         // Whole cores keep the rank in the same caches, so the splits hold.
         Err(_) if target.can_wrap && exact_unit(target.plan) == Unit::Hwthread => {
@@ -46,6 +53,51 @@ pub fn launch_line<'a>(target: &Target<'a>) -> Result<LaunchLine<'a>, EmitError>
     }
     line.attachment = Some(Attachment::Rankfile(rankfile));
     Ok(line)
+}
+
+/// Open MPI 4 reads a rankfile's slots for all nodes with as many cores from the cgroup of just one.
+fn confuses_nodes(target: &Target) -> bool {
+    let nodes = target.plan.machines.iter().map(|machine| &machine.topology);
+    let confined = nodes.filter(|node| !node.disallowed.is_empty());
+    let cgroups = confined.unique_by(|node| &node.pus);
+    target.mpi.version.0 < 5 && !cgroups.map(|node| (node.cores.len(), node.pus.len())).all_unique()
+}
+
+/// A mapping policy is worked out on each node, over its own cgroup.
+fn without_rankfile<'a>(
+    target: &Target,
+    hosts: &[Host],
+    mut line: LaunchLine<'a>,
+) -> LaunchLine<'a> {
+    line.push_option("-np", target.plan.rank_count());
+    if let Some(cores) = cores_in_turn(target) {
+        let each = target.fullest();
+        line.push_option("-H", hosts.iter().map(|host| format!("{host}:{each}")).join(","));
+        line.push_option("--map-by", format!("ppr:{each}:node:PE={cores}"));
+        // mpirun gives whole cores.
+        line.ranks_bind_themselves = exact_unit(target.plan) == Unit::Hwthread;
+    } else {
+        line.push(["--map-by", "seq", "--bind-to", "none", "--oversubscribe", "--hostfile"]);
+        line.words.push(Word::PATH);
+        line.attachment = Some(Attachment::RankHosts);
+        line.ranks_bind_themselves = true;
+    }
+    line
+}
+
+/// The cores of each rank, if the ranks of every node take that many in turn from its first.
+fn cores_in_turn(target: &Target) -> Option<usize> {
+    let size_on = |layout: &Layout| {
+        let cores = &target.plan.topology_of(layout).cores;
+        let held = |rank: &Binding| {
+            cores.iter().positions(|core| core.intersects(&rank.cpus)).collect_vec()
+        };
+        let ranks = layout.ranks.iter().map(held).collect_vec();
+        let is_in_turn = ranks.iter().flatten().enumerate().all(|(turn, &core)| turn == core);
+        ranks.iter().map(Vec::len).all_equal_value().ok().filter(|_| is_in_turn)
+    };
+    let sizes = target.plan.layouts.iter().map(size_on).all_equal_value();
+    sizes.ok().flatten().filter(|_| target.fills_in_order())
 }
 
 fn exact_rankfile<'a>(target: &Target<'a>) -> Result<Rankfile<'a>, EmitError> {

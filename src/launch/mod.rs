@@ -42,7 +42,7 @@ pub use orders::{ENV_CONFLICT, OnMismatch};
 
 use self::ending::Roll;
 use self::orders::Orders;
-use crate::check::ASSUMED;
+use crate::check::{ASSUMED, SPLIT_DEGENERATE};
 use crate::emit::{CPU_COUNTS, EmitError, Hosts, LaunchLine, PreloadLibrary, Target, Word};
 use crate::finding::Finding;
 use crate::job::{Allocation, Job, Scheduler};
@@ -94,8 +94,8 @@ pub struct Launch<'a> {
     payload: Payload,
     /// The launcher asks a scheduler for the nodes.
     is_allocated: bool,
-    /// A warning for each variable in which the user overrules the plan.
-    pub conflicts: Vec<Finding>,
+    /// Where the user's variables or the launcher make the job differ from the plan.
+    pub warnings: Vec<Finding>,
 }
 
 impl<'a> Launch<'a> {
@@ -127,21 +127,26 @@ impl<'a> Launch<'a> {
                 line.widen_slurm_slots(&target, hosts.len());
                 // An mpirun starts its daemons with srun, and they must have all that the job has.
                 line.unset = CPU_COUNTS.into();
-                if let Some((name, count)) =
-                    slurm::all_gpus(allocation).filter(|_| job.needs_gpus())
-                {
+                let gpus = job.needs_gpus().then(|| slurm::gpus_for(&target)).flatten();
+                if let Some((name, count)) = gpus {
                     line.unset = CPU_COUNTS.into_iter().chain(slurm::GPU_COUNTS).unique().collect();
-                    line.variables.push((name, Word::Text(count)));
+                    line.variables.push((name, Word::Text(count.to_string())));
                 }
             }
             _ => {}
         }
-        let (orders, conflicts) = Orders::new(&target, job, &line, is_proven, on_mismatch);
+        let (orders, mut warnings) = Orders::new(&target, job, &line, is_proven, on_mismatch);
+        if line.blinds_open_mpi() && job.work.split.is_some() && !job.options.launch.preloads() {
+            let finding = SPLIT_DEGENERATE
+                .warning(format!("the split leaves every rank alone on {}", target.mpi.title()))
+                .detail("its mpirun cannot bind these ranks on nodes whose cgroups differ");
+            warnings.push(finding.advice("give --preload, use Open MPI 5, or ask for whole nodes"));
+        }
         let orders = Orders { library: payload.library.clone(), ..orders };
         payload.variables.extend(packed::variables(Orders::VARIABLE, &orders));
         let names = payload.variables.iter().map(|(name, _)| name.as_str());
         line.forward(&names.chain([channel::VARIABLE]).collect_vec());
-        Ok(Self { target, line, orders, payload, is_allocated: allocates, conflicts })
+        Ok(Self { target, line, orders, payload, is_allocated: allocates, warnings })
     }
 
     /// Writes what [`Self::start`] would do.

@@ -7,9 +7,10 @@ use itertools::Itertools;
 use super::grant::Grant;
 use super::grants::Grants;
 use crate::check::Subject;
+use crate::cpuset::CpuSet;
 use crate::host;
 use crate::job::{HostSlots, Job, NodeGroup, RankSize, Scheduler, Shape, Unit};
-use crate::place::{Capacities, RequestError};
+use crate::place::{Capacities, RequestError, reserved_cpus};
 use crate::plan::Machine;
 use crate::planner::{Planner, PlanningError};
 
@@ -27,6 +28,8 @@ struct Node {
     group: usize,
     host: Option<HostSlots>,
     machine: Rc<Machine>,
+    /// The scheduler keeps CPUs that the job meant to reserve, and `machine` has none of those.
+    is_reserved: bool,
 }
 
 /// A plan on the grants, and the named machine behind each of its own.
@@ -112,8 +115,13 @@ impl Replanner<'_> {
                 let is_right = |grant: &&Grant| {
                     named.name == host::NAME || grant.differences(named, needs_gpus).is_empty()
                 };
+                let mut is_reserved = false;
                 let machine = grant.filter(is_right).map(|grant| {
-                    let machine = grant.machine(named, &group.options, needs_gpus);
+                    let mut machine = grant.machine(named, &group.options, needs_gpus);
+                    if let Some(rest) = unreserved(named, grant, &group.shape) {
+                        (machine.topology, is_reserved) =
+                            (machine.topology.restricted(&rest), true);
+                    }
                     let cores = grant.counted_cores.filter(|_| keeps_to_counts);
                     cores.map_or(machine.clone(), |cores| first_cores(machine, cores))
                 });
@@ -124,7 +132,7 @@ impl Replanner<'_> {
                     Some(_) => previous.clone(),
                     None => named.clone(),
                 };
-                Node { group: index, host, machine: previous.clone() }
+                Node { group: index, host, machine: previous.clone(), is_reserved }
             });
             nodes.collect_vec()
         };
@@ -161,6 +169,9 @@ impl Replanner<'_> {
         let group = |run: &&[Node]| {
             let mut group = job.groups[run[0].group].clone();
             group.hosts = run.iter().filter_map(|node| node.host.clone()).collect();
+            if run[0].is_reserved {
+                group.shape.reserve.clear();
+            }
             if runs.len() > job.groups.len() {
                 group.options.nodes = Some(run.len() as u32);
             }
@@ -174,6 +185,23 @@ impl Replanner<'_> {
         let job = Job { groups: runs.iter().map(group).collect(), ..job.clone() };
         let named = runs.iter().map(|run| self.named[run[0].group].clone()).collect();
         Ok(Replanned { subject: self.planner.plan_on(job, machines)?, named })
+    }
+}
+
+/// What `shape` leaves of the `named` machine, if the grant lacks only CPUs that it reserves.
+fn unreserved(named: &Machine, grant: &Grant, shape: &Shape) -> Option<CpuSet> {
+    if shape.reserve.is_empty() {
+        return None;
+    }
+    let topology =
+        if named.name == host::NAME { grant.node(&named.topology) } else { &named.topology };
+    let (whole, granted) = (topology.cpus(), grant.usable(topology));
+    let machine = Machine { name: named.name.clone(), topology: topology.clone() };
+    let rest = whole.without(&reserved_cpus(&machine, shape).ok()?);
+    match topology.guesses_numbers() {
+        _ if granted.len() == whole.len() => None,
+        true => (rest.len() == granted.len()).then_some(granted),
+        false => rest.is_subset(&granted).then_some(rest),
     }
 }
 

@@ -46,11 +46,27 @@ pub fn take(allocation: &Allocation, choice: &Choice) -> Result<Vec<Sighting>, S
         Scheduler::Flux => own_launcher("flux", Launcher::Flux, choice),
         Scheduler::Pbs | Scheduler::Lsf => choice.path.clone(),
     };
-    let (sightings, said) = ask(&program, &hosts, allocation, choice)
-        .map_err(|cause| SurveyError::Start { program: program.clone(), cause })?;
-    let silent = hosts.iter().zip(&sightings).filter(|(_, sighting)| sighting.is_none());
-    let hosts = listed(silent.map(|(host, _)| host), 4);
-    sightings.into_iter().collect::<Option<_>>().ok_or(SurveyError::Silent { program, hosts, said })
+    let mut found = Vec::new();
+    for (hosts, gpus) in slurm::steps_with_all_gpus(allocation, &hosts) {
+        let round = Round { scheduler: allocation.scheduler, choice, hosts, gpus };
+        let (sightings, said) = ask(&program, &round)
+            .map_err(|cause| SurveyError::Start { program: program.clone(), cause })?;
+        let silent = hosts.iter().zip(&sightings).filter(|(_, sighting)| sighting.is_none());
+        let silent = listed(silent.map(|(host, _)| host), 4);
+        if !silent.is_empty() {
+            return Err(SurveyError::Silent { program, hosts: silent, said });
+        }
+        found.extend(sightings.into_iter().flatten());
+    }
+    Ok(found)
+}
+
+/// One launch of probes.
+struct Round<'a> {
+    scheduler: Scheduler,
+    choice: &'a Choice,
+    hosts: &'a [&'a Host],
+    gpus: Option<slurm::GpuCount>,
 }
 
 /// `--launcher-path` may be a script that adds options meant for the job.
@@ -60,12 +76,8 @@ fn own_launcher(name: &str, launcher: Launcher, choice: &Choice) -> PathBuf {
 }
 
 /// Also returns the launcher's first complaint.
-fn ask(
-    program: &Path,
-    hosts: &[&Host],
-    allocation: &Allocation,
-    choice: &Choice,
-) -> io::Result<(Vec<Option<Sighting>>, String)> {
+fn ask(program: &Path, round: &Round) -> io::Result<(Vec<Option<Sighting>>, String)> {
+    let hosts = round.hosts;
     let (sender, answers) = mpsc::channel();
     let receiver = sender.clone();
     let address = channel::listen(!hosts.iter().all(|host| host::is_this(host)), move |answer| {
@@ -75,7 +87,7 @@ fn ask(
     writeln!(hostfile, "{}", hosts.iter().format("\n"))?;
 
     let mut command = Command::new(program);
-    let rank_variable = one_on_each_node(&mut command, allocation, choice, &path_of(&hostfile));
+    let rank_variable = one_on_each_node(&mut command, round, &path_of(&hostfile));
     command.arg(env::current_exe()?).args([sighting::COMMAND, rank_variable]);
     // Launchers hand this node's lists to the others.
     for name in VISIBILITY_VARIABLES.into_iter().chain(GLOBAL_GPU_LISTS) {
@@ -137,19 +149,18 @@ fn collect(
 
 /// Makes `command` start one unbound process on each node, with all that the job has there.
 /// Returns the variable that holds its rank.
-fn one_on_each_node(
-    command: &mut Command,
-    allocation: &Allocation,
-    choice: &Choice,
-    hostfile: &str,
-) -> &'static str {
-    let nodes = &allocation.hosts.len().to_string();
+fn one_on_each_node(command: &mut Command, round: &Round, hostfile: &str) -> &'static str {
+    let Round { scheduler, choice, hosts, gpus } = *round;
+    let nodes = &hosts.len().to_string();
     let library = choice.mpi.map_or(Library::OpenMpi, |mpi| mpi.library);
-    match (allocation.scheduler, choice.launcher, library) {
+    match (scheduler, choice.launcher, library) {
         (Scheduler::Slurm, ..) => {
             let unset = CPU_COUNTS.into_iter().chain(slurm::GPU_COUNTS).chain(slurm::STEP_HABITS);
             unset.for_each(|name| _ = command.env_remove(name));
-            command.envs(slurm::all_gpus(allocation));
+            if let Some((name, count)) = gpus {
+                command.env(name, count.to_string());
+                command.args(["--nodelist", hostfile]);
+            }
             // `--gpu-bind=none` would take the list of GPUs away.
             command.args(["--overlap", "--mpi=none", "--cpu-bind=none", "--export=ALL"]);
             command.args([

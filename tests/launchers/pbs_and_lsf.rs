@@ -46,11 +46,12 @@ fn gpus_granted_by_uuid_are_found_through_the_driver() {
     }
     let job = run("--gpus-per-rank 1 -c 1 -- show-affinity CUDA_VISIBLE_DEVICES");
     let host = &rig.hosts[0];
-    rig.shell(&format!("{PBS}; {FAKE_DRIVERS}; CUDA_VISIBLE_DEVICES=GPU-aa,GPU-cc {job}"))
-        .lists(&[
+    rig.shell(&format!("{PBS}; {FAKE_DRIVERS}; CUDA_VISIBLE_DEVICES=GPU-aa,GPU-cc {job}")).lists(
+        &[
             &format!("0 {host} 8,40 CUDA_VISIBLE_DEVICES=GPU-cc"),
             &format!("1 {host} 24,56 CUDA_VISIBLE_DEVICES=GPU-aa"),
-        ]);
+        ],
+    );
 }
 
 #[test]
@@ -84,4 +85,18 @@ fn each_node_is_asked_what_its_cgroup_grants(mpi: Mpi) {
         ))
         .lists(&["0 node1 4-5", "1 node1 6-7", "2 node2 26-27", "3 node2 28-29"]);
     }
+}
+
+#[test]
+#[ignore = "needs Open MPI; see tests/real.sh"]
+fn open_mpi_4_splits_on_such_nodes_or_is_known_not_to() {
+    let rig = Rig::confined_cluster(GENOA, &["4-11", "24-31"]);
+    let nodes = "export PBS_NODEFILE=$PWD/nodes; printf 'node%s\\n' {1,2}{,,,,,,,} >nodes";
+    let probe = run("-n 4 --split l3 -c 4 -- ./split-probe l3");
+    rig.shell(&format!("{nodes}; {}; {probe}", Mpi::OpenMpi4.build("split-probe")))
+        .lists(&["l3 0 0", "l3 1 1", "l3 2 2-3", "l3 3 2-3"]);
+    // No policy of mpirun's leaves these gaps.
+    rig.shell(&format!("{nodes}; {}", run("-n 4 --split l3 -c 3 -- show-affinity")))
+        .lists(&["0 node1 4-6", "1 node1 8-10", "2 node2 24-26", "3 node2 27-29"])
+        .says("the split leaves every rank alone");
 }

@@ -86,12 +86,14 @@ fn each_node_gives_its_own_gpus() {
 
 #[test]
 #[ignore = "needs Slurm; see tests/real.sh"]
-fn gpus_counted_for_the_whole_job_are_each_used_once() {
+fn gpus_counted_by_job_or_by_task_are_each_used_once() {
+    let rig = Rig::slurm(&[("gpu", 2, POLARIS)]);
     let job = "--gpus-per-rank 1 -- sh -c 'echo $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES'";
-    let first = neighbour("-w gpu1 --gpus=3");
-    Rig::slurm(&[("gpu", 2, POLARIS)])
-        .shell(&format!("{first}; {}", run_inside("--gpus=5 --cpus-per-gpu=4", job)))
-        .lists(&["gpu1 3", "gpu2 0", "gpu2 1", "gpu2 2", "gpu2 3"]);
+    let first = neighbour("-w gpu2 --gpus=2");
+    for resources in ["--gpus=6 --cpus-per-gpu=4", "-n6 -c2 --gpus-per-task=1"] {
+        rig.shell(&format!("{first}; {}", run_inside(resources, job)))
+            .lists(&["gpu1 0", "gpu1 1", "gpu1 2", "gpu1 3", "gpu2 2", "gpu2 3"]);
+    }
 }
 
 #[test]
