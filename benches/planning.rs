@@ -13,7 +13,13 @@ use std::{env, fs};
 const RANKPLAN: &str = env!("CARGO_BIN_EXE_rankplan");
 const GENOA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/topologies/genoa-2x24.xml");
 
+/// Set where this program stands in for a launcher.
+const RANKS: &str = "BENCH_RANKS";
+
 fn main() {
+    if let Ok(ranks) = env::var(RANKS) {
+        return time_shim(ranks.parse().unwrap());
+    }
     // The first child's peak must be its own.
     memory_for_a_million_ranks();
     plan_against_hwloc_distrib();
@@ -123,11 +129,15 @@ fn scale_against_one_plan() {
     );
 }
 
-/// A stand-in launcher keeps the orders that `run` sends, and the last rank's shim is timed with them.
+/// The benchmark is the launcher: `run` starts this program again, and that times a rank's
+/// shim with the orders and the channel for reports that it was given.
 fn shim_against_nothing() {
     let folder = tempfile::tempdir().unwrap();
-    let launcher = folder.path().join("mpirun");
-    let script = "#!/bin/sh\necho 'mpirun (Open MPI) 4.1.4'\nprintf %s \"$RANKPLAN_ORDERS\" > \"$0.orders\"\n";
+    let (launcher, own) = (folder.path().join("mpirun"), env::current_exe().unwrap());
+    let script = format!(
+        "#!/bin/sh\n[ \"$1\" != --version ] || exec echo 'mpirun (Open MPI) 4.1.4'\nexec {}\n",
+        shlex::try_quote(own.to_str().unwrap()).unwrap()
+    );
     let file = fs::OpenOptions::new().write(true).create_new(true).mode(0o755).open(&launcher);
     file.unwrap().write_all(script.as_bytes()).unwrap();
 
@@ -135,15 +145,19 @@ fn shim_against_nothing() {
         let job = format!(
             "run --topology genoa-2x96 -c 1 -w n[1-{nodes}] --on-mismatch warn --launcher-path"
         );
-        command(RANKPLAN, &job).arg(&launcher).args(["--", "true"]).status().unwrap();
-        let mut shim = command(RANKPLAN, "__rank 0+/bin/true");
-        shim.env("RANKPLAN_ORDERS", fs::read_to_string(launcher.with_extension("orders")).unwrap());
-        shim.env("OMPI_COMM_WORLD_RANK", (192 * nodes - 1).to_string());
-        let [with, without] = race([shim, command("/bin/true", "")], 201);
-        println!(
-            "shim, {} ranks: {:.2?} more than the bare program",
-            192 * nodes,
-            with.saturating_sub(without)
-        );
+        let mut run = command(RANKPLAN, &job);
+        run.arg(&launcher).args(["--", "true"]).env(RANKS, (192 * nodes).to_string());
+        run.stdout(Stdio::inherit()).status().unwrap();
     }
+}
+
+fn time_shim(ranks: u32) {
+    // This rank reports, as at most 4,096 do, and is not the one that reads its node.
+    let mut shim = command(RANKPLAN, "__rank 0+/bin/true");
+    shim.env("OMPI_COMM_WORLD_RANK", ranks.div_ceil(4096).to_string());
+    let [with, without] = race([shim, command("/bin/true", "")], 201);
+    println!(
+        "shim, {ranks} ranks: {:.2?} more than the bare program",
+        with.saturating_sub(without)
+    );
 }

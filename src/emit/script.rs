@@ -8,7 +8,9 @@ use super::header::{Header, HeaderKind, slurm_tasks_per_node};
 use super::rankfile::{NodeName, Rankfile};
 use super::wrapper::Wrapper;
 use super::{Attachment, EmitError, Hosts, LaunchLine, PreloadLibrary, Target, Word};
+use crate::cpuset::CpuSet;
 use crate::job::Job;
+use crate::release::Launcher;
 use crate::shell::{self, quote};
 use crate::words::count;
 
@@ -37,6 +39,9 @@ impl<'a> Script<'a> {
         target.check_visibility(job)?;
         let wrapper = Wrapper::new(&target, job, header.kind, programs);
         let mut line = target.launch_line()?;
+        // Open MPI counts slots over the cgroup that it finds, which may not be the plan's.
+        let is_partial = target.plan.machines.iter().any(|it| !it.topology.disallowed.is_empty());
+        line.ranks_bind_themselves |= line.is_open_mpis() && is_partial;
         wrapper.check_length(&line)?;
         line.forward(&wrapper.forwarded(&line).iter().map(String::as_str).collect_vec());
         if header.kind == HeaderKind::Sbatch && slurm_tasks_per_node(&target) < target.fullest() {
@@ -72,6 +77,7 @@ impl<'a> Script<'a> {
             }
             _ => {}
         }
+        self.write_grant_check(out)?;
         self.wrapper.write_variables(&self.line, out)?;
         let is_wrapped = self.wrapper.is_needed(&self.line);
         if is_wrapped {
@@ -97,6 +103,31 @@ impl<'a> Script<'a> {
             shell::join(&self.wrapper.programs[0])
         };
         writeln!(out, "{}", wrap(self.options().chain([program]), " \\\n    "))
+    }
+
+    /// Where Slurm has no cgroups, any launcher but srun can bind outside the job. A header asks
+    /// for whole nodes.
+    fn write_grant_check(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Target { plan, launcher, .. } = self.target;
+        let is_safe = self.header != HeaderKind::None
+            || launcher == Launcher::Flux
+            || launcher == Launcher::Srun && !self.line.ranks_bind_themselves;
+        let ([machine], false) = (plan.machines.as_slice(), is_safe) else { return Ok(()) };
+        let cpus = match machine.topology.guesses_numbers() {
+            true => machine.topology.all_cpus(),
+            false => CpuSet::union_of(plan.bindings().map(|rank| &rank.cpus)),
+        };
+        writeln!(
+            out,
+            r#"
+# In a batch job of Slurm's, this shell has the job's CPUs. Any others are another job's.
+each_cpu() {{ tr , '\n' | awk -F- '{{ for (cpu = $1 + 0; cpu <= $NF; cpu++) print cpu }}'; }}
+if [[ -n ${{SLURMD_NODENAME:-}} && -z ${{SLURM_STEP_ID:-}} ]] &&
+    each_cpu <<<{cpus} | grep -qvxFf <(taskset -cp $$ | sed 's/.* //' | each_cpu); then
+    echo "error: this script needs CPUs {cpus}; ask for whole nodes, or use rankplan run" >&2
+    exit 1
+fi"#
+        )
     }
 
     /// The launcher's words, with each option beside its value.

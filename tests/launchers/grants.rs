@@ -16,8 +16,7 @@ fn cpus_that_the_node_disallows_renumber_the_slots(mpi: Mpi) {
 
 fn cpus_that_only_the_job_disallows_renumber_nothing(mpi: Mpi) {
     let job = "--topology genoa-2x24 --allowed-cpus 8-15,28-31 -n 3";
-    let commands = format!("rankplan run {job} {} -- show-affinity", mpi.flags());
-    Rig::machine(GENOA).with(mpi).assert_binds(job, &commands);
+    Rig::machine(GENOA).with(mpi).assert_run_and_script_bind(job, &mpi.flags());
 }
 
 fn run_keeps_inside_its_own_affinity(mpi: Mpi) {

@@ -62,6 +62,19 @@ fn a_script_keeps_to_the_granted_gpus_or_does_not_start() {
 
 #[test]
 #[ignore = "needs Slurm; see tests/real.sh"]
+fn a_script_without_a_header_keeps_off_another_jobs_cpus() {
+    let rig = Rig::slurm(&[("cpu", 1, GENOA)]);
+    let job = format!("--topology genoa-2x24 -n 2 -c 2 {} -- show-affinity", Mpi::Mpich4.flags());
+    let script = write_script(&job);
+    rig.shell(&format!("{script}; {}; submit -c30 job.sh", neighbour("-c1")))
+        .exits(1)
+        .says("this script needs CPUs 0-1,24-25");
+    rig.shell(&format!("{script}; submit --exclusive job.sh"))
+        .lists(&["0 cpu1 0-1", "1 cpu1 24-25"]);
+}
+
+#[test]
+#[ignore = "needs Slurm; see tests/real.sh"]
 fn a_job_that_asked_for_no_gpu_gets_none() {
     let commands = run_inside("-n2", "--gpus-per-rank 1 -- touch started");
     let rig = Rig::slurm(&[("gpu", 1, POLARIS)]);
