@@ -133,7 +133,7 @@ impl Args {
         if self.command.is_empty() {
             return Ok(Payload::runtime(&workload, self.dry_run)?);
         }
-        let variables = self.starts_runtime().then(|| workload.variables()).unwrap_or_default();
+        let variables = if self.starts_runtime() { workload.variables() } else { Vec::new() };
         let programs = job::programs(&self.command, plan)?;
         Ok(Payload { programs, variables, library: None })
     }

@@ -2,14 +2,13 @@
 
 use std::rc::Rc;
 
-use itertools::Itertools;
-
 use super::choose::{Choice, allocates_nodes};
 use super::counts::cpu_counts;
 use super::grant::WRONG_NODE;
 use super::grants::{Grants, Inquiry};
 use super::replan::{Replanned, Replanner};
 use super::settle::{Origin, Settled, Settler};
+use super::shares;
 use crate::check::{self, ASSUMED, Subject};
 use crate::finding::Finding;
 use crate::host;
@@ -50,12 +49,10 @@ impl Fit<'_> {
             needs_gpus: job.needs_gpus(),
             is_dry: self.is_dry,
         };
-        let grants = match inquiry.grants(self.runs_here(&job, whole.as_ref().ok())) {
-            Ok(grants) => grants,
-            Err(refusal) => {
-                return Ok(Fitted { subject: whole?, settled: None, findings: vec![refusal] });
-            }
-        };
+        let grants = inquiry.grants(self.runs_here(&job, whole.as_ref().ok()));
+        if let Some(refusal) = inquiry.unseen_gpus(&grants) {
+            return Ok(Fitted { subject: whole?, settled: None, findings: vec![refusal] });
+        }
 
         let origin = self.origin(&job);
         let replanner =
@@ -78,7 +75,7 @@ impl Fit<'_> {
 
         let mut findings = Vec::from_iter(grants.unread());
         findings.extend(self.unasked(&subject, &grants));
-        findings.extend(part(&subject, &named, &grants));
+        findings.extend(shares::note(&subject, &named, &grants));
         let settled = subject.plan().map(|plan| {
             let is_excused = self.is_dry && !self.is_saved;
             let settler = Settler {
@@ -182,44 +179,5 @@ impl Fit<'_> {
             _ => return check::findings_without_fixes(subject),
         }
         self.planner.findings(subject)
-    }
-}
-
-/// A note of what the job has, if that is not all of its nodes.
-fn part(subject: &Subject, named: &[Rc<Machine>], grants: &Grants) -> Option<Finding> {
-    const MOST_SHOWN: usize = 8;
-    let groups = itertools::izip!(&subject.job.groups, &subject.machines, named);
-    let shares = groups.filter_map(|(group, machine, named)| {
-        let grant = grants.of(group.hosts.first().map(|entry| &entry.host))?;
-        let (granted, node) = (&machine.topology, grant.node(&named.topology));
-        let whole = if named.name == host::NAME { node.all_cpus() } else { named.topology.cpus() };
-        let cpus = match grant.counted_cores {
-            Some(cores) => Some(crate::words::count(cores, "core") + ", and not particular ones"),
-            None => (granted.pus.len() < whole.len() && !Rc::ptr_eq(machine, named)
-                || named.name == host::NAME && !node.disallowed.is_empty())
-            .then(|| format!("CPUs {}", granted.cpus())),
-        };
-        let entries = granted.gpus.iter().filter_map(|gpu| gpu.granted_as.as_ref()).join(",");
-        let gpus = match entries.as_str() {
-            "" => (granted.gpus.is_empty() && !node.gpus.is_empty() && subject.job.needs_gpus())
-                .then(|| "none of its GPUs".into()),
-            _ => Some(format!("GPUs {entries}")),
-        };
-        let share = cpus.into_iter().chain(gpus).join(" and ");
-        let hosts = group.hosts.iter().map(|entry| entry.host.clone()).collect_vec();
-        let name = if hosts.len() > 1 {
-            format!("each of {}", crate::hostlist::compress(&hosts))
-        } else {
-            grant.name.clone()
-        };
-        (!share.is_empty()).then(|| format!("{name} grants only {share}"))
-    });
-    match shares.take(MOST_SHOWN).collect_vec().as_slice() {
-        [] => None,
-        [only] => Some(WRONG_NODE.note(format!("{only}, so the plan is for those"))),
-        several => Some(Finding {
-            details: several.to_vec(),
-            ..WRONG_NODE.note("the job has only part of its nodes, so the plan is for those parts")
-        }),
     }
 }

@@ -1,6 +1,6 @@
 //! Finds the grant of each of a job's nodes: by a look at this host, or by a survey.
 
-use std::cell::LazyCell;
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::env;
 
@@ -70,7 +70,7 @@ impl Grants {
 
 impl Inquiry<'_> {
     /// `runs_here` says that this host is one of the job's nodes.
-    pub fn grants(&self, runs_here: bool) -> Result<Grants, Finding> {
+    pub fn grants(&self, runs_here: bool) -> Grants {
         let here = runs_here.then(Sighting::here);
         let Some(allocation) = self.allocation else {
             let gpus = if is_scheduled() { GpuGrant::Listed } else { GpuGrant::All };
@@ -81,7 +81,7 @@ impl Inquiry<'_> {
                 gpus,
                 sighting,
             });
-            return Ok(Grants { here, ..Grants::default() });
+            return Grants { here, ..Grants::default() };
         };
 
         let reader = Reader::new(allocation);
@@ -104,12 +104,11 @@ impl Inquiry<'_> {
         let grant = |(entry, sighting): (&HostSlots, _)| {
             (entry.host.short().to_owned(), reader.grant(Some(&entry.host), sighting))
         };
-        let grants = Grants {
+        Grants {
             surveyed: seen.into_iter().map(grant).collect(),
             here: elsewhere.map(|sighting| reader.grant(None, sighting)),
             unasked,
-        };
-        self.unseen_gpus(allocation, &grants).map_or(Ok(grants), Err)
+        }
     }
 
     /// No sightings if this host's own is enough.
@@ -137,7 +136,8 @@ impl Inquiry<'_> {
     }
 
     /// An error if this host has only some of its GPUs, and another does not say which it has.
-    fn unseen_gpus(&self, allocation: &Allocation, grants: &Grants) -> Option<Finding> {
+    pub fn unseen_gpus(&self, grants: &Grants) -> Option<Finding> {
+        let allocation = self.allocation?;
         let mut hosts = allocation.hosts.iter().map(|entry| &entry.host);
         let own = grants.of(hosts.clone().find(|host| host::is_this(host)))?;
         let node =
@@ -165,10 +165,7 @@ struct Reader<'a> {
     allocation: &'a Allocation,
     counts: HashMap<String, u32>,
     named_cpus: HashMap<String, CpuSet>,
-    slurm_nodes: LazyCell<
-        HashMap<String, slurm::Node>,
-        Box<dyn FnOnce() -> HashMap<String, slurm::Node> + 'a>,
-    >,
+    slurm_nodes: OnceCell<HashMap<String, slurm::Node>>,
 }
 
 impl<'a> Reader<'a> {
@@ -177,8 +174,12 @@ impl<'a> Reader<'a> {
             allocation,
             counts: cpu_counts(allocation),
             named_cpus: lsf_cpus(),
-            slurm_nodes: LazyCell::new(Box::new(|| slurm::nodes(allocation))),
+            slurm_nodes: OnceCell::new(),
         }
+    }
+
+    fn slurm_node(&self, host: &str) -> Option<&slurm::Node> {
+        self.slurm_nodes.get_or_init(|| slurm::nodes(self.allocation)).get(host)
     }
 
     fn grant(&self, host: Option<&Host>, sighting: Sighting) -> Grant {
@@ -199,7 +200,7 @@ impl<'a> Reader<'a> {
 
         let has_slurms_list = sighting.variables.keys().any(|name| name.starts_with("SLURM_"));
         let is_shared_with_gpus = || {
-            let node = (*self.slurm_nodes).get(key);
+            let node = self.slurm_node(key);
             node.zip(count).is_some_and(|(node, count)| node.has_gpus && count < node.cpus)
         };
         let gpus = match self.allocation.scheduler {
@@ -223,7 +224,7 @@ impl<'a> Reader<'a> {
         // A site can make Slurm count cores, and nothing in the job says so.
         let counts_threads = self.allocation.scheduler == Scheduler::Slurm
             && !self.allocation.counts_cores
-            && (*self.slurm_nodes).get(host).map_or(count != cores, |node| node.cpus > cores);
+            && self.slurm_node(host).map_or(count != cores, |node| node.cpus > cores);
         let granted = if counts_threads { count.div_ceil(threads.div_ceil(cores)) } else { count };
         (granted < cores).then_some(granted.max(1))
     }

@@ -18,6 +18,7 @@ mod rank_gpus;
 mod rendezvous;
 mod replan;
 mod settle;
+mod shares;
 pub mod shim;
 pub mod sighting;
 mod signal;
@@ -123,7 +124,7 @@ impl<'a> Launch<'a> {
         }
         match allocation {
             None if target.launcher == Launcher::Srun => line.allocate(&target, job),
-            Some(allocation @ Allocation { scheduler: Scheduler::Slurm, hosts, .. }) => {
+            Some(Allocation { scheduler: Scheduler::Slurm, hosts, .. }) => {
                 line.widen_slurm_slots(&target, hosts.len());
                 // An mpirun starts its daemons with srun, and they must have all that the job has.
                 line.unset = CPU_COUNTS.into();

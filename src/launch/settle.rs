@@ -55,7 +55,9 @@ impl Settler<'_> {
         let layouts = plan.each_node().enumerate().map(|(node, run)| {
             let grant = self.grant_of(node);
             let settled = grant.and_then(|grant| {
-                let settled = self.on(grant, run).map_err(|refusal| findings.push(refusal)).ok()?;
+                let settled = self.on(grant, run);
+                let settled =
+                    settled.map_err(|why| findings.push(self.refusal(grant, run, why))).ok()?;
                 findings.extend(self.excess(grant, run));
                 is_partial |= grant.counted_cores.is_some()
                     || !settled.1.reserved.is_empty()
@@ -99,31 +101,34 @@ impl Settler<'_> {
         Layout { machine: *machine, reserved: reserved.clone(), unit: *unit, ranks }
     }
 
-    fn on(&self, grant: &Grant, run: NodeRun) -> Result<(Machine, Layout), Finding> {
+    fn refusal(&self, grant: &Grant, run: NodeRun, details: Vec<String>) -> Finding {
+        let named = &self.named[self.plan.layouts[run.layout].machine];
+        let severity = if self.is_excused { Severity::Warning } else { Severity::Error };
+        Finding { severity, ..grant.refusal(named, details) }
+    }
+
+    /// The node's machine and layout, or the reasons why it cannot hold the plan.
+    fn on(&self, grant: &Grant, run: NodeRun) -> Result<(Machine, Layout), Vec<String>> {
         let mut layout = self.layout(run);
         let (machine, named) = (&self.plan.machines[layout.machine], &self.named[layout.machine]);
-        let refusal = |details| {
-            let severity = if self.is_excused { Severity::Warning } else { Severity::Error };
-            Finding { severity, ..grant.refusal(named, details) }
-        };
         let needs_gpus = layout.ranks.iter().any(|rank| !rank.gpus.is_empty());
         // A job that names no machine is planned for whatever each node is.
         let is_open = self.origin == Origin::Replanned && named.name == host::NAME;
         let differences = if is_open { Vec::new() } else { grant.differences(named, needs_gpus) };
         if !differences.is_empty() {
-            return Err(refusal(differences));
+            return Err(differences);
         }
 
         let (planned, node) = (&machine.topology, grant.node(&named.topology));
         if planned.guesses_numbers() && grant.sighting.topology.is_err() {
-            return Err(refusal(vec![
+            return Err(vec![
                 "the topology gives no CPU numbers, and the node's cannot be read".into(),
-            ]));
+            ]);
         }
         let on_node = |cpus: &CpuSet| {
             let hidden =
                 format!("the topology gives no CPU numbers, and {} hides some CPUs", grant.name);
-            planned.cpus_on(node, cpus).ok_or_else(|| refusal(vec![hidden]))
+            planned.cpus_on(node, cpus).ok_or_else(|| vec![hidden])
         };
         let usable = grant.usable(&named.topology);
         let floats = grant.counted_cores.is_some() && !self.wants_binding();
@@ -133,9 +138,9 @@ impl Settler<'_> {
         let missing = CpuSet::union_of(layout.ranks.iter().map(|rank| &rank.cpus)).without(&usable);
         if !missing.is_empty() {
             let name = &grant.name;
-            return Err(refusal(vec![format!(
+            return Err(vec![format!(
                 "the plan uses CPUs {missing}, but {name} grants only {usable}"
-            )]));
+            )]);
         }
         let offered = on_node(&planned.cpus().without(&layout.reserved))?.intersection(&usable);
         layout.reserved = node.cpus().without(if floats { &usable } else { &offered });
@@ -146,7 +151,7 @@ impl Settler<'_> {
             && let Some(gpus) = grant.gpus_of(&topology)
         {
             topology.gpus = gpus;
-            self.keep_to_gpus(&topology, &mut layout).map_err(|fault| refusal(vec![fault]))?;
+            self.keep_to_gpus(&topology, &mut layout).map_err(|fault| vec![fault])?;
         }
         Ok((Machine { name: machine.name.clone(), topology }, layout))
     }

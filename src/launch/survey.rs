@@ -101,7 +101,7 @@ fn ask(program: &Path, round: &Round) -> io::Result<(Vec<Option<Sighting>>, Stri
     let reader = thread::spawn(move || {
         let lines = BufReader::new(output).split(b'\n').map_while(Result::ok);
         let lines = lines.map(|line| String::from_utf8_lossy(&line).into_owned());
-        sighting::answers_in(lines, address.token).try_for_each(|answer| sender.send(answer))
+        sighting::answers_in(lines, address.token).all(|answer| sender.send(answer).is_ok())
     });
     let sightings = collect(&mut launcher, hosts, &answers, || reader.is_finished())?;
 
