@@ -51,7 +51,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     };
     let lines = match releases
         .iter()
-        .map(|&mpi| target(mpi).launch_line())
+        .map(|&mpi| target(mpi).check(&subject.job).and_then(|()| target(mpi).launch_line()))
         .collect::<Result<Vec<_>, _>>()
     {
         Ok(lines) => lines,

@@ -53,6 +53,9 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     }
 
     let planner = &request.planner;
+    if request.saved.is_none() {
+        launch::adopt_gpus(&asked, planner.allocation.as_ref(), &mut request.options.node);
+    }
     let fit = Fit {
         planner,
         options: &request.options,

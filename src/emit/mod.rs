@@ -29,7 +29,7 @@ use self::rankfile::Rankfile;
 use crate::cpuset::CpuSet;
 use crate::finding::{Code, Finding};
 use crate::hostlist::Host;
-use crate::job::{GpuVisibility, Job, Trainer};
+use crate::job::{GpuVisibility, Job, NodeGroup, Reserve, Trainer};
 use crate::plan::{Binding, Block, Layout, Plan};
 use crate::release::{Launcher, Library, Mpi};
 
@@ -73,6 +73,10 @@ pub enum EmitError {
     TooLong,
     #[error("{0} picks its GPU by its local rank, which fails if a rank sees only its own")]
     HiddenGpus(Trainer),
+    #[error(
+        "the job allows or reserves CPUs by number, but the topology does not say which those are"
+    )]
+    UnnumberedCpus,
 }
 
 impl From<EmitError> for Finding {
@@ -87,6 +91,7 @@ impl From<EmitError> for Finding {
             EmitError::TooFewNodes { .. } => "ask the scheduler for more nodes, or plan fewer or smaller ranks",
             EmitError::TooLong => "give the nodes the same layout, or use `rankplan run`",
             EmitError::HiddenGpus(_) => "leave out --visible-gpus own",
+            EmitError::UnnumberedCpus => "capture a node with lstopo, or number the last level: `pu:2(indexes=core)` if the first threads of all cores come first",
             EmitError::MixedNodes => "name the hosts with -w, or write the header yourself and give --header none",
         })
     }
@@ -113,6 +118,8 @@ impl<'a> Hosts<'a> {
         }
     }
 }
+
+pub const INTEL_BOOTSTRAP: &str = "I_MPI_HYDRA_BOOTSTRAP";
 
 /// A plan, and what is to start it.
 #[derive(Clone, Copy)]
@@ -175,8 +182,21 @@ impl<'a> Target<'a> {
         Ok(line)
     }
 
+    /// Refuses what no launcher could do for `job`.
+    pub fn check(&self, job: &Job) -> Result<(), EmitError> {
+        let names_cpus = |group: &NodeGroup| {
+            let is_list = |reserve: &Reserve| matches!(reserve, Reserve::Cpus(_));
+            group.options.allowed_cpus.is_some() || group.shape.reserve.iter().any(is_list)
+        };
+        let mut groups = job.groups.iter().zip(&self.plan.machines);
+        if groups.any(|(group, machine)| names_cpus(group) && machine.topology.guesses_numbers()) {
+            return Err(EmitError::UnnumberedCpus);
+        }
+        self.check_visibility(job)
+    }
+
     /// DeepSpeed and Megatron-LM call `set_device(local_rank)` themselves.
-    pub fn check_visibility(&self, job: &Job) -> Result<(), EmitError> {
+    fn check_visibility(&self, job: &Job) -> Result<(), EmitError> {
         let has_gpus = self.plan.bindings().any(|rank| !rank.gpus.is_empty());
         match job.work.trainer() {
             Some(trainer @ (Trainer::DeepSpeed | Trainer::Megatron))
@@ -272,6 +292,15 @@ impl<'a> LaunchLine<'a> {
         if self.is_open_mpis() {
             let slots = format!("{}(x{nodes})", target.fullest());
             self.variables.push(("SLURM_TASKS_PER_NODE", Word::Text(slots)));
+        }
+    }
+
+    /// Given a file of hosts, Intel's launcher goes through ssh.
+    pub fn start_intel_through_slurm(&mut self, target: &Target) {
+        let is_intels = target.launcher == Launcher::Intel
+            || target.launcher == Launcher::Mpirun && target.mpi.library == Library::Intel;
+        if is_intels && self.attachment.is_some() {
+            self.variables.push((INTEL_BOOTSTRAP, Word::Text("slurm".into())));
         }
     }
 

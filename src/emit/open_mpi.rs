@@ -39,6 +39,9 @@ pub fn launch_line<'a>(target: &Target<'a>) -> Result<LaunchLine<'a>, EmitError>
         line.push_option("-H", list);
     }
     if target.mpi.version.0 < 5 {
+        // A site's default policy would conflict with the rankfile.
+        let no_policy = ("OMPI_MCA_rmaps_base_mapping_policy", Word::Text(String::new()));
+        line.variables.extend(target.can_wrap.then_some(no_policy));
         line.push(["--rankfile"]);
         line.words.push(Word::PATH);
         line.push(counts_threads.then_some("--use-hwthread-cpus"));

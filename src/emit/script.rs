@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::header::{Header, HeaderKind, slurm_tasks_per_node};
 use super::rankfile::{NodeName, Rankfile};
 use super::wrapper::Wrapper;
-use super::{Attachment, EmitError, Hosts, LaunchLine, PreloadLibrary, Target, Word};
+use super::{Attachment, CPU_COUNTS, EmitError, Hosts, LaunchLine, PreloadLibrary, Target, Word};
 use crate::cpuset::CpuSet;
 use crate::job::Job;
 use crate::release::Launcher;
@@ -36,7 +36,7 @@ impl<'a> Script<'a> {
         job: &Job,
         programs: &'a [Vec<String>],
     ) -> Result<Self, EmitError> {
-        target.check_visibility(job)?;
+        target.check(job)?;
         let wrapper = Wrapper::new(&target, job, header.kind, programs);
         let mut line = target.launch_line()?;
         // Open MPI counts slots over the cgroup that it finds, which may not be the plan's.
@@ -46,6 +46,9 @@ impl<'a> Script<'a> {
         line.forward(&wrapper.forwarded(&line).iter().map(String::as_str).collect_vec());
         if header.kind == HeaderKind::Sbatch && slurm_tasks_per_node(&target) < target.fullest() {
             line.widen_slurm_slots(&target, target.plan.node_count() as usize);
+        }
+        if header.kind == HeaderKind::Sbatch {
+            line.start_intel_through_slurm(&target);
         }
         if line.needs_host_names() && matches!(target.hosts, Hosts::Unknown) {
             return Err(EmitError::NoHosts);
@@ -117,15 +120,21 @@ impl<'a> Script<'a> {
             true => machine.topology.all_cpus(),
             false => CpuSet::union_of(plan.bindings().map(|rank| &rank.cpus)),
         };
+        let unset = CPU_COUNTS.join(" ") + " SLURM_NTASKS_PER_GPU";
         writeln!(
             out,
             r#"
-# In a batch job of Slurm's, this shell has the job's CPUs. Any others are another job's.
+# Inside a job of Slurm's, each node must grant the plan's CPUs. Any others are another job's.
 each_cpu() {{ tr , '\n' | awk -F- '{{ for (cpu = $1 + 0; cpu <= $NF; cpu++) print cpu }}'; }}
-if [[ -n ${{SLURMD_NODENAME:-}} && -z ${{SLURM_STEP_ID:-}} ]] &&
-    each_cpu <<<{cpus} | grep -qvxFf <(taskset -cp $$ | sed 's/.* //' | each_cpu); then
-    echo "error: this script needs CPUs {cpus}; ask for whole nodes, or use rankplan run" >&2
-    exit 1
+if [[ -n ${{SLURM_JOB_ID:-}} ]]; then
+    for granted in $(unset {unset}
+        srun --overlap --mpi=none --gres=none --cpu-bind=none --ntasks="$SLURM_JOB_NUM_NODES" \
+            --ntasks-per-node=1 sh -c 'taskset -cp $$' </dev/null | sed 's/.* //'); do
+        if each_cpu <<<{cpus} | grep -qvxFf <(each_cpu <<<"$granted"); then
+            echo "error: this script needs CPUs {cpus}; ask for whole nodes, or use rankplan run" >&2
+            exit 1
+        fi
+    done
 fi"#
         )
     }

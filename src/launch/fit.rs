@@ -1,5 +1,6 @@
 //! Fits a job to the nodes that it is about to run on.
 
+use std::cell::LazyCell;
 use std::rc::Rc;
 
 use super::choose::{Choice, allocates_nodes};
@@ -8,11 +9,11 @@ use super::grant::WRONG_NODE;
 use super::grants::{Grants, Inquiry};
 use super::replan::{Replanned, Replanner};
 use super::settle::{Origin, Settled, Settler};
-use super::shares;
+use super::{shares, slurm};
 use crate::check::{self, ASSUMED, Subject};
 use crate::finding::Finding;
 use crate::host;
-use crate::job::{Job, JobOptions};
+use crate::job::{Job, JobOptions, Scheduler};
 use crate::plan::Machine;
 use crate::planner::{Planner, PlanningError};
 use crate::predict::messages::Carrier;
@@ -145,13 +146,17 @@ impl Fit<'_> {
         let nodes = plan.each_node().zip(&subject.hosts);
         let mut unseen = nodes.filter(|(_, host)| grants.of(Some(host)).is_none()).peekable();
         unseen.peek()?;
+        let slurm_nodes = LazyCell::new(|| slurm::nodes(allocation));
         let shared = unseen.find(|(run, host)| {
             let layout = &plan.layouts[run.layout];
             let node = plan.topology_of(layout);
             let offered = node.restricted(&node.cpus().without(&layout.reserved));
-            counts
-                .get(host.short())
-                .is_some_and(|&count| (count as usize) < offered.threads_by_core().len())
+            let (cores, threads) = (offered.threads_by_core().len(), offered.pus.len());
+            let counts_threads = allocation.scheduler == Scheduler::Slurm
+                && !allocation.counts_cores
+                && (*slurm_nodes).get(host.short()).is_none_or(|it| it.cpus >= node.pus.len());
+            let whole = if counts_threads { threads } else { cores };
+            counts.get(host.short()).is_some_and(|&count| (count as usize) < whole)
         });
         Some(match shared.filter(|_| !self.is_dry) {
             Some((_, host)) => WRONG_NODE

@@ -14,7 +14,7 @@ use super::sighting::Sighting;
 use super::{slurm, survey};
 use crate::check::ASSUMED;
 use crate::cpuset::CpuSet;
-use crate::emit::GRANT_MARKS;
+use crate::emit::{GRANT_MARKS, VISIBILITY_VARIABLES};
 use crate::finding::Finding;
 use crate::host;
 use crate::hostlist::Host;
@@ -90,6 +90,9 @@ impl Inquiry<'_> {
             Err(cause) => (Vec::new(), Some(cause)),
         };
         let own = allocation.hosts.iter().find(|entry| host::is_this(&entry.host));
+        if let Some((own, here)) = own.zip(here.as_ref()) {
+            keep_users_gpus(here, &own.host, &mut seen);
+        }
         // A launcher that knows nothing of the scheduler shows this host without the job's variables.
         let prefers_own = seen.is_empty() || !survey::is_by_scheduler(allocation);
         let (here, mut elsewhere) = (here.filter(|_| prefers_own), None);
@@ -157,6 +160,21 @@ impl Inquiry<'_> {
                 .detail(grants.unasked.clone().unwrap_or(cause))
                 .advice(format!("use an MPI that starts ranks through {scheduler}, or ask for all GPUs of each node")),
         )
+    }
+}
+
+/// A part of the grant in this process's list is the user's choice, unless its step has no more.
+fn keep_users_gpus(here: &Sighting, own: &Host, seen: &mut [(&HostSlots, Sighting)]) {
+    let of_step = here.variables.get("SLURM_GPUS_ON_NODE").and_then(|count| count.parse().ok());
+    for variable in VISIBILITY_VARIABLES {
+        let Some(list) = here.variables.get(variable) else { continue };
+        let entries = list.split(',').collect_vec();
+        let narrow = |(_, node): &mut (_, Sighting)| node.narrow_gpus(variable, &entries);
+        if of_step.is_none_or(|count: usize| entries.len() < count)
+            && seen.iter_mut().find(|(entry, _)| entry.host == *own).is_some_and(narrow)
+        {
+            seen.iter_mut().for_each(|node| _ = narrow(node));
+        }
     }
 }
 

@@ -40,11 +40,12 @@ pub use ending::Failure;
 pub use fit::{Fit, Fitted};
 pub use grant::WRONG_NODE;
 pub use orders::{ENV_CONFLICT, OnMismatch};
+pub use slurm::adopt_gpus;
 
 use self::ending::Roll;
 use self::orders::Orders;
 use crate::check::{ASSUMED, SPLIT_DEGENERATE};
-use crate::emit::{CPU_COUNTS, EmitError, Hosts, LaunchLine, PreloadLibrary, Target, Word};
+use crate::emit::{EmitError, Hosts, LaunchLine, PreloadLibrary, Target};
 use crate::finding::Finding;
 use crate::job::{Allocation, Job, Scheduler};
 use crate::release::Launcher;
@@ -117,7 +118,7 @@ impl<'a> Launch<'a> {
                 }
             }));
         }
-        target.check_visibility(job)?;
+        target.check(job)?;
         let mut line = target.launch_line()?;
         if line.needs_host_names() && target.hosts.names().is_none() {
             return Err(EmitError::NoHosts);
@@ -125,14 +126,7 @@ impl<'a> Launch<'a> {
         match allocation {
             None if target.launcher == Launcher::Srun => line.allocate(&target, job),
             Some(Allocation { scheduler: Scheduler::Slurm, hosts, .. }) => {
-                line.widen_slurm_slots(&target, hosts.len());
-                // An mpirun starts its daemons with srun, and they must have all that the job has.
-                line.unset = CPU_COUNTS.into();
-                let gpus = job.needs_gpus().then(|| slurm::gpus_for(&target)).flatten();
-                if let Some((name, count)) = gpus {
-                    line.unset = CPU_COUNTS.into_iter().chain(slurm::GPU_COUNTS).unique().collect();
-                    line.variables.push((name, Word::Text(count.to_string())));
-                }
+                slurm::fit_into_job(&mut line, &target, job, hosts.len());
             }
             _ => {}
         }

@@ -18,10 +18,12 @@ use crate::finding::{Code, Finding};
 use crate::job::{GpuVisibility, Job, MemoryPolicy};
 use crate::packed;
 use crate::plan::Deal;
+use crate::release::Launcher;
 use crate::words::listed;
 
 /// In a larger job, only every so many ranks report that they started.
 const MAX_REPORTS: u32 = 4096;
+const CPUS_PER_TASK: &str = "SLURM_CPUS_PER_TASK";
 
 pub const ENV_CONFLICT: Code = Code {
     name: "env-conflict",
@@ -32,7 +34,7 @@ set already wins, for every rank, and this warning says where it differs. Unset 
 the plan's value.
 
 Inside a job of Slurm, PBS, LSF or Flux, a list of visible GPUs is the scheduler's grant and not your
-choice. The ranks get their GPUs from that list.",
+choice. The ranks get their GPUs from that list, or from the part of it that you leave there.",
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
@@ -48,6 +50,8 @@ pub enum OnMismatch {
 pub struct Orders {
     pub rank_variable: String,
     pub bind: bool,
+    /// srun ignores its masks at a site without Slurm's affinity plugin.
+    pub may_be_left_unbound: bool,
     /// Each rank must look up the numbers of its CPUs.
     pub guesses_numbers: bool,
     pub on_mismatch: OnMismatch,
@@ -59,6 +63,8 @@ pub struct Orders {
     pub library: Option<PreloadLibrary>,
     pub deals: Vec<Deal>,
     pub ranks: Vec<RankOrders>,
+    /// The job's variables that only the launcher was to do without.
+    pub restored: Vec<(String, String)>,
     /// Each variable's one value for all ranks, or its value for each; empty means not set.
     pub variables: BTreeMap<String, Vec<String>>,
     /// Those of the plan's machines that nobody has compared with their nodes yet. They are
@@ -105,6 +111,15 @@ impl Orders {
             values.truncate(if values.iter().all_equal() { 1 } else { usize::MAX });
             variables.insert(name.to_owned(), values);
         }
+        // Programs size their pools of workers by this.
+        if users_value(CPUS_PER_TASK).is_some() {
+            let threads =
+                plan.layouts.iter().flat_map(|it| &it.ranks).map(|it| it.threads.to_string());
+            variables.insert(CPUS_PER_TASK.to_owned(), threads.collect());
+        }
+        variables.extend(rank_gpus::lists_of_nodes(target, job));
+        let restored = line.unset.iter().filter(|&&name| name != CPUS_PER_TASK);
+        let restored = restored.filter_map(|&name| Some((name.to_owned(), users_value(name)?)));
         let seats = plan
             .layouts
             .iter()
@@ -117,6 +132,8 @@ impl Orders {
         let orders = Self {
             rank_variable: line.rank_variable.to_owned(),
             bind: line.ranks_bind_themselves,
+            may_be_left_unbound: target.launcher == Launcher::Srun,
+            restored: restored.collect(),
             guesses_numbers: target.guesses_numbers(),
             on_mismatch,
             stride: plan.rank_count().div_ceil(MAX_REPORTS),

@@ -7,9 +7,10 @@ use itertools::Itertools;
 
 use super::grants::is_scheduled;
 use super::orders::{conflict, users_value};
-use crate::emit::{GpuSetup, Hierarchy, OWN_GPUS, VISIBILITY_VARIABLES};
+use crate::emit::{GpuSetup, Hierarchy, OWN_GPUS, Target, VISIBILITY_VARIABLES};
 use crate::finding::Finding;
-use crate::job::GpuVisibility;
+use crate::job::{GpuVisibility, Job};
+use crate::release::Launcher;
 use crate::topology::rocm_indexes_in_pci_order;
 
 #[derive(Debug, thiserror::Error)]
@@ -52,6 +53,23 @@ pub fn yield_to_user(setups: &mut [&mut GpuSetup], visibility: GpuVisibility) ->
         *value = own;
     }
     conflicts.into_iter().unique_by(|finding| finding.message.clone()).collect()
+}
+
+/// For a job that plans no GPUs, each rank's list of its own node's. Hydra hands this node's to all.
+pub fn lists_of_nodes(target: &Target, job: &Job) -> Vec<(String, Vec<String>)> {
+    let plan = target.plan;
+    let lists = plan.layouts.iter().flat_map(|layout| {
+        let mut entries =
+            plan.topology_of(layout).gpus.iter().filter_map(|it| it.granted_as.as_ref());
+        std::iter::repeat_n(entries.join(","), layout.ranks.len())
+    });
+    let lists = lists.collect_vec();
+    let is_schedulers = matches!(target.launcher, Launcher::Srun | Launcher::Flux);
+    if job.needs_gpus() || is_schedulers || lists.iter().all_equal() {
+        return Vec::new();
+    }
+    let set = VISIBILITY_VARIABLES.into_iter().filter(|name| users_value(name).is_some());
+    set.map(|name| (name.to_owned(), lists.clone())).collect()
 }
 
 /// The variables that a rank sets, as far as they are known before it starts.

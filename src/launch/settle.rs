@@ -146,8 +146,7 @@ impl Settler<'_> {
         layout.reserved = node.cpus().without(if floats { &usable } else { &offered });
 
         let mut topology = planned.with_cpus_of(node);
-        if self.origin != Origin::Replanned
-            && needs_gpus
+        if (self.origin != Origin::Replanned || !needs_gpus)
             && let Some(gpus) = grant.gpus_of(&topology)
         {
             topology.gpus = gpus;

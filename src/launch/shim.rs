@@ -138,7 +138,8 @@ fn start(
         None => own.cpus.clone(),
     };
     // The comparison says more about a refused mask than the system's error does.
-    if orders.bind {
+    let is_left_unbound = || host::affinity().is_ok_and(|own| planned.is_subset(&own));
+    if orders.bind || orders.may_be_left_unbound && is_left_unbound() {
         host::set_affinity(&planned).ok();
     }
     let actual = host::affinity().map_err(cannot("read its CPUs"))?;
@@ -157,6 +158,7 @@ fn start(
         name.as_bytes().starts_with(Orders::VARIABLE.as_bytes()) || name == channel::VARIABLE
     });
     ours.for_each(|name| _ = command.env_remove(name));
+    command.envs(orders.restored.iter().cloned());
     if let Some(gpus) = own.gpus.clone() {
         rank_gpus::apply(gpus, orders.visible_gpus, unproven.is_none(), &mut command)
             .map_err(|cause| ShimError::Gpus { rank, cause })?;

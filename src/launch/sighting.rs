@@ -5,6 +5,7 @@ use std::env;
 use std::io::Write;
 use std::process::ExitCode;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::channel::Address;
@@ -53,6 +54,39 @@ impl Sighting {
             topology,
         }
     }
+
+    /// Adds the one GPU that another task on this node sees.
+    pub fn with_gpus_of(mut self, other: &Self) -> Self {
+        for (name, list) in self.gpu_lists() {
+            let Some(theirs) = other.variables.get(name) else { continue };
+            let mut entries = list.split(',').map(str::to_owned).collect_vec();
+            match entries.contains(theirs) {
+                // Under a device cgroup each task calls its own GPU 0.
+                true if theirs == "0" => entries.push(entries.len().to_string()),
+                _ => entries.extend(theirs.split(',').map(str::to_owned)),
+            }
+            *list = entries.into_iter().unique().join(",");
+        }
+        self
+    }
+
+    /// Keeps the GPUs that the list in `variable` calls `entries`, if it has all those and more.
+    pub fn narrow_gpus(&mut self, variable: &str, entries: &[&str]) -> bool {
+        let list = self.variables.get(variable).map_or(Vec::new(), |it| it.split(',').collect());
+        let position = |entry| list.iter().position(|it| it == entry);
+        let (kept, count) = (entries.iter().map(position).collect::<Option<Vec<_>>>(), list.len());
+        let Some(kept) = kept.filter(|kept| kept.len() < count) else { return false };
+        for (_, list) in self.gpu_lists().filter(|(_, list)| list.split(',').count() == count) {
+            *list = kept.iter().filter_map(|&nth| list.split(',').nth(nth)).join(",");
+        }
+        true
+    }
+
+    fn gpu_lists(&mut self) -> impl Iterator<Item = (&String, &mut String)> {
+        let is_list =
+            |name: &str| VISIBILITY_VARIABLES.contains(&name) || GLOBAL_GPU_LISTS.contains(&name);
+        self.variables.iter_mut().filter(move |(name, _)| is_list(name))
+    }
 }
 
 /// Behind a firewall, the answer goes through the launcher's output.
@@ -92,9 +126,22 @@ pub fn answers_in(
 mod tests {
     use std::path::Path;
 
-    use itertools::Itertools;
-
     use super::*;
+
+    #[test]
+    fn the_gpus_of_a_nodes_tasks_are_joined_with_or_without_a_device_cgroup() {
+        for (visible, joined) in [(["1", "2", "3"], "1,2,3"), (["0", "0", "0"], "0,1,2")] {
+            let tasks = visible.into_iter().zip(["1", "2", "3"]).map(|(visible, global)| {
+                let lists = [("CUDA_VISIBLE_DEVICES", visible), ("SLURM_STEP_GPUS", global)];
+                let variables = lists.map(|(name, list)| (name.into(), list.into())).into();
+                Sighting { variables, ..Sighting::here() }
+            });
+            let mut node = tasks.reduce(|first, other| first.with_gpus_of(&other)).unwrap();
+            assert_eq!(node.variables.values().collect_vec(), [joined, "1,2,3"]);
+            assert!(node.narrow_gpus("CUDA_VISIBLE_DEVICES", &[&joined[4..]]));
+            assert_eq!(node.variables.values().collect_vec(), [&joined[4..], "3"]);
+        }
+    }
 
     #[test]
     fn answers_are_found_among_each_others_tagged_lines() {

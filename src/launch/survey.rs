@@ -46,26 +46,28 @@ pub fn take(allocation: &Allocation, choice: &Choice) -> Result<Vec<Sighting>, S
         Scheduler::Flux => own_launcher("flux", Launcher::Flux, choice),
         Scheduler::Pbs | Scheduler::Lsf => choice.path.clone(),
     };
-    let mut found = Vec::new();
-    for (hosts, gpus) in slurm::steps_with_all_gpus(allocation, &hosts) {
-        let round = Round { scheduler: allocation.scheduler, choice, hosts, gpus };
+    let mut found = HashMap::<&Host, Sighting>::new();
+    for slurm::Step { tasks, gpus } in slurm::steps_with_all_gpus(allocation, &hosts) {
+        let round = Round { scheduler: allocation.scheduler, choice, tasks: &tasks, gpus };
         let (sightings, said) = ask(&program, &round)
             .map_err(|cause| SurveyError::Start { program: program.clone(), cause })?;
-        let silent = hosts.iter().zip(&sightings).filter(|(_, sighting)| sighting.is_none());
-        let silent = listed(silent.map(|(host, _)| host), 4);
+        let silent = tasks.iter().zip(&sightings).filter(|(_, sighting)| sighting.is_none());
+        let silent = listed(silent.map(|(host, _)| host).unique(), 4);
         if !silent.is_empty() {
             return Err(SurveyError::Silent { program, hosts: silent, said });
         }
-        found.extend(sightings.into_iter().flatten());
+        let by_host = tasks.into_iter().zip(sightings.into_iter().flatten()).into_grouping_map();
+        found.extend(by_host.reduce(|first, _, other| first.with_gpus_of(&other)));
     }
-    Ok(found)
+    Ok(hosts.into_iter().filter_map(|host| found.remove(host)).collect())
 }
 
 /// One launch of probes.
 struct Round<'a> {
     scheduler: Scheduler,
     choice: &'a Choice,
-    hosts: &'a [&'a Host],
+    /// The host of each. Only Slurm's may have several.
+    tasks: &'a [&'a Host],
     gpus: Option<slurm::GpuCount>,
 }
 
@@ -77,7 +79,7 @@ fn own_launcher(name: &str, launcher: Launcher, choice: &Choice) -> PathBuf {
 
 /// Also returns the launcher's first complaint.
 fn ask(program: &Path, round: &Round) -> io::Result<(Vec<Option<Sighting>>, String)> {
-    let hosts = round.hosts;
+    let hosts = round.tasks;
     let (sender, answers) = mpsc::channel();
     let receiver = sender.clone();
     let address = channel::listen(!hosts.iter().all(|host| host::is_this(host)), move |answer| {
@@ -87,7 +89,7 @@ fn ask(program: &Path, round: &Round) -> io::Result<(Vec<Option<Sighting>>, Stri
     writeln!(hostfile, "{}", hosts.iter().format("\n"))?;
 
     let mut command = Command::new(program);
-    let rank_variable = one_on_each_node(&mut command, round, &path_of(&hostfile));
+    let rank_variable = add_options(&mut command, round, &path_of(&hostfile));
     command.arg(env::current_exe()?).args([sighting::COMMAND, rank_variable]);
     // Launchers hand this node's lists to the others.
     for name in VISIBILITY_VARIABLES.into_iter().chain(GLOBAL_GPU_LISTS) {
@@ -119,7 +121,10 @@ fn collect(
     answers: &Receiver<Answer>,
     has_read_all: impl Fn() -> bool,
 ) -> io::Result<Vec<Option<Sighting>>> {
-    let position: HashMap<&str, usize> = hosts.iter().map(|host| host.short()).zip(0..).collect();
+    // A launcher may order hosts its own way, but Slurm follows a hostfile that repeats them.
+    let by_name = hosts.iter().map(|host| host.short()).zip(0..);
+    let position: HashMap<&str, usize> =
+        if hosts.iter().all_unique() { by_name.collect() } else { HashMap::new() };
     let mut sightings = vec![None; hosts.len()];
     let mut nearly_over = None::<Instant>;
     loop {
@@ -147,30 +152,33 @@ fn collect(
     }
 }
 
-/// Makes `command` start one unbound process on each node, with all that the job has there.
+/// Makes `command` start the probes, unbound and with all that the job has on their nodes.
 /// Returns the variable that holds its rank.
-fn one_on_each_node(command: &mut Command, round: &Round, hostfile: &str) -> &'static str {
-    let Round { scheduler, choice, hosts, gpus } = *round;
-    let nodes = &hosts.len().to_string();
+fn add_options(command: &mut Command, round: &Round, hostfile: &str) -> &'static str {
+    let Round { scheduler, choice, tasks, gpus } = *round;
+    let nodes = &tasks.len().to_string();
     let library = choice.mpi.map_or(Library::OpenMpi, |mpi| mpi.library);
     match (scheduler, choice.launcher, library) {
         (Scheduler::Slurm, ..) => {
             let unset = CPU_COUNTS.into_iter().chain(slurm::GPU_COUNTS).chain(slurm::STEP_HABITS);
             unset.for_each(|name| _ = command.env_remove(name));
-            if let Some((name, count)) = gpus {
-                command.env(name, count.to_string());
-                command.args(["--nodelist", hostfile]);
-            }
+            command.envs(gpus.map(|(name, count)| (name, count.to_string())));
             // `--gpu-bind=none` would take the list of GPUs away.
-            command.args(["--overlap", "--mpi=none", "--cpu-bind=none", "--export=ALL"]);
             command.args([
-                "-N",
-                nodes,
+                "--overlap",
+                "--mpi=none",
+                "--cpu-bind=none",
+                "--export=ALL",
                 "-n",
                 nodes,
-                "--ntasks-per-node=1",
-                "--distribution=cyclic",
             ]);
+            if tasks.iter().all_unique() {
+                command.args(["-N", nodes, "--nodelist", hostfile]);
+                command.args(["--ntasks-per-node=1", "--distribution=cyclic"]);
+            } else {
+                command.env("SLURM_HOSTFILE", hostfile).env_remove("SLURM_NTASKS_PER_NODE");
+                command.args(["--distribution=arbitrary", "--overcommit"]);
+            }
             command.arg("--job-name=rankplan-survey");
             "SLURM_PROCID"
         }

@@ -94,3 +94,13 @@ fn a_users_rankfile_holds_though_its_ranks_alternate_between_hosts(mpi: Mpi) {
         assert_eq!(outcome.sorted_lines(), expected, "{outcome}");
     }
 }
+
+#[test]
+#[ignore = "needs Open MPI; see tests/real.sh"]
+fn a_sites_default_mapping_policy_gives_way() {
+    let (rig, job) = (Rig::cluster(&[GENOA; 2]), "--topology genoa-2x24 -n 4 -w node[1-2]");
+    let policy = "mkdir -p .openmpi; echo rmaps_base_mapping_policy=core >.openmpi/mca-params.conf";
+    for commands in run_and_script(&format!("{job} {} -- show-affinity", Mpi::OpenMpi4.flags())) {
+        rig.assert_binds(job, &format!("{policy}; {commands}"));
+    }
+}

@@ -5,7 +5,7 @@ use std::fs;
 use itertools::Itertools;
 
 use crate::mpi::Mpi;
-use crate::ranks::run_and_script;
+use crate::ranks::{run_and_script, write_script};
 use crate::rig::{AURORA, FAKE_DRIVERS, FRONTIER, POLARIS, Rig};
 
 test_under!([openmpi4, mpich4, conda_openmpi5]:
@@ -101,4 +101,16 @@ fn where_the_topology_has_no_indexes_each_rank_asks_amds_driver() {
         // In PCI order, the ranks have GPUs 4 5 2 3 6 7 0 1.
         assert_eq!(values(&rig, &commands), "3 2 5 4 1 0 7 6");
     }
+}
+
+#[test]
+#[ignore = "needs MPICH; see tests/real.sh"]
+fn a_script_holds_each_kind_of_node_to_its_own_number_of_gpus() {
+    let rig = Rig::cluster(&[POLARIS, FRONTIER]);
+    let job = "--node-group '--topology polaris -w node1 --gpus-per-rank 4' \
+               --node-group '--topology frontier -w node2 --gpus-per-rank 8'";
+    let script = write_script(&format!("{job} {} -- true", Mpi::Mpich4.flags()));
+    rig.shell(&format!("{script}; SLURM_GPUS_ON_NODE=8 bash job.sh")).exits(0);
+    let refused = rig.shell("SLURM_GPUS_ON_NODE=4 bash job.sh").fails();
+    assert_eq!(refused.stderr.matches("needs every GPU").count(), 1, "{refused}");
 }

@@ -73,3 +73,11 @@ fn so_it_does_under_srun_and_from_a_plan_that_was_saved_without_its_numbering() 
         assert_eq!(outcome.sorted_lines(), on_whole_cores("smt1"), "{outcome}");
     }
 }
+
+#[test]
+fn cpus_that_a_job_names_are_not_taken_for_positions() {
+    for command in ["script --allowed-cpus 0-7,32-39 -- app", "rankfile --reserve 0,32"] {
+        let commands = format!("rankplan {}", command.replacen(' ', &format!(" {UNNUMBERED} "), 1));
+        Rig::real().shell(&commands).exits(1).says("the topology does not say which those are");
+    }
+}

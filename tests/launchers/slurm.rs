@@ -202,3 +202,21 @@ fn a_drafted_site_profile_plans_jobs_that_run() {
     // sinfo gives no CPU numbers, so the nodes look them up.
     rig.assert_binds("--topology polaris -N 2 -n 8", &batch(&format!("{job} -- show-affinity")));
 }
+
+#[test]
+#[ignore = "needs Slurm; see tests/real.sh"]
+fn ranks_are_bound_where_slurm_binds_nothing() {
+    let mut rig = Rig::slurm(&[("cpu", 1, GENOA)]);
+    rig.slurm_conf = "TaskPlugin=task/none";
+    rig.assert_binds(ONE_NODE, &run_inside("--exclusive", &format!("{ONE_NODE} -- show-affinity")));
+}
+
+#[test]
+#[ignore = "needs Slurm and Intel MPI; see tests/real.sh"]
+fn intels_mpiexec_reaches_the_other_nodes_through_slurm() {
+    let launcher = format!("--launcher intel --launcher-path {}", Mpi::Intel.command("mpiexec"));
+    let arguments = format!("{EVEN_SPREAD} {launcher} -- show-affinity");
+    let rig = Rig::slurm(&[("cpu", 3, GENOA)]);
+    rig.assert_binds(EVEN_SPREAD, &run_inside("-N3 --exclusive", &arguments));
+    rig.assert_binds(EVEN_SPREAD, &batch(&arguments));
+}

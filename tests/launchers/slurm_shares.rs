@@ -66,9 +66,11 @@ fn a_script_without_a_header_keeps_off_another_jobs_cpus() {
     let rig = Rig::slurm(&[("cpu", 1, GENOA)]);
     let job = format!("--topology genoa-2x24 -n 2 -c 2 {} -- show-affinity", Mpi::Mpich4.flags());
     let script = write_script(&job);
-    rig.shell(&format!("{script}; {}; submit -c30 job.sh", neighbour("-c1")))
-        .exits(1)
-        .says("this script needs CPUs 0-1,24-25");
+    for start in ["submit -c30", "salloc -n2 -c2 bash"] {
+        rig.shell(&format!("{script}; {}; {start} job.sh", neighbour("-c1")))
+            .exits(1)
+            .says("this script needs CPUs 0-1,24-25");
+    }
     rig.shell(&format!("{script}; submit --exclusive job.sh"))
         .lists(&["0 cpu1 0-1", "1 cpu1 24-25"]);
 }
@@ -102,11 +104,79 @@ fn each_node_gives_its_own_gpus() {
 fn gpus_counted_by_job_or_by_task_are_each_used_once() {
     let rig = Rig::slurm(&[("gpu", 2, POLARIS)]);
     let job = "--gpus-per-rank 1 -- sh -c 'echo $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES'";
-    let first = neighbour("-w gpu2 --gpus=2");
-    for resources in ["--gpus=6 --cpus-per-gpu=4", "-n6 -c2 --gpus-per-task=1"] {
-        rig.shell(&format!("{first}; {}", run_inside(resources, job)))
-            .lists(&["gpu1 0", "gpu1 1", "gpu1 2", "gpu1 3", "gpu2 2", "gpu2 3"]);
+    for (taken, used) in [
+        ("gpu2 -G2", &["gpu1 0", "gpu1 1", "gpu1 2", "gpu1 3", "gpu2 2", "gpu2 3"][..]),
+        ("gpu1 -G3", &["gpu1 3", "gpu2 0", "gpu2 1", "gpu2 2", "gpu2 3"]),
+    ] {
+        let (first, gpus) = (neighbour(&format!("-w {taken}")), used.len());
+        for resources in
+            [format!("--gpus={gpus} --cpus-per-gpu=4"), format!("-n{gpus} -c2 --gpus-per-task=1")]
+        {
+            rig.shell(&format!("{first}; {}", run_inside(&resources, job))).lists(used);
+        }
     }
+}
+
+#[test]
+#[ignore = "needs Slurm; see tests/real.sh"]
+fn what_the_job_asked_slurm_for_gives_the_ranks_their_gpus() {
+    let rig = Rig::slurm(&[("gpu", 1, POLARIS)]);
+    let job = "-- sh -c 'echo $CUDA_VISIBLE_DEVICES $SLURM_CPUS_PER_TASK'";
+    rig.shell(&run_inside("-n4 --gpus=2 --ntasks-per-gpu=2 -c4", job))
+        .lists(&["0 4", "0 4", "1 4", "1 4"]);
+    let deepspeed = format!("--framework deepspeed {job}");
+    rig.shell(&run_inside("-n2 --gpus-per-task=1 -c2", &deepspeed)).lists(&["0,1 2", "0,1 2"]);
+}
+
+#[test]
+#[ignore = "needs Slurm; see tests/real.sh"]
+fn every_element_of_an_array_has_its_gpus() {
+    let commands = r#"sbatch -Q --array=0-1%1 --gpus=2 -c4 -o out.%a \
+            --wrap "rankplan run -n2 --gpus-per-rank 1 -- printenv CUDA_VISIBLE_DEVICES"
+        while [[ -n $(squeue --noheader) ]]; do sleep 0.1; done; grep -x '[0-9]' out.*"#;
+    Rig::slurm(&[("gpu", 1, POLARIS)])
+        .shell(commands)
+        .lists(&["out.0:0", "out.0:1", "out.1:0", "out.1:1"]);
+}
+
+#[test]
+#[ignore = "needs Slurm; see tests/real.sh"]
+fn the_user_may_keep_a_launch_to_some_of_the_granted_gpus() {
+    let job =
+        format!("-n1 --gpus-per-rank 1 {} -- printenv CUDA_VISIBLE_DEVICES", Mpi::OpenMpi4.flags());
+    let script = format!("for gpu in 0 1; do CUDA_VISIBLE_DEVICES=$gpu rankplan run {job}; done");
+    Rig::slurm(&[("gpu", 1, POLARIS)])
+        .shell(&format!("submit -n2 -c4 --gpus=2 --wrap '{script}'"))
+        .lists(&["0", "1"]);
+}
+
+#[test]
+#[ignore = "needs Slurm; see tests/real.sh"]
+fn under_hydra_a_job_that_plans_no_gpus_sees_those_of_each_node() {
+    let job =
+        run_inside("-N2 -n2 --gpus-per-node=1", &format!("{} -- {GPUS}", Mpi::Mpich4.flags()));
+    Rig::slurm(&[("gpu", 2, POLARIS)])
+        .shell(&format!("{}; {job}", neighbour("-w gpu2 -G3")))
+        .lists(&["0 gpu1 0,32 CUDA_VISIBLE_DEVICES=0", "1 gpu2 1,33 CUDA_VISIBLE_DEVICES=3"]);
+}
+
+#[test]
+#[ignore = "needs Slurm; see tests/real.sh"]
+fn half_of_a_node_that_cannot_be_asked_is_not_taken_for_all_of_it() {
+    let broken = "printf '#!/bin/sh\\nexit 1' >srun; chmod +x srun; PATH=$PWD:$PATH";
+    let job = format!("--topology polaris -n 2 {} -- true", Mpi::Mpich4.flags());
+    Rig::slurm(&[("smt", 1, POLARIS)])
+        .shell(&format!("{broken}; salloc -n2 -c16 rankplan run {job}"))
+        .exits(1)
+        .says("the job has only part of smt1");
+}
+
+#[test]
+#[ignore = "needs Slurm; see tests/real.sh"]
+fn a_shell_inside_a_step_can_launch() {
+    Rig::slurm(&[("cpu", 1, GENOA)])
+        .shell("srun -n1 -c8 timeout 20 rankplan run -n2 -- show-affinity")
+        .lists(&["0 cpu1 0-3", "1 cpu1 4-7"]);
 }
 
 #[test]

@@ -91,7 +91,7 @@ take_grant"#,
 
     /// The lines for inside `start_rank`.
     pub fn write_choice(&self, out: &mut dyn Write) -> io::Result<()> {
-        writeln!(out, "    take_grant\n    local granted=() visible own whole")?;
+        writeln!(out, "    take_grant\n    local granted=() visible own cards entries")?;
         writeln!(out, "    [[ -z ${GRANT} ]] || IFS=, read -ra granted <<<\"${GRANT}\"")?;
         let vendors = self.planned().map(|setup| setup.vendor).unique();
         vendors.into_iter().try_for_each(|vendor| self.write_for(vendor, out))
@@ -102,8 +102,7 @@ take_grant"#,
             let own = self.setups.iter().map(|setups| setups[which].as_ref());
             own.map(|setup| setup.filter(|setup| setup.vendor == vendor)).collect_vec()
         });
-        let Some(first) = planned.iter().flatten().min_by_key(|setup| (setup.cards, setup.entries))
-        else {
+        let Some(first) = planned.iter().flatten().next() else {
             return Ok(());
         };
         write_arrays(&planned, "    ", out)?;
@@ -124,7 +123,7 @@ take_grant"#,
         for (name, _) in lists.into_iter().filter(|&(_, is_in_pci_order)| is_in_pci_order) {
             writeln!(out, "    {name}[place]=$(rocm_indexes \"${{{name}[place]}}\")")?;
         }
-        self.write_partial_grant(&planned, first.cards, out)?;
+        self.write_partial_grant(&planned, out)?;
 
         let own = format!("    [[ -z ${{own[place]}} ]] || export {OWN_GPUS}=${{own[place]}}");
         let Some(variable) = vendor.visibility_variable() else { return writeln!(out, "{own}") };
@@ -160,14 +159,13 @@ take_grant"#,
     fn write_partial_grant(
         &self,
         setups: &[Option<&GpuSetup>],
-        cards: usize,
         out: &mut dyn Write,
     ) -> io::Result<()> {
         let needed =
             setups.iter().flatten().flat_map(|setup| &setup.slots).max().map_or(0, |it| it + 1);
         writeln!(
             out,
-            "    if ((${{SLURM_GPUS_ON_NODE:-{cards}}} < {cards} || ${{#granted[@]}} > 0 && ${{#granted[@]}} < whole)); then"
+            "    if ((${{SLURM_GPUS_ON_NODE:-cards}} < cards || ${{#granted[@]}} > 0 && ${{#granted[@]}} < entries)); then"
         )?;
         let refuse = |indent: &str, need: String, out: &mut dyn Write| {
             let message =
@@ -205,8 +203,18 @@ fn values(
 
 fn write_arrays(setups: &[Option<&GpuSetup>], indent: &str, out: &mut dyn Write) -> io::Result<()> {
     let deeper = format!("{indent}    ");
-    let whole = setups.iter().flatten().map(|setup| setup.entries).min().unwrap_or(0);
     writeln!(out, "{indent}visible={}", array(values(setups, |it| it.visible.clone()), &deeper))?;
     writeln!(out, "{indent}own={}", array(values(setups, |it| it.own.clone()), &deeper))?;
-    writeln!(out, "{indent}whole={whole}")
+    let count = |name: &str, of: fn(&GpuSetup) -> usize| {
+        let counts = setups.iter().map(|setup| setup.map_or(0, of).to_string());
+        match counts.clone().all_equal_value() {
+            Ok(count) => format!("{name}={count}"),
+            Err(_) => format!(
+                "local all_{name}={}\n{indent}{name}=${{all_{name}[place]}}",
+                array(counts, &deeper)
+            ),
+        }
+    };
+    writeln!(out, "{indent}{}", count("cards", |it| it.cards))?;
+    writeln!(out, "{indent}{}", count("entries", |it| it.entries))
 }
