@@ -26,11 +26,15 @@ fn find(subject: &Subject) -> Vec<Finding> {
         for (rank, world) in kind.ranks.iter().zip(subject.ranks_of(&kind)) {
             let own = rank.gpus.iter().filter_map(|&id| Some((id, &kind.topology().gpu(id)?.cpus)));
             let local = CpuSet::union_of(own.clone().map(|(_, cpus)| cpus));
-            let ungranted = own.filter(|(_, cpus)| cpus.is_empty()).map(|(id, _)| id).join(",");
+            let ungranted = own
+                .filter(|(_, cpus)| cpus.is_subset(&kind.layout.reserved))
+                .map(|(id, _)| id)
+                .join(",");
             if !ungranted.is_empty() {
                 let line = format!(
-                    "rank {world} has CPUs {}; no CPU that is local to GPU {ungranted} is granted",
-                    rank.cpus
+                    "rank {world} has CPUs {}; no CPU that is local to GPU {ungranted} is granted{}",
+                    rank.cpus,
+                    if kind.layout.reserved.is_empty() { "" } else { " and left to the ranks" }
                 );
                 far.push((Severity::Warning, world, line));
             } else if !local.is_empty() && !rank.cpus.is_subset(&local) {

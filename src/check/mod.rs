@@ -81,13 +81,15 @@ struct Proposal {
     /// Without one, the plan that results describes itself.
     summary: Option<String>,
     options: JobOptions,
+    /// Node counts to try in turn, until one helps. Without any, the job keeps its own.
+    node_counts: Vec<u32>,
 }
 
 impl Proposal {
     fn new(subject: &Subject, change: impl FnOnce(&mut JobOptions)) -> Self {
         let mut options = subject.job.options.clone();
         change(&mut options);
-        Self { summary: None, options }
+        Self { summary: None, options, node_counts: Vec::new() }
     }
 
     fn saying(self, summary: impl Into<String>) -> Self {
@@ -98,6 +100,15 @@ impl Proposal {
     fn preloading(subject: &Subject, remedy: &str) -> Self {
         Self::new(subject, |options| options.launch.preload = true)
             .saying(format!("run the program unchanged with --preload, which {remedy}"))
+    }
+
+    fn variants(self) -> impl Iterator<Item = Self> {
+        let counts = self.node_counts.into_iter().map(Some).pad_using(1, |_| None);
+        counts.map(move |nodes| {
+            let mut options = self.options.clone();
+            options.node.nodes = nodes.or(options.node.nodes);
+            Self { summary: self.summary.clone(), options, node_counts: Vec::new() }
+        })
     }
 
     fn none(_: &Subject) -> Vec<Self> {
@@ -136,7 +147,9 @@ pub fn findings(subject: &Subject, replan: Replan) -> Vec<Finding> {
         let proposals = rules()
             .filter(|rule| rule.code == finding.code)
             .flat_map(|rule| (rule.propose)(subject));
-        let tried = proposals.filter_map(|proposal| try_out(proposal, finding, &before, replan));
+        let tried = proposals.filter_map(|proposal| {
+            proposal.variants().find_map(|variant| try_out(variant, finding, &before, replan))
+        });
         let fixes = tried.unique_by(|fix| fix.summary.clone()).collect_vec();
         finding.fixes.splice(..0, fixes);
     }

@@ -1,4 +1,4 @@
-use super::{Proposal, Rule, Subject};
+use super::{Proposal, Rule, Subject, resize};
 use crate::finding::{Code, Finding, Severity};
 use crate::job::{MemoryPolicy, Sharding};
 use crate::predict::memory::Load;
@@ -88,7 +88,10 @@ fn propose(subject: &Subject) -> Vec<Proposal> {
         .into_iter()
         .flatten()
         .filter_map(|ranks| u32::try_from(ranks).ok());
-    let spread = fitting.filter(|&ranks| ranks > 0).map(|per_node| {
+    let fitting = fitting.filter(|&ranks| ranks > 0);
+    let likely = fitting.clone().next().map(|per_node| plan.rank_count().div_ceil(per_node));
+    let of_programs = resize::programs_on_more_nodes(subject, likely);
+    let spread = fitting.filter(|_| subject.job.options.program.is_empty()).map(|per_node| {
         Proposal::new(subject, |options| {
             let node = &mut options.node;
             (node.ranks_per_node, node.map, node.rank_cpus, options.rankfile) =
@@ -98,5 +101,8 @@ fn propose(subject: &Subject) -> Vec<Proposal> {
         })
     });
     let sharded = Proposal::new(subject, |options| options.work.sharding = Some(Sharding::Global));
-    spread.chain([sharded.saying("shard the optimizer's state over all ranks")]).collect()
+    spread
+        .chain(of_programs)
+        .chain([sharded.saying("shard the optimizer's state over all ranks")])
+        .collect()
 }

@@ -1,7 +1,10 @@
 //! Other sizes for a job and its batch, which several findings offer as fixes.
 
+use itertools::Itertools;
+
 use super::{Proposal, Subject};
 use crate::job::MAX_RANKS;
+use crate::plan::Misfit;
 use crate::words::count;
 
 pub fn batch(subject: &Subject, size: u64) -> Proposal {
@@ -33,6 +36,24 @@ pub fn exactly(subject: &Subject, ranks: u64) -> Option<Proposal> {
 pub fn at_most(subject: &Subject, ranks: u64) -> Option<Proposal> {
     let per_node = u64::from(subject.plan()?.nodes[0].ranks);
     exactly(subject, if ranks < per_node { ranks } else { ranks - ranks % per_node })
+}
+
+/// A job of several programs on more nodes: the next few counts, `likely`, and then ever more.
+pub fn programs_on_more_nodes(subject: &Subject, likely: Option<u32>) -> Option<Proposal> {
+    let options = &subject.job.options;
+    let ranks =
+        options.program.iter().map(|program| program.0.ranks).reduce(u32::saturating_add)?;
+    let least = match &subject.placed {
+        _ if !options.node_group.is_empty() => return None,
+        Ok(plan) => plan.node_count() + 1,
+        Err(Misfit::Nodes { needed, .. }) => (*needed)?,
+        Err(_) => 2,
+    };
+    let growing = std::iter::successors(Some(least), |nodes| nodes.checked_add(nodes.div_ceil(2)));
+    let counts = (least..least + 3).chain(likely).chain(growing.take(8)).chain([ranks]);
+    let node_counts =
+        counts.filter(|nodes| (least..=ranks).contains(nodes)).sorted().dedup().collect_vec();
+    (!node_counts.is_empty()).then(|| Proposal { node_counts, ..Proposal::new(subject, |_| {}) })
 }
 
 /// In rising order. Only those up to the largest job are sought.

@@ -1,6 +1,6 @@
 //! Other shapes for a job's ranks, which several findings offer as fixes.
 
-use super::{Proposal, Subject};
+use super::{Proposal, Subject, resize};
 use crate::job::{JobOptions, RankSize, Shape, Unit};
 use crate::place::{self, Capacities};
 use crate::plan::Misfit;
@@ -11,7 +11,9 @@ const NEAR_SIZES: usize = 256;
 /// The same ranks at the largest clean size, the same ranks filling their domains, fewer and
 /// larger ranks, and the same ranks on more nodes.
 pub fn cleaner(subject: &Subject) -> Vec<Proposal> {
-    let Some(asked) = Asked::of(subject) else { return Vec::new() };
+    let Some(asked) = Asked::of(subject) else {
+        return resize::programs_on_more_nodes(subject, None).into_iter().collect();
+    };
     let clean = asked.capacities.at(asked.size).clean;
     let mut proposals = vec![asked.same_ranks(RankSize::Max), asked.same_ranks(RankSize::Fill)];
     proposals.extend((1..asked.ranks).contains(&clean).then(|| asked.reshaped(clean)).flatten());

@@ -38,7 +38,8 @@ pub fn attach_devices(
     ranks: &mut [Binding],
 ) -> Result<(), Misfit> {
     if let Some(request) = shape.gpus {
-        GpuShares::new(topology, shape.gpu_tiles, request, ranks.len(), false)?.attach(ranks);
+        GpuShares::new(topology, &CpuSet::default(), shape.gpu_tiles, request, ranks.len(), false)?
+            .attach(ranks);
     }
     attach_nics(topology, ranks);
     Ok(())
@@ -55,6 +56,7 @@ impl<'a> GpuShares<'a> {
     /// ranks' places are fixed, every GPU stays on offer so that the nearest can be taken.
     pub fn new(
         topology: &'a Topology,
+        reserved: &CpuSet,
         tiles: bool,
         request: GpuRequest,
         ranks: usize,
@@ -74,7 +76,7 @@ impl<'a> GpuShares<'a> {
             true => ranks / needed + usize::from(set < ranks % needed),
             false => ranks.div_ceil(needed),
         };
-        let picked = pick(&board(topology, &devices), &devices, size, sets);
+        let picked = pick(&board(topology, &devices), &devices, reserved, size, sets);
         let picked = picked.map(|set| set.into_iter().map(|position| devices[position]).collect());
         Ok(Self {
             topology,
@@ -85,6 +87,7 @@ impl<'a> GpuShares<'a> {
     /// `size` GPUs for each of `ranks`, from those not `taken`. There must be enough.
     pub fn unshared(
         topology: &'a Topology,
+        reserved: &CpuSet,
         tiles: bool,
         size: usize,
         ranks: usize,
@@ -93,7 +96,7 @@ impl<'a> GpuShares<'a> {
         let devices = devices(topology, tiles);
         let board =
             board(topology, &devices).only(|position| !taken.contains(&devices[position].id));
-        let sets = pick(&board, &devices, size, ranks);
+        let sets = pick(&board, &devices, reserved, size, ranks);
         let shares =
             sets.map(|set| (set.into_iter().map(|position| devices[position]).collect(), 1));
         Self { topology, shares: shares.collect() }
@@ -136,10 +139,12 @@ impl<'a> GpuShares<'a> {
 fn pick(
     board: &Board,
     devices: &[Device],
+    reserved: &CpuSet,
     size: usize,
     sets: usize,
 ) -> impl Iterator<Item = Vec<usize>> + use<> {
-    let far = (0..devices.len()).filter(|&at| board.is_free(at) && devices[at].gpu.cpus.is_empty());
+    let far = (0..devices.len())
+        .filter(|&at| board.is_free(at) && devices[at].gpu.cpus.is_subset(reserved));
     let spared = far.rev().take(board.free_count().saturating_sub(size * sets)).collect_vec();
     arrange(&board.only(|at| !spared.contains(&at)), size, sets, &[]).into_iter().sorted()
 }

@@ -9,6 +9,7 @@ mod clean;
 mod cover;
 mod devices;
 mod fill;
+mod in_order;
 mod node;
 mod nodes;
 mod pack;

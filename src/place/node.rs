@@ -121,10 +121,16 @@ impl<'a> Node<'a> {
     pub fn bindings(&self, ranks: usize) -> Result<Vec<Binding>, PlaceError> {
         let topology = &self.machine.topology;
         let is_free = self.shape.map.is_none() && self.shape.rank_cpus.is_none();
-        let gpus = self
-            .shape
-            .gpus
-            .map(|request| GpuShares::new(topology, self.shape.gpu_tiles, request, ranks, is_free));
+        let gpus = self.shape.gpus.map(|request| {
+            GpuShares::new(
+                topology,
+                &self.units.reserved,
+                self.shape.gpu_tiles,
+                request,
+                ranks,
+                is_free,
+            )
+        });
         let gpus = gpus.transpose()?;
 
         let mut bindings = match &self.shape.rank_cpus {

@@ -7,6 +7,7 @@ use itertools::Itertools;
 
 use super::board::Rank;
 use super::devices::{GpuShares, attach_nics, gpu_count};
+use super::in_order::Dealing;
 use super::node::{Node, arrange};
 use super::pack::{self, Demand, Mix, Size};
 use super::{PlaceError, RequestError, clean};
@@ -26,7 +27,13 @@ pub fn place(job: &Job, machines: &[Rc<Machine>]) -> Result<Plan, PlaceError> {
         .map(|(machine, group)| Node::new(machine, &group.shape))
         .try_collect()?;
     let rooms = kinds.iter().map(|node| room(node, &programs)).collect_vec();
-    let groups = node_counts(job, ranks, || pack::fewest_nodes(&programs, rooms[0]));
+    let fewest = || pack::fewest_nodes(&programs, rooms[0]);
+    let fits = |node: &Node, mixes: &[Mix]| {
+        mixes.iter().all(|mix| shortage(node, &programs, &mix.counts).is_none())
+    };
+    let dealing = Dealing::of(job);
+    let fewest_dealt = || dealing?.fewest_nodes(&programs, rooms[0], fewest()?);
+    let groups = node_counts(job, ranks, || fewest_dealt().or_else(fewest));
     let nodes = groups.iter().copied().fold(0, u32::saturating_add);
     if nodes > ranks {
         return Err(RequestError::EmptyNodes { ranks, nodes, filled: ranks }.into());
@@ -35,20 +42,26 @@ pub fn place(job: &Job, machines: &[Rc<Machine>]) -> Result<Plan, PlaceError> {
         return Err(RequestError::TooLarge.into());
     }
 
-    let mut even = spread_evenly(&programs, nodes);
-    let mut mixes = groups.iter().map(|&nodes| take(&mut even, nodes)).collect_vec();
-    let is_short = |(mixes, node): (&Vec<Mix>, _)| {
-        mixes.iter().any(|mix| shortage(node, &programs, &mix.counts).is_some())
-    };
-    let given = rooms.into_iter().zip(groups).collect_vec();
-    // Where no packing will do, the even spread says what is lacking.
-    if mixes.iter().zip(&kinds).any(is_short)
-        && let Some(loads) = pack::onto(&programs, &given)
-    {
-        let mut by_room = loads.into_iter().into_group_map();
+    let by_group =
+        |mut all: Vec<Mix>| groups.iter().map(|&nodes| take(&mut all, nodes)).collect_vec();
+    let all_fit =
+        |mixes: &Vec<Vec<Mix>>| kinds.iter().zip(mixes).all(|(node, own)| fits(node, own));
+    let dealt = dealing.into_iter().flat_map(|dealing| dealing.onto(&programs, nodes));
+    let even = by_group(spread_evenly(&programs, nodes));
+    let packed = || {
+        let given = rooms.iter().copied().zip(groups.iter().copied()).collect_vec();
+        let mut by_room = pack::onto(&programs, &given)?.into_iter().into_group_map();
         let own = |&(room, nodes): &(Size, u32)| take(by_room.entry(room).or_default(), nodes);
-        mixes = given.iter().map(own).collect();
+        Some(given.iter().map(own).collect())
+    };
+    let found = dealt.map(by_group).chain([even.clone()]).find(all_fit).or_else(packed);
+    let is_held = |program: &Demand| rooms.iter().any(|room| room.holds(program.size) > 0);
+    // On one node, or for a rank that no node holds, the even spread says what is lacking.
+    if found.is_none() && nodes > 1 && programs.iter().all(is_held) {
+        let needed = rooms.iter().all_equal().then(|| fewest_dealt().or_else(fewest)).flatten();
+        return Err(Misfit::Nodes { needed, given: nodes }.into());
     }
+    let mixes = found.unwrap_or(even);
 
     let mut plan =
         Plan { machines: machines.into(), layouts: vec![], nodes: vec![], order: vec![] };
@@ -191,7 +204,14 @@ fn attempt(
         let (Size { units: size, gpus }, count) = (programs[index].size, counts[index] as usize);
         let taken = all.iter().flat_map(|rank| rank.gpus.iter().copied()).collect_vec();
         let offer = (gpus > 0).then(|| {
-            GpuShares::unshared(node.units.topology, node.shape.gpu_tiles, gpus, count, &taken)
+            GpuShares::unshared(
+                node.units.topology,
+                &node.units.reserved,
+                node.shape.gpu_tiles,
+                gpus,
+                count,
+                &taken,
+            )
         });
         let homes = offer.as_ref().map(|offer| offer.homes(&node.units)).unwrap_or_default();
 

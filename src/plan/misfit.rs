@@ -13,6 +13,8 @@ pub enum Misfit {
     Units { ranks: u64, size: u64, unit: Unit, available: u64, level: Level },
     #[error("{} asked of a node of {available} by the programs together", count(asked, unit.noun()))]
     Programs { asked: u64, unit: Unit, available: u64 },
+    #[error("the programs need {} nodes, and the job has {given}", needed.map_or("more or larger".to_owned(), |nodes| nodes.to_string()))]
+    Nodes { needed: Option<u32>, given: u32 },
     #[error("{} asked of a node that shows {available}", count(asked, "GPU"))]
     Gpus { asked: u64, available: u64 },
     #[error(

@@ -158,3 +158,16 @@ fn a_gpu_with_no_granted_cpu_is_far_and_is_taken_last() {
         assert_eq!(sandbox.column(&format!("{half} {job}"), "gpus"), "3 2", "{job}");
     }
 }
+
+#[test]
+fn a_gpu_whose_cores_are_reserved_is_taken_last_and_is_far() {
+    let (sandbox, job) = (Sandbox::new(), "plan --topology perlmutter-gpu --reserve 0-15");
+    for ranks in ["--gpus-per-rank 1 -n 1 -c 8", "--program '-n 1 -c 8 --gpus-per-rank 1'"] {
+        assert_eq!(sandbox.column(&format!("{job} {ranks}"), "gpus"), "2");
+    }
+    for ranks in ["--gpus-per-rank 1 -n 4 -c 8", "--gpus-per-rank 4 -n 1 -c 8"] {
+        let far = sandbox.finding(&format!("{job} {ranks}"), "gpu-far");
+        assert_eq!(far["severity"], "warning");
+        assert!(far["details"].to_string().contains("no CPU that is local to GPU 3"), "{far}");
+    }
+}

@@ -16,6 +16,7 @@ mod limits;
 mod past_limits;
 mod pictures;
 mod preload;
+mod programs;
 mod rankfiles;
 mod round_trip;
 mod scale;

@@ -26,7 +26,7 @@ pub struct Size {
 }
 
 impl Size {
-    fn holds(self, rank: Self) -> u32 {
+    pub fn holds(self, rank: Self) -> u32 {
         let by_gpus = self.gpus.checked_div(rank.gpus).unwrap_or(usize::MAX);
         (self.units / rank.units).min(by_gpus) as u32
     }
