@@ -217,6 +217,10 @@ impl Subject {
         let mut options = self.job.options.clone();
         if let [group] = self.job.groups.as_slice() {
             options.node = group.options.clone();
+            // The site's default is no choice of the user's, and the saved site gives it again.
+            if self.job.options.node.partition.is_none() && !self.job.hosts_are_allocated {
+                options.node.partition = None;
+            }
         }
         (options.site, options.launch.mpi, options.work) =
             (None, self.job.mpi, self.job.work.clone());

@@ -47,9 +47,10 @@ impl JobArgs {
             return Err(Error::ChangesSavedPlan(flag));
         }
         let saved = SavedPlan::read(path)?;
+        let given = options.node.clone();
         options = options.or(&JobOptions::from_words(&saved.job)?)?;
         let mut planner = planner(&options)?;
-        let origin = Origin::restore(&saved, path, &mut planner)?;
+        let origin = Origin::restore(&saved, path, &given, &mut planner)?;
         // Fixes plan again, and the file that the machine was read from may be gone. Hosts of
         // several kinds need the site to tell them apart.
         if saved.plan.machines.len() == 1
@@ -58,6 +59,7 @@ impl JobArgs {
         {
             options.node.topology = Some(path.to_string_lossy().into_owned());
         }
+        origin.settle_partition(&given, &mut options, &planner)?;
         Ok(Request { planner, options, saved: Some(saved.plan), origin: Some(origin) })
     }
 

@@ -68,8 +68,17 @@ fn script(mut target: Target, subject: &Subject) -> Result<String, Box<dyn std::
         1 => vec![vec!["PROGRAM".to_owned()]],
         several => (0..several).map(|program| vec![format!("PROGRAM{program}")]).collect(),
     };
-    let header =
-        Header::new(Submission::default(), &subject.job, target.plan, target.launcher, false)?;
+    let header = Header::new(
+        Submission::default(),
+        &subject.job,
+        target.plan,
+        &subject.hosts,
+        target.launcher,
+        false,
+    )?;
+    if let Some(refusal) = header.refusal() {
+        return Err(refusal.message.into());
+    }
     if header.kind != HeaderKind::None && matches!(target.hosts, Hosts::Unknown) {
         target.hosts = Hosts::Pending;
     }

@@ -20,22 +20,62 @@ pub struct Origin {
     partitions: Vec<Partition>,
     /// The site is the one in the plan's file, as none was named.
     is_same_site: bool,
+    /// Its partition was only the site's default, and now a partition or hosts are named.
+    is_newly_aimed: bool,
 }
 
 impl Origin {
-    /// Gives `planner` the saved site, unless it has one.
-    pub fn restore(saved: &SavedPlan, path: &Path, planner: &mut Planner) -> Result<Self, Error> {
+    /// Gives `planner` the saved site, unless it has one. `given` is what the call says of nodes.
+    pub fn restore(
+        saved: &SavedPlan,
+        path: &Path,
+        given: &NodeOptions,
+        planner: &mut Planner,
+    ) -> Result<Self, Error> {
         let site = saved.site.clone().map(|profile| Site::from_profile(profile, path));
         let site = site.transpose().map_err(PlanningError::from)?;
         let mut partitions = Vec::new();
+        let then = JobOptions::from_words(&saved.job)?;
+        let is_aimed = |node: &NodeOptions| node.partition.is_some() || node.lists_hosts();
+        let was_aimed = then.node_group.iter().map(|it| &it.0).chain([&then.node]).any(is_aimed);
         if let Some(site) = &site {
-            let job = Job::resolve(JobOptions::from_words(&saved.job)?, Some(site), None);
+            let job = Job::resolve(then, Some(site), None);
             let groups = job.map_err(PlanningError::from)?.groups;
             partitions.extend(groups.into_iter().filter_map(|group| group.partition));
         }
         let is_same_site = planner.site.is_none();
         planner.site = planner.site.take().or(site);
-        Ok(Self { partitions, is_same_site })
+        Ok(Self { partitions, is_same_site, is_newly_aimed: is_aimed(given) && !was_aimed })
+    }
+
+    /// A partition that is `given` replaces the saved ones, and so do hosts that those lack.
+    pub fn settle_partition(
+        &self,
+        given: &NodeOptions,
+        options: &mut JobOptions,
+        planner: &Planner,
+    ) -> Result<(), Error> {
+        let has_left = |job: Job| {
+            job.groups.iter().any(|group| {
+                let held =
+                    group.partition.as_ref().and_then(|it| job.partition_hosts.get(&it.name));
+                held.is_some_and(|held| {
+                    group.hosts.iter().any(|it| !held.contains(it.host.short()))
+                })
+            })
+        };
+        if given.partition.is_some()
+            || given.lists_hosts() && has_left(planner.resolve(options.clone())?)
+        {
+            options.node.partition.clone_from(&given.partition);
+            options.node_group.iter_mut().for_each(|group| group.0.partition = None);
+        } else if let [then] = self.partitions.as_slice()
+            && !options.node.lists_hosts()
+            && planner.site.as_ref().is_some_and(|site| site.partitions.contains_key(&then.name))
+        {
+            options.node.partition.get_or_insert_with(|| then.name.clone());
+        }
+        Ok(())
     }
 
     /// Refuses a partition or a listed host that the site knows for another kind of node.
@@ -52,9 +92,14 @@ impl Origin {
                 |partition: &&&Partition| asked.clone().any(|p| p.name == partition.name);
             Some((*own.iter().find(is_asked).or(own.first())?, machine))
         });
-        let of_groups = job.groups.iter().enumerate().filter_map(|(machine, group)| {
-            let is_own = job.groups.len() == plan.machines.len() && !job.hosts_are_allocated;
-            Some((group.partition.as_ref().filter(|_| is_own)?, machine))
+        let is_one_for_all = job.groups.len() == 1 && job.options.node.partition.is_some();
+        let of_groups = (0..plan.machines.len()).filter_map(|machine| {
+            let is_own = is_one_for_all || job.groups.len() == plan.machines.len();
+            let group = job.groups.get(machine).or(job.groups.first())?;
+            Some((
+                group.partition.as_ref().filter(|_| is_own && !job.hosts_are_allocated)?,
+                machine,
+            ))
         });
         let pairs = of_hosts.chain(of_groups).unique_by(|&(p, machine)| (&p.name, machine));
         for (partition, machine) in pairs {
@@ -78,14 +123,15 @@ impl Origin {
         let is_as_then = (self.partitions.len() == plan.machines.len())
             .then(|| &self.partitions[machine])
             .is_some_and(|then| then.describes_same_nodes(partition));
-        // Who gave --topology beside this very entry knew better than it.
         let overruled_it = Path::new(&planned.name).file_name() != Path::new(source).file_name();
-        if is_as_then && (self.is_same_site || overruled_it) {
+        // Who gave --topology and chose this very entry knew better than it.
+        if is_as_then && (self.is_same_site || overruled_it) && !self.is_newly_aimed {
             return None;
         }
         let node = NodeOptions { partition: Some(partition.name.clone()), ..Default::default() };
         let found = match planner.unplaced(JobOptions { node, ..JobOptions::default() }) {
             Ok(found) => found,
+            Err(_) if is_as_then && self.is_same_site && !overruled_it => return None,
             Err(cause) => return Some(cause.to_string()),
         };
         let (theirs, shape) = (found.machines.first()?, &found.job.groups.first()?.shape);

@@ -55,6 +55,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         return Err(Error::FixedNodes);
     }
     request.planner.allocation = None;
+    // A saved plan's machine must be of the kind that the partition has.
+    request.saved.as_ref().map(|_| request.plan()).transpose()?;
     let stated = request.options.node.nodes.take();
     (request.options.node.nodelist, request.options.node.hostfile) = (None, None);
     let partition = request.planner.resolve(request.options.clone())?.groups[0]

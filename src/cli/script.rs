@@ -1,5 +1,9 @@
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+
+use itertools::Itertools;
 
 use super::Error;
 use super::job::{self, JobArgs};
@@ -14,6 +18,10 @@ use crate::launch::{library, srun_plugin};
 use crate::release::Launcher;
 use crate::text;
 use crate::units::TimeLimit;
+
+/// Follows the header of every script that is written.
+const OWN_COMMENT: &str = "# Planned by rankplan for ";
+const MAX_HEADER_BYTES: u64 = 1 << 20;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -78,7 +86,11 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         job_name: args.job_name.clone(),
         time: args.time,
     };
-    let header = Header::new(submission, &subject.job, plan, launcher, is_slurm)?;
+    let header = Header::new(submission, &subject.job, plan, &subject.hosts, launcher, is_slurm)?;
+    if let Some(refusal) = header.refusal() {
+        output::findings_aside(&[vec![refusal], findings].concat())?;
+        return Ok(ExitCode::FAILURE);
+    }
 
     let is_scheduled =
         header.kind != HeaderKind::None || !matches!(launcher, Launcher::Mpirun | Launcher::Intel);
@@ -102,7 +114,10 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         Target { plan, launcher, mpi: subject.mpi(), executable, hosts, srun_mpi, can_wrap: true };
 
     let programs = job::programs(&args.command, plan)?;
-    args.command.iter().for_each(|word| protect_files_in(word));
+    programs.iter().for_each(|words| protect_program(&words[0]));
+    if !args.output.as_deref().is_some_and(is_own_script) {
+        args.command.iter().for_each(|word| protect_files_in(word));
+    }
     let library = options.preloads().then(|| library::find(subject.known_mpi())).transpose()?;
     let script = Script::new(target, &header, &subject.job, &programs);
     match (script.map(|script| script.loading(library)), &args.output) {
@@ -114,11 +129,31 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     Ok(args.strictness.status(&findings))
 }
 
-/// The program, and any file that it is given.
+fn protect_program(name: &str) {
+    text::protect(Path::new(name));
+    which::which(name).iter().for_each(|program| text::protect(program));
+}
+
+/// Any file that a word may name: whole, as an option's value, in a list, or in a line of shell.
 fn protect_files_in(word: &str) {
-    let value = word.split_once('=').map(|(_, value)| value);
-    value.into_iter().chain([word]).for_each(|path| text::protect(Path::new(path)));
-    which::which(word).iter().for_each(|program| text::protect(program));
+    let in_line = shlex::split(word).unwrap_or_default();
+    for word in in_line.iter().map(String::as_str).chain([word]).unique() {
+        let value = word.split_once('=').map(|(_, value)| value);
+        let attached = word.strip_prefix('-').and_then(|option| option.get(1..));
+        let parts = word.split(|c: char| c.is_whitespace() || "=,:;@&|<>()`'\"".contains(c));
+        let names = parts.chain(value).chain(attached).chain(word.strip_prefix('@')).chain([word]);
+        names.unique().for_each(protect_program);
+    }
+}
+
+/// An earlier result of this command, which may be written again even if the program is told its name.
+fn is_own_script(path: &Path) -> bool {
+    let is_comment = |line: &String| line.is_empty() || line.starts_with('#');
+    let file = Some(path).filter(|path| path.is_file()).and_then(|path| File::open(path).ok());
+    file.is_some_and(|file| {
+        let lines = BufReader::new(file.take(MAX_HEADER_BYTES)).lines().map_while(Result::ok);
+        lines.take_while(is_comment).any(|line| line.starts_with(OWN_COMMENT))
+    })
 }
 
 fn too_long(subject: &Subject, time: TimeLimit) -> Option<Finding> {

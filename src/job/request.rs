@@ -1,6 +1,6 @@
 //! Resolves options, the site and the allocation into one checked request.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
 
@@ -47,6 +47,8 @@ pub struct Job {
     pub mpi: Option<Mpi>,
     /// Whether the hosts came from the scheduler. The job may then outgrow them and their slots.
     pub hosts_are_allocated: bool,
+    /// For each of the site's partitions that lists its nodes, those that the job lists, by short name.
+    pub partition_hosts: BTreeMap<String, HashSet<String>>,
 }
 
 /// Nodes of one kind.
@@ -137,8 +139,12 @@ impl Job {
             ranks: options.ranks,
             mpi: options.launch.mpi.or(site.and_then(|site| site.mpi)),
             hosts_are_allocated: allocation.is_some(),
+            partition_hosts: BTreeMap::new(),
             options,
         };
+        if let Some(site) = site.filter(|_| allocation.is_none()) {
+            job.partition_hosts = site.hosts_by_partition(job.hosts());
+        }
         if job.picks_gpu_by_local_rank() {
             let open = |group: &&mut NodeGroup| group.options.order.is_none();
             for group in job.groups.iter_mut().filter(open) {
@@ -219,7 +225,7 @@ impl Job {
 }
 
 impl NodeOptions {
-    fn lists_hosts(&self) -> bool {
+    pub fn lists_hosts(&self) -> bool {
         self.nodelist.is_some() || self.hostfile.is_some()
     }
 }
@@ -234,7 +240,11 @@ impl NodeGroup {
         let partition = match site {
             Some(site) => {
                 let granted = granted.filter(|name| site.partitions.contains_key(*name));
-                match site.partition(options.partition.as_deref().or(granted)) {
+                let home = || {
+                    let first = hosts.first()?.host.short();
+                    Some(site.partitions_by_host().get(first)?.first()?.name.as_str())
+                };
+                match site.partition(options.partition.as_deref().or(granted).or_else(home)) {
                     Err(SiteError::NoDefault { .. }) if options.topology.is_some() => None,
                     found => found?.cloned(),
                 }
@@ -283,11 +293,8 @@ fn by_partition(options: &NodeOptions, mut hosts: Vec<HostSlots>, site: Option<&
     let Some(site) = site.filter(|_| is_open && (1..=hosts.len()).contains(&wanted)) else {
         return vec![(options.clone(), hosts)];
     };
-    // Later entries win, so a host in several partitions ends up in the default one.
-    let partitions = site.partitions.values().rev().sorted_by_key(|partition| partition.default);
-    let home: HashMap<&str, &Partition> =
-        partitions.flat_map(|p| p.hosts.iter().map(move |host| (host.short(), p))).collect();
-    let partition_of = |entry: &HostSlots| home.get(entry.host.short()).copied();
+    let homes = site.partitions_by_host();
+    let partition_of = |entry: &HostSlots| homes.get(entry.host.short())?.first().copied();
     hosts.truncate(wanted);
     let kinds = hosts.chunk_by(|a, b| {
         partition_of(a).map(|p| &p.topology) == partition_of(b).map(|p| &p.topology)

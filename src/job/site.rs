@@ -1,6 +1,6 @@
 //! Site profiles: what a cluster's support team knows, written down once.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -38,7 +38,7 @@ pub enum SiteError {
 pub struct Site {
     #[serde(skip)]
     pub path: PathBuf,
-    /// As the file has it, for a saved plan.
+    /// For a saved plan: as the file has it, but with the whole path of each topology file.
     #[serde(skip)]
     pub profile: Table,
     pub mpi: Option<Mpi>,
@@ -56,9 +56,9 @@ pub struct Partition {
     pub name: String,
     pub default: bool,
     pub topology: Option<String>,
-    /// `topology`, before it was looked for beside the profile.
+    /// `topology`, as it reads from any folder.
     #[serde(skip)]
-    written_topology: Option<String>,
+    resolved_topology: Option<String>,
     nodes: Option<String>,
     /// `nodes`, expanded; empty when the profile does not list them.
     #[serde(skip)]
@@ -104,11 +104,16 @@ pub const PARTITION_KEYS: [&str; 13] = [
 impl Site {
     pub fn read(path: &Path) -> Result<Self, SiteError> {
         let syntax = |cause| SiteError::Syntax { path: path.into(), cause: Box::new(cause) };
-        Self::from_profile(text::read_settings(path)?.parse().map_err(syntax)?, path)
+        Self::new(text::read_settings(path)?.parse().map_err(syntax)?, path, true)
     }
 
-    /// `path` is the file that held the profile. Topologies are looked for beside it.
+    /// The profile in the saved plan at `path`.
     pub fn from_profile(table: Table, path: &Path) -> Result<Self, SiteError> {
+        Self::new(table, path, false)
+    }
+
+    /// Topologies are looked for beside `path`, and then if `looks_here` in the working directory.
+    fn new(table: Table, path: &Path, looks_here: bool) -> Result<Self, SiteError> {
         let syntax = |cause| SiteError::Syntax { path: path.into(), cause: Box::new(cause) };
         let profile =
             respell(table).map_err(|cause| SiteError::Name { path: path.into(), cause })?;
@@ -125,22 +130,43 @@ impl Site {
                         cause,
                     })?;
             listed += partition.hosts.len();
-            partition.written_topology.clone_from(&partition.topology);
-            if let Some(source) = &mut partition.topology {
-                let beside = path.parent().unwrap_or(path).join(&source);
-                if beside.is_file() {
-                    text::protect(&beside);
-                    *source = beside.to_string_lossy().into_owned();
-                }
+            let Some(source) = &mut partition.topology else { continue };
+            let mut resolved = source.clone();
+            if let Some(file) = topology_file(source, path, looks_here) {
+                text::protect(&file);
+                *source = file.to_string_lossy().into_owned();
+                let whole = file.canonicalize().or_else(|_| std::path::absolute(&file));
+                resolved = whole.unwrap_or(file).to_string_lossy().into_owned();
             }
+            let entry = site.profile.get_mut("partitions").and_then(|all| all.get_mut(name));
+            if let Some(written) = entry.and_then(|entry| entry.get_mut("topology")) {
+                *written = resolved.as_str().into();
+            }
+            partition.resolved_topology = Some(resolved);
         }
         Ok(site)
     }
 
-    /// By short name, with the default partition first.
+    /// By short name. First come those that say what the host is, and among them the default.
     pub fn partitions_by_host(&self) -> HashMap<&str, Vec<&Partition>> {
-        let partitions = self.partitions.values().sorted_by_key(|partition| !partition.default);
+        let partitions =
+            self.partitions.values().sorted_by_key(|p| (p.topology.is_none(), !p.default));
         partitions.flat_map(|p| p.hosts.iter().map(move |host| (host.short(), p))).into_group_map()
+    }
+
+    /// For each partition that lists its nodes, the short names of those among `hosts`.
+    pub fn hosts_by_partition<'a>(
+        &self,
+        hosts: impl Iterator<Item = &'a Host>,
+    ) -> BTreeMap<String, HashSet<String>> {
+        let wanted: HashSet<&str> = hosts.map(Host::short).collect();
+        let listing =
+            self.partitions.values().filter(|p| !p.hosts.is_empty() && !wanted.is_empty());
+        let held = |partition: &Partition| {
+            let own = partition.hosts.iter().map(Host::short).filter(|host| wanted.contains(host));
+            (partition.name.clone(), own.map(str::to_owned).collect())
+        };
+        listing.map(held).collect()
     }
 
     /// The partition of that name, else the default one. A profile need not list any.
@@ -172,8 +198,8 @@ impl Site {
 
 impl Partition {
     pub fn describes_same_nodes(&self, other: &Self) -> bool {
-        (&self.written_topology, &self.reserve, &self.allowed_cpus, self.gpus)
-            == (&other.written_topology, &other.reserve, &other.allowed_cpus, other.gpus)
+        (&self.resolved_topology, &self.reserve, &self.allowed_cpus, self.gpus)
+            == (&other.resolved_topology, &other.reserve, &other.allowed_cpus, other.gpus)
     }
 
     /// `options`, with what they leave open taken from this partition.
@@ -188,6 +214,17 @@ impl Partition {
             }
         }
         options
+    }
+}
+
+/// The file that `source` names, even if it is missing. Nothing for a built-in or synthetic machine.
+fn topology_file(source: &str, profile: &Path, looks_here: bool) -> Option<PathBuf> {
+    let beside = profile.parent().unwrap_or(profile).join(source);
+    match Path::new(source) {
+        _ if beside.is_file() => Some(beside),
+        here if looks_here && here.is_file() => Some(here.into()),
+        name => (!source.contains(':') && (source.contains('/') || name.extension().is_some()))
+            .then_some(beside),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fs::{File, Metadata, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::os::fd::{BorrowedFd, RawFd};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use super::inputs::{identity, is_input};
@@ -58,7 +58,7 @@ pub fn write_file(
             return Err(WriteError::ReadOnly(path.into()));
         }
         (_, Some(file)) => (File::options().append(true).open(path))
-            .and_then(|_| replace(&target, Some(file.permissions()), write)),
+            .and_then(|_| replace(&target, Some(&file), write)),
         (_, None) => replace(&target, None, write),
     };
     written.map_err(|cause| WriteError::Io { path: path.into(), cause })
@@ -106,15 +106,20 @@ fn continue_stream(
 
 fn replace(
     path: &Path,
-    earlier: Option<Permissions>,
+    earlier: Option<&Metadata>,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
-    let permissions = earlier.clone().unwrap_or(Permissions::from_mode(0o666));
+    let permissions = earlier.map_or(Permissions::from_mode(0o666), Metadata::permissions);
     let folder = path.parent().unwrap_or(path);
     let (file, draft) =
         tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?.into_parts();
-    // The umask has narrowed them. Some file systems have none to set.
-    earlier.and_then(|permissions| file.set_permissions(permissions).ok());
+    if let Some(earlier) = earlier {
+        // Only root may give a file away, and others may still keep its group.
+        let group = Some(earlier.gid());
+        fchown(&file, Some(earlier.uid()), group).or_else(|_| fchown(&file, None, group)).ok();
+        // The umask has narrowed them. Some file systems have none to set.
+        file.set_permissions(earlier.permissions()).ok();
+    }
     let mut out = BufWriter::new(file);
     write(&mut out)?;
     // On a network file system, a full quota may show only now.

@@ -28,6 +28,9 @@ topology = "pack:2 [numa] l3:1 core:24 pu:1"
 [partitions.gpu]
 topology = "polaris"
 nodes = "g[1-2]"
+
+[partitions.all]
+nodes = "c[1-3],g[1-2]"
 "#;
 
 fn at_site() -> Sandbox {
@@ -151,4 +154,111 @@ fn a_plan_whose_topology_overruled_the_site_opens_there() {
     let sandbox = at_site().variable("RANKPLAN_SITE", "site/site.toml");
     sandbox.run(&format!("plan {GENOA} -p flat --save p.json"));
     assert!(header(&sandbox, "--plan p.json").contains("=flat"));
+}
+
+/// The findings of a script that is not written.
+#[track_caller]
+fn refusal(sandbox: &Sandbox, flags: &str) -> String {
+    let output = sandbox.run(&format!("script {flags} -- app"));
+    assert_eq!((output.status, output.stdout.as_str()), (1, ""), "{flags}: {output:?}");
+    output.stderr
+}
+
+#[test]
+fn each_node_is_asked_for_its_own_gpus_or_slurm_is_not_asked() {
+    let sandbox = Sandbox::new();
+    let beside_four = |first: &str, kind: &str| {
+        format!(
+            "--node-group '-w a1 --topology {first}' --header {kind} \
+             --node-group '--topology perlmutter-gpu -w g1 --gpus-per-rank 1'"
+        )
+    };
+    for (first, asked) in [("genoa-2x24 -c 8", None), ("frontier --gpus-per-rank 1", Some("8"))] {
+        let pbs = header(&sandbox, &beside_four(first, "pbs"));
+        let counts = pbs.split('+').map(|chunk| Some(&chunk.split_once("ngpus=")?.1[..1]));
+        assert_eq!(counts.collect::<Vec<_>>(), [asked, Some("4")], "{pbs}");
+        assert!(refusal(&sandbox, &beside_four(first, "sbatch")).contains("--header none"));
+        assert_eq!(header(&sandbox, &beside_four(first, "none")), "");
+    }
+    for first in ["polaris --gpus-per-rank 1", "frontier -c 7"] {
+        assert!(header(&sandbox, &beside_four(first, "sbatch")).contains("--gpus-per-node=4 "));
+    }
+}
+
+#[test]
+fn pbs_is_asked_for_the_part_of_the_need_that_is_known() {
+    let job = format!("{GENOA} -N 2 -n 8 --memory-per-rank 3GiB --parameters 125M --header pbs");
+    // Four ranks, each with 3 GiB and 16 bytes for a parameter.
+    let mebibytes = (4 * ((3_u64 << 30) + 16 * 125_000_000)).div_ceil(1 << 20);
+    let header = header(&Sandbox::new(), &job);
+    assert!(header.contains(&format!(":mem={mebibytes}mb")), "{header}");
+}
+
+#[test]
+fn a_size_without_its_unit_does_not_become_a_limit() {
+    let (sandbox, job) = (Sandbox::new(), format!("{GENOA} -n 4 --memory-per-rank"));
+    for flags in ["3000 --header sbatch", "3000 --header pbs", "512000 --launcher srun"] {
+        assert!(refusal(&sandbox, &format!("{job} {flags}")).contains(" bytes, and under"));
+    }
+    assert_eq!(header(&sandbox, &format!("{job} 3000 --header none")), "");
+    assert!(header(&sandbox, &format!("{job} 3000M --header sbatch")).contains("--mem=12000M"));
+}
+
+#[test]
+fn the_partition_holds_the_hosts() {
+    let (sandbox, site) = (at_site(), "--site site/site.toml");
+    sandbox.run(&format!("plan {site} -N 2 -n 4 --save default.json"));
+    sandbox.run(&format!("plan {site} -N 2 -n 4 -p cpu --save chosen.json"));
+    sandbox.run(&format!("plan {site} -w c[1-2] -n 4 --save listed.json"));
+    for (flags, partition) in [
+        ("--plan default.json -w d[1-2]".into(), "debug"),
+        ("--plan chosen.json -w d[1-2]".into(), "debug"),
+        ("--plan chosen.json -w c[3-4]".into(), "cpu"),
+        (format!("{site} {GENOA} -w d1"), "debug"),
+        (format!("{site} --node-group '-w d1' --node-group '-w d2 -c 8'"), "debug"),
+        (format!("{site} -w c1,g1 -ppn 2"), "all"),
+    ] {
+        let header = header(&sandbox, &flags);
+        assert!(header.contains(&format!("--partition={partition} ")), "{flags}: {header}");
+    }
+    for (flags, lack) in [
+        (format!("{site} -w c1,d1 -n 2"), "cpu lacks d1"),
+        (format!("{site} -w c4,g1 -ppn 2"), "cpu lacks g1"),
+        (format!("{site} -w d1 -p cpu"), "cpu lacks d1"),
+        ("--plan listed.json -p debug".into(), "debug lacks c[1-2]"),
+    ] {
+        assert!(refusal(&sandbox, &flags).contains(lack), "{flags}");
+    }
+    assert_eq!(header(&sandbox, &format!("{site} -w c1,d1 -n 2 --header none")), "");
+}
+
+#[test]
+fn a_saved_site_keeps_its_own_topology_files() {
+    let genoa = builtin_xml("genoa-2x24");
+    let site = SITE.replace("\"polaris\"", "\"gpu.xml\"").replace("\"genoa-2x24\"", "\"lost.xml\"");
+    let sandbox =
+        at_site().file("site/site.toml", site).file("site/gpu.xml", builtin_xml("polaris"));
+    sandbox.run("plan --site site/site.toml -N 2 -n 4 --save p.json");
+    assert!(header(&sandbox, "--plan p.json -p debug").contains("--partition=debug "));
+    let sandbox = sandbox.file("gpu.xml", &genoa).file("lost.xml", &genoa);
+    sandbox.refuses("script --plan p.json -p gpu -- app", &["64 CPUs, and not 48"]);
+    sandbox.refuses("script --plan p.json -p kept -- app", &["site/lost.xml"]);
+    sandbox.refuses("script --plan p.json -o site/genoa.xml -- app", &["is an input"]);
+}
+
+#[test]
+fn a_partition_that_is_named_later_is_compared_with_the_saved_plan() {
+    let (sandbox, site) = (at_site(), "--site site/site.toml");
+    sandbox.run(&format!("plan {site} --topology polaris --save other.json"));
+    sandbox.run(&format!("plan {site} -N 2 -n 4 --save p.json"));
+    for flags in [format!("{site} -w c1"), format!("{site} -p cpu"), "-w c1".into()] {
+        sandbox
+            .refuses(&format!("script --plan other.json {flags} -- app"), &["48 CPUs, and not 64"]);
+    }
+    sandbox
+        .run(&format!("plan {site} --node-group '-p cpu' --node-group '-p gpu' --save two.json"));
+    sandbox.refuses("script --plan two.json -p debug -- app", &["48 CPUs, and not 64"]);
+    sandbox.refuses("script --plan two.json -p nosuch -- app", &["nosuch"]);
+    sandbox.refuses(&format!("scale --plan p.json -p gpu {site}"), &["64 CPUs, and not 48"]);
+    assert_eq!(sandbox.column("scale --plan p.json -p debug", "nodes"), "1 2");
 }

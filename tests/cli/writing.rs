@@ -89,3 +89,27 @@ fn a_stream_is_continued_and_a_dash_is_standard_output() {
     }
     assert!(!sandbox.path("-").exists());
 }
+
+#[test]
+fn a_file_that_is_named_inside_a_word_stays_unless_it_is_an_earlier_script() {
+    let sandbox = Sandbox::new().file("in.py", "pass").file("a b", "pass");
+    let script = |to, program| format!("script --topology genoa-2x24 -o {to} -- {program}");
+    for program in ["bash -c 'python in.py;wait'", "x -iin.py", "x @in.py", "x --in=a,in.py"] {
+        sandbox.refuses(&script("in.py", program), &["is an input"]);
+    }
+    sandbox.refuses(&script("'a b'", "sh -c 'x \"a b\"'"), &["is an input"]);
+    for program in ["one --name job.sh", "two --name job.sh"] {
+        assert_eq!(sandbox.run(&script("job.sh", program)).status, 0);
+        assert!(content(&sandbox, "job.sh").contains(program));
+    }
+    sandbox.refuses(&script("job.sh", "./job.sh"), &["is an input"]);
+}
+
+#[test]
+fn a_file_keeps_its_owner() {
+    let sandbox = Sandbox::new().file("theirs", "old");
+    // Only root can give it away.
+    let before = sandbox.shell("chown 1234:4321 theirs 2>/dev/null; stat -c %u:%g theirs");
+    assert_eq!(sandbox.run("script --topology genoa-2x24 -o theirs -- app").status, 0);
+    assert_eq!(sandbox.shell("stat -c %u:%g theirs"), before);
+}

@@ -2,16 +2,21 @@
 
 use itertools::Itertools;
 
+use super::Unaskable;
 use crate::job::Job;
 use crate::plan::Plan;
 use crate::predict::memory::Needs;
 use crate::units::Mebibytes;
 
+/// No process that has loaded an MPI is smaller. As a bare number in Slurm, it would be 4 TiB.
+const MIN_BYTES_PER_RANK: u64 = 4 << 20;
+
 /// What to ask of each node of one kind. A request is also a limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Memory {
     Exactly(Mebibytes),
-    /// Only part of the need is known. With the site's figure for all, if it has one.
+    /// Only part of the need is known. With the site's figure for all, else that part if the user
+    /// gave a figure.
     All(Option<Mebibytes>),
 }
 
@@ -28,12 +33,23 @@ impl Memory {
             let loads = own.flat_map(|kind| needs.loads(kind, root.first_node, limit));
             // Buffers are not all that a rank needs, and the model's state is a lower bound.
             let is_stated = job.work.memory_per_rank.is_some() && needs.model == 0;
-            match loads.map(|load| load.stated).max() {
-                Some(bytes @ 1..) if is_stated => Self::Exactly(Mebibytes(bytes.div_ceil(1 << 20))),
-                _ => Self::All(limit),
+            let most = loads.map(|load| load.estimated).max().filter(|&bytes| bytes > 0);
+            match most.map(|bytes| Mebibytes(bytes.div_ceil(1 << 20))) {
+                Some(size) if is_stated => Self::Exactly(size),
+                known => Self::All(limit.or(known.filter(|_| job.work.memory_per_rank.is_some()))),
             }
         };
         (0..plan.machines.len()).map(of_machine).collect()
+    }
+
+    /// Refuses a figure that would become a limit which no process can live in.
+    pub fn vet(job: &Job, plan: &Plan) -> Result<(), Unaskable> {
+        match job.work.memory_per_rank.filter(|size| size.0 < MIN_BYTES_PER_RANK) {
+            Some(size) if !Needs::of(&job.work, plan).is_nothing() => {
+                Err(Unaskable::TooLittleMemory(size.0))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub fn size(self) -> Option<Mebibytes> {

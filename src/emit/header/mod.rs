@@ -1,14 +1,19 @@
 //! The scheduler's directives at the top of a script.
 
+mod gpus;
 mod memory;
+mod partition;
+mod unaskable;
 
 use std::str::FromStr;
 
 use itertools::Itertools;
 
 use self::memory::Memory;
+use self::unaskable::Unaskable;
 use super::{EmitError, Hosts, Target};
-use crate::hostlist;
+use crate::finding::Finding;
+use crate::hostlist::{self, Host};
 use crate::job::Job;
 use crate::plan::Plan;
 use crate::release::Launcher;
@@ -45,6 +50,7 @@ pub struct Header {
     time: Option<TimeLimit>,
     /// For each of the plan's machines, or empty.
     memory: Vec<Memory>,
+    unaskable: Option<Unaskable>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -91,6 +97,7 @@ impl Header {
         submission: Submission,
         job: &Job,
         plan: &Plan,
+        hosts: &[Host],
         launcher: Launcher,
         is_slurm: bool,
     ) -> Result<Self, HeaderError> {
@@ -107,7 +114,7 @@ impl Header {
             Launcher::Flux => HeaderKind::Flux,
             _ => HeaderKind::Sbatch,
         });
-        let queues = partitions(job);
+        let queues = partition::holding(job, hosts).unwrap_or_default();
         let several = queues.clone().filter(|list| list.contains(','));
         match (kind, flag, several) {
             (HeaderKind::None, Some(flag), _) => Err(HeaderError::NoHeader(flag)),
@@ -126,9 +133,23 @@ impl Header {
             (HeaderKind::Flux, ..) if launcher != Launcher::Flux => Err(HeaderError::FluxLauncher),
             _ => {
                 let partition = queues.map(|list| list.parse()).transpose()?;
-                Ok(Self { kind, partition, account, job_name, time, memory: Memory::of(job, plan) })
+                let (memory, unaskable) =
+                    (Memory::of(job, plan), vet(kind, job, plan, hosts).err());
+                Ok(Self { kind, partition, account, job_name, time, memory, unaskable })
             }
         }
+    }
+
+    /// Why this header must not be written.
+    pub fn refusal(&self) -> Option<Finding> {
+        self.unaskable.clone().map(Finding::from)
+    }
+
+    /// Why `salloc` must not be asked for the job's nodes.
+    #[expect(dead_code, reason = "for `run` outside an allocation")]
+    pub fn salloc_refusal(target: &Target, job: &Job) -> Option<Finding> {
+        let hosts = target.hosts.names().unwrap_or_default();
+        vet(HeaderKind::Sbatch, job, target.plan, hosts).err().map(Finding::from)
     }
 
     pub fn lines(&self, target: &Target) -> Result<Vec<String>, EmitError> {
@@ -200,7 +221,8 @@ impl Header {
             let cores = plan.topology_of(layout).threads_by_core().len();
             // PBS sets OMP_NUM_THREADS from ompthreads, which would otherwise be all the cores.
             let threads = layout.ranks.iter().map(|rank| rank.threads).min().unwrap_or(1);
-            let gpus = gpus_per_node(plan).map(|gpus| format!(":ngpus={gpus}")).unwrap_or_default();
+            let gpus = gpus::of_machine(plan, layout.machine);
+            let gpus = gpus.map(|gpus| format!(":ngpus={gpus}")).unwrap_or_default();
             let memory = self.memory.get(layout.machine).and_then(|memory| memory.size());
             let memory = memory.map(|size| format!(":mem={}mb", size.0)).unwrap_or_default();
             format!("ncpus={cores}:mpiprocs={}:ompthreads={threads}{gpus}{memory}", run.ranks)
@@ -228,9 +250,23 @@ impl Header {
     }
 }
 
+fn vet(kind: HeaderKind, job: &Job, plan: &Plan, hosts: &[Host]) -> Result<(), Unaskable> {
+    if kind == HeaderKind::Sbatch {
+        gpus::per_slurm_node(plan)?;
+    }
+    if matches!(kind, HeaderKind::Sbatch | HeaderKind::Pbs) {
+        Memory::vet(job, plan)?;
+    }
+    if kind != HeaderKind::None {
+        partition::holding(job, hosts)?;
+    }
+    Ok(())
+}
+
 /// What `salloc` must ask for, as a script's header would.
 pub fn slurm_resources(target: &Target, job: &Job) -> impl Iterator<Item = String> + use<> {
-    let partition = partitions(job).map(|name| format!("--partition={name}"));
+    let partition = partition::holding(job, target.hosts.names().unwrap_or_default());
+    let partition = partition.unwrap_or_default().map(|name| format!("--partition={name}"));
     let memory = Memory::slurm_option(&Memory::of(job, target.plan));
     partition.into_iter().chain(slurm_nodes(target)).chain(memory)
 }
@@ -242,7 +278,9 @@ fn slurm_nodes(target: &Target) -> impl Iterator<Item = String> + use<> {
         Some(format!("--nodes={}", plan.node_count())),
         target.hosts.names().map(|hosts| format!("--nodelist={}", hostlist::compress(hosts))),
         Some(format!("--ntasks-per-node={}", slurm_tasks_per_node(target))),
-        gpus_per_node(plan).map(|gpus| format!("--gpus-per-node={gpus}")),
+        gpus::per_slurm_node(plan)
+            .unwrap_or_default()
+            .map(|gpus| format!("--gpus-per-node={gpus}")),
         plan.shares_cpus().then(|| "--overcommit".to_owned()),
         Some("--exclusive".to_owned()),
     ];
@@ -253,19 +291,4 @@ fn slurm_nodes(target: &Target) -> impl Iterator<Item = String> + use<> {
 pub fn slurm_tasks_per_node(target: &Target) -> u32 {
     let cpus = target.plan.machines.iter().map(|machine| machine.topology.pus.len() as u32);
     cpus.fold(target.fullest(), u32::min)
-}
-
-/// The partitions of the job's nodes, as Slurm takes them.
-fn partitions(job: &Job) -> Option<String> {
-    let names = job.groups.iter().filter_map(|group| group.options.partition.as_deref());
-    Some(names.unique().join(",")).filter(|list| !list.is_empty())
-}
-
-/// All the GPUs of a node, even if some stay idle: under device cgroups a subset is renumbered.
-fn gpus_per_node(plan: &Plan) -> Option<usize> {
-    let present = plan
-        .machines
-        .iter()
-        .map(|machine| machine.topology.job_gpus().map(|gpu| gpu.indexes.len()).sum());
-    present.min().filter(|&gpus| gpus > 0 && plan.bindings().any(|rank| !rank.gpus.is_empty()))
 }
