@@ -14,7 +14,7 @@ use crate::finding::{Finding, Severity};
 use crate::import::codes::NOT_MODELLED;
 use crate::import::script::{Invocation, Text};
 use crate::import::wrappers::Follower;
-use crate::import::{Call, Launched, Nodes, slurm};
+use crate::import::{Call, Environment, Launched, Nodes, slurm};
 use crate::job::{Mca, RankCpus};
 use crate::plan::Plan;
 use crate::planner::PlanningError;
@@ -49,8 +49,11 @@ impl Pass<'_> {
             } else {
                 "is not modelled, so the launch line behind it is not checked"
             };
-            launch.findings.push(NOT_MODELLED.note(format!("{} {doubt}", words[0])));
-            redactor.redact(&mut launch.findings, invocation, &[]);
+            let tell = |words: &[String], _: &Environment| {
+                vec![NOT_MODELLED.note(format!("{} {doubt}", words[0]))]
+            };
+            launch.findings = tell(&words, &Environment::new());
+            redactor.redact(&mut launch.findings, invocation, &[], &tell);
             return Ok(launch);
         };
         launch.release = self.release_of(model);
@@ -68,7 +71,16 @@ impl Pass<'_> {
         let Launched { plan, hosts, programs, variables, findings } =
             unknowns::discount(launched, invocation, with_words);
         launch.findings = findings;
-        redactor.redact(&mut launch.findings, invocation, &hosts);
+        let retell = |words: &[String], environment: &Environment| {
+            let with_words =
+                |words: &[String]| self.call(model, &Call { words, environment, ..call }, nodes);
+            // Slurm's model notes the partition that it asks about.
+            let partition = self.partition.borrow().clone();
+            let findings = programs::vet(with_words(words), words, with_words).findings;
+            self.partition.replace(partition);
+            findings
+        };
+        redactor.redact(&mut launch.findings, invocation, &hosts, &retell);
 
         if let Some(plan) = plan {
             let text_of = |word: &String| {
@@ -143,8 +155,9 @@ impl Pass<'_> {
             read_file: &|_| None,
         });
         let finding = slurm::srun_together(&calls.collect_vec(), job, &self.cluster)?;
-        let mut findings = [finding.at_line(together[0].line)];
-        together.iter().for_each(|line| redactor.redact(&mut findings, line, &[]));
+        // Its prose has only counts, so it is the same whatever the values are.
+        let mut findings = [finding.clone().at_line(together[0].line)];
+        redactor.redact(&mut findings, &together[0], &[], &|_, _| vec![finding.clone()]);
         findings.into_iter().next()
     }
 

@@ -10,6 +10,8 @@ mod launch;
 mod pass;
 mod programs;
 mod redact;
+mod roles;
+mod secrets;
 mod unknowns;
 mod versions;
 

@@ -195,9 +195,12 @@ impl Pass<'_> {
     }
 
     fn redactor(&self, nodes: &Nodes) -> Redactor {
-        let (script, hosts) =
-            (self.input.script(), nodes.granted.iter().map(|node| &node.host).join(" "));
-        Redactor::new([script.as_str(), &self.input.text, &hosts])
+        let hosts = nodes.granted.iter().map(|node| &node.host).join(" ");
+        // What Slurm tells the job comes from its header and the site.
+        let told = self.batch.iter().flat_map(|job| &job.environment);
+        let told = told.filter(|(name, _)| !self.reviewer.environment.contains_key(*name));
+        let told = told.map(|(_, value)| value).join(" ");
+        Redactor::new(&format!("{} {told}", self.input.script()), &hosts)
     }
 
     fn follow(&self, state: State, review: &mut Review) -> Result<(), PlanningError> {

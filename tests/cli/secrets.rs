@@ -1,5 +1,7 @@
 //! `check` shows lines as they are written, and nothing that a script reads from elsewhere.
 
+use serde_json::Value;
+
 use crate::support::{GENOA, Sandbox, list, text};
 
 /// A plain word, a usual token, and one that launchers take apart and shells must quote.
@@ -79,4 +81,62 @@ fn commands_and_corrections_are_spelt_as_in_the_script() {
     let correction = text(&own["findings"][0]["fixes"][0]["replacement"]);
     assert_eq!(correction, line.replace("bind-too", "bind-to"));
     assert_eq!((text(&sourced["command"]), &sourced["line"]), ("launch", &4.into()));
+}
+
+const VALUES: &str = r#"PW=correcthorse PIN=4821 TOK=xq7 LIC=QZ12-QZ34-QZ56 SYM='!@#%^&*' WORD=tasks ONE=1
+DATA=/scratch/tasks/nodes/x N=12000
+launch() { srun --cpu-bnd=cores ./app -p$PW --pin $PIN --key $TOK; }"#;
+
+fn findings_of(line: &str) -> Vec<Value> {
+    let script = format!("#!/bin/bash\n#SBATCH -N1 -n2\nsource env.sh\n{line}\n");
+    let sandbox = Sandbox::new().file("env.sh", VALUES).file("job.sh", script);
+    let report = sandbox.json(&format!("check {GENOA} job.sh"));
+    list(&report["launches"][0]["findings"]).to_vec()
+}
+
+#[test]
+fn a_corrected_line_hides_every_argument_that_the_script_does_not_spell() {
+    let line = "srun --cpu-bnd=cores ./app -p$PW --pin $PIN --key $TOK";
+    for call in [
+        format!("CMD=\"{line}\"; $CMD"),
+        format!("CMD=({line}); \"${{CMD[@]}}\""),
+        format!("eval \"{line}\""),
+        format!("bash -c \"{line}\""),
+    ] {
+        let correction = &findings_of(&call)[0]["fixes"][0]["replacement"];
+        assert_eq!(correction, "srun --cpu-bind=cores ./app … --pin … --key …", "{call}");
+    }
+    let correction = &findings_of("launch")[0]["fixes"][0]["replacement"];
+    assert_eq!(correction, "srun --cpu-bind=cores … … … … … …");
+}
+
+#[test]
+fn no_value_is_too_short_or_too_odd_to_be_hidden() {
+    for line in [
+        "mpirun -np 2 --map-by core:$LIC ./app",
+        "mpirun -np 2 --map-by core:$TOK ./app",
+        "srun --exprt=\"$SYM\" ./app",
+        "srun --exprt=$PIN ./app",
+        "CMD=\"srun --export=ALL,P=$PIN,T=$TOK --cpu-bnd=cores ./app\"; $CMD",
+        "CMD=\"mpiexec.hydra -n 2 -p$PW ./app\"; $CMD",
+    ] {
+        let all = Value::from(findings_of(line)).to_string().to_lowercase();
+        assert!(all.contains("error"), "{line}: {all}");
+        for trace in ["qz", "xq7", "@#%", "4821", "horse"] {
+            assert!(!all.contains(trace), "{line}: {all}");
+        }
+    }
+}
+
+#[test]
+fn a_message_that_quotes_no_value_is_left_as_it_is() {
+    for (line, written_out) in [
+        ("srun -n 3 ./app $DATA $WORD", "srun -n 3 ./app"),
+        ("srun -n 3 --chdir=$DATA -J $WORD ./app", "srun -n 3 ./app"),
+        ("srun -n 3 -K$ONE --time $ONE ./app $ONE", "srun -n 3 ./app"),
+        ("srun -n 1 -c $N ./app $N", "srun -n 1 -c 12000 ./app"),
+        ("mpirun -np $N ./app", "mpirun -np 12000 ./app"),
+    ] {
+        assert_eq!(findings_of(line)[0]["message"], findings_of(written_out)[0]["message"]);
+    }
 }
