@@ -24,7 +24,7 @@ fn options(flags: &str) -> JobOptions {
 
 fn script(target: Target, job: &Job) -> tempfile::NamedTempFile {
     let header =
-        Header::new(Submission::default(), job, target.plan, Launcher::Srun, true).unwrap();
+        Header::new(Submission::default(), job, target.plan, &[], Launcher::Srun, true).unwrap();
     let (programs, mut file) = ([vec!["app".to_owned()]], tempfile::NamedTempFile::new().unwrap());
     let script = Script::new(target, &header, job, &programs);
     script.unwrap().write(&mut file).unwrap();
