@@ -49,11 +49,9 @@ impl Pass<'_> {
             } else {
                 "is not modelled, so the launch line behind it is not checked"
             };
-            let tell = |words: &[String], _: &Environment| {
-                vec![NOT_MODELLED.note(format!("{} {doubt}", words[0]))]
-            };
-            launch.findings = tell(&words, &Environment::new());
-            redactor.redact(&mut launch.findings, invocation, &[], &tell);
+            let tell = |words: &[String]| vec![NOT_MODELLED.note(format!("{} {doubt}", words[0]))];
+            launch.findings = tell(&words);
+            redactor.redact(&mut launch.findings, invocation, &[], &|words, _| tell(words));
             return Ok(launch);
         };
         launch.release = self.release_of(model);
