@@ -6,7 +6,7 @@ use super::job::{self, JobArgs};
 use super::output::{self, Strictness};
 use super::{Error, complain};
 use crate::check::Subject;
-use crate::emit::{Hosts, PreloadLibrary, Target};
+use crate::emit::{Header, Hosts, PreloadLibrary, Target};
 use crate::finding::Finding;
 use crate::job::{Flags, JobOptions};
 use crate::launch::library::{self, LibraryError};
@@ -90,6 +90,12 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let library = subject.job.options.launch.preloads().then(|| args.library(choice.mpi));
     let payload = Payload { library: library.transpose()?, ..args.payload(&subject, &target)? };
     let allocation = planner.allocation.as_ref();
+    if allocation.is_none()
+        && target.launcher == Launcher::Srun
+        && let Some(refusal) = Header::salloc_refusal(&target, &subject.job)
+    {
+        return refuse(&[vec![refusal], findings].concat());
+    }
     let launch = match Launch::new(
         target,
         &subject.job,

@@ -47,7 +47,10 @@ whole cores, and narrow each rank afterwards.
 
 PALS is told one rank count for all nodes, so it cannot take every uneven plan; nor can Flux, before
 it has granted the nodes. A batch header cannot ask for nodes of several kinds unless the hosts are
-named. Linux starts no program with an argument of more than 128 KiB.",
+named. Linux starts no program with an argument of more than 128 KiB.
+
+Slurm is asked for one number of GPUs on all nodes, and for one partition that holds every host. A
+request for memory is also a limit, so one that no process could live in is refused.",
 };
 
 /// Linux limits one argument or variable to 128 KiB.

@@ -125,6 +125,11 @@ fn a_job_is_granted_the_memory_that_its_ranks_need() {
             rig.shell(&commands).exits(0).prints(granted);
         }
     }
+    rig.shell(
+        "rankplan run --topology genoa-2x24 -n 4 --memory-per-rank 3000 --launcher srun -- true",
+    )
+    .exits(1)
+    .says(" bytes, and under");
 }
 
 #[test]

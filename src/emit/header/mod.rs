@@ -146,7 +146,6 @@ impl Header {
     }
 
     /// Why `salloc` must not be asked for the job's nodes.
-    #[expect(dead_code, reason = "for `run` outside an allocation")]
     pub fn salloc_refusal(target: &Target, job: &Job) -> Option<Finding> {
         let hosts = target.hosts.names().unwrap_or_default();
         vet(HeaderKind::Sbatch, job, target.plan, hosts).err().map(Finding::from)
