@@ -21,7 +21,11 @@ fn compile_handles() {
     if let Some(mpicc) = &mpi.mpicc {
         build.compiler(mpicc);
     }
-    if String::from_utf8_lossy(&build.expand()).contains("ompi_mpi_int") {
+    let expanded = String::from_utf8_lossy(&build.expand()).into_owned();
+    let families = ["openmpi", "mpich"];
+    let family = families.into_iter().find(|it| expanded.contains(&format!("family_is_{it}")));
+    println!("cargo::rustc-env=RANKPLAN_MPI_FAMILY={}", family.unwrap_or("another"));
+    if family == Some("openmpi") {
         println!("cargo::rustc-cfg=open_mpi");
     }
     build.compile("handles");

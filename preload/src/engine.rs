@@ -11,14 +11,40 @@ use std::{fmt, mem};
 use libc::{RTLD_GLOBAL, RTLD_LAZY, RTLD_NOLOAD, RTLD_NOW};
 
 use crate::loader::{self, Library, Symbol};
+use crate::names;
 
 const FILE: &str = "librankplan_preload_engine.so";
 /// More than `MPI_MAX_LIBRARY_VERSION_STRING` in any MPI.
 const VERSION_ROOM: usize = 1 << 16;
 
+/// The libraries of one family have one binary interface.
+struct Family {
+    name: &'static str,
+    /// How the engine's text ends if it was built for them.
+    mark: &'static str,
+    /// Their `mpi.h` makes programs refer to this, so vendors who rename them keep it.
+    symbol: &'static CStr,
+}
+
+const FAMILIES: [Family; 2] = [
+    Family { name: "Open MPI", mark: " openmpi;", symbol: c"ompi_mpi_comm_world" },
+    Family { name: "MPICH", mark: " mpich;", symbol: c"MPIR_Dup_fn" },
+];
+
+impl Family {
+    /// Whether the library with this function is one of them. A layer that translates another
+    /// interface may have one of them below it, so the symbol must be in the same file.
+    fn has(&self, function: Symbol) -> bool {
+        let Some(file) = function.file() else { return false };
+        let library = Library::open(&file, RTLD_LAZY | RTLD_NOLOAD).ok();
+        library.and_then(|it| it.symbol(self.symbol)?.file()) == Some(file)
+    }
+}
+
 /// Nothing in a process whose MPI functions are stubs, as those of a solver's serial build are.
 static ENGINE: LazyLock<Option<Library>> = LazyLock::new(|| {
     let version = loader::next(c"PMPI_Get_library_version")?;
+    names::give_back(loader::next);
     Some(load(version).unwrap_or_else(|reason| fail(format_args!("{reason}"))))
 });
 
@@ -35,8 +61,13 @@ pub fn fail(reason: fmt::Arguments) -> ! {
 }
 
 fn load(version: Symbol) -> Result<Library, String> {
-    // Vendors rename Open MPI, and keep its symbols. The engine may bring them in, so look first.
-    let uses_open_mpi = loader::next(c"ompi_mpi_init").is_some();
+    // The engine may bring in the symbols of another MPI, so look first.
+    let Some(used) = FAMILIES.into_iter().find(|family| family.has(version)) else {
+        return Err(format!(
+            "this program uses {}, through neither Open MPI's binary interface nor MPICH's; run it without --preload",
+            title(version)
+        ));
+    };
     // Once the program's MPI is global, the engine binds to it and not to the one it was built with.
     if let Some(mpi) = version.file() {
         _ = Library::open(&mpi, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
@@ -45,21 +76,20 @@ fn load(version: Symbol) -> Result<Library, String> {
     let path = Path::new(OsStr::from_bytes(own.as_bytes())).with_file_name(FILE);
     let c_path = CString::new(path.as_os_str().as_bytes()).unwrap_or_default();
     let engine = Library::open(&c_path, RTLD_NOW)?;
-    let is_for_open_mpi = engine
-        .symbol(c"rankplan_is_for_open_mpi")
+    let mark = engine
+        .symbol(c"RANKPLAN_BUILT_FOR")
         .ok_or_else(|| format!("{} was built without an MPI", path.display()))?;
-    // SAFETY: the engine's function has this type.
-    let is_for_open_mpi =
-        unsafe { mem::transmute::<NonNull<c_void>, extern "C" fn() -> bool>(is_for_open_mpi.0)() };
-    if is_for_open_mpi == uses_open_mpi {
-        return Ok(engine);
+    // SAFETY: the engine is built with this library, and its static has this type.
+    let mark = unsafe { mark.0.cast::<&str>().read() };
+    match FAMILIES.into_iter().find(|family| mark.ends_with(family.mark)) {
+        Some(family) if family.mark == used.mark => Ok(engine),
+        family => Err(format!(
+            "{} was built for {}, but this program uses {}",
+            path.display(),
+            family.map_or("another MPI", |family| family.name),
+            title(version)
+        )),
     }
-    Err(format!(
-        "{} was built for {}, but this program uses {}",
-        path.display(),
-        if is_for_open_mpi { "Open MPI" } else { "MPICH" },
-        title(version)
-    ))
 }
 
 /// How the program's MPI names itself.

@@ -1,12 +1,14 @@
 //! The library that `LD_PRELOAD` names. It defines MPI's entry points, and links no MPI.
 //!
 //! Shells, interpreters and their children load it too, and an MPI library would bring its signal
-//! handlers and its dependencies into all of them. So nothing happens until an entry point is
+//! handlers and its dependencies into all of them. So no MPI is touched until an entry point is
 //! called. Then this library loads the engine, which lies beside it, and gives it each call together
 //! with the definition that the program would have reached without us.
 
 mod engine;
+mod image;
 mod loader;
+mod names;
 
 use std::ffi::{CStr, c_int};
 use std::mem::transmute;
@@ -20,9 +22,6 @@ use self::loader::Symbol;
 type Word = usize;
 const _: () = assert!(size_of::<Word>() == 8, "only 64-bit targets are supported");
 
-/// The same in Open MPI and MPICH.
-const MPI_ERR_COUNT: c_int = 2;
-
 /// Where the calls of one entry point go.
 struct Route {
     next: Symbol,
@@ -31,7 +30,9 @@ struct Route {
 
 impl Route {
     fn find(name: &CStr, in_engine: &CStr) -> Option<Self> {
-        Some(Self { next: loader::next(name)?, engine: engine::function(in_engine) })
+        let next = loader::next(name)?;
+        let is_mpis = !names::is_namesake(name, next, loader::next);
+        Some(Self { next, engine: is_mpis.then(|| engine::function(in_engine)).flatten() })
     }
 }
 
@@ -101,14 +102,14 @@ macro_rules! function {
     };
     ($c:literal, $lower:literal, $upper:literal, ($($argument:ident),+), $($count:ident),+) => {
         function!($c, $lower, $upper, ($($argument),+));
-        // A program that tests whether its MPI has the large-count form finds ours in any case.
+        // A module that was loaded with its MPI may have found ours before the name was given back.
         entry!(concat!($c, "_c"), concat!($c, "_c"), ($($argument),+) -> c_int, else {
             unsafe extern "C-unwind" {
                 #[link_name = $c]
                 fn with_ints($($argument: Word),+) -> c_int;
             }
             if [$($count),+].iter().any(|&count| count > c_int::MAX as Word) {
-                return MPI_ERR_COUNT;
+                return undefined(concat!($c, "_c"));
             }
             // SAFETY: the two forms differ only in the width of the counts, which fit.
             unsafe { with_ints($($argument),+) }
@@ -177,6 +178,18 @@ function!(
     "MPI_COMM_SPLIT_TYPE",
     (comm, split_type, key, info, result)
 );
+
+/// A function under both its names, which catches every Fortran binding and every profiler.
+macro_rules! with_profiling_name {
+    ($name:literal, $entry:literal, $arguments:tt) => {
+        entry!($name, $entry, $arguments -> c_int, else undefined($name));
+        entry!(concat!("P", $name), $entry, $arguments -> c_int, else undefined($name));
+    };
+}
+
+with_profiling_name!("MPI_Init", "MPI_Init", (count, arguments));
+with_profiling_name!("MPI_Init_thread", "MPI_Init_thread", (count, arguments, required, provided));
+with_profiling_name!("MPI_Comm_free", "MPI_Comm_free", (comm));
+with_profiling_name!("MPI_Comm_disconnect", "MPI_Comm_free", (comm));
 // The word stands for no argument, and nobody reads it.
-entry!("MPI_Finalize", "MPI_Finalize", (nothing) -> c_int, else undefined("MPI_Finalize"));
-fortran!("mpi_finalize", "MPI_FINALIZE", (error));
+with_profiling_name!("MPI_Finalize", "MPI_Finalize", (nothing));

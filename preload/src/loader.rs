@@ -6,6 +6,8 @@ use std::ptr::NonNull;
 
 use libc::{RTLD_LAZY, RTLD_NOLOAD};
 
+use crate::image;
+
 /// The address of a function in a library that stays loaded.
 #[derive(Clone, Copy)]
 pub struct Symbol(pub NonNull<c_void>);
@@ -25,6 +27,9 @@ unsafe impl Send for Library {}
 unsafe impl Sync for Library {}
 
 impl Library {
+    pub const DEFAULT: Self = Self(libc::RTLD_DEFAULT);
+    pub const NEXT: Self = Self(libc::RTLD_NEXT);
+
     pub fn open(path: &CStr, flags: c_int) -> Result<Self, String> {
         // SAFETY: the path is a C string, and so is the error that follows a failure.
         unsafe {
@@ -39,7 +44,10 @@ impl Library {
 
     pub fn symbol(self, name: &CStr) -> Option<Symbol> {
         // SAFETY: the handle is open or one of the loader's constants, and the name is a C string.
-        NonNull::new(unsafe { libc::dlsym(self.0, name.as_ptr()) }).map(Symbol)
+        let found = NonNull::new(unsafe { libc::dlsym(self.0, name.as_ptr()) });
+        // SAFETY: the call only clears this thread's error, which the program would take for its own.
+        unsafe { libc::dlerror() };
+        found.map(Symbol)
     }
 }
 
@@ -62,7 +70,7 @@ pub fn own_file() -> Option<CString> {
 /// The definition that ours hides. Python loads its MPI for one module alone, where `RTLD_NEXT` does
 /// not look.
 pub fn next(name: &CStr) -> Option<Symbol> {
-    Library(libc::RTLD_NEXT).symbol(name).or_else(|| {
+    Library::NEXT.symbol(name).or_else(|| {
         let own = own_file();
         let libraries = loaded().into_iter().filter(|path| !path.is_empty());
         libraries
@@ -72,17 +80,7 @@ pub fn next(name: &CStr) -> Option<Symbol> {
 }
 
 fn loaded() -> Vec<CString> {
-    unsafe extern "C" fn add(
-        object: *mut libc::dl_phdr_info,
-        _: usize,
-        paths: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the loader describes an object, and passes on the address of the list below.
-        unsafe { (*paths.cast::<Vec<CString>>()).push(CStr::from_ptr((*object).dlpi_name).into()) };
-        0
-    }
     let mut paths = Vec::new();
-    // SAFETY: the list outlives the call.
-    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut paths).cast()) };
+    image::for_each(|image| paths.push(image.path.to_owned()));
     paths
 }

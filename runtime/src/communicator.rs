@@ -1,6 +1,5 @@
 //! The communicator: setting it up, and what every collective begins with.
 
-use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Once;
 use std::{fmt, io};
@@ -13,7 +12,7 @@ use crate::element::{Op, Reducible};
 use crate::error::{Error, Result};
 use crate::host::{self, Process};
 use crate::network::Network;
-use crate::node::{Neighbour, Node, Segment};
+use crate::node::{Backing, Neighbour, Node, Segment};
 use crate::options::{Domain, Options};
 use crate::span::{Scratch, Span, SpanMut};
 use crate::table::{self, Collective};
@@ -30,7 +29,7 @@ pub struct Communicator {
     pub(crate) network: Network,
     /// Each holds a piece of a reduction, in the accumulator's type.
     pub(crate) scratch: [Scratch; 3],
-    pub(crate) directory: PathBuf,
+    pub(crate) backing: Backing,
 }
 
 /// What each rank tells all others at the start.
@@ -73,7 +72,7 @@ impl Introduction {
 impl Communicator {
     pub(crate) fn over(transport: Box<dyn Transport>, options: &Options) -> Result<Self> {
         let transport: Rc<dyn Transport> = transport.into();
-        let (rank, directory) = (transport.rank(), options.directory());
+        let (rank, backing) = (transport.rank(), options.backing());
         let everyone: Vec<usize> = (0..transport.size()).collect();
         let all = transport.collect(&everyone, Introduction::of_this_rank(&*transport, options));
         let limit = all.iter().map(|it| it.chunk_limit as usize).fold(usize::MAX, usize::min);
@@ -82,11 +81,11 @@ impl Communicator {
 
         let members = hosts.neighbours();
         let region_len = Node::region_len(chunk, members.len());
-        let segment = Segment::shared(&*transport, members, &directory, region_len);
+        let segment = Segment::shared(&*transport, members, &backing, region_len);
         let failures = transport.collect(&everyone, u8::from(segment.is_err()));
         let segment = segment.or_else(|cause| {
             if failures.iter().position(|&failed| failed == 1) == Some(rank) {
-                warn_of_shortage(&directory, &cause, "ranks send messages instead");
+                warn_of_shortage(&backing, &cause, "ranks send messages instead");
             }
             Segment::private(Node::region_len(chunk, 1))
         });
@@ -106,7 +105,7 @@ impl Communicator {
             network: Network::new(transport, limit),
             scratch: [limit; 3].map(Scratch::new),
             cluster,
-            directory,
+            backing,
         })
     }
 
@@ -134,6 +133,15 @@ impl Communicator {
     /// advice to a caller that can do without the promise.
     pub fn prefers_native(&self, collective: Collective, bytes: usize) -> bool {
         table::prefers_native(collective, bytes, self.size(), self.nodes())
+    }
+
+    /// Whether all ranks give the same size. A rank that gives `None` gets `false` without waiting
+    /// for anyone. So a short message can take a way on which its sender goes on, even where
+    /// another rank believes that it is long.
+    ///
+    /// On several nodes there is no telling without waiting, and every rank gets `None`.
+    pub fn all_give(&mut self, size: Option<usize>) -> Option<bool> {
+        (self.nodes() == 1).then(|| self.node.all_give(size) && self.barrier().is_ok())
     }
 
     /// Returns when every rank has called it.
@@ -190,12 +198,15 @@ impl fmt::Debug for Communicator {
     }
 }
 
-pub fn warn_of_shortage(directory: &std::path::Path, cause: &io::Error, consequence: &str) {
+pub fn warn_of_shortage(backing: &Backing, cause: &io::Error, consequence: &str) {
     static WARNING: Once = Once::new();
+    if backing.is_guest {
+        return;
+    }
     WARNING.call_once(|| {
         eprintln!(
             "rankplan-runtime: warning: cannot get shared memory in {}: {cause}; {consequence}, which is slower; RANKPLAN_SHM_DIR names another place",
-            directory.display()
+            backing.directory().display()
         );
     });
 }

@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 
 use bytemuck::{Pod, Zeroable};
+use rustix::process::{Pid, test_kill_process};
 
 use crate::options::Domain;
 
@@ -55,8 +56,22 @@ impl Process {
             return false;
         }
         match fs::read_to_string(format!("/proc/{}/stat", self.id)) {
-            Ok(stat) => stat.rsplit_once(") ").is_some_and(|(_, state)| state.starts_with('Z')),
-            Err(error) => error.kind() == std::io::ErrorKind::NotFound,
+            Ok(stat) => has_ended(&stat),
+            // A `/proc` with `hidepid` also hides some processes that live.
+            Err(error) => error.kind() == std::io::ErrorKind::NotFound && self.is_unknown(),
         }
     }
+
+    fn is_unknown(self) -> bool {
+        let id = Pid::from_raw(self.id as i32);
+        id.is_some_and(|id| test_kill_process(id) == Err(rustix::io::Errno::SRCH))
+    }
+}
+
+/// The state is that of the first thread, which may end long before the others.
+fn has_ended(stat: &str) -> bool {
+    const FIELDS_BETWEEN_STATE_AND_THREADS: usize = 16;
+    let mut fields = stat.rsplit_once(") ").map_or("", |(_, rest)| rest).split(' ');
+    fields.next() == Some("Z")
+        && matches!(fields.nth(FIELDS_BETWEEN_STATE_AND_THREADS), Some("0" | "1"))
 }

@@ -58,4 +58,6 @@ pub use self::options::{Domain, Options};
 pub use self::shared::SharedBuffer;
 pub use self::table::Collective;
 pub use self::training::{Gradient, Optimizer, Rule, ShardedOptimizer, Sharding};
+#[cfg(feature = "mpi")]
+pub use self::transport::mpi::{Address, Link};
 pub use self::transport::threads;

@@ -2,12 +2,15 @@
 
 use std::path::PathBuf;
 
+use crate::node::Backing;
+
 /// Settings for a [`Communicator`](crate::Communicator). The default suits most programs.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub(crate) domain: Option<Domain>,
     pub(crate) chunk_limit: Option<usize>,
     directory: Option<PathBuf>,
+    is_guest: bool,
 }
 
 /// Where a rank is in its node. Ranks with equal numbers form a group, so groups never overlap.
@@ -40,10 +43,16 @@ impl Options {
         Self { directory: Some(directory.into()), ..self }
     }
 
-    pub(crate) fn directory(&self) -> PathBuf {
-        let usual =
-            || if cfg!(target_os = "linux") { "/dev/shm".into() } else { std::env::temp_dir() };
+    /// For a library inside a program that did not ask for the runtime. Shared memory then counts
+    /// against no file system where that is possible, and else comes only from a directory with
+    /// 64 MiB free for each rank. A shortage brings no warning.
+    #[must_use]
+    pub fn as_guest(self) -> Self {
+        Self { is_guest: true, ..self }
+    }
+
+    pub(crate) fn backing(&self) -> Backing {
         let named = || std::env::var_os("RANKPLAN_SHM_DIR").map(PathBuf::from);
-        self.directory.clone().or_else(named).unwrap_or_else(usual)
+        Backing { named: self.directory.clone().or_else(named), is_guest: self.is_guest }
     }
 }

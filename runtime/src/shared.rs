@@ -42,7 +42,7 @@ impl Communicator {
         self.node.pool.keep(&in_use.collect::<Vec<_>>());
 
         let bytes = len.saturating_mul(size_of::<T>()).max(1);
-        let shared = Segment::shared(&*transport, members, &self.directory, bytes);
+        let shared = Segment::shared(&*transport, members, &self.backing, bytes);
         let mut first_to_fail = [if shared.is_err() { self.rank() as u64 } else { u64::MAX }];
         self.allreduce_in_place(&mut first_to_fail, Op::Min)?;
 
@@ -50,7 +50,7 @@ impl Communicator {
         let segment = shared.or_else(|cause| {
             let private = Segment::private(bytes)?;
             if first_to_fail == [self.rank() as u64] {
-                warn_of_shortage(&self.directory, &cause, "buffers are ordinary ones instead");
+                warn_of_shortage(&self.backing, &cause, "buffers are ordinary ones instead");
             }
             Ok::<_, std::io::Error>(private)
         });

@@ -24,6 +24,13 @@ pub enum Collective {
     Alltoall,
 }
 
+impl Collective {
+    /// [`Communicator::prefers_native`](crate::Communicator::prefers_native), before there is one.
+    pub fn prefers_native(self, bytes: usize, ranks: usize, nodes: usize) -> bool {
+        prefers_native(self, bytes, ranks, nodes)
+    }
+}
+
 /// The most that one message between nodes holds.
 pub const NETWORK_CHUNK: usize = MIB;
 /// Below this, two copies cost less than the round that ends a loan, if they fit one slot.

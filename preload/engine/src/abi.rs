@@ -88,16 +88,32 @@ impl Drop for OwnedType {
     }
 }
 
+/// Starts a collective and waits for it. Open MPI's blocking ones may first make communicators.
+///
+/// # Safety
+///
+/// `start` must write a request if it succeeds.
+pub unsafe fn complete(start: impl FnOnce(*mut ffi::MPI_Request) -> c_int) -> Result<()> {
+    // SAFETY: the caller vouches for the request.
+    unsafe { check(ffi::PMPI_Wait(&mut output(start)?, ffi::RSMPI_STATUS_IGNORE)) }
+}
+
+/// The numbers of all ranks, reduced.
+pub fn combine<const N: usize>(comm: MPI_Comm, own: [i64; N], op: ffi::MPI_Op) -> Result<[i64; N]> {
+    let mut all = [0; N];
+    let (from, to) = (own.as_ptr().cast(), all.as_mut_ptr().cast());
+    // SAFETY: both buffers hold `N` numbers.
+    unsafe {
+        complete(|it| ffi::PMPI_Iallreduce(from, to, N as c_int, ffi::RSMPI_INT64_T, op, comm, it))
+    }?;
+    Ok(all)
+}
+
 /// The sums of all ranks' votes.
 pub fn poll<const N: usize>(comm: MPI_Comm, votes: [bool; N]) -> Result<[c_int; N]> {
-    let votes = votes.map(c_int::from);
-    // SAFETY: both buffers hold `N` ints.
-    unsafe {
-        let (own, int, sum) = (votes.as_ptr().cast(), ffi::RSMPI_INT32_T, ffi::RSMPI_SUM);
-        output(|all: *mut [c_int; N]| {
-            ffi::PMPI_Allreduce(own, all.cast(), N as c_int, int, sum, comm)
-        })
-    }
+    // SAFETY: it is a constant.
+    let sums = combine(comm, votes.map(i64::from), unsafe { ffi::RSMPI_SUM })?;
+    Ok(sums.map(|sum| sum as c_int))
 }
 
 /// Hands an error of ours to the handler that the program has chosen.

@@ -15,6 +15,8 @@ use crate::report::Way;
 
 /// MPI's sums of counts overflow not far above this.
 const PIECE: usize = 1 << 30;
+/// The most that a rank packs. Beside a longer message, asking the others costs nothing.
+const LARGEST_COPY: usize = 16 << 20;
 
 #[inline]
 pub fn mend(call: &Call, data: Message, group: &Group) -> Result<Way> {
@@ -22,13 +24,29 @@ pub fn mend(call: &Call, data: Message, group: &Group) -> Result<Way> {
         return Ok(Way::Passed);
     }
     let is_dense = data.datatype.is_dense(call.comm)?;
-    if data.bytes > PIECE && abi::poll(call.comm, [!is_dense])? != [0] {
-        // Too much to pack.
-        direct::broadcast(call, data, group)?;
-    } else if is_dense {
+    if data.bytes > LARGEST_COPY {
+        return long(call, data, is_dense, group);
+    }
+    if is_dense {
         as_bytes(call, data.address, data.bytes)?;
     } else {
         packed(call, data, group.rank == call.root as usize)?;
+    }
+    Ok(Way::Mended)
+}
+
+fn long(call: &Call, data: Message, is_dense: bool, group: &Group) -> Result<Way> {
+    let [bytes, count] = [data.bytes, data.count].map(|it| it as i64);
+    let own = [bytes, -bytes, count, -count, i64::from(!is_dense)];
+    // SAFETY: it is a constant.
+    let [longest, shortest, most, fewest, has_gaps] =
+        abi::combine(call.comm, own, unsafe { ffi::RSMPI_MAX })?;
+    let cuts_alike = most == -fewest && data.bytes <= PIECE;
+    match has_gaps != 0 {
+        _ if longest != -shortest => return Ok(Way::Passed),
+        false => as_bytes(call, data.address, data.bytes)?,
+        true if cuts_alike => return Ok(Way::Passed),
+        true => direct::broadcast(call, data, group)?,
     }
     Ok(Way::Mended)
 }
@@ -54,13 +72,14 @@ fn packed(call: &Call, data: Message, is_root: bool) -> Result<()> {
         Some(datatype) => (packed, 1, datatype.0),
         None => (data.address, data.count as c_int, data.datatype.handle),
     };
-    if is_root {
-        // SAFETY: the buffer is the caller's, and the room holds its bytes.
-        check(unsafe { ffi::PMPI_Pack(address, count, datatype, packed, len, &mut 0, call.comm) })?;
-        return as_bytes(call, packed, data.bytes);
-    }
+    // A receiver packs too, so that what a shorter message does not reach stays as it was.
+    // SAFETY: the buffer is the caller's, and the room holds its bytes.
+    check(unsafe { ffi::PMPI_Pack(address, count, datatype, packed, len, &mut 0, call.comm) })?;
     as_bytes(call, packed, data.bytes)?;
-    // SAFETY: the broadcast has filled the room.
+    if is_root {
+        return Ok(());
+    }
+    // SAFETY: the room is filled.
     check(unsafe { ffi::PMPI_Unpack(packed, len, &mut 0, address, count, datatype, call.comm) })
 }
 

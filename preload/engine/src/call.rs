@@ -92,6 +92,12 @@ impl Call {
         }
     }
 
+    #[inline(always)]
+    pub fn is_rooted(&self) -> bool {
+        use Collective::{Broadcast, Gather, Reduce, Scatter};
+        matches!(self.collective, Broadcast | Reduce | Gather | Scatter)
+    }
+
     /// The operation, if the runtime has it.
     #[inline(always)]
     pub fn operation(&self) -> Option<Op> {

@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use mpi_sys::{self as ffi, MPI_Comm, MPI_Datatype};
 
 use crate::abi::{self, Kind, Result, check, is_null, output};
+use crate::world;
 
 /// A larger element is taken to have gaps, which is slower and never wrong.
 const LARGEST_PROBE: usize = 1 << 20;
@@ -55,7 +56,7 @@ impl Datatype {
         known.iter().find(|it| it.handle == handle).copied()
     }
 
-    /// Nothing if the handle is null.
+    /// Nothing if MPI would refuse the handle in a message.
     #[inline(always)]
     pub fn of(handle: MPI_Datatype) -> Option<Self> {
         Self::predefined(handle).or_else(|| Self::measure(handle))
@@ -63,11 +64,16 @@ impl Datatype {
 
     #[inline(never)]
     fn measure(handle: MPI_Datatype) -> Option<Self> {
-        // SAFETY: a handle that is not null is the caller's.
+        let quiet = world::get()?.channel;
+        // SAFETY: a handle that is not null is the caller's, and no byte is packed.
         let size = unsafe {
             if is_null(handle, ffi::RSMPI_DATATYPE_NULL) {
                 return None;
             }
+            // This finds a type that is not committed, on every rank and without calling a handler.
+            let (from, to) = (&0_u8, &mut 0_u8);
+            let (from, to) = (ptr::from_ref(from).cast(), ptr::from_mut(to).cast());
+            check(ffi::PMPI_Pack(from, 0, handle, to, 1, &mut 0, quiet)).ok()?;
             output(|it| ffi::PMPI_Type_size_x(handle, it)).ok()?
         };
         Some(Self { handle, size: size.try_into().ok()?, number: None, kind: None })
@@ -85,7 +91,6 @@ impl Datatype {
     }
 
     /// Whether any number of elements is exactly the bytes from the buffer's address on, in order.
-    /// A type that is not committed is an error on `comm`.
     #[inline(always)]
     pub fn is_dense(self, comm: MPI_Comm) -> Result<bool> {
         if self.kind.is_some() { Ok(true) } else { self.recall_or_probe(comm) }

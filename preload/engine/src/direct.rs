@@ -1,17 +1,18 @@
 //! Collectives as single messages with the program's own counts and datatypes.
 //!
 //! Nothing is added up, so no legal count can overflow, and any layout or device works as it does in
-//! `MPI_Send`. At gigabytes, neither the extra messages nor making a communicator for them counts.
+//! `MPI_Send`. At these sizes the extra messages do not count.
 
 use std::ffi::c_int;
 
 use mpi_sys as ffi;
-use rankplan_runtime::Collective;
+use rankplan_runtime::{Address, Collective, Link};
 
-use crate::abi::{self, Owned, OwnedType, Result, check};
+use crate::abi::{self, OwnedType, Result, check};
 use crate::call::{Call, Message};
 use crate::group::Group;
 use crate::report::Way;
+use crate::{channel, world};
 
 /// A gather, scatter or allgather. `part` is the first of the whole, on a rank that has the whole.
 pub fn mend(call: &Call, part: Message, group: &Group) -> Result<Way> {
@@ -31,7 +32,7 @@ pub fn mend(call: &Call, part: Message, group: &Group) -> Result<Way> {
     let own_for = |rank: usize| own.map(|own| (rank, own));
     let mut others = (0..size).filter(|&other| other != rank);
 
-    Channel::use_for(call, |channel| {
+    Channel::use_for(call, group, |channel| {
         match (own, call.collective) {
             (None, _) => {}
             (_, Collective::Gather) if !has_whole => channel.exchange(own_for(root), None)?,
@@ -62,7 +63,7 @@ pub fn broadcast(call: &Call, data: Message, group: &Group) -> Result<()> {
     let (size, root) = (group.size, call.root as usize);
     let position = (group.rank + size - root) % size;
     let at = |position: usize| Some(((position + root) % size, data));
-    Channel::use_for(call, |channel| {
+    Channel::use_for(call, group, |channel| {
         (0..size.next_power_of_two().ilog2()).map(|bit| 1 << bit).try_for_each(|served| {
             match position / served {
                 0 if position + served < size => channel.exchange(at(position + served), None),
@@ -73,15 +74,14 @@ pub fn broadcast(call: &Call, data: Message, group: &Group) -> Result<()> {
     })
 }
 
-/// A communicator on which no message of the program can be matched.
-struct Channel(Owned);
+struct Channel(Link);
 
 impl Channel {
     /// Errors go to the handler of the program's communicator.
-    fn use_for(call: &Call, work: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
-        let channel = Self(Owned::split(call.comm, 0, 0)?);
-        // SAFETY: the communicator is ours.
-        check(unsafe { ffi::PMPI_Comm_set_errhandler(channel.0.0, ffi::RSMPI_ERRORS_RETURN) })?;
+    fn use_for(call: &Call, group: &Group, work: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
+        let world = world::get().expect("there are no groups without a world");
+        let (link, _tag) = channel::open(group, world)?;
+        let channel = Self(link);
         work(&channel).map_err(|failure| abi::raise(call.comm, failure))
     }
 
@@ -90,7 +90,8 @@ impl Channel {
         send: Option<(usize, Message)>,
         receive: Option<(usize, Message)>,
     ) -> Result<()> {
-        let (from, to) = (Half::of(send)?, Half::of(receive)?);
+        let address = |(peer, message): (usize, Message)| (self.0.addresses[peer], message);
+        let (from, to) = (Half::of(send.map(address))?, Half::of(receive.map(address))?);
         // SAFETY: the messages are parts of the caller's buffers.
         check(unsafe {
             ffi::PMPI_Sendrecv(
@@ -98,13 +99,13 @@ impl Channel {
                 from.count,
                 from.datatype,
                 from.peer,
-                0,
+                from.tag,
                 to.address,
                 to.count,
                 to.datatype,
                 to.peer,
-                0,
-                self.0.0,
+                self.0.addresses[self.0.rank].tag,
+                self.0.channel,
                 ffi::RSMPI_STATUS_IGNORE,
             )
         })
@@ -117,20 +118,21 @@ struct Half {
     count: c_int,
     datatype: ffi::MPI_Datatype,
     peer: c_int,
+    tag: c_int,
     _owned: Option<OwnedType>,
 }
 
 impl Half {
-    fn of(half: Option<(usize, Message)>) -> Result<Self> {
-        let Some((peer, Message { address, count, datatype, .. })) = half else {
+    fn of(half: Option<(Address, Message)>) -> Result<Self> {
+        let Some((Address { rank: peer, tag }, Message { address, count, datatype, .. })) = half
+        else {
             // SAFETY: it is a constant.
             let (peer, datatype) = (unsafe { ffi::RSMPI_PROC_NULL }, abi::HANDLES.byte);
             let address = std::ptr::null_mut();
-            return Ok(Self { address, count: 0, datatype, peer, _owned: None });
+            return Ok(Self { address, count: 0, datatype, peer, tag: 0, _owned: None });
         };
-        let peer = peer as c_int;
         if let Ok(count) = count.try_into() {
-            return Ok(Self { address, count, datatype: datatype.handle, peer, _owned: None });
+            return Ok(Self { address, count, datatype: datatype.handle, peer, tag, _owned: None });
         }
         // A count of the large-count calls becomes one element: whole blocks, and the rest.
         const BLOCK: usize = 1 << 30;
@@ -152,6 +154,6 @@ impl Half {
                 )
             })?
         };
-        Ok(Self { address, count: 1, datatype: whole.0, peer, _owned: Some(whole) })
+        Ok(Self { address, count: 1, datatype: whole.0, peer, tag, _owned: Some(whole) })
     }
 }

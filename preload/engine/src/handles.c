@@ -2,6 +2,13 @@
 #include <mpi.h>
 #include <stddef.h>
 
+/* build.rs looks for these names. */
+#if defined(OPEN_MPI)
+enum { family_is_openmpi };
+#elif defined(MPICH_NUMVERSION)
+enum { family_is_mpich };
+#endif
+
 enum kind { SIGNED, UNSIGNED, REAL, COMPLEX, OTHER };
 
 struct predefined {

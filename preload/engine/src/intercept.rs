@@ -9,16 +9,19 @@ use std::panic::{self, AssertUnwindSafe};
 use std::time::Instant;
 
 use mpi_sys as ffi;
-use rankplan_runtime::Collective;
+use rankplan_runtime::{Collective, Communicator};
 
 use crate::abi::{Result, SUCCESS, code_of};
 use crate::call::{Call, Message};
-use crate::group::{self, Group};
+use crate::group::Group;
 use crate::report::{self, Way};
 use crate::settings::{SETTINGS, Take};
-use crate::{broadcast, direct, take};
+use crate::take::Answer;
+use crate::{broadcast, direct, registry, take, world};
 
-const KIB: usize = 1 << 10;
+/// In the runtime every rank waits for all others. MPI lets the sender of a shorter message go on,
+/// which matters more to a program than the time of the call.
+const SHORTEST_ROOTED: usize = 64 << 10;
 
 /// Does the collective, or has `native` do it. The program's error handler may throw from `native`,
 /// so that runs outside the guard.
@@ -55,16 +58,6 @@ fn attempt_out_of_line(call: &Call) -> Result<Way> {
     attempt(call)
 }
 
-/// Prints the report if one is wanted, and lets go of everything, before MPI ends.
-pub fn finalize() {
-    guarded(|| {
-        if group::is_running() {
-            group::finalize();
-            report::finish();
-        }
-    });
-}
-
 /// Arguments that are not valid are passed on, for MPI to refuse in its own way.
 #[inline(always)]
 fn attempt(call: &Call) -> Result<Way> {
@@ -72,46 +65,69 @@ fn attempt(call: &Call) -> Result<Way> {
         return Ok(Way::Passed);
     }
     let is_shared = |group: &&Group| group.is_ours && group.size > 1;
-    let Some(group) = Group::of(call.comm).filter(is_shared) else { return Ok(Way::Passed) };
+    let Some(group) = registry::group_of(call.comm)?.filter(is_shared) else {
+        return Ok(Way::Passed);
+    };
     let has_root = usize::try_from(call.root).is_ok_and(|root| root < group.size);
     let Some(part) = call.part(group.rank).message().filter(|_| has_root) else {
         return Ok(Way::Passed);
     };
-    if is_worth_taking(call, part) && offer(call, part, group)? {
-        return Ok(Way::Taken);
+    let is_empty = part.bytes == 0 && call.collective != Collective::Barrier;
+    if is_empty || call.op.is_some() && call.reduction(part.datatype).is_none() {
+        return Ok(Way::Passed);
     }
     let overflows = part.bytes.saturating_mul(group.size) > c_int::MAX as usize;
-    match call.collective {
-        Collective::Broadcast if part.bytes > 0 => broadcast::mend(call, part, group),
-        Collective::Gather | Collective::Scatter | Collective::Allgather if overflows => {
+    match (offer(call, part, group)?, call.collective) {
+        (Answer::Done, _) => Ok(Way::Taken),
+        (Answer::SizesDiffer, _) => Ok(Way::Passed),
+        (_, Collective::Broadcast) => broadcast::mend(call, part, group),
+        (_, Collective::Gather | Collective::Scatter | Collective::Allgather) if overflows => {
             direct::mend(call, part, group)
         }
         _ => Ok(Way::Passed),
     }
 }
 
-/// Returns whether the runtime has done the call.
 #[inline(always)]
-fn offer(call: &Call, part: Message, group: &Group) -> Result<bool> {
-    let Some(mut runtime) = group.runtime(part.bytes)? else { return Ok(false) };
-    let backoff = &group.backoffs[call.collective as usize];
-    let is_wanted = SETTINGS.take == Take::All
-        || !runtime.prefers_native(call.collective, part.bytes) && backoff.is_due();
-    Ok(is_wanted && take::attempt(&mut runtime, call, part).inspect(|&it| backoff.note(it))?)
+fn offer(call: &Call, part: Message, group: &Group) -> Result<Answer> {
+    let nodes = if group.is_on_one_node { 1 } else { 2 };
+    let runtime = match (SETTINGS.take, call.is_rooted()) {
+        (Take::None, _) => None,
+        (Take::All, true) => group.runtime(0)?,
+        (Take::Faster, true) => return offer_if_long(call, part, group),
+        (Take::Faster, _) if call.collective.prefers_native(part.bytes, group.size, nodes) => None,
+        _ => group.runtime(part.bytes)?,
+    };
+    runtime.map_or(Ok(Answer::Declined), |mut runtime| hand_over(&mut runtime, call, part, group))
+}
+
+/// MPI lets a receiver give a larger size than the sender, so a rank cannot tell from its own size
+/// which way the others go. Those with a long message ask, and the rest do not wait for the answer.
+#[inline(always)]
+fn offer_if_long(call: &Call, part: Message, group: &Group) -> Result<Answer> {
+    let Some(mut runtime) = group.runtime_if_started() else { return Ok(Answer::Declined) };
+    let long = Some(part.bytes).filter(|&bytes| bytes >= SHORTEST_ROOTED);
+    match runtime.all_give(long) {
+        Some(true) => hand_over(&mut runtime, call, part, group),
+        Some(false) if long.is_some() => Ok(Answer::SizesDiffer),
+        _ => Ok(Answer::Declined),
+    }
 }
 
 #[inline(always)]
-fn is_worth_taking(call: &Call, part: Message) -> bool {
-    let least = match (SETTINGS.take, call.collective) {
-        (Take::None, _) => return false,
-        (_, Collective::Barrier) => 0,
-        // In the runtime every rank waits for all others. MPI lets the sender of a short message go
-        // on, which matters more to a program than the time of the call.
-        (Take::Faster, Collective::Broadcast | Collective::Scatter) => 64 * KIB,
-        (Take::Faster, Collective::Reduce | Collective::Gather) => 64 * KIB,
-        _ => 1,
-    };
-    part.bytes >= least && (call.op.is_none() || call.reduction(part.datatype).is_some())
+fn hand_over(
+    runtime: &mut Communicator,
+    call: &Call,
+    part: Message,
+    group: &Group,
+) -> Result<Answer> {
+    let backoff = &group.backoffs[call.collective as usize];
+    let is_wanted = SETTINGS.take == Take::All
+        || !runtime.prefers_native(call.collective, part.bytes) && backoff.is_due();
+    if !is_wanted {
+        return Ok(Answer::Declined);
+    }
+    take::attempt(runtime, call, part).inspect(|&answer| backoff.note(answer == Answer::Done))
 }
 
 /// No panic may reach C, and a rank that has one cannot stay in step with the others.
@@ -123,7 +139,7 @@ pub fn guarded<T>(work: impl FnOnce() -> T) -> T {
 #[cold]
 pub fn abort(reason: &str) -> ! {
     _ = io::stderr().write_all(format!("rankplan-preload: error: {reason}\n").as_bytes());
-    if group::is_running() {
+    if world::get().is_some() {
         // SAFETY: MPI is running.
         unsafe { ffi::PMPI_Abort(ffi::RSMPI_COMM_WORLD, 1) };
     }

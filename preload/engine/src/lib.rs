@@ -12,26 +12,24 @@
 mod abi;
 mod backoff;
 mod broadcast;
+mod budget;
 mod call;
+mod channel;
 mod datatype;
 mod devices;
 mod direct;
 mod entry;
 mod group;
 mod intercept;
+mod members;
+mod registry;
 mod report;
 mod settings;
 mod split;
 mod take;
+mod world;
 
-/// `rankplan` looks for this text in the file.
+/// `rankplan` and the library that loads this one both look for this text.
 #[unsafe(no_mangle)]
-static RANKPLAN_BUILT_FOR: &str = match cfg!(open_mpi) {
-    true => "rankplan-preload is built for openmpi;",
-    false => "rankplan-preload is built for mpich;",
-};
-
-#[unsafe(no_mangle)]
-extern "C" fn rankplan_is_for_open_mpi() -> bool {
-    cfg!(open_mpi)
-}
+static RANKPLAN_BUILT_FOR: &str =
+    concat!("rankplan-preload is built for ", env!("RANKPLAN_MPI_FAMILY"), ";");

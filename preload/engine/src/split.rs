@@ -7,7 +7,7 @@ use std::ffi::{CStr, c_int};
 use mpi_sys::{self as ffi, MPI_Comm, MPI_Info};
 
 use crate::abi::{self, Owned, Result, check, is_null, output};
-use crate::group::Group;
+use crate::members;
 use crate::settings::{Level, SETTINGS};
 
 const RESOURCE: &CStr = c"mpi_hw_resource_type";
@@ -45,7 +45,9 @@ enum Request {
 impl Split {
     /// The new communicator, or nothing if MPI is to make it.
     pub fn mend(self) -> Result<Option<MPI_Comm>> {
-        if Group::of(self.comm).is_none_or(|group| !group.is_ours) {
+        // SAFETY: it is a constant.
+        let is_void = is_null(self.comm, unsafe { ffi::RSMPI_COMM_NULL });
+        if is_void || !members::were_started_together(self.comm)? {
             return Ok(None);
         }
         // SAFETY: they are constants.

@@ -7,7 +7,7 @@
 use std::ops::Range;
 use std::{ptr, slice};
 
-use rankplan_runtime::{Collective, Communicator, Element, Op, Source, Target};
+use rankplan_runtime::{Collective, Communicator, Element, Error, Op, Source, Target};
 
 use crate::abi::Result;
 use crate::call::{Buffer, Call, Message};
@@ -31,11 +31,29 @@ enum Holds {
     Parts(usize),
 }
 
-/// Returns whether the runtime has done the call, which is the same on all ranks.
+/// It is the same on all ranks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Answer {
+    Done,
+    Declined,
+    /// The standard forbids that, so only MPI knows what it makes of the call.
+    SizesDiffer,
+}
+
+impl Answer {
+    fn of(done: rankplan_runtime::Result<()>) -> Self {
+        match done {
+            Ok(()) => Self::Done,
+            Err(Error::SizesDiffer) => Self::SizesDiffer,
+            Err(_) => Self::Declined,
+        }
+    }
+}
+
 #[inline(always)]
-pub fn attempt(runtime: &mut Communicator, call: &Call, part: Message) -> Result<bool> {
+pub fn attempt(runtime: &mut Communicator, call: &Call, part: Message) -> Result<Answer> {
     if call.collective == Collective::Barrier {
-        return Ok(runtime.barrier().is_ok());
+        return Ok(Answer::of(runtime.barrier()));
     }
     let Some(buffers) = Buffers::of(call, part, runtime.rank(), runtime.size())? else {
         return Ok(decline(runtime));
@@ -50,16 +68,28 @@ pub fn attempt(runtime: &mut Communicator, call: &Call, part: Message) -> Result
         Some((Number::I32, op)) => buffers.reduce::<i32>(runtime, call, op),
         Some((Number::U64, op)) => buffers.reduce::<u64>(runtime, call, op),
         Some((Number::I64, op)) => buffers.reduce::<i64>(runtime, call, op),
+        Some((Number::F32, Op::Min | Op::Max)) if buffers.has_any(is_unordered_f32) => None,
+        Some((Number::F64, Op::Min | Op::Max)) if buffers.has_any(is_unordered_f64) => None,
         Some((Number::F32, op)) => buffers.reduce::<f32>(runtime, call, op),
         Some((Number::F64, op)) => buffers.reduce::<f64>(runtime, call, op),
     };
     Ok(outcome.unwrap_or_else(|| decline(runtime)))
 }
 
+/// With a NaN or zeros of both signs, a minimum or maximum depends on the order and the instructions
+/// that MPI uses. Testing the bits raises no floating-point exception.
+fn is_unordered_f32(bits: u32) -> bool {
+    (bits << 1 > f32::INFINITY.to_bits() << 1) | (bits == (-0.0_f32).to_bits())
+}
+
+fn is_unordered_f64(bits: u64) -> bool {
+    (bits << 1 > f64::INFINITY.to_bits() << 1) | (bits == (-0.0_f64).to_bits())
+}
+
 #[cold]
-fn decline(runtime: &mut Communicator) -> bool {
+fn decline(runtime: &mut Communicator) -> Answer {
     _ = runtime.barrier();
-    false
+    Answer::Declined
 }
 
 impl Memory {
@@ -97,8 +127,8 @@ impl Memory {
     }
 }
 
-/// Whether the ranks agreed, or nothing if this one has not made the call.
-type Outcome = Option<bool>;
+/// Nothing if this rank has not made the call.
+type Outcome = Option<Answer>;
 
 impl Buffers {
     #[inline(always)]
@@ -136,6 +166,14 @@ impl Buffers {
         Ok((are_hosts && !alias).then_some(Self { input, output }))
     }
 
+    /// Whether any of this rank's operands passes the test.
+    #[inline(always)]
+    fn has_any<T: Element>(&self, test: impl Fn(T) -> bool) -> bool {
+        let operands = self.input.clone().or_else(|| self.output.clone()).and_then(Memory::read);
+        // A loop that does not stop early becomes vector code.
+        operands.is_some_and(|all| all.iter().fold(false, |found, &it| found | test(it)))
+    }
+
     #[inline(always)]
     fn transfer(self, runtime: &mut Communicator, call: &Call) -> Outcome {
         let (root, is_root) = (call.root as usize, call.root as usize == runtime.rank());
@@ -158,7 +196,7 @@ impl Buffers {
             (Collective::Alltoall, from, to) => runtime.alltoall(read(from?)?, write(to?)?),
             _ => return None,
         };
-        Some(done.is_ok())
+        Some(Answer::of(done))
     }
 
     #[inline(always)]
@@ -171,11 +209,7 @@ impl Buffers {
             (Collective::Reduce, from, None) => runtime.reduce(read(from?)?, &mut [], op, root),
             (Collective::Reduce, from, to) => runtime.reduce(read(from?)?, write(to?)?, op, root),
             (Collective::ReduceScatter, None, data) => {
-                let (data, rank, size) = (write(data?)?, runtime.rank(), runtime.size());
-                let count = data.len() / size;
-                // MPI wants the result at the start.
-                let reduced = runtime.reduce_scatter_in_place(data, &vec![count; size], op);
-                reduced.map(|()| data.copy_within(rank * count..(rank + 1) * count, 0))
+                runtime.reduce_scatter_to_front(write(data?)?, op)
             }
             (Collective::ReduceScatter, from, to) => {
                 let (from, to) = (read(from?)?, write(to?)?);
@@ -184,6 +218,6 @@ impl Buffers {
             }
             _ => return None,
         };
-        Some(done.is_ok())
+        Some(Answer::of(done))
     }
 }

@@ -77,6 +77,17 @@ impl Communicator {
         self.reduce_scatter_spans(&T::reduction(op), *data, division, &|own| data.clip(own))
     }
 
+    /// With equal parts, leaves each rank's part of the result at the start of `data`, as MPI does.
+    /// The rest is unchanged.
+    pub fn reduce_scatter_to_front<T: Element>(&mut self, data: &mut [T], op: Op) -> Result<()> {
+        let counts = vec![data.len() / self.size(); self.size()];
+        let division = Division { element: size_of::<T>(), counts: Some(&counts) };
+        let data = SpanMut::of(data);
+        // Each window of the first part is staged before the same window of the result replaces it.
+        let front = |own: Range<usize>| data.clip(0..own.len());
+        self.reduce_scatter_spans(&T::reduction(op), *data, division, &front)
+    }
+
     fn reduce_scatter_spans<'a>(
         &self,
         reduction: &Reduction,
@@ -90,6 +101,10 @@ impl Communicator {
         let output = output_for(own.clone());
         self.accept(claim, check_length(own.len() / element, output.len() / element))?;
         self.begin(self.with_same_parts(claim, &parts))?;
+        if output.address() == input.address() && own.start > 0 {
+            // The first rank would read a loan after this one has overwritten it.
+            self.node.refuse_loans();
+        }
 
         let store = table::store_over(input.clip(own), output);
         let longest = (0..self.size()).map(|rank| parts.of(rank).len()).fold(0, usize::max);

@@ -1,7 +1,7 @@
 //! The slots, as they lie in shared memory.
 
 use std::mem::offset_of;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use super::rounds::Side;
 use super::segment::Segment;
@@ -19,6 +19,10 @@ struct Head {
     summary: Summary,
     inline: [u8; INLINE],
 }
+
+/// It follows a rank's slots, on lines of its own.
+#[repr(C, align(128))]
+struct Notice(AtomicU64);
 
 /// What a rank says for itself and its children.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -52,16 +56,27 @@ pub struct Slot<'a> {
 impl Board {
     /// The region that a rank needs for slots of this capacity.
     pub fn region_len(capacity: usize) -> usize {
-        2 * (size_of::<Head>() + capacity).next_multiple_of(align_of::<Head>())
+        2 * Self::slot_len(capacity) + size_of::<Notice>()
+    }
+
+    fn slot_len(capacity: usize) -> usize {
+        (size_of::<Head>() + capacity).next_multiple_of(align_of::<Head>())
     }
 
     pub fn new(segment: Segment, ranks: usize, capacity: usize) -> Self {
         let slots_of = |local| {
             let region = segment.region(local);
             assert_eq!(region.len(), Self::region_len(capacity));
-            [0, region.len() / 2].map(|at| segment.address().wrapping_add(region.start + at).cast())
+            [0, Self::slot_len(capacity)]
+                .map(|at| segment.address().wrapping_add(region.start + at).cast())
         };
         Self { slots: (0..ranks).map(slots_of).collect(), capacity, _segment: segment }
+    }
+
+    pub fn notice(&self, local: usize) -> &AtomicU64 {
+        let notice = self.slots[local][1].wrapping_byte_add(Self::slot_len(self.capacity));
+        // SAFETY: it is aligned, lies in the segment, and is only used atomically.
+        unsafe { &(*notice.cast::<Notice>()).0 }
     }
 
     #[inline]

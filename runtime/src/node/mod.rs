@@ -1,8 +1,10 @@
 //! Everything that happens inside a node. Ranks are numbered locally here.
 
+mod backing;
 mod board;
 #[cfg(test)]
 mod model;
+mod notice;
 mod pool;
 mod rounds;
 mod segment;
@@ -12,6 +14,7 @@ mod wait;
 use std::cell::Cell;
 use std::rc::Rc;
 
+pub use backing::Backing;
 pub use segment::Segment;
 pub use stream::{Fan, Flow};
 
@@ -45,6 +48,7 @@ pub struct Node {
     board: Board,
     rounds: Rounds,
     spins: u32,
+    notices: Cell<u32>,
     /// This rank's claim to the present call, which every round carries.
     claim: Cell<Claim>,
     /// The ranks have wanted different routes in this call, so all now stage.
@@ -79,6 +83,7 @@ impl Node {
             board: Board::new(segment, domains.len(), Self::capacity(chunk, domains.len())),
             rounds: Rounds::new(local, &domains),
             spins: wait::spins(is_crowded),
+            notices: Cell::new(0),
             claim: Cell::new(bytemuck::Zeroable::zeroed()),
             must_stage: Cell::new(false),
             tally: Cell::new(0),
@@ -104,6 +109,11 @@ impl Node {
     pub fn begin(&self, claim: Claim) {
         self.claim.set(claim);
         self.must_stage.set(false);
+    }
+
+    /// This rank stages what it sends for the rest of the call, and so the others do too.
+    pub fn refuse_loans(&self) {
+        self.must_stage.set(true);
     }
 
     /// Whether the other ranks could use these bytes where they are.

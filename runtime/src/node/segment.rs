@@ -1,15 +1,14 @@
 //! Memory that the ranks of a node share, with a region for each.
 
-use std::fs::{File, OpenOptions};
-use std::hash::{BuildHasher, RandomState};
+use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
 
 use memmap2::{MmapMut, MmapOptions, MmapRaw};
 use rustix::fs::{FallocateFlags, fallocate};
+use rustix::process::{Resource, getrlimit};
 
+use super::backing::{Backing, all_or_none};
 use crate::transport::Transport;
 
 /// Regions start at multiples of the largest usual page size, so no page has two owners.
@@ -30,32 +29,18 @@ impl Segment {
 
     /// Zeroed memory, of which `bytes` are this rank's. All of `members` call this, and all succeed
     /// or all fail.
-    ///
-    /// The file has a name only until everyone has opened it, and is empty until then, so no way of
-    /// ending the job leaves memory behind.
     pub fn shared(
         transport: &dyn Transport,
         members: &[usize],
-        directory: &Path,
+        backing: &Backing,
         bytes: usize,
     ) -> io::Result<Self> {
         if members.len() == 1 {
             return Self::private(bytes);
         }
         let local = members.partition_point(|&member| member < transport.rank());
-        let requests = transport.collect(members, [bytes as u64, RandomState::new().hash_one(0)]);
-        let regions = regions(requests.iter().map(|&[bytes, _]| bytes as usize))?;
-        let path = directory.join(format!("rankplan-{:016x}", requests[0][1]));
-
-        let mut options = OpenOptions::new();
-        options.read(true).write(true).mode(0o600);
-        let created = (local == 0).then(|| options.clone().create_new(true).open(&path));
-        let name = matches!(created, Some(Ok(_))).then(|| tempfile::TempPath::try_from_path(&path));
-        let created = all_or_none(transport, members, created.transpose())?;
-        let file =
-            all_or_none(transport, members, created.map_or_else(|| options.open(&path), Ok))?;
-        drop(name);
-
+        let regions = regions(transport.collect(members, bytes).into_iter())?;
+        let file = backing.open(transport, members)?;
         let memory = all_or_none(transport, members, map(&file, &regions, local))?;
         Ok(Self { memory, regions })
     }
@@ -100,16 +85,10 @@ fn regions(sizes: impl Iterator<Item = usize>) -> io::Result<Vec<Range<usize>>> 
 fn map(file: &File, regions: &[Range<usize>], local: usize) -> io::Result<MmapRaw> {
     let Range { start, end } = regions[local];
     let (offset, len) = (start as u64, (end - start) as u64);
+    // Passing the limit would raise `SIGXFSZ`, which ends the process.
+    if getrlimit(Resource::Fsize).current.is_some_and(|limit| limit < end as u64) {
+        return Err(rustix::io::Errno::FBIG.into());
+    }
     rustix::io::retry_on_intr(|| fallocate(file, FallocateFlags::empty(), offset, len))?;
     MmapOptions::new().len(regions[regions.len() - 1].end).map_raw(file)
-}
-
-fn all_or_none<T>(
-    transport: &dyn Transport,
-    members: &[usize],
-    own: io::Result<T>,
-) -> io::Result<T> {
-    let code = own.as_ref().err().map_or(0, |error| error.raw_os_error().unwrap_or(libc::ENOMEM));
-    let failure = transport.collect(members, code).into_iter().find(|&code| code != 0);
-    failure.map_or(own, |code| Err(io::Error::from_raw_os_error(code)))
 }

@@ -1,7 +1,7 @@
 //! Messages between ranks: all that the runtime needs from what is under it.
 
 #[cfg(feature = "mpi")]
-mod mpi;
+pub mod mpi;
 pub mod threads;
 
 use bytemuck::Pod;

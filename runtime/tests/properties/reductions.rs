@@ -88,6 +88,11 @@ fn check<T: Number>(machine: &Machine, op: Op, len: usize) {
         ranks.reduce_scatter_in_place(&mut data, &counts, op).unwrap();
         expect(&mut data, part);
         assert_same(&input, &own);
+
+        let block = len / size;
+        ranks.reduce_scatter_to_front(&mut data[..block * size], op).unwrap();
+        assert_same(&data[..block], &expected[ranks.rank() * block..][..block]);
+        assert_same(&data[block..], &own[block..]);
     });
 }
 

@@ -5,10 +5,11 @@ use std::ffi::{c_int, c_void};
 use mpi_sys::{MPI_Comm, MPI_Datatype, MPI_Info, MPI_Op};
 use rankplan_runtime::Collective;
 
-use crate::abi::code_of;
+use crate::abi::{SUCCESS, code_of};
 use crate::call::{Buffer, Call};
 use crate::intercept::{self, guarded};
 use crate::split::Split;
+use crate::{registry, world};
 
 type Address = *mut c_void;
 
@@ -90,12 +91,49 @@ unsafe extern "C-unwind" fn split_type(
     }
 }
 
+#[unsafe(export_name = "rankplan_MPI_Comm_free")]
+unsafe extern "C-unwind" fn free(
+    comm: *mut MPI_Comm,
+    next: unsafe extern "C-unwind" fn(*mut MPI_Comm) -> c_int,
+) -> c_int {
+    // SAFETY: the argument goes on as it came. MPI is left to refuse a null address.
+    unsafe { if comm.is_null() { next(comm) } else { registry::free(*comm, || next(comm)) } }
+}
+
+#[unsafe(export_name = "rankplan_MPI_Init")]
+unsafe extern "C-unwind" fn init(
+    count: Address,
+    arguments: Address,
+    next: unsafe extern "C-unwind" fn(Address, Address) -> c_int,
+) -> c_int {
+    // SAFETY: the arguments go on as they came.
+    on_success(unsafe { next(count, arguments) }, world::begin)
+}
+
+#[unsafe(export_name = "rankplan_MPI_Init_thread")]
+unsafe extern "C-unwind" fn init_thread(
+    count: Address,
+    arguments: Address,
+    required: c_int,
+    provided: Address,
+    next: unsafe extern "C-unwind" fn(Address, Address, c_int, Address) -> c_int,
+) -> c_int {
+    // SAFETY: the arguments go on as they came.
+    on_success(unsafe { next(count, arguments, required, provided) }, world::begin)
+}
+
 #[unsafe(export_name = "rankplan_MPI_Finalize")]
 unsafe extern "C-unwind" fn finalize(
     _: usize,
     next: unsafe extern "C-unwind" fn() -> c_int,
 ) -> c_int {
-    intercept::finalize();
     // SAFETY: the program has called it.
-    unsafe { next() }
+    on_success(unsafe { next() }, world::end)
+}
+
+fn on_success(code: c_int, work: fn()) -> c_int {
+    if code == SUCCESS {
+        guarded(work);
+    }
+    code
 }

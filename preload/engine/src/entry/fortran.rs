@@ -55,13 +55,6 @@ unsafe extern "C-unwind" fn split_type(
     }
 }
 
-#[unsafe(export_name = "rankplan_mpi_finalize")]
-unsafe extern "C-unwind" fn finalize(error: Integer, next: unsafe extern "C-unwind" fn(Integer)) {
-    intercept::finalize();
-    // SAFETY: the argument goes on as it came.
-    unsafe { next(error) }
-}
-
 /// MPICH's bindings for calls with buffers all reach the C entry points.
 #[cfg(open_mpi)]
 mod buffers {

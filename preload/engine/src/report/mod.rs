@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use mpi_sys::{self as ffi, MPI_Op};
+use mpi_sys::{self as ffi, MPI_Comm, MPI_Op};
 use rankplan_runtime::Collective;
 
 pub use self::tally::COLLECTIVES;
@@ -16,8 +16,7 @@ use self::tally::{Sample, Tally};
 use crate::abi::{HANDLES, Result, check, output};
 use crate::call::Call;
 use crate::datatype::Number;
-use crate::group::Group;
-use crate::settings::SETTINGS;
+use crate::registry;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Way {
@@ -35,7 +34,7 @@ fn tally() -> MutexGuard<'static, Tally> {
 }
 
 pub fn record(call: &Call, way: Way, time: Duration) {
-    let Some(group) = Group::of(call.comm) else { return };
+    let Ok(Some(group)) = registry::group_of(call.comm) else { return };
     // In a rooted call on an intercommunicator, some ranks give no valid buffer at all.
     let is_described = group.is_ours || call.collective == Collective::Allreduce;
     let part = is_described.then(|| call.part(group.rank).message()).flatten();
@@ -56,20 +55,17 @@ pub fn record(call: &Call, way: Way, time: Duration) {
 }
 
 /// All ranks call this, and the first prints.
-pub fn finish() {
-    if SETTINGS.reports
-        && let Ok(Some(text)) = merged()
-    {
+pub fn finish(world: MPI_Comm) {
+    if let Ok(Some(text)) = merged(world) {
         // With standard error gone, there is nobody to tell.
         _ = io::stderr().write_all(text.as_bytes());
     }
 }
 
-fn merged() -> Result<Option<String>> {
+fn merged(world: MPI_Comm) -> Result<Option<String>> {
     let mut tally = tally();
     // SAFETY: MPI is still running, and each list has as many numbers as MPI is told.
     unsafe {
-        let world = ffi::RSMPI_COMM_WORLD;
         let merge = |numbers: &mut [i64], op: MPI_Op| {
             let (to, count) = (numbers.as_mut_ptr().cast(), numbers.len() as c_int);
             check(ffi::PMPI_Allreduce(HANDLES.in_place, to, count, ffi::RSMPI_INT64_T, op, world))

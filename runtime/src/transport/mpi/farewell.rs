@@ -2,7 +2,8 @@
 //!
 //! A rank that leaves sends the next rank one message: the first call that it will miss. If some
 //! ranks leave and others go on, one that goes on follows one that left, and ends the job. Nobody
-//! waits for a farewell before `MPI_Finalize`, so communicators may be dropped in any order.
+//! waits for a farewell while the program still has something to do, so communicators may be dropped
+//! in any order.
 
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -56,9 +57,15 @@ impl Farewell {
         // until the request is done.
         unsafe {
             HOOK.call_once(|| {
-                let (mut key, nothing) = (0, ptr::null_mut());
-                ffi::PMPI_Comm_create_keyval(Some(never_copy), Some(finalize), &mut key, nothing);
-                ffi::PMPI_Comm_set_attr(ffi::RSMPI_COMM_SELF, key, nothing);
+                let hooks = [
+                    (ffi::RSMPI_COMM_SELF, leave_all as Hook),
+                    (ffi::RSMPI_COMM_WORLD, finish_all),
+                ];
+                for (comm, hook) in hooks {
+                    let (mut key, nothing) = (0, ptr::null_mut());
+                    ffi::PMPI_Comm_create_keyval(Some(never_copy), Some(hook), &mut key, nothing);
+                    ffi::PMPI_Comm_set_attr(comm, key, nothing);
+                }
             });
             let (none, next) = (ffi::RSMPI_REQUEST_NULL, (rank + 1) % size);
             let handles = Handles { ranks, next, has_left: false, saying: none, hearing: none };
@@ -95,7 +102,7 @@ impl Farewell {
         self.said
             .store(if thread::panicking() { 0 } else { self.calls.load(Relaxed) + 1 }, Relaxed);
         let Handles { ranks, next, ref mut saying, .. } = *handles;
-        // SAFETY: MPI is running, or `finalize` would have left already. The message stays in place
+        // SAFETY: MPI is running, or `leave_all` would have left already. The message stays in place
         // as the one in `expect` does.
         unsafe {
             let message = self.said.as_ptr().cast();
@@ -123,15 +130,25 @@ fn is_done(request: &mut MPI_Request) -> bool {
     is_done != 0
 }
 
-/// `MPI_Finalize` begins by deleting the attributes of `MPI_COMM_SELF`, while MPI still works.
-extern "C" fn finalize(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
+type Hook = unsafe extern "C" fn(MPI_Comm, c_int, *mut c_void, *mut c_void) -> c_int;
+
+/// `MPI_Finalize` begins by deleting the attributes of `MPI_COMM_SELF`, while MPI still works. The
+/// program's older callbacks come after this one, and other ranks may need them, so it cannot wait.
+extern "C" fn leave_all(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
     IS_FINALIZING.store(true, Relaxed);
-    let unfinished = mem::take(&mut *lock(&UNFINISHED));
-    unfinished.iter().for_each(|farewell| farewell.leave());
-    for farewell in unfinished {
-        while !farewell.try_to_finish() {
-            thread::yield_now();
-        }
+    lock(&UNFINISHED).iter().for_each(|farewell| farewell.leave());
+    0
+}
+
+/// MPICH goes on to the attributes of `MPI_COMM_WORLD`, and complains later of messages that nobody
+/// received. Open MPI has ended by then, and does not mind.
+extern "C" fn finish_all(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
+    let mut has_ended = 0;
+    // SAFETY: the call is allowed at any time.
+    unsafe { ffi::PMPI_Finalized(&mut has_ended) };
+    while has_ended == 0 && !lock(&UNFINISHED).is_empty() {
+        lock(&UNFINISHED).retain(|farewell| !farewell.try_to_finish());
+        thread::yield_now();
     }
     0
 }

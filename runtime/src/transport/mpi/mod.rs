@@ -1,7 +1,7 @@
 //! The site's MPI as the transport.
 //!
-//! Only `PMPI_` functions are called, on a private communicator, so a library that interposes on
-//! MPI can use the runtime without being entered again, and no message of the program is matched.
+//! Only `PMPI_` functions are called, and messages travel on a private communicator, so a library
+//! that interposes on MPI can use the runtime, and no message of the program is matched.
 
 mod farewell;
 
@@ -22,8 +22,31 @@ use crate::table::Collective;
 
 const DATA: c_int = 0;
 const FAREWELL: c_int = 1;
-/// Nothing is sent with this tag, so a probe for it always has to look for new messages.
-const UNUSED: c_int = 2;
+
+/// How to reach some ranks over communicators that exist already.
+#[derive(Clone, Debug)]
+pub struct Link {
+    /// Has exactly these ranks. Only collectives are called on it, during the runtime's own.
+    pub ranks: MPI_Comm,
+    /// Carries the messages. Nobody receives on it with a wildcard.
+    pub channel: MPI_Comm,
+    /// For each rank.
+    pub addresses: Vec<Address>,
+    /// This rank's position among them.
+    pub rank: usize,
+    /// A number that is equal on the ranks that can share memory.
+    pub host: usize,
+}
+
+/// Where a rank of a [`Link`] takes its messages.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Address {
+    /// Its rank in the channel.
+    pub rank: c_int,
+    /// A tag with which it receives nothing else on the channel.
+    pub tag: c_int,
+}
 
 impl Communicator {
     /// A communicator with the ranks of an MPI intracommunicator. All of them must call this.
@@ -47,15 +70,22 @@ impl Communicator {
         // SAFETY: the caller vouches for the handle.
         Self::over(Box::new(unsafe { Mpi::new(ranks) }?), options)
     }
+
+    /// Makes no MPI communicator, which could deadlock against one that the program is making, and
+    /// does nothing in `MPI_Finalize`. In return, a rank that leaves is not noticed.
+    ///
+    /// # Safety
+    ///
+    /// The link must be as its fields say during every call on the result, to which the rules of
+    /// [`from_raw`](Self::from_raw) apply. Dropping the result does not call MPI.
+    pub unsafe fn from_link(link: Link, options: &Options) -> Result<Self> {
+        Self::over(Box::new(Mpi { link, farewell: None }), options)
+    }
 }
 
 struct Mpi {
-    /// Its errors are fatal, so no call on it needs checking.
-    private: MPI_Comm,
-    rank: usize,
-    size: usize,
-    host: usize,
-    farewell: Arc<Farewell>,
+    link: Link,
+    farewell: Option<Arc<Farewell>>,
 }
 
 /// What an MPI function returns through its last argument.
@@ -101,9 +131,18 @@ impl Mpi {
             // A duplicate would run the program's callbacks that copy attributes.
             let private = output(|it| ffi::PMPI_Comm_split(ranks, 0, 0, it))?;
             ffi::PMPI_Comm_set_errhandler(private, ffi::RSMPI_ERRORS_ARE_FATAL);
-            let farewell = Farewell::expect(private, rank, size);
-            let [rank, size, host] = [rank, size, leader].map(|number| number as usize);
-            Ok(Self { private, rank, size, host, farewell })
+            let farewell = Some(Farewell::expect(private, rank, size));
+            let addresses = (0..size).map(|rank| Address { rank, tag: DATA }).collect();
+            let (rank, host) = (rank as usize, leader as usize);
+            let link = Link { ranks: private, channel: private, addresses, rank, host };
+            Ok(Self { link, farewell })
+        }
+    }
+
+    /// The other ranks would wait for one that returned an error.
+    fn insist(&self, code: c_int) {
+        if code != 0 {
+            self.abort(&format!("MPI failed with the error code {code}"));
         }
     }
 
@@ -117,7 +156,7 @@ impl Mpi {
         let (mut is_done, mut status) = (0, MaybeUninit::zeroed());
         for attempt in 0.. {
             // SAFETY: the request stays live until a test finds it done.
-            unsafe { ffi::PMPI_Test(&mut request, &mut is_done, status.as_mut_ptr()) };
+            self.insist(unsafe { ffi::PMPI_Test(&mut request, &mut is_done, status.as_mut_ptr()) });
             if is_done != 0 {
                 break;
             } else if attempt >= SPINS {
@@ -136,34 +175,38 @@ fn count(bytes: usize) -> c_int {
 
 impl Transport for Mpi {
     fn rank(&self) -> usize {
-        self.rank
+        self.link.rank
     }
 
     fn size(&self) -> usize {
-        self.size
+        self.link.addresses.len()
     }
 
     fn host(&self) -> usize {
-        self.host
+        self.link.host
     }
 
     fn begin_call(&self) -> Result<()> {
-        self.farewell.count_call();
+        let Some(farewell) = &self.farewell else { return Ok(()) };
+        farewell.count_call();
         if farewell::is_finalizing() { Err(Error::Mpi("it is not running")) } else { Ok(()) }
     }
 
     fn exchange(&self, send: Option<(usize, Span)>, receive: Option<(usize, SpanMut)>) -> usize {
         // SAFETY: each view has the bytes that MPI is told of, and outlives the wait for its request.
         unsafe {
-            let (byte, ranks, mut len) = (ffi::RSMPI_UINT8_T, self.private, 0);
+            let (byte, ranks, mut len) = (ffi::RSMPI_UINT8_T, self.link.channel, 0);
+            let addresses = &self.link.addresses;
             let [mut sending, mut receiving] = [ffi::RSMPI_REQUEST_NULL; 2];
             if let Some((from, target)) = receive {
                 let (address, room) = (target.address().cast(), count(target.len()));
-                ffi::PMPI_Irecv(address, room, byte, from as c_int, DATA, ranks, &mut receiving);
+                let (from, tag) = (addresses[from].rank, addresses[self.rank()].tag);
+                self.insist(ffi::PMPI_Irecv(address, room, byte, from, tag, ranks, &mut receiving));
             }
             if let Some((to, source)) = send {
                 let (address, len) = (source.address().cast(), count(source.len()));
-                ffi::PMPI_Isend(address, len, byte, to as c_int, DATA, ranks, &mut sending);
+                let Address { rank: to, tag } = addresses[to];
+                self.insist(ffi::PMPI_Isend(address, len, byte, to, tag, ranks, &mut sending));
             }
             if receive.is_some() {
                 ffi::PMPI_Get_count(&self.wait(receiving), byte, &mut len);
@@ -174,14 +217,12 @@ impl Transport for Mpi {
     }
 
     fn progress(&self) {
-        let (previous, mut is_found) = ((self.rank + self.size - 1) % self.size, 0);
+        // A rank sends itself nothing, so this probe always has to look for new messages.
+        let Address { rank, tag } = self.link.addresses[self.rank()];
         // SAFETY: the communicator is live, and a probe receives nothing.
-        unsafe {
-            let ignored = ffi::RSMPI_STATUS_IGNORE;
-            ffi::PMPI_Iprobe(previous as c_int, UNUSED, self.private, &mut is_found, ignored);
-        }
-        if self.farewell.is_awaited_in_vain() {
-            self.abort(&departure(previous));
+        unsafe { ffi::PMPI_Iprobe(rank, tag, self.link.channel, &mut 0, ffi::RSMPI_STATUS_IGNORE) };
+        if self.farewell.as_ref().is_some_and(|farewell| farewell.is_awaited_in_vain()) {
+            self.abort(&departure((self.rank() + self.size() - 1) % self.size()));
         }
     }
 
@@ -199,8 +240,8 @@ impl Transport for Mpi {
 
 impl Native for Mpi {
     fn run(&self, collective: Collective, source: Span, target: SpanMut, part: usize, root: usize) {
-        let whole = part * self.size;
-        let whole_at_root = if self.rank == root { whole } else { 0 };
+        let whole = part * self.size();
+        let whole_at_root = if self.rank() == root { whole } else { 0 };
         let (read, written) = match collective {
             Collective::Broadcast => (0, part),
             Collective::Gather => (part, whole_at_root),
@@ -212,9 +253,9 @@ impl Native for Mpi {
         // The address of an empty view is 1, which is Open MPI's `MPI_IN_PLACE`.
         let address = |span: Span| if span.is_empty() { ptr::null_mut() } else { span.address() };
         let (from, to) = (address(source).cast(), address(*target).cast());
-        let (part, root, ranks) = (count(part), root as c_int, self.private);
+        let (part, root, ranks) = (count(part), root as c_int, self.link.ranks);
         // SAFETY: the views have the bytes that the call reads and writes, as just checked.
-        unsafe {
+        self.insist(unsafe {
             let byte = ffi::RSMPI_UINT8_T;
             match collective {
                 Collective::Broadcast => ffi::PMPI_Bcast(to, part, byte, root, ranks),
@@ -229,13 +270,15 @@ impl Native for Mpi {
                 }
                 Collective::Alltoall => ffi::PMPI_Alltoall(from, part, byte, to, part, byte, ranks),
                 _ => unreachable!("{collective:?} moves no parts"),
-            };
-        }
+            }
+        });
     }
 }
 
 impl Drop for Mpi {
     fn drop(&mut self) {
-        self.farewell.leave();
+        if let Some(farewell) = &self.farewell {
+            farewell.leave();
+        }
     }
 }

@@ -1,0 +1,230 @@
+/* Usage: intrusions CHECK...
+ *
+ * Programs that a library in the middle could disturb. Each works without one. Needs at least 2 ranks.
+ */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "check.h"
+
+#define WORLD MPI_COMM_WORLD
+enum { MIB = 1 << 20 };
+
+static int rank, size;
+
+static void count_members(MPI_Comm comm) {
+    int one = 1, sum = 0;
+    MPI_Allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, comm);
+    CHECK(sum == size_of(comm));
+}
+
+static MPI_Comm copy_of(MPI_Comm comm) {
+    MPI_Comm copy;
+    MPI_Comm_dup(comm, &copy);
+    return copy;
+}
+
+static int count_on_free(MPI_Comm comm, int key, void *value, void *state) {
+    (void)key, (void)value, (void)state;
+    count_members(comm);
+    return MPI_SUCCESS;
+}
+
+/* Rank 0's attribute is older than the first collective and rank 1's younger. The rest have none. */
+static void callbacks(void) {
+    int key;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, count_on_free, &key, NULL);
+    MPI_Comm comm = copy_of(WORLD);
+    if (rank == 0)
+        MPI_Comm_set_attr(comm, key, NULL);
+    count_members(comm);
+    if (rank == 1)
+        MPI_Comm_set_attr(comm, key, NULL);
+    if (rank > 1)
+        count_members(comm);
+    MPI_Comm_free(&comm);
+    MPI_Comm_split(WORLD, rank % 2, 0, &comm);
+    count_members(comm);
+    MPI_Comm_free(&comm);
+}
+
+static int refuse_once(MPI_Comm comm, int key, void *value, void *has_refused) {
+    (void)comm, (void)key, (void)value;
+    return (*(int *)has_refused)++ ? MPI_SUCCESS : MPI_ERR_OTHER;
+}
+
+static void refusal(void) {
+    int key, has_refused = 0;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, refuse_once, &key, &has_refused);
+    MPI_Comm comm = copy_of(WORLD);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    count_members(comm);
+    if (rank == 0) {
+        MPI_Comm_set_attr(comm, key, NULL);
+        CHECK(MPI_Comm_free(&comm) != MPI_SUCCESS);
+    }
+    count_members(comm);
+}
+
+static void *copy_world(void *nothing) {
+    MPI_Comm copy = copy_of(WORLD);
+    MPI_Comm_free(&copy);
+    return nothing;
+}
+
+/* A thread of rank 0 is making a communicator, which the others join only after a first collective. */
+static void threads(void) {
+    pthread_t thread;
+    MPI_Comm comm = copy_of(WORLD);
+    if (rank == 0)
+        CHECK(pthread_create(&thread, NULL, copy_world, NULL) == 0);
+    usleep(100000);
+    count_members(comm);
+    if (rank == 0)
+        pthread_join(thread, NULL);
+    else
+        copy_world(NULL);
+    MPI_Comm_free(&comm);
+}
+
+/* Not legal, but harmless in Open MPI on two ranks. */
+static void roomy(void) {
+    enum { ROOM = 20 * MIB };
+    char *own = allocate(ROOM), *all = allocate((size_t)ROOM * size);
+    MPI_Datatype spaced;
+    MPI_Type_create_resized(MPI_CHAR, 0, 2, &spaced);
+    MPI_Type_commit(&spaced);
+    for (int sent = 6; sent < MIB; sent += 100000) {
+        memset(own, rank + 1, ROOM);
+        MPI_Bcast(own, rank == 0 ? sent : ROOM, MPI_CHAR, 0, WORLD);
+        CHECK(own[sent - 1] == 1 && own[sent] == rank + 1);
+        memset(all, 9, ROOM);
+        MPI_Scatter(all, sent, MPI_CHAR, rank == 0 ? MPI_IN_PLACE : own, ROOM, MPI_CHAR, 0, WORLD);
+        CHECK(rank == 0 || (own[sent - 1] == 9 && own[sent] == rank + 1));
+        count_members(WORLD);
+    }
+    memset(own, rank + 1, ROOM);
+    MPI_Bcast(own, rank == 0 ? 6 : 100, spaced, 0, WORLD);
+    CHECK(own[10] == 1 && own[12] == rank + 1);
+    memset(own, rank + 1, ROOM);
+    MPI_Gather(rank == 0 ? MPI_IN_PLACE : own, 6, MPI_CHAR, all, 100000, MPI_CHAR, 0, WORLD);
+    CHECK(rank != 0 || all[100005] == 2);
+    free(own);
+    free(all);
+}
+
+/* The root of a short broadcast goes on before the others have come. */
+static void eager(void) {
+    int value = rank;
+    MPI_Comm comm = copy_of(WORLD);
+    for (int round = 0; round < 2; round++) {
+        if (rank == 1)
+            MPI_Recv(NULL, 0, MPI_INT, 0, 0, comm, MPI_STATUS_IGNORE);
+        MPI_Bcast(&value, 1, MPI_INT, 0, comm);
+        if (rank == 0)
+            MPI_Send(NULL, 0, MPI_INT, 1, 0, comm);
+        CHECK(value == 0);
+        count_members(comm);
+    }
+    MPI_Comm_free(&comm);
+}
+
+static long peak_mib(void) {
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss >> 10;
+}
+
+/* One element with gaps: on all ranks, and then against plain bytes on the root. */
+static void gaps(void) {
+    enum { BLOCK = 4096, BLOCKS = 24576, BYTES = BLOCK * BLOCKS };
+    char *data = memset(allocate(2 * BYTES), rank + 1, 2 * BYTES);
+    MPI_Datatype spaced;
+    MPI_Type_vector(BLOCKS, BLOCK, 2 * BLOCK, MPI_BYTE, &spaced);
+    MPI_Type_commit(&spaced);
+    const long before = peak_mib();
+    for (int root = 0; root < 2; root++) {
+        const bool is_plain = root == 1 && rank == root;
+        memset(data, rank + 1, 2 * BYTES);
+        MPI_Bcast(data, is_plain ? BYTES : 1, is_plain ? MPI_BYTE : spaced, root, WORLD);
+        CHECK(data[2 * BYTES - BLOCK - 1] == root + 1 && data[BLOCK] == rank + 1);
+    }
+    CHECK(peak_mib() - before < 48);
+    free(data);
+}
+
+static void unordered(void) {
+    enum { COUNT = 5000 };
+    static float own[COUNT], ours[COUNT], theirs[COUNT];
+    for (int round = 0; round < 4 * size; round++) {
+        memset(own, 0, sizeof own);
+        own[COUNT - 1] = round / 4 != rank ? 0 : round % 2 ? NAN : -0.0;
+        const MPI_Op op = round % 4 < 2 ? MPI_MIN : MPI_MAX;
+        memcpy(ours, own, sizeof own);
+        memcpy(theirs, own, sizeof own);
+        MPI_Allreduce(MPI_IN_PLACE, ours, COUNT, MPI_FLOAT, op, WORLD);
+        PMPI_Allreduce(MPI_IN_PLACE, theirs, COUNT, MPI_FLOAT, op, WORLD);
+        CHECK(memcmp(ours, theirs, sizeof ours) == 0);
+    }
+}
+
+static size_t bytes_mapped_by_rankplan(void) {
+    FILE *maps = fopen("/proc/self/maps", "r");
+    size_t start, end, bytes = 0;
+    char rest[4096];
+    while (fscanf(maps, "%zx-%zx%4095[^\n]", &start, &end, rest) == 3)
+        if (strstr(rest, ":rankplan-") || strstr(rest, "shm/rankplan-"))
+            bytes += end - start;
+    fclose(maps);
+    return bytes;
+}
+
+static void budget(void) {
+    MPI_Comm comms[40];
+    for (int i = 0; i < LENGTH(comms); i++)
+        count_members(comms[i] = copy_of(WORLD));
+    /* Each rank maps the memory of all, with padding between that takes none. */
+    CHECK(bytes_mapped_by_rankplan() / size <= 6 * MIB);
+    for (int i = 0; i < LENGTH(comms); i++)
+        MPI_Comm_free(&comms[i]);
+    CHECK(bytes_mapped_by_rankplan() / size <= 2 * MIB);
+}
+
+static void limit(void) {
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    MPI_Comm comm = copy_of(WORLD);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){rank == 0 ? usual.rlim_cur : 100000, usual.rlim_max});
+    count_members(comm);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    MPI_Comm_free(&comm);
+}
+
+static void symbols(void) {
+    CHECK(!dlsym(RTLD_DEFAULT, "MPI_Allreduce_c") == !dlsym(RTLD_DEFAULT, "PMPI_Allreduce_c"));
+}
+
+int main(int argc, char **argv) {
+#define NAMED(check) {#check, check}
+    const struct {
+        const char *name;
+        void (*run)(void);
+    } checks[] = {NAMED(callbacks), NAMED(refusal),   NAMED(threads), NAMED(roomy), NAMED(eager),
+                  NAMED(gaps),      NAMED(unordered), NAMED(budget),  NAMED(limit), NAMED(symbols)};
+    int provided, found = 0;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
+    rank = rank_in(WORLD);
+    size = size_of(WORLD);
+    for (int argument = 1; argument < argc; argument++)
+        for (int i = 0; i < LENGTH(checks); i++)
+            if (strcmp(argv[argument], checks[i].name) == 0)
+                checks[i].run(), found++;
+    CHECK(found == argc - 1);
+    return succeed("all holds");
+}
