@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 use std::mem::{self, MaybeUninit};
-use std::slice;
+use std::{ptr, slice};
 
 use mpi_sys::{self as ffi, MPI_Comm, MPI_Datatype};
 
@@ -37,6 +37,29 @@ pub unsafe fn output<T>(call: impl FnOnce(*mut T) -> c_int) -> Result<T> {
 pub fn is_null<Handle: PartialEq>(handle: Handle, null: Handle) -> bool {
     // SAFETY: a handle is an integer or a raw pointer.
     handle == null || handle == unsafe { mem::zeroed() }
+}
+
+pub type DeleteCallback = unsafe extern "C" fn(MPI_Comm, c_int, *mut c_void, *mut c_void) -> c_int;
+
+/// The key of an attribute that duplicates of a communicator do not get. MPI must be running.
+pub fn attribute_key(delete: DeleteCallback) -> Result<c_int> {
+    let (copy, nothing) = (Some(never_copy as _), ptr::null_mut());
+    // SAFETY: the callbacks have MPI's types, and need no state.
+    unsafe { output(|it| ffi::PMPI_Comm_create_keyval(copy, Some(delete), it, nothing)) }
+}
+
+/// An attribute's copy callback, for any kind of handle.
+pub unsafe extern "C" fn never_copy<Handle>(
+    _: Handle,
+    _: c_int,
+    _: *mut c_void,
+    _: *mut c_void,
+    _: *mut c_void,
+    is_copied: *mut c_int,
+) -> c_int {
+    // SAFETY: MPI passes the address of a flag.
+    unsafe { is_copied.write(0) };
+    SUCCESS
 }
 
 /// A communicator that is freed with this value.
@@ -99,12 +122,19 @@ pub unsafe fn complete(start: impl FnOnce(*mut ffi::MPI_Request) -> c_int) -> Re
 }
 
 /// The numbers of all ranks, reduced.
+///
+/// This may be called from a delete callback. Intel MPI's nonblocking call would send messages, and a
+/// rank that got one before its own `MPI_Comm_free` would never run its callback.
 pub fn combine<const N: usize>(comm: MPI_Comm, own: [i64; N], op: ffi::MPI_Op) -> Result<[i64; N]> {
     let mut all = [0; N];
-    let (from, to) = (own.as_ptr().cast(), all.as_mut_ptr().cast());
+    let (from, to, count) = (own.as_ptr().cast(), all.as_mut_ptr().cast(), N as c_int);
     // SAFETY: both buffers hold `N` numbers.
     unsafe {
-        complete(|it| ffi::PMPI_Iallreduce(from, to, N as c_int, ffi::RSMPI_INT64_T, op, comm, it))
+        if cfg!(open_mpi) {
+            complete(|it| ffi::PMPI_Iallreduce(from, to, count, ffi::RSMPI_INT64_T, op, comm, it))
+        } else {
+            check(ffi::PMPI_Allreduce(from, to, count, ffi::RSMPI_INT64_T, op, comm))
+        }
     }?;
     Ok(all)
 }

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use mpi_sys::{self as ffi, MPI_Comm, MPI_Datatype};
 
-use crate::abi::{self, Kind, Result, check, is_null, output};
+use crate::abi::{self, Kind, Result, check, is_null, never_copy, output};
 use crate::world;
 
 /// A larger element is taken to have gaps, which is slower and never wrong.
@@ -166,20 +166,6 @@ fn number(kind: Kind, size: usize) -> Option<Number> {
         (Kind::Real, 8) | (Kind::Complex, 16) => Number::F64,
         _ => return None,
     })
-}
-
-/// An attribute's copy callback, for any kind of handle.
-pub unsafe extern "C" fn never_copy<Handle>(
-    _: Handle,
-    _: c_int,
-    _: *mut c_void,
-    _: *mut c_void,
-    _: *mut c_void,
-    is_copied: *mut c_int,
-) -> c_int {
-    // SAFETY: MPI passes the address of a flag.
-    unsafe { is_copied.write(0) };
-    abi::SUCCESS
 }
 
 unsafe extern "C" fn forget(_: MPI_Datatype, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {

@@ -16,7 +16,7 @@ use crate::channel::{self, Tag};
 use crate::members::{self, Members};
 use crate::report::COLLECTIVES;
 use crate::settings::{SETTINGS, Take};
-use crate::world;
+use crate::{freeing, world};
 
 /// Starting a runtime costs what about a thousand short calls save. A program's first communicators
 /// get one at once. Later ones have to earn it, since many are made for a single call.
@@ -94,7 +94,9 @@ impl Group {
             || bytes / BYTES_WORTH_A_CALL >= CALLS_TO_EARN
             || STARTS.load(Relaxed) < FREE_STARTS
             || SETTINGS.take == Take::All;
-        let shares = [Share::full(), Share::small()].map(|share| share.filter(|_| is_earned));
+        // A delete callback may run inside MPI's handling of a message, where no other can arrive.
+        let may_start = is_earned && freeing::slot_of(self.comm)?.is_none();
+        let shares = [Share::full(), Share::small()].map(|share| share.filter(|_| may_start));
         let lacking = abi::poll(self.comm, shares.each_ref().map(Option::is_none))?;
         let common = shares.into_iter().zip(lacking).find(|&(_, lacking)| lacking == 0);
         let (Some((Some(share), _)), Some(world)) = (common, world::get()) else { return Ok(()) };

@@ -19,6 +19,7 @@ mod datatype;
 mod devices;
 mod direct;
 mod entry;
+mod freeing;
 mod group;
 mod intercept;
 mod members;

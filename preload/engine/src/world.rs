@@ -11,7 +11,6 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use mpi_sys::{self as ffi, MPI_Comm};
 
 use crate::abi::{self, Owned, Result, check, output};
-use crate::datatype::never_copy;
 use crate::group::Group;
 use crate::intercept::{abort, guarded};
 use crate::members::Members;
@@ -97,9 +96,6 @@ fn report_last() -> Result<()> {
     // SAFETY: MPI is running, and the value is not used.
     unsafe {
         let comm = if cfg!(open_mpi) { ffi::RSMPI_COMM_SELF } else { ffi::RSMPI_COMM_WORLD };
-        let nothing = ptr::null_mut();
-        let key =
-            output(|it| ffi::PMPI_Comm_create_keyval(Some(never_copy), Some(finish), it, nothing))?;
-        check(ffi::PMPI_Comm_set_attr(comm, key, nothing))
+        check(ffi::PMPI_Comm_set_attr(comm, abi::attribute_key(finish)?, ptr::null_mut()))
     }
 }
