@@ -74,8 +74,9 @@ fn script(target: Target, subject: &Subject) -> Result<String, Box<dyn std::erro
     let header = Header { kind, partition, account: None, job_name: None, time: None };
     let mut text = Vec::new();
     let options = &subject.job.options.launch;
-    let library =
-        options.preloads().then(|| crate::launch::library::find(subject.known_mpi()).ok());
+    let library = options
+        .preloads()
+        .then(|| crate::launch::library::find(subject.known_mpi(), &[""; 0]).ok());
     Script::new(target, &header, options, &programs)?
         .loading(library.flatten())
         .write(&mut text)?;

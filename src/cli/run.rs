@@ -95,7 +95,7 @@ impl Args {
 
     /// A dry run does not need it to be installed.
     fn library(&self, mpi: Option<Mpi>) -> Result<PreloadLibrary, LibraryError> {
-        match library::find(mpi) {
+        match library::find(mpi, &self.command) {
             Err(LibraryError::Missing { .. }) if self.dry_run => Ok(PreloadLibrary::placeholder()),
             found => found,
         }

@@ -102,7 +102,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         Target { plan, launcher, mpi: subject.mpi(), executable, hosts, srun_mpi, can_wrap: true };
 
     let programs = job::programs(&args.command, plan)?;
-    let library = options.preloads().then(|| library::find(subject.known_mpi())).transpose()?;
+    let library = options.preloads().then(|| library::find(subject.known_mpi(), &args.command));
+    let library = library.transpose()?;
     let script = Script::new(target, &header, options, &programs);
     match (script.map(|script| script.loading(library)), &args.output) {
         (Ok(script), Some(path)) => text::replace_file(path, |out| script.write(out))?,

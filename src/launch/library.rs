@@ -1,10 +1,12 @@
 //! Finds the preload library that was built for the job's MPI.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use itertools::Itertools;
 
+use super::abi::{Family, Linked};
 use crate::emit::{PreloadLibrary, UnloadablePath};
 use crate::release::Mpi;
 
@@ -12,6 +14,8 @@ const DIRECTORY_VARIABLE: &str = "RANKPLAN_PRELOAD_DIR";
 /// The part of the library that belongs to one family. Loading it to ask would load an MPI.
 const ENGINE: &str = "librankplan_preload_engine.so";
 const MARK: &str = "rankplan-preload is built for ";
+const NEITHER: &str =
+    "neither Open MPI's binary interface nor MPICH's; run the job without --preload";
 const HOW_TO_GET: &str = "run `./install.sh --prefix DIR` in rankplan's source with that MPI's mpicc on PATH, then use DIR/bin/rankplan or set RANKPLAN_PRELOAD_DIR to DIR/lib";
 
 #[derive(Debug, thiserror::Error)]
@@ -20,38 +24,73 @@ pub enum LibraryError {
         "--preload needs the library that is built for the job's MPI, and there is none {searched}; {HOW_TO_GET}"
     )]
     Missing { searched: String },
-    #[error("the preload library in {} was built for {built_for}, but the job is for {}; {HOW_TO_GET}", directory.display(), wanted.title())]
-    OtherFamily { directory: PathBuf, built_for: Family, wanted: Mpi },
+    #[error("the preload library in {} was built for {built_for}, but {need}; {HOW_TO_GET}", directory.display())]
+    OtherFamily { directory: PathBuf, built_for: Family, need: String },
+    #[error("the preload library in {} was built for an MPI with {NEITHER}", .0.display())]
+    BuiltForUnknown(PathBuf),
+    #[error("{} uses {}, which has {NEITHER}", program.display(), library.display())]
+    LinkedToUnknown { program: PathBuf, library: PathBuf },
+    #[error(
+        "--preload needs to know the job's MPI, and neither the program nor a launcher tells it; if it has Open MPI's binary interface or MPICH's, give --mpi openmpi or --mpi mpich"
+    )]
+    UnknownMpi,
     #[error(transparent)]
     Path(#[from] UnloadablePath),
 }
 
-/// The libraries of one family have one binary interface.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
-pub enum Family {
-    #[strum(to_string = "Open MPI")]
-    OpenMpi,
-    #[strum(to_string = "MPICH")]
-    Mpich,
+/// A family that the library must be built for.
+struct Need {
+    family: Family,
+    reason: String,
 }
 
-impl Family {
-    fn of(mpi: Mpi) -> Self {
-        if mpi.is_open_mpi() { Self::OpenMpi } else { Self::Mpich }
-    }
+/// What a program is linked to counts for more than what starts it. Where only the launcher is
+/// known, the library itself refuses a program of another family, in its first call.
+fn needs(mpi: Option<Mpi>, command: &[impl AsRef<OsStr>]) -> Result<Vec<Need>, LibraryError> {
+    let programs = command.split(|word| word.as_ref() == ":").filter_map(<[_]>::first);
+    let of_program = |program: &OsStr| {
+        let (Linked { path, family }, program) = (Linked::to(program)?, PathBuf::from(program));
+        let reason = format!("{} uses {}", program.display(), path.display());
+        let need = family.map(|family| Need { family, reason });
+        Some(need.ok_or(LibraryError::LinkedToUnknown { program, library: path }))
+    };
+    let linked: Vec<_> =
+        programs.map(AsRef::as_ref).unique().filter_map(of_program).try_collect()?;
+    let of_job = mpi.filter(|_| linked.is_empty()).map(|mpi| Need {
+        family: Family::of(mpi),
+        reason: format!("the job is for {}", mpi.title()),
+    });
+    Ok(linked.into_iter().chain(of_job).collect())
+}
 
-    /// Nothing unless both files are there, and were built with an MPI.
-    fn in_directory(directory: &Path) -> Option<Self> {
-        let is_whole = directory.join(PreloadLibrary::FILE).is_file();
-        let engine = is_whole.then(|| fs::read(directory.join(ENGINE)))?.ok()?;
-        let text = String::from_utf8_lossy(&engine);
-        let names = [("openmpi;", Self::OpenMpi), ("mpich;", Self::Mpich)];
-        names.into_iter().find(|(name, _)| text.contains(&format!("{MARK}{name}"))).map(|it| it.1)
+/// Nothing unless both files are there, and were built with an MPI.
+fn built_for(directory: &Path) -> Option<Result<Family, LibraryError>> {
+    let is_whole = directory.join(PreloadLibrary::FILE).is_file();
+    let engine = is_whole.then(|| fs::read(directory.join(ENGINE)))?.ok()?;
+    match String::from_utf8_lossy(&engine).split_once(MARK)?.1.split_once(';')?.0 {
+        "openmpi" => Some(Ok(Family::OpenMpi)),
+        "mpich" => Some(Ok(Family::Mpich)),
+        _ => Some(Err(LibraryError::BuiltForUnknown(directory.to_owned()))),
     }
 }
 
-/// If the MPI is not known, the library itself refuses a program of another family.
-pub fn find(mpi: Option<Mpi>) -> Result<PreloadLibrary, LibraryError> {
+fn check(directory: &Path, built_for: Family, needs: &[Need]) -> Result<(), LibraryError> {
+    match needs.iter().find(|need| need.family != built_for) {
+        Some(Need { reason, .. }) => {
+            let (directory, need) = (directory.to_owned(), reason.clone());
+            Err(LibraryError::OtherFamily { directory, built_for, need })
+        }
+        None if needs.is_empty() => Err(LibraryError::UnknownMpi),
+        None => Ok(()),
+    }
+}
+
+/// `command` has the words of the job's programs, with `:` between programs.
+pub fn find(
+    mpi: Option<Mpi>,
+    command: &[impl AsRef<OsStr>],
+) -> Result<PreloadLibrary, LibraryError> {
+    let needs = needs(mpi, command)?;
     let named = env::var_os(DIRECTORY_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from);
     let (directories, searched) = match named {
         Some(path) => {
@@ -64,12 +103,10 @@ pub fn find(mpi: Option<Mpi>) -> Result<PreloadLibrary, LibraryError> {
     let existing = directories.iter().filter_map(|path| path.canonicalize().ok()).unique();
     let mut refusal = None;
     for directory in existing {
-        let Some(built_for) = Family::in_directory(&directory) else { continue };
-        match mpi.filter(|&mpi| Family::of(mpi) != built_for) {
-            Some(wanted) => {
-                refusal.get_or_insert(LibraryError::OtherFamily { directory, built_for, wanted });
-            }
-            None => return Ok(PreloadLibrary::in_directory(&directory)?),
+        let Some(family) = built_for(&directory) else { continue };
+        match family.and_then(|family| check(&directory, family, &needs)) {
+            Ok(()) => return Ok(PreloadLibrary::in_directory(&directory)?),
+            Err(error) => _ = refusal.get_or_insert(error),
         }
     }
     Err(refusal.unwrap_or(LibraryError::Missing { searched }))

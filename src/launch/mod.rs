@@ -3,6 +3,7 @@
 //! The launcher starts [`shim`] in place of the program. The shim gets its orders in one
 //! variable and reports on standard error, so the nodes need share no files but rankplan itself.
 
+mod abi;
 mod choose;
 mod ending;
 mod fit;

@@ -71,10 +71,27 @@ fn a_missing_or_foreign_library_is_refused_with_the_way_to_get_one() {
         sandbox("a:b", "openmpi").refuses(&line, &["cannot be told the directory"]);
         assert_eq!(sandbox("lib", "openmpi").run(&line).status, 0);
     }
-    with_library("lib", "nothing").refuses(
+    with_library("lib", "openmpi").file("lib/librankplan_preload_engine.so", "").refuses(
         &format!("script {GENOA} -n 2 --preload -- ./app"),
         &["none in lib", "install.sh"],
     );
+}
+
+#[test]
+fn an_mpi_of_no_known_family_is_refused() {
+    for command in ["run --dry-run", "script"] {
+        let line = |flags: &str| format!("{command} {GENOA} -n 2 --preload {flags} -- ./app");
+        let sandbox = |family| {
+            with_library("lib", family)
+                .launcher("mpirun", "A vendor's launcher 2.30")
+                .file("node.xml", crate::support::builtin_xml("genoa-2x24"))
+                .variable("HWLOC_XMLFILE", "node.xml")
+        };
+        sandbox("mpich").refuses(&line(""), &["needs to know the job's MPI", "--mpi mpich"]);
+        assert_eq!(sandbox("mpich").run(&line("--mpi mpich")).status, 0);
+        sandbox("another")
+            .refuses(&line("--mpi mpich"), &["neither Open MPI's", "without --preload"]);
+    }
 }
 
 #[test]
