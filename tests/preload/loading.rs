@@ -1,15 +1,19 @@
 //! Which processes get the library, and which are refused it.
 
 use crate::mpi::Mpi;
-use crate::site::{FOR_MPICH, FOR_OPEN_MPI, Site};
+use crate::rig::{GENOA, RIGS};
+use crate::site::{FOR_MPICH, FOR_OPEN_MPI, PROGRAMS, Site};
 
 test_under!([openmpi4, mpich4]: a_library_for_the_other_family_is_refused);
 test_under!([openmpi4]:
     a_program_without_mpi_is_left_alone,
+    a_program_finds_only_the_functions_that_it_would_without,
+    a_program_tells_its_family_where_the_launcher_does_not,
     a_path_with_a_space_works_in_runs_and_scripts,
     a_script_stops_when_the_library_has_gone,
     rankplan_mpi_expects_the_mended_splits,
 );
+test_under!([conda_mpich5]: a_program_with_a_third_interface_is_refused);
 
 fn a_library_for_the_other_family_is_refused(mpi: Mpi) {
     let (library, family) = match mpi {
@@ -24,6 +28,49 @@ fn a_library_for_the_other_family_is_refused(mpi: Mpi) {
     // Here rankplan is not asked, so the library has to notice.
     let preload = "env LD_PRELOAD=$RANKPLAN_PRELOAD_DIR/librankplan_preload.so";
     site.run("-n 2", &format!("{preload} ./mixed-bcast 10")).fails().says(family);
+}
+
+/// MPICH 5 also has the interface of the standard, under the same launcher.
+fn a_program_with_a_third_interface_is_refused(mpi: Mpi) {
+    let build = mpi.build("mixed-bcast").replace("bin/mpicc", "bin/mpicc_abi");
+    let site = Site::one_host(mpi).prepare(&build);
+    let refusal = "neither Open MPI's binary interface nor MPICH's";
+    site.run("-n 2", "./mixed-bcast 10").exits(0);
+    for command in ["run", "script"] {
+        site.shell(&format!(
+            "rankplan {command} {} -- ./mixed-bcast 10",
+            site.job("-n 2 --preload")
+        ))
+        .exits(2)
+        .says("libmpi_abi.so")
+        .says(refusal);
+    }
+    // Behind another program, it is the library that notices.
+    site.run("-n 2 --preload", "env ./mixed-bcast 10").fails().says(refusal);
+}
+
+fn a_program_tells_its_family_where_the_launcher_does_not(mpi: Mpi) {
+    let site = Site::one_host(mpi).with_probe("mixed-bcast").prepare(&format!(
+        "{} -o foreign {RIGS}/mixed-bcast.c; mkdir bin; ln -s $(which rankplan ldd) bin",
+        Mpi::Mpich4.command("mpicc")
+    ));
+    let script = |program: &str| {
+        let job = format!("--topology {GENOA} -n 2 --launcher srun --preload");
+        site.shell(&format!("PATH=$PWD/bin rankplan script {job} -- {program}"))
+    };
+    script("./mixed-bcast").exits(0).prints("librankplan_preload.so");
+    script("./foreign").exits(2).says("built for Open MPI, but ./foreign uses");
+    script("./absent").exits(2).says("needs to know the job's MPI");
+}
+
+fn a_program_finds_only_the_functions_that_it_would_without(mpi: Mpi) {
+    let compile = format!("cc -Wall -Wextra -Werror {PROGRAMS}/optional-mpi.c");
+    let site = Site::one_host(mpi).prepare(&format!(
+        "{compile} -DLIBRARY -shared -fPIC -o own.so; {compile} ./own.so -o optional-mpi"
+    ));
+    for flags in ["", "--preload"] {
+        site.run(&format!("-n 1 {flags}"), "./optional-mpi").exits(0).prints("serial, 2.5");
+    }
 }
 
 fn a_program_without_mpi_is_left_alone(mpi: Mpi) {

@@ -13,6 +13,7 @@ mod cargo;
 mod rig;
 mod site;
 
+mod intrusions;
 mod languages;
 mod large;
 mod loading;

@@ -48,7 +48,7 @@ impl Site {
     /// Builds one of the C programs of these tests.
     pub fn with_program(self, name: &str) -> Self {
         let command = self.mpi.build_from(PROGRAMS, name);
-        self.prepare(&format!("{command} -O2 -pthread"))
+        self.prepare(&format!("{command} -O2 -Wall -Wextra -Werror -pthread"))
     }
 
     /// Builds one of the C programs of the rigs.

@@ -3,6 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* The seconds after which a program counts as hanging. */
+enum { PATIENCE = 60 };
+
 #define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
 
 #define CHECK(condition)                                                                           \

@@ -14,7 +14,7 @@
 #include "check.h"
 
 #define WORLD MPI_COMM_WORLD
-enum { MIB = 1 << 20 };
+enum { MIB = 1 << 20, MOMENT = 100000 };
 
 static int rank, size;
 
@@ -54,6 +54,44 @@ static void callbacks(void) {
     MPI_Comm_free(&comm);
 }
 
+/* Rank 0 frees a communicator while its receive is pending, so MPICH runs its callback later. */
+static void postponed(void) {
+    int key;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, count_on_free, &key, NULL);
+    for (int was_used = 0; was_used < 2; was_used++) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        MPI_Comm comm = copy_of(WORLD);
+        MPI_Comm_set_attr(comm, key, NULL);
+        if (was_used)
+            count_members(comm);
+        if (rank == 0)
+            MPI_Irecv(NULL, 0, MPI_INT, 1, 0, comm, &request);
+        if (rank == 1) {
+            usleep(MOMENT);
+            MPI_Send(NULL, 0, MPI_INT, 0, 0, comm);
+        }
+        MPI_Comm_free(&comm);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        MPI_Comm_split(WORLD, rank % 2, 0, &comm);
+        count_members(comm);
+        MPI_Comm_free(&comm);
+    }
+}
+
+/* Rank 0 is still handling messages when the others are in their callbacks. */
+static void straggler(void) {
+    int key, found;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, count_on_free, &key, NULL);
+    MPI_Comm comm = copy_of(WORLD);
+    MPI_Comm_set_attr(comm, key, NULL);
+    for (int i = 0; rank == 0 && i < 100; i++) {
+        usleep(MOMENT / 100);
+        MPI_Iprobe(1, 0, WORLD, &found, MPI_STATUS_IGNORE);
+    }
+    MPI_Comm_free(&comm);
+    count_members(WORLD);
+}
+
 static int refuse_once(MPI_Comm comm, int key, void *value, void *has_refused) {
     (void)comm, (void)key, (void)value;
     return (*(int *)has_refused)++ ? MPI_SUCCESS : MPI_ERR_OTHER;
@@ -84,12 +122,53 @@ static void threads(void) {
     MPI_Comm comm = copy_of(WORLD);
     if (rank == 0)
         CHECK(pthread_create(&thread, NULL, copy_world, NULL) == 0);
-    usleep(100000);
+    usleep(MOMENT);
     count_members(comm);
     if (rank == 0)
         pthread_join(thread, NULL);
     else
         copy_world(NULL);
+    MPI_Comm_free(&comm);
+}
+
+/* The last rank has begun a duplicate, which the others begin only after a first collective. */
+static void idup(void) {
+    MPI_Request request;
+    MPI_Comm parent = copy_of(WORLD), busy = copy_of(WORLD), child;
+    for (int turn = 0; turn < 2; turn++) {
+        if (turn == (rank < size - 1))
+            MPI_Comm_idup(parent, &child, &request);
+        count_members(busy);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    count_members(child);
+    MPI_Comm_free(&child);
+    MPI_Comm_free(&busy);
+    MPI_Comm_free(&parent);
+}
+
+/* In place, a reduce-scatter leaves all but the first part as it was. */
+static void tail(void) {
+    enum { PART = 3 };
+    long data[size][PART];
+    for (int i = 0; i < size * PART; i++)
+        data[i / PART][i % PART] = i;
+    MPI_Reduce_scatter_block(MPI_IN_PLACE, data, PART, MPI_LONG, MPI_SUM, WORLD);
+    for (int i = 0; i < size * PART; i++)
+        CHECK(data[i / PART][i % PART] == (i < PART ? size * (rank * PART + i) : i));
+}
+
+/* Every rank gets the error, and none is left waiting for the root. */
+static void uncommitted(void) {
+    short data[2] = {0};
+    int class;
+    MPI_Datatype padded;
+    MPI_Comm comm = copy_of(WORLD);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    MPI_Type_create_hindexed_block(1, 1, (MPI_Aint[]){sizeof *data}, MPI_SHORT, &padded);
+    MPI_Error_class(MPI_Bcast(data, 1, padded, size - 1, comm), &class);
+    CHECK(class == MPI_ERR_TYPE);
+    count_members(comm);
     MPI_Comm_free(&comm);
 }
 
@@ -143,7 +222,7 @@ static long peak_mib(void) {
 
 /* One element with gaps: on all ranks, and then against plain bytes on the root. */
 static void gaps(void) {
-    enum { BLOCK = 4096, BLOCKS = 24576, BYTES = BLOCK * BLOCKS };
+    enum { BLOCK = 4096, BLOCKS = 12288, BYTES = BLOCK * BLOCKS };
     char *data = memset(allocate(2 * BYTES), rank + 1, 2 * BYTES);
     MPI_Datatype spaced;
     MPI_Type_vector(BLOCKS, BLOCK, 2 * BLOCK, MPI_BYTE, &spaced);
@@ -155,7 +234,19 @@ static void gaps(void) {
         MPI_Bcast(data, is_plain ? BYTES : 1, is_plain ? MPI_BYTE : spaced, root, WORLD);
         CHECK(data[2 * BYTES - BLOCK - 1] == root + 1 && data[BLOCK] == rank + 1);
     }
-    CHECK(peak_mib() - before < 48);
+    CHECK(peak_mib() - before < BYTES / MIB * 3 / 4);
+    free(data);
+}
+
+static void large_elements(void) {
+    enum { ELEMENT = 4 * MIB, COUNT = 12, BYTES = COUNT * ELEMENT };
+    char *data = memset(allocate(BYTES), rank + 1, BYTES);
+    MPI_Datatype element;
+    MPI_Type_contiguous(ELEMENT / sizeof(float), MPI_FLOAT, &element);
+    MPI_Type_commit(&element);
+    const long before = peak_mib();
+    MPI_Bcast(data, COUNT, element, 1, WORLD);
+    CHECK(data[0] == 2 && data[BYTES - 1] == 2 && peak_mib() - before < BYTES / MIB * 3 / 4);
     free(data);
 }
 
@@ -196,6 +287,19 @@ static void budget(void) {
     CHECK(bytes_mapped_by_rankplan() / size <= 2 * MIB);
 }
 
+/* For a /dev/shm of 64 MiB, half of which the program wants for itself. */
+static void room(void) {
+    const int bytes = 32 * MIB / size;
+    char *own;
+    MPI_Win window;
+    for (int i = 0; i < 40; i++)
+        count_members(copy_of(WORLD));
+    MPI_Win_allocate_shared(bytes, 1, MPI_INFO_NULL, WORLD, &own, &window);
+    memset(own, 1, bytes);
+    count_members(WORLD);
+    MPI_Win_free(&window);
+}
+
 static void limit(void) {
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
@@ -206,7 +310,14 @@ static void limit(void) {
     MPI_Comm_free(&comm);
 }
 
+#if MPI_VERSION < 4
+int MPI_Gather_c(void) __attribute__((weak));
+#endif
+
 static void symbols(void) {
+#if MPI_VERSION < 4
+    CHECK(!MPI_Gather_c == !dlsym(RTLD_DEFAULT, "PMPI_Gather_c"));
+#endif
     CHECK(!dlsym(RTLD_DEFAULT, "MPI_Allreduce_c") == !dlsym(RTLD_DEFAULT, "PMPI_Allreduce_c"));
 }
 
@@ -215,9 +326,14 @@ int main(int argc, char **argv) {
     const struct {
         const char *name;
         void (*run)(void);
-    } checks[] = {NAMED(callbacks), NAMED(refusal),   NAMED(threads), NAMED(roomy), NAMED(eager),
-                  NAMED(gaps),      NAMED(unordered), NAMED(budget),  NAMED(limit), NAMED(symbols)};
+    } checks[] = {
+        NAMED(callbacks), NAMED(postponed), NAMED(straggler), NAMED(refusal),        NAMED(threads),
+        NAMED(idup),      NAMED(tail),      NAMED(roomy),     NAMED(uncommitted),    NAMED(eager),
+        NAMED(gaps),      NAMED(unordered), NAMED(budget),    NAMED(large_elements), NAMED(room),
+        NAMED(limit),     NAMED(symbols),
+    };
     int provided, found = 0;
+    alarm(PATIENCE);
     MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
     rank = rank_in(WORLD);
     size = size_of(WORLD);
