@@ -40,7 +40,8 @@ fn sizes(row: Row) -> String {
 /// Exact, because a fault may begin at one byte more.
 fn size(bytes: i64) -> String {
     let units = [(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB"), (1_000_000, "MB")];
-    let (unit, name) = units.into_iter().find(|(unit, _)| bytes % unit == 0).unwrap_or((1, ""));
+    let whole = units.into_iter().find(|&(unit, _)| bytes >= unit && bytes % unit == 0);
+    let (unit, name) = whole.unwrap_or((1, ""));
     format!("{}{name}", bytes / unit)
 }
 
@@ -72,7 +73,7 @@ mod tests {
     #[test]
     fn calls_of_like_size_share_a_row_and_the_largest_gives_the_flag() {
         let mut tally = Tally::default();
-        for bytes in [8, 4096, 40_000] {
+        for bytes in [0, 8, 4096, 40_000] {
             tally.add(&sample(Collective::Allreduce, bytes, 4, 1));
         }
         let report = report(&tally, 2);
@@ -81,7 +82,7 @@ mod tests {
         assert_eq!(
             rows.collect::<Vec<_>>(),
             [
-                "allreduce taken 1 8 3.0µs",
+                "allreduce taken 2 0 to 8 6.0µs",
                 "allreduce taken 2 4KiB to 40000 6.0µs",
                 "to plan for this program: --collective allreduce:40000:i32"
             ]
