@@ -191,5 +191,7 @@ with_profiling_name!("MPI_Init", "MPI_Init", (count, arguments));
 with_profiling_name!("MPI_Init_thread", "MPI_Init_thread", (count, arguments, required, provided));
 with_profiling_name!("MPI_Comm_free", "MPI_Comm_free", (comm));
 with_profiling_name!("MPI_Comm_disconnect", "MPI_Comm_free", (comm));
+with_profiling_name!("MPI_Buffer_attach", "MPI_Buffer_attach", (buffer, size));
+with_profiling_name!("MPI_Buffer_detach", "MPI_Buffer_detach", (buffer, size));
 // The word stands for no argument, and nobody reads it.
 with_profiling_name!("MPI_Finalize", "MPI_Finalize", (nothing));

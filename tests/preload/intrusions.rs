@@ -10,6 +10,7 @@ test_under!([openmpi4, mpich4]:
     a_duplicate_in_another_thread_does_not_block_a_collective,
     callbacks_communicate_inside_finalize,
     shared_memory_has_one_budget,
+    a_collective_makes_room_for_buffered_sends,
     a_file_size_limit_ends_no_rank,
     nans_and_signed_zeros_compare_as_in_mpi,
     every_rank_learns_of_an_uncommitted_type,
@@ -71,6 +72,10 @@ fn a_rank_outlives_its_first_thread(mpi: Mpi) {
 
 fn shared_memory_has_one_budget(mpi: Mpi) {
     assert_undisturbed(mpi, 2, "budget");
+}
+
+fn a_collective_makes_room_for_buffered_sends(mpi: Mpi) {
+    assert_undisturbed(mpi, 2, "buffered");
 }
 
 fn a_file_size_limit_ends_no_rank(mpi: Mpi) {

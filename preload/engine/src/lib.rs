@@ -13,6 +13,7 @@ mod abi;
 mod backoff;
 mod broadcast;
 mod budget;
+mod buffered;
 mod call;
 mod channel;
 mod datatype;

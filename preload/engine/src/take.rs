@@ -1,7 +1,7 @@
 //! Gives a collective to the runtime.
 //!
 //! Whether a buffer suits it is known only to the rank that has the buffer. A rank whose buffers do
-//! not suit calls the runtime's barrier instead. The runtime then tells all ranks that they disagree,
+//! not suit makes another, empty call instead. The runtime then tells all ranks that they disagree,
 //! before it has changed any input, and all go another way together.
 
 use std::ops::Range;
@@ -12,7 +12,7 @@ use rankplan_runtime::{Collective, Communicator, Element, Error, Op, Source, Tar
 use crate::abi::Result;
 use crate::call::{Buffer, Call, Message};
 use crate::datatype::Number;
-use crate::devices;
+use crate::{buffered, devices};
 
 /// Addresses of ordinary memory that the program has lent for the call.
 #[derive(Clone)]
@@ -52,11 +52,14 @@ impl Answer {
 
 #[inline(always)]
 pub fn attempt(runtime: &mut Communicator, call: &Call, part: Message) -> Result<Answer> {
+    if buffered::is_attached() {
+        return Ok(decline(runtime, call));
+    }
     if call.collective == Collective::Barrier {
         return Ok(Answer::of(runtime.barrier()));
     }
     let Some(buffers) = Buffers::of(call, part, runtime.rank(), runtime.size())? else {
-        return Ok(decline(runtime));
+        return Ok(decline(runtime, call));
     };
     let outcome = match call.reduction(part.datatype) {
         None => buffers.transfer(runtime, call),
@@ -73,7 +76,7 @@ pub fn attempt(runtime: &mut Communicator, call: &Call, part: Message) -> Result
         Some((Number::F32, op)) => buffers.reduce::<f32>(runtime, call, op),
         Some((Number::F64, op)) => buffers.reduce::<f64>(runtime, call, op),
     };
-    Ok(outcome.unwrap_or_else(|| decline(runtime)))
+    Ok(outcome.unwrap_or_else(|| decline(runtime, call)))
 }
 
 /// With a NaN or zeros of both signs, a minimum or maximum depends on the order and the instructions
@@ -87,8 +90,11 @@ fn is_unordered_f64(bits: u64) -> bool {
 }
 
 #[cold]
-fn decline(runtime: &mut Communicator) -> Answer {
-    _ = runtime.barrier();
+fn decline(runtime: &mut Communicator, call: &Call) -> Answer {
+    _ = match call.collective {
+        Collective::Barrier => runtime.broadcast(Target::none(), 0),
+        _ => runtime.barrier(),
+    };
     Answer::Declined
 }
 

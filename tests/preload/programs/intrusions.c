@@ -214,6 +214,29 @@ static void eager(void) {
     MPI_Comm_free(&comm);
 }
 
+/* Rank 0's buffer has room for one round, and only a collective comes between the rounds. */
+static void buffered(void) {
+    enum { MESSAGES = 8, BYTES = 64 << 10 };
+    static char message[BYTES], buffer[MESSAGES * (BYTES + MPI_BSEND_OVERHEAD) + BYTES / 2];
+    if (rank == 0)
+        MPI_Buffer_attach(buffer, sizeof buffer);
+    for (int round = 0; round < 6; round++) {
+        for (int i = 0; rank == 0 && i < MESSAGES; i++)
+            MPI_Bsend(message, BYTES, MPI_BYTE, 1, 0, WORLD);
+        for (int i = 0; rank == 1 && i < MESSAGES; i++)
+            MPI_Recv(message, BYTES, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        if (rank == 0)
+            usleep(MOMENT);
+        if (round % 2)
+            MPI_Barrier(WORLD);
+        else
+            count_members(WORLD);
+    }
+    if (rank == 0)
+        MPI_Buffer_detach(&(void *){NULL}, &(int){0});
+    count_members(WORLD);
+}
+
 static long peak_mib(void) {
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
@@ -282,6 +305,7 @@ static void budget(void) {
         count_members(comms[i] = copy_of(WORLD));
     /* Each rank maps the memory of all, with padding between that takes none. */
     CHECK(bytes_mapped_by_rankplan() / size <= 6 * MIB);
+    CHECK((bytes_mapped_by_rankplan() > 0) == (getenv("RANKPLAN_PRELOAD_TAKE") != NULL));
     for (int i = 0; i < LENGTH(comms); i++)
         MPI_Comm_free(&comms[i]);
     CHECK(bytes_mapped_by_rankplan() / size <= 2 * MIB);
@@ -330,7 +354,7 @@ int main(int argc, char **argv) {
         NAMED(callbacks), NAMED(postponed), NAMED(straggler), NAMED(refusal),        NAMED(threads),
         NAMED(idup),      NAMED(tail),      NAMED(roomy),     NAMED(uncommitted),    NAMED(eager),
         NAMED(gaps),      NAMED(unordered), NAMED(budget),    NAMED(large_elements), NAMED(room),
-        NAMED(limit),     NAMED(symbols),
+        NAMED(limit),     NAMED(symbols),   NAMED(buffered),
     };
     int provided, found = 0;
     alarm(PATIENCE);

@@ -9,7 +9,7 @@ use crate::abi::{SUCCESS, code_of};
 use crate::call::{Buffer, Call};
 use crate::intercept::{self, guarded};
 use crate::split::Split;
-use crate::{registry, world};
+use crate::{buffered, registry, world};
 
 type Address = *mut c_void;
 
@@ -98,6 +98,26 @@ unsafe extern "C-unwind" fn free(
 ) -> c_int {
     // SAFETY: the argument goes on as it came. MPI is left to refuse a null address.
     unsafe { if comm.is_null() { next(comm) } else { registry::free(*comm, || next(comm)) } }
+}
+
+#[unsafe(export_name = "rankplan_MPI_Buffer_attach")]
+unsafe extern "C-unwind" fn attach(
+    buffer: Address,
+    size: c_int,
+    next: unsafe extern "C-unwind" fn(Address, c_int) -> c_int,
+) -> c_int {
+    // SAFETY: the arguments go on as they came.
+    on_success(unsafe { next(buffer, size) }, buffered::note_attached)
+}
+
+#[unsafe(export_name = "rankplan_MPI_Buffer_detach")]
+unsafe extern "C-unwind" fn detach(
+    buffer: Address,
+    size: Address,
+    next: unsafe extern "C-unwind" fn(Address, Address) -> c_int,
+) -> c_int {
+    // SAFETY: the arguments go on as they came.
+    on_success(unsafe { next(buffer, size) }, buffered::note_detached)
 }
 
 #[unsafe(export_name = "rankplan_MPI_Init")]
