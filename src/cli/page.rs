@@ -84,8 +84,9 @@ fn script(mut target: Target, subject: &Subject) -> Result<String, Box<dyn std::
     }
     let mut text = Vec::new();
     let options = &subject.job.options.launch;
-    let library =
-        options.preloads().then(|| crate::launch::library::find(subject.known_mpi()).ok());
+    let library = options
+        .preloads()
+        .then(|| crate::launch::library::find(subject.known_mpi(), &[""; 0]).ok());
     Script::new(target, &header, &subject.job, &programs)?
         .loading(library.flatten())
         .write(&mut text)?;

@@ -118,7 +118,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     if !args.output.as_deref().is_some_and(is_own_script) {
         args.command.iter().for_each(|word| protect_files_in(word));
     }
-    let library = options.preloads().then(|| library::find(subject.known_mpi())).transpose()?;
+    let library = options.preloads().then(|| library::find(subject.known_mpi(), &args.command));
+    let library = library.transpose()?;
     let script = Script::new(target, &header, &subject.job, &programs);
     match (script.map(|script| script.loading(library)), &args.output) {
         (Ok(script), Some(path)) => text::write_file(path, |out| script.write(out))?,

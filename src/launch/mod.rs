@@ -4,6 +4,7 @@
 //! in place of the program. The shim gets its orders in variables and reports through a
 //! [`channel`], so the nodes need share no files but rankplan itself.
 
+mod abi;
 mod channel;
 mod choose;
 mod counts;
