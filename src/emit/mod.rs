@@ -293,7 +293,8 @@ impl<'a> LaunchLine<'a> {
     /// tasks. Allowing it to oversubscribe instead would make Open MPI 5 drop the binding.
     pub fn widen_slurm_slots(&mut self, target: &Target, nodes: usize) {
         if self.is_open_mpis() {
-            let slots = format!("{}(x{nodes})", target.fullest());
+            let each = target.plan.nodes.iter().map(|&run| open_mpi::slots_on(target, run));
+            let slots = format!("{}(x{nodes})", each.max().unwrap_or(1));
             self.variables.push(("SLURM_TASKS_PER_NODE", Word::Text(slots)));
         }
     }

@@ -8,7 +8,7 @@ use super::rankfile::{NodeName, Rankfile, exact_unit};
 use super::{Attachment, EmitError, LaunchLine, MAX_WORD, Target, Word};
 use crate::hostlist::Host;
 use crate::job::Unit;
-use crate::plan::{Binding, Layout, Machine};
+use crate::plan::{Binding, Layout, Machine, NodeRun};
 use crate::release::Version;
 use crate::topology::Numbering;
 
@@ -112,6 +112,12 @@ fn exact_rankfile<'a>(target: &Target<'a>) -> Result<Rankfile<'a>, EmitError> {
     Rankfile::new(target.plan, target.hosts, unit)
 }
 
+/// Spare slots let a program call `MPI_Comm_spawn`, which Open MPI 4 cannot do beside a rankfile.
+pub fn slots_on(target: &Target, run: NodeRun) -> u32 {
+    let cores = target.plan.topology_of(&target.plan.layouts[run.layout]).cores.len() as u32;
+    if target.can_wrap && target.mpi.version.0 >= 5 { run.ranks.max(cores) } else { run.ranks }
+}
+
 /// Open MPI 5 refuses a host that is not in its list, or that has fewer slots than ranks.
 fn host_slots(target: &Target, rankfile: &Rankfile) -> Option<String> {
     if matches!(rankfile.name(0), NodeName::Relative(_)) {
@@ -119,6 +125,6 @@ fn host_slots(target: &Target, rankfile: &Rankfile) -> Option<String> {
     }
     let entries = (0..)
         .zip(target.plan.each_node())
-        .map(|(node, run)| format!("{}:{}", rankfile.name(node), run.ranks));
+        .map(|(node, run)| format!("{}:{}", rankfile.name(node), slots_on(target, run)));
     Some(entries.collect_vec().join(",")).filter(|list| list.len() < MAX_WORD)
 }

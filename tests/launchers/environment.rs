@@ -93,3 +93,13 @@ fn standard_input_reaches_rank_0(mpi: Mpi) {
         assert_eq!(Rig::machine(GENOA).with(mpi).shell(&commands).exits(0).stdout, "hello\n");
     }
 }
+
+test_under!([conda_openmpi5]: a_rank_may_spawn_processes);
+
+fn a_rank_may_spawn_processes(mpi: Mpi) {
+    let rig = Rig::cluster(&[GENOA]).with(mpi);
+    let job = format!("--topology genoa-2x24 -n 1 -w node1 {} -- ./spawn", mpi.flags());
+    for commands in run_and_script(&job) {
+        rig.shell(&format!("{}; {commands}", mpi.build("spawn"))).lists(&["2 children"]);
+    }
+}
