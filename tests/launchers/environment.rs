@@ -98,7 +98,7 @@ test_under!([conda_openmpi5]: a_rank_may_spawn_processes);
 
 fn a_rank_may_spawn_processes(mpi: Mpi) {
     let rig = Rig::cluster(&[GENOA]).with(mpi);
-    let job = format!("--topology genoa-2x24 -n 1 -w node1 {} -- ./spawn", mpi.flags());
+    let job = format!("--topology genoa-2x24 -n 1 -c 2 -w node1 {} -- ./spawn", mpi.flags());
     for commands in run_and_script(&job) {
         rig.shell(&format!("{}; {commands}", mpi.build("spawn"))).lists(&["2 children"]);
     }

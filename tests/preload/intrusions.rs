@@ -54,6 +54,7 @@ fn a_refused_free_leaves_the_communicator_working(mpi: Mpi) {
 
 fn a_pending_duplicate_does_not_block_a_collective(mpi: Mpi) {
     assert_undisturbed(mpi, 2, "idup");
+    assert_undisturbed(mpi, 2, "idup_of_the_same");
 }
 
 fn a_duplicate_in_another_thread_does_not_block_a_collective(mpi: Mpi) {

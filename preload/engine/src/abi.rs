@@ -111,35 +111,36 @@ impl Drop for OwnedType {
     }
 }
 
-/// Starts a collective and waits for it. Open MPI's blocking ones may first make communicators.
+/// The numbers of all ranks, reduced. Open MPI's may first make communicators, so this is only for a
+/// call in which it would do that anyway.
 ///
-/// # Safety
-///
-/// `start` must write a request if it succeeds.
-pub unsafe fn complete(start: impl FnOnce(*mut ffi::MPI_Request) -> c_int) -> Result<()> {
-    // SAFETY: the caller vouches for the request.
-    unsafe { check(ffi::PMPI_Wait(&mut output(start)?, ffi::RSMPI_STATUS_IGNORE)) }
-}
-
-/// The numbers of all ranks, reduced.
-///
-/// This may be called from a delete callback. Intel MPI's nonblocking call would send messages, and a
-/// rank that got one before its own `MPI_Comm_free` would never run its callback.
+/// The library starts no nonblocking collective. Open MPI's would be mixed up with the rounds of a
+/// pending `MPI_Comm_idup`, and Intel MPI's keep a rank from running its delete callbacks.
 pub fn combine<const N: usize>(comm: MPI_Comm, own: [i64; N], op: ffi::MPI_Op) -> Result<[i64; N]> {
     let mut all = [0; N];
     let (from, to, count) = (own.as_ptr().cast(), all.as_mut_ptr().cast(), N as c_int);
     // SAFETY: both buffers hold `N` numbers.
-    unsafe {
-        if cfg!(open_mpi) {
-            complete(|it| ffi::PMPI_Iallreduce(from, to, count, ffi::RSMPI_INT64_T, op, comm, it))
-        } else {
-            check(ffi::PMPI_Allreduce(from, to, count, ffi::RSMPI_INT64_T, op, comm))
-        }
-    }?;
+    check(unsafe { ffi::PMPI_Allreduce(from, to, count, ffi::RSMPI_INT64_T, op, comm) })?;
     Ok(all)
 }
 
-/// The sums of all ranks' votes.
+/// The pair of each of `ranks` ranks. Open MPI makes no communicator for an all-to-all.
+pub fn exchange(comm: MPI_Comm, ranks: usize, own: [c_int; 2]) -> Result<Vec<[c_int; 2]>> {
+    let (copies, mut all) = (vec![own; ranks], vec![[0; 2]; ranks]);
+    let (from, to) = (copies.as_ptr().cast(), all.as_mut_ptr().cast());
+    // SAFETY: both buffers hold a pair for each rank.
+    check(unsafe {
+        let int = ffi::RSMPI_INT32_T;
+        if cfg!(open_mpi) {
+            ffi::PMPI_Alltoall(from, 2, int, to, 2, int, comm)
+        } else {
+            ffi::PMPI_Allgather(from, 2, int, to, 2, int, comm)
+        }
+    })?;
+    Ok(all)
+}
+
+/// The sums of all ranks' votes, where [`combine`] may be used.
 pub fn poll<const N: usize>(comm: MPI_Comm, votes: [bool; N]) -> Result<[c_int; N]> {
     // SAFETY: it is a constant.
     let sums = combine(comm, votes.map(i64::from), unsafe { ffi::RSMPI_SUM })?;

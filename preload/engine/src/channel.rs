@@ -43,13 +43,8 @@ pub fn open(group: &Group, world: &World) -> Result<(Link, Tag)> {
     let tag = Tag::unused();
     // SAFETY: the communicator is ours.
     let rank = unsafe { output(|it| ffi::PMPI_Comm_rank(world.channel, it)) }?;
-    let (own, mut addresses) = (Address { rank, tag: tag.0 }, vec![Address::default(); group.size]);
-    // SAFETY: an address is two ints, and there is room for one of each rank.
-    unsafe {
-        let (from, to, int) =
-            ((&raw const own).cast(), addresses.as_mut_ptr().cast(), ffi::RSMPI_INT32_T);
-        abi::complete(|it| ffi::PMPI_Iallgather(from, 2, int, to, 2, int, group.comm, it))?;
-    }
+    let pairs = abi::exchange(group.comm, group.size, [rank, tag.0])?;
+    let addresses = pairs.into_iter().map(|[rank, tag]| Address { rank, tag }).collect();
     let (ranks, channel, host) = (group.comm, world.channel, world.host as usize);
     Ok((Link { ranks, channel, addresses, rank: group.rank, host }, tag))
 }

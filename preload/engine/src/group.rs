@@ -97,7 +97,13 @@ impl Group {
         // A delete callback may run inside MPI's handling of a message, where no other can arrive.
         let may_start = is_earned && freeing::slot_of(self.comm)?.is_none();
         let shares = [Share::full(), Share::small()].map(|share| share.filter(|_| may_start));
-        let lacking = abi::poll(self.comm, shares.each_ref().map(Option::is_none))?;
+        let lacks = shares.each_ref().map(|share| share.is_none().into());
+        let lacking = if cfg!(open_mpi) {
+            let votes = abi::exchange(self.comm, self.size, lacks)?;
+            [0, 1].map(|share| votes.iter().map(|vote| vote[share]).sum())
+        } else {
+            abi::poll(self.comm, lacks.map(|lack| lack != 0))?
+        };
         let common = shares.into_iter().zip(lacking).find(|&(_, lacking)| lacking == 0);
         let (Some((Some(share), _)), Some(world)) = (common, world::get()) else { return Ok(()) };
         STARTS.fetch_add(1, Relaxed);

@@ -147,6 +147,31 @@ static void idup(void) {
     MPI_Comm_free(&parent);
 }
 
+/* One rank has gone further with a duplicate of the very communicator that a call is on. */
+static void idup_of_the_same(void) {
+    enum { LONG = 17 << 20 };
+    static char data[LONG];
+    for (int call = 0; call < 2; call++) {
+        MPI_Request request;
+        MPI_Comm parent = copy_of(WORLD), child;
+        MPI_Comm_idup(parent, &child, &request);
+        if (rank == 1) {
+            usleep(100000);
+            MPI_Send(NULL, 0, MPI_INT, 0, 0, parent);
+        } else if (rank == 0) {
+            MPI_Recv(NULL, 0, MPI_INT, 1, 0, parent, MPI_STATUS_IGNORE);
+        }
+        if (call == 0)
+            count_members(parent);
+        else
+            MPI_Bcast(data, LONG, MPI_CHAR, 0, parent);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        count_members(child);
+        MPI_Comm_free(&child);
+        MPI_Comm_free(&parent);
+    }
+}
+
 /* In place, a reduce-scatter leaves all but the first part as it was. */
 static void tail(void) {
     enum { PART = 3 };
@@ -353,6 +378,7 @@ int main(int argc, char **argv) {
     } checks[] = {
         NAMED(callbacks), NAMED(postponed), NAMED(straggler), NAMED(refusal),        NAMED(threads),
         NAMED(idup),      NAMED(tail),      NAMED(roomy),     NAMED(uncommitted),    NAMED(eager),
+        NAMED(idup_of_the_same),
         NAMED(gaps),      NAMED(unordered), NAMED(budget),    NAMED(large_elements), NAMED(room),
         NAMED(limit),     NAMED(symbols),   NAMED(buffered),
     };
