@@ -66,7 +66,7 @@ fn values(rig: &Rig, commands: &str) -> String {
 
 #[test]
 #[ignore = "needs Open MPI; see tests/real.sh"]
-fn intels_masks_follow_the_hierarchy_that_is_in_force() {
+fn level_zeros_masks_follow_the_hierarchy_that_is_in_force() {
     let rig = Rig::machine(AURORA);
     let launch = format!("{} -- show-affinity ZE_AFFINITY_MASK", Mpi::OpenMpi4.flags());
     for (hierarchy, job, masks) in [

@@ -5,7 +5,7 @@ use std::fs;
 use crate::mpi::Mpi;
 use crate::rig::{FAKE_DRIVERS, GENOA, POLARIS, Rig};
 
-test_under!(all: each_node_is_asked_what_its_cgroup_grants);
+test_under!(all: each_node_is_asked_what_it_grants);
 
 const PBS: &str = "export PBS_NODEFILE=$PWD/nodes; hostname >nodes";
 const LSF: &str = "export LSB_JOBID=7 LSB_MCPU_HOSTS=\"$(hostname) 4\"";
@@ -75,7 +75,7 @@ fn the_cpus_that_lsf_chose_are_the_grant() {
         .lists(&[&format!("0 {host} 10-11"), &format!("1 {host} 30-31")]);
 }
 
-fn each_node_is_asked_what_its_cgroup_grants(mpi: Mpi) {
+fn each_node_is_asked_what_it_grants(mpi: Mpi) {
     let rig = Rig::confined_cluster(GENOA, &["4-7", "26-29"]).with(mpi);
     let nodes = "export PBS_NODEFILE=$PWD/nodes; printf 'node%s\\n' 1 1 1 1 2 2 2 2 >nodes";
     for machine in ["", "--topology genoa-2x24"] {
