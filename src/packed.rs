@@ -5,10 +5,9 @@ use std::env;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use miniz_oxide::{deflate, inflate};
+use rankplan_emit::MAX_WORD;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-
-use crate::emit::MAX_WORD;
 
 const MAX_UNPACKED: usize = 1 << 30;
 

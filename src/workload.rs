@@ -1,11 +1,11 @@
 //! What `rankplan run` hands to `rankplan-mpi`.
 
+use rankplan_model::job::{FlagError, Flags, JobOptions, WorkOptions};
+use rankplan_model::plan::Plan;
+use rankplan_model::release::Launcher;
 use serde::{Deserialize, Serialize};
 
-use crate::job::{FlagError, Flags, JobOptions, WorkOptions};
 use crate::packed::{self, PackedError};
-use crate::plan::Plan;
-use crate::release::Launcher;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Workload {

@@ -1,20 +1,21 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use rankplan_check::{Input, Launch, Review, Reviewer};
+use rankplan_model::cpuset::CpuSet;
+use rankplan_model::finding::Finding;
+use rankplan_model::job::{JobOptions, LaunchOptions, MAX_NODES, NodeOptions, WorkOptions};
+use rankplan_model::release::{Launcher, Mpi, SlurmVersion};
+use rankplan_planner::Planner;
+use rankplan_planner::Subject;
+use rankplan_render::document::Part;
+use rankplan_render::html::{self, Page};
+use rankplan_render::{self as render, rows, svg};
 use serde::Serialize;
 
 use super::output::{self, ReportFormat as Format, Strictness};
 use super::{Error, plan};
-use crate::check::Subject;
-use crate::cpuset::CpuSet;
-use crate::finding::Finding;
-use crate::job::{JobOptions, LaunchOptions, MAX_NODES, NodeOptions, WorkOptions};
-use crate::planner::Planner;
-use crate::release::{Launcher, Mpi, SlurmVersion};
-use crate::render::document::Part;
-use crate::render::html::{self, Page};
-use crate::render::{self, rows, svg};
-use crate::review::{Input, Launch, Review, Reviewer};
+use crate::system::RealSystem;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -100,11 +101,11 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let input = match &args.file {
-        Some(path) => Input::file(path)?,
-        None => Input::command(&args.command)?,
+        Some(path) => Input::file(&RealSystem, path)?,
+        None => Input::command(&RealSystem, &args.command)?,
     };
     let options = args.options();
-    let mut planner = Planner::new(&options)?;
+    let mut planner = Planner::new(&RealSystem, &options)?;
     // The input is for a job to come, not for an allocation that happens to be around.
     planner.allocation = None;
     let environment = args.env.iter().cloned().collect();

@@ -2,14 +2,16 @@
 
 use std::path::PathBuf;
 
+use rankplan_emit::Hosts;
+use rankplan_model::job::{Flags, JobOptions, NodeOptions, read_job_file};
+use rankplan_model::plan::{Plan, SavedPlan};
+use rankplan_model::system::System;
+use rankplan_planner::Planner;
+use rankplan_planner::Subject;
+
 use super::Error;
 use super::saved::Origin;
-use crate::check::Subject;
-use crate::emit::Hosts;
-use crate::job::{Flags, JobOptions, NodeOptions, read_job_file};
-use crate::plan::{Plan, SavedPlan};
-use crate::planner::Planner;
-use crate::text;
+use crate::system::RealSystem;
 
 #[derive(clap::Args, Clone, Debug)]
 pub struct JobArgs {
@@ -27,7 +29,7 @@ pub struct JobArgs {
 
 /// A job that has been read, and not planned yet.
 pub struct Request {
-    pub planner: Planner,
+    pub planner: Planner<'static>,
     pub options: JobOptions,
     pub saved: Option<Plan>,
     origin: Option<Origin>,
@@ -37,7 +39,7 @@ impl JobArgs {
     pub fn read(&self) -> Result<Request, Error> {
         let mut options = self.options.clone();
         if let Some(path) = &self.job {
-            options = options.or(&read_job_file(path)?)?;
+            options = options.or(&read_job_file(&RealSystem, path)?)?;
         }
         let Some(path) = &self.plan else {
             let planner = planner(&options)?;
@@ -46,7 +48,7 @@ impl JobArgs {
         if let Some(flag) = placement_flags(&options).to_words().into_iter().next() {
             return Err(Error::ChangesSavedPlan(flag));
         }
-        let saved = SavedPlan::read(path)?;
+        let saved = SavedPlan::read(&RealSystem, path)?;
         let given = options.node.clone();
         options = options.or(&JobOptions::from_words(&saved.job)?)?;
         let mut planner = planner(&options)?;
@@ -70,9 +72,9 @@ impl JobArgs {
 }
 
 /// Also protects the launcher, which is an input that is never read.
-fn planner(options: &JobOptions) -> Result<Planner, Error> {
-    options.launch.launcher_path.iter().for_each(|launcher| text::protect(launcher));
-    Ok(Planner::new(options)?)
+fn planner(options: &JobOptions) -> Result<Planner<'static>, Error> {
+    options.launch.launcher_path.iter().for_each(|launcher| RealSystem.protect(launcher));
+    Ok(Planner::new(&RealSystem, options)?)
 }
 
 /// The options that decide the binding.
@@ -84,6 +86,12 @@ fn placement_flags(options: &JobOptions) -> JobOptions {
 }
 
 impl Request {
+    /// For a command that writes a launch line, and so needs the MPI even if no finding does.
+    pub fn plan_for_launch(&self) -> Result<Subject, Error> {
+        let subject = self.plan()?;
+        Ok(Subject { known_mpi: self.planner.mpi_of(&subject.job), ..subject })
+    }
+
     pub fn plan(&self) -> Result<Subject, Error> {
         let Some((plan, origin)) = self.saved.as_ref().zip(self.origin.as_ref()) else {
             return Ok(self.planner.plan(self.options.clone())?);

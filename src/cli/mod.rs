@@ -23,16 +23,16 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use rankplan_emit::HeaderError;
+use rankplan_model::files::ReadError;
+use rankplan_model::finding::Severity;
+use rankplan_model::job::{FlagError, JobFileError, normalise_spellings};
+use rankplan_model::plan::SavedPlanError;
+use rankplan_model::prose::{UnknownName, count};
+use rankplan_planner::PlanningError;
+use rankplan_render::findings::style;
 
-use crate::emit::HeaderError;
-use crate::finding::Severity;
-use crate::job::{FlagError, JobFileError, normalise_spellings};
-use crate::launch::{LaunchError, shim, sighting};
-use crate::plan::SavedPlanError;
-use crate::planner::PlanningError;
-use crate::render::findings::style;
-use crate::text::ReadError;
-use crate::words::{UnknownName, count};
+use crate::run::{LaunchError, shim, sighting};
 
 /// Plans an MPI job for the hardware that it will run on, before it waits in the queue
 #[derive(Parser)]
@@ -93,17 +93,17 @@ enum Error {
     #[error(transparent)]
     Launch(#[from] LaunchError),
     #[error(transparent)]
-    Library(#[from] crate::launch::library::LibraryError),
+    Library(#[from] crate::run::library::LibraryError),
     #[error(transparent)]
     Name(#[from] UnknownName),
     #[error(transparent)]
     Read(#[from] ReadError),
     #[error(transparent)]
-    Input(#[from] crate::review::InputError),
+    Input(#[from] rankplan_check::InputError),
     #[error(transparent)]
     Header(#[from] HeaderError),
     #[error(transparent)]
-    Sinfo(#[from] crate::job::SinfoError),
+    Sinfo(#[from] rankplan_model::job::SinfoError),
     #[error(
         "{0} would change the binding, and --plan keeps the saved one; plan again without --plan"
     )]
@@ -125,7 +125,7 @@ enum Error {
     #[error("--list has no picture; name a machine to draw, or use --format table or json")]
     NothingToDraw,
     #[error(transparent)]
-    Write(#[from] crate::text::WriteError),
+    Write(#[from] crate::system::WriteError),
     #[error("cannot write the output: {0}")]
     Output(#[from] io::Error),
 }

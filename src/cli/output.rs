@@ -5,9 +5,8 @@ use std::process::ExitCode;
 
 use anstream::AutoStream;
 use clap::ValueEnum;
-
-use crate::finding::{Finding, Severity};
-use crate::render::{self, document::Part};
+use rankplan_model::finding::{Finding, Severity};
+use rankplan_render::{self as render, document::Part};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {

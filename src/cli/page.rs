@@ -1,12 +1,13 @@
 //! The launch lines of `plan --format html`.
 
+use rankplan_emit::{Header, HeaderKind, Hosts, Script, Submission, Target};
+use rankplan_model::quoting;
+use rankplan_model::release::{Launcher, Library, Mpi};
+use rankplan_planner::Subject;
+use rankplan_render::html::LaunchText;
+
 use super::job;
-use crate::check::Subject;
-use crate::emit::{Header, HeaderKind, Hosts, Script, Submission, Target};
-use crate::launch::srun_plugin;
-use crate::release::{Launcher, Library, Mpi};
-use crate::render::html::LaunchText;
-use crate::shell;
+use crate::run::srun_plugin;
 
 /// For the launcher and the MPI that the job names, else for the common ones.
 pub fn launches(subject: &Subject, site_plugin: Option<&str>) -> Vec<LaunchText> {
@@ -58,8 +59,8 @@ fn line(target: &Target) -> Option<String> {
     let variables = line
         .variables
         .iter()
-        .map(|(name, value)| format!("{name}={} ", shell::quote(&value.with_path(&file))));
-    let words = shell::join(line.words.iter().map(|word| word.with_path(&file)));
+        .map(|(name, value)| format!("{name}={} ", quoting::quote(&value.with_path(&file))));
+    let words = quoting::join(line.words.iter().map(|word| word.with_path(&file)));
     Some(format!("{}{words} PROGRAM", variables.collect::<String>()))
 }
 
@@ -84,9 +85,8 @@ fn script(mut target: Target, subject: &Subject) -> Result<String, Box<dyn std::
     }
     let mut text = Vec::new();
     let options = &subject.job.options.launch;
-    let library = options
-        .preloads()
-        .then(|| crate::launch::library::find(subject.known_mpi(), &[""; 0]).ok());
+    let library =
+        options.preloads().then(|| crate::run::library::find(subject.known_mpi, &[""; 0]).ok());
     Script::new(target, &header, &subject.job, &programs)?
         .loading(library.flatten())
         .write(&mut text)?;

@@ -1,22 +1,22 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use rankplan_model::finding::Finding;
+use rankplan_model::job::Sharding;
+use rankplan_model::plan::SavedPlan;
+use rankplan_model::release::{Library, Mpi};
+use rankplan_planner::Subject;
+use rankplan_render::document::Part;
+use rankplan_render::html::{self, Page};
+use rankplan_render::splits::{self, Summary};
+use rankplan_render::work::{Memory, Work};
+use rankplan_render::{self as render, rows, svg};
 use serde::Serialize;
 
 use super::job::JobArgs;
 use super::output::{self, ReportFormat as Format, Strictness};
 use super::{Error, page};
-use crate::check::Subject;
-use crate::finding::Finding;
-use crate::job::Sharding;
-use crate::plan::SavedPlan;
-use crate::release::{Library, Mpi};
-use crate::render::document::Part;
-use crate::render::html::{self, Page};
-use crate::render::splits::{self, Summary};
-use crate::render::work::{Memory, Work};
-use crate::render::{self, rows, svg};
-use crate::text;
+use crate::system;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -37,12 +37,14 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let request = args.job.read()?;
-    let subject = request.plan()?;
+    let shows_launch = matches!(args.format, Format::Html);
+    let subject = if shows_launch { request.plan_for_launch() } else { request.plan() }?;
     let findings = request.planner.findings(&subject);
     let site = request.planner.site.as_ref();
     if let Some(path) = &args.save {
-        subject.to_saved().map(|saved| saved.at(site).write(path)).transpose()?;
-        if text::is_standard_output(path) {
+        let saved = subject.to_saved().map(|saved| saved.at(site));
+        saved.map(|saved| system::write_file(path, |out| saved.write(out))).transpose()?;
+        if system::is_standard_output(path) {
             output::findings_aside(&findings)?;
             return Ok(args.strictness.status(&findings));
         }
@@ -202,7 +204,7 @@ mod tests {
             request.planner.allocation = None;
             svg::write(&illustrated(&request.plan().unwrap()), &mut picture).unwrap();
             let path = format!("docs/pictures/{name}.svg");
-            crate::testing::assert_generated(&path, str::from_utf8(&picture).unwrap());
+            rankplan_testing::assert_generated(&path, str::from_utf8(&picture).unwrap());
         }
     }
 }

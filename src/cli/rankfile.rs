@@ -1,12 +1,14 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use rankplan_emit::{Hosts, Target};
+use rankplan_model::finding::Code;
+use rankplan_model::quoting;
+use rankplan_model::release::{Launcher, Library, Mpi};
+
 use super::Error;
 use super::job::{self, JobArgs};
 use super::output::{self, Strictness};
-use crate::emit::{Hosts, LAUNCHER_LIMIT, Target};
-use crate::release::{Launcher, Library, Mpi};
-use crate::{shell, text};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -34,7 +36,11 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     // than writing a large rankfile, so unless the job says, there is a line for each.
     let options = &subject.job.options.launch;
     let is_known = subject.job.mpi.is_some() || options.launcher_path.is_some();
-    let releases = match is_known.then(|| subject.mpi()).filter(|mpi| mpi.is_open_mpi()) {
+    let releases = match is_known
+        .then(|| request.planner.mpi_of(&subject.job))
+        .flatten()
+        .filter(|mpi| mpi.is_open_mpi())
+    {
         Some(mpi) => vec![mpi],
         None => Mpi::typical(Library::OpenMpi).collect(),
     };
@@ -66,26 +72,26 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         lines[0].attachment.iter().try_for_each(|file| file.write(&target(releases[0]), out))
     };
     match &args.output {
-        Some(path) => text::write_file(path, write)?,
+        Some(path) => crate::system::write_file(path, write)?,
         None => output::data(write)?,
     }
     if matches!(hosts, Hosts::Unknown) && plan.node_count() > 1 {
-        let note = LAUNCHER_LIMIT.note("the nodes are written +n0, +n1, which Open MPI 4 takes only inside a scheduler's allocation");
+        let note = Code::LauncherLimit.note("the nodes are written +n0, +n1, which Open MPI 4 takes only inside a scheduler's allocation");
         findings.push(note.advice("elsewhere, name the hosts with -w or --hostfile"));
     }
     if options.preloads() {
-        let warning = LAUNCHER_LIMIT.warning(
+        let warning = Code::LauncherLimit.warning(
             "a rankfile cannot carry --preload, so this mpirun line runs the program without it",
         );
         findings.push(warning.advice("use `rankplan script` or `rankplan run`"));
     }
     output::findings_aside(&findings)?;
-    let file = args.output.as_ref().filter(|path| !text::is_standard_output(path));
+    let file = args.output.as_ref().filter(|path| !crate::system::is_standard_output(path));
     let path = file.map_or("RANKFILE".into(), |path| path.to_string_lossy());
     for (line, mpi) in lines.iter().zip(&releases) {
         let words =
             line.words.iter().map(|word| word.with_path(&path)).chain(["PROGRAM".to_owned()]);
-        output::aside(&format!("{}  # Open MPI {}", shell::join(words), mpi.version.0))?;
+        output::aside(&format!("{}  # Open MPI {}", quoting::join(words), mpi.version.0))?;
     }
     Ok(args.strictness.status(&findings))
 }

@@ -2,17 +2,18 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
+use rankplan_emit::{Header, Hosts, PreloadLibrary, Target};
+use rankplan_model::finding::Finding;
+use rankplan_model::job::{Flags, JobOptions};
+use rankplan_model::release::{Launcher, Mpi};
+use rankplan_planner::PlanningError;
+use rankplan_planner::Subject;
+
 use super::job::{self, JobArgs};
 use super::output::{self, Strictness};
 use super::{Error, complain};
-use crate::check::Subject;
-use crate::emit::{Header, Hosts, PreloadLibrary, Target};
-use crate::finding::Finding;
-use crate::job::{Flags, JobOptions};
-use crate::launch::library::{self, LibraryError};
-use crate::launch::{self, Failure, Fit, Fitted, Launch, OnMismatch, Payload};
-use crate::planner::PlanningError;
-use crate::release::{Launcher, Mpi};
+use crate::run::library::{self, LibraryError};
+use crate::run::{self, Failure, Fit, Fitted, Launch, OnMismatch, Payload};
 use crate::workload::Workload;
 
 #[derive(clap::Args, Debug)]
@@ -47,14 +48,14 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut request = args.job.read()?;
     let asked = request.planner.resolve(request.options.clone())?;
     let splits = asked.options.work.split.is_some() || args.command.is_empty();
-    let choice = launch::choose(&asked, request.planner.allocation.as_ref(), splits);
+    let choice = run::choose(&asked, request.planner.allocation.as_ref(), splits);
     if let Ok(choice) = &choice {
         choice.record(&mut request.options.launch, asked.mpi);
     }
 
     let planner = &request.planner;
     if request.saved.is_none() {
-        launch::adopt_gpus(&asked, planner.allocation.as_ref(), &mut request.options.node);
+        run::adopt_gpus(&asked, planner.allocation.as_ref(), &mut request.options.node);
     }
     let fit = Fit {
         planner,

@@ -3,16 +3,17 @@
 use std::path::Path;
 
 use itertools::Itertools;
+use rankplan_model::cpuset::CpuSet;
+use rankplan_model::job::{Flags, Job, JobOptions, NodeOptions, Partition, Site};
+use rankplan_model::level::Level;
+use rankplan_model::plan::{Plan, SavedPlan};
+use rankplan_model::prose::count;
+use rankplan_model::topology::Topology;
+use rankplan_planner::Subject;
+use rankplan_planner::{Planner, PlanningError};
 
 use super::Error;
-use crate::check::Subject;
-use crate::cpuset::CpuSet;
-use crate::job::{Flags, Job, JobOptions, NodeOptions, Partition, Site};
-use crate::level::Level;
-use crate::plan::{Plan, SavedPlan};
-use crate::planner::{Planner, PlanningError};
-use crate::topology::Topology;
-use crate::words::count;
+use crate::system::RealSystem;
 
 /// Where a saved plan was made.
 pub struct Origin {
@@ -32,14 +33,14 @@ impl Origin {
         given: &NodeOptions,
         planner: &mut Planner,
     ) -> Result<Self, Error> {
-        let site = saved.site.clone().map(|profile| Site::from_profile(profile, path));
+        let site = saved.site.clone().map(|profile| Site::from_profile(&RealSystem, profile, path));
         let site = site.transpose().map_err(PlanningError::from)?;
         let mut partitions = Vec::new();
         let then = JobOptions::from_words(&saved.job)?;
         let is_aimed = |node: &NodeOptions| node.partition.is_some() || node.lists_hosts();
         let was_aimed = then.node_group.iter().map(|it| &it.0).chain([&then.node]).any(is_aimed);
         if let Some(site) = &site {
-            let job = Job::resolve(then, Some(site), None);
+            let job = Job::resolve(&RealSystem, then, Some(site), None);
             let groups = job.map_err(PlanningError::from)?.groups;
             partitions.extend(groups.into_iter().filter_map(|group| group.partition));
         }
@@ -139,7 +140,7 @@ impl Origin {
         let needs_gpus =
             kinds.clone().flat_map(|kind| kind.ranks).any(|rank| !rank.gpus.is_empty());
         let used = CpuSet::union_of(&kinds.map(|kind| kind.used_cpus()).collect_vec());
-        let kept = crate::place::reserved_cpus(theirs, shape).unwrap_or_default();
+        let kept = rankplan_planner::place::reserved_cpus(theirs, shape).unwrap_or_default();
         let withheld = used.without(&theirs.topology.cpus().without(&kept));
         hardware_difference(&planned.topology, &theirs.topology)
             .or_else(|| {

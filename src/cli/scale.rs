@@ -1,12 +1,12 @@
 use std::process::ExitCode;
 
+use rankplan_planner::scale::{self, NodeCounts, Row, Verdict};
+use rankplan_render::{self as render, rows};
 use serde::Serialize;
 
 use super::Error;
 use super::job::JobArgs;
 use super::output::{self, Format, Strictness};
-use crate::render::{self, rows};
-use crate::scale::{self, NodeCounts, Row, Verdict};
 
 const USUAL_NODES: u32 = 64;
 const COLUMNS: [&str; 10] = [

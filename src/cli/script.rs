@@ -4,20 +4,20 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use itertools::Itertools;
+use rankplan_emit::{
+    DirectiveText, Header, HeaderError, HeaderKind, Hosts, Script, Submission, Target,
+};
+use rankplan_model::finding::{Code, Finding};
+use rankplan_model::release::Launcher;
+use rankplan_model::system::System;
+use rankplan_model::units::TimeLimit;
+use rankplan_planner::Subject;
 
 use super::Error;
 use super::job::{self, JobArgs};
 use super::output::{self, Strictness};
-use crate::check::Subject;
-use crate::emit::{
-    DirectiveText, Header, HeaderError, HeaderKind, Hosts, LAUNCHER_LIMIT, Script, Submission,
-    Target,
-};
-use crate::finding::Finding;
-use crate::launch::{library, srun_plugin};
-use crate::release::Launcher;
-use crate::text;
-use crate::units::TimeLimit;
+use crate::run::{library, srun_plugin};
+use crate::system::RealSystem;
 
 /// Follows the header of every script that is written.
 const OWN_COMMENT: &str = "# Planned by rankplan for ";
@@ -67,7 +67,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let launcher = *request.options.launch.launcher.get_or_insert(usual);
     // The script is for a job to come, not for an allocation that happens to be around.
     request.planner.allocation = None;
-    let subject = request.plan()?;
+    let subject = request.plan_for_launch()?;
     let mut findings = request.planner.findings(&subject);
     findings.extend(args.time.and_then(|time| too_long(&subject, time)));
     let Some(plan) = subject.plan().filter(|_| args.strictness.passes(&findings)) else {
@@ -97,7 +97,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let hosts = match job::hosts(&subject) {
         Hosts::Unknown if is_scheduled => Hosts::Pending,
         Hosts::Unknown if plan.node_count() > 1 => {
-            let note = LAUNCHER_LIMIT
+            let note = Code::LauncherLimit
                 .note("no hosts are named, so the script must run inside a scheduler's allocation");
             findings.push(
                 note.advice("add --header sbatch or --header pbs, or name the hosts with -w"),
@@ -107,7 +107,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         hosts => hosts,
     };
     let site_plugin = request.planner.site.as_ref().and_then(|site| site.srun_mpi.as_deref());
-    let srun_mpi = site_plugin.or_else(|| srun_plugin(subject.known_mpi()?, None));
+    let srun_mpi = site_plugin.or_else(|| srun_plugin(subject.known_mpi?, None));
     let options = &subject.job.options.launch;
     let executable = options.launcher_path.as_deref();
     let target =
@@ -118,11 +118,11 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     if !args.output.as_deref().is_some_and(is_own_script) {
         args.command.iter().for_each(|word| protect_files_in(word));
     }
-    let library = options.preloads().then(|| library::find(subject.known_mpi(), &args.command));
+    let library = options.preloads().then(|| library::find(subject.known_mpi, &args.command));
     let library = library.transpose()?;
     let script = Script::new(target, &header, &subject.job, &programs);
     match (script.map(|script| script.loading(library)), &args.output) {
-        (Ok(script), Some(path)) => text::write_file(path, |out| script.write(out))?,
+        (Ok(script), Some(path)) => crate::system::write_file(path, |out| script.write(out))?,
         (Ok(script), None) => output::data(|out| script.write(out))?,
         (Err(limit), _) => findings.insert(0, limit.into()),
     }
@@ -131,8 +131,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
 }
 
 fn protect_program(name: &str) {
-    text::protect(Path::new(name));
-    which::which(name).iter().for_each(|program| text::protect(program));
+    RealSystem.protect(Path::new(name));
+    which::which(name).iter().for_each(|program| RealSystem.protect(program));
 }
 
 /// Any file that a word may name: whole, as an option's value, in a list, or in a line of shell.
@@ -163,8 +163,8 @@ fn too_long(subject: &Subject, time: TimeLimit) -> Option<Finding> {
         .filter_map(|p| Some((p.max_time?, &p.name)))
         .min()
         .filter(|&(limit, _)| time > limit)?;
-    let finding = crate::check::DOES_NOT_FIT
-        .error(format!("{time} asked of partition {name}, which allows {limit}"));
+    let finding =
+        Code::DoesNotFit.error(format!("{time} asked of partition {name}, which allows {limit}"));
     Some(finding.advice(format!(
         "give --time {limit} or less; Slurm would accept the job and never start it"
     )))

@@ -2,9 +2,12 @@ use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use rankplan_launchers::installed;
+use rankplan_model::files;
+use rankplan_model::job::SiteDraft;
+
 use super::{Error, output};
-use crate::job::SiteDraft;
-use crate::{installed, text};
+use crate::system::RealSystem;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -16,10 +19,13 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let draft = match &args.sinfo {
         Some(path) if path.as_os_str() == "-" => {
-            SiteDraft::parse(&text::read(io::stdin(), "standard input".into())?)?
+            SiteDraft::parse(&files::read(io::stdin(), "standard input".into())?)?
         }
-        Some(path) => SiteDraft::parse(&text::read_file(path)?)?,
-        None => SiteDraft::from_sinfo(installed::on_path(None).map(|found| found.mpi))?,
+        Some(path) => SiteDraft::parse(&files::read_file(&RealSystem, path)?)?,
+        None => SiteDraft::from_sinfo(
+            &RealSystem,
+            installed::on_path(&RealSystem, None).map(|found| found.mpi),
+        )?,
     };
     output::data(|out| draft.write(out))?;
     Ok(ExitCode::SUCCESS)

@@ -1,14 +1,14 @@
 use std::process::ExitCode;
 
+use rankplan_model::finding::Finding;
+use rankplan_model::level::{Level, Split};
+use rankplan_model::release::Mpi;
+use rankplan_render::{rows, splits};
 use serde::Serialize;
 
 use super::Error;
 use super::job::JobArgs;
 use super::output::{self, Format, Strictness};
-use crate::finding::Finding;
-use crate::level::{Level, Split};
-use crate::release::Mpi;
-use crate::render::{rows, splits};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {

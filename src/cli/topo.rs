@@ -2,14 +2,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ValueEnum;
+use rankplan_model::cpuset::CpuSet;
+use rankplan_model::job::{JobOptions, NodeOptions};
+use rankplan_model::topology;
+use rankplan_planner::Planner;
+use rankplan_render::html::{self, Page};
+use rankplan_render::{self as render, rows, svg};
 
 use super::{Error, output};
-use crate::cpuset::CpuSet;
-use crate::job::{JobOptions, NodeOptions};
-use crate::planner::Planner;
-use crate::render::html::{self, Page};
-use crate::render::{self, rows, svg};
-use crate::topology;
+use crate::system::RealSystem;
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]
 enum Format {
@@ -75,7 +76,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         ..NodeOptions::default()
     };
     let options = JobOptions { node, site: args.site.clone(), ..JobOptions::default() };
-    let planner = Planner::new(&options)?;
+    let planner = Planner::new(&RealSystem, &options)?;
     let machine = planner.machine(&planner.resolve(options)?.groups[0].options)?;
     let parts = || render::topology::parts(&machine);
     match args.format {

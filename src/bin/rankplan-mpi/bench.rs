@@ -4,7 +4,9 @@ use std::num::NonZero;
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use rankplan::internal::{Bytes, Element, Op, Sharding, table};
+use rankplan_model::job::{Element, Op, Sharding};
+use rankplan_model::units::Bytes;
+use rankplan_render::table;
 use strum::IntoEnumIterator;
 
 use crate::error::{Error, Result};

@@ -1,6 +1,7 @@
 //! Why a command could not be carried out.
 
-use rankplan::internal::{Bytes, WorkloadError};
+use rankplan::internal::WorkloadError;
+use rankplan_model::units::Bytes;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

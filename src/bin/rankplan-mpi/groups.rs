@@ -2,7 +2,9 @@
 
 use mpi::topology::Color;
 use mpi::traits::Communicator;
-use rankplan::internal::{Element, Level, Op, Plan};
+use rankplan_model::job::{Element, Op};
+use rankplan_model::level::Level;
+use rankplan_model::plan::Plan;
 
 use crate::error::Result;
 use crate::team::{self, Team};

@@ -7,7 +7,10 @@ use mpi::ffi;
 use mpi::raw::{AsRaw, FromRaw};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, Group};
-use rankplan::internal::{CpuSet, Level, Library, Mpi, RankSet, affinity};
+use rankplan::internal::affinity;
+use rankplan_model::cpuset::{CpuSet, RankSet};
+use rankplan_model::level::Level;
+use rankplan_model::release::{Library, Mpi};
 use serde::{Deserialize, Serialize};
 
 pub const LEVELS: [Level; 2] = [Level::L3, Level::Numa];

@@ -1,6 +1,9 @@
 //! Planned against observed.
 
-use rankplan::internal::{Communicator, Split, Stack, Workload, table};
+use rankplan::internal::Workload;
+use rankplan_model::level::Split;
+use rankplan_planner::predict::{Communicator, Stack};
+use rankplan_render::table;
 
 use crate::groups::Outcome;
 use crate::observe::{self, LEVELS, Observation};

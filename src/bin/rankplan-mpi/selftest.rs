@@ -3,7 +3,8 @@
 use std::num::NonZero;
 
 use itertools::{Itertools, iproduct};
-use rankplan::internal::{Element, Op, Sharding, table};
+use rankplan_model::job::{Element, Op, Sharding};
+use rankplan_render::table;
 use rankplan_runtime as runtime;
 use strum::IntoEnumIterator;
 

@@ -3,7 +3,8 @@
 use mpi::collective::SystemOperation;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::CommunicatorCollectives;
-use rankplan::internal::{Level, Plan};
+use rankplan_model::level::Level;
+use rankplan_model::plan::Plan;
 use rankplan_runtime::{Communicator, Domain, Options};
 
 use crate::error::Result;

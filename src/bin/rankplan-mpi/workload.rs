@@ -2,7 +2,9 @@
 
 use std::num::NonZero;
 
-use rankplan::internal::{Batch, Collective, Element, Precision, Sharding, WorkOptions, Workload};
+use rankplan::internal::Workload;
+use rankplan_model::job::{Collective, Element, Precision, Sharding, WorkOptions};
+use rankplan_planner::predict::batch::Batch;
 
 use crate::error::Result;
 use crate::team::Team;

@@ -6,9 +6,9 @@ use clap::Arg;
 use clap::builder::PossibleValuesParser;
 use clap_complete::Shell;
 use itertools::Itertools;
+use rankplan_model::topology;
 
-use super::{assert_folder, command, explain, text_of};
-use crate::topology;
+use super::{assert_folder, command, text_of};
 
 const LEVELS: [&str; 8] = ["node", "package", "numa", "l3", "l2", "core", "hwthread", "unguided"];
 
@@ -17,7 +17,7 @@ fn machines() -> Vec<&'static str> {
 }
 
 fn codes() -> Vec<&'static str> {
-    explain::catalogue().map(|code| code.name).collect()
+    rankplan_model::finding::Code::ALL.iter().map(|code| code.name()).collect()
 }
 
 fn with_names(arg: Arg) -> Arg {

@@ -4,10 +4,9 @@ use std::any::TypeId;
 
 use clap::{Arg, ArgAction};
 use itertools::Itertools;
+use rankplan_model::job::{Flags, JobOptions, PARTITION_KEYS, SITE_KEYS};
+use rankplan_testing::assert_generated;
 use serde_json::{Value, json};
-
-use crate::job::{Flags, JobOptions, PARTITION_KEYS, SITE_KEYS};
-use crate::testing::assert_generated;
 
 pub struct Key {
     pub name: String,

@@ -8,9 +8,9 @@ mod schemas;
 
 use clap::CommandFactory;
 use itertools::Itertools;
+use rankplan_testing::assert_generated;
 
-use super::{Cli, explain};
-use crate::testing::assert_generated;
+use super::Cli;
 
 /// Without `help`, whose copy of every command would double the completions.
 fn command() -> clap::Command {
@@ -37,8 +37,9 @@ fn assert_folder(folder: &str, files: impl IntoIterator<Item = (String, String)>
 
 #[test]
 fn the_list_of_findings_is_current() {
-    let sections = explain::catalogue()
-        .map(|code| format!("## {}\n\n{}.\n\n{}\n", code.name, code.summary, code.explanation));
+    let sections = rankplan_model::finding::Code::ALL.iter().map(|code| {
+        format!("## {}\n\n{}.\n\n{}\n", code.name(), code.summary(), code.explanation())
+    });
     let page = format!(
         "# Findings\n\nAn error means that the job would be refused, fail, hang or compute wrong data. A warning means that it\n\
          would run, but probably not as meant. `rankplan explain CODE` prints these pages.\n\n{}",

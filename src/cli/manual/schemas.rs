@@ -1,44 +1,16 @@
 //! JSON schemas of what rankplan writes, from the types that write it, and of the files it reads.
 
-use std::borrow::Cow;
-
+use rankplan_model::plan::SavedPlan;
+use rankplan_model::topology::Topology;
+use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
 use super::assert_folder;
 use super::keys::{self, Key};
 use crate::cli::{check, plan, scale, splits};
-use crate::cpuset::CpuSet;
-use crate::finding::Code;
-use crate::level::Split;
-use crate::plan::SavedPlan;
-use crate::release::Mpi;
-use crate::topology::{GpuId, Topology};
 
 const DIALECT: &str = "https://json-schema.org/draft/2020-12/schema";
-
-macro_rules! written_as_text {
-    ($($type:ident: $about:literal,)*) => {$(
-        impl JsonSchema for $type {
-            fn schema_name() -> Cow<'static, str> {
-                stringify!($type).into()
-            }
-
-            fn json_schema(_: &mut SchemaGenerator) -> Schema {
-                json_schema!({ "type": "string", "description": $about })
-            }
-        }
-    )*};
-}
-
-written_as_text! {
-    CpuSet: "OS CPUs as a Linux list, such as 0-7,64-71",
-    GpuId: "The vendor's index, such as 3, or 3.1 for a tile",
-    Code: "A kind of finding; later releases add more",
-    Split: "A level, such as l3, or unguided",
-    Mpi: "Such as openmpi@4.1.4",
-}
 
 fn of_output<T: JsonSchema>(title: &str) -> Value {
     let generator = SchemaSettings::draft2020_12().for_serialize().into_generator();

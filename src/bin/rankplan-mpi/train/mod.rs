@@ -7,7 +7,9 @@ use std::num::NonZero;
 
 use clap::{Parser, ValueEnum};
 use half::{bf16, f16};
-use rankplan::internal::{Batch, Precision, Sharding, Workload};
+use rankplan::internal::Workload;
+use rankplan_model::job::{Precision, Sharding};
+use rankplan_planner::predict::batch::Batch;
 use rankplan_runtime::{Gradient, Optimizer, Rule, ShardedOptimizer};
 
 use self::model::Sample;

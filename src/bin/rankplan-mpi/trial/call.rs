@@ -1,6 +1,6 @@
 //! One collective, and what each rank gives to it and gets from it.
 
-use rankplan::internal::{Element, Op};
+use rankplan_model::job::{Element, Op};
 use rankplan_runtime as runtime;
 
 use super::pattern::Pattern;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use rankplan::internal::{Element, Op};
+use rankplan_model::job::{Element, Op};
 use rankplan_runtime::{self as runtime, Communicator, Source, Target};
 
 use super::call::{Call, Part};

@@ -17,6 +17,7 @@ pub use self::call::Call;
 pub use self::exchange::{Copying, Exchange};
 pub use self::serialized::Serialized;
 pub use self::step::{Step, StepShape, runtime_sharding};
+
 use crate::error::Result;
 use crate::team::Team;
 

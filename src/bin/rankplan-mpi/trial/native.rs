@@ -11,7 +11,7 @@ use mpi::ffi;
 use mpi::raw::AsRaw;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::Communicator;
-use rankplan::internal::{Element, Op};
+use rankplan_model::job::{Element, Op};
 use rankplan_runtime as runtime;
 
 use super::call::Call;

@@ -1,6 +1,6 @@
 //! Contents that any rank can work out, and write or compare as fast as memory allows.
 
-use rankplan::internal::Element;
+use rankplan_model::job::Element;
 use rankplan_runtime::Op;
 
 /// A prime, so that data misplaced by whole chunks or by 4 GiB does not look right.

@@ -1,6 +1,6 @@
 //! A gather, scatter or broadcast of serde values.
 
-use rankplan::internal::Op;
+use rankplan_model::job::Op;
 use serde::{Deserialize, Serialize};
 
 use super::Trial;

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut, pod_collect_to_vec};
 use half::{bf16, f16};
-use rankplan::internal::{Element, Op, Sharding};
+use rankplan_model::job::{Element, Op, Sharding};
 use rankplan_runtime::{self as runtime, Optimizer, Rule, ShardedOptimizer};
 
 use super::call::Call;

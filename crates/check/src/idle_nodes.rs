@@ -1,0 +1,41 @@
+//! Nodes that a job holds and no launch line uses.
+
+use rankplan_model::finding::{Code, Finding, Severity};
+use rankplan_model::prose::count;
+
+use super::Launch;
+
+pub fn check(launches: &mut [Launch], granted: usize) {
+    let size = |launch: &Launch| {
+        let plan = launch.subject.as_ref()?.plan()?;
+        Some((plan.node_count() as usize, plan.rank_count() as usize))
+    };
+    let all_are_used = launches.iter().filter_map(size).any(|(used, _)| used >= granted);
+    let severity = if all_are_used { Severity::Note } else { Severity::Warning };
+    // Lines that run at the same time may each take other nodes.
+    for together in launches.chunk_by_mut(|a, b| a.turn == b.turn) {
+        // One rank alone is a preparing step, not the job.
+        if let [launch] = together
+            && let Some((used, ranks @ 2..)) = size(launch).filter(|&(used, _)| used < granted)
+        {
+            let message = format!("{} of the job's {granted} nodes get no rank", granted - used);
+            launch.findings.push(Code::IdleNodes.finding(severity, message).advice(format!(
+                "ask for {}, or spread the ranks: {} on each node",
+                count(used, "node"),
+                ranks.div_ceil(granted)
+            )));
+        }
+    }
+}
+
+/// Only a note, since a program may call a launcher by itself.
+pub fn without_launch(granted: usize) -> Option<Finding> {
+    (granted > 1).then(|| {
+        let message = format!(
+            "no launch line was found, and a script runs on only the first of its {granted} nodes"
+        );
+        Code::IdleNodes
+            .note(message)
+            .advice("start the program with srun or mpirun, unless it does so itself")
+    })
+}

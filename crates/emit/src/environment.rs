@@ -1,0 +1,115 @@
+//! What each rank needs beside its CPUs: variables for OpenMP, GPUs, NICs and MPI, and a memory policy.
+
+use itertools::Itertools;
+use rankplan_model::cpuset::CpuSet;
+use rankplan_model::job::{Job, Mca, MemoryPolicy, ThreadBinding, Trainer, Unit};
+use rankplan_model::plan::{Binding, Layout};
+use rankplan_model::topology::{Nic, NicKind, Topology};
+use rankplan_planner::predict::Stack;
+
+use super::gpus::{self, GpuSetup, Hierarchy};
+use super::{Target, preload};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct RankSetup {
+    pub cpus: CpuSet,
+    pub program: usize,
+    pub variables: Vec<(String, String)>,
+    pub gpus: Option<GpuSetup>,
+    /// The OS indexes of the NUMA nodes for the memory policy; empty without one.
+    pub memory_nodes: Vec<u32>,
+}
+
+impl RankSetup {
+    pub fn value_of(&self, name: &str) -> Option<&str> {
+        self.variables.iter().find(|(other, _)| other == name).map(|(_, value)| value.as_str())
+    }
+}
+
+/// Whether a value of the user's wins over the plan's. The others state facts of this launch.
+pub fn is_overridable(variable: &str) -> bool {
+    !variable.starts_with("RANKPLAN_") && !["LOCAL_RANK", "WORLD_SIZE"].contains(&variable)
+}
+
+/// Whether each rank also needs `RANK`, `MASTER_ADDR` and `MASTER_PORT`.
+pub fn needs_rendezvous(job: &Job) -> bool {
+    job.work.trainer().is_some_and(Trainer::uses_torch_distributed)
+}
+
+/// `MASTER_PORT` is one of these, picked for each job. The kernel hands out none of them by itself.
+pub const MASTER_PORTS: std::ops::Range<u16> = 20_000..30_000;
+
+/// One for each of the plan's bindings. `hierarchy` is the one in force for Intel's GPUs, if any is.
+pub fn rank_setups(target: &Target, job: &Job, hierarchy: Option<Hierarchy>) -> Vec<RankSetup> {
+    let (Target { plan, mpi, launcher, .. }, options) = (*target, &job.options.launch);
+    let stack = Stack { mpi, launcher, preload: options.preloads() };
+    let world = plan.rank_count();
+    let of_layout = |layout: &Layout| {
+        let topology = plan.topology_of(layout);
+        let gpus = gpus::setups(topology, &layout.ranks, job, hierarchy);
+        let for_preload = preload::variables(topology, layout, options, stack);
+        let each = itertools::izip!(0_u32.., &layout.ranks, gpus, for_preload);
+        let setups = each.map(|(local_rank, rank, gpus, for_preload)| {
+            let mut variables = open_mp(layout, rank, options.bind_threads);
+            if needs_rendezvous(job) {
+                variables.push(("LOCAL_RANK", local_rank.to_string()));
+                variables.push(("WORLD_SIZE", world.to_string()));
+            }
+            variables.extend(nics(topology, rank, options.bind_nics));
+            variables.extend(for_preload);
+            let planned = variables.into_iter().map(|(name, value)| (name.to_owned(), value));
+            let memory_nodes = options.mem_bind.map(|policy| memory_nodes(topology, rank, policy));
+            RankSetup {
+                cpus: rank.cpus.clone(),
+                program: rank.program,
+                variables: planned.chain(Mca::variables(&options.mca)).collect(),
+                gpus,
+                memory_nodes: memory_nodes.unwrap_or_default(),
+            }
+        });
+        setups.collect_vec()
+    };
+    plan.layouts.iter().flat_map(of_layout).collect()
+}
+
+type Variables = Vec<(&'static str, String)>;
+
+/// Abstract places stay inside the rank's affinity, so one value serves every rank.
+fn open_mp(layout: &Layout, rank: &Binding, binding: Option<ThreadBinding>) -> Variables {
+    let places = if layout.unit == Unit::Core { "cores" } else { "threads" };
+    let pinning =
+        binding.map(|how| [("OMP_PLACES", places.to_owned()), ("OMP_PROC_BIND", how.to_string())]);
+    [("OMP_NUM_THREADS", rank.threads.to_string())]
+        .into_iter()
+        .chain(pinning.into_iter().flatten())
+        .collect()
+}
+
+fn nics(topology: &Topology, rank: &Binding, restricts: bool) -> Variables {
+    let of_kind = |kind| {
+        let own = topology.nics.iter().filter(|nic| restricts && rank.nics.contains(&nic.name));
+        own.filter(move |nic| nic.kind == kind)
+    };
+    // Slingshot's interface hsn2 is its device cxi2.
+    let cxi = |nic: &Nic| {
+        let number: u32 = nic.name.trim_start_matches(char::is_alphabetic).parse().ok()?;
+        Some(format!("cxi{number}"))
+    };
+    let verbs = |nic: &Nic| format!("{}:{}", nic.name, nic.port.unwrap_or(1));
+    let variables = [
+        ("UCX_NET_DEVICES", of_kind(NicKind::Verbs).map(verbs).join(",")),
+        ("FI_CXI_DEVICE_NAME", of_kind(NicKind::Slingshot).filter_map(cxi).join(",")),
+        ("RANKPLAN_NICS", rank.nics.join(",")),
+    ];
+    variables.into_iter().filter(|(_, value)| !value.is_empty()).collect()
+}
+
+/// The nearest ordinary memory of each of the rank's CPUs: not HBM or a GPU's, if there is other.
+fn memory_nodes(topology: &Topology, rank: &Binding, policy: MemoryPolicy) -> Vec<u32> {
+    let nearest = rank.cpus.iter().filter_map(|cpu| {
+        let local = topology.numa.iter().filter(|node| node.cpus.contains(cpu));
+        local.min_by_key(|node| (node.subtype.is_some(), node.cpus.len())).map(|node| node.os_index)
+    });
+    let most = if policy == MemoryPolicy::Preferred { 1 } else { usize::MAX };
+    nearest.unique().take(most).sorted().collect()
+}

@@ -1,0 +1,51 @@
+//! One call of a launcher, and the nodes that it finds around it.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use rankplan_model::cpuset::CpuSet;
+use rankplan_model::hostlist::Host;
+use rankplan_model::plan::Machine;
+use rankplan_model::quoting;
+
+/// Exported variables.
+pub type Environment = BTreeMap<String, String>;
+
+/// A command after the shell has expanded it.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    /// The launcher's name first.
+    pub words: &'a [String],
+    pub environment: &'a Environment,
+    /// The text of a file as the launcher would find it, with any byte-order mark and CRLF:
+    /// written by the script so far, or on disk. Nothing if it cannot be known.
+    pub read_file: &'a dyn Fn(&str) -> Option<String>,
+}
+
+impl Call<'_> {
+    /// The command line after `edit`, for a correction.
+    pub fn edited(&self, edit: impl FnOnce(&mut Vec<String>)) -> String {
+        let mut words = self.words.to_vec();
+        edit(&mut words);
+        quoting::join(words)
+    }
+}
+
+/// Where a launcher is started.
+#[derive(Clone, Debug)]
+pub struct Nodes {
+    /// What every node is. Its CPUs are those that the launcher can see.
+    pub machine: Rc<Machine>,
+    /// The scheduler's allocation. Empty outside one: the launcher then has its own host, and
+    /// those that its options name.
+    pub granted: Vec<GrantedNode>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GrantedNode {
+    pub host: Host,
+    /// The tasks that the scheduler announces for it, which MPI launchers take as slots.
+    pub slots: u32,
+    /// The job's share of it. On a node that is not whole, which CPUs those are is a guess.
+    pub cpus: CpuSet,
+}

@@ -1,0 +1,26 @@
+use super::launch;
+use crate::shared::testing::{SMT, Scene, summary};
+
+#[test]
+fn whole_nodes_and_maps_are_followed() {
+    #[rustfmt::skip]
+    let cases = [
+        ("-N2", "* *"),
+        ("-x -N 1 -n3 -o 'cpu-affinity=map:0-1,8;0xc'", "0-1,8 2-3 0-1,8 [list-wraps]"),
+        ("-x -N3 -n4 --requires=host:n[1-3] -ocpu-affinity=off --", "n1:* n1:* n2:* n3:*"),
+        ("-N1 --tasks-per-node=2 -t 5m --setopt=cpu-affinity=map:3;1", "3 1"),
+        ("-N1 -n1 -o cpu-affinity=map:3", "3 [not-modelled]"),
+        ("-N2 -n1", "[launcher-refuses]"),
+        ("-N2 --requires=host:n1", "[launcher-refuses]"),
+        ("-n4", "[not-modelled]"),
+        ("-N1 -n4", "[not-modelled]"),
+        ("-N1 -lx", "[not-modelled]"),
+        ("-N1 -o cpu-affinity=per-task", "[not-modelled]"),
+        ("-N4000000000", "[not-modelled]"),
+    ];
+    for (options, expected) in cases {
+        let launched = Scene::on(SMT).run(&format!("flux run {options} app -n 9 : x"), launch);
+        assert_eq!(summary(&launched), expected, "{options}");
+        assert!(launched.programs.iter().all(|words| words == &["app", "-n", "9", ":", "x"]));
+    }
+}

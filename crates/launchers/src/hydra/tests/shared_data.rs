@@ -1,0 +1,63 @@
+//! Replays recorded runs of the real launchers.
+
+use rankplan_model::finding::Finding;
+use rankplan_testing::{machine, recorded};
+use serde_json::Value;
+
+use super::launch;
+use crate::shared::testing::{Scene, places};
+
+fn replay(scene: &Scene, release: &str, run: &Value) {
+    let line = format!("mpiexec {} ./app", run["args"].as_str().unwrap());
+    let scene = Scene { file: run["hostfile"].as_str().map(str::to_owned), ..scene.clone() };
+    let launched = launch(&scene, release, &line);
+    let fails = launched.findings.iter().any(Finding::is_error);
+    assert_eq!(fails, run.get("error").is_some(), "{line} on {release}");
+    if !fails {
+        let (hosts, cpus): (Vec<_>, Vec<_>) = places(&launched).into_iter().unzip();
+        assert_eq!(serde_json::json!(cpus), run["cpus"], "{line} on {release}");
+        if let Some(recorded) = run.get("host") {
+            assert_eq!(&serde_json::json!(hosts), recorded, "{line} on {release}");
+        }
+    }
+}
+
+fn source<'a>(file: &'a Value, case: &Value) -> &'a str {
+    file["topologies"][case["topology"].as_str().unwrap()].as_str().unwrap()
+}
+
+#[test]
+#[ignore = "needs RANKPLAN_TEST_DATA"]
+fn every_recorded_line_is_reproduced() {
+    for name in ["mpirun-one-host.json", "mpirun-two-hosts.json"] {
+        let file = recorded(name);
+        let mut replayed = 0;
+        for case in file["cases"].as_array().unwrap() {
+            let runs = case["results"].as_object().unwrap().iter();
+            for (launcher, run) in runs.filter(|(launcher, _)| launcher.starts_with("mpich-")) {
+                replay(&Scene::on(source(&file, case)), &launcher.replace('-', "@"), run);
+                replayed += 1;
+            }
+        }
+        println!("{name}: {replayed} runs");
+        assert!(replayed > 0);
+    }
+}
+
+#[test]
+#[ignore = "needs RANKPLAN_TEST_DATA"]
+fn every_recorded_line_in_a_cgroup_is_reproduced() {
+    let file = recorded("restricted-cpuset.json");
+    let mut replayed = 0;
+    for case in file["cases"].as_array().unwrap() {
+        let launcher = case["launcher"].as_str().unwrap();
+        if launcher.starts_with("mpich-") && case["restricted_by"] == "cgroup" {
+            let allowed = case["allowed_cpus"].as_str().unwrap().parse().unwrap();
+            let scene = Scene::of(machine(source(&file, case)).restricted(&allowed));
+            replay(&scene, &launcher.replace('-', "@"), case);
+            replayed += 1;
+        }
+    }
+    println!("restricted-cpuset.json: {replayed} runs");
+    assert!(replayed > 0);
+}

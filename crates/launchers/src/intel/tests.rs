@@ -1,0 +1,69 @@
+use rankplan_testing::rigs;
+
+use crate::Launched;
+use crate::shared::testing::{SMT, Scene, agrees_with_launcher, correction, summary};
+
+const FILE: &str = "node1:2\nnode2:3\nnode1\n";
+
+/// Lines without their program, which a real launcher can run too.
+#[rustfmt::skip]
+const CASES: [(&str, &str); 10] = [
+    ("I_MPI_PIN=off mpirun -n 2", "* *"),
+    ("I_MPI_PIN_DOMAIN=[0x30,0x101] mpirun -n 2", "4-5 0,8"),
+    ("mpirun -genv I_MPI_PIN_DOMAIN [0x3] -n 1", "0-1"),
+    ("I_MPI_PIN_DOMAIN=[0x3,0x10003] mpirun -n 2", "[launcher-refuses]"),
+    ("I_MPI_PIN_PROCESSOR_LIST=9,1,4 mpirun -n 3", "9 1 4"),
+    ("I_MPI_PIN_PROCESSOR_LIST=1,4-5 mpirun -n 4", "1 4 5 1 [list-wraps]"),
+    ("I_MPI_PIN=off mpirun -hosts node1:3,node2 -ppn 1 -n 3", "node1:* node2:* node1:*"),
+    ("I_MPI_PIN=off mpirun -f hosts -ppn 1", "node1:* node2:* node1:*"),
+    ("I_MPI_PIN=off mpirun -machinefile hosts -ppn 1 -n 3", "node1:* node1:* node2:*"),
+    ("I_MPI_PIN_DOMAIN=[0x1,0x2,0x4] mpirun -machinefile hosts", "node1:0 node1:1 node2:0 node2:1 node2:2 node1:2"),
+];
+
+fn launch(scene: &Scene, line: &str) -> Launched {
+    let newest = "intel".parse().unwrap();
+    scene.with_file(FILE).run(line, |call, nodes| super::launch(call, nodes, newest))
+}
+
+#[test]
+fn explicit_pinning_is_followed() {
+    for (line, expected) in CASES {
+        assert_eq!(summary(&launch(&Scene::on(SMT), &format!("{line} app"))), expected, "{line}");
+    }
+}
+
+#[test]
+fn other_pinning_is_not_guessed() {
+    let cases = [
+        ("", "[not-modelled]"),
+        ("I_MPI_PIN_DOMAIN=omp", "[not-modelled]"),
+        ("I_MPI_PIN_PROCESSOR_LIST=3,0-1", "[not-modelled]"),
+        ("I_MPI_PIN_DOMAIN=[0x1,0x2] I_MPI_PIN_ORDER=scatter", "[not-modelled]"),
+        ("I_MPI_PIN_DOMAIN=[0x1,0x2,0x4]", "[not-modelled] [silently-changed]"),
+        ("I_MPI_PIN_DOMAIN=[1,2]", "[not-modelled] [silently-changed]"),
+    ];
+    for (variables, expected) in cases {
+        let launched = launch(&Scene::on(SMT), &format!("{variables} mpirun -n 2 app"));
+        assert_eq!(summary(&launched), expected, "{variables}");
+    }
+}
+
+#[test]
+fn a_scheduler_overrides_ppn_unless_told_not_to() {
+    let scene = Scene::on(SMT).granting(&[2, 2], "0-15");
+    let launched = launch(&scene, "mpirun -genv I_MPI_PIN off -n 2 -ppn 1 app");
+    assert_eq!(summary(&launched), "node1:* node1:* [silently-changed]");
+    assert_eq!(summary(&launch(&scene, correction(&launched))), "node1:* node2:*");
+}
+
+#[test]
+#[ignore = "needs Intel MPI in RANKPLAN_TEST_INTEL, and the rigs"]
+fn real_tools_from_intel_agree() {
+    let prefix = std::env::var("RANKPLAN_TEST_INTEL").expect("its prefix");
+    for (line, _) in CASES {
+        let line = line.replace("mpirun", &format!("{prefix}/bin/mpiexec.hydra"));
+        let line = format!("{line} '{}'", rigs::show_affinity().display());
+        let file = if line.contains(" hosts") { FILE } else { "" };
+        assert!(agrees_with_launcher(&launch(&Scene::on(SMT), &line), SMT, &line, file));
+    }
+}

@@ -1,0 +1,111 @@
+//! What a launcher would do with a call.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use itertools::Itertools;
+use rankplan_model::cpuset::{Cpu, CpuSet};
+use rankplan_model::finding::{Code, Finding};
+use rankplan_model::hostlist::Host;
+use rankplan_model::job::Unit;
+use rankplan_model::plan::{Binding, Layout, Machine, Plan};
+use rankplan_model::topology::GpuId;
+
+use super::Environment;
+
+#[derive(Clone, Debug, Default)]
+pub struct Launched {
+    /// Nothing if no rank starts, or if that cannot be known.
+    pub plan: Option<Plan>,
+    /// One for each of the plan's nodes, or none.
+    pub hosts: Vec<Host>,
+    /// The words of each program.
+    pub programs: Vec<Vec<String>>,
+    /// For each program, the variables that the line sets for its ranks. May be short.
+    pub variables: Vec<Environment>,
+    /// What only this launcher's model can know. Findings that follow from the plan come later.
+    /// Those without a file and line get the call's.
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct StartedRank {
+    /// An index into the hosts.
+    pub node: usize,
+    pub cpus: CpuSet,
+    /// The launcher binds nothing, and `cpus` is all that the rank inherits.
+    pub unbound: bool,
+    pub program: usize,
+    /// Empty unless the launcher gives the rank GPUs of its own.
+    pub gpus: Vec<GpuId>,
+}
+
+impl Launched {
+    /// Models hold every rank in memory, so a larger job is reported as not modelled.
+    pub const MAX_RANKS: usize = 1 << 20;
+    /// Ranks that are dealt round a node in turn have communicators that grow with their square.
+    const MAX_RANKS_PER_NODE: usize = 4096;
+
+    /// Nothing starts, for the reason in `finding`.
+    pub fn stopped(finding: Finding) -> Self {
+        Self { findings: vec![finding], ..Self::default() }
+    }
+
+    /// `ranks` are in world order. Hosts without a rank are left out; `hosts` may be empty.
+    pub fn started(
+        machine: &Rc<Machine>,
+        hosts: &[Host],
+        ranks: Vec<StartedRank>,
+        programs: Vec<Vec<String>>,
+    ) -> Self {
+        let used = ranks.iter().map(|rank| rank.node).sorted_unstable().dedup().collect_vec();
+        let order = ranks
+            .iter()
+            .map(|rank| used.partition_point(|&node| node < rank.node) as u32)
+            .collect_vec();
+
+        let cores = machine.topology.threads_by_core().into_iter().enumerate();
+        let core_of: HashMap<Cpu, usize> =
+            cores.flat_map(|(core, cpus)| cpus.into_iter().map(move |cpu| (cpu, core))).collect();
+        let mut core_counts: HashMap<CpuSet, u32> = HashMap::new();
+        let empty =
+            Layout { machine: 0, reserved: CpuSet::default(), unit: Unit::Core, ranks: Vec::new() };
+        let mut nodes = vec![empty; used.len()];
+        for (StartedRank { cpus, unbound, program, gpus, .. }, &node) in
+            ranks.into_iter().zip(&order)
+        {
+            let count_cores =
+                |cpus: &CpuSet| cpus.iter().map(|cpu| core_of.get(&cpu)).unique().count() as u32;
+            let threads = *core_counts.entry(cpus.clone()).or_insert_with_key(count_cores);
+            nodes[node as usize].ranks.push(Binding {
+                cpus,
+                threads,
+                unbound,
+                program,
+                gpus,
+                nics: Vec::new(),
+            });
+        }
+        let most = Self::MAX_RANKS_PER_NODE;
+        if nodes.iter().any(|node| node.ranks.len() > most) {
+            let limit = format!("a node with more than {most} ranks is not modelled");
+            return Self::stopped(Code::NotModelled.note(limit));
+        }
+        Self {
+            plan: (!order.is_empty())
+                .then(|| Plan::from_nodes(vec![machine.clone()], nodes, order)),
+            hosts: used.iter().filter_map(|&node| hosts.get(node).cloned()).collect(),
+            programs,
+            ..Self::default()
+        }
+    }
+
+    pub fn passing(self, variables: Vec<Environment>) -> Self {
+        Self { variables, ..self }
+    }
+
+    pub fn with(mut self, findings: impl IntoIterator<Item = Finding>) -> Self {
+        self.findings.extend(findings);
+        self
+    }
+}

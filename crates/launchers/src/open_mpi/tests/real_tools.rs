@@ -1,0 +1,154 @@
+//! Generated command lines, put to both the model and the real mpirun.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use rankplan_model::cpuset::CpuSet;
+use rankplan_testing::rigs::{cases, ranks_in, rig, show_affinity, write_xml};
+
+use super::generated::{Case, case};
+use super::*;
+use crate::shared::testing::summary;
+
+const USUAL_CASES: u64 = 50;
+const TIMEOUT: i32 = 124;
+const RIG_FAILED: i32 = 125;
+/// Open MPI now and then hangs or loses a daemon for no reason in the line.
+const ATTEMPTS: usize = 3;
+
+#[derive(Debug)]
+struct Run {
+    /// The host and CPUs of each rank.
+    ranks: Vec<(String, CpuSet)>,
+    status: Option<i32>,
+}
+
+/// Marks the other CPUs as a cgroup does. `--restrict` would also sort the objects anew.
+fn restrict(xml: &Path, allowed: &CpuSet) {
+    let bits = allowed.iter().fold(0_u128, |bits, cpu| bits | 1 << cpu.0);
+    let mask = (0..4).rev().map(|word| format!("{:#010x}", (bits >> (32 * word)) as u32)).join(",");
+    let mut lstopo = Command::new("lstopo-no-graphics");
+    lstopo
+        .args(["--force", "--of", "xml", "--disallowed", "--allow", &mask, "--input"])
+        .args([xml, xml]);
+    assert!(lstopo.status().unwrap().success());
+}
+
+/// Variables that announce the allocation. No Slurm runs, so the remote shell starts the daemons.
+fn allocation(case: &Case) -> Vec<String> {
+    let nodes = match (case.granted_slots.len(), case.on_cluster()) {
+        (0, _) => return Vec::new(),
+        (count, true) => format!("node[1-{count}]"),
+        (_, false) => gethostname::gethostname().to_string_lossy().into_owned(),
+    };
+    let tasks = case.granted_slots.iter().join(",");
+    let variables = format!(
+        "SLURM_JOBID=1 SLURM_NODELIST={nodes} SLURM_TASKS_PER_NODE={tasks} \
+         OMPI_MCA_plm=rsh PRTE_MCA_plm=ssh"
+    );
+    variables.split(' ').map(str::to_owned).collect()
+}
+
+fn run(mpirun: &Path, case: &Case) -> Run {
+    let folder = tempfile::tempdir().unwrap();
+    let xml = folder.path().join("node.xml");
+    write_xml(&case.machine, &xml);
+    case.allowed.iter().for_each(|allowed| restrict(&xml, allowed));
+    case.files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
+
+    let words = case.arguments.split_whitespace();
+    let words = words.map(|word| if word == "app" { show_affinity() } else { Path::new(word) });
+    let mut line = vec!["env".to_owned(), format!("--chdir={}", folder.path().display())];
+    line.extend(allocation(case).into_iter().chain(case.variables.clone()));
+    line.extend([mpirun].into_iter().chain(words).map(|word| word.display().to_string()));
+
+    let mut command = if case.on_cluster() {
+        let mut command = rig("on-cluster.sh", 15, vec![&xml; case.cluster_nodes]);
+        command.arg("--").env("SHOW_AFFINITY_LINGER_MS", "200");
+        if !case.granted_slots.is_empty() {
+            command.args(["sh", "-c", r#"exec "$RIG_RSH" node1 "$0""#]);
+            line = vec![rankplan_model::quoting::join(line)];
+        }
+        command
+    } else {
+        let mut command = rig("on-machine.sh", 15, [&xml]);
+        // No case on one host has a reason to reach another.
+        command.envs([("OMPI_MCA_plm_rsh_agent", "false"), ("PRTE_MCA_plm_ssh_agent", "false")]);
+        command
+    };
+    let output = command.args(line).output().unwrap();
+    let status = output.status.code();
+    assert_ne!(status, Some(RIG_FAILED), "{}", String::from_utf8_lossy(&output.stderr));
+    let mut ranks = ranks_in(&String::from_utf8_lossy(&output.stdout));
+    // The rigs have no cgroups to narrow an unbound rank.
+    if let Some(allowed) = &case.allowed {
+        ranks.iter_mut().for_each(|(_, cpus)| *cpus = cpus.intersection(allowed));
+    }
+    Run { ranks, status }
+}
+
+fn agrees(case: &Case, launched: &Launched, real: &Run) -> bool {
+    let modelled = places(launched);
+    if modelled.is_empty() {
+        let starts_nothing = codes(launched).contains(&"starts-nothing");
+        return match real.status {
+            Some(0) => starts_nothing && real.ranks.is_empty(),
+            status => !starts_nothing && status != Some(TIMEOUT),
+        };
+    }
+    modelled.len() == real.ranks.len()
+        && modelled.iter().zip(&real.ranks).all(|((host, cpus), (real_host, real_cpus))| {
+            cpus == real_cpus && (!case.on_cluster() || host.as_ref() == Some(real_host))
+        })
+}
+
+/// Runs the case again if it failed against the model, so that only a steady failure differs.
+fn settled_run(mpirun: &Path, case: &Case, launched: &Launched) -> Run {
+    let is_settled = |real: &Run| real.status == Some(0) || agrees(case, launched, real);
+    (0..ATTEMPTS).map(|_| run(mpirun, case)).find_or_last(is_settled).unwrap()
+}
+
+fn compare(mpirun: &Path, release: &'static str) {
+    let cases = cases(case(release), USUAL_CASES);
+    let (mut started, mut refused, mut not_modelled, mut differing) = (0, 0, 0, 0);
+    for case in &cases {
+        let launched = case.modelled(release);
+        if codes(&launched).contains(&"not-modelled") {
+            not_modelled += 1;
+            continue;
+        }
+        let real = settled_run(mpirun, case, &launched);
+        match (agrees(case, &launched, &real), launched.plan.is_some()) {
+            (true, true) => started += 1,
+            (true, false) => refused += 1,
+            (false, _) => {
+                differing += 1;
+                let messages = launched.findings.iter().map(|finding| &finding.message).join("; ");
+                println!("{case:?}\n  real: {real:?}\n  model: {} {messages}", summary(&launched));
+            }
+        }
+    }
+    println!(
+        "{release}: {} of {} cases agree ({started} start, {refused} fail); \
+         {not_modelled} not modelled, {differing} differ",
+        started + refused,
+        cases.len()
+    );
+    // Only a long run may meet a corner that the model lacks.
+    assert!(differing <= cases.len() / 200 && started > 0 && not_modelled * 20 <= cases.len());
+}
+
+#[test]
+#[ignore = "needs Open MPI 4.1 and the rigs"]
+fn series_4_agrees_with_its_mpirun() {
+    compare(Path::new("mpirun.openmpi"), SERIES_4);
+}
+
+#[test]
+#[ignore = "needs the rigs, and Open MPI 5.0.11 in RANKPLAN_TEST_OPENMPI5"]
+fn series_5_agrees_with_the_mpirun_from_conda() {
+    let prefix =
+        env::var_os("RANKPLAN_TEST_OPENMPI5").expect("RANKPLAN_TEST_OPENMPI5 names the prefix");
+    compare(&PathBuf::from(prefix).join("bin/mpirun"), SERIES_5);
+}

@@ -1,0 +1,230 @@
+//! The nodes, cores and GPUs that a job gets on an idle cluster.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use itertools::Itertools;
+use rankplan_model::cpuset::CpuSet;
+use rankplan_model::finding::{Code, Finding};
+use rankplan_model::hostlist::Host;
+
+use super::error::Obstacle;
+use super::fit::Fit;
+use super::node::{Gpu, Node};
+use super::partition::{candidates, check_wishes, choose_hosts, find_partition};
+use super::request::Request;
+use super::{Cluster, cores, layout, since};
+use crate::Launched;
+
+#[derive(Debug)]
+pub struct Allocation {
+    pub request: Request,
+    pub partition: Option<String>,
+    pub node: Node,
+    /// Stand-ins where the names cannot be known.
+    pub hosts: Vec<Host>,
+    /// One for each host. Equal shares are one value.
+    pub shares: Vec<Rc<Share>>,
+    /// The threads of a core that count as CPUs of the job.
+    pub counted_threads: usize,
+    /// What was assumed, or what keeps the job from starting although its nodes can be told.
+    pub findings: Vec<Finding>,
+}
+
+/// What a job has of one node.
+#[derive(Debug)]
+pub struct Share {
+    pub cores: Vec<usize>,
+    pub cpus: CpuSet,
+    pub gpus: usize,
+    /// Which those are, if the topology or the site says.
+    devices: Vec<Gpu>,
+}
+
+impl Share {
+    fn new(node: &Node, cores: Vec<usize>, gpus: usize) -> Rc<Self> {
+        let cpus = node.cpus_of(&cores);
+        Rc::new(Self { devices: node.gpus_beside(&cpus, gpus), cpus, cores, gpus })
+    }
+
+    /// The GPUs of a step that takes `count` of them.
+    pub fn step_gpus(&self, count: usize) -> Vec<Gpu> {
+        let preferred = self.devices.iter().sorted_by_key(|gpu| !gpu.near.intersects(&self.cpus));
+        preferred.take(count).sorted_by_key(|gpu| gpu.id).cloned().collect()
+    }
+}
+
+impl Allocation {
+    /// In the first of the request's partitions that can hold it.
+    pub fn grant(mut request: Request, cluster: &Cluster) -> Result<Self, Obstacle> {
+        request.reconcile_gpu_counts()?;
+        let names = request.settings.text("partition").unwrap_or_default();
+        let mut names = names.split(',').filter(|name| !name.is_empty()).unique();
+        names.clone().try_for_each(|name| find_partition(Some(name), cluster).map(drop))?;
+        let first = Self::grant_in(&request, names.next(), cluster);
+        let starts = |job: &Self| !job.findings.iter().any(Finding::is_error);
+        if first.as_ref().is_ok_and(starts) {
+            return first;
+        }
+        let is_known =
+            |name: &&str| cluster.site.is_some_and(|site| site.partitions.contains_key(*name));
+        let others =
+            names.filter(is_known).map(|name| Self::grant_in(&request, Some(name), cluster));
+        others.flatten().find(starts).map_or(first, Ok)
+    }
+
+    fn grant_in(
+        request: &Request,
+        name: Option<&str>,
+        cluster: &Cluster,
+    ) -> Result<Self, Obstacle> {
+        let partition = find_partition(name, cluster)?;
+        let node = Node::new((cluster.machine)(name), partition);
+        let mut findings = Vec::new();
+        check_wishes(request, partition, &mut findings)?;
+
+        let mut fit = Fit { request, node: &node, partition, whole_nodes: request.exclusive };
+        fit.whole_nodes |= request.settings.has("reboot")
+            || partition.is_some_and(|partition| partition.exclusive);
+        // Centres' scripts for such partitions have no --exclusive, and name CPUs all over the node.
+        let takes_every_gpu = node.gpu_count() == Some(fit.gpus_per_node());
+        if let Some(name) =
+            name.filter(|_| partition.is_none() && takes_every_gpu && !fit.whole_nodes)
+        {
+            fit.whole_nodes = true;
+            findings.push(Code::PartialNode.note(format!(
+                "the job takes every GPU of its nodes, so partition {name} is assumed to grant whole nodes"
+            )));
+        }
+
+        let candidates = candidates(request, partition)?;
+        let count = fit.node_count(candidates.as_ref().map(Vec::len))?;
+        if count.max(request.tasks.unwrap_or(0)) > Launched::MAX_RANKS {
+            return Err(too_large());
+        }
+        let hosts = choose_hosts(request, candidates, count);
+        let (shares, counted_threads) = (shares(&fit, count), fit.counted_threads());
+        let partition = partition.map(|partition| partition.name.as_str()).or(name).map(Into::into);
+        let request = request.clone();
+        let mut job = Self { request, partition, node, hosts, shares, counted_threads, findings };
+        job.findings.extend(job.guesses());
+        Ok(job)
+    }
+
+    pub fn has_real_hosts(&self) -> bool {
+        !self.hosts.iter().any(Host::is_stand_in)
+    }
+
+    pub fn is_whole(&self, share: &Share) -> bool {
+        share.cores.len() == self.node.cores.len()
+    }
+
+    pub fn memory_in(&self, share: &Share) -> Option<u64> {
+        self.request.memory_for(share.cores.len() * self.counted_threads)
+    }
+
+    /// The CPUs of each node, as SLURM_JOB_CPUS_PER_NODE gives them.
+    pub fn cpu_counts(&self) -> impl Iterator<Item = usize> {
+        self.shares.iter().map(|share| share.cores.len() * self.counted_threads)
+    }
+
+    fn guesses(&self) -> Vec<Finding> {
+        let (request, node) = (&self.request, &self.node);
+        let is_shared = !self.shares.iter().all(|share| self.is_whole(share));
+        let shared =
+            "the job shares its nodes: the CPUs shown are those that an idle node would give";
+        let unmodelled = [
+            (
+                !node.cores.iter().map(Vec::len).all_equal(),
+                "the cores differ in their threads, and how Slurm counts them is not modelled",
+            ),
+            (
+                node.gpus.is_none() && request.gpus.is_wanted(),
+                "the topology shows no GPUs, so the job's GPUs are not checked",
+            ),
+            (
+                request.nodes.is_some_and(|nodes| nodes.is_range()),
+                "the number of nodes depends on the queue; this is the job on an idle cluster",
+            ),
+            (
+                request.overcommit
+                    && request.cpus_per_task.is_some()
+                    && request.version >= since::STRICTER,
+                "whether Slurm takes --overcommit beside --cpus-per-task is not modelled",
+            ),
+            (
+                request.gpus.tasks_each.is_some()
+                    && request.cpus_each() > 1
+                    && !request.settings.has("ntasks"),
+                "--ntasks-per-gpu with --cpus-per-task and no --ntasks is not modelled; Slurm may grant too few CPUs, or never start the job",
+            ),
+            (
+                request.gpus.cpus_each.is_some()
+                    && self.hosts.len() > 1
+                    && (request.exclusive
+                        || request.gpus.per_task.or(request.gpus.total).is_some()),
+                "--cpus-per-gpu on several nodes, beside --exclusive, --gpus or --gpus-per-task, is not modelled; Slurm refuses some such jobs",
+            ),
+            (request.settings.has("spread-job"), "--spread-job is not modelled"),
+            (is_shared && request.settings.has("gres-flags"), "--gres-flags is not modelled"),
+        ];
+        let notes = unmodelled.into_iter().filter(|(applies, _)| *applies);
+        let notes = notes.map(|(_, message)| Code::NotModelled.note(message));
+        notes.chain(is_shared.then(|| Code::PartialNode.note(shared))).collect()
+    }
+}
+
+pub fn too_large() -> Obstacle {
+    Obstacle::not_modelled(format!("a job of more than {} tasks", Launched::MAX_RANKS))
+}
+
+fn shares(fit: &Fit, count: usize) -> Vec<Rc<Share>> {
+    let (request, node) = (fit.request, fit.node);
+    if fit.whole_nodes {
+        let gpus = node.gpu_count().unwrap_or(0);
+        return vec![Share::new(node, (0..node.cores.len()).collect(), gpus); count];
+    }
+    let tasks = tasks_by_node(fit, count);
+    let gpus = request.gpus.by_node(
+        &tasks,
+        fit.gpus_per_node(),
+        &vec![fit.gpu_room().unwrap_or(usize::MAX); count],
+    );
+    let mut known = HashMap::new();
+    let share = |(tasks, gpus): (usize, usize)| {
+        let tasks = if request.overcommit { 1 } else { tasks };
+        let for_gpus = request.gpus.cpus_each.unwrap_or(0).saturating_mul(gpus);
+        let cpus = (tasks * fit.cpus_charged()).max(for_gpus).max(request.min_cpus.unwrap_or(0));
+        let choose = || Share::new(node, cores::for_job(fit, cpus, gpus), gpus);
+        known.entry((cpus, gpus)).or_insert_with(choose).clone()
+    };
+    tasks.into_iter().zip(gpus).map(share).collect()
+}
+
+/// The tasks that each shared node is sized for. The first take all they can, but leave a core
+/// for each of the others: 10 tasks on 3 nodes of 2 threads are 6, 2 and 2. Under a ceiling for
+/// each node, they take a core in turn.
+fn tasks_by_node(fit: &Fit, count: usize) -> Vec<usize> {
+    let request = fit.request;
+    let mut left = match (request.tasks, request.tasks_per_node) {
+        (Some(tasks), None) | (Some(tasks @ 1), _) => tasks,
+        (Some(tasks), Some(most)) if request.version >= since::TASKS_PER_NODE_IS_A_CEILING => {
+            let per_core = (fit.usable_threads() / fit.cpus_charged()).max(1);
+            return layout::counts(&vec![most; count], per_core, tasks);
+        }
+        (_, each) => return vec![each.unwrap_or(1); count],
+    };
+    let most = fit.room().tasks.min(request.tasks_per_node.unwrap_or(left));
+    let held_back = fit.usable_threads();
+    let take = |later: usize| {
+        let spare =
+            (left * fit.cpus_charged()).saturating_sub(later * held_back) / fit.cpus_charged();
+        let tasks = spare
+            .min(left.saturating_sub(later))
+            .max(left.saturating_sub(later * most))
+            .clamp(1, most);
+        left = left.saturating_sub(tasks);
+        tasks
+    };
+    (0..count).rev().map(take).collect()
+}

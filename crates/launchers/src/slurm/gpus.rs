@@ -1,0 +1,208 @@
+//! How many GPUs a job or a step wants, and which of them each task sees.
+
+use itertools::Itertools;
+use rankplan_model::cpuset::{CpuSet, RankSet};
+use rankplan_model::release::SlurmVersion;
+use rankplan_model::topology::GpuId;
+
+use super::cpu_bind;
+use super::error::OptionError;
+use super::node::Gpu;
+use super::settings::Settings;
+use super::since;
+use super::values::{self, GpuCount, List};
+
+#[derive(Clone, Debug, Default)]
+pub struct GpuRequest {
+    pub total: Option<usize>,
+    pub per_node: Option<usize>,
+    pub per_socket: Option<usize>,
+    pub per_task: Option<usize>,
+    pub tasks_each: Option<usize>,
+    pub cpus_each: Option<usize>,
+    pub types: Vec<String>,
+    /// `--gres=none`, or a count of 0: a step does not inherit the job's.
+    pub declined: bool,
+    pub bind: Option<GpuBind>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum GpuBind {
+    Off,
+    Closest,
+    /// One GPU for this many tasks.
+    Single(usize),
+    PerTask(usize),
+    /// GPU indexes.
+    Listed(List<RankSet>),
+}
+
+impl GpuRequest {
+    pub fn read(settings: &Settings, version: SlurmVersion) -> Result<Self, OptionError> {
+        let is_valid = |text: &str| version >= since::STRICTER || !text.contains('=');
+        settings.read("gres", "NAME:COUNT", |text| is_valid(text).then_some(()))?;
+        let mut types = Vec::new();
+        let mut declined =
+            settings.text("gres").is_some_and(|text| text.eq_ignore_ascii_case("none"));
+        let mut count = |option: &'static str, parse: fn(&str) -> Option<GpuCount>| {
+            let gpus = settings.read(
+                option,
+                if option.starts_with("gpus") {
+                    "COUNT or TYPE:COUNT"
+                } else {
+                    "gpu:COUNT or gpu:TYPE:COUNT"
+                },
+                parse,
+            )?;
+            declined |=
+                option.starts_with("gpus") && gpus.as_ref().is_some_and(|gpus| gpus.count == 0);
+            let gpus = gpus.unwrap_or_default();
+            types.extend(gpus.types);
+            Ok::<_, OptionError>(Some(gpus.count.min(i32::MAX as usize)).filter(|&count| count > 0))
+        };
+        let total = count("gpus", GpuCount::parse)?;
+        let per_node =
+            count("gres", GpuCount::among_resources)?.or(count("gpus-per-node", GpuCount::parse)?);
+        let per_socket = count("gpus-per-socket", GpuCount::parse)?;
+        let per_task = count("gpus-per-task", GpuCount::parse)?
+            .or(count("tres-per-task", GpuCount::among_resources)?);
+        let number = |option| settings.read(option, "a whole number above 0", values::per_node);
+        let tasks_each = number("ntasks-per-gpu")?;
+
+        let forms = "none, closest, single:N, per_task:N, map_gpu:LIST or mask_gpu:LIST";
+        let by_resource = settings.read("tres-bind", forms, |text| {
+            let own = text.split('+').find_map(|part| part.strip_prefix("gres/gpu:"));
+            own.map_or(Some(None), |text| GpuBind::parse(text).map(Some))
+        })?;
+        let nearest = settings.text("accel-bind").is_some_and(|letters| letters.contains('g'));
+        let bind = (nearest.then_some(GpuBind::Closest))
+            .or(settings.read("gpu-bind", forms, GpuBind::parse)?)
+            .or(by_resource.flatten())
+            .or(tasks_each.map(GpuBind::Single))
+            .or(per_task.map(GpuBind::PerTask));
+        let cpus_each = number("cpus-per-gpu")?;
+        Ok(Self {
+            total,
+            per_node,
+            per_socket,
+            per_task,
+            tasks_each,
+            cpus_each,
+            types,
+            declined,
+            bind,
+        })
+    }
+
+    pub fn is_wanted(&self) -> bool {
+        self.total.or(self.per_node).or(self.per_socket).or(self.per_task).is_some()
+    }
+
+    /// The most tasks that so many GPUs serve, if the request ties the two.
+    pub fn tasks_served(&self, gpus: usize) -> Option<usize> {
+        self.per_task
+            .map(|each| gpus / each)
+            .or(self.tasks_each.map(|each| each.saturating_mul(gpus)))
+    }
+
+    /// The GPUs of each node, given its tasks and the GPUs that it has. Of a total, the first
+    /// nodes take all they can but one for each of the others.
+    pub fn by_node(&self, tasks: &[usize], least: usize, present: &[usize]) -> Vec<usize> {
+        let mut left = self.total.unwrap_or(0);
+        let later_nodes = (0..tasks.len()).rev();
+        let on_node = |((&tasks, &present), later): ((&usize, &usize), usize)| {
+            let by_tasks = (self.per_task.map(|each| each * tasks))
+                .or(self.tasks_each.map(|each| tasks.div_ceil(each)));
+            let gpus = match by_tasks {
+                None if least == 0 => left.saturating_sub(later).min(present),
+                _ => by_tasks.unwrap_or(0).max(least),
+            };
+            left = left.saturating_sub(gpus);
+            gpus
+        };
+        tasks.iter().zip(present).zip(later_nodes).map(on_node).collect()
+    }
+}
+
+impl GpuBind {
+    fn parse(text: &str) -> Option<Self> {
+        let text = text.to_lowercase();
+        let text = text.strip_prefix("verbose,").unwrap_or(&text);
+        let (keyword, rest) = text.split_once(':').unwrap_or((text, ""));
+        let index = |text: &str| {
+            let hexadecimal = text.strip_prefix("0x").map(|digits| u32::from_str_radix(digits, 16));
+            hexadecimal.unwrap_or_else(|| text.parse()).ok()
+        };
+        let mask = |text: &str| cpu_bind::indexes(&format!("{:x}", index(text)?));
+        Some(match keyword {
+            "none" | "verbose" => Self::Off,
+            "closest" => Self::Closest,
+            "single" => Self::Single(values::per_node(rest)?),
+            "per_task" => Self::PerTask(values::per_node(rest)?),
+            "map_gpu" | "map" => {
+                Self::Listed(List::parse(rest, |text| Some(RankSet::from_iter([index(text)?])))?)
+            }
+            "mask_gpu" | "mask" => Self::Listed(List::parse(rest, mask)?),
+            _ => return None,
+        })
+    }
+
+    /// The GPUs of each task of a node, given its CPUs. Nothing where it sees all the step's.
+    pub fn assign(&self, gpus: &[Gpu], tasks: &[CpuSet], version: SlurmVersion) -> Vec<Vec<GpuId>> {
+        let near = |cpus: &CpuSet| {
+            gpus.iter().filter(|gpu| gpu.near.intersects(cpus)).map(|gpu| gpu.id).collect_vec()
+        };
+        let by_nearness = version >= since::NEAREST_GPUS;
+        let chosen: Vec<Vec<GpuId>> = match *self {
+            Self::Off => return vec![Vec::new(); tasks.len()],
+            // Slurm binds no task that is alone on its node.
+            _ if tasks.len() == 1 => vec![gpus.iter().map(|gpu| gpu.id).collect()],
+            Self::Closest => tasks.iter().map(near).collect(),
+            Self::Single(sharers) if by_nearness => nearest_shared(gpus, tasks, sharers),
+            Self::PerTask(each) if by_nearness => nearest_own(gpus, tasks, each),
+            Self::Single(sharers) => {
+                let one = |(task, near): (usize, Vec<GpuId>)| {
+                    near.get(task / sharers % near.len().max(1)).copied().into_iter().collect()
+                };
+                tasks.iter().map(near).enumerate().map(one).collect()
+            }
+            Self::PerTask(each) => (0..tasks.len())
+                .map(|task| gpus.iter().skip(task * each).take(each).map(|gpu| gpu.id).collect())
+                .collect(),
+            Self::Listed(ref list) => {
+                let named = |indexes: &RankSet| {
+                    indexes.iter().filter_map(|i| gpus.get(i as usize)).map(|gpu| gpu.id).collect()
+                };
+                list.by_task(tasks.len()).map(named).collect()
+            }
+        };
+        // A task that would have none gets the first.
+        let first = || gpus.iter().take(1).map(|gpu| gpu.id).collect();
+        chosen.into_iter().map(|ids| if ids.is_empty() { first() } else { ids }).collect()
+    }
+}
+
+/// Each task in turn takes `each` of the GPUs that are left, near ones first.
+fn nearest_own(gpus: &[Gpu], tasks: &[CpuSet], each: usize) -> Vec<Vec<GpuId>> {
+    let mut left = gpus.iter().collect_vec();
+    let choose = |cpus: &CpuSet| {
+        left.sort_by_key(|gpu| (!gpu.near.intersects(cpus), gpu.id));
+        left.drain(..each.min(left.len())).map(|gpu| gpu.id).sorted().collect()
+    };
+    tasks.iter().map(choose).collect()
+}
+
+/// Each task takes the nearest GPU that has fewer than `sharers`. When all are full, they go round.
+fn nearest_shared(gpus: &[Gpu], tasks: &[CpuSet], sharers: usize) -> Vec<Vec<GpuId>> {
+    let mut users = vec![0; gpus.len()];
+    let choose = |(task, cpus): (usize, &CpuSet)| {
+        let distance = |&gpu: &usize| {
+            let near = &gpus[gpu].near;
+            (!cpus.is_subset(near), !near.intersects(cpus))
+        };
+        let free = (0..gpus.len()).filter(|&gpu| users[gpu] < sharers).min_by_key(distance);
+        let chosen = free.inspect(|&gpu| users[gpu] += 1).or(task.checked_rem(gpus.len()));
+        chosen.map(|gpu| gpus[gpu].id).into_iter().collect()
+    };
+    tasks.iter().enumerate().map(choose).collect()
+}

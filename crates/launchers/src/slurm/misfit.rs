@@ -1,0 +1,133 @@
+//! Why a job does not fit a partition, and what might make it fit.
+
+use itertools::Itertools;
+use rankplan_model::hostlist::Host;
+use rankplan_model::prose::count;
+use rankplan_model::units::TimeLimit;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Misfit {
+    #[error("there is no partition `{name}`; the site has {known}")]
+    Partition { name: String, known: String, nearest: Option<String> },
+    #[error("the partition has no node {0}")]
+    Host(Host),
+    #[error("{0} is both asked for and excluded")]
+    Excluded(Host),
+    #[error("--nodelist names {named} nodes, and --nodes allows {most}")]
+    NamedNodes { named: usize, most: usize },
+    #[error("the partition's nodes lack the feature `{0}`")]
+    Feature(String),
+    #[error("the job wants GPUs, and the partition's nodes have none")]
+    NoGpus,
+    #[error("the partition has no GPUs of type `{0}`")]
+    GpuType(String),
+    #[error("the job wants {wanted} {what}, and a node has {available}")]
+    PerNode { what: &'static str, option: &'static [&'static str], wanted: usize, available: usize },
+    #[error("the job wants {wanted}M of memory on a node{}, which has {available}M", if *cpus > 0 { format!(" for {cpus} CPUs") } else { String::new() })]
+    Memory { wanted: u64, cpus: usize, available: u64 },
+    #[error("the job wants {} on a node, which holds {room}", count(wanted, "task"))]
+    TasksPerNode { wanted: usize, room: Room },
+    #[error("{tasks} tasks need {needed} nodes and the job allows {most}: a node holds {room}")]
+    Tasks { tasks: usize, needed: usize, most: usize, room: Room },
+    #[error("{gpus} GPUs cannot be spread over {}, with 1 to {each} on each", count(nodes, "node"))]
+    GpusOverNodes { gpus: usize, nodes: usize, each: usize },
+    #[error("the job needs {wanted} nodes and the partition has {available} for it{}", room.map(|room| format!(": a node holds {room}")).unwrap_or_default())]
+    Nodes { wanted: usize, available: usize, room: Option<Room> },
+    #[error("its time limit of {wanted} is above the partition's {most}")]
+    Time { wanted: TimeLimit, most: TimeLimit },
+}
+
+/// How many tasks a node holds, and why no more.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("{tasks}, {limit}")]
+pub struct Room {
+    pub tasks: usize,
+    pub limit: Limit,
+}
+
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum Limit {
+    #[error(
+        "with {} each out of {}{}",
+        count(each, "CPU"),
+        cores * threads,
+        if *threads > 1 { format!(" ({cores} cores of {threads} threads)") } else { String::new() }
+    )]
+    Cpus { each: usize, cores: usize, threads: usize },
+    #[error("with {per_cpu}M for every hardware thread of their cores, out of {memory}M")]
+    Memory { per_cpu: u64, cpus_each: usize, memory: u64 },
+    #[error("having room for {}", count(.0, "GPU"))]
+    Gpus(usize),
+    #[error("by --ntasks-per-socket")]
+    PerSocket,
+    #[error("by --ntasks-per-node")]
+    PerNode,
+}
+
+pub const GPU_OPTIONS: &[&str] =
+    &["gpus-per-node", "gres", "gpus-per-socket", "gpus", "gpus-per-task"];
+
+impl Misfit {
+    pub fn culprits(&self) -> &'static [&'static str] {
+        match self {
+            Self::Partition { .. } => &["partition"],
+            Self::Host(_) | Self::Excluded(_) | Self::NamedNodes { .. } => &["nodelist"],
+            Self::Feature(_) => &["constraint"],
+            Self::NoGpus | Self::GpuType(_) => GPU_OPTIONS,
+            Self::PerNode { option, .. } => option,
+            Self::Memory { .. }
+            | Self::TasksPerNode { room: Room { limit: Limit::Memory { .. }, .. }, .. } => {
+                &["mem", "mem-per-cpu", "mem-per-gpu"]
+            }
+            Self::TasksPerNode { .. } => &["ntasks-per-node", "cpus-per-task", "gpus-per-task"],
+            Self::Tasks { .. } | Self::Nodes { .. } => &["nodes", "ntasks", "gpus"],
+            Self::GpusOverNodes { .. } => &["gpus"],
+            Self::Time { .. } => &["time"],
+        }
+    }
+
+    /// Options, and values for them that may make the job fit.
+    pub fn remedies(&self) -> Vec<(&'static str, String)> {
+        let all = |value: String| self.culprits().iter().map(|&key| (key, value.clone())).collect();
+        match *self {
+            Self::Partition { nearest: Some(ref name), .. } => all(name.clone()),
+            Self::PerNode { available, .. } => all(available.to_string()),
+            Self::Memory { cpus, available, .. } => {
+                all(format!("{}M", available / cpus.max(1) as u64))
+            }
+            Self::TasksPerNode { wanted, room } => {
+                let fewer = ("ntasks-per-node", room.tasks.to_string());
+                let mut remedies =
+                    [fewer].into_iter().chain(room.smaller_tasks(wanted)).collect_vec();
+                // Less memory changes the job less than fewer tasks do.
+                remedies.sort_by_key(|&(key, _)| key != "mem-per-cpu");
+                remedies
+            }
+            Self::Tasks { tasks, needed, most, room } => {
+                let more = ("nodes", needed.to_string());
+                [more].into_iter().chain(room.smaller_tasks(tasks.div_ceil(most))).collect()
+            }
+            Self::Nodes { available, room, .. } => {
+                let fewer = room.map(|room| ("ntasks", (room.tasks * available).to_string()));
+                [("nodes", available.to_string())].into_iter().chain(fewer).collect()
+            }
+            Self::Time { most, .. } => all(most.to_string()),
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Room {
+    /// The option to lower, and its value, for a node to hold `tasks`.
+    fn smaller_tasks(self, tasks: usize) -> Option<(&'static str, String)> {
+        match self.limit {
+            Limit::Cpus { cores, threads, .. } => {
+                Some(("cpus-per-task", (cores * threads / tasks).to_string()))
+            }
+            Limit::Memory { cpus_each, memory, .. } => {
+                Some(("mem-per-cpu", format!("{}M", memory / (tasks * cpus_each) as u64)))
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! A node as Slurm sees it: sockets, cores, threads and GPUs, and nothing of caches.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use itertools::Itertools;
+use rankplan_model::cpuset::{Cpu, CpuSet};
+use rankplan_model::job::Partition;
+use rankplan_model::level::Level;
+use rankplan_model::plan::Machine;
+use rankplan_model::topology::GpuId;
+
+/// Cores are numbered in logical order, without those that the site keeps.
+#[derive(Debug)]
+pub struct Node {
+    pub machine: Rc<Machine>,
+    /// The threads of each core.
+    pub cores: Vec<Vec<Cpu>>,
+    /// The cores of each socket.
+    pub sockets: Vec<Range<usize>>,
+    pub threads_per_core: usize,
+    /// With the cores that the site keeps.
+    pub cores_per_socket: usize,
+    /// By index. Nothing if it is unknown whether there are any.
+    pub gpus: Option<Vec<Gpu>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Gpu {
+    pub id: GpuId,
+    pub near: CpuSet,
+}
+
+impl Node {
+    pub fn new(machine: Rc<Machine>, partition: Option<&Partition>) -> Self {
+        let declared_gpus = partition.map(|partition| partition.gpus.unwrap_or(0));
+        let socket = partition.and_then(|partition| partition.socket).unwrap_or(Level::Package);
+        let topology = &machine.topology;
+        let cores = topology.threads_by_core();
+        let domains = topology.domains(socket);
+        let socket_of = |core: &Vec<Cpu>| domains.iter().position(|cpus| cpus.contains(core[0]));
+        let mut sockets: Vec<Range<usize>> = Vec::new();
+        for (size, _) in cores.iter().map(socket_of).dedup_with_count() {
+            let start = sockets.last().map_or(0, |socket| socket.end);
+            sockets.push(start..start + size);
+        }
+        let threads_per_core = cores.iter().map(Vec::len).max().unwrap_or(1);
+        let all_cores = cores.len() + topology.disallowed.len() / threads_per_core;
+
+        let gpu =
+            |index, near: &CpuSet| Gpu { id: GpuId { index, tile: None }, near: near.clone() };
+        let shown = topology
+            .job_gpus()
+            .flat_map(|device| device.indexes.iter().map(|&index| gpu(index, &device.cpus)))
+            .sorted_by_key(|gpu| gpu.id)
+            .collect_vec();
+        let gpus = if shown.is_empty() {
+            let (anywhere, most) = (topology.cpus(), u32::from(u16::MAX));
+            declared_gpus.map(|count| (0..count.min(most)).map(|i| gpu(i, &anywhere)).collect())
+        } else {
+            Some(shown)
+        };
+        let cores_per_socket = all_cores / sockets.len().max(1);
+        Self { cores, sockets, threads_per_core, cores_per_socket, gpus, machine }
+    }
+
+    pub fn gpu_count(&self) -> Option<usize> {
+        self.gpus.as_ref().map(Vec::len)
+    }
+
+    pub fn all_gpus(&self) -> &[Gpu] {
+        self.gpus.as_deref().unwrap_or_default()
+    }
+
+    pub fn is_on_socket(&self, gpu: &Gpu, socket: usize) -> bool {
+        self.sockets[socket].clone().any(|core| self.is_near(core, gpu))
+    }
+
+    /// `gpu`, near all the cores of each socket that it is on.
+    pub fn with_whole_sockets(&self, gpu: &Gpu) -> Gpu {
+        let own = (0..self.sockets.len()).filter(|&socket| self.is_on_socket(gpu, socket));
+        let cores = own.flat_map(|socket| self.sockets[socket].clone()).collect_vec();
+        Gpu { id: gpu.id, near: self.cpus_of(&cores) }
+    }
+
+    /// The `count` GPUs that a job with these CPUs gets: near ones first, socket by socket.
+    pub fn gpus_beside(&self, cpus: &CpuSet, count: usize) -> Vec<Gpu> {
+        let socket = |gpu| (0..self.sockets.len()).find(|&socket| self.is_on_socket(gpu, socket));
+        let gpus = self.all_gpus().iter();
+        let preferred = gpus.sorted_by_cached_key(|gpu| (!gpu.near.intersects(cpus), socket(gpu)));
+        preferred.take(count).sorted_by_key(|gpu| gpu.id).cloned().collect()
+    }
+
+    pub fn cpus_of(&self, cores: &[usize]) -> CpuSet {
+        cores.iter().flat_map(|&core| self.cores[core].iter().copied()).collect()
+    }
+
+    /// Sorted `cores`, split by socket. A socket without any has an empty part.
+    pub fn by_socket<'a>(&self, cores: &'a [usize]) -> Vec<&'a [usize]> {
+        let before = |bound| cores.partition_point(|&core| core < bound);
+        self.sockets.iter().map(|socket| &cores[before(socket.start)..before(socket.end)]).collect()
+    }
+
+    pub fn is_near(&self, core: usize, gpu: &Gpu) -> bool {
+        gpu.near.contains(self.cores[core][0])
+    }
+
+    pub fn has_reserved_cores(&self) -> bool {
+        !self.machine.topology.disallowed.is_empty()
+    }
+}

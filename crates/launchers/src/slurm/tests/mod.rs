@@ -1,0 +1,126 @@
+mod any_input;
+mod generated;
+mod jobs;
+mod real_tools;
+mod shared_data;
+mod steps;
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+use rankplan_model::finding::Finding;
+use rankplan_model::job::Site;
+use rankplan_model::plan::{Binding, Machine, Plan};
+use rankplan_model::release::SlurmVersion;
+use rankplan_model::system::MemorySystem;
+use rankplan_model::topology::Topology;
+
+use super::{Cluster, Submission, srun, submit};
+use crate::{Call, Environment, Launched};
+
+const OLD: SlurmVersion = SlurmVersion(22, 5);
+const NEW: SlurmVersion = SlurmVersion(24, 11);
+
+/// Two sockets of four cores. The threads of core `n` are CPUs `n` and `n + 8`.
+const SMALL: &str = "pack:2 [numa] core:4 pu:2(indexes=2*8:1*2)";
+
+/// A cluster to submit to.
+struct Bench {
+    version: SlurmVersion,
+    site: Option<Site>,
+    /// The first is the default.
+    machines: Vec<(String, Rc<Machine>)>,
+    host_file: Option<String>,
+}
+
+impl Bench {
+    fn without_site(version: SlurmVersion, topology: Topology) -> Self {
+        Self { version, site: None, machines: Vec::new(), host_file: None }.with("main", topology)
+    }
+
+    /// Three small nodes, with four GPUs each.
+    fn small(version: SlurmVersion) -> Self {
+        Self::without_site(version, rankplan_testing::machine(SMALL)).at_site(
+            "[partitions.main]\nnodes = 'n[1-3]'\nmemory = 16000\nmax-time = '60'\ngpus = 4",
+        )
+    }
+
+    fn with(mut self, partition: &str, topology: Topology) -> Self {
+        let machine = Machine { name: partition.into(), topology };
+        self.machines.push((partition.into(), Rc::new(machine)));
+        self
+    }
+
+    fn at_site(self, profile: &str) -> Self {
+        let system = MemorySystem::new().with_file("site.toml", profile);
+        Self { site: Some(Site::read(&system, "site.toml".as_ref()).unwrap()), ..self }
+    }
+
+    fn on_cluster<T>(&self, act: impl FnOnce(&Cluster) -> T) -> T {
+        let machine = |name: Option<&str>| {
+            let named = self.machines.iter().find(|(partition, _)| Some(&**partition) == name);
+            named.unwrap_or(&self.machines[0]).1.clone()
+        };
+        act(&Cluster { version: self.version, site: self.site.as_ref(), machine: &machine })
+    }
+
+    fn submit_script(&self, script: &str) -> Submission {
+        self.on_cluster(|cluster| submit(script, &[], &Environment::new(), cluster))
+    }
+
+    fn submit(&self, header: &str) -> Submission {
+        self.submit_script(&format!("#!/bin/bash\n#SBATCH {header}\n"))
+    }
+
+    /// srun with these options, in a job with this header, after the script has changed its variables.
+    fn run_after(
+        &self,
+        header: Option<&str>,
+        options: &str,
+        change: impl FnOnce(&mut Environment),
+    ) -> Launched {
+        let job = match header.map(|header| self.submit(header)) {
+            Some(Submission { job: None, findings }) => return Launched::default().with(findings),
+            submission => submission.and_then(|submission| submission.job),
+        };
+        let mut environment = job.as_ref().map(|job| job.environment.clone()).unwrap_or_default();
+        environment
+            .extend(self.host_file.iter().map(|_| ("SLURM_HOSTFILE".into(), "hosts".into())));
+        change(&mut environment);
+        let words = format!("srun {options} app").split_whitespace().map(Into::into).collect_vec();
+        let call = Call {
+            words: &words,
+            environment: &environment,
+            read_file: &|_| self.host_file.clone(),
+        };
+        self.on_cluster(|cluster| srun(&call, job.as_ref(), cluster))
+    }
+
+    fn run(&self, header: &str, options: &str) -> Launched {
+        self.run_after(Some(header), options, |_| {})
+    }
+}
+
+/// The host and the binding of each rank.
+fn placed(launched: &Launched) -> Vec<(&str, &Binding)> {
+    let seats = launched.plan.iter().flat_map(Plan::seats);
+    seats.map(|seat| (launched.hosts[seat.node as usize].as_str(), seat.binding)).collect()
+}
+
+/// `n1:0,8 n2:1/3`: the host, CPUs and any GPUs of each rank.
+fn seats(launched: &Launched) -> String {
+    let seat = |(host, rank): (&str, &Binding)| match rank.gpus.as_slice() {
+        [] => format!("{host}:{}", rank.cpus),
+        gpus => format!("{host}:{}/{}", rank.cpus, gpus.iter().join(",")),
+    };
+    placed(launched).into_iter().map(seat).join(" ")
+}
+
+/// `error job-refused`, for each finding.
+fn verdicts(findings: &[Finding]) -> Vec<String> {
+    findings.iter().map(|finding| format!("{} {}", finding.severity, finding.code.name())).collect()
+}
+
+fn correction(findings: &[Finding]) -> Option<&str> {
+    findings.iter().flat_map(|finding| &finding.fixes).find_map(|fix| fix.replacement.as_deref())
+}

@@ -1,0 +1,129 @@
+//! Steps that a script starts at the same time. One waits while others hold what it needs.
+
+use itertools::{Itertools, izip};
+use rankplan_model::finding::{Code, Finding};
+use rankplan_model::quoting;
+
+use super::allocation::{Allocation, Share};
+use super::request::{Memory, Request};
+use super::seating::Seating;
+use super::srun::Context;
+use super::step::Step;
+use super::{BatchJob, Cluster};
+use crate::Call;
+
+/// Hardware threads, mebibytes and GPUs of one node.
+type Resources = [u64; 3];
+const NAMES: [&str; 3] = ["CPUs", "memory", "GPUs"];
+
+/// What one step takes of each of its nodes.
+struct Claim {
+    held: Vec<Resources>,
+    /// Without what it has only because it was not told otherwise.
+    needed: Vec<Resources>,
+    /// The job's nodes that it insists on.
+    nodes: Option<Vec<usize>>,
+}
+
+/// The finding is about the first of the calls.
+pub fn srun_together(calls: &[Call], job: &BatchJob, cluster: &Cluster) -> Option<Finding> {
+    let (context, job) = (Context { job: Some(job), cluster }, &*job.allocation);
+    let claims = claims(calls, context, &[])?;
+    let running = started(&claims, job, |claim| &claim.held);
+    let possible = started(&claims, job, |claim| &claim.needed);
+    if running >= possible {
+        let is_part = |held: &Resources| held[0] > 0 && held[0] < granted(job, &job.shares[0])[0];
+        let doubt =
+            "steps that share a node get different CPUs, and each is shown as if it ran alone";
+        let share_nodes = running > 1 && claims.iter().flat_map(|claim| &claim.held).any(is_part);
+        return share_nodes.then(|| Code::NotModelled.note(doubt));
+    }
+
+    let [cpus, memory, gpus] = [0, 1, 2].map(|kind| {
+        let mut pairs = claims.iter().flat_map(|claim| claim.held.iter().zip(&claim.needed));
+        pairs.any(|(held, needed)| held[kind] > needed[kind])
+    });
+    let hoarded = NAMES.iter().zip([cpus, memory, gpus]).filter(|&(_, is_hoarded)| is_hoarded);
+    let mut finding = Code::StepsWait.warning(format!(
+        "only {running} of these {} steps can run at a time, since each holds the job's {} on its nodes",
+        calls.len(),
+        hoarded.map(|(name, _)| name).join(" and ")
+    ));
+    let [all_cpus, all_memory, _] = granted(job, &job.shares[0]);
+    let options = [
+        cpus.then(|| "--exact".to_owned()),
+        memory.then(|| format!("--mem-per-cpu={}M", (all_memory / all_cpus).max(1))),
+    ];
+    let options = options.into_iter().flatten().collect_vec();
+    let mended = self::claims(calls, context, &options);
+    if mended.is_some_and(|claims| started(&claims, job, |claim| &claim.held) > running) {
+        let line = quoting::join(with_options(&calls[0], &options));
+        finding = finding.correction("let each take only its part", line);
+    }
+    if gpus {
+        finding = finding.advice("give each srun its own count of GPUs, or --gres=none");
+    }
+    Some(finding.advice("or let them share everything with --overlap"))
+}
+
+fn with_options(call: &Call, options: &[String]) -> Vec<String> {
+    [&call.words[..1], options, &call.words[1..]].concat()
+}
+
+/// Nothing unless every call makes a step.
+fn claims(calls: &[Call], context: Context, options: &[String]) -> Option<Vec<Claim>> {
+    let claim = |call: &Call| {
+        let line = context.read(&Call { words: &with_options(call, options), ..*call }).ok()??;
+        let (request, step) = (&line.request, Step::plan(&line.request, &line.job).ok()?);
+        let (held, needed) =
+            step.seatings.iter().map(|seating| demands(request, seating, &line.job)).unzip();
+        let is_pinned = !request.hosts.is_empty() || request.settings.has("relative");
+        Some(Claim { held, needed, nodes: is_pinned.then_some(step.nodes) })
+    };
+    calls.iter().map(claim).collect()
+}
+
+/// What is held, and what is needed.
+fn demands(request: &Request, seating: &Seating, job: &Allocation) -> (Resources, Resources) {
+    let settings = &request.settings;
+    if settings.has("overlap") {
+        return Default::default();
+    }
+    let cpus = seating.held_cpus as u64;
+    let for_tasks = seating.cpus.len() * request.cpus_each();
+    let for_tasks = for_tasks.next_multiple_of(job.node.threads_per_core) as u64;
+    let is_per_node = matches!(request.memory, Some(Memory::OnNode(_)));
+    let counts_memory = settings.is_written("mem") || settings.is_written("mem-per-cpu");
+    let memory = request.memory_for(seating.held_cpus).filter(|_| is_per_node || counts_memory);
+    let memory = memory.unwrap_or(0);
+    let gpus = seating.held_gpus as u64;
+    let counts_gpus = ["gres", "gpus", "gpus-per-node"].iter().any(|key| settings.is_written(key))
+        || request.gpus.per_task.is_some();
+    let needed = [
+        if request.is_exact() { cpus } else { for_tasks.min(cpus) },
+        if counts_memory { memory } else { 0 },
+        if counts_gpus { gpus } else { 0 },
+    ];
+    ([cpus, memory, gpus], needed)
+}
+
+fn granted(job: &Allocation, share: &Share) -> Resources {
+    [share.cpus.len() as u64, job.memory_in(share).unwrap_or(u64::MAX), share.gpus as u64]
+}
+
+/// How many of the steps find room, each on the first nodes that have it.
+fn started(claims: &[Claim], job: &Allocation, demand: fn(&Claim) -> &Vec<Resources>) -> usize {
+    let mut free = job.shares.iter().map(|share| granted(job, share)).collect_vec();
+    let starts = |claim: &&Claim| {
+        let mut open = claim.nodes.clone().unwrap_or_else(|| (0..free.len()).collect()).into_iter();
+        let node_for = |wanted: &Resources| {
+            open.find(|&node| izip!(wanted, free[node]).all(|(&wanted, free)| wanted <= free))
+        };
+        let nodes: Option<Vec<usize>> = demand(claim).iter().map(node_for).collect();
+        for (&node, wanted) in nodes.iter().flatten().zip(demand(claim)) {
+            izip!(&mut free[node], wanted).for_each(|(free, wanted)| *free -= wanted);
+        }
+        nodes.is_some()
+    };
+    claims.iter().filter(starts).count()
+}

@@ -1,0 +1,88 @@
+//! The registry of findings. Each has a page in `codes/`: a summary, a blank line, and the rest.
+
+use serde::{Serialize, Serializer};
+
+macro_rules! codes {
+    ($($code:ident: $name:literal,)*) => {
+        /// A kind of finding.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Code {
+            $(#[doc = include_str!(concat!("codes/", $name, ".md"))] $code,)*
+        }
+
+        impl Code {
+            /// By name.
+            pub const ALL: &[Self] = &[$(Self::$code),*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$code => $name,)*
+                }
+            }
+
+            fn page(self) -> &'static str {
+                match self {
+                    $(Self::$code => include_str!(concat!("codes/", $name, ".md")),)*
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    Assumed: "assumed",
+    BatchIndivisible: "batch-indivisible",
+    BatchTooSmall: "batch-too-small",
+    CountOverflow: "count-overflow",
+    CpusNotInherited: "cpus-not-inherited",
+    DoesNotFit: "does-not-fit",
+    EnvConflict: "env-conflict",
+    GpuFar: "gpu-far",
+    GpuIsolation: "gpu-isolation",
+    IdleCores: "idle-cores",
+    IdleGpus: "idle-gpus",
+    IdleNodes: "idle-nodes",
+    IgnoredDirective: "ignored-directive",
+    JobPends: "job-pends",
+    JobRefused: "job-refused",
+    LauncherLimit: "launcher-limit",
+    LauncherRefuses: "launcher-refuses",
+    ListWraps: "list-wraps",
+    LoginNode: "login-node",
+    MaskOutsideStep: "mask-outside-step",
+    MixedTypeBcast: "mixed-type-bcast",
+    NotModelled: "not-modelled",
+    OutOfMemory: "out-of-memory",
+    ParallelShape: "parallel-shape",
+    PartialNode: "partial-node",
+    ScriptError: "script-error",
+    SharedCores: "shared-cores",
+    SilentlyChanged: "silently-changed",
+    SplitDegenerate: "split-degenerate",
+    SplitOverlap: "split-overlap",
+    StartsNothing: "starts-nothing",
+    StepsWait: "steps-wait",
+    Straddle: "straddle",
+    TooManyThreads: "too-many-threads",
+    UnevenEpoch: "uneven-epoch",
+    UnevenRanks: "uneven-ranks",
+    UnevenShards: "uneven-shards",
+    VersionDependent: "version-dependent",
+    WrongNode: "wrong-node",
+}
+
+impl Code {
+    pub fn summary(self) -> &'static str {
+        self.page().lines().next().unwrap_or_default()
+    }
+
+    pub fn explanation(self) -> &'static str {
+        self.page()[self.summary().len()..].trim()
+    }
+}
+
+impl Serialize for Code {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}

@@ -1,0 +1,315 @@
+//! Resolves options, the site and the allocation into one checked request.
+
+use std::collections::{BTreeMap, HashSet};
+
+use itertools::Itertools;
+
+use super::allocation::Allocation;
+use super::deepspeed::{self, ConfigError};
+use super::flags::{FlagError, Flags};
+use super::hosts::{self, HostSlots, HostsError};
+use super::options::{JobOptions, NodeOptions};
+use super::site::{Partition, Site, SiteError};
+use super::values::{GpuVisibility, Map, Order, RankCpus, RankSize, Reserve, Unit};
+use super::work::{Trainer, WorkOptions};
+use crate::hostlist::Host;
+use crate::release::Mpi;
+use crate::system::System;
+
+#[derive(Debug, thiserror::Error)]
+pub enum JobError {
+    #[error(transparent)]
+    Site(#[from] SiteError),
+    #[error(transparent)]
+    Hosts(#[from] HostsError),
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error("--node-group: {0}")]
+    Group(#[from] FlagError),
+    #[error("the job asks for {nodes} nodes but lists only {hosts}; list more hosts or lower -N")]
+    TooFewHosts { nodes: u32, hosts: usize },
+    #[error("{0} is in two node groups; give each group its own hosts")]
+    RepeatedHost(Host),
+    #[error("some node groups list their hosts and some do not; list them in all or in none")]
+    SomeHosts,
+    #[error("{0} needs --gpus-per-rank or --ranks-per-gpu")]
+    NeedsGpus(&'static str),
+}
+
+#[derive(Clone, Debug)]
+pub struct Job {
+    /// As the user gave them.
+    pub options: JobOptions,
+    /// With what a framework's configuration says filled in.
+    pub work: WorkOptions,
+    pub groups: Vec<NodeGroup>,
+    pub ranks: Option<u32>,
+    /// The MPI that the user or the site named.
+    pub mpi: Option<Mpi>,
+    /// Whether the hosts came from the scheduler. The job may then outgrow them and their slots.
+    pub hosts_are_allocated: bool,
+    /// For each of the site's partitions that lists its nodes, those that the job lists, by short name.
+    pub partition_hosts: BTreeMap<String, HashSet<String>>,
+}
+
+/// Nodes of one kind.
+#[derive(Clone, Debug)]
+pub struct NodeGroup {
+    /// With the site's defaults filled in.
+    pub options: NodeOptions,
+    pub partition: Option<Partition>,
+    /// Empty when they are not known yet.
+    pub hosts: Vec<HostSlots>,
+    pub shape: Shape,
+}
+
+/// What is asked of one node.
+#[derive(Clone, Debug, Default)]
+pub struct Shape {
+    pub ranks: Option<u32>,
+    pub map: Option<Map>,
+    pub rank_cpus: Option<RankCpus>,
+    pub size: RankSize,
+    pub unit: Unit,
+    pub threads_per_core: Option<u32>,
+    pub reserve: Vec<Reserve>,
+    pub oversubscribe: bool,
+    pub gpus: Option<GpuRequest>,
+    pub gpu_tiles: bool,
+    pub order: Order,
+}
+
+/// At least one of the two is 1.
+#[derive(Clone, Copy, Debug)]
+pub struct GpuRequest {
+    pub gpus_per_rank: u32,
+    pub ranks_per_gpu: u32,
+}
+
+impl Shape {
+    fn of(options: &NodeOptions) -> Self {
+        let counts_threads = options.use_hwthreads || options.cpus_per_task.is_some();
+        let size = options.cpus_per_task.map(RankSize::Exactly).or(options.cores_per_rank);
+        let gpus = options.gpus_per_rank.or(options.ranks_per_gpu).map(|_| GpuRequest {
+            gpus_per_rank: options.gpus_per_rank.unwrap_or(1),
+            ranks_per_gpu: options.ranks_per_gpu.unwrap_or(1),
+        });
+        Self {
+            ranks: options.ranks_per_node,
+            map: options.map.clone(),
+            rank_cpus: options.rank_cpus.clone(),
+            size: size.unwrap_or_default(),
+            unit: if counts_threads { Unit::Hwthread } else { Unit::Core },
+            threads_per_core: options.threads_per_core,
+            reserve: options.reserve.clone(),
+            oversubscribe: options.oversubscribe,
+            gpus,
+            gpu_tiles: options.gpu_tiles,
+            order: options.order.unwrap_or_default(),
+        }
+    }
+
+    fn sets_a_count(&self) -> bool {
+        self.ranks.is_some() || self.map.is_some() || self.rank_cpus.is_some()
+    }
+}
+
+impl Job {
+    pub fn resolve(
+        system: &dyn System,
+        options: JobOptions,
+        site: Option<&Site>,
+        allocation: Option<&Allocation>,
+    ) -> Result<Self, JobError> {
+        let listed = listed_hosts(system, &options.node)?;
+        let groups_list_hosts =
+            options.node_group.iter().any(|g| g.0.nodelist.is_some() || g.0.hostfile.is_some());
+        let allocation = allocation.filter(|_| listed.is_empty() && !groups_list_hosts);
+        let hosts = allocation.map_or(listed, |allocation| allocation.hosts.clone());
+        let granted = allocation.and_then(|allocation| allocation.partition.as_deref());
+
+        let kinds = if options.node_group.is_empty() {
+            by_partition(&options.node, hosts, site)
+        } else {
+            by_node_group(system, &options, hosts)?
+        };
+        let groups =
+            kinds.into_iter().map(|(node, hosts)| NodeGroup::resolve(node, hosts, site, granted));
+        let mut job = Self {
+            work: deepspeed::complete(system, options.work.clone())?,
+            groups: groups.try_collect()?,
+            ranks: options.ranks,
+            mpi: options.launch.mpi.or(site.and_then(|site| site.mpi)),
+            hosts_are_allocated: allocation.is_some(),
+            partition_hosts: BTreeMap::new(),
+            options,
+        };
+        if let Some(site) = site.filter(|_| allocation.is_none()) {
+            job.partition_hosts = site.hosts_by_partition(job.hosts());
+        }
+        if job.picks_gpu_by_local_rank() {
+            let open = |group: &&mut NodeGroup| group.options.order.is_none();
+            for group in job.groups.iter_mut().filter(open) {
+                group.shape.order = group.shape.gpus.map_or(Order::Core, |_| Order::Gpu);
+            }
+        }
+        if let Some(allocation) = allocation {
+            job.adopt_counts(allocation);
+        }
+        job.validate()?;
+        Ok(job)
+    }
+
+    /// The hosts of all groups, which may be more than the job needs.
+    pub fn hosts(&self) -> impl Iterator<Item = &Host> {
+        self.groups.iter().flat_map(|group| &group.hosts).map(|entry| &entry.host)
+    }
+
+    pub fn needs_gpus(&self) -> bool {
+        self.options.program.iter().any(|program| program.0.gpus_per_rank.is_some())
+            || self.groups.iter().any(|group| group.shape.gpus.is_some())
+    }
+
+    pub fn picks_gpu_by_local_rank(&self) -> bool {
+        self.work.trainer().is_some_and(Trainer::picks_gpu_by_local_rank)
+    }
+
+    pub fn visible_gpus(&self) -> GpuVisibility {
+        let usual =
+            if self.picks_gpu_by_local_rank() { GpuVisibility::All } else { GpuVisibility::Own };
+        self.options.launch.visible_gpus.unwrap_or(usual)
+    }
+
+    /// A job that says nothing about its size has the size that it asked the scheduler for.
+    fn adopt_counts(&mut self, allocation: &Allocation) {
+        let options = &self.options;
+        let is_sized = options.ranks.or(options.node.nodes).is_some()
+            || options.rankfile.is_some()
+            || !options.program.is_empty()
+            || !options.node_group.is_empty()
+            || self.groups.iter().any(|group| group.shape.sets_a_count());
+        let nodes = allocation.hosts.len();
+        match (allocation.ranks, allocation.ranks_per_node) {
+            _ if is_sized => {}
+            (Some(ranks), _) if ranks as usize >= nodes => self.ranks = Some(ranks),
+            (_, per_node) => self.groups.iter_mut().for_each(|group| group.shape.ranks = per_node),
+        }
+    }
+
+    fn validate(&self) -> Result<(), JobError> {
+        if !self.needs_gpus() {
+            if self.groups.iter().any(|group| group.shape.order == Order::Gpu) {
+                return Err(JobError::NeedsGpus("--order gpu"));
+            }
+            if self.groups.iter().any(|group| group.shape.gpu_tiles) {
+                return Err(JobError::NeedsGpus("--gpu-tiles"));
+            }
+        }
+        if self.hosts_are_allocated || self.groups.iter().all(|group| group.hosts.is_empty()) {
+            return Ok(());
+        }
+        for group in &self.groups {
+            match (group.options.nodes, group.hosts.len()) {
+                (Some(nodes), hosts)
+                    if nodes as usize > hosts && (hosts > 0 || self.options.node.lists_hosts()) =>
+                {
+                    return Err(JobError::TooFewHosts { nodes, hosts });
+                }
+                (_, 0) => return Err(JobError::SomeHosts),
+                _ => {}
+            }
+        }
+        self.hosts()
+            .duplicates()
+            .next()
+            .map_or(Ok(()), |host| Err(JobError::RepeatedHost(host.clone())))
+    }
+}
+
+impl NodeOptions {
+    pub fn lists_hosts(&self) -> bool {
+        self.nodelist.is_some() || self.hostfile.is_some()
+    }
+}
+
+impl NodeGroup {
+    fn resolve(
+        options: NodeOptions,
+        hosts: Vec<HostSlots>,
+        site: Option<&Site>,
+        granted: Option<&str>,
+    ) -> Result<Self, JobError> {
+        let partition = match site {
+            Some(site) => {
+                let granted = granted.filter(|name| site.partitions.contains_key(*name));
+                let home = || {
+                    let first = hosts.first()?.host.short();
+                    Some(site.partitions_by_host().get(first)?.first()?.name.as_str())
+                };
+                match site.partition(options.partition.as_deref().or(granted).or_else(home)) {
+                    Err(SiteError::NoDefault { .. }) if options.topology.is_some() => None,
+                    found => found?.cloned(),
+                }
+            }
+            None => None,
+        };
+        let options = match &partition {
+            Some(partition) => partition.complete(options),
+            None => options,
+        };
+        Ok(Self { shape: Shape::of(&options), options, partition, hosts })
+    }
+}
+
+fn listed_hosts(system: &dyn System, options: &NodeOptions) -> Result<Vec<HostSlots>, HostsError> {
+    match (&options.nodelist, &options.hostfile) {
+        (Some(list), _) => hosts::from_list(list, "--nodelist"),
+        (None, Some(path)) => hosts::from_file(system, path),
+        (None, None) => Ok(Vec::new()),
+    }
+}
+
+type Kinds = Vec<(NodeOptions, Vec<HostSlots>)>;
+
+/// Each `--node-group` has its own hosts, or the next of the job's.
+fn by_node_group(
+    system: &dyn System,
+    options: &JobOptions,
+    hosts: Vec<HostSlots>,
+) -> Result<Kinds, JobError> {
+    let shared = NodeOptions { nodelist: None, hostfile: None, ..options.node.clone() };
+    let mut hosts = hosts.into_iter();
+    let mut kinds = Vec::new();
+    for group in &options.node_group {
+        let mut node = group.0.or(&shared)?;
+        let own = if node.lists_hosts() {
+            listed_hosts(system, &node)?
+        } else {
+            hosts.by_ref().take(*node.nodes.get_or_insert(1) as usize).collect()
+        };
+        kinds.push((node, own));
+    }
+    Ok(kinds)
+}
+
+/// Hosts that the site lists under different topologies are different kinds of node.
+fn by_partition(options: &NodeOptions, mut hosts: Vec<HostSlots>, site: Option<&Site>) -> Kinds {
+    let is_open = options.topology.is_none() && options.partition.is_none();
+    let wanted = options.nodes.map_or(hosts.len(), |nodes| nodes as usize);
+    let Some(site) = site.filter(|_| is_open && (1..=hosts.len()).contains(&wanted)) else {
+        return vec![(options.clone(), hosts)];
+    };
+    let homes = site.partitions_by_host();
+    let partition_of = |entry: &HostSlots| homes.get(entry.host.short())?.first().copied();
+    hosts.truncate(wanted);
+    let kinds = hosts.chunk_by(|a, b| {
+        partition_of(a).map(|p| &p.topology) == partition_of(b).map(|p| &p.topology)
+    });
+    kinds
+        .map(|kind| {
+            let partition = partition_of(&kind[0]).map(|partition| partition.name.clone());
+            let nodes = options.nodes.map(|_| kind.len() as u32);
+            (NodeOptions { partition, nodes, ..options.clone() }, kind.to_vec())
+        })
+        .collect()
+}

@@ -1,0 +1,223 @@
+//! The flags that say what the program does.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use clap::builder::RangedU64ValueParser;
+use clap::{Args, ValueEnum, value_parser};
+use serde::Serialize;
+use serde_with::SerializeDisplay;
+
+use super::MAX_RANKS;
+use super::collective::Collective;
+use crate::level::Split;
+use crate::prose::pick;
+use crate::release::{ReleaseError, Version};
+use crate::units::{Bytes, Count};
+
+/// With this bound, any product of four sizes fits in 128 bits.
+fn size() -> RangedU64ValueParser {
+    value_parser!(u64).range(1..=u64::from(MAX_RANKS))
+}
+
+#[derive(Args, Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[command(next_help_heading = "Training", about = None, long_about = None)]
+pub struct WorkOptions {
+    /// The program calls MPI_Comm_split_type at this level: node, package, numa, l3, l2, core, hwthread or unguided
+    #[arg(long, value_name = "LEVEL", help_heading = "The program")]
+    pub split: Option<Split>,
+
+    /// A collective that it calls on all ranks, with the size per rank, such as gather:1GiB:serialized; repeat for each
+    #[arg(long, value_name = "OP:SIZE[:OPTION...]", help_heading = "The program")]
+    pub collective: Vec<Collective>,
+
+    /// The memory that each rank needs, beside the buffers of those collectives
+    #[arg(long, value_name = "SIZE", help_heading = "The program")]
+    pub memory_per_rank: Option<Bytes>,
+
+    /// Whose rules apply: lbann, deepspeed, megatron, pytorch, horovod or marian
+    #[arg(long, value_name = "NAME[@VERSION]")]
+    pub framework: Option<Framework>,
+
+    /// DeepSpeed's JSON configuration, for the batch sizes and precision that no flag gives
+    #[arg(long, alias = "deepspeed-config", value_name = "FILE")]
+    pub framework_config: Option<PathBuf>,
+
+    /// Samples in one step, over all ranks
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    pub batch_size: Option<u64>,
+
+    /// Samples that one rank takes in one pass
+    #[arg(long, value_name = "N", value_parser = size())]
+    pub micro_batch: Option<u64>,
+
+    /// Passes in one step [default: what the batch sizes imply]
+    #[arg(long, value_name = "N", value_parser = size())]
+    pub accumulation_steps: Option<u64>,
+
+    /// Samples in one epoch
+    #[arg(long, value_name = "N")]
+    pub samples: Option<Count>,
+
+    /// The sampler drops the samples that do not divide among the ranks
+    #[arg(long)]
+    pub drop_last: bool,
+
+    /// Accept ranks that get no sample
+    #[arg(long)]
+    pub allow_idle: bool,
+
+    /// LBANN's ranks in each trainer [default: all]
+    #[arg(long, value_name = "N", value_parser = size())]
+    pub ranks_per_trainer: Option<u64>,
+
+    /// Ranks in each tensor-parallel group
+    #[arg(long, value_name = "N", value_parser = size())]
+    pub tp: Option<u64>,
+
+    /// Pipeline stages
+    #[arg(long, value_name = "N", value_parser = size())]
+    pub pp: Option<u64>,
+
+    /// Ranks in each context-parallel group
+    #[arg(long, value_name = "N", value_parser = size())]
+    pub cp: Option<u64>,
+
+    /// Ranks in each expert-parallel group
+    #[arg(long, value_name = "N", value_parser = size())]
+    pub ep: Option<u64>,
+
+    /// Layers of the model
+    #[arg(long, value_name = "N", value_parser = size())]
+    pub layers: Option<u64>,
+
+    /// Layers in each virtual stage of an interleaved pipeline
+    #[arg(long, value_name = "N", value_parser = size())]
+    pub layers_per_virtual_stage: Option<u64>,
+
+    /// Attention heads
+    #[arg(long, value_name = "N", value_parser = size())]
+    pub heads: Option<u64>,
+
+    /// Key-value heads of grouped-query attention
+    #[arg(long, value_name = "N", value_parser = size())]
+    pub query_groups: Option<u64>,
+
+    /// Experts in each layer
+    #[arg(long, value_name = "N", value_parser = size())]
+    pub experts: Option<u64>,
+
+    /// Tokens in a sequence
+    #[arg(long, value_name = "N", value_parser = size())]
+    pub sequence_length: Option<u64>,
+
+    /// Parameters of the model, such as 125M or 7B
+    #[arg(long, value_name = "N")]
+    pub parameters: Option<Count>,
+
+    /// The type of weights and gradients [default: fp32]
+    #[arg(long, ignore_case = true)]
+    pub precision: Option<Precision>,
+
+    /// Over which ranks the optimizer's state is divided
+    #[arg(long, ignore_case = true)]
+    pub sharding: Option<Sharding>,
+}
+
+impl WorkOptions {
+    pub fn trainer(&self) -> Option<Trainer> {
+        self.framework.map(|framework| framework.trainer)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, strum::Display)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Sharding {
+    /// All the data-parallel ranks
+    Global,
+    /// Those of each node
+    Local,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Precision {
+    #[default]
+    #[value(alias = "f32")]
+    Fp32,
+    #[value(alias = "f16")]
+    Fp16,
+    Bf16,
+}
+
+impl Precision {
+    pub fn bytes(self) -> u64 {
+        if self == Self::Fp32 { 4 } else { 2 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum Trainer {
+    #[strum(to_string = "LBANN")]
+    Lbann,
+    DeepSpeed,
+    #[strum(to_string = "Megatron-LM")]
+    Megatron,
+    PyTorch,
+    Horovod,
+    Marian,
+}
+
+impl Trainer {
+    const NAMES: [(&str, Self); 8] = [
+        ("lbann", Self::Lbann),
+        ("deepspeed", Self::DeepSpeed),
+        ("megatron", Self::Megatron),
+        ("pytorch", Self::PyTorch),
+        ("horovod", Self::Horovod),
+        ("marian", Self::Marian),
+        ("megatron-lm", Self::Megatron),
+        ("torch", Self::PyTorch),
+    ];
+
+    /// Its programs call `set_device(local_rank)`.
+    pub fn picks_gpu_by_local_rank(self) -> bool {
+        self.uses_torch_distributed() || self == Self::Horovod
+    }
+
+    /// Its ranks find each other through `RANK`, `MASTER_ADDR` and their like, and not through MPI.
+    pub fn uses_torch_distributed(self) -> bool {
+        matches!(self, Self::DeepSpeed | Self::Megatron | Self::PyTorch)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, SerializeDisplay)]
+pub struct Framework {
+    pub trainer: Trainer,
+    /// Nothing means a current one.
+    pub version: Option<Version>,
+}
+
+impl FromStr for Framework {
+    type Err = ReleaseError;
+
+    fn from_str(text: &str) -> Result<Self, ReleaseError> {
+        let (name, version) =
+            text.split_once('@').map_or((text, None), |(name, version)| (name, Some(version)));
+        Ok(Self {
+            trainer: pick("framework", name, Trainer::NAMES)?,
+            version: version.map(str::parse).transpose()?,
+        })
+    }
+}
+
+impl fmt::Display for Framework {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(Trainer::NAMES[self.trainer as usize].0)?;
+        self.version.map_or(Ok(()), |version| write!(f, "@{version}"))
+    }
+}

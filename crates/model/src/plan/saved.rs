@@ -1,0 +1,141 @@
+//! Plans on disk.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Plan;
+use crate::files::{self, ReadError};
+use crate::job::{MAX_NODES, MAX_RANKS, Site};
+use crate::system::System;
+use crate::topology::{Numbering, gives_no_numbers};
+
+/// Raised only by a change that older releases would misread. Every older version stays readable.
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct SavedPlan {
+    format_version: u32,
+    /// The job's flags, as command-line words.
+    pub job: Vec<String>,
+    /// The site profile that the plan was made with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(
+        feature = "schema",
+        schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")
+    )]
+    pub site: Option<toml::Table>,
+    #[serde(flatten)]
+    pub plan: Plan,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SavedPlanError {
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    #[error("{} is not a saved plan: {cause}; make one with `rankplan plan --save`", path.display())]
+    Syntax { path: PathBuf, cause: serde_json::Error },
+    #[error("{} has format version {version}, and this rankplan reads up to {FORMAT_VERSION}; upgrade rankplan", path.display())]
+    Newer { path: PathBuf, version: u32 },
+    #[error("{} is damaged: {fault}; plan and save it again", path.display())]
+    Damaged { path: PathBuf, fault: String },
+}
+
+impl SavedPlan {
+    pub fn new(job: Vec<String>, plan: Plan) -> Self {
+        Self { format_version: FORMAT_VERSION, job, site: None, plan }
+    }
+
+    pub fn at(self, site: Option<&Site>) -> Self {
+        Self { site: site.map(|site| site.profile.clone()), ..self }
+    }
+
+    pub fn read(system: &dyn System, path: &Path) -> Result<Self, SavedPlanError> {
+        #[derive(Deserialize)]
+        struct Header {
+            format_version: u32,
+        }
+        let text = files::read_file(system, path)?;
+        let syntax = |cause| SavedPlanError::Syntax { path: path.into(), cause };
+        let Header { format_version: version } = serde_json::from_str(&text).map_err(syntax)?;
+        if version > FORMAT_VERSION {
+            return Err(SavedPlanError::Newer { path: path.into(), version });
+        }
+        let mut saved: Self = serde_json::from_str(&text).map_err(syntax)?;
+        saved.infer_numbering();
+        match fault(&saved.plan) {
+            Some(fault) => Err(SavedPlanError::Damaged { path: path.into(), fault }),
+            None => Ok(saved),
+        }
+    }
+
+    /// The field is optional, and a machine that is named by its description shows what it would say.
+    fn infer_numbering(&mut self) {
+        let names_cpus = self.job.iter().any(|word| word.contains("--rank-cpus"));
+        for machine in &mut self.plan.machines {
+            if machine.topology.numbering == Numbering::Known && gives_no_numbers(&machine.name) {
+                Rc::make_mut(machine).topology.numbering =
+                    if names_cpus { Numbering::Overruled } else { Numbering::Logical };
+            }
+        }
+    }
+
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        serde_json::to_writer_pretty(&mut *out, self)?;
+        writeln!(out)
+    }
+}
+
+/// What is wrong with a plan that someone may have edited. Everything downstream indexes freely.
+fn fault(plan: &Plan) -> Option<String> {
+    if let Some(error) = plan.machines.iter().find_map(|machine| machine.topology.validate().err())
+    {
+        return Some(error.to_string());
+    }
+    for (index, layout) in plan.layouts.iter().enumerate() {
+        let Some(machine) = plan.machines.get(layout.machine) else {
+            return Some(format!("layout {index} names a machine that is not there"));
+        };
+        let cpus = machine.topology.cpus();
+        let is_sound = |rank: &super::Binding| {
+            rank.threads > 0
+                && !rank.cpus.is_empty()
+                && rank.cpus.is_subset(&cpus)
+                && rank.program < MAX_RANKS as usize
+        };
+        if let Some(rank) = layout.ranks.iter().position(|rank| !is_sound(rank)) {
+            return Some(format!(
+                "rank {rank} of layout {index} has no CPUs, or CPUs that its machine lacks"
+            ));
+        }
+    }
+    let fits = |run: &super::NodeRun| {
+        let holds = |layout: &super::Layout| layout.ranks.len() >= run.ranks as usize;
+        run.count > 0 && plan.layouts.get(run.layout).is_some_and(holds)
+    };
+    if !plan.nodes.iter().all(fits) {
+        return Some("a run of nodes is empty, or has more ranks than its layout".into());
+    }
+    (!order_matches_nodes(plan)).then(|| "`order` and `nodes` disagree, or pass the limits".into())
+}
+
+fn order_matches_nodes(plan: &Plan) -> bool {
+    let nodes: u128 = plan.nodes.iter().map(|run| u128::from(run.count)).sum();
+    let sizes = plan.order.iter().map(|b| [b.nodes, b.ranks_each, b.repeat].map(u128::from));
+    let ranks: u128 = sizes.clone().map(|factors| factors.iter().product::<u128>()).sum();
+    let inside =
+        |block: &super::Block| u128::from(block.first_node) + u128::from(block.nodes) <= nodes;
+    if nodes > MAX_NODES.into()
+        || !(1..=MAX_RANKS.into()).contains(&ranks)
+        || sizes.flatten().any(|factor| factor == 0)
+        || !plan.order.iter().all(inside)
+    {
+        return false;
+    }
+    let mut seated = vec![0; nodes as usize];
+    plan.turns().for_each(|(node, ranks)| seated[node as usize] += ranks);
+    plan.each_node().map(|run| run.ranks).eq(seated)
+}

@@ -1,0 +1,35 @@
+//! Words for a POSIX shell.
+
+use std::borrow::Cow;
+
+use itertools::Itertools;
+
+/// What web pages and word processors make of hyphens.
+pub const PASTED_DASHES: [char; 6] = ['‐', '‑', '‒', '–', '—', '−'];
+
+/// `word` as the shell must be given it to take it as text.
+pub fn quote(word: &str) -> Cow<'_, str> {
+    // shlex also quotes `=` and `,`, which would make most launcher options hard to read.
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-+=,.:/@".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word.into();
+    }
+    format!("'{}'", word.replace('\'', r"'\''")).into()
+}
+
+pub fn join(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    words.into_iter().map(|word| quote(word.as_ref()).into_owned()).join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #![proptest_config(rankplan_testing::seeded(256))]
+        #[test]
+        fn any_words_split_back_into_themselves(words in proptest::collection::vec("[ -~\n\té]{0,8}", 0..5)) {
+            assert_eq!(shlex::split(&join(&words)), Some(words));
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! Changes to a source.
+
+use itertools::Itertools;
+
+use super::span::Span;
+
+/// Puts `text` in the place of `span`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edit {
+    pub span: Span,
+    pub text: String,
+}
+
+impl Edit {
+    /// An empty span inserts, and an empty text deletes.
+    pub fn new(span: Span, text: impl Into<String>) -> Self {
+        Self { span, text: text.into() }
+    }
+
+    /// The text of `span` after those of `edits` that lie inside it. Of two that overlap, the first holds.
+    pub fn apply(edits: &[Self], span: &Span) -> String {
+        let inside = edits.iter().filter(|edit| span.contains(&edit.span));
+        let (source, mut next, mut edited) =
+            (span.source().text(), span.range().start, String::new());
+        for edit in inside.sorted_by_key(|edit| (edit.span.range().start, edit.span.range().end)) {
+            if let Some(kept) = source.get(next..edit.span.range().start) {
+                edited.extend([kept, &edit.text]);
+                next = edit.span.range().end;
+            }
+        }
+        edited + &source[next..span.range().end]
+    }
+}

@@ -1,0 +1,13 @@
+//! Text that knows where it was written, and which of its parts are known.
+
+mod edit;
+mod rewrite;
+mod span;
+mod text;
+mod word;
+
+pub use edit::Edit;
+pub use rewrite::rewrite;
+pub use span::{Place, Source, Span};
+pub use text::{Stretch, Text, Unknown};
+pub use word::{Environment, Word};

@@ -1,0 +1,262 @@
+//! The value of a word, a variable or a file.
+
+use std::fmt;
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::span::{Place, Span};
+
+/// Text, of which parts may be unknown. Those stand as the script wrote them, such as `$NP`.
+///
+/// Texts are equal if they read alike, wherever they were written.
+#[derive(Clone, Debug, Default)]
+pub struct Text {
+    text: String,
+    /// In order, and without gaps.
+    parts: Vec<Part>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Part {
+    /// The position after it in the text.
+    end: usize,
+    unknown: Option<Rc<str>>,
+    /// Where these very characters are written.
+    literal: Option<Span>,
+    /// The expansion that brought them here.
+    expansion: Option<Span>,
+}
+
+/// Something whose value a prediction needs, and that cannot be known without running the job.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{name} cannot be known here")]
+pub struct Unknown {
+    /// Such as `$NP` or `$(date)`.
+    pub name: Rc<str>,
+    pub span: Option<Span>,
+}
+
+impl Text {
+    /// The unknown value of `name`, such as `$NP`. It has no spaces, and so stays one word.
+    pub fn unknown(name: &str) -> Self {
+        let name: String = name.chars().take(60).collect();
+        let text = name.replace(char::is_whitespace, "_");
+        Self::of(text, Part { unknown: Some(name.into()), ..Part::default() })
+    }
+
+    fn of(text: String, part: Part) -> Self {
+        let is_worth_keeping = !text.is_empty() || part.unknown.is_some();
+        let parts = is_worth_keeping.then_some(Part { end: text.len(), ..part });
+        Self { text, parts: parts.into_iter().collect() }
+    }
+
+    /// The value, or the first thing in it that is unknown.
+    pub fn known(&self) -> Result<&str, Unknown> {
+        let mut parts = self.parts.iter();
+        let unknown = parts.find_map(|part| {
+            Some(Unknown { name: part.unknown.clone()?, span: part.expansion.clone() })
+        });
+        unknown.map_or(Ok(&self.text), Err)
+    }
+
+    pub fn is_known(&self) -> bool {
+        self.parts.iter().all(|part| part.unknown.is_none())
+    }
+
+    /// All before the first unknown part: `--output=` of `--output=$HOME/log`.
+    pub fn known_start(&self) -> &str {
+        let known = self.parts.iter().take_while(|part| part.unknown.is_none());
+        &self.text[..known.last().map_or(0, |part| part.end)]
+    }
+
+    /// With each unknown part as it was written. This is for messages, and no basis for a verdict.
+    pub fn shown(&self) -> &str {
+        &self.text
+    }
+
+    pub fn len(&self) -> usize {
+        self.text.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.parts.is_empty()
+    }
+
+    /// The number of stretches that came from different places, which a copy pays for.
+    pub fn part_count(&self) -> usize {
+        self.parts.len()
+    }
+
+    pub fn push(&mut self, other: &Self) {
+        let offset = self.text.len();
+        self.text.push_str(&other.text);
+        for part in &other.parts {
+            let end = offset + part.end;
+            match self.parts.last_mut() {
+                Some(last) if last.is_computed() && part.is_computed() => last.end = end,
+                _ => self.parts.push(Part { end, ..part.clone() }),
+            }
+        }
+    }
+
+    pub fn joined<'a>(texts: impl IntoIterator<Item = &'a Self>, separator: &str) -> Self {
+        let (mut whole, separator) = (Self::default(), separator.into());
+        for (position, text) in texts.into_iter().enumerate() {
+            if position > 0 {
+                whole.push(&separator);
+            }
+            whole.push(text);
+        }
+        whole
+    }
+
+    /// `range` is of [`Self::shown`]. One that is not inside it gives the whole text.
+    pub fn slice(&self, range: Range<usize>) -> Self {
+        let Some(text) = self.text.get(range.clone()) else { return self.clone() };
+        Self { text: text.to_owned(), parts: self.parts_in(range).collect() }
+    }
+
+    /// The text of `piece`, which is borrowed from [`Self::known`] or [`Self::shown`].
+    pub fn piece(&self, piece: &str) -> Self {
+        self.range_of(piece).map_or_else(|| piece.into(), |range| self.slice(range))
+    }
+
+    /// Splits at the first `separator` of the known start.
+    pub fn split_once(&self, separator: char) -> Option<(Self, Self)> {
+        let position = self.known_start().find(separator)?;
+        Some((self.slice(0..position), self.slice(position + separator.len_utf8()..self.len())))
+    }
+
+    pub fn strip_prefix(&self, prefix: &str) -> Option<Self> {
+        self.known_start().starts_with(prefix).then(|| self.slice(prefix.len()..self.len()))
+    }
+
+    /// The same value, as the expansion at `span` gives it.
+    pub fn through(mut self, span: Option<&Span>) -> Self {
+        for part in self.parts.iter_mut().filter(|_| span.is_some()) {
+            part.expansion = span.cloned();
+        }
+        self
+    }
+
+    pub fn place(&self) -> Place {
+        self.parts.iter().map(Part::place).fold(Place::default(), Place::join)
+    }
+
+    /// The place of `piece`, which is borrowed from this text; else that of the whole.
+    pub fn place_of(&self, piece: &str) -> Place {
+        let parts = self.range_of(piece).into_iter().flat_map(|range| self.parts_in(range));
+        let place = parts.map(|part| part.place()).fold(Place::default(), Place::join);
+        if place.span.is_some() { place } else { self.place() }
+    }
+
+    /// Where all of it is written out in one stretch, perhaps in a variable's assignment.
+    pub fn literal(&self) -> Option<Span> {
+        let [first, .., last] = [self.parts.first()?, self.parts.last()?];
+        let span = first.literal.as_ref()?.join(last.literal.as_ref()?);
+        (span.text() == self.text).then_some(span)
+    }
+
+    /// Each stretch that came from one place.
+    pub fn stretches(&self) -> impl Iterator<Item = Stretch<'_>> {
+        let starts = [0].into_iter().chain(self.parts.iter().map(|part| part.end));
+        self.parts.iter().zip(starts).map(|(part, start)| Stretch {
+            text: &self.text[start..part.end],
+            is_known: part.unknown.is_none(),
+            literal: part.literal.as_ref(),
+            expansion: part.expansion.as_ref(),
+        })
+    }
+
+    fn range_of(&self, piece: &str) -> Option<Range<usize>> {
+        let start = piece.as_ptr().addr().checked_sub(self.text.as_ptr().addr())?;
+        Some(start..start + piece.len()).filter(|range| range.end <= self.text.len())
+    }
+
+    fn parts_in(&self, range: Range<usize>) -> impl Iterator<Item = Part> {
+        let first = self.parts.partition_point(|part| part.end <= range.start);
+        let mut next = first.checked_sub(1).map_or(0, |before| self.parts[before].end);
+        self.parts[first..].iter().map_while(move |part| {
+            let start = std::mem::replace(&mut next, part.end);
+            let kept = range.start.max(start)..range.end.min(part.end);
+            let narrowed = |span: &Span| span.slice(kept.start - start..kept.end - start);
+            (!kept.is_empty()).then(|| Part {
+                end: kept.end - range.start,
+                literal: part.literal.as_ref().map(narrowed),
+                ..part.clone()
+            })
+        })
+    }
+}
+
+/// A part of a [`Text`].
+pub struct Stretch<'a> {
+    pub text: &'a str,
+    pub is_known: bool,
+    pub literal: Option<&'a Span>,
+    pub expansion: Option<&'a Span>,
+}
+
+impl Part {
+    fn is_computed(&self) -> bool {
+        self.unknown.is_none() && self.literal.is_none() && self.expansion.is_none()
+    }
+
+    fn place(&self) -> Place {
+        match (self.expansion.clone(), self.literal.clone()) {
+            (None, literal) => literal.into(),
+            (span, origin) => Place { span, origin },
+        }
+    }
+}
+
+impl PartialEq for Text {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text && self.is_known() == other.is_known()
+    }
+}
+
+impl Eq for Text {}
+
+/// Unknown text equals nothing.
+impl PartialEq<str> for Text {
+    fn eq(&self, other: &str) -> bool {
+        self.text == other && self.is_known()
+    }
+}
+
+impl PartialEq<&str> for Text {
+    fn eq(&self, other: &&str) -> bool {
+        self == *other
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.text)
+    }
+}
+
+impl From<String> for Text {
+    fn from(text: String) -> Self {
+        Self::of(text, Part::default())
+    }
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}
+
+impl From<Span> for Text {
+    fn from(span: Span) -> Self {
+        Self::of(span.text().to_owned(), Part { literal: Some(span), ..Part::default() })
+    }
+}
+
+impl From<&Text> for Place {
+    fn from(text: &Text) -> Self {
+        text.place()
+    }
+}

@@ -1,0 +1,69 @@
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+/// The host that rankplan runs on, as far as planning and checking may see it.
+pub trait System {
+    /// Nothing if it is not set, or is blank.
+    fn variable(&self, name: &str) -> Option<String>;
+
+    /// Also [protects](Self::protect) the file.
+    fn open(&self, path: &Path) -> io::Result<Box<dyn Read + '_>>;
+
+    fn standard_input(&self) -> Box<dyn Read + '_>;
+
+    /// Follows links. Nothing if nothing is there.
+    fn file_kind(&self, path: &Path) -> Option<FileKind>;
+
+    /// `path` as it reads from any folder, even if nothing is there.
+    fn absolute(&self, path: &Path) -> PathBuf;
+
+    /// Marks a file that the command depends on, so that no output replaces it.
+    fn protect(&self, path: &Path);
+
+    /// The executable that a shell would start for `name`.
+    fn find_program(&self, name: &Path) -> Option<PathBuf>;
+
+    /// Runs a program to its end, with no input.
+    fn run(&self, program: &Path, arguments: &[&str]) -> io::Result<Output>;
+
+    fn host_name(&self) -> String;
+
+    fn user_id(&self) -> u32;
+
+    /// This host as hwloc describes it, with the CPUs that this process may not use.
+    fn hardware(&self) -> Result<HardwareXml, HardwareError>;
+
+    fn is_file(&self, path: &Path) -> bool {
+        matches!(self.file_kind(path), Some(FileKind::File { .. }))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    File {
+        bytes: u64,
+    },
+    Folder,
+    /// A pipe, a socket or a device.
+    Stream,
+}
+
+pub struct Output {
+    pub succeeded: bool,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+pub struct HardwareXml {
+    pub text: String,
+    /// What to call it in an error.
+    pub name: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum HardwareError {
+    #[error("cannot read this host: lstopo is not on PATH")]
+    NoLstopo,
+    #[error("cannot read this host with {reader}: {cause}")]
+    Failed { reader: String, cause: io::Error },
+}

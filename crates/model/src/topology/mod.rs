@@ -1,0 +1,33 @@
+//! One node's hardware, reduced to what planning needs.
+//!
+//! `source` and `host` find a description. `xml` and `synthetic` turn it into a `tree` of
+//! objects, which reduces itself to the [`Topology`] that the rest of the planner sees.
+
+mod builtin;
+mod compare;
+mod cpukinds;
+mod device;
+mod drivers;
+mod error;
+mod gpus;
+mod host;
+mod limits;
+mod model;
+mod nics;
+mod object_type;
+mod pci;
+mod source;
+mod synthetic;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod validate;
+mod xml;
+
+pub use builtin::builtins;
+pub use device::{Gpu, GpuId, Nic, NicKind, Vendor};
+pub use drivers::rocm_indexes_in_pci_order;
+pub use error::{TopologyError, excerpt};
+pub use host::this_host;
+pub use model::{NumaNode, Numbering, Topology};
+pub use source::{gives_no_numbers, load};

@@ -1,0 +1,17 @@
+//! From a job to a plan, and from a plan to its findings.
+
+// Tests compare with real tools and recorded runs.
+#![cfg_attr(
+    test,
+    allow(clippy::disallowed_methods, clippy::disallowed_types, clippy::disallowed_macros)
+)]
+
+pub mod place;
+mod planner;
+pub mod predict;
+pub mod rules;
+pub mod scale;
+mod subject;
+
+pub use planner::{Planner, PlanningError};
+pub use subject::Subject;

@@ -1,0 +1,272 @@
+//! From options to a plan: reads what the options name, and runs placement or import.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use itertools::Itertools;
+use rankplan_launchers::installed;
+use rankplan_launchers::rankfile::{Rankfile, RankfileError};
+use rankplan_model::cpuset::CpuSet;
+use rankplan_model::finding::Finding;
+use rankplan_model::hostlist::{self, Host};
+use rankplan_model::job::{
+    Allocation, Flags, HostsError, Job, JobError, JobOptions, NodeOptions, Site, SiteError,
+};
+use rankplan_model::plan::{Machine, Misfit, Plan, SavedPlan};
+use rankplan_model::release::{Launcher, Library, Mpi};
+use rankplan_model::system::System;
+use rankplan_model::topology::{self, Numbering, TopologyError};
+
+use crate::place::{self, PlaceError, RequestError};
+use crate::predict::messages::Carrier;
+use crate::predict::{self, NoUnguidedSplit};
+use crate::rules;
+use crate::subject::{LocalHost, Subject};
+
+#[derive(Debug, thiserror::Error)]
+pub enum PlanningError {
+    #[error(transparent)]
+    Site(#[from] SiteError),
+    #[error(transparent)]
+    Hosts(#[from] HostsError),
+    #[error(transparent)]
+    Job(#[from] JobError),
+    #[error(transparent)]
+    Topology(#[from] TopologyError),
+    #[error(transparent)]
+    Rankfile(#[from] RankfileError),
+    #[error(transparent)]
+    Request(#[from] RequestError),
+    #[error(transparent)]
+    Split(#[from] NoUnguidedSplit),
+    #[error(
+        "--allowed-cpus {allowed} has none of the CPUs of {machine}; `rankplan topo` shows them"
+    )]
+    NothingAllowed { allowed: CpuSet, machine: String },
+    #[error("the binding has {planned} nodes, but the job gives {given}; make them agree")]
+    NodeCount { planned: u32, given: usize },
+}
+
+/// Everything outside the options that a plan depends on. Each input is read once, since
+/// checking a fix plans again.
+pub struct Planner<'a> {
+    pub system: &'a dyn System,
+    pub site: Option<Site>,
+    pub allocation: Option<Allocation>,
+    launcher_path: Option<PathBuf>,
+    /// Asking a launcher for its version takes longer than planning, so it waits until it is needed.
+    mpi_on_path: OnceCell<Option<Mpi>>,
+    /// By `--topology`; this host has none.
+    machines: RefCell<HashMap<Option<String>, Rc<Machine>>>,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(system: &'a dyn System, options: &JobOptions) -> Result<Self, PlanningError> {
+        let site = options.site.clone().or(system.variable("RANKPLAN_SITE").map(PathBuf::from));
+        Ok(Self {
+            system,
+            site: site.map(|path| Site::read(system, &path)).transpose()?,
+            allocation: Allocation::current(system)?,
+            launcher_path: options.launch.launcher_path.clone(),
+            mpi_on_path: OnceCell::new(),
+            machines: RefCell::default(),
+        })
+    }
+
+    /// The machine that `options` name, with only the CPUs that they allow.
+    pub fn machine(&self, options: &NodeOptions) -> Result<Rc<Machine>, PlanningError> {
+        let source = &options.topology;
+        let known = self.machines.borrow().get(source).cloned();
+        let mut whole = match known {
+            Some(machine) => machine,
+            None => Rc::new(match source.as_deref() {
+                Some("-") => Machine {
+                    name: "standard input".into(),
+                    topology: topology::load(self.system, "-")?,
+                },
+                Some(name) => {
+                    Machine { name: name.into(), topology: topology::load(self.system, name)? }
+                }
+                None => Machine {
+                    name: Machine::THIS_HOST.into(),
+                    topology: topology::this_host(self.system)?,
+                },
+            }),
+        };
+        self.machines.borrow_mut().insert(source.clone(), whole.clone());
+        if options.rank_cpus.is_some() && whole.topology.numbering == Numbering::Logical {
+            Rc::make_mut(&mut whole).topology.numbering = Numbering::Overruled;
+        }
+        let Some(allowed) = &options.allowed_cpus else { return Ok(whole) };
+        let (name, topology) = (whole.name.clone(), whole.topology.restricted(allowed));
+        if topology.pus.is_empty() {
+            return Err(PlanningError::NothingAllowed { allowed: allowed.clone(), machine: name });
+        }
+        Ok(Rc::new(Machine { name, topology }))
+    }
+
+    pub fn mpi_on_path(&self) -> Option<Mpi> {
+        *self.mpi_on_path.get_or_init(|| {
+            let found = match &self.launcher_path {
+                Some(path) => installed::at(self.system, path),
+                None => installed::on_path(self.system, None),
+            };
+            found.map(|found| found.mpi)
+        })
+    }
+
+    /// The MPI that the job names or implies, else the one on PATH.
+    pub fn mpi_of(&self, job: &Job) -> Option<Mpi> {
+        let of_launcher = match job.options.launch.launcher {
+            Some(Launcher::Intel) => Some(Mpi::newest(Library::Intel)),
+            Some(Launcher::Pals) => Some(Mpi::newest(Library::Cray)),
+            _ => None,
+        };
+        job.mpi.or(of_launcher).or_else(|| self.mpi_on_path())
+    }
+
+    /// Nothing unless one of `machines` is this host.
+    fn local_host(&self, machines: &[Rc<Machine>]) -> Option<LocalHost> {
+        machines.iter().any(|machine| machine.name == Machine::THIS_HOST).then(|| LocalHost {
+            name: self.system.host_name(),
+            submits_jobs: ["sbatch", "qsub", "bsub"]
+                .iter()
+                .any(|name| self.system.find_program(Path::new(name)).is_some()),
+        })
+    }
+
+    pub fn resolve(&self, options: JobOptions) -> Result<Job, PlanningError> {
+        Ok(Job::resolve(self.system, options, self.site.as_ref(), self.allocation.as_ref())?)
+    }
+
+    pub fn plan(&self, options: JobOptions) -> Result<Subject, PlanningError> {
+        let job = self.resolve(options)?;
+        let machines: Vec<_> =
+            job.groups.iter().map(|group| self.machine(&group.options)).try_collect()?;
+        self.plan_on(job, machines)
+    }
+
+    /// `machines` has one for each of the job's node groups.
+    pub fn plan_on(&self, job: Job, machines: Vec<Rc<Machine>>) -> Result<Subject, PlanningError> {
+        let (placed, named) = match &job.options.rankfile {
+            Some(path) => {
+                let rankfile = Rankfile::read(self.system, path, job.ranks)?;
+                (
+                    with_devices(rankfile.plan(&machines[0], job.groups[0].shape.unit), &job),
+                    rankfile.hosts,
+                )
+            }
+            None => match place::place(&job, &machines) {
+                Ok(plan) => (Ok(plan), Vec::new()),
+                Err(PlaceError::Misfit(misfit)) => (Err(misfit), Vec::new()),
+                Err(PlaceError::Request(error)) => return Err(error.into()),
+            },
+        };
+        self.subject(job, machines, placed, named)
+    }
+
+    /// The job with its machines, for a caller that places it in many ways.
+    pub fn unplaced(&self, options: JobOptions) -> Result<Subject, PlanningError> {
+        let job = self.resolve(options)?;
+        let machines = job.groups.iter().map(|group| self.machine(&group.options)).try_collect()?;
+        self.subject(job, machines, Err(Misfit::NotPlaced), Vec::new())
+    }
+
+    /// A plan that was made earlier, for the job that `options` describe now.
+    pub fn adopt(&self, options: JobOptions, plan: Plan) -> Result<Subject, PlanningError> {
+        self.subject(self.resolve(options)?, plan.machines.clone(), Ok(plan), Vec::new())
+    }
+
+    /// Every finding about `subject`, with fixes that this planner has tried.
+    pub fn findings(&self, subject: &Subject) -> Vec<Finding> {
+        rules::findings(subject, &|options| self.plan(options).ok())
+    }
+
+    fn subject(
+        &self,
+        job: Job,
+        machines: Vec<Rc<Machine>>,
+        placed: Result<Plan, Misfit>,
+        named: Vec<Host>,
+    ) -> Result<Subject, PlanningError> {
+        let hosts = match &placed {
+            Ok(plan) => bind_hosts(&job, plan, named)?,
+            Err(_) => Vec::new(),
+        };
+        let carrier = if job.options.launch.preloads() { Carrier::Preload } else { Carrier::Mpi };
+        let subject = Subject {
+            known_mpi: if job.options.depends_on_mpi() { self.mpi_of(&job) } else { job.mpi },
+            local_host: self.local_host(&machines),
+            job,
+            machines,
+            placed,
+            hosts,
+            threads: HashMap::new(),
+            runs_here: false,
+            carrier,
+        };
+        if let Some(split) = subject.job.options.work.split {
+            predict::is_offered(split, subject.mpi())?;
+        }
+        Ok(subject)
+    }
+}
+
+fn with_devices(plan: Result<Plan, Misfit>, job: &Job) -> Result<Plan, Misfit> {
+    let mut plan = plan?;
+    for layout in &mut plan.layouts {
+        place::attach_devices(&plan.machines[0].topology, &job.groups[0].shape, &mut layout.ranks)?;
+    }
+    Ok(plan)
+}
+
+/// A host for each node, or none if they are not all known. Hosts that the user listed replace
+/// those that a rankfile `named`, and those replace the scheduler's.
+fn bind_hosts(job: &Job, plan: &Plan, named: Vec<Host>) -> Result<Vec<Host>, PlanningError> {
+    let planned = plan.node_count();
+    let each_group = job.groups.iter().flat_map(|group| {
+        let nodes = group.options.nodes.filter(|_| job.groups.len() > 1).unwrap_or(planned);
+        group.hosts.iter().take(nodes as usize).map(|entry| entry.host.clone())
+    });
+    let hosts = each_group.take(planned as usize).collect_vec();
+    let is_listed = !hosts.is_empty() && !job.hosts_are_allocated;
+    match job.options.node.nodes.filter(|&nodes| nodes != planned) {
+        Some(nodes) => Err(PlanningError::NodeCount { planned, given: nodes as usize }),
+        None if !is_listed && !named.is_empty() => Ok(named),
+        None if hosts.len() == planned as usize => Ok(hosts),
+        None if is_listed => Err(PlanningError::NodeCount { planned, given: hosts.len() }),
+        None => Ok(Vec::new()),
+    }
+}
+
+impl Subject {
+    /// The plan with options that need no other file: what the site profile, a hostfile or a
+    /// rankfile said is written out.
+    pub fn to_saved(&self) -> Option<SavedPlan> {
+        let plan = self.plan()?.clone();
+        let mut options = self.job.options.clone();
+        if let [group] = self.job.groups.as_slice() {
+            options.node = group.options.clone();
+            // The site's default is no choice of the user's, and the saved site gives it again.
+            if self.job.options.node.partition.is_none() && !self.job.hosts_are_allocated {
+                options.node.partition = None;
+            }
+        }
+        (options.site, options.launch.mpi, options.work) =
+            (None, self.job.mpi, self.job.work.clone());
+        (options.node.hostfile, options.node.nodelist) = (None, None);
+        for group in &mut options.node_group {
+            (group.0.hostfile, group.0.nodelist) = (None, None);
+        }
+        for (machine, group) in options.node_group.iter_mut().enumerate() {
+            let runs = plan.nodes.iter().filter(|run| plan.layouts[run.layout].machine == machine);
+            group.0.nodes = Some(runs.map(|run| run.count).sum());
+        }
+        if !self.job.hosts_are_allocated && !self.hosts.is_empty() {
+            options.node.nodelist = Some(hostlist::compress(&self.hosts));
+        }
+        Some(SavedPlan::new(options.to_words(), plan))
+    }
+}

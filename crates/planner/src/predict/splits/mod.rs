@@ -1,0 +1,162 @@
+//! What `MPI_Comm_split_type` gives each rank, by each library's own rule.
+
+mod mended;
+mod mpich;
+mod open_mpi;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+use itertools::Itertools;
+use rankplan_model::cpuset::RankSet;
+use rankplan_model::level::{Level, Split};
+use rankplan_model::plan::{NodeKind, Plan};
+use rankplan_model::release::{Launcher, Library, Mpi};
+
+pub use self::mended::Mend;
+
+/// What the call gives one rank.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Communicator {
+    Members(RankSet),
+    /// `MPI_COMM_NULL`.
+    Null,
+    /// The call never returns.
+    Hang,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{} has no unguided split: MPI_COMM_TYPE_HW_UNGUIDED came with Open MPI 5; name a level, or another --mpi", .0.title())]
+pub struct NoUnguidedSplit(Mpi);
+
+/// The communicators of one node's ranks, in local ranks. No split reaches beyond a node.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NodeSplit(pub Vec<Communicator>);
+
+pub fn is_offered(split: Split, mpi: Mpi) -> Result<(), NoUnguidedSplit> {
+    let is_missing = split == Split::Unguided && mpi.is_open_mpi() && mpi.version.0 < 5;
+    if is_missing { Err(NoUnguidedSplit(mpi)) } else { Ok(()) }
+}
+
+/// What the result depends on, beside the binding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stack {
+    pub mpi: Mpi,
+    pub launcher: Launcher,
+    /// The program runs with the preload library.
+    pub preload: bool,
+}
+
+impl Stack {
+    /// Open MPI learns where the ranks are from its own mpirun, and from no other launcher.
+    pub fn is_blind(self) -> bool {
+        self.mpi.is_open_mpi() && self.launcher != Launcher::Mpirun
+    }
+
+    /// `Open MPI 4.1.4`, the launcher where that matters, and the preload library.
+    pub fn title(self) -> String {
+        let under =
+            if self.is_blind() { format!(" under {}", self.launcher) } else { String::new() };
+        self.mpi.title() + &under + if self.preload { " with --preload" } else { "" }
+    }
+
+    /// Every rank with its communicator, in world ranks, one at a time.
+    pub fn each_rank(self, plan: &Plan, split: Split) -> impl Iterator<Item = (u32, Communicator)> {
+        let kinds = plan.kinds();
+        let results =
+            kinds.iter().map(|kind| self.split(kind, plan.node_count(), split)).collect_vec();
+        let (mut node, mut kind, mut world) = (None, 0, Vec::new());
+        plan.seats().map(move |seat| {
+            if node.replace(seat.node) != Some(seat.node) {
+                kind = kinds.iter().position(|kind| kind.nodes.contains(seat.node)).unwrap_or(0);
+                world = plan.ranks_on(seat.node);
+            }
+            (seat.rank, results[kind].0[seat.local_rank as usize].in_world(&world))
+        })
+    }
+
+    /// Splits `MPI_COMM_WORLD` of a job with `nodes` nodes, and gives the result on one of them.
+    pub fn split(self, node: &NodeKind, nodes: u32, split: Split) -> NodeSplit {
+        let ranks = node.ranks.len();
+        let whole_node = || vec![Communicator::Members((0..ranks as u32).collect()); ranks];
+        let null = || vec![Communicator::Null; ranks];
+        let mend = Mend {
+            topology: node.topology(),
+            ranks: &node.layout.ranks,
+            is_blind: self.is_blind(),
+        };
+        let mends = |level| self.preload && mend.applies(level);
+        NodeSplit(match (split, self.mpi.library) {
+            (Split::At(Level::Node), _) => whole_node(),
+            (Split::Unguided, _) if nodes > 1 => whole_node(),
+            (Split::At(level), _) if mends(level) => mend.at_level(level, ranks),
+            (Split::Unguided, Library::OpenMpi) if Mend::LEVELS.into_iter().any(mends) => {
+                mend.unguided(ranks).unwrap_or_else(null)
+            }
+            (Split::At(level), Library::OpenMpi) => open_mpi::guided(node, level, self.is_blind()),
+            (Split::At(level), Library::Intel) => {
+                mpich::at_level(node, level).unwrap_or_else(whole_node)
+            }
+            (Split::At(level), _) => mpich::at_level(node, level).unwrap_or_else(null),
+            (Split::Unguided, Library::OpenMpi) => open_mpi::unguided(node, self.is_blind()),
+            (Split::Unguided, Library::Intel) => mpich::intel_unguided(node).unwrap_or_else(null),
+            (Split::Unguided, _) => mpich::unguided(node).unwrap_or_else(null),
+        })
+    }
+}
+
+impl NodeSplit {
+    /// Whether some rank counts in another that has a different communicator.
+    pub fn overlaps(&self) -> bool {
+        let disagrees = |own: &Communicator| match own {
+            Communicator::Members(members) => {
+                members.iter().any(|other| self.0[other as usize] != *own)
+            }
+            _ => false,
+        };
+        self.0.iter().dedup().any(disagrees)
+    }
+
+    /// The local ranks that get `outcome`.
+    pub fn ranks_with(&self, outcome: &Communicator) -> Vec<usize> {
+        (0..self.0.len()).filter(|&rank| self.0[rank] == *outcome).collect()
+    }
+}
+
+impl Communicator {
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Members(members) => members.len(),
+            Self::Null | Self::Hang => 0,
+        }
+    }
+
+    /// The size, or why there is none.
+    pub fn size_label(&self) -> String {
+        match self {
+            Self::Members(members) => members.len().to_string(),
+            other => other.to_string(),
+        }
+    }
+
+    /// The same communicator in world ranks, given those of the node.
+    pub fn in_world(&self, world_ranks: &[u32]) -> Self {
+        match self {
+            Self::Members(local) => {
+                Self::Members(local.iter().map(|rank| world_ranks[rank as usize]).collect())
+            }
+            other => other.clone(),
+        }
+    }
+}
+
+impl fmt::Display for Communicator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Members(members) => members.fmt(f),
+            Self::Null => f.write_str("null"),
+            Self::Hang => f.write_str("hang"),
+        }
+    }
+}

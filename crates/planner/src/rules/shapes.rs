@@ -1,0 +1,142 @@
+//! Other shapes for a job's ranks, which several findings offer as fixes.
+
+use rankplan_model::job::{JobOptions, RankSize, Shape, Unit};
+use rankplan_model::plan::Misfit;
+
+use super::{Proposal, resize};
+use crate::place::{self, Capacities};
+use crate::subject::Subject;
+
+/// Trying every size would take quadratic time on a huge node.
+const NEAR_SIZES: usize = 256;
+
+/// The same ranks at the largest clean size, the same ranks filling their domains, fewer and
+/// larger ranks, and the same ranks on more nodes.
+pub fn cleaner(subject: &Subject) -> Vec<Proposal> {
+    let Some(asked) = Asked::of(subject) else {
+        return resize::programs_on_more_nodes(subject, None).into_iter().collect();
+    };
+    let clean = asked.capacities.at(asked.size).clean;
+    let mut proposals = vec![asked.same_ranks(RankSize::Max), asked.same_ranks(RankSize::Fill)];
+    proposals.extend((1..asked.ranks).contains(&clean).then(|| asked.reshaped(clean)).flatten());
+    if let Some(ranks) = subject.job.ranks.filter(|_| clean > 0) {
+        proposals.push(asked.change(|options| {
+            (options.node.ranks_per_node, options.node.map) = (None, None);
+            (options.ranks, options.node.nodes) = (Some(ranks), Some(ranks.div_ceil(clean)));
+        }));
+    }
+    proposals
+}
+
+/// The same ranks made larger, and the nearest rank counts that divide the node well.
+pub fn fuller(subject: &Subject) -> Vec<Proposal> {
+    let Some(asked) = Asked::of(subject) else { return Vec::new() };
+    let units = asked.capacities.at(1).most;
+    let clean_ranks = |size: u32| asked.capacities.at(size).clean;
+    let fills_node = |&size: &u32| 10 * units.saturating_sub(clean_ranks(size) * size) < units;
+    let larger = (asked.size + 1..=units.min(2 * asked.size)).take(NEAR_SIZES).find(fills_node);
+    let not_larger = (1..=asked.size).rev().take(NEAR_SIZES).find(fills_node);
+    let counts = larger.into_iter().chain(not_larger).map(clean_ranks);
+
+    let mut proposals = vec![asked.same_ranks(RankSize::Max), asked.same_ranks(RankSize::Fill)];
+    proposals.extend(counts.filter_map(|ranks| asked.reshaped(ranks)));
+    proposals
+}
+
+/// The same ranks with a core for each of `threads`, or failing that a hardware thread.
+pub fn for_threads(subject: &Subject, threads: u32) -> Vec<Proposal> {
+    let Some(asked) = Asked::of(subject) else { return Vec::new() };
+    let in_threads = asked.change(|options| {
+        (options.node.cores_per_rank, options.node.cpus_per_task) = (None, Some(threads))
+    });
+    let has_cores = asked.capacities.at(threads).most >= asked.ranks;
+    vec![if has_cores { asked.same_ranks(RankSize::Exactly(threads)) } else { in_threads }]
+}
+
+/// What a job of one program on one kind of node asks of its fullest node.
+struct Asked<'a> {
+    subject: &'a Subject,
+    shape: &'a Shape,
+    ranks: u32,
+    size: u32,
+    capacities: Capacities,
+}
+
+impl<'a> Asked<'a> {
+    fn of(subject: &'a Subject) -> Option<Self> {
+        let [group] = subject.job.groups.as_slice() else { return None };
+        let options = &subject.job.options;
+        (options.program.is_empty() && options.node_group.is_empty()).then_some(())?;
+        let (ranks, size) = match &subject.placed {
+            Ok(plan) => {
+                let fullest = plan.layouts.iter().map(|layout| layout.ranks.len()).max()?;
+                (fullest as u32, plan.bindings().map(|rank| rank.threads).min()?)
+            }
+            Err(Misfit::Units { ranks, size, .. }) => {
+                let stated = place::stated_ranks(&subject.machines[0], &group.shape).ok()?;
+                (stated.unwrap_or(*ranks as u32), *size as u32)
+            }
+            Err(Misfit::Gpus { .. }) => (u32::MAX, group.shape.size.exact().unwrap_or(1)),
+            Err(_) => return None,
+        };
+        let capacities = Capacities::new(&subject.machines[0], &group.shape).ok()?;
+        Some(Self { subject, shape: &group.shape, ranks, size, capacities })
+    }
+
+    /// A change to the job, after any binding that was chosen already has become plain counts.
+    fn change(&self, change: impl FnOnce(&mut JobOptions)) -> Proposal {
+        Proposal::new(self.subject, |options| {
+            let was_bound =
+                options.rankfile.take().is_some() | options.node.rank_cpus.take().is_some();
+            if let Some(plan) = self.subject.plan().filter(|_| was_bound) {
+                options.node.ranks_per_node = Some(self.ranks);
+                options.ranks = (plan.rank_count() != self.ranks).then(|| plan.rank_count());
+                options.node.cores_per_rank = Some(RankSize::Exactly(self.size));
+            }
+            change(options);
+        })
+    }
+
+    fn same_ranks(&self, size: RankSize) -> Proposal {
+        self.change(|options| {
+            // Without a count, the size would decide how many ranks there are.
+            if options.ranks.is_none() && options.node.map.is_none() && self.ranks < u32::MAX {
+                options.node.ranks_per_node = Some(self.ranks);
+            }
+            let shape = Shape { size, ..self.shape.clone() };
+            let largest =
+                (size == RankSize::Max).then(|| self.largest_size(&shape, self.ranks)).flatten();
+            self.set_size(options, largest.unwrap_or(size));
+        })
+    }
+
+    /// `ranks` on every node, as large as they can be.
+    fn reshaped(&self, ranks: u32) -> Option<Proposal> {
+        let shape = Shape { size: RankSize::Max, map: None, ..self.shape.clone() };
+        let size = self.largest_size(&shape, ranks)?;
+        Some(self.change(|options| {
+            let nodes =
+                self.subject.plan().map(|plan| plan.node_count()).filter(|&nodes| nodes > 1);
+            options.node.nodes = options.node.nodes.or(nodes);
+            (options.ranks, options.node.map, options.node.ranks_per_node) =
+                (None, None, Some(ranks));
+            self.set_size(options, size);
+        }))
+    }
+
+    /// What `max` comes to, so that a fix can say the number.
+    fn largest_size(&self, shape: &Shape, ranks: u32) -> Option<RankSize> {
+        let shape = Shape { rank_cpus: None, ..shape.clone() };
+        place::size_of_ranks(&self.subject.machines[0], &shape, ranks).map(RankSize::Exactly)
+    }
+
+    fn set_size(&self, options: &mut JobOptions, size: RankSize) {
+        match (options.node.cpus_per_task.take(), size) {
+            (Some(_), RankSize::Exactly(threads)) => options.node.cpus_per_task = Some(threads),
+            _ => {
+                options.node.cores_per_rank = Some(size);
+                options.node.use_hwthreads = self.shape.unit == Unit::Hwthread;
+            }
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! What the checks look at.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use rankplan_model::hostlist::Host;
+use rankplan_model::job::{Job, Sharding};
+use rankplan_model::level::Split;
+use rankplan_model::plan::{Binding, Machine, Misfit, NodeKind, Plan};
+use rankplan_model::release::{Launcher, Library, Mpi};
+
+use crate::predict::batch::{Batch, Epoch};
+use crate::predict::memory::{Load, Needs};
+use crate::predict::messages::{Carrier, World};
+use crate::predict::parallel::Parallel;
+use crate::predict::shards::Shards;
+use crate::predict::{NodeSplit, Stack};
+
+/// The host that rankplan runs on.
+pub struct LocalHost {
+    pub name: String,
+    /// It has a scheduler's command for submitting jobs.
+    pub submits_jobs: bool,
+}
+
+/// A job, and what became of it.
+pub struct Subject {
+    pub job: Job,
+    /// One for each of the job's node groups.
+    pub machines: Vec<Rc<Machine>>,
+    pub placed: Result<Plan, Misfit>,
+    /// One for each node, or none if they are not known yet.
+    pub hosts: Vec<Host>,
+    /// `OMP_NUM_THREADS`, where a script sets it apart from the binding.
+    pub threads: HashMap<Binding, u32>,
+    /// PATH is asked only if a finding depends on the answer.
+    pub known_mpi: Option<Mpi>,
+    /// Nothing unless the plan is for this host.
+    pub local_host: Option<LocalHost>,
+    /// The job is about to start on this host.
+    pub runs_here: bool,
+    pub carrier: Carrier,
+}
+
+impl Subject {
+    pub fn plan(&self) -> Option<&Plan> {
+        self.placed.as_ref().ok()
+    }
+
+    /// Empty if there is no plan.
+    pub fn kinds(&self) -> Vec<NodeKind<'_>> {
+        self.plan().map(Plan::kinds).unwrap_or_default()
+    }
+
+    /// The world ranks of the first node of a kind.
+    pub fn ranks_of(&self, kind: &NodeKind) -> Vec<u32> {
+        self.plan().map(|plan| plan.ranks_on(kind.first_node())).unwrap_or_default()
+    }
+
+    pub fn mpi(&self) -> Mpi {
+        self.known_mpi.unwrap_or(Mpi::newest(Library::OpenMpi))
+    }
+
+    pub fn stack(&self) -> Stack {
+        self.stack_with(self.mpi())
+    }
+
+    pub fn stack_with(&self, mpi: Mpi) -> Stack {
+        let options = &self.job.options.launch;
+        Stack {
+            mpi,
+            launcher: options.launcher.unwrap_or(Launcher::Mpirun),
+            preload: options.preloads(),
+        }
+    }
+
+    /// Nothing if there is no plan, or the job's sizes do not divide its ranks.
+    pub fn parallel(&self) -> Option<Parallel> {
+        Parallel::of(&self.job.work, self.plan()?.rank_count().into())
+    }
+
+    pub fn batch(&self) -> Option<(Parallel, Batch)> {
+        let parallel = self.parallel()?;
+        Some((parallel, Batch::of(&self.job.work, parallel.data)?))
+    }
+
+    pub fn epoch(&self) -> Option<Epoch> {
+        Epoch::of(&self.job.work, self.parallel()?.data)
+    }
+
+    pub fn shards(&self, mode: Sharding) -> Option<Shards> {
+        Shards::of(&self.job.work, self.plan()?, self.parallel()?, mode)
+    }
+
+    /// Nothing if the job names no collective, since asking for the MPI takes time.
+    pub fn world(&self) -> Option<World<'_>> {
+        let plan = self.plan().filter(|_| !self.job.work.collective.is_empty())?;
+        Some(World::of(plan, self.mpi(), &self.job.options.launch.mca, self.carrier))
+    }
+
+    /// What the ranks need, and the load on each kind of node. Nothing if the job says nothing of memory.
+    pub fn memory(&self) -> Option<(Needs, Vec<Load>)> {
+        let plan = self.plan()?;
+        let needs = Some(Needs::of(&self.job.work, plan)).filter(|needs| !needs.is_nothing())?;
+        let root_node = plan.order.first()?.first_node;
+        let loads = plan.kinds().into_iter().flat_map(|kind| {
+            let limit = self
+                .job
+                .groups
+                .get(kind.layout.machine)
+                .and_then(|group| group.partition.as_ref()?.memory);
+            needs.loads(&kind, root_node, limit)
+        });
+        Some((needs, loads.collect()))
+    }
+
+    /// The split that the program makes, on each kind of node.
+    pub fn splits(&self) -> Vec<(Split, NodeKind<'_>, NodeSplit)> {
+        let (Some(plan), Some(split)) = (self.plan(), self.job.options.work.split) else {
+            return Vec::new();
+        };
+        let predict = |kind| {
+            let result = self.stack().split(&kind, plan.node_count(), split);
+            (split, kind, result)
+        };
+        plan.kinds().into_iter().map(predict).collect()
+    }
+}

@@ -1,0 +1,127 @@
+//! A report as one page that loads nothing and runs no script.
+
+use std::io::{self, Write};
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use rankplan_model::finding::Finding;
+use rankplan_model::prose::count;
+
+use super::document::Part;
+use super::picture::svg::draw_for_pointing;
+use super::text::printable;
+use super::{Table, svg};
+
+pub struct Page<'a> {
+    pub title: String,
+    pub verdict: Option<&'a str>,
+    pub parts: &'a [Part<'a>],
+    pub findings: &'a [Finding],
+    pub launches: &'a [LaunchText],
+}
+
+/// How one launcher starts the job.
+pub struct LaunchText {
+    pub launcher: String,
+    /// Absent where no line binds the ranks by itself.
+    pub line: Option<String>,
+    /// Or why there is none.
+    pub script: Result<String, String>,
+}
+
+pub fn write(page: &Page, out: &mut dyn Write) -> io::Result<()> {
+    let markup = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy"
+                    content="default-src 'none'; style-src 'unsafe-inline'";
+                title { (page.title) }
+                style { (PreEscaped(include_str!("page.css"))) }
+            }
+            body {
+                h1 { (page.title) }
+                @if let Some(text) = page.verdict { (verdict(text, page.findings)) }
+                @for each in page.parts { (part(each, &page.title)) "\n" }
+                @if !page.findings.is_empty() {
+                    h2 #findings { "Findings" }
+                    @for each in page.findings { (finding(each)) "\n" }
+                }
+                @if !page.launches.is_empty() {
+                    h2 { "Launch lines" }
+                    p { "A line alone binds CPUs. Its script also writes the file that the line \
+                         names, and gives each rank its threads, GPUs and NIC." }
+                    @for each in page.launches { (launch(each)) "\n" }
+                }
+            }
+        }
+    };
+    writeln!(out, "{}", printable(&markup.0))
+}
+
+fn verdict(text: &str, findings: &[Finding]) -> Markup {
+    let worst = findings.iter().map(|finding| finding.severity).max();
+    html! {
+        p class={ "verdict " @if let Some(worst) = worst { (worst) } } {
+            (text)
+            @if worst.is_some() { " " a href="#findings" { (count(findings.len(), "finding")) } }
+        }
+    }
+}
+
+fn part(part: &Part, title: &str) -> Markup {
+    html! {
+        @match part {
+            Part::Heading(text) => @if text != title { h2 { (text) } },
+            Part::Line(text) => p { (text) },
+            Part::Command(text) => pre.command { (text) },
+            Part::Gap => {},
+            Part::Picture(picture) => figure { (svg::element(&draw_for_pointing(picture), None)) },
+            Part::Table(title, cells) => { h3 { (title) } (table(cells)) },
+            Part::Text(title, text) => { h3 { (title) } pre.drawn { (text) } },
+        }
+    }
+}
+
+fn table(Table { header, rows }: &Table) -> Markup {
+    html! {
+        table {
+            thead { tr { @for cell in header { th scope="col" { (cell) } } } }
+            tbody { @for row in rows { tr { @for cell in row { td { (cell) } } } } }
+        }
+    }
+}
+
+fn finding(
+    Finding { code, severity, message, details, fixes, file, line, .. }: &Finding,
+) -> Markup {
+    html! {
+        article class=(severity) {
+            p { strong { (severity) "[" (code.name()) "]" } ": " (message) }
+            @if let Some(file) = file {
+                p { code { (file) @if let Some(line) = line { ":" (line) } } }
+            }
+            @for detail in details { p.detail { (detail) } }
+            @for fix in fixes {
+                p { b { "Fix" } ": " (fix.summary) }
+                @for text in fix.command.iter().chain(&fix.replacement) { pre { (text) } }
+            }
+            details { summary { "Why this matters" } p.story { (code.explanation()) } }
+        }
+    }
+}
+
+fn launch(LaunchText { launcher, line, script }: &LaunchText) -> Markup {
+    html! {
+        h3 { (launcher) }
+        @if let Some(line) = line { pre { (line) } }
+        @match script {
+            Ok(script) => details open[line.is_none()] {
+                summary { "The whole script" }
+                pre { (script) }
+            },
+            Err(reason) => p { "No script: " (reason) },
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The binding map.
+
+use itertools::Itertools;
+use rankplan_model::cpuset::RankSet;
+use rankplan_model::hostlist::{self, Host};
+use rankplan_model::job::Unit;
+use rankplan_model::level::Level;
+use rankplan_model::plan::{NodeKind, Plan};
+use rankplan_model::prose::{count, span};
+
+use super::document::Part;
+use super::picture::Picture;
+use super::text::{grouped, lines, wrapped};
+use super::{KINDS_SHOWN, Table};
+
+/// `16 ranks on 1 node of genoa-2x24`.
+pub fn title(plan: &Plan) -> String {
+    format!(
+        "{} on {} of {}",
+        count(plan.rank_count(), "rank"),
+        count(plan.node_count(), "node"),
+        plan.machines.iter().map(|machine| &machine.name).unique().format(", ")
+    )
+}
+
+/// A picture and a table for each layout. `hosts` may be empty.
+pub fn parts<'a>(plan: &'a Plan, hosts: &[Host]) -> Vec<Part<'a>> {
+    let (kinds, mut parts) = (plan.kinds(), Vec::new());
+    for (position, kind) in kinds.iter().enumerate().take(KINDS_SHOWN) {
+        let mut label = kind.label();
+        if !hosts.is_empty() {
+            let names = kind.nodes.iter().map(|node| hosts[node as usize].clone()).collect_vec();
+            label += &format!(" ({})", hostlist::compress(&names));
+        }
+        if plan.machines.len() > 1 {
+            label += &format!(", {}", kind.machine.name);
+        }
+        let is_fuller = |other: &&NodeKind| {
+            std::ptr::eq(other.layout, kind.layout) && other.ranks.len() > kind.ranks.len()
+        };
+        parts.push(Part::Gap);
+        if let Some(full) = kinds[..position].iter().find(is_fuller) {
+            let (ranks, node) = (count(kind.ranks.len(), "rank"), full.first_node());
+            parts.push(Part::Line(format!("{label}: the first {ranks} of node {node}'s layout")));
+        } else {
+            let world = plan.ranks_on(kind.first_node());
+            parts.extend([
+                Part::Line(format!("{label}: {}", heading(kind))),
+                Part::Picture(Picture::of_node(kind, &world).into()),
+                Part::Gap,
+                Part::Table("Bindings", binding_map(kind, &world, plan.program_count())),
+            ]);
+        }
+    }
+    if kinds.len() > KINDS_SHOWN {
+        let more = kinds.len() - KINDS_SHOWN;
+        let line = format!("{more} more kinds of node; --format csv lists every rank");
+        parts.extend([Part::Gap, Part::Line(line)]);
+    }
+    parts
+}
+
+/// Gives a rank's size both ways, since Slurm's `-c` counts threads and ours counts cores.
+fn heading(kind: &NodeKind) -> String {
+    let cores = kind.touched(Level::Core).into_iter().zip(kind.ranks);
+    let cores = count(
+        span(
+            cores.map(|(cores, rank)| if cores.is_empty() { rank.cpus.len() } else { cores.len() }),
+        ),
+        "core",
+    );
+    let threads = count(span(kind.ranks.iter().map(|rank| rank.cpus.len())), Unit::Hwthread.noun());
+    let size = format!("{} x {cores} ({threads})", count(kind.ranks.len(), "rank"));
+    let reserved = &kind.layout.reserved;
+    let reserved = (!reserved.is_empty()).then(|| format!("CPUs {reserved} reserved"));
+    [Some(size), kind.pattern(), reserved].into_iter().flatten().join(", ")
+}
+
+/// A row for the ranks that lie in the same domains and use the same devices.
+fn binding_map(kind: &NodeKind, world: &[u32], programs: usize) -> Table {
+    let [l3, numa, package] = Level::EDGES.map(|level| kind.touched(level));
+    let listed = |indexes: &[usize]| {
+        indexes.iter().map(|&index| index as u32).collect::<RankSet>().to_string()
+    };
+    let numa_nodes = |indexes: &[usize]| {
+        indexes.iter().map(|&index| kind.topology().numa[index].os_index).collect::<RankSet>()
+    };
+
+    let alike = grouped(0..kind.ranks.len(), |&rank| {
+        let binding = &kind.ranks[rank];
+        (&package[rank], &numa[rank], &l3[rank], &binding.gpus, &binding.nics, binding.program)
+    });
+    let rows = alike.into_iter().map(|((package, numa, l3, gpus, nics, program), ranks)| {
+        let cpus = ranks.iter().map(|&rank| match &kind.ranks[rank] {
+            binding if kind.is_anywhere(binding) => "unbound".to_owned(),
+            binding => binding.cpus.to_string(),
+        });
+        let cpus = match cpus.clone().all_equal_value() {
+            Ok(common) if ranks.len() > 1 => vec!["all".to_owned(), common],
+            _ => cpus.collect(),
+        };
+        [
+            wrapped(&ranks.iter().map(|&rank| world[rank]).collect::<RankSet>(), 16),
+            if programs > 1 { program.to_string() } else { String::new() },
+            lines(cpus.into_iter(), 32),
+            listed(l3),
+            numa_nodes(numa).to_string(),
+            listed(package),
+            gpus.iter().join(","),
+            nics.join(","),
+        ]
+    });
+    Table::new(["Ranks", "Program", "CPUs of each", "L3", "NUMA", "Package", "GPU", "NIC"], rows)
+}

@@ -1,0 +1,87 @@
+//! CSV and JSON, written as they are produced.
+
+use std::io::{self, Write};
+
+use itertools::Itertools;
+use rankplan_model::plan::Plan;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+const BINDING_COLUMNS: [&str; 6] = ["rank", "node", "local_rank", "cpus", "gpus", "nics"];
+
+/// The header comes even when there is no plan.
+pub fn write_bindings<'a>(
+    plans: impl IntoIterator<Item = &'a Plan>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let rows = plans.into_iter().flat_map(Plan::seats).map(|seat| {
+        let rank = seat.binding;
+        (
+            seat.rank,
+            seat.node,
+            seat.local_rank,
+            &rank.cpus,
+            rank.gpus.iter().join(","),
+            inert(rank.nics.join(",")),
+        )
+    });
+    write_numbers(&BINDING_COLUMNS, rows, out)
+}
+
+/// For rows with free text. Each row is a struct of plain values.
+pub fn write_csv(
+    header: &[&str],
+    rows: impl Iterator<Item = impl Serialize>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let cell = |value: Value| match value {
+        Value::Null => String::new(),
+        Value::String(text) => inert(text),
+        other => other.to_string(),
+    };
+    let cells = |row| {
+        let fields: Map<_, _> = serde_json::from_value(serde_json::to_value(row)?)?;
+        Ok(fields.into_values().map(cell).collect_vec())
+    };
+    write_numbers(header, rows.map(cells).collect::<io::Result<Vec<_>>>()?.into_iter(), out)
+}
+
+/// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+fn inert(text: String) -> String {
+    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
+}
+
+/// For millions of rows, whose cells are numbers, lists of them, or [`inert`] already.
+pub fn write_numbers(
+    header: &[&str],
+    rows: impl Iterator<Item = impl Serialize>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    // A closed pipe must stay recognisable, which csv's own conversion does not keep.
+    let plain = |error: csv::Error| match error.into_kind() {
+        csv::ErrorKind::Io(cause) => cause,
+        other => io::Error::other(format!("{other:?}")),
+    };
+    let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(out);
+    csv.write_record(header).map_err(plain)?;
+    rows.into_iter().try_for_each(|row| csv.serialize(row)).map_err(plain)?;
+    csv.flush()
+}
+
+pub fn write_json(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    writeln!(out)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    #[test]
+    fn free_text_cannot_become_a_formula() {
+        let row = json!({ "a": 1, "b": null, "c": "=1+1", "d": "\t@x", "e": "-2,3", "f": "a=b" });
+        let mut csv = Vec::new();
+        super::write_csv(&["a", "b", "c", "d", "e", "f"], [row].into_iter(), &mut csv).unwrap();
+        assert_eq!(str::from_utf8(&csv), Ok("a,b,c,d,e,f\n1,,'=1+1,'\t@x,\"'-2,3\",a=b\n"));
+    }
+}

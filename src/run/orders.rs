@@ -1,0 +1,194 @@
+//! What `run` tells every rank's shim. Its size depends on the layouts, not on the job.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::io::{self, Write};
+
+use itertools::Itertools;
+use rankplan_emit::{
+    GpuSetup, Hierarchy, LaunchLine, PreloadLibrary, RankSetup, Target, is_overridable,
+    needs_rendezvous, rank_setups,
+};
+use rankplan_model::cpuset::CpuSet;
+use rankplan_model::finding::{Code, Finding};
+use rankplan_model::job::{GpuVisibility, Job, MemoryPolicy};
+use rankplan_model::plan::Deal;
+use rankplan_model::prose::listed;
+use rankplan_model::release::Launcher;
+use serde::{Deserialize, Serialize};
+
+use super::rank_gpus;
+use super::rendezvous::Rendezvous;
+use crate::packed;
+
+/// In a larger job, only every so many ranks report that they started.
+const MAX_REPORTS: u32 = 4096;
+const CPUS_PER_TASK: &str = "SLURM_CPUS_PER_TASK";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+pub enum OnMismatch {
+    /// Stop the job
+    #[default]
+    Stop,
+    /// Say so, and go on
+    Warn,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Orders {
+    pub rank_variable: String,
+    pub bind: bool,
+    /// srun ignores its masks at a site without Slurm's affinity plugin.
+    pub may_be_left_unbound: bool,
+    /// Each rank must look up the numbers of its CPUs.
+    pub guesses_numbers: bool,
+    pub on_mismatch: OnMismatch,
+    /// The ranks that this divides report that they started.
+    pub stride: u32,
+    pub memory_policy: Option<MemoryPolicy>,
+    pub visible_gpus: GpuVisibility,
+    pub rendezvous: Option<Rendezvous>,
+    pub library: Option<PreloadLibrary>,
+    pub deals: Vec<Deal>,
+    pub ranks: Vec<RankOrders>,
+    /// The job's variables that only the launcher was to do without.
+    pub restored: Vec<(String, String)>,
+    /// Each variable's one value for all ranks, or its value for each; empty means not set.
+    pub variables: BTreeMap<String, Vec<String>>,
+    /// Those of the plan's machines that nobody has compared with their nodes yet. They are
+    /// packed, because most ranks need not read them.
+    pub unproven: Vec<Option<String>>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RankOrders {
+    pub cpus: CpuSet,
+    pub program: usize,
+    pub machine: usize,
+    pub is_first_on_node: bool,
+    pub memory_nodes: Vec<u32>,
+    pub gpus: Option<GpuSetup>,
+}
+
+impl Orders {
+    pub const VARIABLE: &str = "RANKPLAN_ORDERS";
+
+    /// The orders, and a warning for each variable in which the user overrules the plan.
+    pub fn new(
+        target: &Target,
+        job: &Job,
+        line: &LaunchLine,
+        is_proven: &[bool],
+        on_mismatch: OnMismatch,
+    ) -> (Self, Vec<Finding>) {
+        let hierarchy = users_value(Hierarchy::VARIABLE).as_deref().map(Hierarchy::named);
+        let (plan, mut setups) = (target.plan, rank_setups(target, job, hierarchy));
+        let mut gpus = setups.iter_mut().filter_map(|rank| rank.gpus.as_mut()).collect_vec();
+        let mut conflicts = rank_gpus::yield_to_user(&mut gpus, job.visible_gpus());
+
+        let mut variables = BTreeMap::new();
+        for name in setups.iter().flat_map(|rank| &rank.variables).map(|(name, _)| name).unique() {
+            let mut values = setups
+                .iter()
+                .map(|rank| rank.value_of(name).unwrap_or_default().to_owned())
+                .collect_vec();
+            if let Some(own) = users_value(name).filter(|_| is_overridable(name)) {
+                conflicts.extend(conflict(name, &own, values.iter().map(String::as_str)));
+                values = vec![own];
+            }
+            values.truncate(if values.iter().all_equal() { 1 } else { usize::MAX });
+            variables.insert(name.to_owned(), values);
+        }
+        // Programs size their pools of workers by this.
+        if users_value(CPUS_PER_TASK).is_some() {
+            let threads =
+                plan.layouts.iter().flat_map(|it| &it.ranks).map(|it| it.threads.to_string());
+            variables.insert(CPUS_PER_TASK.to_owned(), threads.collect());
+        }
+        variables.extend(rank_gpus::lists_of_nodes(target, job));
+        let restored = line.unset.iter().filter(|&&name| name != CPUS_PER_TASK);
+        let restored = restored.filter_map(|&name| Some((name.to_owned(), users_value(name)?)));
+        let seats = plan
+            .layouts
+            .iter()
+            .flat_map(|layout| (0..layout.ranks.len()).map(|local| (layout.machine, local == 0)));
+        let ranks = setups.into_iter().zip(seats).map(|(rank, (machine, is_first_on_node))| {
+            let RankSetup { cpus, program, gpus, memory_nodes, .. } = rank;
+            RankOrders { cpus, program, machine, is_first_on_node, memory_nodes, gpus }
+        });
+        let machines = plan.machines.iter().zip(is_proven);
+        let orders = Self {
+            rank_variable: line.rank_variable.to_owned(),
+            bind: line.ranks_bind_themselves,
+            may_be_left_unbound: target.launcher == Launcher::Srun,
+            restored: restored.collect(),
+            guesses_numbers: target.guesses_numbers(),
+            on_mismatch,
+            stride: plan.rank_count().div_ceil(MAX_REPORTS),
+            memory_policy: job.options.launch.mem_bind,
+            visible_gpus: job.visible_gpus(),
+            rendezvous: needs_rendezvous(job).then(|| Rendezvous::new(target)),
+            library: None,
+            deals: plan.deals(),
+            ranks: ranks.collect(),
+            variables,
+            unproven: machines
+                .map(|(machine, proven)| (!proven).then(|| packed::pack(machine)))
+                .collect(),
+        };
+        (orders, conflicts)
+    }
+
+    /// The variables of the rank at `place` in [`Self::ranks`], but for those of its GPUs.
+    pub fn variables_of(&self, place: usize) -> impl Iterator<Item = (&str, &str)> {
+        let each = self.variables.iter().filter_map(move |(name, values)| {
+            Some((name.as_str(), values.get(place).or(values.first())?.as_str()))
+        });
+        each.filter(|(_, value)| !value.is_empty())
+    }
+
+    pub fn describe(&self, out: &mut dyn Write) -> io::Result<()> {
+        let action = if self.bind { "binds itself to" } else { "checks that it has" };
+        writeln!(
+            out,
+            "\n# Before the program, each rank {action} these CPUs, and sets these variables:"
+        )?;
+        for (place, RankOrders { cpus, memory_nodes: memory, gpus, .. }) in
+            self.ranks.iter().enumerate()
+        {
+            let variables =
+                self.variables_of(place).chain(gpus.iter().flat_map(rank_gpus::variables));
+            let variables = variables.sorted().map(|(name, value)| format!("{name}={value}"));
+            let memory = (!memory.is_empty())
+                .then(|| format!("(memory from NUMA node {})", memory.iter().format(",")));
+            writeln!(out, "#   {cpus}: {}", variables.chain(memory).format(" "))?;
+        }
+        if self.ranks.iter().flat_map(|rank| &rank.gpus).any(GpuSetup::needs_rocm_indexes) {
+            writeln!(
+                out,
+                "# Those GPUs are in PCI order, and it looks up ROCm's indexes for them."
+            )?;
+        }
+        self.rendezvous.iter().try_for_each(|it| writeln!(out, "# {}", it.describe()))?;
+        let mut entries = self.library.iter().flat_map(PreloadLibrary::entries);
+        entries.try_for_each(|(name, entry)| writeln!(out, "# It puts {entry} first in {name}."))
+    }
+}
+
+pub fn users_value(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// A warning if the user's `own` value is not what every rank would get.
+pub fn conflict<'a>(
+    name: &str,
+    own: &str,
+    planned: impl IntoIterator<Item = &'a str>,
+) -> Option<Finding> {
+    let planned = planned.into_iter().unique().collect_vec();
+    planned.iter().any(|value| *value != own).then(|| {
+        let planned = listed(planned.iter().filter(|value| !value.is_empty()), 4);
+        let message = format!("{name} is set to `{own}`, which wins over the plan's {planned}");
+        Code::EnvConflict.warning(message).advice(format!("unset {name}"))
+    })
+}

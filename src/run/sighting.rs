@@ -1,0 +1,161 @@
+//! What a process of the job sees of its node, and the probe that sends that to `run`.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::io::Write;
+use std::process::ExitCode;
+
+use itertools::Itertools;
+use rankplan_emit::{GRANT_MARKS, VISIBILITY_VARIABLES};
+use rankplan_model::cpuset::CpuSet;
+use rankplan_model::topology::{self, Topology};
+use serde::{Deserialize, Serialize};
+
+use super::channel::Address;
+use crate::packed;
+use crate::system;
+use crate::system::RealSystem;
+
+/// The first argument of a rankplan that is to act as the probe. The second names the variable
+/// that holds its rank.
+pub const COMMAND: &str = "__node";
+
+/// These number the granted GPUs over the whole node, even under a device cgroup.
+pub const GLOBAL_GPU_LISTS: [&str; 3] =
+    ["SLURM_STEP_GPUS", "SLURM_JOB_GPUS", "CUDA_VISIBLE_DEVICES_ORIG"];
+
+/// srun keeps a line of up to 1,024 bytes whole.
+const PART: usize = 900;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Sighting {
+    /// As the scheduler calls it, where it says.
+    pub host: String,
+    /// With the CPUs of the cgroup; or why it could not be read.
+    pub topology: Result<Topology, String>,
+    pub affinity: Option<CpuSet>,
+    /// Of the GPUs, in PCI order.
+    pub uuids: Vec<Option<String>>,
+    /// Those that tell of GPUs.
+    pub variables: BTreeMap<String, String>,
+}
+
+/// A sighting, and the rank of the probe that made it.
+pub type Answer = (Option<usize>, Sighting);
+
+impl Sighting {
+    pub fn here() -> Self {
+        let topology = topology::this_host(&RealSystem).map_err(|error| error.to_string());
+        let gpus = topology.iter().flat_map(Topology::gpus_in_pci_order);
+        let names = VISIBILITY_VARIABLES.into_iter().chain(GRANT_MARKS).chain(GLOBAL_GPU_LISTS);
+        Self {
+            host: env::var("SLURMD_NODENAME").unwrap_or_else(|_| system::host_name()),
+            affinity: system::affinity().ok(),
+            uuids: gpus.map(|gpu| gpu.uuid.clone()).collect(),
+            variables: names.filter_map(|name| Some((name.into(), env::var(name).ok()?))).collect(),
+            topology,
+        }
+    }
+
+    /// Adds the one GPU that another task on this node sees.
+    pub fn with_gpus_of(mut self, other: &Self) -> Self {
+        for (name, list) in self.gpu_lists() {
+            let Some(theirs) = other.variables.get(name) else { continue };
+            let mut entries = list.split(',').map(str::to_owned).collect_vec();
+            match entries.contains(theirs) {
+                // Under a device cgroup each task calls its own GPU 0.
+                true if theirs == "0" => entries.push(entries.len().to_string()),
+                _ => entries.extend(theirs.split(',').map(str::to_owned)),
+            }
+            *list = entries.into_iter().unique().join(",");
+        }
+        self
+    }
+
+    /// Keeps the GPUs that the list in `variable` calls `entries`, if it has all those and more.
+    pub fn narrow_gpus(&mut self, variable: &str, entries: &[&str]) -> bool {
+        let list = self.variables.get(variable).map_or(Vec::new(), |it| it.split(',').collect());
+        let position = |entry| list.iter().position(|it| it == entry);
+        let (kept, count) = (entries.iter().map(position).collect::<Option<Vec<_>>>(), list.len());
+        let Some(kept) = kept.filter(|kept| kept.len() < count) else { return false };
+        for (_, list) in self.gpu_lists().filter(|(_, list)| list.split(',').count() == count) {
+            *list = kept.iter().filter_map(|&nth| list.split(',').nth(nth)).join(",");
+        }
+        true
+    }
+
+    fn gpu_lists(&mut self) -> impl Iterator<Item = (&String, &mut String)> {
+        let is_list =
+            |name: &str| VISIBILITY_VARIABLES.contains(&name) || GLOBAL_GPU_LISTS.contains(&name);
+        self.variables.iter_mut().filter(move |(name, _)| is_list(name))
+    }
+}
+
+/// Behind a firewall, the answer goes through the launcher's output.
+pub fn probe(rank_variable: &str, out: &mut dyn Write) -> ExitCode {
+    let Some(address) = Address::from_environment() else { return ExitCode::FAILURE };
+    let rank = env::var(rank_variable).ok().and_then(|text| text.parse().ok());
+    let answer: Answer = (rank, Sighting::here());
+    let is_sent = address.send(&answer)
+        || lines(address.token, &answer).iter().all(|line| out.write_all(line.as_bytes()).is_ok());
+    if is_sent { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Each is `TOKEN SENDER PART`, and an empty part ends an answer.
+fn lines(token: u64, answer: &Answer) -> Vec<String> {
+    let text = packed::pack(answer);
+    let sender = answer.0.map_or(system::host_name(), |rank| rank.to_string());
+    let parts = text.as_bytes().chunks(PART).map(String::from_utf8_lossy).chain(["".into()]);
+    parts.map(|part| format!("{token} {sender} {part}\n")).collect()
+}
+
+/// Puts answers together from lines of output, which a launcher may have tagged.
+pub fn answers_in(
+    output: impl Iterator<Item = String>,
+    token: u64,
+) -> impl Iterator<Item = Answer> {
+    let (mark, mut unfinished) = (format!("{token} "), BTreeMap::<String, String>::new());
+    output.filter_map(move |line| {
+        let mut words = line.split_once(&mark)?.1.split_whitespace();
+        let sender = words.next()?;
+        let Some(part) = words.next() else { return packed::unpack(&unfinished.remove(sender)?) };
+        unfinished.entry(sender.to_owned()).or_default().push_str(part);
+        None
+    })
+}
+
+#[cfg(test)]
+mod tests {
+
+    use super::*;
+
+    #[test]
+    fn the_gpus_of_a_nodes_tasks_are_joined_with_or_without_a_device_cgroup() {
+        for (visible, joined) in [(["1", "2", "3"], "1,2,3"), (["0", "0", "0"], "0,1,2")] {
+            let tasks = visible.into_iter().zip(["1", "2", "3"]).map(|(visible, global)| {
+                let lists = [("CUDA_VISIBLE_DEVICES", visible), ("SLURM_STEP_GPUS", global)];
+                let variables = lists.map(|(name, list)| (name.into(), list.into())).into();
+                Sighting { variables, ..Sighting::here() }
+            });
+            let mut node = tasks.reduce(|first, other| first.with_gpus_of(&other)).unwrap();
+            assert_eq!(node.variables.values().collect_vec(), [joined, "1,2,3"]);
+            assert!(node.narrow_gpus("CUDA_VISIBLE_DEVICES", &[&joined[4..]]));
+            assert_eq!(node.variables.values().collect_vec(), [&joined[4..], "3"]);
+        }
+    }
+
+    #[test]
+    fn answers_are_found_among_each_others_tagged_lines() {
+        let answer = |rank, machine| {
+            let topology =
+                topology::load(&crate::system::RealSystem, machine).map_err(|it| it.to_string());
+            (Some(rank), Sighting { topology, ..Sighting::here() })
+        };
+        let sent = [answer(0, "frontier"), answer(1, "aurora")];
+        let [first, second] = sent.each_ref().map(|answer| lines(7, answer));
+        assert!(first.len() > 2);
+        let output = first.into_iter().interleave(second).map(|line| format!("[1,0]<out>: {line}"));
+        let found = answers_in(output, 7).sorted_by_key(|(rank, _)| *rank);
+        assert_eq!(serde_json::json!(found.collect_vec()), serde_json::json!(sent));
+    }
+}

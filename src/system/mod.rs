@@ -1,0 +1,11 @@
+//! The real host: what the crates may ask of it, and what only the command does to it.
+
+mod binding;
+mod hardware;
+mod inputs;
+mod real;
+mod write;
+
+pub use binding::{affinity, set_affinity, set_memory_policy};
+pub use real::{RealSystem, host_name, is_this_host};
+pub use write::{WriteError, is_standard_output, write_file};
