@@ -1,6 +1,7 @@
 //! Tells which launcher a line calls, and on which release.
 
-use rankplan_launchers::{Call, Launched, Nodes, flux, hydra, intel, open_mpi, pals, slurm};
+use rankplan_launchers::plain::Call;
+use rankplan_launchers::{Launched, Nodes, flux, hydra, intel, open_mpi, pals, slurm};
 use rankplan_model::release::{Launcher, Library, Mpi};
 use rankplan_shell::{Invocation, Text, base_name};
 

@@ -2,11 +2,13 @@
 
 use itertools::Itertools;
 use rankplan_emit::TAKE_VARIABLE;
-use rankplan_launchers::{Call, Environment, Launched, Nodes, slurm};
+use rankplan_launchers::plain::{Call, Environment};
+use rankplan_launchers::{Launched, Nodes, slurm};
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::job::{Mca, RankCpus};
 use rankplan_model::plan::Plan;
+use rankplan_model::source::Word;
 use rankplan_planner::PlanningError;
 use rankplan_planner::Subject;
 use rankplan_shell::{Invocation, Text};
@@ -81,13 +83,13 @@ impl Pass<'_> {
         redactor.redact(&mut launch.findings, invocation, &hosts, &retell);
 
         if let Some(plan) = plan {
-            let text_of = |word: &String| {
+            let text_of = |word: &Word| {
                 invocation
                     .words
                     .iter()
-                    .find(|own| own.text == *word)
+                    .find(|own| own.text == word.shown())
                     .cloned()
-                    .unwrap_or_else(|| word.as_str().into())
+                    .unwrap_or_else(|| word.shown().into())
             };
             let programs: Vec<Vec<Text>> =
                 programs.iter().map(|words| words.iter().map(text_of).collect()).collect();

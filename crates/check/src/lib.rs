@@ -20,7 +20,7 @@ use std::cmp::Reverse;
 use std::rc::Rc;
 
 use itertools::Itertools;
-use rankplan_launchers::Environment;
+use rankplan_launchers::plain::Environment;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::JobOptions;
 use rankplan_model::plan::Machine;

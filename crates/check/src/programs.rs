@@ -33,7 +33,10 @@ pub fn vet(
     let (Some(plan), [program]) = (&launched.plan, launched.programs.as_slice()) else {
         return launched;
     };
-    let Some(inner) = program.first().filter(|name| starts_ranks(name)) else { return launched };
+    let Some(inner) = program.first().map(|word| word.shown()).filter(|name| starts_ranks(name))
+    else {
+        return launched;
+    };
     let inner = base_name(inner);
     let copies = (plan.rank_count() > 1).then(|| {
         let copies = plan.rank_count();
@@ -41,7 +44,7 @@ pub fn vet(
             .warning(format!(
                 "{launcher} starts {copies} copies of {inner}, and each starts a job of its own"
             ))
-            .correction("use one launcher", quoting::join(program))
+            .correction("use one launcher", quoting::join(program.iter().map(|word| word.shown())))
     });
     Launched::stopped(Code::NotModelled.note(format!("{inner} under {launcher} is not modelled")))
         .with(copies)
@@ -75,8 +78,8 @@ fn with_lost_count(mut launched: Launched, words: &[String]) -> Launched {
     launched
 }
 
-fn pasted_option(launched: &Launched) -> Option<&String> {
-    let mut names = launched.programs.iter().filter_map(|program| program.first());
+fn pasted_option(launched: &Launched) -> Option<&str> {
+    let mut names = launched.programs.iter().filter_map(|program| Some(program.first()?.shown()));
     names.find(|name| name.starts_with(PASTED_DASHES))
 }
 

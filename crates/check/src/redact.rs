@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
-use rankplan_launchers::Environment;
+use rankplan_launchers::plain::Environment;
 use rankplan_model::finding::Finding;
 use rankplan_model::hostlist::Host;
 use rankplan_shell::{Invocation, Text, base_name};

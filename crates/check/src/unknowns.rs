@@ -22,7 +22,10 @@ pub fn discount(
         .map(|(_, value)| value);
     // A program that is all unknown may be more options. One such as `$HOME/app` is not.
     let programs = launched.programs.iter().filter_map(|program| {
-        words.iter().find(|word| Some(&word.text) == program.first() && !word.text.contains('/'))
+        words.iter().find(|word| {
+            program.first().is_some_and(|name| name.shown() == word.text)
+                && !word.text.contains('/')
+        })
     });
 
     let own = &words[..words.len().saturating_sub(launched.programs.last().map_or(0, Vec::len))];

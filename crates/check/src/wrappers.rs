@@ -6,11 +6,11 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 use rankplan_emit::POSITIONS_VARIABLE;
-use rankplan_launchers::Environment;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::Unit;
 use rankplan_model::plan::{Binding, Layout, NodeKind, Plan};
+use rankplan_model::source::Environment;
 use rankplan_model::topology::{GpuId, Topology};
 use rankplan_shell::{Disk, Invocation, State, Text, base_name};
 
@@ -88,7 +88,7 @@ impl Follower<'_> {
             let passed = self.passed.get(binding.program).into_iter().flatten();
             for (name, value) in passed.filter(|(name, _)| !GPU_VARIABLES.contains(&name.as_str()))
             {
-                state.export(name, value.clone().into());
+                state.export(name, value.shown().into());
             }
             for (name, number) in
                 self.variables.iter().flat_map(|names| names.iter().zip([rank, local]))

@@ -1,33 +1,34 @@
 //! One call of a launcher, and the nodes that it finds around it.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::hostlist::Host;
 use rankplan_model::plan::Machine;
-use rankplan_model::quoting;
-
-/// Exported variables.
-pub type Environment = BTreeMap<String, String>;
+use rankplan_model::source::{Edit, Environment, Text, Word, rewrite};
 
 /// A command after the shell has expanded it.
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
     /// The launcher's name first.
-    pub words: &'a [String],
+    pub words: &'a [Word],
     pub environment: &'a Environment,
-    /// The text of a file as the launcher would find it, with any byte-order mark and CRLF:
-    /// written by the script so far, or on disk. Nothing if it cannot be known.
-    pub read_file: &'a dyn Fn(&str) -> Option<String>,
+    /// A file as the launcher would find it, with any byte-order mark and CRLF: written by the
+    /// script so far, or on disk. Nothing if it is not there.
+    pub read_file: &'a dyn Fn(&str) -> Option<Text>,
 }
 
 impl Call<'_> {
-    /// The command line after `edit`, for a correction.
-    pub fn edited(&self, edit: impl FnOnce(&mut Vec<String>)) -> String {
+    /// The words after `change`, to try on a model.
+    pub fn changed(&self, change: impl FnOnce(&mut Vec<Word>)) -> Vec<Word> {
         let mut words = self.words.to_vec();
-        edit(&mut words);
-        quoting::join(words)
+        change(&mut words);
+        words
+    }
+
+    /// The edits of the script that give this call other words.
+    pub fn edits(&self, words: &[Word]) -> Vec<Edit> {
+        rewrite(self.words, words)
     }
 }
 

@@ -9,9 +9,8 @@ use rankplan_model::finding::{Code, Finding};
 use rankplan_model::hostlist::Host;
 use rankplan_model::job::Unit;
 use rankplan_model::plan::{Binding, Layout, Machine, Plan};
+use rankplan_model::source::{Environment, Text, Word};
 use rankplan_model::topology::GpuId;
-
-use super::Environment;
 
 #[derive(Clone, Debug, Default)]
 pub struct Launched {
@@ -20,7 +19,7 @@ pub struct Launched {
     /// One for each of the plan's nodes, or none.
     pub hosts: Vec<Host>,
     /// The words of each program.
-    pub programs: Vec<Vec<String>>,
+    pub programs: Vec<Vec<Word>>,
     /// For each program, the variables that the line sets for its ranks. May be short.
     pub variables: Vec<Environment>,
     /// What only this launcher's model can know. Findings that follow from the plan come later.
@@ -56,7 +55,7 @@ impl Launched {
         machine: &Rc<Machine>,
         hosts: &[Host],
         ranks: Vec<StartedRank>,
-        programs: Vec<Vec<String>>,
+        programs: Vec<Vec<impl Into<Word>>>,
     ) -> Self {
         let used = ranks.iter().map(|rank| rank.node).sorted_unstable().dedup().collect_vec();
         let order = ranks
@@ -95,12 +94,22 @@ impl Launched {
             plan: (!order.is_empty())
                 .then(|| Plan::from_nodes(vec![machine.clone()], nodes, order)),
             hosts: used.iter().filter_map(|&node| hosts.get(node).cloned()).collect(),
-            programs,
+            programs: programs
+                .into_iter()
+                .map(|words| words.into_iter().map_into().collect())
+                .collect(),
             ..Self::default()
         }
     }
 
-    pub fn passing(self, variables: Vec<Environment>) -> Self {
+    pub fn passing(
+        self,
+        variables: Vec<std::collections::BTreeMap<String, impl Into<Text>>>,
+    ) -> Self {
+        let variables = variables
+            .into_iter()
+            .map(|own| own.into_iter().map(|(name, value)| (name, value.into())).collect())
+            .collect();
         Self { variables, ..self }
     }
 

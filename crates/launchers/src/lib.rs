@@ -18,9 +18,10 @@ mod launched;
 pub mod open_mpi;
 pub mod pals;
 pub mod pbs;
+pub mod plain;
 pub mod rankfile;
 mod shared;
 pub mod slurm;
 
-pub use call::{Call, Environment, GrantedNode, Nodes};
+pub use call::{Call, GrantedNode, Nodes};
 pub use launched::{Launched, StartedRank};

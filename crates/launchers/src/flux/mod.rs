@@ -13,7 +13,8 @@ use super::shared::hosts::{self, Entry};
 use super::shared::options::Takes::{Nothing, Value};
 use super::shared::options::{Line, Role, Row, Style};
 use super::shared::{Job, Numbering, Outcome, conclude, lists, not_modelled, positive, refused};
-use super::{Call, Launched, Nodes};
+use super::{Launched, Nodes};
+use crate::plain::Call;
 
 const OPTIONS: &[Row] = &[
     ("N nodes", Value, Role::Nodes),

@@ -8,11 +8,12 @@ use rankplan_model::prose::count;
 use rankplan_model::release::Version;
 
 use super::{objects, user_list};
+use crate::Nodes;
+use crate::plain::Call;
 use crate::shared::hosts::Entry;
 use crate::shared::lists::Binder;
 use crate::shared::options::{Line, Role};
 use crate::shared::{Outcome, Station, refused};
-use crate::{Call, Nodes};
 
 /// Earlier releases ignore a failure to bind.
 const CHECKS_BINDING: Version = Version(4, 3, 0);

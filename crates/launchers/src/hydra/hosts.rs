@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 
 use rankplan_model::release::Version;
 
+use crate::Nodes;
+use crate::plain::Call;
 use crate::shared::hosts::{self, Entry};
 use crate::shared::options::{Line, Role};
 use crate::shared::{Outcome, atoi, not_modelled, refused};
-use crate::{Call, Nodes};
 
 const REFUSES_TRAILING_COMMENTS: Version = Version(5, 0, 0);
 

@@ -14,7 +14,8 @@ use rankplan_model::release::{Mpi, Version};
 use self::binding::Policy;
 use super::shared::options::{Line, Role};
 use super::shared::{Job, Numbering, Outcome, atoi, conclude};
-use super::{Call, Launched, Nodes};
+use super::{Launched, Nodes};
+use crate::plain::Call;
 
 pub fn launch(call: &Call, nodes: &Nodes, mpi: Mpi) -> Launched {
     conclude(|findings| {

@@ -7,7 +7,7 @@ use rankplan_model::finding::{Code, Finding};
 use rankplan_model::prose::closest;
 use rankplan_model::release::Version;
 
-use crate::Call;
+use crate::plain::Call;
 use crate::shared::options::Takes::{Nothing, Value, Variable};
 use crate::shared::options::{Line, LineError, Role, Row, Style};
 use crate::shared::{Outcome, atoi, hosts, not_modelled, refused};

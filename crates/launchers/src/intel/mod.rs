@@ -15,7 +15,8 @@ use super::shared::options::{Line, Role, Row, Style};
 use super::shared::{
     Job, Numbering, Outcome, Station, conclude, lists, not_modelled, positive, refused,
 };
-use super::{Call, Environment, Launched, Nodes};
+use super::{Launched, Nodes};
+use crate::plain::{Call, Environment};
 
 const OPTIONS: &[Row] = &[
     ("n np", Value, Role::Ranks),

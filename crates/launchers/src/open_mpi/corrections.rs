@@ -11,7 +11,8 @@ use super::host_lists::HostList;
 use super::line::Line;
 use super::stop::ListFault;
 use super::{Runtime, Stop, follow, options, pieces};
-use crate::{Call, Nodes};
+use crate::Nodes;
+use crate::plain::Call;
 
 const MOST_SHOWN: usize = 2;
 

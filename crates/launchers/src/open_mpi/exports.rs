@@ -4,7 +4,7 @@ use rankplan_model::finding::{Code, Finding};
 
 use super::line::Program;
 use super::{Request, Runtime};
-use crate::Environment;
+use crate::plain::Environment;
 
 const THREADS: &str = "OMP_NUM_THREADS";
 

@@ -29,7 +29,8 @@ use self::hardware::Span;
 use self::line::Line;
 use self::pool::Pool;
 use self::stop::Stop;
-use super::{Call, Launched, Nodes, StartedRank, shared};
+use super::{Launched, Nodes, StartedRank, shared};
+use crate::plain::Call;
 
 pub fn launch(call: &Call, nodes: &Nodes, mpi: Mpi) -> Launched {
     let mut remarks = Vec::new();

@@ -16,7 +16,8 @@ use super::shared::options::{Line, Role, Row, Style};
 use super::shared::{
     Job, Numbering, Outcome, Station, conclude, lists, not_modelled, positive, refused,
 };
-use super::{Call, Launched, Nodes};
+use super::{Launched, Nodes};
+use crate::plain::Call;
 
 const OPTIONS: &[Row] = &[
     ("n np", Value, Role::Ranks),

@@ -3,7 +3,8 @@
 use rankplan_model::hostlist::Host;
 
 use super::{Outcome, atoi, not_modelled};
-use crate::{Call, Nodes};
+use crate::Nodes;
+use crate::plain::Call;
 
 /// One entry of a list of hosts. A host may have several.
 #[derive(Clone, Debug, Default)]

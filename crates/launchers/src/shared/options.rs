@@ -5,7 +5,7 @@ use std::ops::Range;
 use rankplan_model::finding::Finding;
 
 use super::{Outcome, not_modelled, refused};
-use crate::{Call, Environment};
+use crate::plain::{Call, Environment};
 
 /// What an option means to a model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

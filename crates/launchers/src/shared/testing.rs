@@ -9,7 +9,8 @@ use rankplan_model::plan::Machine;
 use rankplan_model::topology::Topology;
 use rankplan_testing::{machine, rigs};
 
-use crate::{Call, Environment, GrantedNode, Launched, Nodes};
+use crate::plain::{Call, Environment};
+use crate::{GrantedNode, Launched, Nodes};
 
 /// 2 packages of 4 cores, whose second threads are CPUs 8-15.
 pub const SMT: &str = "pack:2 [numa] l3:1 core:4 pu:2(indexes=2*8:1*2)";

@@ -7,7 +7,8 @@ use rankplan_model::release::{Launcher, Library, Mpi};
 use rankplan_testing::seeded;
 
 use super::testing::{SMT, Scene};
-use crate::{Call, Launched, Nodes, flux, hydra, intel, pals};
+use crate::plain::Call;
+use crate::{Launched, Nodes, flux, hydra, intel, pals};
 
 const LAUNCHERS: [Launcher; 4] =
     [Launcher::Mpirun, Launcher::Intel, Launcher::Pals, Launcher::Flux];

@@ -4,7 +4,7 @@ use rankplan_model::finding::{Code, Finding};
 use rankplan_model::prose::listed;
 
 use super::request::Request;
-use crate::{Call, Environment};
+use crate::plain::{Call, Environment};
 
 /// The value of `--export`.
 pub struct Exports<'a>(&'a str);

@@ -7,7 +7,8 @@ use super::error::{Obstacle, OptionError, StepError};
 use super::request::Request;
 use super::since;
 use super::values::{self, Distribution, NodeCount, OverNodes};
-use crate::{Environment, Launched};
+use crate::Launched;
+use crate::plain::Environment;
 
 type ReadFile<'a> = &'a dyn Fn(&str) -> Option<String>;
 

@@ -13,7 +13,7 @@ use super::pitfalls::{OWN_ALLOCATION, way_to_whole_nodes};
 use super::settings::Source;
 use super::srun::{Context, Line};
 use super::{repair, since};
-use crate::Call;
+use crate::plain::Call;
 
 /// The options that leave a step only part of its job's CPUs.
 const SHRINKERS: [&str; 4] = ["cpus-per-task", "tres-per-task", "exact", "exclusive"];

@@ -56,7 +56,8 @@ pub use together::srun_together;
 pub use unseen_job::srun_in_unseen_job;
 
 use self::allocation::Allocation;
-use super::{Environment, Nodes};
+use super::Nodes;
+use crate::plain::Environment;
 
 /// The cluster that a job is submitted to.
 #[derive(Clone, Copy)]

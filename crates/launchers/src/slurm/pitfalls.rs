@@ -14,7 +14,7 @@ use super::seating::Seating;
 use super::srun::{Context, Line};
 use super::step::Step;
 use super::{exports, since};
-use crate::Call;
+use crate::plain::Call;
 
 pub const OWN_ALLOCATION: &str =
     "run it inside `salloc --exclusive`; -N tells `rankplan check` of such a job";

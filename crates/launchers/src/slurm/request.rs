@@ -12,7 +12,7 @@ use super::rivals::{check_conflicts, cpus_per_task, settle_cpus_per_gpu, settle_
 use super::settings::Settings;
 use super::values::{self, Distribution, Hint, NodeCount, OverNodes};
 use super::{incidental, since};
-use crate::Environment;
+use crate::plain::Environment;
 
 pub const COUNT: &str = "a whole number above 0";
 /// What `--hint=multithread` leaves in SLURM_NTASKS_PER_CORE.

@@ -15,7 +15,8 @@ use super::request::Request;
 use super::settings::Settings;
 use super::values::{NodeCount, OverNodes};
 use super::{BatchJob, Cluster, Submission, foreign, repair, since};
-use crate::{Environment, GrantedNode, Nodes};
+use crate::plain::Environment;
+use crate::{GrantedNode, Nodes};
 
 /// Slurm's own limit on the components of a heterogeneous job.
 const MAX_COMPONENTS: usize = 128;

@@ -9,7 +9,7 @@ use super::arguments::Argument;
 use super::error::OptionError;
 use super::options::Tool;
 use super::since;
-use crate::Environment;
+use crate::plain::Environment;
 
 #[derive(Clone, Debug)]
 pub enum Source {

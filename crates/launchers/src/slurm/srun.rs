@@ -14,7 +14,8 @@ use super::settings::Settings;
 use super::step::Step;
 use super::values::NodeCount;
 use super::{BatchJob, Cluster, mending, pitfalls, since};
-use crate::{Call, Launched, StartedRank};
+use crate::plain::Call;
+use crate::{Launched, StartedRank};
 
 /// Options that put the step somewhere else than in this job, or start none.
 const UNMODELLED: [&str; 5] = ["het-group", "interactive", "jobid", "no-allocate", "test-only"];

@@ -10,7 +10,7 @@ use super::seating::Seating;
 use super::srun::Context;
 use super::step::Step;
 use super::{BatchJob, Cluster};
-use crate::Call;
+use crate::plain::Call;
 
 /// Hardware threads, mebibytes and GPUs of one node.
 type Resources = [u64; 3];

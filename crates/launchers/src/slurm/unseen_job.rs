@@ -8,7 +8,8 @@ use rankplan_model::prose::count;
 use super::allocation::Allocation;
 use super::srun::Context;
 use super::{BatchJob, Cluster, Submission, since, srun, submit};
-use crate::{Call, Environment, GrantedNode, Launched};
+use crate::plain::{Call, Environment};
+use crate::{GrantedNode, Launched};
 
 /// Options that mean nothing to a step, and so show that srun asks for its own allocation.
 const OF_A_JOB: [&str; 4] = ["account", "partition", "qos", "reservation"];

@@ -8,7 +8,7 @@ use super::request::{ANY_TASKS_PER_CORE, Memory};
 use super::settings::variable_name;
 use super::values::OverNodes;
 use super::{layout, since};
-use crate::Environment;
+use crate::plain::Environment;
 
 /// Options that reach the script as they were written, in capitals after `SLURM_`.
 const PASSED_ON: [&str; 13] = [

@@ -3,7 +3,7 @@
 use rankplan_testing::machine;
 
 use super::{Bench, NEW, OLD, SMALL, correction, verdicts};
-use crate::Environment;
+use crate::plain::Environment;
 use crate::slurm::{Submission, sbatch_option_count, submit};
 
 fn variable<'a>(submission: &'a Submission, name: &str) -> Option<&'a str> {

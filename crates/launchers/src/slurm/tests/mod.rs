@@ -16,7 +16,8 @@ use rankplan_model::system::MemorySystem;
 use rankplan_model::topology::Topology;
 
 use super::{Cluster, Submission, srun, submit};
-use crate::{Call, Environment, Launched};
+use crate::Launched;
+use crate::plain::{Call, Environment};
 
 const OLD: SlurmVersion = SlurmVersion(22, 5);
 const NEW: SlurmVersion = SlurmVersion(24, 11);

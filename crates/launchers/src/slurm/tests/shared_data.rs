@@ -10,7 +10,7 @@ use rankplan_testing::{machine, recorded};
 use serde_json::Value;
 
 use super::{Bench, NEW, OLD, placed};
-use crate::Environment;
+use crate::plain::Environment;
 use crate::slurm::request::Memory;
 use crate::slurm::submit;
 
