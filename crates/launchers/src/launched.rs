@@ -8,7 +8,7 @@ use rankplan_model::cpuset::{Cpu, CpuSet};
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::hostlist::Host;
 use rankplan_model::job::Unit;
-use rankplan_model::plan::{Binding, Layout, Machine, Plan};
+use rankplan_model::plan::{Binding, Block, Layout, Machine, Plan};
 use rankplan_model::source::{Environment, Text, Word};
 use rankplan_model::topology::GpuId;
 
@@ -23,7 +23,7 @@ pub struct Launched {
     /// For each program, the variables that the line sets for its ranks. May be short.
     pub variables: Vec<Environment>,
     /// What only this launcher's model can know. Findings that follow from the plan come later.
-    /// Those without a file and line get the call's.
+    /// Those without a place get the call's.
     pub findings: Vec<Finding>,
 }
 
@@ -50,7 +50,8 @@ impl Launched {
         Self { findings: vec![finding], ..Self::default() }
     }
 
-    /// `ranks` are in world order. Hosts without a rank are left out; `hosts` may be empty.
+    /// For a model that places ranks one by one. `ranks` are in world order. Hosts without a rank
+    /// are left out; `hosts` may be empty.
     pub fn started(
         machine: &Rc<Machine>,
         hosts: &[Host],
@@ -58,48 +59,50 @@ impl Launched {
         programs: Vec<Vec<impl Into<Word>>>,
     ) -> Self {
         let used = ranks.iter().map(|rank| rank.node).sorted_unstable().dedup().collect_vec();
-        let order = ranks
-            .iter()
-            .map(|rank| used.partition_point(|&node| node < rank.node) as u32)
-            .collect_vec();
-
-        let cores = machine.topology.threads_by_core().into_iter().enumerate();
-        let core_of: HashMap<Cpu, usize> =
-            cores.flat_map(|(core, cpus)| cpus.into_iter().map(move |cpu| (cpu, core))).collect();
-        let mut core_counts: HashMap<CpuSet, u32> = HashMap::new();
-        let empty =
-            Layout { machine: 0, reserved: CpuSet::default(), unit: Unit::Core, ranks: Vec::new() };
-        let mut nodes = vec![empty; used.len()];
-        for (StartedRank { cpus, unbound, program, gpus, .. }, &node) in
-            ranks.into_iter().zip(&order)
-        {
-            let count_cores =
-                |cpus: &CpuSet| cpus.iter().map(|cpu| core_of.get(&cpu)).unique().count() as u32;
-            let threads = *core_counts.entry(cpus.clone()).or_insert_with_key(count_cores);
-            nodes[node as usize].ranks.push(Binding {
-                cpus,
-                threads,
-                unbound,
-                program,
-                gpus,
-                nics: Vec::new(),
-            });
+        let (mut nodes, mut order) = (vec![Vec::new(); used.len()], Vec::new());
+        for StartedRank { node, cpus, unbound, program, gpus } in ranks {
+            let node = used.partition_point(|&other| other < node);
+            nodes[node].push(Binding { cpus, unbound, program, gpus, ..Binding::default() });
+            order.push(node as u32);
         }
+        let hosts = used.iter().filter_map(|&node| hosts.get(node).cloned()).collect();
+        let programs = programs.into_iter().map(|words| words.into_iter().map_into().collect());
+        let nodes = nodes.into_iter().map(Rc::from).collect_vec();
+        Self::on_nodes(machine, hosts, &nodes, Block::encode(order), programs.collect())
+    }
+
+    /// `nodes` has the ranks of each node that has any, by local rank; their `threads` are filled
+    /// in here. Neighbours that share one `Rc` cost as one node. `hosts` may be empty.
+    pub fn on_nodes(
+        machine: &Rc<Machine>,
+        hosts: Vec<Host>,
+        nodes: &[Rc<[Binding]>],
+        order: Vec<Block>,
+        programs: Vec<Vec<Word>>,
+    ) -> Self {
         let most = Self::MAX_RANKS_PER_NODE;
-        if nodes.iter().any(|node| node.ranks.len() > most) {
+        if nodes.iter().any(|ranks| ranks.len() > most) {
             let limit = format!("a node with more than {most} ranks is not modelled");
             return Self::stopped(Code::NotModelled.note(limit));
         }
-        Self {
-            plan: (!order.is_empty())
-                .then(|| Plan::from_nodes(vec![machine.clone()], nodes, order)),
-            hosts: used.iter().filter_map(|&node| hosts.get(node).cloned()).collect(),
-            programs: programs
-                .into_iter()
-                .map(|words| words.into_iter().map_into().collect())
-                .collect(),
-            ..Self::default()
-        }
+        let cores = machine.topology.threads_by_core().into_iter().enumerate();
+        let core_of: HashMap<Cpu, usize> =
+            cores.flat_map(|(core, cpus)| cpus.into_iter().map(move |cpu| (cpu, core))).collect();
+        let mut core_counts = HashMap::new();
+        let count_cores =
+            |cpus: &CpuSet| cpus.iter().map(|cpu| core_of.get(&cpu)).unique().count() as u32;
+        let runs = nodes.chunk_by(Rc::ptr_eq).map(|run| {
+            let mut ranks = run[0].to_vec();
+            for rank in &mut ranks {
+                rank.threads =
+                    *core_counts.entry(rank.cpus.clone()).or_insert_with_key(count_cores);
+            }
+            let layout =
+                Layout { machine: 0, reserved: CpuSet::default(), unit: Unit::Core, ranks };
+            (run.len() as u32, layout)
+        });
+        let plan = (!nodes.is_empty()).then(|| Plan::from_runs(vec![machine.clone()], runs, order));
+        Self { plan, hosts, programs, ..Self::default() }
     }
 
     pub fn passing(

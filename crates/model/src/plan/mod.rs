@@ -104,10 +104,19 @@ impl Plan {
         nodes: impl IntoIterator<Item = Layout>,
         node_of_each_rank: impl IntoIterator<Item = u32>,
     ) -> Self {
-        let order = order::blocks(node_of_each_rank.into_iter().map(|node| (node, 1)));
+        let order = Block::encode(node_of_each_rank);
+        Self::from_runs(machines, nodes.into_iter().map(|layout| (1, layout)), order)
+    }
+
+    /// The same from runs of nodes that are alike, each a count and a layout.
+    pub fn from_runs(
+        machines: Vec<Rc<Machine>>,
+        runs: impl IntoIterator<Item = (u32, Layout)>,
+        order: Vec<Block>,
+    ) -> Self {
         let mut plan = Self { machines, layouts: Vec::new(), nodes: Vec::new(), order };
         let mut known: HashMap<Layout, usize> = HashMap::new();
-        for layout in nodes {
+        for (count, layout) in runs {
             let ranks = layout.ranks.len() as u32;
             let is_short_form_of = |full: &Layout| {
                 (full.machine, &full.reserved, full.unit)
@@ -122,7 +131,7 @@ impl Plan {
                     plan.layouts.len() - 1
                 })
             });
-            plan.push_nodes(NodeRun { count: 1, layout: index, ranks });
+            plan.push_nodes(NodeRun { count, layout: index, ranks });
         }
         plan
     }

@@ -53,6 +53,11 @@ impl Deal {
 }
 
 impl Block {
+    /// The order in which each rank is on the node given.
+    pub fn encode(node_of_each_rank: impl IntoIterator<Item = u32>) -> Vec<Self> {
+        blocks(node_of_each_rank.into_iter().map(|node| (node, 1)))
+    }
+
     /// Each node in turn, with the number of ranks that it takes.
     fn turns(self) -> impl Iterator<Item = (u32, u32)> {
         let round =
