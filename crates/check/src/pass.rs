@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use itertools::Itertools;
-use rankplan_launchers::slurm::{self, BatchJob, Cluster};
-use rankplan_launchers::{GrantedNode, Nodes, pbs};
+use rankplan_launchers::slurm::{self, BatchJob};
+use rankplan_launchers::{Cluster, GrantedNode, Nodes};
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::hostlist::Host;
 use rankplan_model::plan::Machine;
@@ -122,12 +122,25 @@ impl Pass<'_> {
                 Some(of(stated))
             }
             Kind::Pbs | Kind::OtherBatch => {
-                let asked = pbs::allocation(&self.input.script(), machine).map(|job| {
-                    state.write_file(pbs::NODE_FILE, &job.node_file.into(), false);
-                    job.variables
-                        .into_iter()
-                        .for_each(|(name, value)| state.export(name, value.into()));
-                    job.nodes
+                let script = &rankplan_model::source::Source::new(None, self.input.text.clone());
+                let submission = rankplan_launchers::Submission {
+                    script,
+                    options: &[],
+                    environment: &Default::default(),
+                    cluster: self.cluster,
+                    machine,
+                };
+                let grant = rankplan_launchers::registry::scheduler_of(script)
+                    .and_then(|it| it.submit(&submission).grant);
+                let asked = grant.map(|grant| {
+                    grant.files.iter().for_each(|(path, text)| {
+                        _ = state.write_file(path, &text.shown().into(), false)
+                    });
+                    grant
+                        .environment
+                        .iter()
+                        .for_each(|(name, value)| state.export(name, value.shown().into()));
+                    grant.nodes
                 });
                 let nodes = asked.or_else(|| (!stated.is_empty()).then(|| of(stated)));
                 let unknown = Code::NotModelled.note("the script's allocation could not be worked out, so its launch lines are not checked");

@@ -18,7 +18,12 @@ pub struct Call<'a> {
     pub read_file: &'a dyn Fn(&str) -> Option<Text>,
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
+    /// The launcher's name, without its folder.
+    pub fn name(&self) -> &'a str {
+        self.words.first().map_or("", |word| word.base_name())
+    }
+
     /// The words after `change`, to try on a model.
     pub fn changed(&self, change: impl FnOnce(&mut Vec<Word>)) -> Vec<Word> {
         let mut words = self.words.to_vec();

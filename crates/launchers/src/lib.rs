@@ -1,7 +1,7 @@
-//! What existing command lines, scripts and rankfiles would really do, rebuilt as plans.
+//! Launchers and schedulers, each in a folder of its own.
 //!
-//! Each launcher has a model that turns one [`Call`] into what it [`Launched`]. Nothing here calls
-//! `place`, and nothing is run.
+//! A folder with a `launcher.rs` implements [`Launcher`], and one with a `scheduler.rs` implements
+//! [`Scheduler`]. The [`registry`] lists them by itself. Nothing here is run.
 
 // Tests compare with real tools and recorded runs.
 #![cfg_attr(
@@ -11,17 +11,27 @@
 
 mod call;
 pub mod flux;
+mod grid_engine;
 pub mod hydra;
 pub mod installed;
 pub mod intel;
 mod launched;
+mod launcher;
+mod lsf;
 pub mod open_mpi;
 pub mod pals;
-pub mod pbs;
+mod pbs;
 pub mod plain;
 pub mod rankfile;
+pub mod registry;
+mod scheduler;
 mod shared;
 pub mod slurm;
+mod surroundings;
+mod unmodelled;
 
 pub use call::{Call, GrantedNode, Nodes};
 pub use launched::{Launched, StartedRank};
+pub use launcher::{Evidence, Launcher, RankVariables};
+pub use scheduler::{Answer, Scheduler, Submission};
+pub use surroundings::{Cluster, Grant, Surroundings};

@@ -1,5 +1,7 @@
 //! `flux run` and `flux submit`. This follows Flux's manual and source; it was not run.
 
+pub(crate) mod launcher;
+pub(crate) mod scheduler;
 #[cfg(test)]
 mod tests;
 

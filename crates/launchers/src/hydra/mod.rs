@@ -2,6 +2,7 @@
 
 mod binding;
 mod hosts;
+pub(crate) mod launcher;
 mod objects;
 mod options;
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Intel MPI's `mpirun`: a relative of Hydra that takes its pinning from variables.
 
+pub(crate) mod launcher;
 #[cfg(test)]
 mod tests;
 

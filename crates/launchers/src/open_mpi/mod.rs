@@ -7,6 +7,7 @@ mod corrections;
 mod exports;
 mod hardware;
 mod host_lists;
+pub(crate) mod launcher;
 mod line;
 mod options;
 mod orte;

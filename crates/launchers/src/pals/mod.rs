@@ -1,5 +1,6 @@
 //! The `mpiexec` of HPE Cray's PALS. This follows its help text and ALCF's guides; it was not run.
 
+pub(crate) mod launcher;
 #[cfg(test)]
 mod tests;
 

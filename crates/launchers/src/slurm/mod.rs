@@ -19,6 +19,7 @@ mod gpu_counts;
 mod gpus;
 mod hosts;
 mod incidental;
+pub(crate) mod launcher;
 mod layout;
 mod memory_binding;
 mod mending;
@@ -31,6 +32,7 @@ mod repair;
 mod request;
 mod rivals;
 mod sbatch;
+pub(crate) mod scheduler;
 mod seating;
 mod settings;
 mod since;
@@ -43,12 +45,10 @@ mod unseen_job;
 mod values;
 mod variables;
 
+use crate::surroundings::Cluster;
 use std::rc::Rc;
 
 use rankplan_model::finding::Finding;
-use rankplan_model::job::Site;
-use rankplan_model::plan::Machine;
-use rankplan_model::release::SlurmVersion;
 
 pub use sbatch::{sbatch_option_count, submit};
 pub use srun::srun;
@@ -58,17 +58,6 @@ pub use unseen_job::srun_in_unseen_job;
 use self::allocation::Allocation;
 use super::Nodes;
 use crate::plain::Environment;
-
-/// The cluster that a job is submitted to.
-#[derive(Clone, Copy)]
-pub struct Cluster<'a> {
-    pub version: SlurmVersion,
-    /// Without one, any partition exists, and has any number of nodes and any amount of memory and time.
-    pub site: Option<&'a Site>,
-    /// The nodes of a partition, or of the default one. What the site reserves or does not allow
-    /// is in `topology.disallowed`.
-    pub machine: &'a dyn Fn(Option<&str>) -> Rc<Machine>,
-}
 
 /// What becomes of a script that is given to sbatch.
 pub struct Submission {

@@ -39,8 +39,8 @@ pub struct Unknown {
 impl Text {
     /// The unknown value of `name`, such as `$NP`. It has no spaces, and so stays one word.
     pub fn unknown(name: &str) -> Self {
-        let name: String = name.chars().take(60).collect();
         let text = name.replace(char::is_whitespace, "_");
+        let name: String = name.chars().take(60).collect();
         Self::of(text, Part { unknown: Some(name.into()), ..Part::default() })
     }
 
@@ -72,6 +72,11 @@ impl Text {
     /// With each unknown part as it was written. This is for messages, and no basis for a verdict.
     pub fn shown(&self) -> &str {
         &self.text
+    }
+
+    /// For a path, what follows its last folder.
+    pub fn base_name(&self) -> &str {
+        self.text.trim_end_matches('/').rsplit('/').next().unwrap_or_default()
     }
 
     pub fn len(&self) -> usize {

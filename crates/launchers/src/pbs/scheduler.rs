@@ -1,5 +1,6 @@
 //! The allocation that a script's `#PBS` lines ask for. Whether PBS would grant it is not checked.
 
+use rankplan_model::source::Source;
 use std::rc::Rc;
 
 use itertools::Itertools;
@@ -7,16 +8,27 @@ use rankplan_model::hostlist::Host;
 use rankplan_model::job::MAX_NODES;
 use rankplan_model::plan::Machine;
 
-use super::{GrantedNode, Nodes};
+use crate::call::{GrantedNode, Nodes};
+use crate::launcher::Evidence;
+use crate::scheduler::{Answer, Scheduler, Submission, has_directive};
+use crate::surroundings::Grant;
 
-pub const NODE_FILE: &str = "/var/spool/pbs/aux/job";
+pub const SCHEDULER: &dyn Scheduler = &Pbs;
 
-/// An allocation, as the script finds it.
-pub struct PbsJob {
-    pub nodes: Nodes,
-    /// The text of [`NODE_FILE`].
-    pub node_file: String,
-    pub variables: Vec<(&'static str, String)>,
+const NODE_FILE: &str = "/var/spool/pbs/aux/job";
+
+struct Pbs;
+
+impl Scheduler for Pbs {
+    /// sbatch reads these directives too.
+    fn recognise(&self, script: &Source) -> Option<Evidence> {
+        has_directive(script, "PBS").then_some(Evidence::SharedOptions)
+    }
+
+    fn submit(&self, submission: &Submission) -> Answer {
+        let script = submission.script.text().trim_start_matches('\u{feff}');
+        Answer { grant: grant(script, submission.machine), findings: Vec::new() }
+    }
 }
 
 /// Nodes that are asked for alike.
@@ -29,7 +41,7 @@ struct Chunk {
 }
 
 /// Each chunk is taken to get a whole node. Nothing if the script does not say how many.
-pub fn allocation(script: &str, machine: &Rc<Machine>) -> Option<PbsJob> {
+fn grant(script: &str, machine: &Rc<Machine>) -> Option<Grant> {
     let directives = script.lines().filter_map(|line| shlex::split(line.strip_prefix("#PBS")?));
     let words = directives.flatten().collect_vec();
     let resources = words.iter().flat_map(|word| word.trim_start_matches("-l").split(','));
@@ -50,10 +62,13 @@ pub fn allocation(script: &str, machine: &Rc<Machine>) -> Option<PbsJob> {
     let lines: String =
         granted.iter().map(|node| format!("{}\n", node.host).repeat(node.slots as usize)).collect();
     let threads = chunks[0].threads.clone().map(|threads| ("OMP_NUM_THREADS", threads));
-    Some(PbsJob {
+    let variables = threads.into_iter().chain([("PBS_NODEFILE", NODE_FILE.into())]);
+    Some(Grant {
         nodes: Nodes { machine: machine.clone(), granted },
-        node_file: lines,
-        variables: threads.into_iter().chain([("PBS_NODEFILE", NODE_FILE.into())]).collect(),
+        environment: variables.map(|(name, value)| (name.into(), value.into())).collect(),
+        withheld: &[],
+        files: vec![(NODE_FILE, lines.into())],
+        record: None,
     })
 }
 

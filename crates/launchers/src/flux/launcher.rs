@@ -1,0 +1,35 @@
+//! `flux run` among the launchers.
+
+use rankplan_model::release::{self};
+
+use crate::call::Call;
+use crate::launched::Launched;
+use crate::launcher::{Evidence, Launcher, RankVariables};
+use crate::surroundings::Surroundings;
+
+pub const LAUNCHER: &dyn Launcher = &FluxRun;
+
+struct FluxRun;
+
+impl Launcher for FluxRun {
+    fn recognise(&self, call: &Call) -> Option<Evidence> {
+        let starts_ranks = call.words.get(1).is_some_and(|verb| verb == "run" || verb == "submit");
+        (call.name() == "flux" && starts_ranks).then_some(Evidence::Name)
+    }
+
+    fn name(&self) -> Option<release::Launcher> {
+        Some(release::Launcher::Flux)
+    }
+
+    fn release(&self, _: &Surroundings) -> Option<String> {
+        Some("Flux".into())
+    }
+
+    fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
+        crate::plain::with(call, |call| super::launch(call, surroundings.nodes))
+    }
+
+    fn rank_variables(&self) -> &'static [RankVariables] {
+        &[["FLUX_TASK_RANK", "FLUX_TASK_LOCAL_ID"]]
+    }
+}

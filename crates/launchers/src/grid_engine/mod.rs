@@ -1,0 +1,3 @@
+//! Grid Engine.
+
+pub(crate) mod scheduler;

@@ -1,0 +1,48 @@
+//! Hydra among the launchers.
+
+use rankplan_model::release::{self, Library};
+
+use crate::call::Call;
+use crate::launched::Launched;
+use crate::launcher::{Evidence, Launcher, RankVariables, is_mpirun, likely_options};
+use crate::surroundings::Surroundings;
+
+pub const LAUNCHER: &dyn Launcher = &Hydra;
+
+struct Hydra;
+
+impl Launcher for Hydra {
+    fn recognise(&self, call: &Call) -> Option<Evidence> {
+        let is_its_own = |option: &str| {
+            ["-ppn", "-genv", "-genvall", "-hosts", "-f"].contains(&option)
+                || option.starts_with("user:")
+        };
+        is_mpirun(call.name()).then(|| match call.name() {
+            name if name.contains("mpich") => Evidence::Name,
+            name if name.contains("hydra") || likely_options(call).any(is_its_own) => {
+                Evidence::SharedOptions
+            }
+            _ => Evidence::SharedName,
+        })
+    }
+
+    fn name(&self) -> Option<release::Launcher> {
+        Some(release::Launcher::Mpirun)
+    }
+
+    fn library(&self) -> Option<Library> {
+        Some(Library::Mpich)
+    }
+
+    fn release(&self, surroundings: &Surroundings) -> Option<String> {
+        Some(surroundings.mpi.title())
+    }
+
+    fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
+        crate::plain::with(call, |call| super::launch(call, surroundings.nodes, surroundings.mpi))
+    }
+
+    fn rank_variables(&self) -> &'static [RankVariables] {
+        &[["PMI_RANK", "MPI_LOCALRANKID"]]
+    }
+}

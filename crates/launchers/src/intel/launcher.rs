@@ -1,0 +1,40 @@
+//! Intel MPI's mpirun among the launchers.
+
+use rankplan_model::release::{self, Library};
+
+use crate::call::Call;
+use crate::launched::Launched;
+use crate::launcher::{Evidence, Launcher, RankVariables, is_mpirun};
+use crate::surroundings::Surroundings;
+
+pub const LAUNCHER: &dyn Launcher = &Intel;
+
+struct Intel;
+
+impl Launcher for Intel {
+    fn recognise(&self, call: &Call) -> Option<Evidence> {
+        let pins = || call.environment.keys().any(|name| name.starts_with("I_MPI_PIN"));
+        is_mpirun(call.name())
+            .then(|| if pins() { Evidence::Variables } else { Evidence::SharedName })
+    }
+
+    fn name(&self) -> Option<release::Launcher> {
+        Some(release::Launcher::Mpirun)
+    }
+
+    fn library(&self) -> Option<Library> {
+        Some(Library::Intel)
+    }
+
+    fn release(&self, surroundings: &Surroundings) -> Option<String> {
+        Some(surroundings.mpi.title())
+    }
+
+    fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
+        crate::plain::with(call, |call| super::launch(call, surroundings.nodes, surroundings.mpi))
+    }
+
+    fn rank_variables(&self) -> &'static [RankVariables] {
+        &[["PMI_RANK", "MPI_LOCALRANKID"]]
+    }
+}

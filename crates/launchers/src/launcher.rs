@@ -1,0 +1,87 @@
+//! What every launcher's folder provides.
+
+use rankplan_model::finding::{Code, Finding, Safety};
+use rankplan_model::release::{self, Library};
+use rankplan_model::source::Word;
+
+use crate::call::Call;
+use crate::launched::Launched;
+use crate::surroundings::Surroundings;
+
+/// The names under which a launcher tells a rank its number in the world and on its node.
+pub type RankVariables = [&'static str; 2];
+
+/// Why a command or a script is taken to be for one tool, the weakest reason first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Evidence {
+    /// A name that unrelated tools have too, such as `mpirun`.
+    SharedName,
+    /// Options that its relatives take too.
+    SharedOptions,
+    Variables,
+    Options,
+    Name,
+}
+
+/// A program that starts ranks.
+pub trait Launcher: Sync {
+    /// Nothing if `call` is not one of this launcher.
+    fn recognise(&self, call: &Call) -> Option<Evidence>;
+
+    /// What `--launcher` calls it.
+    fn name(&self) -> Option<release::Launcher>;
+
+    /// The MPI that it is part of, if any.
+    fn library(&self) -> Option<Library> {
+        None
+    }
+
+    /// Such as `Open MPI 4.1.4`. Nothing if it has no model.
+    fn release(&self, surroundings: &Surroundings) -> Option<String>;
+
+    /// What it would do with `call`.
+    fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched;
+
+    /// What it would do as the program of every rank of `outer`, whose call was `outer_call`.
+    fn simulate_under(
+        &self,
+        outer: Launched,
+        outer_call: &Call,
+        call: &Call,
+        _: &Surroundings,
+    ) -> Launched {
+        let (outer_name, name) = (outer_call.name(), call.name());
+        let copies = outer.plan.map(|plan| plan.rank_count()).filter(|&copies| copies > 1);
+        let warning = copies.map(|copies| {
+            let message = format!(
+                "{outer_name} starts {copies} copies of {name}, and each starts a job of its own"
+            );
+            let edits = outer_call.edits(call.words);
+            Code::SilentlyChanged.warning(message).fix(Safety::Unsafe, "use one launcher", edits)
+        });
+        let doubt = Code::NotModelled.note(format!("{name} under {outer_name} is not modelled"));
+        Launched::stopped(doubt.at(call.words.first())).with(warning)
+    }
+
+    /// What goes wrong when these calls run at the same time. It is about the first of them.
+    fn simulate_together(&self, _: &[Call], _: &Surroundings) -> Option<Finding> {
+        None
+    }
+
+    fn rank_variables(&self) -> &'static [RankVariables];
+}
+
+/// Whether `name` is what any MPI may call its launcher, and no file such as `mpirun.log`.
+pub fn is_mpirun(name: &str) -> bool {
+    let stem = name.split(['.', '-']).next().unwrap_or(name);
+    ["mpirun", "mpiexec"].contains(&stem) && !name.ends_with(".log") && !name.ends_with(".out")
+}
+
+/// The words that may be a launcher's options: up to the first that is no option and follows none.
+pub fn likely_options<'a>(call: &Call<'a>) -> impl Iterator<Item = &'a str> + Clone {
+    let is_option = |word: &Word| word.known_start().starts_with('-');
+    let pairs = call.words.windows(2).skip(1);
+    let count = 1 + pairs.take_while(|pair| pair.iter().any(is_option)).count();
+    let words = call.words.iter().skip(1).take(count);
+    words.map(|word| word.known_start().split('=').next().unwrap_or_default())
+}

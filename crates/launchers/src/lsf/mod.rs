@@ -1,0 +1,3 @@
+//! IBM Spectrum LSF.
+
+pub(crate) mod scheduler;

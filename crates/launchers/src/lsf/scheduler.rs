@@ -1,0 +1,16 @@
+//! LSF among the schedulers. Its directives are not read.
+
+use rankplan_model::source::Source;
+
+use crate::launcher::Evidence;
+use crate::scheduler::{Scheduler, has_directive};
+
+pub const SCHEDULER: &dyn Scheduler = &Lsf;
+
+struct Lsf;
+
+impl Scheduler for Lsf {
+    fn recognise(&self, script: &Source) -> Option<Evidence> {
+        has_directive(script, "BSUB").then_some(Evidence::SharedName)
+    }
+}

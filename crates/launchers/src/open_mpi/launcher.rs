@@ -1,0 +1,43 @@
+//! Open MPI's mpirun among the launchers.
+
+use rankplan_model::release::{self, Library};
+
+use crate::call::Call;
+use crate::launched::Launched;
+use crate::launcher::{Evidence, Launcher, RankVariables, is_mpirun};
+use crate::surroundings::Surroundings;
+
+pub const LAUNCHER: &dyn Launcher = &OpenMpi;
+
+struct OpenMpi;
+
+impl Launcher for OpenMpi {
+    fn recognise(&self, call: &Call) -> Option<Evidence> {
+        let name = call.name();
+        let stem = name.split(['.', '-']).next().unwrap_or(name);
+        if ["orterun", "prterun"].contains(&stem) || is_mpirun(name) && name.contains("openmpi") {
+            return Some(Evidence::Name);
+        }
+        is_mpirun(name).then_some(Evidence::SharedName)
+    }
+
+    fn name(&self) -> Option<release::Launcher> {
+        Some(release::Launcher::Mpirun)
+    }
+
+    fn library(&self) -> Option<Library> {
+        Some(Library::OpenMpi)
+    }
+
+    fn release(&self, surroundings: &Surroundings) -> Option<String> {
+        Some(surroundings.mpi.title())
+    }
+
+    fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
+        crate::plain::with(call, |call| super::launch(call, surroundings.nodes, surroundings.mpi))
+    }
+
+    fn rank_variables(&self) -> &'static [RankVariables] {
+        &[["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK"]]
+    }
+}

@@ -1,0 +1,41 @@
+//! PALS among the launchers.
+
+use rankplan_model::release::{self, Library};
+
+use crate::call::Call;
+use crate::launched::Launched;
+use crate::launcher::{Evidence, Launcher, RankVariables, is_mpirun, likely_options};
+use crate::surroundings::Surroundings;
+
+pub const LAUNCHER: &dyn Launcher = &Pals;
+
+struct Pals;
+
+impl Launcher for Pals {
+    fn recognise(&self, call: &Call) -> Option<Evidence> {
+        let binds =
+            || likely_options(call).any(|option| ["--cpu-bind", "--depth"].contains(&option));
+        is_mpirun(call.name())
+            .then(|| if binds() { Evidence::Options } else { Evidence::SharedName })
+    }
+
+    fn name(&self) -> Option<release::Launcher> {
+        Some(release::Launcher::Pals)
+    }
+
+    fn library(&self) -> Option<Library> {
+        Some(Library::Cray)
+    }
+
+    fn release(&self, _: &Surroundings) -> Option<String> {
+        Some("PALS".into())
+    }
+
+    fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
+        crate::plain::with(call, |call| super::launch(call, surroundings.nodes))
+    }
+
+    fn rank_variables(&self) -> &'static [RankVariables] {
+        &[["PALS_RANKID", "PALS_LOCAL_RANKID"], ["PMI_RANK", "PMI_LOCAL_RANK"]]
+    }
+}

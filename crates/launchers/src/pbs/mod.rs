@@ -1,0 +1,3 @@
+//! PBS Pro, OpenPBS and Torque.
+
+pub(crate) mod scheduler;

@@ -1,0 +1,74 @@
+//! All launchers and schedulers, and which of them a command or a script is for.
+
+use rankplan_model::release::Library;
+use rankplan_model::source::{Environment, Source, Word};
+
+use crate::call::Call;
+use crate::launched::Launched;
+use crate::launcher::{Evidence, Launcher};
+use crate::scheduler::Scheduler;
+use crate::surroundings::Surroundings;
+
+pub const LAUNCHERS: &[&dyn Launcher] = include!(concat!(env!("OUT_DIR"), "/launchers.rs"));
+pub const SCHEDULERS: &[&dyn Scheduler] = include!(concat!(env!("OUT_DIR"), "/schedulers.rs"));
+
+#[derive(Clone, Copy)]
+pub struct Recognised {
+    pub launcher: &'static dyn Launcher,
+    pub evidence: Evidence,
+}
+
+/// The launcher that `call` looks most like.
+pub fn recognise(call: &Call) -> Option<Recognised> {
+    let each = LAUNCHERS
+        .iter()
+        .filter_map(|&launcher| Some(Recognised { launcher, evidence: launcher.recognise(call)? }));
+    each.max_by_key(|found| found.evidence)
+}
+
+/// The same, by the words alone.
+pub fn recognise_words(words: &[Word]) -> Option<Recognised> {
+    recognise(&Call { words, environment: &Environment::new(), read_file: &|_| None })
+}
+
+impl Recognised {
+    /// The MPI that the call gives away.
+    pub fn library(self) -> Option<Library> {
+        self.launcher.library().filter(|_| self.evidence > Evidence::SharedName)
+    }
+
+    /// An MPI's own launcher is that of the MPI in use, whatever the call looks like.
+    pub fn with_mpi(self, library: Library) -> &'static dyn Launcher {
+        let of_library = LAUNCHERS.iter().copied().find(|it| it.library() == Some(library));
+        self.launcher.library().and(of_library).unwrap_or(self.launcher)
+    }
+}
+
+/// What `launcher` would do, followed into a launcher that is its program.
+pub fn simulate(launcher: &dyn Launcher, call: &Call, surroundings: &Surroundings) -> Launched {
+    follow(launcher.simulate(call, surroundings), call, surroundings)
+}
+
+fn follow(outer: Launched, outer_call: &Call, surroundings: &Surroundings) -> Launched {
+    let (Some(_), [program]) = (&outer.plan, outer.programs.as_slice()) else { return outer };
+    let (words, mut environment) = (program.clone(), outer_call.environment.clone());
+    environment.extend(outer.variables.iter().flatten().map(|(k, v)| (k.clone(), v.clone())));
+    let call = Call { words: &words, environment: &environment, ..*outer_call };
+    let Some(inner) = recognise(&call) else { return outer };
+    let launcher = inner.with_mpi(surroundings.mpi.library);
+    let launched = launcher.simulate_under(outer, outer_call, &call, surroundings);
+    match launched.programs.first() {
+        Some(program) if program.len() < words.len() => follow(launched, &call, surroundings),
+        _ => launched,
+    }
+}
+
+pub fn scheduler_of(script: &Source) -> Option<&'static dyn Scheduler> {
+    let each = SCHEDULERS.iter().filter_map(|&it| Some((it, it.recognise(script)?)));
+    each.max_by_key(|&(_, evidence)| evidence).map(|(scheduler, _)| scheduler)
+}
+
+/// The scheduler that `words` submit a script to, and the position of the script's name.
+pub fn submission_in(words: &[Word]) -> Option<(&'static dyn Scheduler, usize)> {
+    SCHEDULERS.iter().find_map(|&it| Some((it, it.submitted_script(words)?)))
+}

@@ -1,0 +1,63 @@
+//! srun among the launchers.
+
+use rankplan_model::finding::Finding;
+use rankplan_model::release::{self};
+
+use crate::call::Call;
+use crate::launched::Launched;
+use crate::launcher::{Evidence, Launcher, RankVariables};
+use crate::surroundings::Surroundings;
+
+pub const LAUNCHER: &dyn Launcher = &Srun;
+
+struct Srun;
+
+impl Launcher for Srun {
+    fn recognise(&self, call: &Call) -> Option<Evidence> {
+        (call.name() == "srun").then_some(Evidence::Name)
+    }
+
+    fn name(&self) -> Option<release::Launcher> {
+        Some(release::Launcher::Srun)
+    }
+
+    fn release(&self, surroundings: &Surroundings) -> Option<String> {
+        Some(format!("Slurm {}", surroundings.cluster.version))
+    }
+
+    fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
+        let Surroundings { cluster, nodes, is_command_line, .. } = surroundings;
+        crate::plain::with(call, |call| match job_of(surroundings) {
+            None if !is_command_line || !nodes.granted.is_empty() => {
+                super::srun_in_unseen_job(call, &nodes.granted, cluster)
+            }
+            job => super::srun(call, job, cluster),
+        })
+    }
+
+    fn simulate_together(&self, calls: &[Call], surroundings: &Surroundings) -> Option<Finding> {
+        let lines: Vec<_> = calls
+            .iter()
+            .map(|call| {
+                crate::plain::with(call, |call| (call.words.to_vec(), call.environment.clone()))
+            })
+            .collect();
+        let calls: Vec<_> = lines
+            .iter()
+            .map(|(words, environment)| crate::plain::Call {
+                words,
+                environment,
+                read_file: &|_| None,
+            })
+            .collect();
+        super::srun_together(&calls, job_of(surroundings)?, &surroundings.cluster)
+    }
+
+    fn rank_variables(&self) -> &'static [RankVariables] {
+        &[["SLURM_PROCID", "SLURM_LOCALID"]]
+    }
+}
+
+fn job_of<'a>(surroundings: &Surroundings<'a>) -> Option<&'a super::BatchJob> {
+    surroundings.grant?.record.as_deref()?.downcast_ref()
+}

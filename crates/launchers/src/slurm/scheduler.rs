@@ -1,0 +1,66 @@
+//! Slurm among the schedulers.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use rankplan_model::source::{Source, Word};
+
+use crate::launcher::Evidence;
+use crate::scheduler::{Answer, Scheduler, Submission, has_directive};
+use crate::surroundings::Grant;
+
+pub const SCHEDULER: &dyn Scheduler = &Slurm;
+
+/// Slurm sets these only when the job asks.
+const OPTIONAL_VARIABLES: &[&str] =
+    &["SLURM_NTASKS", "SLURM_NPROCS", "SLURM_NTASKS_PER_NODE", "SLURM_CPUS_PER_TASK"];
+
+struct Slurm;
+
+impl Scheduler for Slurm {
+    fn recognise(&self, script: &Source) -> Option<Evidence> {
+        let extension = script.name.as_deref().and_then(|name| Path::new(name).extension());
+        let has_lower_case =
+            || script.text().lines().any(|line| line.trim().starts_with("#sbatch"));
+        if extension.is_some_and(|extension| extension == "sbatch" || extension == "slurm") {
+            return Some(Evidence::Name);
+        }
+        (has_directive(script, "SBATCH") || has_lower_case()).then_some(Evidence::Options)
+    }
+
+    fn submitted_script(&self, words: &[Word]) -> Option<usize> {
+        let (_, arguments) =
+            words.split_first().filter(|(name, _)| name.base_name() == "sbatch")?;
+        let arguments: Vec<String> = arguments.iter().map(ToString::to_string).collect();
+        Some(1 + super::sbatch_option_count(&arguments))
+    }
+
+    fn explains_refusals(&self) -> bool {
+        true
+    }
+
+    fn submit(
+        &self,
+        Submission { script, options, environment, cluster, .. }: &Submission,
+    ) -> Answer {
+        let options: Vec<String> = options.iter().map(ToString::to_string).collect();
+        let submitted = super::submit(
+            script.text(),
+            &options,
+            &crate::plain::environment(environment),
+            cluster,
+        );
+        let grant = submitted.job.map(|job| Grant {
+            nodes: job.nodes.clone(),
+            environment: job
+                .environment
+                .iter()
+                .map(|(name, value)| (name.clone(), value.as_str().into()))
+                .collect(),
+            withheld: OPTIONAL_VARIABLES,
+            files: Vec::new(),
+            record: Some(Rc::new(job)),
+        });
+        Answer { grant, findings: submitted.findings }
+    }
+}

@@ -1,0 +1,3 @@
+//! Launchers that have no model yet.
+
+pub(crate) mod launcher;
