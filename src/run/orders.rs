@@ -12,7 +12,7 @@ use rankplan_emit::{
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::{GpuVisibility, Job, MemoryPolicy};
-use rankplan_model::plan::Deal;
+use rankplan_model::plan::BindingLookup;
 use rankplan_model::prose::listed;
 use rankplan_model::release::Launcher;
 use serde::{Deserialize, Serialize};
@@ -49,7 +49,7 @@ pub struct Orders {
     pub visible_gpus: GpuVisibility,
     pub rendezvous: Option<Rendezvous>,
     pub library: Option<PreloadLibrary>,
-    pub deals: Vec<Deal>,
+    pub bindings: BindingLookup,
     pub ranks: Vec<RankOrders>,
     /// The job's variables that only the launcher was to do without.
     pub restored: Vec<(String, String)>,
@@ -129,7 +129,7 @@ impl Orders {
             visible_gpus: job.visible_gpus(),
             rendezvous: needs_rendezvous(job).then(|| Rendezvous::new(target)),
             library: None,
-            deals: plan.deals(),
+            bindings: BindingLookup::of(plan),
             ranks: ranks.collect(),
             variables,
             unproven: machines

@@ -21,7 +21,7 @@ pub struct Rendezvous {
 
 impl Rendezvous {
     pub fn new(target: &Target) -> Self {
-        let node = target.plan.order.first().map_or(0, |block| block.first_node as usize);
+        let node = target.plan.order.root_node() as usize;
         let alone = (target.plan.node_count() == 1).then(|| "127.0.0.1".to_owned());
         let named = || Some(target.hosts.names()?.get(node)?.to_string());
         let offset = RandomState::new().hash_one(()) % MASTER_PORTS.len() as u64;

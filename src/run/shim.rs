@@ -9,7 +9,7 @@ use std::{env, fs, iter};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, percent_encode};
 use rankplan_model::cpuset::CpuSet;
-use rankplan_model::plan::{Deal, Machine};
+use rankplan_model::plan::Machine;
 use rankplan_model::topology;
 
 use super::channel::{self, Address};
@@ -121,7 +121,7 @@ fn start(
         .ok()
         .and_then(|text| text.parse().ok())
         .ok_or_else(no_rank)?;
-    let place = Deal::binding_of(&orders.deals, rank).ok_or_else(no_rank)?;
+    let place = orders.bindings.get(rank).ok_or_else(no_rank)?;
     let own = orders.ranks.get(place).ok_or_else(no_rank)?;
     let RankOrders { program, memory_nodes, .. } = own;
     let cannot = |action: &str| {

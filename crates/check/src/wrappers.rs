@@ -74,8 +74,7 @@ impl Follower<'_> {
                     .clone(),
             )
         });
-        let followed =
-            Plan::from_nodes(plan.machines.clone(), nodes, plan.seats().map(|seat| seat.node));
+        let followed = Plan::from_nodes(plan.machines.clone(), nodes, plan.order.clone());
         let findings =
             seen.doubts.into_iter().unique().map(|doubt| Code::NotModelled.note(doubt)).collect();
         Wrapped { plan: followed, threads: seen.threads, findings }

@@ -20,7 +20,7 @@ use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::hostlist::Host;
 use rankplan_model::job::{GpuVisibility, Job, NodeGroup, Reserve, Trainer};
-use rankplan_model::plan::{Binding, Block, Layout, Plan};
+use rankplan_model::plan::{Binding, Layout, Plan, Turn};
 use rankplan_model::release::{Launcher, Library, Mpi};
 
 pub use environment::{MASTER_PORTS, RankSetup, is_overridable, needs_rendezvous, rank_setups};
@@ -207,7 +207,8 @@ impl<'a> Target<'a> {
             cpus.is_subset(&self.plan.topology_of(layout).cpus().without(&layout.reserved))
         };
         let serves = lists.into_iter().all(agrees) && self.plan.layouts.iter().all(is_granted);
-        (serves && !self.guesses_numbers()).then_some(list)
+        let applies = self.plan.order.local_ranks_follow_world_ranks() && !self.guesses_numbers();
+        (serves && applies).then_some(list)
     }
 
     fn fullest(&self) -> u32 {
@@ -220,17 +221,7 @@ impl<'a> Target<'a> {
 
     /// The ranks of each node, if every node holds one stretch of ranks, in node order.
     fn blocks(&self) -> Option<impl Iterator<Item = u32> + Clone + 'a> {
-        let order = &self.plan.order;
-        let starts =
-            order.iter().scan(0, |next, block| Some(std::mem::replace(next, *next + block.nodes)));
-        let is_next =
-            |(block, start): (&Block, u32)| block.first_node == start && block.repeat == 1;
-        let is_blocked = order.iter().zip(starts).all(is_next);
-        is_blocked.then(|| {
-            order
-                .iter()
-                .flat_map(|block| std::iter::repeat_n(block.ranks_each, block.nodes as usize))
-        })
+        self.plan.order.is_sequential().then(|| self.plan.each_node().map(|run| run.ranks))
     }
 
     /// Whether nodes fill in order with the same count, and only the last is short: 16/16/3.
@@ -348,7 +339,7 @@ impl Attachment<'_> {
                 .seats()
                 .try_for_each(|seat| writeln!(out, "{}", hosts[seat.node as usize])),
             (Self::HostCounts(separator), Some(hosts)) => {
-                target.plan.turns().try_for_each(|(node, ranks)| {
+                target.plan.order.turns().try_for_each(|Turn { node, ranks, .. }| {
                     writeln!(out, "{}{separator}{ranks}", hosts[node as usize])
                 })
             }

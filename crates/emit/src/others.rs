@@ -45,12 +45,11 @@ pub fn flux<'a>(target: &Target<'a>) -> Result<LaunchLine<'a>, EmitError> {
         format!("--ntasks={}", target.plan.rank_count()),
     ]);
     if !is_regular {
-        let block = |it: &Block| {
-            format!("[{},{},{},{}]", it.first_node, it.nodes, it.ranks_each, it.repeat)
-        };
+        let block =
+            |it: Block| format!("[{},{},{},{}]", it.first_node, it.nodes, it.ranks_each, it.repeat);
         line.push([format!(
             "--taskmap=manual:[{}]",
-            target.plan.order.iter().map(block).format(",")
+            target.plan.order.blocks().map(block).format(",")
         )]);
     }
     line.push(

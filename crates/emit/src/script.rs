@@ -180,7 +180,7 @@ fi"#
         const LINES_OF_A_LOOP: usize = 5;
         let ranks = self.target.plan.rank_count();
         ranks > MAX_RANKS_WRITTEN_OUT
-            && ranks as usize > self.target.plan.deals().len() * LINES_OF_A_LOOP
+            && ranks as usize > self.target.plan.deals().count() * LINES_OF_A_LOOP
     }
 
     fn write_rankfile_loops(&self, rankfile: &Rankfile, out: &mut dyn Write) -> io::Result<()> {
@@ -213,7 +213,7 @@ fi"#
 
     /// shellcheck would rather see three appends to one file as one group.
     fn excuse_appends(&self, out: &mut dyn Write) -> io::Result<()> {
-        if self.target.plan.deals().len() > 2 {
+        if self.target.plan.deals().count() > 2 {
             writeln!(out, "# shellcheck disable=SC2129")?;
         }
         Ok(())

@@ -8,7 +8,7 @@ use rankplan_model::cpuset::{Cpu, CpuSet};
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::hostlist::Host;
 use rankplan_model::job::Unit;
-use rankplan_model::plan::{Binding, Block, Layout, Machine, Plan};
+use rankplan_model::plan::{Binding, Layout, Machine, Plan, RankOrder};
 use rankplan_model::source::{Environment, Text, Word};
 use rankplan_model::topology::GpuId;
 
@@ -68,7 +68,7 @@ impl Launched {
         let hosts = used.iter().filter_map(|&node| hosts.get(node).cloned()).collect();
         let programs = programs.into_iter().map(|words| words.into_iter().map_into().collect());
         let nodes = nodes.into_iter().map(Rc::from).collect_vec();
-        Self::on_nodes(machine, hosts, &nodes, Block::encode(order), programs.collect())
+        Self::on_nodes(machine, hosts, &nodes, RankOrder::from_nodes(order), programs.collect())
     }
 
     /// `nodes` has the ranks of each node that has any, by local rank; their `threads` are filled
@@ -77,7 +77,7 @@ impl Launched {
         machine: &Rc<Machine>,
         hosts: Vec<Host>,
         nodes: &[Rc<[Binding]>],
-        order: Vec<Block>,
+        order: RankOrder,
         programs: Vec<Vec<Word>>,
     ) -> Self {
         let most = Self::MAX_RANKS_PER_NODE;

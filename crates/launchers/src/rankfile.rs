@@ -12,7 +12,7 @@ use rankplan_model::cpuset::{Cpu, CpuSet, ListError, SlotSet};
 use rankplan_model::files::{self, ReadError};
 use rankplan_model::hostlist::{Host, HostError};
 use rankplan_model::job::{MAX_NODES, Unit};
-use rankplan_model::plan::{Binding, Layout, Machine, Misfit, Plan};
+use rankplan_model::plan::{Binding, Layout, Machine, Misfit, Plan, RankOrder};
 use rankplan_model::system::System;
 use rankplan_model::topology::Topology;
 
@@ -116,7 +116,8 @@ impl Rankfile {
                 (units.len() as u32, units.into_iter().flatten().copied().collect());
             nodes[*node as usize].ranks.push(Binding { cpus, threads, ..Binding::default() });
         }
-        Ok(Plan::from_nodes(vec![machine.clone()], nodes, self.ranks.iter().map(|&(node, _)| node)))
+        let order = RankOrder::from_nodes(self.ranks.iter().map(|&(node, _)| node));
+        Ok(Plan::from_nodes(vec![machine.clone()], nodes, order))
     }
 }
 

@@ -215,7 +215,8 @@ impl<'a> Planner<'a> {
 }
 
 fn with_devices(plan: Result<Plan, Misfit>, job: &Job) -> Result<Plan, Misfit> {
-    let mut plan = plan?;
+    // Such a program may ask its launcher for the local rank.
+    let mut plan = if job.picks_gpu_by_local_rank() { plan? } else { plan?.with_shared_layouts() };
     for layout in &mut plan.layouts {
         place::attach_devices(&plan.machines[0].topology, &job.groups[0].shape, &mut layout.ranks)?;
     }

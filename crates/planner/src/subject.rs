@@ -102,7 +102,7 @@ impl Subject {
     pub fn memory(&self) -> Option<(Needs, Vec<Load>)> {
         let plan = self.plan()?;
         let needs = Some(Needs::of(&self.job.work, plan)).filter(|needs| !needs.is_nothing())?;
-        let root_node = plan.order.first()?.first_node;
+        let root_node = plan.order.root_node();
         let loads = plan.kinds().into_iter().flat_map(|kind| {
             let limit = self
                 .job

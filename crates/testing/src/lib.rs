@@ -52,3 +52,10 @@ pub fn assert_generated(path: &str, expected: &str) {
     let committed = std::fs::read_to_string(&file).unwrap_or_default();
     assert!(committed == expected, "{path} is stale; run `RANKPLAN_REGENERATE=1 cargo test`");
 }
+
+/// The numbers below `count` in no order, the same on every run.
+pub fn shuffled(count: u32) -> Vec<u32> {
+    let mut numbers: Vec<u32> = (0..count).collect();
+    fastrand::Rng::with_seed(332).shuffle(&mut numbers);
+    numbers
+}

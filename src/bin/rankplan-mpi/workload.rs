@@ -32,7 +32,7 @@ pub fn run(team: &mut Team, workload: &Workload) -> Result<bool> {
 
 /// One for each core that the plan gives the rank.
 pub fn threads(workload: &Workload, rank: usize) -> NonZero<usize> {
-    let planned = workload.plan.seats().nth(rank).map(|seat| seat.binding.threads as usize);
+    let planned = workload.plan.seat(rank as u32).map(|seat| seat.binding.threads as usize);
     planned.and_then(NonZero::new).unwrap_or(NonZero::<usize>::MIN)
 }
 

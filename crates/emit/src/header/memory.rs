@@ -24,13 +24,13 @@ impl Memory {
     /// For each of the plan's machines. Empty if the job says nothing of memory.
     pub fn of(job: &Job, plan: &Plan) -> Vec<Self> {
         let (needs, kinds) = (Needs::of(&job.work, plan), plan.kinds());
-        let Some(root) = plan.order.first().filter(|_| !needs.is_nothing()) else {
+        if needs.is_nothing() {
             return Vec::new();
-        };
+        }
         let of_machine = |machine: usize| {
             let limit = job.groups.get(machine).and_then(|group| group.partition.as_ref()?.memory);
             let own = kinds.iter().filter(|kind| kind.layout.machine == machine);
-            let loads = own.flat_map(|kind| needs.loads(kind, root.first_node, limit));
+            let loads = own.flat_map(|kind| needs.loads(kind, plan.order.root_node(), limit));
             // Buffers are not all that a rank needs, and the model's state is a lower bound.
             let is_stated = job.work.memory_per_rank.is_some() && needs.model == 0;
             let most = loads.map(|load| load.estimated).max().filter(|&bytes| bytes > 0);

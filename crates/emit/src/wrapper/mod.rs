@@ -23,7 +23,7 @@ use super::script::wrap;
 use super::{EmitError, HeaderKind, LaunchLine, MAX_WORD, PreloadLibrary, Target};
 
 /// Linux gives a program about 2 MiB for its arguments and variables together.
-const MAX_PLACES_TEXT: usize = 1 << 20;
+const MAX_PLACES_TEXT: usize = 3 << 19;
 
 const PLAN_FUNCTION: &str = r#"
 # A value that is set already wins over the plan's.
@@ -120,7 +120,7 @@ impl<'a> Wrapper<'a> {
         let mut function = Vec::new();
         self.write_function(line, &mut function).or(Err(EmitError::TooLong))?;
         let listed: usize = self.places.variables().map(|(_, places)| places.len()).sum();
-        let fits = function.len() < MAX_WORD && listed * self.places.width() < MAX_PLACES_TEXT;
+        let fits = function.len() < MAX_WORD && listed <= MAX_PLACES_TEXT;
         (fits || !self.is_needed(line)).then_some(()).ok_or(EmitError::TooLong)
     }
 

@@ -5,56 +5,48 @@ use std::hash::Hash;
 use std::io::{self, Write};
 
 use itertools::Itertools;
-use rankplan_model::plan::{Deal, Plan};
+use rankplan_model::plan::{BindingLookup, Deal, Grid, PackedNumbers, Plan};
 
-/// Beyond these, arithmetic and an entry for every binding would make the function too long to pass.
-const MAX_DEALS: usize = 64;
+/// Beyond this, an entry for every binding would make the function too long to pass.
 const MAX_BINDINGS: usize = 1024;
-const RANKS_IN_A_VARIABLE: usize = 8192;
-const RANKS_IN_A_LINE: usize = 24;
+/// An entry is about as long as this many ranks of a list.
+const RANKS_FOR_AN_ENTRY: usize = 64;
+const DIGIT: usize = PackedNumbers::BITS_IN_A_DIGIT;
+/// Each variable has a limit of its own. This many ranks end with a whole digit.
+const RANKS_IN_A_VARIABLE: usize = 4096 * DIGIT;
+const DIGITS_IN_A_LINE: usize = 96;
 
-pub enum Places {
-    Computed(Vec<Deal>),
-    /// The place of every rank. It travels in variables, each of which has a limit of its own.
-    Listed(Vec<usize>),
-}
+pub struct Places(BindingLookup);
 
 impl Places {
     /// `setups` has one for each of the plan's bindings. Also returns which of them get a place.
     pub fn new(plan: &Plan, setups: &[impl Eq + Hash]) -> (Self, Vec<usize>) {
-        let deals = plan.deals();
-        let is_regular = deals.len() <= MAX_DEALS && setups.len() <= MAX_BINDINGS;
-        // A list of all ranks is no shorter where a few layouts cover many nodes.
-        if is_regular || deals.len() + setups.len() < plan.rank_count() as usize / 64 {
-            return (Self::Computed(deals), (0..setups.len()).collect());
+        let lookup = BindingLookup::of(plan);
+        let most = MAX_BINDINGS.max(plan.rank_count() as usize / RANKS_FOR_AN_ENTRY);
+        if setups.len() <= most && !matches!(lookup, BindingLookup::List(_)) {
+            return (Self(lookup), (0..setups.len()).collect());
         }
+        // With a list, bindings that are alike can share a place.
         let kept = (0..setups.len()).unique_by(|&index| &setups[index]).collect_vec();
         let place: HashMap<_, _> = kept.iter().map(|&index| &setups[index]).zip(0..).collect();
-        let each = deals.iter().flat_map(|deal| {
-            let node = &setups[deal.first_binding..][..deal.ranks_each as usize];
-            std::iter::repeat_n(node, deal.nodes as usize).flatten()
+        let places = setups.iter().map(|setup| place[setup]).collect_vec();
+        let list = PackedNumbers::new(plan.binding_indexes().map(|it| places[it]), kept.len());
+        (Self(BindingLookup::List(list)), kept)
+    }
+
+    /// The variables in which a list travels, with their values.
+    pub fn variables(&self) -> impl Iterator<Item = (String, &[u8])> {
+        let list = if let BindingLookup::List(list) = &self.0 { Some(list) } else { None };
+        let parts = list.into_iter().flat_map(|list| {
+            list.digits().as_bytes().chunks(RANKS_IN_A_VARIABLE * list.bits() / DIGIT)
         });
-        (Self::Listed(each.map(|setup| place[setup]).collect()), kept)
-    }
-
-    pub fn variables(&self) -> impl Iterator<Item = (String, &[usize])> {
-        let listed = if let Self::Listed(places) = self { places.as_slice() } else { &[] };
-        let parts = listed.chunks(RANKS_IN_A_VARIABLE).enumerate();
-        parts.map(|(part, places)| (format!("RANKPLAN_PLACES_{part}"), places))
-    }
-
-    /// The characters that each rank takes in the variables.
-    pub fn width(&self) -> usize {
-        let highest = self.variables().flat_map(|(_, places)| places).max();
-        highest.map_or(0, |place| place.to_string().len() + 1)
+        parts.enumerate().map(|(part, digits)| (format!("RANKPLAN_PLACES_{part}"), digits))
     }
 
     pub fn write_variables(&self, out: &mut dyn Write) -> io::Result<()> {
-        let width = self.width();
-        for (name, places) in self.variables() {
-            let line = |places: &[usize]| places.iter().map(|it| format!("{it:width$}")).join("");
-            let lines = places.chunks(RANKS_IN_A_LINE).map(line).format("\\\n");
-            writeln!(out, "\n# Each rank's place in the arrays of start_rank.")?;
+        for (name, digits) in self.variables() {
+            let lines = digits.chunks(DIGITS_IN_A_LINE).map(<[u8]>::escape_ascii).format("\\\n");
+            writeln!(out, "\n# Each rank's place in the arrays of start_rank, in base 64.")?;
             writeln!(out, "export {name}=\"\\\n{lines}\"")?;
         }
         Ok(())
@@ -62,27 +54,50 @@ impl Places {
 
     /// Sets `place` from `rank`.
     pub fn write_lookup(&self, out: &mut dyn Write) -> io::Result<()> {
-        let Self::Computed(deals) = self else {
-            let width = self.width();
-            writeln!(out, "    local places=RANKPLAN_PLACES_$((rank / {RANKS_IN_A_VARIABLE}))")?;
-            writeln!(out, "    places=${{!places:?}}")?;
-            return writeln!(
-                out,
-                "    place=$((${{places:rank % {RANKS_IN_A_VARIABLE} * {width}:{width}}}))"
-            );
-        };
-        let mut start = 0;
-        for deal in deals {
-            let offset = if start == 0 { "rank".to_owned() } else { format!("(rank - {start})") };
-            let base = if deal.first_binding == 0 {
-                String::new()
-            } else {
-                format!("{} + ", deal.first_binding)
-            };
-            let guard = if start == 0 { String::new() } else { format!("((rank < {start})) || ") };
-            writeln!(out, "    {guard}place=$(({base}{offset} % {}))", deal.ranks_each)?;
-            start += deal.ranks();
+        match &self.0 {
+            BindingLookup::Deals(deals) => write_deals(deals, out),
+            BindingLookup::Grid(grid) => write_grid(grid, out),
+            BindingLookup::List(list) => write_list(list.bits(), out),
         }
-        Ok(())
     }
+}
+
+fn write_deals(deals: &[Deal], out: &mut dyn Write) -> io::Result<()> {
+    let mut start = 0;
+    for deal in deals {
+        let (guard, offset) = match start {
+            0 => (String::new(), "rank".to_owned()),
+            _ => (format!("((rank < {start})) || "), format!("(rank - {start})")),
+        };
+        let base = match deal.first_binding {
+            0 => String::new(),
+            first => format!("{first} + "),
+        };
+        writeln!(out, "    {guard}place=$(({base}{offset} % {}))", deal.ranks_each)?;
+        start += deal.ranks();
+    }
+    Ok(())
+}
+
+fn write_grid(grid: &Grid, out: &mut dyn Write) -> io::Result<()> {
+    let each = grid.ranks_per_node();
+    // An axis that leads from node to node adds nothing to the local rank.
+    let inside = grid.steps().filter(|(_, axis)| !axis.stride.is_multiple_of(each));
+    writeln!(out, "    place=0")?;
+    for (step, axis) in inside {
+        let (size, stride) = (axis.size, axis.stride);
+        writeln!(out, "    place=$(((place + rank / {step} % {size} * {stride}) % {each}))")?;
+    }
+    Ok(())
+}
+
+/// Reads the digits that hold the rank's bits, and drops the bits of its neighbours.
+fn write_list(bits: usize, out: &mut dyn Write) -> io::Result<()> {
+    let digits = (bits + DIGIT - 1).div_ceil(DIGIT);
+    let (padding, after, limit) = ("0".repeat(digits), digits * DIGIT - bits, 1 << bits);
+    writeln!(out, "    local places=RANKPLAN_PLACES_$((rank / {RANKS_IN_A_VARIABLE}))")?;
+    writeln!(out, "    local bit=$((rank % {RANKS_IN_A_VARIABLE} * {bits}))")?;
+    writeln!(out, "    places=${{!places:?}}{padding}")?;
+    writeln!(out, "    place=$((64#${{places:bit / {DIGIT}:{digits}}}))")?;
+    writeln!(out, "    place=$(((place >> ({after} - bit % {DIGIT})) % {limit}))")
 }

@@ -18,7 +18,7 @@ pub enum Master {
 
 impl Master {
     pub fn of(target: &Target, header: HeaderKind) -> Self {
-        let node = target.plan.order.first().map_or(0, |block| block.first_node as usize);
+        let node = target.plan.order.root_node() as usize;
         let nth = |list: &str| Self::InScript(format!("$({list} | sed -n {}p)", node + 1));
         match (target.hosts, target.launcher, header) {
             _ if target.plan.node_count() == 1 => Self::InScript("127.0.0.1".into()),

@@ -6,14 +6,16 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Plan;
+use super::layout::{Binding, Layout};
+use super::model::{NodeRun, Plan};
 use crate::files::{self, ReadError};
 use crate::job::{MAX_NODES, MAX_RANKS, Site};
 use crate::system::System;
 use crate::topology::{Numbering, gives_no_numbers};
 
 /// Raised only by a change that older releases would misread. Every older version stays readable.
-const FORMAT_VERSION: u32 = 1;
+/// Version 2 added the orders that are not in blocks.
+const FORMAT_VERSION: u32 = 2;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -46,7 +48,9 @@ pub enum SavedPlanError {
 
 impl SavedPlan {
     pub fn new(job: Vec<String>, plan: Plan) -> Self {
-        Self { format_version: FORMAT_VERSION, job, site: None, plan }
+        // The oldest version that holds the plan, so that as many releases as possible can read it.
+        let format_version = if plan.order.is_in_blocks() { 1 } else { FORMAT_VERSION };
+        Self { format_version, job, site: None, plan }
     }
 
     pub fn at(self, site: Option<&Site>) -> Self {
@@ -100,7 +104,7 @@ fn fault(plan: &Plan) -> Option<String> {
             return Some(format!("layout {index} names a machine that is not there"));
         };
         let cpus = machine.topology.cpus();
-        let is_sound = |rank: &super::Binding| {
+        let is_sound = |rank: &Binding| {
             rank.threads > 0
                 && !rank.cpus.is_empty()
                 && rank.cpus.is_subset(&cpus)
@@ -112,8 +116,8 @@ fn fault(plan: &Plan) -> Option<String> {
             ));
         }
     }
-    let fits = |run: &super::NodeRun| {
-        let holds = |layout: &super::Layout| layout.ranks.len() >= run.ranks as usize;
+    let fits = |run: &NodeRun| {
+        let holds = |layout: &Layout| layout.ranks.len() >= run.ranks as usize;
         run.count > 0 && plan.layouts.get(run.layout).is_some_and(holds)
     };
     if !plan.nodes.iter().all(fits) {
@@ -123,19 +127,7 @@ fn fault(plan: &Plan) -> Option<String> {
 }
 
 fn order_matches_nodes(plan: &Plan) -> bool {
-    let nodes: u128 = plan.nodes.iter().map(|run| u128::from(run.count)).sum();
-    let sizes = plan.order.iter().map(|b| [b.nodes, b.ranks_each, b.repeat].map(u128::from));
-    let ranks: u128 = sizes.clone().map(|factors| factors.iter().product::<u128>()).sum();
-    let inside =
-        |block: &super::Block| u128::from(block.first_node) + u128::from(block.nodes) <= nodes;
-    if nodes > MAX_NODES.into()
-        || !(1..=MAX_RANKS.into()).contains(&ranks)
-        || sizes.flatten().any(|factor| factor == 0)
-        || !plan.order.iter().all(inside)
-    {
-        return false;
-    }
-    let mut seated = vec![0; nodes as usize];
-    plan.turns().for_each(|(node, ranks)| seated[node as usize] += ranks);
-    plan.each_node().map(|run| run.ranks).eq(seated)
+    let nodes: u64 = plan.nodes.iter().map(|run| u64::from(run.count)).sum();
+    let counts = (nodes <= MAX_NODES.into()).then(|| plan.order.ranks_per_node(nodes as usize));
+    counts.flatten().is_some_and(|counts| plan.each_node().map(|run| run.ranks).eq(counts))
 }

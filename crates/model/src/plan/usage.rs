@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use super::{Binding, NodeKind, Plan};
+use super::layout::Binding;
+use super::model::{NodeKind, Plan};
 use crate::cpuset::CpuSet;
 use crate::level::Level;
 use crate::prose::{count, span};
@@ -134,7 +135,7 @@ impl Plan {
     /// The world ranks that share a domain of `level` with `rank`. Each rank belongs to the domain
     /// of its first core, so the groups are disjoint even where ranks straddle.
     pub fn group_of(&self, rank: u32, level: Level) -> Vec<u32> {
-        let Some(seat) = self.seats().nth(rank as usize) else { return Vec::new() };
+        let Some(seat) = self.seat(rank) else { return Vec::new() };
         let Some(run) = self.each_node().nth(seat.node as usize) else { return Vec::new() };
         let layout = &self.layouts[run.layout];
         let (topology, domains) =

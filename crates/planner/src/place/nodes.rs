@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use rankplan_model::job::{Job, MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE, NodeGroup};
-use rankplan_model::plan::{Block, Layout, Machine, Misfit, NodeRun, Plan};
+use rankplan_model::plan::{Block, Layout, Machine, Misfit, NodeRun, Plan, RankOrder};
 
 use super::node::Node;
 use super::{PlaceError, RequestError, programs};
@@ -61,8 +61,12 @@ pub fn place_reusing(
         return Err(RequestError::TooLarge.into());
     }
 
-    let mut plan =
-        Plan { machines: machines.into(), layouts: vec![], nodes: vec![], order: vec![] };
+    let mut plan = Plan {
+        machines: machines.into(),
+        layouts: vec![],
+        nodes: vec![],
+        order: RankOrder::default(),
+    };
     for (group, room) in rooms.iter().enumerate() {
         // A short node uses the first ranks of the one layout, since srun has one mask list for all.
         let dealt =
@@ -86,13 +90,13 @@ pub fn place_reusing(
         };
         plan.layouts.push(layout.clone());
     }
-    let mut first_node = 0;
+    let (mut blocks, mut first_node) = (Vec::new(), 0);
     for Stretch { group, nodes, ranks } in stretches {
-        plan.order.push(Block { first_node, nodes, ranks_each: ranks, repeat: 1 });
+        blocks.push(Block { first_node, nodes, ranks_each: ranks, repeat: 1 });
         plan.push_nodes(NodeRun { count: nodes, layout: group, ranks });
         first_node += nodes;
     }
-    Ok(plan)
+    Ok(Plan { order: RankOrder::from_blocks(blocks), ..plan })
 }
 
 impl Room {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use rankplan_model::job::{Job, MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE, NodeGroup};
-use rankplan_model::plan::{Binding, Block, Layout, Machine, Misfit, NodeRun, Plan};
+use rankplan_model::plan::{Binding, Block, Layout, Machine, Misfit, NodeRun, Plan, RankOrder};
 
 use super::board::Rank;
 use super::devices::{GpuShares, attach_nics, gpu_count};
@@ -63,8 +63,12 @@ pub fn place(job: &Job, machines: &[Rc<Machine>]) -> Result<Plan, PlaceError> {
     }
     let mixes = found.unwrap_or(even);
 
-    let mut plan =
-        Plan { machines: machines.into(), layouts: vec![], nodes: vec![], order: vec![] };
+    let mut plan = Plan {
+        machines: machines.into(),
+        layouts: vec![],
+        nodes: vec![],
+        order: RankOrder::default(),
+    };
     for (machine, (node, mixes)) in kinds.iter().zip(&mixes).enumerate() {
         for mix in mixes {
             let ranks = bindings(node, &programs, &mix.counts)?;
@@ -75,15 +79,16 @@ pub fn place(job: &Job, machines: &[Rc<Machine>]) -> Result<Plan, PlaceError> {
             plan.push_nodes(run);
         }
     }
+    let mut blocks = Vec::new();
     for program in 0..programs.len() {
         let mut first_node = 0;
         for Mix { nodes, counts } in mixes.iter().flatten() {
             let block = Block { first_node, nodes: *nodes, ranks_each: counts[program], repeat: 1 };
-            plan.order.extend((block.ranks_each > 0).then_some(block));
+            blocks.extend((block.ranks_each > 0).then_some(block));
             first_node += nodes;
         }
     }
-    Ok(plan)
+    Ok(Plan { order: RankOrder::from_blocks(blocks), ..plan })
 }
 
 /// The nodes of each group: as many as it states, else its hosts while there are ranks for them.

@@ -68,7 +68,7 @@ impl Parallel {
 /// The first rank of the first run of `size` consecutive ranks that is not on one node.
 pub fn first_split_run(plan: &Plan, size: u64) -> Option<u64> {
     let mut start = 0;
-    for block in plan.order.iter().filter(|_| plan.node_count() > 1) {
+    for block in plan.order.blocks().filter(|_| plan.node_count() > 1) {
         let (each, turns) =
             (u64::from(block.ranks_each), u64::from(block.nodes) * u64::from(block.repeat));
         // If a block's first two turns start on a multiple of the size, they all do.
