@@ -1,5 +1,7 @@
 //! What `rankplan run` hands to `rankplan-mpi`.
 
+use std::num::NonZero;
+
 use rankplan_model::job::{FlagError, Flags, JobOptions, WorkOptions};
 use rankplan_model::plan::Plan;
 use rankplan_model::release::Launcher;
@@ -38,6 +40,12 @@ impl Workload {
     /// What the job says that its program does.
     pub fn work(&self) -> Result<WorkOptions, WorkloadError> {
         Ok(JobOptions::from_words(&self.job)?.work)
+    }
+
+    /// One for each core that the plan gives the rank.
+    pub fn threads_of(&self, rank: usize) -> NonZero<usize> {
+        let planned = self.plan.seat(rank as u32).map(|seat| seat.binding.threads as usize);
+        planned.and_then(NonZero::new).unwrap_or(NonZero::<usize>::MIN)
     }
 
     pub fn from_environment() -> Result<Self, WorkloadError> {

@@ -11,8 +11,8 @@ readonly usage="usage: tests/real.sh [--conda] [--intel] [--cgroup] [--browser] 
   --browser  also the HTML page, in headless Chromium
   --large    also messages of several GiB, which need 10 GB of memory
 
-The tests start a private Slurm, which needs root. Those that read recorded data run if
-RANKPLAN_TEST_DATA names it."
+The tests start a private Slurm, which needs root. Those that read captured machines run if
+RANKPLAN_TEST_DATA names the folder that holds real-machines."
 
 cd "$(dirname "$0")/.."
 tools=$(realpath -m "${CARGO_TARGET_DIR:-target}/test-tools")

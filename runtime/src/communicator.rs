@@ -8,11 +8,12 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::claim::{Claim, Routes};
 use crate::cluster::Cluster;
-use crate::element::{Op, Reducible};
+use crate::element::Reducible;
 use crate::error::{Error, Result};
 use crate::host::{self, Process};
+use crate::kernel::Op;
 use crate::network::Network;
-use crate::node::{Backing, Neighbour, Node, Segment};
+use crate::node::{Backing, Intranode, Neighbour, Segment};
 use crate::options::{Domain, Options};
 use crate::span::{Scratch, Span, SpanMut};
 use crate::table::{self, Collective};
@@ -25,7 +26,7 @@ use crate::transport::Transport;
 /// died, or has dropped its communicator while others wait for it, the job ends with a message.
 pub struct Communicator {
     pub(crate) cluster: Cluster,
-    pub(crate) node: Node,
+    pub(crate) node: Intranode,
     pub(crate) network: Network,
     /// Each holds a piece of a reduction, in the accumulator's type.
     pub(crate) scratch: [Scratch; 3],
@@ -80,14 +81,14 @@ impl Communicator {
         let chunk = table::slot(hosts.largest_node()).min(limit);
 
         let members = hosts.neighbours();
-        let region_len = Node::region_len(chunk, members.len());
+        let region_len = Intranode::region_len(chunk, members.len());
         let segment = Segment::shared(&*transport, members, &backing, region_len);
         let failures = transport.collect(&everyone, u8::from(segment.is_err()));
         let segment = segment.or_else(|cause| {
             if failures.iter().position(|&failed| failed == 1) == Some(rank) {
                 warn_of_shortage(&backing, &cause, "ranks send messages instead");
             }
-            Segment::private(Node::region_len(chunk, 1))
+            Segment::private(Intranode::region_len(chunk, 1))
         });
         // The others go on, and end the job when they hear that this rank has left.
         let segment = segment.map_err(|cause| Error::Resources(cause.to_string()))?;
@@ -101,7 +102,13 @@ impl Communicator {
         });
         let is_crowded = all[rank].is_crowded(&all);
         Ok(Self {
-            node: Node::new(transport.clone(), neighbours.collect(), segment, chunk, is_crowded),
+            node: Intranode::new(
+                transport.clone(),
+                neighbours.collect(),
+                segment,
+                chunk,
+                is_crowded,
+            ),
             network: Network::new(transport, limit),
             scratch: [limit; 3].map(Scratch::new),
             cluster,

@@ -52,12 +52,16 @@ pub use mpi;
 
 pub use self::buffer::{Source, Target};
 pub use self::communicator::Communicator;
-pub use self::element::{Element, Op};
+pub use self::element::Element;
 pub use self::error::{Error, Result};
+pub use self::kernel::Op;
 pub use self::options::{Domain, Options};
 pub use self::shared::SharedBuffer;
 pub use self::table::Collective;
 pub use self::training::{Gradient, Optimizer, Rule, ShardedOptimizer, Sharding};
+#[cfg(feature = "mpi")]
+#[doc(hidden)]
+pub use self::transport::mpi::never_copy;
 #[cfg(feature = "mpi")]
 pub use self::transport::mpi::{Address, Link};
 pub use self::transport::threads;

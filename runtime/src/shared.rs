@@ -9,8 +9,8 @@ use bytemuck::Pod;
 
 use crate::claim::{Call, Claim};
 use crate::communicator::{Communicator, warn_of_shortage};
-use crate::element::Op;
 use crate::error::{Error, Result};
+use crate::kernel::Op;
 use crate::node::Segment;
 
 /// A slice that the other ranks of the node can reach, from [`Communicator::allocate`].

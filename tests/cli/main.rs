@@ -18,6 +18,7 @@ mod pictures;
 mod preload;
 mod programs;
 mod rankfiles;
+mod recorded;
 mod round_trip;
 mod scale;
 mod secrets;

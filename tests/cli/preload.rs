@@ -45,7 +45,7 @@ fn each_fault_offers_it_and_is_gone_with_it() {
 }
 
 #[test]
-fn it_is_no_fix_for_what_it_cannot_mend() {
+fn it_is_no_fix_for_what_it_cannot_correct() {
     for call in ["gather:1GiB:serialized", "bcast:3GiB", "gatherv:540MB"] {
         let line = format!("plan {GENOA} -n 8 --collective {call}");
         let fixes = Sandbox::new().fixes(&line, "count-overflow");

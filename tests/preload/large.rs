@@ -7,14 +7,14 @@ test_under!([openmpi4]: gathers_crash_without_it_and_pass_with_it, parts_are_rig
 test_under!([mpich4]: scatters_crash_without_it_and_pass_with_it);
 
 fn gathers_crash_without_it_and_pass_with_it(mpi: Mpi) {
-    assert_mends_overflow(mpi, "-n 8", "gather");
+    assert_corrects_overflow(mpi, "-n 8", "gather");
 }
 
 fn scatters_crash_without_it_and_pass_with_it(mpi: Mpi) {
-    assert_mends_overflow(mpi, "-n 4", "scatter");
+    assert_corrects_overflow(mpi, "-n 4", "scatter");
 }
 
-fn assert_mends_overflow(mpi: Mpi, shape: &str, collective: &str) {
+fn assert_corrects_overflow(mpi: Mpi, shape: &str, collective: &str) {
     let site = Site::one_host(mpi).with_program("big-parts");
     let program = format!("./big-parts {collective} 540000000");
     let alone = site.run(shape, &program).fails();

@@ -11,7 +11,7 @@ test_under!([openmpi4]:
     a_program_tells_its_family_where_the_launcher_does_not,
     a_path_with_a_space_works_in_runs_and_scripts,
     a_script_stops_when_the_library_has_gone,
-    rankplan_mpi_expects_the_mended_splits,
+    rankplan_mpi_expects_the_corrected_splits,
 );
 test_under!([conda_mpich5]: a_program_with_a_third_interface_is_refused);
 
@@ -108,7 +108,7 @@ fn a_script_stops_when_the_library_has_gone(mpi: Mpi) {
     assert!(!site.rig.file("started").exists());
 }
 
-fn rankplan_mpi_expects_the_mended_splits(mpi: Mpi) {
+fn rankplan_mpi_expects_the_corrected_splits(mpi: Mpi) {
     Site::one_host(mpi)
         .run("--rank-cpus 0-5:6-9:10-13 --preload", "")
         .exits(0)

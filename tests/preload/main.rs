@@ -13,9 +13,9 @@ mod cargo;
 mod rig;
 mod site;
 
+mod corrections;
 mod intrusions;
 mod languages;
 mod large;
 mod loading;
-mod mends;
 mod safety;

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rankplan_model::job::LaunchOptions;
 use rankplan_model::plan::Layout;
 use rankplan_model::topology::Topology;
-use rankplan_planner::predict::{Mend, Stack};
+use rankplan_planner::predict::{Correction, Stack};
 use serde::{Deserialize, Serialize};
 
 /// Every rank of a job with `--preload` has this variable.
@@ -60,9 +60,10 @@ pub fn variables(
     if !stack.preload {
         return vec![Vec::new(); layout.ranks.len()];
     }
-    let mend = Mend { topology, ranks: &layout.ranks, is_blind: stack.is_blind() };
-    let splits = Mend::LEVELS.into_iter().filter(|&level| mend.applies(level)).join(".");
-    let colours = Mend::LEVELS.map(|level| mend.colours(level));
+    let correction = Correction { topology, ranks: &layout.ranks, is_blind: stack.is_blind() };
+    let splits =
+        Correction::LEVELS.into_iter().filter(|&level| correction.applies(level)).join(".");
+    let colours = Correction::LEVELS.map(|level| correction.colours(level));
     let of_rank = |rank: usize| {
         let all = [
             (TAKE_VARIABLE, options.preload_take.unwrap_or_default().to_string()),

@@ -246,10 +246,13 @@ mod tests {
     }
 
     #[test]
-    #[ignore = "needs RANKPLAN_TEST_DATA"]
-    fn shared_data_lists_expand_and_compress_as_in_slurm() {
-        let recorded = rankplan_testing::recorded("hostlist-24.11.json");
-        for case in recorded["cases"].as_array().unwrap() {
+    fn recorded_lists_expand_and_compress_as_in_slurm() {
+        // Slurm 22.05 takes no text after the last bracket, where rankplan follows later releases.
+        let differs = ["n[98-100]x", "n[1-2]-ib", "n[1-2].example.org"];
+        let [old, new] = ["hostlist-22.05.json", "hostlist-24.11.json"]
+            .map(|name| rankplan_testing::recorded(name)["cases"].as_array().unwrap().clone());
+        let old = old.iter().filter(|case| !differs.iter().any(|&list| case["input"] == list));
+        for case in new.iter().chain(old) {
             let ours = expand(case["input"].as_str().unwrap());
             if case["op"] == "compress" {
                 assert_eq!(compress(&ours.unwrap()), case["hostlist"], "{case}");

@@ -5,6 +5,7 @@ use std::mem::{self, MaybeUninit};
 use std::{ptr, slice};
 
 use mpi_sys::{self as ffi, MPI_Comm, MPI_Datatype};
+use rankplan_runtime::never_copy;
 
 pub const SUCCESS: c_int = 0;
 
@@ -46,20 +47,6 @@ pub fn attribute_key(delete: DeleteCallback) -> Result<c_int> {
     let (copy, nothing) = (Some(never_copy as _), ptr::null_mut());
     // SAFETY: the callbacks have MPI's types, and need no state.
     unsafe { output(|it| ffi::PMPI_Comm_create_keyval(copy, Some(delete), it, nothing)) }
-}
-
-/// An attribute's copy callback, for any kind of handle.
-pub unsafe extern "C" fn never_copy<Handle>(
-    _: Handle,
-    _: c_int,
-    _: *mut c_void,
-    _: *mut c_void,
-    _: *mut c_void,
-    is_copied: *mut c_int,
-) -> c_int {
-    // SAFETY: MPI passes the address of a flag.
-    unsafe { is_copied.write(0) };
-    SUCCESS
 }
 
 /// A communicator that is freed with this value.

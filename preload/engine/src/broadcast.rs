@@ -11,7 +11,7 @@ use crate::abi::{self, Failure, HANDLES, OwnedType, Result, check};
 use crate::call::{Call, Message};
 use crate::direct;
 use crate::group::Group;
-use crate::report::Way;
+use crate::way::Way;
 
 /// MPI's sums of counts overflow not far above this.
 const PIECE: usize = 1 << 30;
@@ -19,7 +19,7 @@ const PIECE: usize = 1 << 30;
 const LARGEST_COPY: usize = 16 << 20;
 
 #[inline]
-pub fn mend(call: &Call, data: Message, group: &Group) -> Result<Way> {
+pub fn correct(call: &Call, data: Message, group: &Group) -> Result<Way> {
     if call.receive.is_in_place() {
         return Ok(Way::Passed);
     }
@@ -32,7 +32,7 @@ pub fn mend(call: &Call, data: Message, group: &Group) -> Result<Way> {
     } else {
         packed(call, data, group.rank == call.root as usize)?;
     }
-    Ok(Way::Mended)
+    Ok(Way::Corrected)
 }
 
 fn long(call: &Call, data: Message, is_dense: bool, group: &Group) -> Result<Way> {
@@ -48,7 +48,7 @@ fn long(call: &Call, data: Message, is_dense: bool, group: &Group) -> Result<Way
         true if cuts_alike => return Ok(Way::Passed),
         true => direct::broadcast(call, data, group)?,
     }
-    Ok(Way::Mended)
+    Ok(Way::Corrected)
 }
 
 #[inline]

@@ -5,8 +5,9 @@ use std::ptr;
 use std::sync::OnceLock;
 
 use mpi_sys::{self as ffi, MPI_Comm, MPI_Datatype};
+use rankplan_runtime::never_copy;
 
-use crate::abi::{self, Kind, Result, check, is_null, never_copy, output};
+use crate::abi::{self, Kind, Result, check, is_null, output};
 use crate::world;
 
 /// A larger element is taken to have gaps, which is slower and never wrong.

@@ -11,11 +11,11 @@ use rankplan_runtime::{Address, Collective, Link};
 use crate::abi::{self, OwnedType, Result, check};
 use crate::call::{Call, Message};
 use crate::group::Group;
-use crate::report::Way;
+use crate::way::Way;
 use crate::{channel, world};
 
 /// A gather, scatter or allgather. `part` is the first of the whole, on a rank that has the whole.
-pub fn mend(call: &Call, part: Message, group: &Group) -> Result<Way> {
+pub fn correct(call: &Call, part: Message, group: &Group) -> Result<Way> {
     let (rank, size, root) = (group.rank, group.size, call.root as usize);
     let own = if call.collective == Collective::Scatter { call.receive } else { call.send };
     let has_whole = rank == root || call.collective == Collective::Allgather;
@@ -55,7 +55,7 @@ pub fn mend(call: &Call, part: Message, group: &Group) -> Result<Way> {
             }),
         }
     })
-    .map(|()| Way::Mended)
+    .map(|()| Way::Corrected)
 }
 
 /// Down a binomial tree.

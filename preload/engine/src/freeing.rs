@@ -12,8 +12,8 @@ use std::{iter, ptr};
 use mpi_sys::{self as ffi, MPI_Comm};
 
 use crate::abi::{self, Result, SUCCESS, check, output};
+use crate::fault::guarded;
 use crate::group::Group;
-use crate::intercept::guarded;
 
 /// Where a communicator has its group, from its first collective on.
 pub type Slot = Arc<OnceCell<Group>>;

@@ -4,20 +4,18 @@
 //! call lasts so few nanoseconds that the choices would otherwise show.
 
 use std::ffi::c_int;
-use std::io::{self, Write};
-use std::panic::{self, AssertUnwindSafe};
 use std::time::Instant;
 
-use mpi_sys as ffi;
 use rankplan_runtime::{Collective, Communicator};
 
 use crate::abi::{Result, SUCCESS, code_of};
 use crate::call::{Call, Message};
+use crate::fault::guarded;
 use crate::group::Group;
-use crate::report::{self, Way};
 use crate::settings::{SETTINGS, Take};
 use crate::take::Answer;
-use crate::{broadcast, direct, registry, take, world};
+use crate::way::Way;
+use crate::{broadcast, direct, registry, report, runtimes, take};
 
 /// In the runtime every rank waits for all others. MPI lets the sender of a shorter message go on,
 /// which matters more to a program than the time of the call.
@@ -80,9 +78,9 @@ fn attempt(call: &Call) -> Result<Way> {
     match (offer(call, part, group)?, call.collective) {
         (Answer::Done, _) => Ok(Way::Taken),
         (Answer::SizesDiffer, _) => Ok(Way::Passed),
-        (_, Collective::Broadcast) => broadcast::mend(call, part, group),
+        (_, Collective::Broadcast) => broadcast::correct(call, part, group),
         (_, Collective::Gather | Collective::Scatter | Collective::Allgather) if overflows => {
-            direct::mend(call, part, group)
+            direct::correct(call, part, group)
         }
         _ => Ok(Way::Passed),
     }
@@ -93,10 +91,10 @@ fn offer(call: &Call, part: Message, group: &Group) -> Result<Answer> {
     let nodes = if group.is_on_one_node { 1 } else { 2 };
     let runtime = match (SETTINGS.take, call.is_rooted()) {
         (Take::None, _) => None,
-        (Take::All, true) => group.runtime(0)?,
+        (Take::All, true) => runtimes::of(group, 0)?,
         (Take::Faster, true) => return offer_if_long(call, part, group),
         (Take::Faster, _) if call.collective.prefers_native(part.bytes, group.size, nodes) => None,
-        _ => group.runtime(part.bytes)?,
+        _ => runtimes::of(group, part.bytes)?,
     };
     runtime.map_or(Ok(Answer::Declined), |mut runtime| hand_over(&mut runtime, call, part, group))
 }
@@ -105,7 +103,7 @@ fn offer(call: &Call, part: Message, group: &Group) -> Result<Answer> {
 /// which way the others go. Those with a long message ask, and the rest do not wait for the answer.
 #[inline(always)]
 fn offer_if_long(call: &Call, part: Message, group: &Group) -> Result<Answer> {
-    let Some(mut runtime) = group.runtime_if_started() else { return Ok(Answer::Declined) };
+    let Some(mut runtime) = runtimes::if_started(group) else { return Ok(Answer::Declined) };
     let long = Some(part.bytes).filter(|&bytes| bytes >= SHORTEST_ROOTED);
     match runtime.all_give(long) {
         Some(true) => hand_over(&mut runtime, call, part, group),
@@ -128,20 +126,4 @@ fn hand_over(
         return Ok(Answer::Declined);
     }
     take::attempt(runtime, call, part).inspect(|&answer| backoff.note(answer == Answer::Done))
-}
-
-/// No panic may reach C, and a rank that has one cannot stay in step with the others.
-#[inline(always)]
-pub fn guarded<T>(work: impl FnOnce() -> T) -> T {
-    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| abort("the library has a fault"))
-}
-
-#[cold]
-pub fn abort(reason: &str) -> ! {
-    _ = io::stderr().write_all(format!("rankplan-preload: error: {reason}\n").as_bytes());
-    if world::get().is_some() {
-        // SAFETY: MPI is running.
-        unsafe { ffi::PMPI_Abort(ffi::RSMPI_COMM_WORLD, 1) };
-    }
-    std::process::abort()
 }

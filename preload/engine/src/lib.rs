@@ -1,6 +1,6 @@
 //! The part of the preload library that is built for one family of MPI.
 //!
-//! `librankplan_preload.so` gives it a program's calls. Each is *taken* by the runtime, *mended* with
+//! `librankplan_preload.so` gives it a program's calls. Each is *taken* by the runtime, *corrected* with
 //! MPI's other functions, or *passed* on as it came. All ranks must go the same way, so the choice
 //! rests on what the standard makes equal on all of them, or on what they have told each other.
 //!
@@ -20,15 +20,20 @@ mod datatype;
 mod devices;
 mod direct;
 mod entry;
+mod fault;
 mod freeing;
 mod group;
+mod init;
 mod intercept;
 mod members;
 mod registry;
 mod report;
+mod runtimes;
 mod settings;
 mod split;
+mod tag;
 mod take;
+mod way;
 mod world;
 
 /// `rankplan` and the library that loads this one both look for this text.

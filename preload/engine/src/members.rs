@@ -6,7 +6,6 @@ use std::mem;
 use mpi_sys::{self as ffi, MPI_Comm, MPI_Errhandler, MPI_Group, MPI_Info};
 
 use crate::abi::{Result, check, output};
-use crate::world;
 
 /// One of MPI's groups, which is freed with this value.
 pub struct Members(MPI_Group);
@@ -60,17 +59,9 @@ pub fn is_within(comm: MPI_Comm, world: &Members) -> Result<bool> {
     Ok(!is_inter && Members::of(comm)?.are_among(world)?)
 }
 
-/// [`is_within`], also in a program that has sessions in place of `MPI_Init`.
-pub fn were_started_together(comm: MPI_Comm) -> Result<bool> {
-    match world::get() {
-        Some(world) => is_within(comm, &world.everyone),
-        None => in_a_session(|world| is_within(comm, world)).unwrap_or(Ok(false)),
-    }
-}
-
 /// Gives `work` the world, from a session of our own. The functions are looked up, because the build
 /// for Open MPI 4, which lacks them, also serves Open MPI 5.
-fn in_a_session<T>(work: impl FnOnce(&Members) -> T) -> Option<T> {
+pub fn in_a_session<T>(work: impl FnOnce(&Members) -> T) -> Option<T> {
     /// Every handle of one family has the same size.
     type Session = MPI_Comm;
     type Begin = unsafe extern "C" fn(MPI_Info, MPI_Errhandler, *mut Session) -> c_int;

@@ -6,23 +6,41 @@
 use std::cell::OnceCell;
 use std::ffi::{c_int, c_void};
 use std::ptr;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use mpi_sys::{self as ffi, MPI_Comm};
 
 use crate::abi::{self, Result, SUCCESS, check, is_null};
+use crate::fault::guarded;
 use crate::freeing::{self, Slot};
 use crate::group::Group;
-use crate::intercept::guarded;
 use crate::world::{self, World};
 
 static KEY: LazyLock<Result<c_int>> = LazyLock::new(|| abi::attribute_key(delete));
+static OF_WORLD: OnceLock<WorldGroup> = OnceLock::new();
+
+/// That of `MPI_COMM_WORLD`, which is never freed, and so needs no attribute.
+struct WorldGroup(Group);
+
+// SAFETY: the handles belong to the process, and a group is used by one thread at a time.
+unsafe impl Send for WorldGroup {}
+// SAFETY: as above.
+unsafe impl Sync for WorldGroup {}
+
+pub fn add_world(world: &World) -> Result<&'static Group> {
+    // SAFETY: it is a constant.
+    let group = Group::new(unsafe { ffi::RSMPI_COMM_WORLD }, &world.everyone, &world.neighbours)?;
+    Ok(&OF_WORLD.get_or_init(|| WorldGroup(group)).0)
+}
 
 /// Nothing if there is no world or the handle is null. The group lasts as long as the call.
 #[inline(always)]
 pub fn group_of<'a>(comm: MPI_Comm) -> Result<Option<&'a Group>> {
     let Some(world) = world::get() else { return Ok(None) };
-    if comm == world.group.comm { Ok(Some(&world.group)) } else { look_up(comm, world) }
+    match OF_WORLD.get() {
+        Some(WorldGroup(group)) if group.comm == comm => Ok(Some(group)),
+        _ => look_up(comm, world),
+    }
 }
 
 fn look_up<'a>(comm: MPI_Comm, world: &World) -> Result<Option<&'a Group>> {

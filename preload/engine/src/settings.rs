@@ -6,14 +6,14 @@ use std::sync::LazyLock;
 
 use rankplan_runtime::{Domain, Options};
 
-use crate::intercept::abort;
+use crate::fault::abort;
 
 pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
     Settings::read(|name| env::var(name).ok().filter(|value| !value.is_empty()))
         .unwrap_or_else(|name| abort(&format!("{name} has a value that rankplan does not write")))
 });
 
-/// Which calls the runtime takes. The mends apply in any case.
+/// Which calls the runtime takes. The corrections apply in any case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Take {
     None,
@@ -54,7 +54,7 @@ pub struct Settings {
     /// At each level, the domain of this rank's first core.
     pub domains: Option<[c_int; Level::ALL.len()]>,
     /// The levels at which MPI would split the ranks of this node wrongly.
-    pub mended: Vec<Level>,
+    pub corrected: Vec<Level>,
 }
 
 impl Settings {
@@ -78,7 +78,7 @@ impl Settings {
             let numbers = text.split('.').map(|number| number.parse::<u16>().ok().map(c_int::from));
             numbers.collect::<Option<Vec<_>>>()?.try_into().ok()
         })?;
-        let mended = parsed(named("RANKPLAN_PRELOAD_SPLITS"), |text| {
+        let corrected = parsed(named("RANKPLAN_PRELOAD_SPLITS"), |text| {
             let level = |name| Some(Level::ALL.iter().find(|&&(_, own)| own == name)?.0);
             domains.and_then(|_| text.split('.').map(level).collect())
         })?;
@@ -86,7 +86,7 @@ impl Settings {
             take: take.unwrap_or(Take::Faster),
             reports: reports.is_some_and(|number| number > 0),
             domains,
-            mended: mended.unwrap_or_default(),
+            corrected: corrected.unwrap_or_default(),
         })
     }
 
@@ -110,10 +110,13 @@ mod tests {
     }
 
     #[test]
-    fn a_rank_learns_its_domains_and_the_splits_to_mend() {
+    fn a_rank_learns_its_domains_and_the_splits_to_correct() {
         let settings = read(&[("DOMAINS", "1.1.4.33.33.33.66"), ("SPLITS", "numa.l3")]).unwrap();
         assert_eq!(settings.domains.unwrap()[Level::L3 as usize], 4);
-        assert_eq!((settings.mended, settings.take), (vec![Level::Numa, Level::L3], Take::Faster));
+        assert_eq!(
+            (settings.corrected, settings.take),
+            (vec![Level::Numa, Level::L3], Take::Faster)
+        );
     }
 
     #[test]

@@ -7,8 +7,9 @@ use std::ffi::{CStr, c_int};
 use mpi_sys::{self as ffi, MPI_Comm, MPI_Info};
 
 use crate::abi::{self, Owned, Result, check, is_null, output};
-use crate::members;
+use crate::members::{in_a_session, is_within};
 use crate::settings::{Level, SETTINGS};
+use crate::world;
 
 const RESOURCE: &CStr = c"mpi_hw_resource_type";
 
@@ -44,22 +45,22 @@ enum Request {
 
 impl Split {
     /// The new communicator, or nothing if MPI is to make it.
-    pub fn mend(self) -> Result<Option<MPI_Comm>> {
+    pub fn correct(self) -> Result<Option<MPI_Comm>> {
         // SAFETY: it is a constant.
         let is_void = is_null(self.comm, unsafe { ffi::RSMPI_COMM_NULL });
-        if is_void || !members::were_started_together(self.comm)? {
+        if is_void || !were_started_together(self.comm)? {
             return Ok(None);
         }
         // SAFETY: they are constants.
         let (undefined, shared) = unsafe { (ffi::RSMPI_UNDEFINED, ffi::RSMPI_COMM_TYPE_SHARED) };
-        let mend = self.request().filter(|request| match request {
-            Request::At(level) => SETTINGS.mended.contains(level),
-            Request::Unguided => !SETTINGS.mended.is_empty(),
+        let wrong = self.request().filter(|request| match request {
+            Request::At(level) => SETTINGS.corrected.contains(level),
+            Request::Unguided => !SETTINGS.corrected.is_empty(),
         });
         // A rank that stays out does not know what the others ask for, and nodes may differ.
         let takes_part = self.split_type != undefined;
-        let [members, menders] = abi::poll(self.comm, [takes_part, mend.is_some()])?;
-        if menders == 0 {
+        let [members, correcting] = abi::poll(self.comm, [takes_part, wrong.is_some()])?;
+        if correcting == 0 {
             return Ok(None);
         }
         let split_type = if takes_part { shared } else { undefined };
@@ -71,8 +72,8 @@ impl Split {
         }
         // SAFETY: the communicator is ours.
         let neighbours = unsafe { output(|it| ffi::PMPI_Comm_size(node.0, it)) }?;
-        let is_unanimous = abi::poll(node.0, [mend.is_none()])? == [0];
-        let result = match mend.zip(SETTINGS.domains).filter(|_| is_unanimous) {
+        let is_unanimous = abi::poll(node.0, [wrong.is_none()])? == [0];
+        let result = match wrong.zip(SETTINGS.domains).filter(|_| is_unanimous) {
             _ if matches!(self.request(), Some(Request::Unguided)) && neighbours < members => {
                 self.labelled(node, c"mpi_shared_memory")?
             }
@@ -148,6 +149,14 @@ impl Split {
             check(unsafe { ffi::PMPI_Comm_set_info(part.0, self.info) })?;
         }
         Ok(part)
+    }
+}
+
+/// [`is_within`], also in a program that has sessions in place of `MPI_Init`.
+fn were_started_together(comm: MPI_Comm) -> Result<bool> {
+    match world::get() {
+        Some(world) => is_within(comm, &world.everyone),
+        None => in_a_session(|world| is_within(comm, world)).unwrap_or(Ok(false)),
     }
 }
 

@@ -6,9 +6,9 @@ use multiversion::multiversion;
 use multiversion::target::match_target;
 use smallvec::SmallVec;
 
+use super::arithmetic::{Accumulator, Op, Stored};
 use super::store::{LINE, Store};
 use super::vectors::{Vectors, finish_streaming};
-use crate::element::{Accumulator, Op, Stored};
 use crate::span::{Span, SpanMut};
 
 /// So many accumulators stay in registers while the inputs are visited.

@@ -1,9 +1,10 @@
 //! The loops that touch every byte, compiled for several instruction sets and chosen at run time.
 
+mod arithmetic;
 mod fold;
 mod store;
 mod vectors;
 
+pub use arithmetic::Op;
 pub use fold::{Fold, Reduction};
 pub use store::{Store, copy};
-pub use vectors::Vectors;

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::board::INLINE;
+use super::intranode::{Intranode, LINE};
 use super::pool::Location;
-use super::{LINE, Node};
+use super::slots::INLINE;
 use crate::claim::Routes;
 use crate::error::Result;
 use crate::kernel::{Fold, Store};
@@ -44,7 +44,7 @@ impl Flow {
 
 /// The same window of every message to this rank.
 struct Arrivals<'a> {
-    node: &'a Node,
+    node: &'a Intranode,
     fan: Fan,
     window: Range<usize>,
     are_lent: bool,
@@ -55,7 +55,7 @@ impl Arrivals<'_> {
     #[inline]
     fn from(&self, local: usize, len: usize) -> Span<'_> {
         let node = self.node;
-        let slot = node.board.slot(local, node.rounds.reading());
+        let slot = node.slots.slot(local, node.rounds.reading());
         let (size, index) = (slot.cell(), if self.fan == Fan::Each { node.local() } else { 0 });
         let cell = slot.body(size * node.cells(self.fan)).clip(index * size..(index + 1) * size);
         if self.are_lent {
@@ -67,7 +67,7 @@ impl Arrivals<'_> {
     }
 }
 
-impl Node {
+impl Intranode {
     /// Copies `outgoing(j)` of each rank `i` to `incoming(i)` of rank `j`, where that is not empty.
     #[inline]
     pub fn deliver<'a, 'b>(

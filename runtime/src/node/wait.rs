@@ -4,26 +4,20 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 use std::{hint, thread};
 
-use super::Node;
+use super::intranode::Intranode;
 use super::rounds::{Flags, Side};
-
-/// How often a rank looks before it yields: some microseconds' worth if it has a core to itself,
-/// and hardly at all if the rank that it waits for may need this core.
-pub fn spins(is_crowded: bool) -> u32 {
-    if is_crowded { 4 } else { 512 }
-}
 
 const HEALTH_CHECKS: Duration = Duration::from_millis(200);
 
-impl Flags for Node {
+impl Flags for Intranode {
     #[inline]
     fn load(&self, local: usize, side: Side, order: Ordering) -> u32 {
-        self.board.slot(local, side).flag.load(order)
+        self.slots.slot(local, side).flag.load(order)
     }
 
     #[inline]
     fn store(&self, local: usize, side: Side, round: u32, order: Ordering) {
-        self.board.slot(local, side).flag.store(round, order);
+        self.slots.slot(local, side).flag.store(round, order);
     }
 
     #[inline]
@@ -38,7 +32,7 @@ impl Flags for Node {
     }
 }
 
-impl Node {
+impl Intranode {
     #[cold]
     fn yield_until(&self, local: usize, is_ready: &dyn Fn() -> bool) {
         const YIELDS_PER_PROGRESS: u32 = 4;

@@ -7,11 +7,15 @@ use rankplan_render::table;
 
 use crate::groups::Outcome;
 use crate::observe::{self, LEVELS, Observation};
-use crate::trial::verdict;
-use crate::workload::Timed;
+use crate::trial::{Measure, verdict};
 
 /// Past this many ranks, only those that differ from the plan get a row.
 const ROWS: usize = 64;
+
+pub struct Timed {
+    pub name: String,
+    pub measure: Measure,
+}
 
 /// Prints the report, and says whether everything was as planned.
 pub fn print(

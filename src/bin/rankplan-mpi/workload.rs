@@ -7,33 +7,23 @@ use rankplan_model::job::{Collective, Element, Precision, Sharding, WorkOptions}
 use rankplan_planner::predict::batch::Batch;
 
 use crate::error::Result;
+use crate::report::Timed;
 use crate::team::Team;
-use crate::trial::{self, Call, Carrier, Exchange, Measure, Serialized, Step, StepShape, Trial};
+use crate::trial::{self, Call, Carrier, Exchange, Serialized, Step, StepShape, Trial};
 use crate::{groups, observe, report, train};
-
-pub struct Timed {
-    pub name: String,
-    pub measure: Measure,
-}
 
 pub fn run(team: &mut Team, workload: &Workload) -> Result<bool> {
     let (work, observation) = (workload.work()?, observe::this_rank(&team.mpi));
     let groups = groups::exercise(team, &workload.plan)?;
     let calls = work.collective.iter().map(|&collective| time_collective(team, collective));
     let mut calls = calls.collect::<Result<Vec<_>>>()?;
-    calls.extend(time_step(team, &work, threads(workload, team.rank()))?);
+    calls.extend(time_step(team, &work, workload.threads_of(team.rank()))?);
     let is_right = (team.runtime.gather_values(observation, 0)?)
         .is_none_or(|ranks| report::print(workload, &ranks, &groups, &calls));
 
     let has_batch = Batch::of(&work, team.size() as u64).is_some();
     let trains = work.parameters.is_none() && (has_batch || work.sharding.is_some());
     Ok((!trains || train::run(team, &train::Args::default(), Some(workload))?) && is_right)
-}
-
-/// One for each core that the plan gives the rank.
-pub fn threads(workload: &Workload, rank: usize) -> NonZero<usize> {
-    let planned = workload.plan.seat(rank as u32).map(|seat| seat.binding.threads as usize);
-    planned.and_then(NonZero::new).unwrap_or(NonZero::<usize>::MIN)
 }
 
 fn time_collective(team: &mut Team, collective: Collective) -> Result<Timed> {

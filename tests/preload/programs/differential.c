@@ -137,7 +137,7 @@ struct call {
     struct buffer send, receive;
 };
 
-/* PMPI_Bcast is no reference for ranks with different datatypes: that is the fault being mended. */
+/* PMPI_Bcast is no reference for ranks with different datatypes: that is the fault being corrected. */
 static int bcast_by_sends(void *data, int count, MPI_Datatype type, int root, MPI_Comm comm) {
     if (rank_in(comm) != root)
         return PMPI_Recv(data, count, type, root, 0, comm, MPI_STATUS_IGNORE);

@@ -23,7 +23,7 @@ pub struct World<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Carrier {
     Mpi,
-    /// MPI behind the preload library, which mends its blocking calls.
+    /// MPI behind the preload library, which corrects its blocking calls.
     Preload,
     /// Our runtime, called with 64-bit sizes.
     Runtime,

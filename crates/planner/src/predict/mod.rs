@@ -1,4 +1,4 @@
-//! What follows from a plan and from what its program does. Judging it is left to `check`.
+//! What follows from a plan and from what its program does. Judging it is left to `rules`.
 
 pub mod batch;
 pub mod memory;
@@ -7,4 +7,4 @@ pub mod parallel;
 pub mod shards;
 mod splits;
 
-pub use splits::{Communicator, Mend, NoUnguidedSplit, NodeSplit, Stack, is_offered};
+pub use splits::{Communicator, Correction, NoUnguidedSplit, NodeSplit, Stack, is_offered};

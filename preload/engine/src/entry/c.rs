@@ -7,9 +7,9 @@ use rankplan_runtime::Collective;
 
 use crate::abi::{SUCCESS, code_of};
 use crate::call::{Buffer, Call};
-use crate::intercept::{self, guarded};
+use crate::fault::guarded;
 use crate::split::Split;
-use crate::{buffered, registry, world};
+use crate::{buffered, init, intercept, registry, world};
 
 type Address = *mut c_void;
 
@@ -81,11 +81,11 @@ unsafe extern "C-unwind" fn split_type(
     result: *mut MPI_Comm,
     next: unsafe extern "C-unwind" fn(MPI_Comm, c_int, c_int, MPI_Info, *mut MPI_Comm) -> c_int,
 ) -> c_int {
-    let mend = || Split { comm, split_type, key, info }.mend().transpose();
+    let correct = || Split { comm, split_type, key, info }.correct().transpose();
     // SAFETY: the result has its place if its address is not null, which MPI is left to refuse.
     unsafe {
-        match if result.is_null() { None } else { guarded(mend) } {
-            Some(mended) => code_of(mended.map(|part| result.write(part))),
+        match if result.is_null() { None } else { guarded(correct) } {
+            Some(corrected) => code_of(corrected.map(|part| result.write(part))),
             None => next(comm, split_type, key, info, result),
         }
     }
@@ -127,7 +127,7 @@ unsafe extern "C-unwind" fn init(
     next: unsafe extern "C-unwind" fn(Address, Address) -> c_int,
 ) -> c_int {
     // SAFETY: the arguments go on as they came.
-    on_success(unsafe { next(count, arguments) }, world::begin)
+    on_success(unsafe { next(count, arguments) }, init::begin)
 }
 
 #[unsafe(export_name = "rankplan_MPI_Init_thread")]
@@ -139,7 +139,7 @@ unsafe extern "C-unwind" fn init_thread(
     next: unsafe extern "C-unwind" fn(Address, Address, c_int, Address) -> c_int,
 ) -> c_int {
     // SAFETY: the arguments go on as they came.
-    on_success(unsafe { next(count, arguments, required, provided) }, world::begin)
+    on_success(unsafe { next(count, arguments, required, provided) }, init::begin)
 }
 
 #[unsafe(export_name = "rankplan_MPI_Finalize")]

@@ -9,7 +9,8 @@ use mpi_sys as ffi;
 
 use crate::abi::{Owned, code_of};
 use crate::call::Call;
-use crate::intercept::{self, guarded};
+use crate::fault::guarded;
+use crate::intercept;
 use crate::split::Split;
 
 type Integer = *mut c_int;
@@ -49,8 +50,8 @@ unsafe extern "C-unwind" fn split_type(
     unsafe {
         let (comm, info) = (ffi::RSMPI_Comm_f2c(*comm), ffi::RSMPI_Info_f2c(*info));
         let split = Split { comm, split_type: *split_type, key: *key, info };
-        let mended = guarded(|| split.mend()).transpose();
-        let part = mended.unwrap_or_else(|| split.natively().map(Owned::release));
+        let corrected = guarded(|| split.correct()).transpose();
+        let part = corrected.unwrap_or_else(|| split.natively().map(Owned::release));
         finish(error, code_of(part.map(|part| *result = ffi::RSMPI_Comm_c2f(part))));
     }
 }

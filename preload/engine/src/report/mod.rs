@@ -17,16 +17,7 @@ use crate::abi::{HANDLES, Result, check, output};
 use crate::call::Call;
 use crate::datatype::Number;
 use crate::registry;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Way {
-    /// By the runtime.
-    Taken,
-    /// By other functions of MPI, in a way that cannot go wrong.
-    Mended,
-    /// To MPI, as it came.
-    Passed,
-}
+use crate::way::Way;
 
 fn tally() -> MutexGuard<'static, Tally> {
     static TALLY: LazyLock<Mutex<Tally>> = LazyLock::new(Mutex::default);

@@ -5,8 +5,8 @@ use std::time::Duration;
 use bytemuck::{Pod, Zeroable};
 use rankplan_runtime::Collective;
 
-use super::Way;
 use crate::datatype::Number;
+use crate::way::Way;
 
 /// With the names that `--collective` takes.
 pub const COLLECTIVES: [(Collective, &str); 9] = [
@@ -20,7 +20,7 @@ pub const COLLECTIVES: [(Collective, &str); 9] = [
     (Collective::Allgather, "allgather"),
     (Collective::Alltoall, "alltoall"),
 ];
-/// In the order of [`Way`].
+/// In the order of [`Way`]. Users' scripts read these words in the report.
 pub const WAYS: [&str; 3] = ["taken", "mended", "passed"];
 /// In the order of [`Number`].
 pub const NUMBERS: [&str; 10] =

@@ -62,8 +62,8 @@ fn flags((collective, name): (Collective, &str), calls: &Calls, tally: &Tally) -
 mod tests {
     use super::*;
     use crate::datatype::Number;
-    use crate::report::Way;
     use crate::report::tally::Sample;
+    use crate::way::Way;
 
     fn sample(collective: Collective, bytes: usize, element: usize, stands_for: i64) -> Sample {
         let (way, number, time) = (Way::Taken, Number::I32, Duration::from_micros(3));

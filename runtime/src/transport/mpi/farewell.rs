@@ -12,7 +12,11 @@ use std::{mem, ptr, thread};
 
 use mpi::ffi::{self, MPI_Comm, MPI_Request};
 
-use super::FAREWELL;
+use super::attribute::never_copy;
+
+/// The tags on a private communicator.
+pub const DATA: c_int = 0;
+const FAREWELL: c_int = 1;
 
 /// Those whose messages MPI may still read or write.
 static UNFINISHED: Mutex<Vec<Arc<Farewell>>> = Mutex::new(Vec::new());
@@ -150,18 +154,5 @@ extern "C" fn finish_all(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) 
         lock(&UNFINISHED).retain(|farewell| !farewell.try_to_finish());
         thread::yield_now();
     }
-    0
-}
-
-unsafe extern "C" fn never_copy(
-    _: MPI_Comm,
-    _: c_int,
-    _: *mut c_void,
-    _: *mut c_void,
-    _: *mut c_void,
-    is_copied: *mut c_int,
-) -> c_int {
-    // SAFETY: MPI passes the address of a flag.
-    unsafe { is_copied.write(0) };
     0
 }

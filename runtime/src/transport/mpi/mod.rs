@@ -3,6 +3,7 @@
 //! Only `PMPI_` functions are called, and messages travel on a private communicator, so a library
 //! that interposes on MPI can use the runtime, and no message of the program is matched.
 
+mod attribute;
 mod farewell;
 
 use std::ffi::c_int;
@@ -12,16 +13,14 @@ use std::{ptr, thread};
 
 use mpi::ffi::{self, MPI_Comm, MPI_Request, MPI_Status};
 
-use self::farewell::Farewell;
+pub use self::attribute::never_copy;
+use self::farewell::{DATA, Farewell};
 use super::{Native, Transport, departure};
 use crate::communicator::Communicator;
 use crate::error::{Error, Result};
 use crate::options::Options;
 use crate::span::{Span, SpanMut};
 use crate::table::Collective;
-
-const DATA: c_int = 0;
-const FAREWELL: c_int = 1;
 
 /// How to reach some ranks over communicators that exist already.
 #[derive(Clone, Debug)]

@@ -17,7 +17,6 @@ use self::progress::Progress;
 use crate::error::Result;
 use crate::team::Team;
 use crate::trial::runtime_sharding;
-use crate::workload;
 
 /// Two runs that round differently drift apart in the end, whoever computes them.
 const COMPARED_STEPS: u64 = 100;
@@ -74,7 +73,7 @@ struct Training {
 pub fn run(team: &mut Team, args: &Args, workload: Option<&Workload>) -> Result<bool> {
     let work = workload.map(Workload::work).transpose()?.unwrap_or_default();
     let planned_batch = Batch::of(&work, team.size() as u64).map(|batch| batch.global);
-    let planned_threads = workload.map(|workload| workload::threads(workload, team.rank()));
+    let planned_threads = workload.map(|workload| workload.threads_of(team.rank()));
     let precision = args.precision.or(work.precision).unwrap_or_default();
     let training = Training {
         rule: match args.optimizer {

@@ -1,30 +1,19 @@
 //! What `MPI_Comm_split_type` gives each rank, by each library's own rule.
 
-mod mended;
+mod communicator;
+mod correction;
 mod mpich;
 mod open_mpi;
 #[cfg(test)]
 mod tests;
 
-use std::fmt;
-
 use itertools::Itertools;
-use rankplan_model::cpuset::RankSet;
 use rankplan_model::level::{Level, Split};
 use rankplan_model::plan::{NodeKind, Plan};
 use rankplan_model::release::{Launcher, Library, Mpi};
 
-pub use self::mended::Mend;
-
-/// What the call gives one rank.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Communicator {
-    Members(RankSet),
-    /// `MPI_COMM_NULL`.
-    Null,
-    /// The call never returns.
-    Hang,
-}
+pub use self::communicator::Communicator;
+pub use self::correction::Correction;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{} has no unguided split: MPI_COMM_TYPE_HW_UNGUIDED came with Open MPI 5; name a level, or another --mpi", .0.title())]
@@ -81,18 +70,18 @@ impl Stack {
         let ranks = node.ranks.len();
         let whole_node = || vec![Communicator::Members((0..ranks as u32).collect()); ranks];
         let null = || vec![Communicator::Null; ranks];
-        let mend = Mend {
+        let correction = Correction {
             topology: node.topology(),
             ranks: &node.layout.ranks,
             is_blind: self.is_blind(),
         };
-        let mends = |level| self.preload && mend.applies(level);
+        let corrects = |level| self.preload && correction.applies(level);
         NodeSplit(match (split, self.mpi.library) {
             (Split::At(Level::Node), _) => whole_node(),
             (Split::Unguided, _) if nodes > 1 => whole_node(),
-            (Split::At(level), _) if mends(level) => mend.at_level(level, ranks),
-            (Split::Unguided, Library::OpenMpi) if Mend::LEVELS.into_iter().any(mends) => {
-                mend.unguided(ranks).unwrap_or_else(null)
+            (Split::At(level), _) if corrects(level) => correction.at_level(level, ranks),
+            (Split::Unguided, Library::OpenMpi) if Correction::LEVELS.into_iter().any(corrects) => {
+                correction.unguided(ranks).unwrap_or_else(null)
             }
             (Split::At(level), Library::OpenMpi) => open_mpi::guided(node, level, self.is_blind()),
             (Split::At(level), Library::Intel) => {
@@ -121,42 +110,5 @@ impl NodeSplit {
     /// The local ranks that get `outcome`.
     pub fn ranks_with(&self, outcome: &Communicator) -> Vec<usize> {
         (0..self.0.len()).filter(|&rank| self.0[rank] == *outcome).collect()
-    }
-}
-
-impl Communicator {
-    pub fn size(&self) -> usize {
-        match self {
-            Self::Members(members) => members.len(),
-            Self::Null | Self::Hang => 0,
-        }
-    }
-
-    /// The size, or why there is none.
-    pub fn size_label(&self) -> String {
-        match self {
-            Self::Members(members) => members.len().to_string(),
-            other => other.to_string(),
-        }
-    }
-
-    /// The same communicator in world ranks, given those of the node.
-    pub fn in_world(&self, world_ranks: &[u32]) -> Self {
-        match self {
-            Self::Members(local) => {
-                Self::Members(local.iter().map(|rank| world_ranks[rank as usize]).collect())
-            }
-            other => other.clone(),
-        }
-    }
-}
-
-impl fmt::Display for Communicator {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Members(members) => members.fmt(f),
-            Self::Null => f.write_str("null"),
-            Self::Hang => f.write_str("hang"),
-        }
     }
 }

@@ -1,14 +1,13 @@
 //! MPICH and its derivatives: an ordinary split, coloured by the object that holds all of a rank's CPUs.
 
-use std::collections::HashMap;
 use std::hash::Hash;
 
 use itertools::Itertools;
-use rankplan_model::cpuset::{CpuSet, RankSet};
+use rankplan_model::cpuset::CpuSet;
 use rankplan_model::level::Level;
 use rankplan_model::plan::NodeKind;
 
-use super::Communicator;
+use super::communicator::{Communicator, groups};
 
 /// The order in which the unguided split tries the levels below the host. It skips the caches.
 const UNGUIDED: [Level; 4] = [Level::Package, Level::Numa, Level::Core, Level::Hwthread];
@@ -41,11 +40,4 @@ pub fn at_level(node: &NodeKind, level: Level) -> Option<Vec<Communicator>> {
 /// Nothing if all ranks have one colour: MPICH refuses a split that does not divide.
 fn by_colour<T: Eq + Hash>(colours: Vec<T>) -> Option<Vec<Communicator>> {
     (!colours.iter().all_equal()).then(|| groups(&colours))
-}
-
-/// What `MPI_Comm_split` makes of these colours.
-pub fn groups<T: Eq + Hash>(colours: &[T]) -> Vec<Communicator> {
-    let mut groups: HashMap<&T, RankSet> = HashMap::new();
-    (0..).zip(colours).for_each(|(rank, colour)| groups.entry(colour).or_default().insert(rank));
-    colours.iter().map(|colour| Communicator::Members(groups[colour].clone())).collect()
 }

@@ -4,7 +4,7 @@ use rankplan_model::cpuset::RankSet;
 use rankplan_model::level::Level;
 use rankplan_model::plan::NodeKind;
 
-use super::Communicator;
+use super::communicator::Communicator;
 
 /// The order in which the unguided split tries the levels below the host.
 pub const UNGUIDED: [Level; 7] =

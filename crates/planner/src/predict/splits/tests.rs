@@ -1,5 +1,5 @@
 use itertools::Itertools;
-use rankplan_model::cpuset::CpuSet;
+use rankplan_model::cpuset::{CpuSet, RankSet};
 use rankplan_model::job::Unit;
 use rankplan_model::plan::{Binding, Layout, Machine};
 use serde_json::Value;
@@ -66,8 +66,7 @@ fn recorded_level(name: &str, mpi: &str) -> Option<Split> {
 }
 
 #[test]
-#[ignore = "needs RANKPLAN_TEST_DATA"]
-fn shared_data_splits_are_all_predicted() {
+fn recorded_splits_are_all_predicted() {
     let recorded = rankplan_testing::recorded("split-type.json");
     let (mut predicted, mut inexpressible) = (0, 0);
     for case in recorded["cases"].as_array().unwrap() {

@@ -6,19 +6,18 @@ use rankplan_model::level::Level;
 use rankplan_model::plan::Binding;
 use rankplan_model::topology::Topology;
 
-use super::Communicator;
-use super::mpich::groups;
+use super::communicator::{Communicator, groups};
 use super::open_mpi::UNGUIDED;
 
 /// What the ranks of one layout are told. A short node is told the same as a full one.
-pub struct Mend<'a> {
+pub struct Correction<'a> {
     pub topology: &'a Topology,
     pub ranks: &'a [Binding],
     /// The MPI does not know where the ranks are.
     pub is_blind: bool,
 }
 
-impl Mend<'_> {
+impl Correction<'_> {
     /// In the order in which the library reads them.
     pub const LEVELS: [Level; 7] = UNGUIDED;
 

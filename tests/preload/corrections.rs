@@ -11,7 +11,7 @@ const STRADDLING: &str = "--rank-cpus 0-2:3-5:6-8:9-11:12-14:15-17:18-20:21-23";
 test_under!(all: a_straddling_rank_joins_the_domain_of_its_first_core);
 test_under!([openmpi4]: overlapping_communicators_hang_without_it);
 test_under!([openmpi4, mpich4]: a_split_that_was_right_is_left_alone, a_short_node_splits_as_predicted);
-test_under!([conda_openmpi5]: a_split_in_a_session_is_mended, the_unguided_split_returns, two_equal_nodes_broadcast_mixed_types);
+test_under!([conda_openmpi5]: a_split_in_a_session_is_corrected, the_unguided_split_returns, two_equal_nodes_broadcast_mixed_types);
 test_under!([openmpi4, conda_openmpi5]: sixteen_ranks_broadcast_mixed_types);
 
 /// The size of each rank's communicator, once `split-probe` has found the predicted members and
@@ -67,7 +67,7 @@ fn the_unguided_split_returns(mpi: Mpi) {
     assert_eq!(confirmed_sizes(&site, job, "unguided"), "3,3,1,3");
 }
 
-fn a_split_in_a_session_is_mended(mpi: Mpi) {
+fn a_split_in_a_session_is_corrected(mpi: Mpi) {
     let site = Site::one_host(mpi).with_program("session-split");
     let job = "--rank-cpus 0-5:6-9:10-13";
     let sizes = |flags| site.run(&format!("{job} {flags}"), "./session-split").exits(0).stdout;
@@ -85,14 +85,14 @@ fn under_srun_open_mpi_no_longer_leaves_each_rank_alone() {
 }
 
 fn sixteen_ranks_broadcast_mixed_types(mpi: Mpi) {
-    assert_mends_broadcast(Site::one_host(mpi), "-n 16", 262_150);
+    assert_corrects_broadcast(Site::one_host(mpi), "-n 16", 262_150);
 }
 
 fn two_equal_nodes_broadcast_mixed_types(mpi: Mpi) {
-    assert_mends_broadcast(Site::two_hosts(mpi), "-n 4 -w node[1-2]", 16_390);
+    assert_corrects_broadcast(Site::two_hosts(mpi), "-n 4 -w node[1-2]", 16_390);
 }
 
-fn assert_mends_broadcast(site: Site, shape: &str, ints: u32) {
+fn assert_corrects_broadcast(site: Site, shape: &str, ints: u32) {
     let (site, program) = (site.with_probe("mixed-bcast"), format!("./mixed-bcast {ints}"));
     let alone = site.run(shape, &program).fails();
     let symptoms = ["MPI_ERR_TRUNCATE", "has a wrong value", "Alarm clock"];

@@ -39,9 +39,9 @@ impl Summary {
     }
 }
 
-pub struct Board {
+pub struct Slots {
     /// The two slots of each local rank.
-    slots: Vec<[*mut Head; 2]>,
+    heads: Vec<[*mut Head; 2]>,
     capacity: usize,
     _segment: Segment,
 }
@@ -53,7 +53,7 @@ pub struct Slot<'a> {
     bytes: SpanMut<'a>,
 }
 
-impl Board {
+impl Slots {
     /// The region that a rank needs for slots of this capacity.
     pub fn region_len(capacity: usize) -> usize {
         2 * Self::slot_len(capacity) + size_of::<Notice>()
@@ -64,24 +64,24 @@ impl Board {
     }
 
     pub fn new(segment: Segment, ranks: usize, capacity: usize) -> Self {
-        let slots_of = |local| {
+        let heads_of = |local| {
             let region = segment.region(local);
             assert_eq!(region.len(), Self::region_len(capacity));
             [0, Self::slot_len(capacity)]
                 .map(|at| segment.address().wrapping_add(region.start + at).cast())
         };
-        Self { slots: (0..ranks).map(slots_of).collect(), capacity, _segment: segment }
+        Self { heads: (0..ranks).map(heads_of).collect(), capacity, _segment: segment }
     }
 
     pub fn notice(&self, local: usize) -> &AtomicU64 {
-        let notice = self.slots[local][1].wrapping_byte_add(Self::slot_len(self.capacity));
+        let notice = self.heads[local][1].wrapping_byte_add(Self::slot_len(self.capacity));
         // SAFETY: it is aligned, lies in the segment, and is only used atomically.
         unsafe { &(*notice.cast::<Notice>()).0 }
     }
 
     #[inline]
     pub fn slot(&self, local: usize, side: Side) -> Slot<'_> {
-        let head = self.slots[local][side.0];
+        let head = self.heads[local][side.0];
         // SAFETY: the slot is aligned and lies in the segment, which `self` keeps mapped. The flag
         // is only used atomically, and the rounds keep readers and the writer of the rest apart.
         unsafe {

@@ -1,0 +1,43 @@
+//! What the library does at the end of `MPI_Init`.
+
+use std::ffi::{c_int, c_void};
+use std::ptr;
+
+use mpi_sys::{self as ffi, MPI_Comm};
+
+use crate::abi::{self, Result, check};
+use crate::fault::{abort, guarded};
+use crate::settings::{SETTINGS, Take};
+use crate::{registry, report, runtimes, world};
+
+pub fn begin() {
+    prepare().unwrap_or_else(|_| abort("MPI failed while the library was starting"));
+}
+
+fn prepare() -> Result<()> {
+    let Some(world) = world::create()? else { return Ok(()) };
+    let group = registry::add_world(world)?;
+    if SETTINGS.reports {
+        report_last()?;
+    }
+    // A rooted call cannot start the runtime, and a program may have no others.
+    if SETTINGS.take == Take::Faster && group.is_on_one_node && group.size > 1 {
+        runtimes::of(group, 0)?;
+    }
+    Ok(())
+}
+
+/// The report waits for all ranks, so it must follow every callback of the program. `MPI_Finalize`
+/// deletes the oldest attribute last: in Open MPI that of `MPI_COMM_SELF`, while MPICH still works
+/// for those of `MPI_COMM_WORLD`.
+fn report_last() -> Result<()> {
+    unsafe extern "C" fn finish(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
+        guarded(|| world::get().map(|world| report::finish(world.channel)));
+        abi::SUCCESS
+    }
+    // SAFETY: MPI is running, and the value is not used.
+    unsafe {
+        let comm = if cfg!(open_mpi) { ffi::RSMPI_COMM_SELF } else { ffi::RSMPI_COMM_WORLD };
+        check(ffi::PMPI_Comm_set_attr(comm, abi::attribute_key(finish)?, ptr::null_mut()))
+    }
+}

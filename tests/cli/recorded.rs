@@ -1,0 +1,63 @@
+//! The built-in machines against the bindings that their centres publish, from `tests/recorded`.
+
+use rankplan_testing::recorded;
+use serde_json::Value;
+
+use crate::devices::cpus_and_gpus;
+use crate::support::{Sandbox, list, text};
+
+#[test]
+fn built_in_machines_give_every_published_key() {
+    let choices = [
+        (
+            "LUMI-G",
+            &["lumi-g --order gpu -c 1", "lumi-g --order gpu", "lumi-g --order gpu -c 6"][..],
+        ),
+        ("Frontier", &["frontier"]),
+        ("Aurora", &["aurora -c 8 --gpu-tiles", "aurora -c 16"]),
+        ("Polaris", &["polaris"]),
+        ("ARCHER2", &["archer2 -ppn 8"]),
+        ("Alps GH200", &["alps"]),
+        ("Perlmutter GPU", &["perlmutter-gpu"]),
+    ];
+    let published = recorded("site-bindings.json");
+    for (name, choices) in choices {
+        let keys = list(
+            &list(&published["sites"]).iter().find(|site| site["site"] == name).unwrap()["keys"],
+        );
+        assert_eq!(keys.len(), choices.len());
+        for (key, choice) in keys.iter().zip(choices) {
+            let gpus = if key.get("gpus").is_some() { "--gpus-per-rank 1" } else { "" };
+            let ours = cpus_and_gpus(
+                &Sandbox::new(),
+                &format!("--threads-per-core 1 {gpus} --topology {choice}"),
+            );
+            for (ours, theirs) in ours.iter().zip([key.get("cpus"), key.get("gpus")]) {
+                let Some(theirs) = theirs else { continue };
+                let theirs: Vec<_> =
+                    list(theirs).iter().map(|value| value.to_string().replace('"', "")).collect();
+                assert_eq!(*ours, theirs.join(" "), "{choice}");
+            }
+        }
+    }
+}
+
+/// The built-in machines have none of their centres' Slurm settings. So the header asks for whole
+/// nodes, and only the runs that give their own distribution, block by block, can agree.
+#[test]
+fn check_gives_the_cpus_of_the_runs_that_need_no_setting_of_the_centre() {
+    let runs = recorded("centre-runs.json");
+    let is_in_blocks = |run: &&Value| text(&run["launch"]).contains("block:block");
+    let runs: Vec<_> = list(&runs["cases"]).iter().filter(is_in_blocks).collect();
+    assert_eq!(runs.len(), 2);
+    for run in runs {
+        let [machine, header, launch] = ["machine", "sbatch", "launch"].map(|key| text(&run[key]));
+        let script = format!("#!/bin/bash\n#SBATCH {header} --exclusive\n{launch} ./app\n");
+        let sandbox = Sandbox::new().file("job.sh", script);
+        let ours = sandbox.column(&format!("check job.sh --topology {machine}"), "cpus");
+        let ours: Vec<_> = ours.split(' ').collect();
+        for (rank, cpus) in run["cpus"].as_object().unwrap() {
+            assert_eq!(ours[rank.parse::<usize>().unwrap()], text(cpus), "rank {rank} of {launch}");
+        }
+    }
+}
