@@ -130,7 +130,7 @@ fn scale_against_one_plan() {
 }
 
 /// The benchmark is the launcher: `run` starts this program again, and that times a rank's
-/// shim with the orders and the channel for reports that it was given.
+/// shim with the settings and the channel for reports that it was given.
 fn shim_against_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let (launcher, own) = (folder.path().join("mpirun"), env::current_exe().unwrap());

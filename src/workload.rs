@@ -5,6 +5,7 @@ use std::num::NonZero;
 use rankplan_model::job::{FlagError, Flags, JobOptions, WorkOptions};
 use rankplan_model::plan::Plan;
 use rankplan_model::release::Launcher;
+use rankplan_settings::Version;
 use serde::{Deserialize, Serialize};
 
 use crate::packed::{self, PackedError};
@@ -32,9 +33,10 @@ pub enum WorkloadError {
 impl Workload {
     pub const PROGRAM: &str = "rankplan-mpi";
     const VARIABLE: &str = "RANKPLAN_WORKLOAD";
+    const VERSION: Version = Version(2);
 
     pub fn variables(&self) -> Vec<(String, String)> {
-        packed::variables(Self::VARIABLE, self)
+        packed::variables(Self::VARIABLE, Self::VERSION, self)
     }
 
     /// What the job says that its program does.
@@ -49,9 +51,9 @@ impl Workload {
     }
 
     pub fn from_environment() -> Result<Self, WorkloadError> {
-        packed::from_environment(Self::VARIABLE).map_err(|error| match error {
+        packed::from_environment(Self::VARIABLE, Self::VERSION).map_err(|error| match error {
             PackedError::Missing(_) => WorkloadError::Missing,
-            PackedError::Foreign(_) => WorkloadError::Foreign(error),
+            _ => WorkloadError::Foreign(error),
         })
     }
 }

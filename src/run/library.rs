@@ -7,6 +7,7 @@ use std::{env, fs};
 use itertools::Itertools;
 use rankplan_emit::{PreloadLibrary, UnloadablePath};
 use rankplan_model::release::Mpi;
+use rankplan_settings::{OtherVersion, PreloadSettings};
 
 use super::abi::{Family, Linked};
 
@@ -26,6 +27,8 @@ pub enum LibraryError {
     Missing { searched: String },
     #[error("the preload library in {} was built for {built_for}, but {need}; {HOW_TO_GET}", directory.display())]
     OtherFamily { directory: PathBuf, built_for: Family, need: String },
+    #[error("the preload library in {} reads settings of {cause}; {HOW_TO_GET}", directory.display())]
+    OtherRelease { directory: PathBuf, cause: OtherVersion },
     #[error("the preload library in {} was built for an MPI with {NEITHER}", .0.display())]
     BuiltForUnknown(PathBuf),
     #[error("{} uses {}, which has {NEITHER}", program.display(), library.display())]
@@ -67,7 +70,11 @@ fn needs(mpi: Option<Mpi>, command: &[impl AsRef<OsStr>]) -> Result<Vec<Need>, L
 fn built_for(directory: &Path) -> Option<Result<Family, LibraryError>> {
     let is_whole = directory.join(PreloadLibrary::FILE).is_file();
     let engine = is_whole.then(|| fs::read(directory.join(ENGINE)))?.ok()?;
-    match String::from_utf8_lossy(&engine).split_once(MARK)?.1.split_once(';')?.0 {
+    let engine = String::from_utf8_lossy(&engine);
+    if let Err(cause) = PreloadSettings::check_library(&engine) {
+        return Some(Err(LibraryError::OtherRelease { directory: directory.to_owned(), cause }));
+    }
+    match engine.split_once(MARK)?.1.split_once(';')?.0 {
         "openmpi" => Some(Ok(Family::OpenMpi)),
         "mpich" => Some(Ok(Family::Mpich)),
         _ => Some(Err(LibraryError::BuiltForUnknown(directory.to_owned()))),

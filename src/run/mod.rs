@@ -1,7 +1,7 @@
 //! Starts the launcher, and proves from inside each rank that the binding held.
 //!
 //! [`fit`] plans the job on what a [`survey`] finds on its nodes. The launcher then starts [`shim`]
-//! in place of the program. The shim gets its orders in variables and reports through a
+//! in place of the program. The shim gets its settings in variables and reports through a
 //! [`channel`], so the nodes need share no files but rankplan itself.
 
 mod abi;
@@ -14,18 +14,19 @@ mod gpu_grant;
 mod grant;
 mod grants;
 pub mod library;
-mod orders;
 mod rank_gpus;
 mod rendezvous;
 mod replan;
 mod settle;
 mod shares;
 pub mod shim;
+mod shim_config;
 pub mod sighting;
 mod signal;
 mod slurm;
 mod supervise;
 mod survey;
+mod user_variables;
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -44,11 +45,11 @@ use rankplan_model::release::Launcher;
 pub use choose::{choose, srun_plugin};
 pub use ending::Failure;
 pub use fit::{Fit, Fitted};
-pub use orders::OnMismatch;
+pub use shim_config::OnMismatch;
 pub use slurm::adopt_gpus;
 
 use self::ending::Roll;
-use self::orders::Orders;
+use self::shim_config::ShimConfig;
 use crate::packed;
 use crate::system;
 use crate::workload::Workload;
@@ -93,7 +94,7 @@ impl Payload {
 pub struct Launch<'a> {
     target: Target<'a>,
     line: LaunchLine<'a>,
-    orders: Orders,
+    shim_config: ShimConfig,
     payload: Payload,
     /// The launcher asks a scheduler for the nodes.
     is_allocated: bool,
@@ -131,18 +132,23 @@ impl<'a> Launch<'a> {
             }
             _ => {}
         }
-        let (orders, mut warnings) = Orders::new(&target, job, &line, is_proven, on_mismatch);
+        let (shim_config, mut warnings) =
+            ShimConfig::new(&target, job, &line, is_proven, on_mismatch);
         if line.blinds_open_mpi() && job.work.split.is_some() && !job.options.launch.preloads() {
             let finding = Code::SplitDegenerate
                 .warning(format!("the split leaves every rank alone on {}", target.mpi.title()))
                 .detail("its mpirun cannot bind these ranks on nodes whose cgroups differ");
             warnings.push(finding.advice("give --preload, use Open MPI 5, or ask for whole nodes"));
         }
-        let orders = Orders { library: payload.library.clone(), ..orders };
-        payload.variables.extend(packed::variables(Orders::VARIABLE, &orders));
+        let shim_config = ShimConfig { library: payload.library.clone(), ..shim_config };
+        payload.variables.extend(packed::variables(
+            ShimConfig::VARIABLE,
+            ShimConfig::VERSION,
+            &shim_config,
+        ));
         let names = payload.variables.iter().map(|(name, _)| name.as_str());
         line.forward(&names.chain([channel::VARIABLE]).collect_vec());
-        Ok(Self { target, line, orders, payload, is_allocated: allocates, warnings })
+        Ok(Self { target, line, shim_config, payload, is_allocated: allocates, warnings })
     }
 
     /// Writes what [`Self::start`] would do.
@@ -167,7 +173,7 @@ impl<'a> Launch<'a> {
             writeln!(out, "\n# {path}:")?;
             attachment.write(&self.target, out)?;
         }
-        self.orders.describe(out)
+        self.shim_config.describe(out)
     }
 
     /// Runs the job to its end. There is a note if the ranks could not be counted.
@@ -216,7 +222,7 @@ impl<'a> Launch<'a> {
             None => (!self.is_allocated).then_some(0),
         };
         let local = own_node.map(|node| plan.ranks_on(node as u32)).unwrap_or_default();
-        Roll { ranks: plan.rank_count(), stride: self.orders.stride, local }
+        Roll { ranks: plan.rank_count(), stride: self.shim_config.stride, local }
     }
 }
 

@@ -11,7 +11,7 @@ use rankplan_model::release::Launcher;
 use rankplan_model::topology::rocm_indexes_in_pci_order;
 
 use super::grants::is_scheduled;
-use super::orders::{conflict, users_value};
+use super::user_variables::{conflict, users_value};
 use crate::system::RealSystem;
 
 #[derive(Debug, thiserror::Error)]

@@ -8,7 +8,7 @@ use rankplan_emit::{MASTER_PORTS, Target};
 use rankplan_model::hostlist::{self, Host};
 use serde::{Deserialize, Serialize};
 
-use super::orders::users_value;
+use super::user_variables::users_value;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Rendezvous {

@@ -14,8 +14,8 @@ use rankplan_model::topology;
 
 use super::channel::{self, Address};
 use super::ending::Report;
-use super::orders::{OnMismatch, Orders, RankOrders};
 use super::rank_gpus::{self, TooFewGpus};
+use super::shim_config::{OnMismatch, RankConfig, ShimConfig};
 use crate::packed;
 use crate::system;
 use crate::system::RealSystem;
@@ -45,8 +45,8 @@ fn words_of(program: usize, arguments: &[OsString]) -> impl Iterator<Item = OsSt
 
 #[derive(Debug, thiserror::Error)]
 enum ShimError {
-    #[error("this rank has no orders: {0}")]
-    NoOrders(#[from] packed::PackedError),
+    #[error("a rank on {} cannot read its settings: {cause}", system::host_name())]
+    NoConfig { cause: packed::PackedError },
     #[error(
         "the launcher did not set {0} to a rank of this job; --launcher or --mpi may name the wrong one"
     )]
@@ -71,9 +71,9 @@ pub fn main(arguments: &[OsString], errors: &mut dyn Write) -> ExitCode {
     // One write keeps a line whole among those of other ranks. If it fails, nobody is listening.
     let mut say = |text: String| drop(errors.write_all(text.as_bytes()));
     let address = Address::from_environment();
-    let Err(error) = packed::from_environment(Orders::VARIABLE)
-        .map_err(ShimError::from)
-        .and_then(|orders| start(&orders, arguments, address.as_ref(), &mut say));
+    let Err(error) = packed::from_environment(ShimConfig::VARIABLE, ShimConfig::VERSION)
+        .map_err(|cause| ShimError::NoConfig { cause })
+        .and_then(|config| start(&config, arguments, address.as_ref(), &mut say));
     say(format!("error: {error}\n"));
     let status = match error {
         ShimError::System { cause, .. } if cause.kind() == io::ErrorKind::NotFound => 127,
@@ -90,7 +90,7 @@ pub fn main(arguments: &[OsString], errors: &mut dyn Write) -> ExitCode {
 /// for the rank's CPUs.
 fn prove_node(
     machine: &Machine,
-    rank: &RankOrders,
+    rank: &RankConfig,
     complain: &mut dyn FnMut(ShimError) -> Result<(), ShimError>,
 ) -> Result<CpuSet, ShimError> {
     let (planned, name) = (&machine.topology, &machine.name);
@@ -111,25 +111,25 @@ fn prove_node(
 }
 
 fn start(
-    orders: &Orders,
+    config: &ShimConfig,
     arguments: &[OsString],
     address: Option<&Address>,
     say: &mut dyn FnMut(String),
 ) -> Result<std::convert::Infallible, ShimError> {
-    let no_rank = || ShimError::NoRank(orders.rank_variable.clone());
-    let rank: u32 = env::var(&orders.rank_variable)
+    let no_rank = || ShimError::NoRank(config.rank_variable.clone());
+    let rank: u32 = env::var(&config.rank_variable)
         .ok()
         .and_then(|text| text.parse().ok())
         .ok_or_else(no_rank)?;
-    let place = orders.bindings.get(rank).ok_or_else(no_rank)?;
-    let own = orders.ranks.get(place).ok_or_else(no_rank)?;
-    let RankOrders { program, memory_nodes, .. } = own;
+    let place = config.bindings.get(rank).ok_or_else(no_rank)?;
+    let own = config.ranks.get(place).ok_or_else(no_rank)?;
+    let RankConfig { program, memory_nodes, .. } = own;
     let cannot = |action: &str| {
         let action = action.to_owned();
         move |cause| ShimError::System { rank, action, cause }
     };
 
-    let mut complain = |mismatch| match orders.on_mismatch {
+    let mut complain = |mismatch| match config.on_mismatch {
         OnMismatch::Stop => Err(mismatch),
         OnMismatch::Warn => {
             say(format!("warning: {mismatch}\n"));
@@ -137,42 +137,42 @@ fn start(
         }
     };
 
-    let unproven = orders.unproven.get(own.machine).and_then(Option::as_ref);
-    let needs_node = own.is_first_on_node || orders.guesses_numbers;
+    let unproven = config.unproven.get(own.machine).and_then(Option::as_ref);
+    let needs_node = own.is_first_on_node || config.guesses_numbers;
     let planned = match unproven.filter(|_| needs_node).and_then(|text| packed::unpack(text)) {
         Some(machine) => prove_node(&machine, own, &mut complain)?,
         None => own.cpus.clone(),
     };
     // The comparison says more about a refused mask than the system's error does.
     let is_left_unbound = || system::affinity().is_ok_and(|own| planned.is_subset(&own));
-    if orders.bind || orders.may_be_left_unbound && is_left_unbound() {
+    if config.bind || config.may_be_left_unbound && is_left_unbound() {
         system::set_affinity(&planned).ok();
     }
     let actual = system::affinity().map_err(cannot("read its CPUs"))?;
     if actual != planned {
         complain(ShimError::Mismatch { rank, planned, actual })?;
     }
-    if let Some(policy) = orders.memory_policy.filter(|_| !memory_nodes.is_empty()) {
+    if let Some(policy) = config.memory_policy.filter(|_| !memory_nodes.is_empty()) {
         system::set_memory_policy(policy, memory_nodes).map_err(cannot("set its memory policy"))?;
     }
 
     let mut words = words_of(*program, arguments);
     let name = words.next().unwrap_or_default();
     let mut command = Command::new(&name);
-    command.args(words).envs(orders.variables_of(place));
+    command.args(words).envs(config.variables_of(place));
     let ours = env::vars_os().map(|(name, _)| name).filter(|name| {
-        name.as_bytes().starts_with(Orders::VARIABLE.as_bytes()) || name == channel::VARIABLE
+        name.as_bytes().starts_with(ShimConfig::VARIABLE.as_bytes()) || name == channel::VARIABLE
     });
     ours.for_each(|name| _ = command.env_remove(name));
-    command.envs(orders.restored.iter().cloned());
+    command.envs(config.restored.iter().cloned());
     if let Some(gpus) = own.gpus.clone() {
-        rank_gpus::apply(gpus, orders.visible_gpus, unproven.is_none(), &mut command)
+        rank_gpus::apply(gpus, config.visible_gpus, unproven.is_none(), &mut command)
             .map_err(|cause| ShimError::Gpus { rank, cause })?;
     }
-    if let Some(rendezvous) = &orders.rendezvous {
+    if let Some(rendezvous) = &config.rendezvous {
         command.envs(rendezvous.variables(rank).ok_or(ShimError::NoMaster(rank))?);
     }
-    if let Some(library) = &orders.library {
+    if let Some(library) = &config.library {
         // The loader would go on without it, and the other ranks would hang.
         let path = library.path();
         fs::File::open(&path).map_err(io::Error::other).map_err(cannot(&format!("read {path}")))?;
@@ -183,7 +183,7 @@ fn start(
         }
     }
     // A report that does not arrive is no reason to stop the job.
-    if let Some(address) = address.filter(|_| rank.is_multiple_of(orders.stride)) {
+    if let Some(address) = address.filter(|_| rank.is_multiple_of(config.stride)) {
         address.send(&Report::Started { rank });
     }
     Err(cannot(&format!("start {}", name.display()))(command.exec()))

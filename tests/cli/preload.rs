@@ -78,6 +78,16 @@ fn a_missing_or_foreign_library_is_refused_with_the_way_to_get_one() {
 }
 
 #[test]
+fn a_library_that_reads_other_settings_is_refused() {
+    let marks =
+        "rankplan-preload is built for openmpi;rankplan-preload reads settings of version 9;";
+    with_library("lib", "openmpi").file("lib/librankplan_preload_engine.so", marks).refuses(
+        &format!("script {GENOA} -n 2 --preload -- ./app"),
+        &["settings of version 9, where this release has version 1", "install.sh"],
+    );
+}
+
+#[test]
 fn an_mpi_of_no_known_family_is_refused() {
     for command in ["run --dry-run", "script"] {
         let line = |flags: &str| format!("{command} {GENOA} -n 2 --preload {flags} -- ./app");

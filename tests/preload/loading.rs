@@ -1,5 +1,7 @@
 //! Which processes get the library, and which are refused it.
 
+use rankplan_settings::PreloadSettings;
+
 use crate::mpi::Mpi;
 use crate::rig::{GENOA, RIGS};
 use crate::site::{FOR_MPICH, FOR_OPEN_MPI, PROGRAMS, Site};
@@ -11,6 +13,7 @@ test_under!([openmpi4]:
     a_program_tells_its_family_where_the_launcher_does_not,
     a_path_with_a_space_works_in_runs_and_scripts,
     a_script_stops_when_the_library_has_gone,
+    a_stored_script_runs_only_with_a_library_of_its_version,
     rankplan_mpi_expects_the_corrected_splits,
 );
 test_under!([conda_mpich5]: a_program_with_a_third_interface_is_refused);
@@ -106,6 +109,20 @@ fn a_script_stops_when_the_library_has_gone(mpi: Mpi) {
     .fails()
     .says("cannot read");
     assert!(!site.rig.file("started").exists());
+}
+
+fn a_stored_script_runs_only_with_a_library_of_its_version(mpi: Mpi) {
+    let site = Site::one_host(mpi).with_probe("mixed-bcast");
+    let engine = std::fs::read(site.library.join("librankplan_preload_engine.so")).unwrap();
+    assert!(String::from_utf8_lossy(&engine).contains(PreloadSettings::LIBRARY_MARK));
+
+    let job = site.job("-n 2 --preload-report");
+    site.shell(&format!("rankplan script -o job.sh {job} -- ./mixed-bcast 10")).exits(0);
+    let edited = |to: &str| {
+        site.shell(&format!("sed 's/RANKPLAN_PRELOAD_VERSION=1/{to}/' job.sh > it.sh; bash it.sh"))
+    };
+    edited("UNVERSIONED=1").exits(0).reports("bcast mended");
+    edited("RANKPLAN_PRELOAD_VERSION=9").fails().says("settings have version 9");
 }
 
 fn rankplan_mpi_expects_the_corrected_splits(mpi: Mpi) {

@@ -1,16 +1,18 @@
 //! How a rank loads the preload library, and what it tells it.
 
+use std::ffi::c_int;
 use std::path::{Path, PathBuf};
 
-use itertools::Itertools;
 use rankplan_model::job::LaunchOptions;
+use rankplan_model::level::Level;
 use rankplan_model::plan::Layout;
 use rankplan_model::topology::Topology;
 use rankplan_planner::predict::{Correction, Stack};
+use rankplan_settings::{PreloadSettings, SplitLevel};
 use serde::{Deserialize, Serialize};
 
 /// Every rank of a job with `--preload` has this variable.
-pub const TAKE_VARIABLE: &str = "RANKPLAN_PRELOAD_TAKE";
+pub const TAKE_VARIABLE: &str = PreloadSettings::ALWAYS_SET;
 
 /// The directory of the library.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,8 +51,7 @@ impl PreloadLibrary {
     }
 }
 
-/// The variables of each rank of a layout. Those that all ranks must agree on are always set, so
-/// that a stray value on one host cannot part them.
+/// The variables of each rank of a layout.
 pub fn variables(
     topology: &Topology,
     layout: &Layout,
@@ -61,17 +62,26 @@ pub fn variables(
         return vec![Vec::new(); layout.ranks.len()];
     }
     let correction = Correction { topology, ranks: &layout.ranks, is_blind: stack.is_blind() };
-    let splits =
-        Correction::LEVELS.into_iter().filter(|&level| correction.applies(level)).join(".");
-    let colours = Correction::LEVELS.map(|level| correction.colours(level));
-    let of_rank = |rank: usize| {
-        let all = [
-            (TAKE_VARIABLE, options.preload_take.unwrap_or_default().to_string()),
-            ("RANKPLAN_PRELOAD_REPORT", u8::from(options.preload_report).to_string()),
-            ("RANKPLAN_PRELOAD_DOMAINS", colours.iter().map(|level| level[rank]).join(".")),
-            ("RANKPLAN_PRELOAD_SPLITS", splits.clone()),
-        ];
-        all.into_iter().filter(|(_, value)| !value.is_empty()).collect()
+    let corrected: Vec<_> =
+        SplitLevel::ALL.into_iter().filter(|&level| correction.applies(level_of(level))).collect();
+    let colours = SplitLevel::ALL.map(|level| correction.colours(level_of(level)));
+    let settings_of = |rank: usize| PreloadSettings {
+        take: options.preload_take.unwrap_or_default().to_string().parse().unwrap_or_default(),
+        reports: options.preload_report,
+        domains: Some(colours.each_ref().map(|level| level[rank] as c_int)),
+        corrected: corrected.clone(),
     };
-    (0..layout.ranks.len()).map(of_rank).collect()
+    (0..layout.ranks.len()).map(|rank| settings_of(rank).to_variables()).collect()
+}
+
+fn level_of(level: SplitLevel) -> Level {
+    match level {
+        SplitLevel::Numa => Level::Numa,
+        SplitLevel::Package => Level::Package,
+        SplitLevel::L3 => Level::L3,
+        SplitLevel::L2 => Level::L2,
+        SplitLevel::L1 => Level::L1,
+        SplitLevel::Core => Level::Core,
+        SplitLevel::Hwthread => Level::Hwthread,
+    }
 }

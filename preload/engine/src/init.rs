@@ -4,10 +4,11 @@ use std::ffi::{c_int, c_void};
 use std::ptr;
 
 use mpi_sys::{self as ffi, MPI_Comm};
+use rankplan_settings::Take;
 
 use crate::abi::{self, Result, check};
 use crate::fault::{abort, guarded};
-use crate::settings::{SETTINGS, Take};
+use crate::settings::SETTINGS;
 use crate::{registry, report, runtimes, world};
 
 pub fn begin() {

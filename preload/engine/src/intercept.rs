@@ -7,12 +7,13 @@ use std::ffi::c_int;
 use std::time::Instant;
 
 use rankplan_runtime::{Collective, Communicator};
+use rankplan_settings::Take;
 
 use crate::abi::{Result, SUCCESS, code_of};
 use crate::call::{Call, Message};
 use crate::fault::guarded;
 use crate::group::Group;
-use crate::settings::{SETTINGS, Take};
+use crate::settings::SETTINGS;
 use crate::take::Answer;
 use crate::way::Way;
 use crate::{broadcast, direct, registry, report, runtimes, take};

@@ -3,13 +3,14 @@
 use std::cell::RefMut;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use rankplan_runtime::Communicator;
+use rankplan_runtime::{Communicator, Domain, Options};
+use rankplan_settings::{SplitLevel, Take};
 
 use crate::abi::{self, Result};
 use crate::budget::Share;
 use crate::fault::abort;
 use crate::group::{Group, Started};
-use crate::settings::{SETTINGS, Take};
+use crate::settings::SETTINGS;
 use crate::{channel, freeing, world};
 
 /// Starting a runtime costs what about a thousand short calls save. A program's first communicators
@@ -61,11 +62,18 @@ fn consider_starting(group: &Group, bytes: usize) -> Result<()> {
     let (Some((Some(share), _)), Some(world)) = (common, world::get()) else { return Ok(()) };
     STARTS.fetch_add(1, Relaxed);
     let (link, tag) = channel::open(group, world)?;
-    let options = SETTINGS.runtime_options().chunk_limit(share.chunk).as_guest();
+    let options = options().chunk_limit(share.chunk).as_guest();
     // SAFETY: the runtime is used as its group is, and keeps its tag.
     let runtime = unsafe { Communicator::from_link(link, &options) };
     // The other ranks have started theirs, and would wait for this one.
     let runtime = runtime.unwrap_or_else(|error| abort(&error.to_string()));
     group.started.replace(Some(Started::new(runtime, share, tag)));
     Ok(())
+}
+
+fn options() -> Options {
+    SETTINGS.domains.map_or_else(Options::default, |domains| {
+        let [numa, l3] = [SplitLevel::Numa, SplitLevel::L3].map(|it| domains[it as usize] as u32);
+        Options::default().domain(Domain { numa, l3 })
+    })
 }

@@ -5,23 +5,24 @@
 use std::ffi::{CStr, c_int};
 
 use mpi_sys::{self as ffi, MPI_Comm, MPI_Info};
+use rankplan_settings::SplitLevel;
 
 use crate::abi::{self, Owned, Result, check, is_null, output};
 use crate::members::{in_a_session, is_within};
-use crate::settings::{Level, SETTINGS};
+use crate::settings::SETTINGS;
 use crate::world;
 
 const RESOURCE: &CStr = c"mpi_hw_resource_type";
 
 /// Each level with Open MPI's number and name for it, and the other names that MPICH takes.
-const SPELLINGS: [(Level, c_int, &CStr, &[&str]); 7] = [
-    (Level::Numa, 7, c"numanode", &["numa"]),
-    (Level::Package, 6, c"socket", &["package"]),
-    (Level::L3, 5, c"l3cache", &["l3ucache", "l3dcache"]),
-    (Level::L2, 4, c"l2cache", &["l2ucache", "l2dcache"]),
-    (Level::L1, 3, c"l1cache", &["l1ucache", "l1dcache"]),
-    (Level::Core, 2, c"core", &["cpu"]),
-    (Level::Hwthread, 1, c"hwthread", &["pu"]),
+const SPELLINGS: [(SplitLevel, c_int, &CStr, &[&str]); 7] = [
+    (SplitLevel::Numa, 7, c"numanode", &["numa"]),
+    (SplitLevel::Package, 6, c"socket", &["package"]),
+    (SplitLevel::L3, 5, c"l3cache", &["l3ucache", "l3dcache"]),
+    (SplitLevel::L2, 4, c"l2cache", &["l2ucache", "l2dcache"]),
+    (SplitLevel::L1, 3, c"l1cache", &["l1ucache", "l1dcache"]),
+    (SplitLevel::Core, 2, c"core", &["cpu"]),
+    (SplitLevel::Hwthread, 1, c"hwthread", &["pu"]),
 ];
 
 /// `MPI_COMM_TYPE_HW_UNGUIDED` and `_GUIDED` are not in the header of Open MPI 4, whose build of this
@@ -39,7 +40,7 @@ pub struct Split {
 
 #[derive(Clone, Copy)]
 enum Request {
-    At(Level),
+    At(SplitLevel),
     Unguided,
 }
 
@@ -160,7 +161,7 @@ fn were_started_together(comm: MPI_Comm) -> Result<bool> {
     }
 }
 
-fn level_named(name: &str) -> Option<Level> {
+fn level_named(name: &str) -> Option<SplitLevel> {
     let name = name.to_ascii_lowercase();
     let name = name.strip_prefix("hwloc://").filter(|_| !cfg!(open_mpi)).unwrap_or(&name);
     let found = SPELLINGS.iter().find(|(_, _, own, others)| {

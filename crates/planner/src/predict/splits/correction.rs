@@ -18,9 +18,6 @@ pub struct Correction<'a> {
 }
 
 impl Correction<'_> {
-    /// In the order in which the library reads them.
-    pub const LEVELS: [Level; 7] = UNGUIDED;
-
     /// Whether the library makes the split at this level itself, which it does only if it must.
     pub fn applies(&self, level: Level) -> bool {
         let objects = self.topology.objects(level);
@@ -51,7 +48,7 @@ impl Correction<'_> {
     }
 
     pub(super) fn unguided(&self, ranks: usize) -> Option<Vec<Communicator>> {
-        let mut splits = Self::LEVELS.into_iter().map(|level| self.at_level(level, ranks));
+        let mut splits = UNGUIDED.into_iter().map(|level| self.at_level(level, ranks));
         splits.find(|split| !split.iter().all_equal())
     }
 }

@@ -80,7 +80,7 @@ impl Stack {
             (Split::At(Level::Node), _) => whole_node(),
             (Split::Unguided, _) if nodes > 1 => whole_node(),
             (Split::At(level), _) if corrects(level) => correction.at_level(level, ranks),
-            (Split::Unguided, Library::OpenMpi) if Correction::LEVELS.into_iter().any(corrects) => {
+            (Split::Unguided, Library::OpenMpi) if open_mpi::UNGUIDED.into_iter().any(corrects) => {
                 correction.unguided(ranks).unwrap_or_else(null)
             }
             (Split::At(level), Library::OpenMpi) => open_mpi::guided(node, level, self.is_blind()),

@@ -1,7 +1,6 @@
 //! What `run` tells every rank's shim. Its size depends on the layouts, not on the job.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::io::{self, Write};
 
 use itertools::Itertools;
@@ -10,15 +9,16 @@ use rankplan_emit::{
     needs_rendezvous, rank_setups,
 };
 use rankplan_model::cpuset::CpuSet;
-use rankplan_model::finding::{Code, Finding};
+use rankplan_model::finding::Finding;
 use rankplan_model::job::{GpuVisibility, Job, MemoryPolicy};
 use rankplan_model::plan::BindingLookup;
-use rankplan_model::prose::listed;
 use rankplan_model::release::Launcher;
+use rankplan_settings::Version;
 use serde::{Deserialize, Serialize};
 
 use super::rank_gpus;
 use super::rendezvous::Rendezvous;
+use super::user_variables::{conflict, users_value};
 use crate::packed;
 
 /// In a larger job, only every so many ranks report that they started.
@@ -35,7 +35,8 @@ pub enum OnMismatch {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Orders {
+#[serde(deny_unknown_fields)]
+pub struct ShimConfig {
     pub rank_variable: String,
     pub bind: bool,
     /// srun ignores its masks at a site without Slurm's affinity plugin.
@@ -50,7 +51,7 @@ pub struct Orders {
     pub rendezvous: Option<Rendezvous>,
     pub library: Option<PreloadLibrary>,
     pub bindings: BindingLookup,
-    pub ranks: Vec<RankOrders>,
+    pub ranks: Vec<RankConfig>,
     /// The job's variables that only the launcher was to do without.
     pub restored: Vec<(String, String)>,
     /// Each variable's one value for all ranks, or its value for each; empty means not set.
@@ -61,7 +62,7 @@ pub struct Orders {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct RankOrders {
+pub struct RankConfig {
     pub cpus: CpuSet,
     pub program: usize,
     pub machine: usize,
@@ -70,10 +71,12 @@ pub struct RankOrders {
     pub gpus: Option<GpuSetup>,
 }
 
-impl Orders {
-    pub const VARIABLE: &str = "RANKPLAN_ORDERS";
+impl ShimConfig {
+    pub const VARIABLE: &str = "RANKPLAN_SHIM_CONFIG";
+    /// A node may have another release at the path of this one.
+    pub const VERSION: Version = Version(2);
 
-    /// The orders, and a warning for each variable in which the user overrules the plan.
+    /// The settings, and a warning for each variable in which the user overrules the plan.
     pub fn new(
         target: &Target,
         job: &Job,
@@ -114,10 +117,10 @@ impl Orders {
             .flat_map(|layout| (0..layout.ranks.len()).map(|local| (layout.machine, local == 0)));
         let ranks = setups.into_iter().zip(seats).map(|(rank, (machine, is_first_on_node))| {
             let RankSetup { cpus, program, gpus, memory_nodes, .. } = rank;
-            RankOrders { cpus, program, machine, is_first_on_node, memory_nodes, gpus }
+            RankConfig { cpus, program, machine, is_first_on_node, memory_nodes, gpus }
         });
         let machines = plan.machines.iter().zip(is_proven);
-        let orders = Self {
+        let config = Self {
             rank_variable: line.rank_variable.to_owned(),
             bind: line.ranks_bind_themselves,
             may_be_left_unbound: target.launcher == Launcher::Srun,
@@ -136,7 +139,7 @@ impl Orders {
                 .map(|(machine, proven)| (!proven).then(|| packed::pack(machine)))
                 .collect(),
         };
-        (orders, conflicts)
+        (config, conflicts)
     }
 
     /// The variables of the rank at `place` in [`Self::ranks`], but for those of its GPUs.
@@ -153,7 +156,7 @@ impl Orders {
             out,
             "\n# Before the program, each rank {action} these CPUs, and sets these variables:"
         )?;
-        for (place, RankOrders { cpus, memory_nodes: memory, gpus, .. }) in
+        for (place, RankConfig { cpus, memory_nodes: memory, gpus, .. }) in
             self.ranks.iter().enumerate()
         {
             let variables =
@@ -173,22 +176,4 @@ impl Orders {
         let mut entries = self.library.iter().flat_map(PreloadLibrary::entries);
         entries.try_for_each(|(name, entry)| writeln!(out, "# It puts {entry} first in {name}."))
     }
-}
-
-pub fn users_value(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-/// A warning if the user's `own` value is not what every rank would get.
-pub fn conflict<'a>(
-    name: &str,
-    own: &str,
-    planned: impl IntoIterator<Item = &'a str>,
-) -> Option<Finding> {
-    let planned = planned.into_iter().unique().collect_vec();
-    planned.iter().any(|value| *value != own).then(|| {
-        let planned = listed(planned.iter().filter(|value| !value.is_empty()), 4);
-        let message = format!("{name} is set to `{own}`, which wins over the plan's {planned}");
-        Code::EnvConflict.warning(message).advice(format!("unset {name}"))
-    })
 }
