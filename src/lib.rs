@@ -4,6 +4,7 @@
 //! `docs/architecture.md` describes the crates.
 
 mod cli;
+mod flags;
 mod packed;
 mod run;
 mod system;
@@ -14,6 +15,7 @@ pub use cli::main;
 /// What `rankplan-mpi` shares with `rankplan`. This is no interface: it changes with any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::flags::choice;
     pub use crate::system::affinity;
     pub use crate::workload::{Workload, WorkloadError};
 }

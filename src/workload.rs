@@ -2,7 +2,7 @@
 
 use std::num::NonZero;
 
-use rankplan_model::job::{FlagError, Flags, JobOptions, WorkOptions};
+use rankplan_model::job::WorkOptions;
 use rankplan_model::plan::Plan;
 use rankplan_model::release::Launcher;
 use rankplan_settings::Version;
@@ -16,8 +16,8 @@ pub struct Workload {
     pub launcher: Launcher,
     /// The preload library makes the splits.
     pub preload: bool,
-    /// The job's flags, as command-line words.
-    pub job: Vec<String>,
+    /// What the job says that its program does.
+    pub work: WorkOptions,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -26,8 +26,6 @@ pub enum WorkloadError {
     Missing,
     #[error(transparent)]
     Foreign(PackedError),
-    #[error("the job is not from this release of rankplan: {0}")]
-    Flags(#[from] FlagError),
 }
 
 impl Workload {
@@ -37,11 +35,6 @@ impl Workload {
 
     pub fn variables(&self) -> Vec<(String, String)> {
         packed::variables(Self::VARIABLE, Self::VERSION, self)
-    }
-
-    /// What the job says that its program does.
-    pub fn work(&self) -> Result<WorkOptions, WorkloadError> {
-        Ok(JobOptions::from_words(&self.job)?.work)
     }
 
     /// One for each core that the plan gives the rank.

@@ -15,6 +15,7 @@ use serde::Serialize;
 
 use super::output::{self, ReportFormat as Format, Strictness};
 use super::{Error, plan};
+use crate::flags::{AsFlags, choice};
 use crate::system::RealSystem;
 
 #[derive(clap::Args, Debug)]
@@ -71,7 +72,8 @@ pub struct Args {
     slurm: Vec<SlurmVersion>,
 
     /// Whose mpiexec it is, where the line does not tell
-    #[arg(long, ignore_case = true, help_heading = "Surroundings")]
+    #[arg(long, ignore_case = true, value_parser = choice::<Launcher>())]
+    #[arg(help_heading = "Surroundings")]
     launcher: Option<Launcher>,
 
     /// A variable that is set outside the input; repeat for each
@@ -79,7 +81,7 @@ pub struct Args {
     env: Vec<(String, String)>,
 
     #[command(flatten)]
-    work: WorkOptions,
+    work: AsFlags<WorkOptions>,
 
     /// Report only the launch on this line
     #[arg(long, value_name = "N", help_heading = "Output")]
@@ -183,7 +185,7 @@ impl Args {
             node,
             launch,
             site: self.site.clone(),
-            work: self.work.clone(),
+            work: self.work.0.clone(),
             ..JobOptions::default()
         }
     }

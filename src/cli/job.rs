@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use rankplan_emit::Hosts;
-use rankplan_model::job::{Flags, JobOptions, NodeOptions, read_job_file};
+use rankplan_model::job::{Flags, JobOptions, NodeOptions, Options, read_job_file};
 use rankplan_model::plan::{Plan, SavedPlan};
 use rankplan_model::system::System;
-use rankplan_planner::Planner;
-use rankplan_planner::Subject;
+use rankplan_planner::{Planner, Subject};
 
 use super::Error;
 use super::saved::Origin;
+use crate::flags::AsFlags;
 use crate::system::RealSystem;
 
 #[derive(clap::Args, Clone, Debug)]
@@ -24,7 +24,7 @@ pub struct JobArgs {
     plan: Option<PathBuf>,
 
     #[command(flatten)]
-    options: JobOptions,
+    options: AsFlags<JobOptions>,
 }
 
 /// A job that has been read, and not planned yet.
@@ -37,29 +37,34 @@ pub struct Request {
 
 impl JobArgs {
     pub fn read(&self) -> Result<Request, Error> {
-        let mut options = self.options.clone();
+        let mut options = self.options.0.clone();
         if let Some(path) = &self.job {
-            options = options.or(&read_job_file(&RealSystem, path)?)?;
+            options = options.or(read_job_file(&RealSystem, path)?);
         }
         let Some(path) = &self.plan else {
             let planner = planner(&options)?;
             return Ok(Request { planner, options, saved: None, origin: None });
         };
-        if let Some(flag) = placement_flags(&options).to_words().into_iter().next() {
-            return Err(Error::ChangesSavedPlan(flag));
+        if let Some(key) = placement_options(&options).given().first() {
+            return Err(Error::ChangesSavedPlan(key.flag()));
         }
         let saved = SavedPlan::read(&RealSystem, path)?;
         let given = options.node.clone();
-        options = options.or(&JobOptions::from_words(&saved.job)?)?;
+        let then = JobOptions::from_words(&saved.job)
+            .map_err(|cause| Error::SavedJob { path: path.clone(), cause })?;
+        options = options.or(then.clone());
         let mut planner = planner(&options)?;
-        let origin = Origin::restore(&saved, path, &given, &mut planner)?;
+        let origin = Origin::restore(&saved, then, path, &given, &mut planner)?;
         // Fixes plan again, and the file that the machine was read from may be gone. Hosts of
         // several kinds need the site to tell them apart.
         if saved.plan.machines.len() == 1
             || !options.node_group.is_empty()
             || planner.site.is_none()
         {
-            options.node.topology = Some(path.to_string_lossy().into_owned());
+            let source = options.node.topology.insert(path.to_string_lossy().into_owned());
+            if let Some(machine) = saved.plan.machines.first() {
+                planner.remember_machine(source, machine.topology.clone());
+            }
         }
         origin.settle_partition(&given, &mut options, &planner)?;
         Ok(Request { planner, options, saved: Some(saved.plan), origin: Some(origin) })
@@ -67,7 +72,7 @@ impl JobArgs {
 
     /// The `-p` of the command line itself.
     pub fn partition(&self) -> Option<&str> {
-        self.options.node.partition.as_deref()
+        self.options.0.node.partition.as_deref()
     }
 }
 
@@ -78,7 +83,7 @@ fn planner(options: &JobOptions) -> Result<Planner<'static>, Error> {
 }
 
 /// The options that decide the binding.
-fn placement_flags(options: &JobOptions) -> JobOptions {
+fn placement_options(options: &JobOptions) -> JobOptions {
     let node =
         NodeOptions { partition: None, nodelist: None, hostfile: None, ..options.node.clone() };
     let JobOptions { ranks, rankfile, program, node_group, .. } = options.clone();

@@ -26,7 +26,7 @@ use clap::{Parser, Subcommand};
 use rankplan_emit::HeaderError;
 use rankplan_model::files::ReadError;
 use rankplan_model::finding::Severity;
-use rankplan_model::job::{FlagError, JobFileError, normalise_spellings};
+use rankplan_model::job::{JobFileError, OptionError, normalise_spellings};
 use rankplan_model::plan::SavedPlanError;
 use rankplan_model::prose::{UnknownName, count};
 use rankplan_planner::PlanningError;
@@ -88,8 +88,8 @@ enum Error {
     JobFile(#[from] JobFileError),
     #[error(transparent)]
     SavedPlan(#[from] SavedPlanError),
-    #[error(transparent)]
-    Flags(#[from] FlagError),
+    #[error("the job in {}: {cause}", path.display())]
+    SavedJob { path: std::path::PathBuf, cause: OptionError },
     #[error(transparent)]
     Launch(#[from] LaunchError),
     #[error(transparent)]

@@ -4,7 +4,6 @@ use std::process::ExitCode;
 
 use rankplan_emit::{Header, Hosts, PreloadLibrary, Target};
 use rankplan_model::finding::Finding;
-use rankplan_model::job::{Flags, JobOptions};
 use rankplan_model::release::{Launcher, Mpi};
 use rankplan_planner::PlanningError;
 use rankplan_planner::Subject;
@@ -137,9 +136,9 @@ impl Args {
     fn payload(&self, subject: &Subject, target: &Target) -> Result<Payload, Error> {
         let Target { plan, launcher, .. } = *target;
         // The nodes may not see the framework's configuration, so what it said is written out.
-        let job = JobOptions { work: subject.job.work.clone(), ..JobOptions::default() };
+        let work = subject.job.work.clone();
         let preload = subject.job.options.launch.preloads();
-        let workload = Workload { plan: plan.clone(), launcher, preload, job: job.to_words() };
+        let workload = Workload { plan: plan.clone(), launcher, preload, work };
         if self.command.is_empty() {
             return Ok(Payload::runtime(&workload, self.dry_run)?);
         }

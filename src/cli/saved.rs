@@ -4,13 +4,12 @@ use std::path::Path;
 
 use itertools::Itertools;
 use rankplan_model::cpuset::CpuSet;
-use rankplan_model::job::{Flags, Job, JobOptions, NodeOptions, Partition, Site};
+use rankplan_model::job::{Job, JobOptions, NodeOptions, Partition, Site};
 use rankplan_model::level::Level;
 use rankplan_model::plan::{Plan, SavedPlan};
 use rankplan_model::prose::count;
 use rankplan_model::topology::Topology;
-use rankplan_planner::Subject;
-use rankplan_planner::{Planner, PlanningError};
+use rankplan_planner::{Planner, PlanningError, Subject};
 
 use super::Error;
 use crate::system::RealSystem;
@@ -26,9 +25,11 @@ pub struct Origin {
 }
 
 impl Origin {
-    /// Gives `planner` the saved site, unless it has one. `given` is what the call says of nodes.
+    /// Gives `planner` the saved site, unless it has one. `then` is the saved job, and `given` is
+    /// what the call says of nodes.
     pub fn restore(
         saved: &SavedPlan,
+        then: JobOptions,
         path: &Path,
         given: &NodeOptions,
         planner: &mut Planner,
@@ -36,12 +37,12 @@ impl Origin {
         let site = saved.site.clone().map(|profile| Site::from_profile(&RealSystem, profile, path));
         let site = site.transpose().map_err(PlanningError::from)?;
         let mut partitions = Vec::new();
-        let then = JobOptions::from_words(&saved.job)?;
         let is_aimed = |node: &NodeOptions| node.partition.is_some() || node.lists_hosts();
-        let was_aimed = then.node_group.iter().map(|it| &it.0).chain([&then.node]).any(is_aimed);
+        let was_aimed = then.node_group.iter().chain([&then.node]).any(is_aimed);
         if let Some(site) = &site {
-            let job = Job::resolve(&RealSystem, then, Some(site), None);
-            let groups = job.map_err(PlanningError::from)?.groups;
+            let inputs = planner.loader.load(then).map_err(PlanningError::from)?;
+            let groups =
+                Job::resolve(inputs, Some(site), None).map_err(PlanningError::from)?.groups;
             partitions.extend(groups.into_iter().filter_map(|group| group.partition));
         }
         let is_same_site = planner.site.is_none();
@@ -69,7 +70,7 @@ impl Origin {
             || given.lists_hosts() && has_left(planner.resolve(options.clone())?)
         {
             options.node.partition.clone_from(&given.partition);
-            options.node_group.iter_mut().for_each(|group| group.0.partition = None);
+            options.node_group.iter_mut().for_each(|group| group.partition = None);
         } else if let [then] = self.partitions.as_slice()
             && !options.node.lists_hosts()
             && planner.site.as_ref().is_some_and(|site| site.partitions.contains_key(&then.name))

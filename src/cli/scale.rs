@@ -24,7 +24,7 @@ const COLUMNS: [&str; 10] = [
 
 #[derive(clap::Args, Debug)]
 #[command(mut_arg("nodes", |single| single.short(None).long("most-nodes").hide(true)))]
-#[command(mut_arg("node_group", |groups| groups.hide(true)), mut_arg("rankfile", |file| file.hide(true)))]
+#[command(mut_arg("node-group", |groups| groups.hide(true)), mut_arg("rankfile", |file| file.hide(true)))]
 pub struct Args {
     /// The node counts to try, such as 1-128 or 1,2,4,8 [default: from 1 to the job's, else the partition's, else 64]
     #[arg(short = 'N', long = "nodes", value_name = "COUNTS")]

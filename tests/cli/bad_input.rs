@@ -25,7 +25,7 @@ fn contradictory_counts_are_refused() {
         ("-N 3 -w a,b", "lists only 2"),
         ("-n 40 -ppn 16 -w a,b", "more than the 32"),
         ("-c 2 --cpus-per-task 4", "cannot be used with"),
-        ("-n 0", "1..=100000000"),
+        ("-n 0", "from 1 to 100000000"),
         ("-N 4000000 -ppn 48", "limit"),
         ("--map l4:2", "unknown level `l4`"),
         ("--reserve 48", "CPUs 48"),

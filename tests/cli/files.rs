@@ -139,6 +139,34 @@ fn a_saved_plan_needs_none_of_the_files_it_was_made_from() {
 }
 
 #[test]
+fn a_saved_plan_with_one_node_group_opens() {
+    let sandbox = Sandbox::new();
+    sandbox.run("plan --node-group '--topology genoa-2x24 -N 2' -ppn 2 --save plan.json");
+    assert_eq!(sandbox.column("plan --plan plan.json", "cpus"), "0-23 24-47 0-23 24-47");
+}
+
+#[test]
+fn an_input_from_a_pipe_gives_the_same_fixes_as_a_file() {
+    let crowded = format!("{GENOA} -ppn 16 -c 3");
+    let sandbox = Sandbox::new()
+        .file("hosts", "a\nb\n")
+        .file("ranks", "rank 0=a slot=6-8\nrank 1=a slot=9-11\n")
+        .file("config", r#"{"train_batch_size": 100}"#);
+    sandbox.run(&format!("plan {crowded} --save saved"));
+    for (flags, file) in [
+        (format!("{crowded} --hostfile"), "hosts"),
+        (format!("{GENOA} --rankfile"), "ranks"),
+        (format!("{crowded} --framework-config"), "config"),
+        ("--plan".to_owned(), "saved"),
+    ] {
+        let from_file = sandbox.shell(&format!("rankplan plan {flags} /dev/stdin < {file}"));
+        assert!(from_file.stdout.contains("rankplan plan --topology"), "{from_file:?}");
+        let from_pipe = sandbox.shell(&format!("cat {file} | rankplan plan {flags} /dev/stdin"));
+        assert_eq!(from_pipe, from_file);
+    }
+}
+
+#[test]
 fn a_plan_of_format_version_1_opens() {
     let sandbox = Sandbox::new().file("plan.json", include_str!("plan-v1.json"));
     assert_eq!(sandbox.column("plan --plan plan.json", "cpus"), "1,9 5,13 6,14 1,9");

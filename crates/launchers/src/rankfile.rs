@@ -9,11 +9,10 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use rankplan_model::cpuset::{Cpu, CpuSet, ListError, SlotSet};
-use rankplan_model::files::{self, ReadError};
+use rankplan_model::files::ReadError;
 use rankplan_model::hostlist::{Host, HostError};
 use rankplan_model::job::{MAX_NODES, Unit};
 use rankplan_model::plan::{Binding, Layout, Machine, Misfit, Plan, RankOrder};
-use rankplan_model::system::System;
 use rankplan_model::topology::Topology;
 
 #[derive(Debug, thiserror::Error)]
@@ -68,14 +67,10 @@ pub struct Rankfile {
 }
 
 impl Rankfile {
-    /// Reads the first `ranks` ranks, or all.
-    pub fn read(
-        system: &dyn System,
-        path: &Path,
-        ranks: Option<u32>,
-    ) -> Result<Self, RankfileError> {
+    /// The first `ranks` ranks, or all, of the `text` of the file at `path`.
+    pub fn parse(text: &str, path: &Path, ranks: Option<u32>) -> Result<Self, RankfileError> {
         let mut lines = BTreeMap::new();
-        for (line, text) in (1..).zip(files::read_list(system, path)?.lines()) {
+        for (line, text) in (1..).zip(text.lines()) {
             let wrong = |cause| RankfileError::Line { path: path.into(), line, cause };
             if let Some((rank, entry)) = parse_line(text).map_err(wrong)?
                 && lines.insert(rank, entry).is_some()

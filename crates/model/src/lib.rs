@@ -8,12 +8,14 @@
     allow(clippy::disallowed_methods, clippy::disallowed_types, clippy::disallowed_macros)
 )]
 
+pub mod choice;
 pub mod cpuset;
 pub mod files;
 pub mod finding;
 pub mod hostlist;
 pub mod job;
 pub mod level;
+pub mod once;
 pub mod plan;
 pub mod prose;
 pub mod quoting;

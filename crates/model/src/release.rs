@@ -161,13 +161,22 @@ impl fmt::Display for Mpi {
 
 /// The program that starts the ranks.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize, strum::Display,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    strum::EnumMessage,
+    strum::VariantArray,
+    Serialize,
+    Deserialize,
+    strum::Display,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Launcher {
     /// The MPI's own: Open MPI's mpirun, or MPICH's Hydra
-    #[value(alias = "mpiexec")]
+    #[strum(to_string = "mpirun", serialize = "mpiexec")]
     Mpirun,
     /// Slurm's srun
     Srun,

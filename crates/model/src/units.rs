@@ -55,8 +55,14 @@ impl fmt::Display for Bytes {
 }
 
 /// A large number, as model sizes are written: `125M`, `7B`, `1.3e9`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Count(pub u64);
+
+impl fmt::Display for Count {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
 
 impl FromStr for Count {
     type Err = UnitError;

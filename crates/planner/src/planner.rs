@@ -1,6 +1,6 @@
 //! From options to a plan: reads what the options name, and runs placement or import.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -9,15 +9,18 @@ use itertools::Itertools;
 use rankplan_launchers::installed;
 use rankplan_launchers::rankfile::{Rankfile, RankfileError};
 use rankplan_model::cpuset::CpuSet;
+use rankplan_model::files;
 use rankplan_model::finding::Finding;
-use rankplan_model::hostlist::{self, Host};
+use rankplan_model::hostlist::Host;
 use rankplan_model::job::{
-    Allocation, Flags, HostsError, Job, JobError, JobOptions, NodeOptions, Site, SiteError,
+    Allocation, HostsError, InputError, Job, JobError, JobOptions, Loader, NodeOptions, Site,
+    SiteError,
 };
-use rankplan_model::plan::{Machine, Misfit, Plan, SavedPlan};
+use rankplan_model::once::OncePer;
+use rankplan_model::plan::{Machine, Misfit, Plan};
 use rankplan_model::release::{Launcher, Library, Mpi};
 use rankplan_model::system::System;
-use rankplan_model::topology::{self, Numbering, TopologyError};
+use rankplan_model::topology::{self, Numbering, Topology, TopologyError};
 
 use crate::place::{self, PlaceError, RequestError};
 use crate::predict::messages::Carrier;
@@ -31,6 +34,8 @@ pub enum PlanningError {
     Site(#[from] SiteError),
     #[error(transparent)]
     Hosts(#[from] HostsError),
+    #[error(transparent)]
+    Input(#[from] InputError),
     #[error(transparent)]
     Job(#[from] JobError),
     #[error(transparent)]
@@ -55,11 +60,14 @@ pub struct Planner<'a> {
     pub system: &'a dyn System,
     pub site: Option<Site>,
     pub allocation: Option<Allocation>,
+    pub loader: Loader<'a>,
     launcher_path: Option<PathBuf>,
     /// Asking a launcher for its version takes longer than planning, so it waits until it is needed.
     mpi_on_path: OnceCell<Option<Mpi>>,
     /// By `--topology`; this host has none.
-    machines: RefCell<HashMap<Option<String>, Rc<Machine>>>,
+    machines: OncePer<Option<String>, Rc<Machine>>,
+    /// As text, since each job takes its own number of ranks from one.
+    rankfiles: OncePer<PathBuf, Rc<str>>,
 }
 
 impl<'a> Planner<'a> {
@@ -69,33 +77,18 @@ impl<'a> Planner<'a> {
             system,
             site: site.map(|path| Site::read(system, &path)).transpose()?,
             allocation: Allocation::current(system)?,
+            loader: Loader::new(system),
             launcher_path: options.launch.launcher_path.clone(),
             mpi_on_path: OnceCell::new(),
-            machines: RefCell::default(),
+            machines: OncePer::default(),
+            rankfiles: OncePer::default(),
         })
     }
 
     /// The machine that `options` name, with only the CPUs that they allow.
     pub fn machine(&self, options: &NodeOptions) -> Result<Rc<Machine>, PlanningError> {
         let source = &options.topology;
-        let known = self.machines.borrow().get(source).cloned();
-        let mut whole = match known {
-            Some(machine) => machine,
-            None => Rc::new(match source.as_deref() {
-                Some("-") => Machine {
-                    name: "standard input".into(),
-                    topology: topology::load(self.system, "-")?,
-                },
-                Some(name) => {
-                    Machine { name: name.into(), topology: topology::load(self.system, name)? }
-                }
-                None => Machine {
-                    name: Machine::THIS_HOST.into(),
-                    topology: topology::this_host(self.system)?,
-                },
-            }),
-        };
-        self.machines.borrow_mut().insert(source.clone(), whole.clone());
+        let mut whole = self.machines.get(source, || self.read_machine(source.as_deref()))?;
         if options.rank_cpus.is_some() && whole.topology.numbering == Numbering::Logical {
             Rc::make_mut(&mut whole).topology.numbering = Numbering::Overruled;
         }
@@ -105,6 +98,26 @@ impl<'a> Planner<'a> {
             return Err(PlanningError::NothingAllowed { allowed: allowed.clone(), machine: name });
         }
         Ok(Rc::new(Machine { name, topology }))
+    }
+
+    fn read_machine(&self, source: Option<&str>) -> Result<Rc<Machine>, TopologyError> {
+        let (name, topology) = match source {
+            Some("-") => ("standard input", topology::load(self.system, "-")?),
+            Some(name) => (name, topology::load(self.system, name)?),
+            None => (Machine::THIS_HOST, topology::this_host(self.system)?),
+        };
+        Ok(Rc::new(Machine { name: name.into(), topology }))
+    }
+
+    /// For a caller that has already read the file that `--topology source` names.
+    pub fn remember_machine(&self, source: &str, topology: Topology) {
+        self.machines.set(Some(source.into()), Rc::new(Machine { name: source.into(), topology }));
+    }
+
+    fn rankfile(&self, path: &PathBuf, ranks: Option<u32>) -> Result<Rankfile, RankfileError> {
+        let text =
+            self.rankfiles.get(path, || files::read_list(self.system, path).map(Rc::from))?;
+        Rankfile::parse(&text, path, ranks)
     }
 
     pub fn mpi_on_path(&self) -> Option<Mpi> {
@@ -138,7 +151,7 @@ impl<'a> Planner<'a> {
     }
 
     pub fn resolve(&self, options: JobOptions) -> Result<Job, PlanningError> {
-        Ok(Job::resolve(self.system, options, self.site.as_ref(), self.allocation.as_ref())?)
+        Ok(Job::resolve(self.loader.load(options)?, self.site.as_ref(), self.allocation.as_ref())?)
     }
 
     pub fn plan(&self, options: JobOptions) -> Result<Subject, PlanningError> {
@@ -152,7 +165,7 @@ impl<'a> Planner<'a> {
     pub fn plan_on(&self, job: Job, machines: Vec<Rc<Machine>>) -> Result<Subject, PlanningError> {
         let (placed, named) = match &job.options.rankfile {
             Some(path) => {
-                let rankfile = Rankfile::read(self.system, path, job.ranks)?;
+                let rankfile = self.rankfile(path, job.ranks)?;
                 (
                     with_devices(rankfile.plan(&machines[0], job.groups[0].shape.unit), &job),
                     rankfile.hosts,
@@ -239,35 +252,5 @@ fn bind_hosts(job: &Job, plan: &Plan, named: Vec<Host>) -> Result<Vec<Host>, Pla
         None if hosts.len() == planned as usize => Ok(hosts),
         None if is_listed => Err(PlanningError::NodeCount { planned, given: hosts.len() }),
         None => Ok(Vec::new()),
-    }
-}
-
-impl Subject {
-    /// The plan with options that need no other file: what the site profile, a hostfile or a
-    /// rankfile said is written out.
-    pub fn to_saved(&self) -> Option<SavedPlan> {
-        let plan = self.plan()?.clone();
-        let mut options = self.job.options.clone();
-        if let [group] = self.job.groups.as_slice() {
-            options.node = group.options.clone();
-            // The site's default is no choice of the user's, and the saved site gives it again.
-            if self.job.options.node.partition.is_none() && !self.job.hosts_are_allocated {
-                options.node.partition = None;
-            }
-        }
-        (options.site, options.launch.mpi, options.work) =
-            (None, self.job.mpi, self.job.work.clone());
-        (options.node.hostfile, options.node.nodelist) = (None, None);
-        for group in &mut options.node_group {
-            (group.0.hostfile, group.0.nodelist) = (None, None);
-        }
-        for (machine, group) in options.node_group.iter_mut().enumerate() {
-            let runs = plan.nodes.iter().filter(|run| plan.layouts[run.layout].machine == machine);
-            group.0.nodes = Some(runs.map(|run| run.count).sum());
-        }
-        if !self.job.hosts_are_allocated && !self.hosts.is_empty() {
-            options.node.nodelist = Some(hostlist::compress(&self.hosts));
-        }
-        Some(SavedPlan::new(options.to_words(), plan))
     }
 }

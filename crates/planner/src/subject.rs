@@ -1,12 +1,12 @@
-//! What the checks look at.
+//! What the rules look at.
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use rankplan_model::hostlist::Host;
-use rankplan_model::job::{Job, Sharding};
+use rankplan_model::hostlist::{self, Host};
+use rankplan_model::job::{Flags, Job, Sharding};
 use rankplan_model::level::Split;
-use rankplan_model::plan::{Binding, Machine, Misfit, NodeKind, Plan};
+use rankplan_model::plan::{Binding, Machine, Misfit, NodeKind, Plan, SavedPlan};
 use rankplan_model::release::{Launcher, Library, Mpi};
 
 use crate::predict::batch::{Batch, Epoch};
@@ -124,5 +124,35 @@ impl Subject {
             (split, kind, result)
         };
         plan.kinds().into_iter().map(predict).collect()
+    }
+
+    /// The plan with options that need no other file: what the site profile, a hostfile or a
+    /// rankfile said is written out.
+    pub fn to_saved(&self) -> Option<SavedPlan> {
+        let plan = self.plan()?.clone();
+        let mut options = self.job.options.clone();
+        if let [group] = self.job.groups.as_slice() {
+            options.node = group.options.clone();
+            // A lone `--node-group` holds the count, and `-N` cannot stand beside it.
+            options.node.nodes.take_if(|_| !options.node_group.is_empty());
+            // The site's default is no choice of the user's, and the saved site gives it again.
+            if self.job.options.node.partition.is_none() && !self.job.hosts_are_allocated {
+                options.node.partition = None;
+            }
+        }
+        (options.site, options.launch.mpi, options.work) =
+            (None, self.job.mpi, self.job.work.clone());
+        (options.node.hostfile, options.node.nodelist) = (None, None);
+        for group in &mut options.node_group {
+            (group.hostfile, group.nodelist) = (None, None);
+        }
+        for (machine, group) in options.node_group.iter_mut().enumerate() {
+            let runs = plan.nodes.iter().filter(|run| plan.layouts[run.layout].machine == machine);
+            group.nodes = Some(runs.map(|run| run.count).sum());
+        }
+        if !self.job.hosts_are_allocated && !self.hosts.is_empty() {
+            options.node.nodelist = Some(hostlist::compress(&self.hosts));
+        }
+        Some(SavedPlan::new(options.to_words(), plan))
     }
 }

@@ -13,15 +13,15 @@ use crate::trial::{self, Call, Carrier, Exchange, Serialized, Step, StepShape, T
 use crate::{groups, observe, report, train};
 
 pub fn run(team: &mut Team, workload: &Workload) -> Result<bool> {
-    let (work, observation) = (workload.work()?, observe::this_rank(&team.mpi));
+    let (work, observation) = (&workload.work, observe::this_rank(&team.mpi));
     let groups = groups::exercise(team, &workload.plan)?;
     let calls = work.collective.iter().map(|&collective| time_collective(team, collective));
     let mut calls = calls.collect::<Result<Vec<_>>>()?;
-    calls.extend(time_step(team, &work, workload.threads_of(team.rank()))?);
+    calls.extend(time_step(team, work, workload.threads_of(team.rank()))?);
     let is_right = (team.runtime.gather_values(observation, 0)?)
         .is_none_or(|ranks| report::print(workload, &ranks, &groups, &calls));
 
-    let has_batch = Batch::of(&work, team.size() as u64).is_some();
+    let has_batch = Batch::of(work, team.size() as u64).is_some();
     let trains = work.parameters.is_none() && (has_batch || work.sharding.is_some());
     Ok((!trains || train::run(team, &train::Args::default(), Some(workload))?) && is_right)
 }

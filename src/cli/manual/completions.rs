@@ -8,7 +8,7 @@ use clap_complete::Shell;
 use itertools::Itertools;
 use rankplan_model::topology;
 
-use super::{assert_folder, command, text_of};
+use super::shared::{assert_folder, command, text_of};
 
 const LEVELS: [&str; 8] = ["node", "package", "numa", "l3", "l2", "core", "hwthread", "unguided"];
 

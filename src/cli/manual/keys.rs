@@ -1,18 +1,16 @@
 //! The keys of job files and site profiles.
 
-use std::any::TypeId;
-
-use clap::{Arg, ArgAction};
 use itertools::Itertools;
-use rankplan_model::job::{Flags, JobOptions, PARTITION_KEYS, SITE_KEYS};
+use rankplan_model::job::{Field, JobOptions, Key, Kind, Options, Partition, Site};
 use rankplan_testing::assert_generated;
 use serde_json::{Value, json};
 
-pub struct Key {
-    pub name: String,
+/// A key as the manual lists it.
+pub struct Entry {
+    pub name: &'static str,
     /// How the value is written, such as `N` or `true|false`.
     pub value: String,
-    pub about: String,
+    pub about: &'static str,
     /// The JSON types that it may have.
     pub types: Value,
 }
@@ -27,84 +25,47 @@ pub const SITE_PROFILE: &str = "A site profile is TOML that describes a cluster.
 `--site` or `RANKPLAN_SITE`, and `rankplan site` drafts one. Every key is optional. Each table \
 `[partitions.NAME]` describes one kind of node.";
 
-pub fn of_job() -> Vec<Key> {
-    let key = |arg: &Arg| {
-        let is_number = [TypeId::of::<u32>(), TypeId::of::<u64>()]
-            .iter()
-            .any(|&number| arg.get_value_parser().type_id() == number);
-        let choices = arg.get_possible_values().iter().map(|v| v.get_name().to_owned()).join("|");
-        let (value, types) = match arg.get_action() {
-            ArgAction::SetTrue => (SWITCH.to_owned(), json!("boolean")),
-            _ if is_number => ("N".to_owned(), json!("integer")),
-            _ if !choices.is_empty() => (choices, json!("string")),
-            _ => (
-                arg.get_value_names().unwrap()[0].to_string(),
-                json!(["string", "number", "array", "object"]),
-            ),
+pub fn of_job() -> Vec<Entry> {
+    let entry = |(key, field): (&'static Key, &dyn Field)| {
+        let (value, types) = match field.kind() {
+            Kind::Switch => (SWITCH.to_owned(), json!("boolean")),
+            Kind::Number => (key.value.to_owned(), json!("integer")),
+            Kind::Choice(choices) => (choices.iter().map(|it| it.name).join("|"), json!("string")),
+            Kind::Text | Kind::Path | Kind::Options => {
+                (key.value.to_owned(), json!(["string", "number", "array", "object"]))
+            }
         };
-        let (name, about) = (arg.get_long().unwrap().into(), arg.get_help().unwrap().to_string());
-        Key { name, value, about, types }
+        Entry { name: key.name, value, about: key.help, types }
     };
-    JobOptions::command().get_arguments().map(key).collect()
+    JobOptions::default().fields().into_iter().map(entry).collect()
 }
 
-pub fn of_site() -> Vec<Key> {
-    keys(&[
-        ("mpi", "NAME[@VERSION]", "The MPI that jobs use unless they say otherwise"),
-        ("slurm", "VERSION", "Slurm's release; with this key, scripts are written for Slurm"),
-        ("srun-mpi", "PLUGIN", "The value for srun's --mpi, such as pmix or cray_shasta"),
-    ])
+/// Without `partitions`, whose keys have a section of their own.
+pub fn of_site() -> Vec<Entry> {
+    Site::keys().into_iter().filter(|key| key.name != "partitions").map(of_profile).collect()
 }
 
-pub fn of_partition() -> Vec<Key> {
-    keys(&[
-        ("default", SWITCH, "Jobs that name no partition go here"),
-        ("topology", "SOURCE", "As --topology; a path is relative to the profile"),
-        ("nodes", "LIST", "The hosts, such as e[1-3]; a job cannot have more"),
-        ("memory", "SIZE", "What a job can get on one node; a bare number is MiB, as in Slurm"),
-        ("max-time", "TIME", "The longest time limit, as Slurm writes it"),
-        ("reserve", "LIST|LEVEL:N", "Cores to leave unused, as --reserve; one value or an array"),
-        ("allowed-cpus", "LIST", "The only OS CPUs that jobs are granted, as --allowed-cpus"),
-        ("gpus", "N", "GPUs on each node, for a topology that shows none"),
-        ("gpu-types", "[NAME]", "The names that --gres=gpu:TYPE:N may use [default: any]"),
-        ("features", "[NAME]", "The names that --constraint may use [default: any]"),
-        (
-            "socket",
-            "LEVEL",
-            "What Slurm takes for a socket: l3 under l3cache_as_socket [default: package]",
-        ),
-        ("exclusive", SWITCH, "Every job gets whole nodes, as under OverSubscribe=EXCLUSIVE"),
-        ("allow-core-spec", SWITCH, "Jobs may use --core-spec, as under AllowSpecResourcesUsage"),
-    ])
+pub fn of_partition() -> Vec<Entry> {
+    Partition::keys().into_iter().map(of_profile).collect()
 }
 
-fn keys(rows: &[(&str, &str, &str)]) -> Vec<Key> {
-    let key = |&(name, value, about): &(&str, &str, &str)| {
-        let types = match value {
-            SWITCH => json!("boolean"),
-            "N" => json!("integer"),
-            "[NAME]" => json!("array"),
-            "SIZE" | "VERSION" => json!(["string", "number"]),
-            "LIST|LEVEL:N" => json!(["string", "array"]),
-            _ => json!("string"),
-        };
-        Key { name: name.into(), value: value.into(), about: about.into(), types }
+fn of_profile(key: &Key) -> Entry {
+    let types = match key.value {
+        SWITCH => json!("boolean"),
+        "N" => json!("integer"),
+        "[NAME]" => json!("array"),
+        "SIZE" | "VERSION" => json!(["string", "number"]),
+        "LIST|LEVEL:N" => json!(["string", "array"]),
+        _ => json!("string"),
     };
-    rows.iter().map(key).collect()
-}
-
-#[test]
-fn every_key_of_a_site_profile_is_described() {
-    let names = |keys: Vec<Key>| keys.into_iter().map(|key| key.name);
-    assert_eq!(names(of_site()).chain(["partitions".into()]).collect_vec(), SITE_KEYS);
-    assert_eq!(names(of_partition()).collect_vec(), PARTITION_KEYS);
+    Entry { name: key.name, value: key.value.into(), about: key.help, types }
 }
 
 #[test]
 fn the_reference_page_is_current() {
-    let table = |keys: Vec<Key>| {
-        let rows = keys.iter().map(|Key { name, value, about, .. }| {
-            let [value, about] = [value, about].map(|text| text.replace('|', "\\|"));
+    let table = |keys: Vec<Entry>| {
+        let rows = keys.iter().map(|Entry { name, value, about, .. }| {
+            let [value, about] = [value.as_str(), about].map(|text| text.replace('|', "\\|"));
             format!("| `{name}` | `{value}` | {about} |\n")
         });
         format!("| Key | Value | Meaning |\n|---|---|---|\n{}", rows.format(""))

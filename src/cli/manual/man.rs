@@ -6,8 +6,8 @@ use clap_mangen::Man;
 use itertools::Itertools;
 use roff::{Roff, bold, italic, roman};
 
-use super::keys::{self, Key};
-use super::{assert_folder, command, text_of};
+use super::keys::{self, Entry};
+use super::shared::{assert_folder, command, text_of};
 
 const SOURCE: &str = concat!("rankplan ", env!("CARGO_PKG_VERSION"));
 
@@ -85,7 +85,7 @@ fn file_page(
     name: &str,
     summary: &str,
     description: &str,
-    sections: &[(&str, Vec<Key>)],
+    sections: &[(&str, Vec<Entry>)],
     example: &str,
 ) -> (String, String) {
     let mut page = Roff::new();
@@ -95,8 +95,8 @@ fn file_page(
     for (title, keys) in sections {
         page.control("SH", [*title]);
         for key in keys {
-            page.control("TP", []).text([bold(&key.name), roman(" = "), italic(&key.value)]);
-            page.text([roman(&key.about)]);
+            page.control("TP", []).text([bold(key.name), roman(" = "), italic(&key.value)]);
+            page.text([roman(key.about)]);
         }
     }
     verbatim(page.control("SH", ["EXAMPLE"]), example);

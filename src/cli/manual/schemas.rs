@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use super::assert_folder;
-use super::keys::{self, Key};
+use super::keys::{self, Entry};
+use super::shared::assert_folder;
 use crate::cli::{check, plan, scale, splits};
 
 const DIALECT: &str = "https://json-schema.org/draft/2020-12/schema";
@@ -19,8 +19,9 @@ fn of_output<T: JsonSchema>(title: &str) -> Value {
     schema.into()
 }
 
-fn table(keys: Vec<Key>) -> Value {
-    let property = |key: Key| (key.name, json!({ "description": key.about, "type": key.types }));
+fn table(keys: Vec<Entry>) -> Value {
+    let property =
+        |key: Entry| (key.name.to_owned(), json!({ "description": key.about, "type": key.types }));
     json!({ "type": "object", "properties": Map::from_iter(keys.into_iter().map(property)) })
 }
 

@@ -104,7 +104,7 @@ impl Header {
         let Submission { kind, account, job_name, time } = submission;
         let flags = [("-t", time.is_some()), ("-A", account.is_some()), ("-J", job_name.is_some())];
         let flag = flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag));
-        let groups = job.options.node_group.iter().map(|group| &group.0);
+        let groups = job.options.node_group.iter();
         let names_partition = groups.chain([&job.options.node]).any(|n| n.partition.is_some());
         let kind = kind.unwrap_or(match launcher {
             Launcher::Srun => HeaderKind::Sbatch,

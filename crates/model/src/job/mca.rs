@@ -4,10 +4,9 @@ use std::fmt;
 use std::str::FromStr;
 
 use itertools::Itertools;
-use serde_with::SerializeDisplay;
 
 /// `coll=^han`.
-#[derive(Clone, Debug, PartialEq, Eq, SerializeDisplay)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mca {
     name: String,
     pub value: String,

@@ -5,12 +5,16 @@ mod collective;
 mod deepspeed;
 mod draft;
 mod file;
-mod flags;
 mod hosts;
+mod inputs;
+mod keys;
+mod limits;
 mod mca;
 mod options;
 mod request;
 mod site;
+#[cfg(test)]
+mod tests;
 mod values;
 mod work;
 
@@ -18,19 +22,17 @@ pub use allocation::{Allocation, Scheduler};
 pub use collective::{Collective, Element, Op};
 pub use draft::{SinfoError, SiteDraft};
 pub use file::{JobFileError, read_job_file};
-pub use flags::{FlagError, Flags, normalise_spellings};
 pub use hosts::{HostSlots, HostsError};
+pub use inputs::{InputError, JobInputs, Loader};
+pub use keys::{
+    BadValue, Field, Flags, Given, Key, Kind, OptionError, Options, normalise_spellings,
+};
+pub use limits::{MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE};
 pub use mca::Mca;
 pub use options::{JobOptions, LaunchOptions, NodeOptions};
 pub use request::{GpuRequest, Job, JobError, NodeGroup, Shape};
-pub use site::{PARTITION_KEYS, Partition, SITE_KEYS, Site, SiteError};
+pub use site::{Partition, Site, SiteError};
 pub use values::{
     GpuVisibility, Map, MemoryPolicy, Order, RankCpus, RankSize, Reserve, ThreadBinding, Unit,
 };
 pub use work::{Framework, Precision, Sharding, Trainer, WorkOptions};
-
-/// Ten times the ranks of the largest jobs.
-pub const MAX_RANKS: u32 = 100_000_000;
-/// Open MPI numbers the ranks of a node with 16 bits.
-pub const MAX_RANKS_PER_NODE: u32 = 65_535;
-pub const MAX_NODES: u32 = 4_000_000;

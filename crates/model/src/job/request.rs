@@ -5,27 +5,20 @@ use std::collections::{BTreeMap, HashSet};
 use itertools::Itertools;
 
 use super::allocation::Allocation;
-use super::deepspeed::{self, ConfigError};
-use super::flags::{FlagError, Flags};
-use super::hosts::{self, HostSlots, HostsError};
+use super::hosts::HostSlots;
+use super::inputs::JobInputs;
+use super::keys::Options;
 use super::options::{JobOptions, NodeOptions};
 use super::site::{Partition, Site, SiteError};
 use super::values::{GpuVisibility, Map, Order, RankCpus, RankSize, Reserve, Unit};
 use super::work::{Trainer, WorkOptions};
 use crate::hostlist::Host;
 use crate::release::Mpi;
-use crate::system::System;
 
 #[derive(Debug, thiserror::Error)]
 pub enum JobError {
     #[error(transparent)]
     Site(#[from] SiteError),
-    #[error(transparent)]
-    Hosts(#[from] HostsError),
-    #[error(transparent)]
-    Config(#[from] ConfigError),
-    #[error("--node-group: {0}")]
-    Group(#[from] FlagError),
     #[error("the job asks for {nodes} nodes but lists only {hosts}; list more hosts or lower -N")]
     TooFewHosts { nodes: u32, hosts: usize },
     #[error("{0} is in two node groups; give each group its own hosts")]
@@ -116,14 +109,12 @@ impl Shape {
 
 impl Job {
     pub fn resolve(
-        system: &dyn System,
-        options: JobOptions,
+        inputs: JobInputs,
         site: Option<&Site>,
         allocation: Option<&Allocation>,
     ) -> Result<Self, JobError> {
-        let listed = listed_hosts(system, &options.node)?;
-        let groups_list_hosts =
-            options.node_group.iter().any(|g| g.0.nodelist.is_some() || g.0.hostfile.is_some());
+        let JobInputs { options, hosts: listed, group_hosts, configured } = inputs;
+        let groups_list_hosts = options.node_group.iter().any(NodeOptions::lists_hosts);
         let allocation = allocation.filter(|_| listed.is_empty() && !groups_list_hosts);
         let hosts = allocation.map_or(listed, |allocation| allocation.hosts.clone());
         let granted = allocation.and_then(|allocation| allocation.partition.as_deref());
@@ -131,12 +122,12 @@ impl Job {
         let kinds = if options.node_group.is_empty() {
             by_partition(&options.node, hosts, site)
         } else {
-            by_node_group(system, &options, hosts)?
+            by_node_group(&options, group_hosts, hosts)
         };
         let groups =
             kinds.into_iter().map(|(node, hosts)| NodeGroup::resolve(node, hosts, site, granted));
         let mut job = Self {
-            work: deepspeed::complete(system, options.work.clone())?,
+            work: WorkOptions { framework_config: None, ..options.work.clone() }.or(configured),
             groups: groups.try_collect()?,
             ranks: options.ranks,
             mpi: options.launch.mpi.or(site.and_then(|site| site.mpi)),
@@ -166,7 +157,7 @@ impl Job {
     }
 
     pub fn needs_gpus(&self) -> bool {
-        self.options.program.iter().any(|program| program.0.gpus_per_rank.is_some())
+        self.options.program.iter().any(|program| program.gpus_per_rank.is_some())
             || self.groups.iter().any(|group| group.shape.gpus.is_some())
     }
 
@@ -226,12 +217,6 @@ impl Job {
     }
 }
 
-impl NodeOptions {
-    pub fn lists_hosts(&self) -> bool {
-        self.nodelist.is_some() || self.hostfile.is_some()
-    }
-}
-
 impl NodeGroup {
     fn resolve(
         options: NodeOptions,
@@ -261,35 +246,24 @@ impl NodeGroup {
     }
 }
 
-fn listed_hosts(system: &dyn System, options: &NodeOptions) -> Result<Vec<HostSlots>, HostsError> {
-    match (&options.nodelist, &options.hostfile) {
-        (Some(list), _) => hosts::from_list(list, "--nodelist"),
-        (None, Some(path)) => hosts::from_file(system, path),
-        (None, None) => Ok(Vec::new()),
-    }
-}
-
 type Kinds = Vec<(NodeOptions, Vec<HostSlots>)>;
 
-/// Each `--node-group` has its own hosts, or the next of the job's.
+/// Each `--node-group` has the hosts that it lists, or the next of the job's.
 fn by_node_group(
-    system: &dyn System,
     options: &JobOptions,
+    listed: Vec<Vec<HostSlots>>,
     hosts: Vec<HostSlots>,
-) -> Result<Kinds, JobError> {
+) -> Kinds {
     let shared = NodeOptions { nodelist: None, hostfile: None, ..options.node.clone() };
     let mut hosts = hosts.into_iter();
-    let mut kinds = Vec::new();
-    for group in &options.node_group {
-        let mut node = group.0.or(&shared)?;
-        let own = if node.lists_hosts() {
-            listed_hosts(system, &node)?
-        } else {
-            hosts.by_ref().take(*node.nodes.get_or_insert(1) as usize).collect()
-        };
-        kinds.push((node, own));
-    }
-    Ok(kinds)
+    let kind = |(group, mut own): (&NodeOptions, Vec<HostSlots>)| {
+        let mut node = group.clone().or(shared.clone());
+        if !node.lists_hosts() {
+            own = hosts.by_ref().take(*node.nodes.get_or_insert(1) as usize).collect();
+        }
+        (node, own)
+    };
+    options.node_group.iter().zip(listed).map(kind).collect()
 }
 
 /// Hosts that the site lists under different topologies are different kinds of node.

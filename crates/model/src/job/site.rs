@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_with::{DisplayFromStr, OneOrMany, PickFirst, serde_as};
 use toml::{Table, Value};
 
+use super::keys::{Key, described};
 use super::options::NodeOptions;
 use super::values::Reserve;
 use crate::cpuset::CpuSet;
@@ -33,74 +34,89 @@ pub enum SiteError {
     NoDefault { path: PathBuf, names: String },
 }
 
-#[serde_as]
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
-pub struct Site {
-    #[serde(skip)]
-    pub path: PathBuf,
-    /// For a saved plan: as the file has it, but with the whole path of each topology file.
-    #[serde(skip)]
-    pub profile: Table,
-    pub mpi: Option<Mpi>,
-    pub slurm: Option<SlurmVersion>,
-    /// The value for srun's `--mpi`, where Slurm's default does not start the site's MPI.
-    pub srun_mpi: Option<String>,
-    pub partitions: BTreeMap<String, Partition>,
-}
+described!(
+    #[derive(Clone, Debug, Default, Deserialize)]
+    #[serde(default, rename_all = "kebab-case")]
+    pub struct Site {
+        /// The MPI that jobs use unless they say otherwise
+        #[key("NAME[@VERSION]")]
+        pub mpi: Option<Mpi>,
+        /// Slurm's release; with this key, scripts are written for Slurm
+        #[key("VERSION")]
+        pub slurm: Option<SlurmVersion>,
+        /// The value for srun's --mpi, such as pmix or cray_shasta
+        #[key("PLUGIN")]
+        pub srun_mpi: Option<String>,
+        /// A table for each partition, under its name
+        #[key("TABLES")]
+        pub partitions: BTreeMap<String, Partition>,
 
-#[serde_as]
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
-pub struct Partition {
-    #[serde(skip)]
-    pub name: String,
-    pub default: bool,
-    pub topology: Option<String>,
-    /// `topology`, as it reads from any folder.
-    #[serde(skip)]
-    resolved_topology: Option<String>,
-    nodes: Option<String>,
-    /// `nodes`, expanded; empty when the profile does not list them.
-    #[serde(skip)]
-    pub hosts: Vec<Host>,
-    #[serde_as(as = "Option<PickFirst<(DisplayFromStr, serde_with::FromInto<u64>)>>")]
-    pub memory: Option<Mebibytes>,
-    pub max_time: Option<TimeLimit>,
-    #[serde_as(as = "OneOrMany<_>")]
-    pub reserve: Vec<Reserve>,
-    pub allowed_cpus: Option<CpuSet>,
-    /// GPUs on each node, for a topology that shows none.
-    pub gpus: Option<u32>,
-    /// The names that `--gres=gpu:TYPE:N` may use. Without the key, any passes.
-    pub gpu_types: Option<Vec<String>>,
-    /// The names that `--constraint` may use. Without the key, any passes.
-    pub features: Option<Vec<String>>,
-    /// What Slurm takes for a socket, as under `l3cache_as_socket`; the package without the key.
-    #[serde_as(as = "Option<DisplayFromStr>")]
-    pub socket: Option<Level>,
-    /// Every job gets whole nodes, as under Slurm's `OverSubscribe=EXCLUSIVE`.
-    pub exclusive: bool,
-    /// Jobs may choose their own specialised cores, as under `AllowSpecResourcesUsage`.
-    pub allow_core_spec: bool,
-}
+        #[serde(skip)]
+        pub path: PathBuf,
+        /// For a saved plan: as the file has it, but with the whole path of each topology file.
+        #[serde(skip)]
+        pub profile: Table,
+    }
+);
 
-pub const SITE_KEYS: [&str; 4] = ["mpi", "slurm", "srun-mpi", "partitions"];
-pub const PARTITION_KEYS: [&str; 13] = [
-    "default",
-    "topology",
-    "nodes",
-    "memory",
-    "max-time",
-    "reserve",
-    "allowed-cpus",
-    "gpus",
-    "gpu-types",
-    "features",
-    "socket",
-    "exclusive",
-    "allow-core-spec",
-];
+described!(
+    #[serde_as]
+    #[derive(Clone, Debug, Default, Deserialize)]
+    #[serde(default, rename_all = "kebab-case")]
+    pub struct Partition {
+        /// Jobs that name no partition go here
+        #[key("true|false")]
+        pub default: bool,
+        /// As --topology; a path is relative to the profile
+        #[key("SOURCE")]
+        pub topology: Option<String>,
+        /// The hosts, such as e[1-3]; a job cannot have more
+        #[key("LIST")]
+        nodes: Option<String>,
+        /// What a job can get on one node; a bare number is MiB, as in Slurm
+        #[key("SIZE")]
+        #[serde_as(as = "Option<PickFirst<(DisplayFromStr, serde_with::FromInto<u64>)>>")]
+        pub memory: Option<Mebibytes>,
+        /// The longest time limit, as Slurm writes it
+        #[key("TIME")]
+        pub max_time: Option<TimeLimit>,
+        /// Cores to leave unused, as --reserve; one value or an array
+        #[key("LIST|LEVEL:N")]
+        #[serde_as(as = "OneOrMany<_>")]
+        pub reserve: Vec<Reserve>,
+        /// The only OS CPUs that jobs are granted, as --allowed-cpus
+        #[key("LIST")]
+        pub allowed_cpus: Option<CpuSet>,
+        /// GPUs on each node, for a topology that shows none
+        #[key("N")]
+        pub gpus: Option<u32>,
+        /// The names that --gres=gpu:TYPE:N may use [default: any]
+        #[key("[NAME]")]
+        pub gpu_types: Option<Vec<String>>,
+        /// The names that --constraint may use [default: any]
+        #[key("[NAME]")]
+        pub features: Option<Vec<String>>,
+        /// What Slurm takes for a socket: l3 under l3cache_as_socket [default: package]
+        #[key("LEVEL")]
+        #[serde_as(as = "Option<DisplayFromStr>")]
+        pub socket: Option<Level>,
+        /// Every job gets whole nodes, as under OverSubscribe=EXCLUSIVE
+        #[key("true|false")]
+        pub exclusive: bool,
+        /// Jobs may use --core-spec, as under AllowSpecResourcesUsage
+        #[key("true|false")]
+        pub allow_core_spec: bool,
+
+        #[serde(skip)]
+        pub name: String,
+        /// `topology`, as it reads from any folder.
+        #[serde(skip)]
+        resolved_topology: Option<String>,
+        /// `nodes`, expanded; empty when the profile does not list them.
+        #[serde(skip)]
+        pub hosts: Vec<Host>,
+    }
+);
 
 impl Site {
     pub fn read(system: &dyn System, path: &Path) -> Result<Self, SiteError> {
@@ -240,14 +256,15 @@ fn topology_file(
 
 /// Gives every key its own spelling, whatever its letter case, and refuses unknown ones.
 fn respell(site: Table) -> Result<Table, UnknownName> {
-    fn keys(table: Table, known: &[&'static str]) -> Result<Table, UnknownName> {
-        let spelt = |key: &str| pick("key", &key.replace('_', "-"), known.iter().map(|&k| (k, k)));
+    fn keys(table: Table, known: &[&Key]) -> Result<Table, UnknownName> {
+        let spelt =
+            |key: &str| pick("key", &key.replace('_', "-"), known.iter().map(|k| (k.name, k.name)));
         table.into_iter().map(|(key, value)| Ok((spelt(&key)?.to_owned(), value))).collect()
     }
-    let mut site = keys(site, &SITE_KEYS)?;
+    let mut site = keys(site, &Site::keys())?;
     if let Some(Value::Table(partitions)) = site.get_mut("partitions") {
         for partition in partitions.iter_mut().filter_map(|(_, value)| value.as_table_mut()) {
-            *partition = keys(std::mem::take(partition), &PARTITION_KEYS)?;
+            *partition = keys(std::mem::take(partition), &Partition::keys())?;
         }
     }
     // `slurm = 24.11` is a number to TOML.

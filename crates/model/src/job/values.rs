@@ -1,11 +1,12 @@
-//! The values that job flags take.
+//! The values that the options of a job take.
 
 use std::fmt;
 use std::str::FromStr;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use serde_with::{DeserializeFromStr, SerializeDisplay};
+use serde_with::DeserializeFromStr;
+use strum::{EnumMessage, VariantArray};
 
 use crate::cpuset::{CpuSet, ListError};
 use crate::level::Level;
@@ -28,7 +29,7 @@ pub enum ValueError {
 }
 
 /// How many units a rank gets.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, SerializeDisplay)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum RankSize {
     Exactly(u32),
     /// The largest equal size that has a clean layout.
@@ -91,7 +92,7 @@ impl Unit {
 }
 
 /// Ranks in each domain of a level, repeated across the node: `l3:3/3/2`.
-#[derive(Clone, Debug, PartialEq, Eq, SerializeDisplay)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Map {
     pub level: Level,
     pub counts: Vec<u16>,
@@ -118,7 +119,7 @@ impl fmt::Display for Map {
 }
 
 /// Cores to leave unused.
-#[derive(Clone, Debug, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
+#[derive(Clone, Debug, PartialEq, Eq, DeserializeFromStr)]
 pub enum Reserve {
     /// The cores that hold these CPUs.
     Cpus(CpuSet),
@@ -149,7 +150,7 @@ impl fmt::Display for Reserve {
 }
 
 /// The OS CPUs of each local rank: `0-2:3-5`.
-#[derive(Clone, Debug, PartialEq, Eq, SerializeDisplay)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RankCpus(pub Vec<CpuSet>);
 
 impl FromStr for RankCpus {
@@ -170,8 +171,8 @@ impl fmt::Display for RankCpus {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumMessage, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 pub enum Order {
     /// By the logical order of their cores
     #[default]
@@ -180,8 +181,9 @@ pub enum Order {
     Gpu,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumMessage, VariantArray, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum GpuVisibility {
     /// A rank sees only its own GPUs
     Own,
@@ -190,7 +192,9 @@ pub enum GpuVisibility {
 }
 
 /// OpenMP's `OMP_PROC_BIND`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, EnumMessage, VariantArray, Serialize, strum::Display,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum ThreadBinding {
@@ -202,12 +206,12 @@ pub enum ThreadBinding {
 
 /// Which collectives the preload library gives to the runtime.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, strum::Display,
+    Clone, Copy, Debug, Default, PartialEq, Eq, EnumMessage, VariantArray, Serialize, strum::Display,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Take {
-    /// None: the library only mends
+    /// None: the library only corrects
     None,
     /// Those at which the runtime was measured to be faster
     #[default]
@@ -216,8 +220,9 @@ pub enum Take {
     All,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumMessage, VariantArray, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum MemoryPolicy {
     /// Only the NUMA nodes of the rank's cores
     Local,

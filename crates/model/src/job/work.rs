@@ -1,130 +1,130 @@
-//! The flags that say what the program does.
+//! The options that say what the program does.
 
 use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use clap::builder::RangedU64ValueParser;
-use clap::{Args, ValueEnum, value_parser};
 use serde::Serialize;
-use serde_with::SerializeDisplay;
+use strum::{EnumMessage, VariantArray};
 
-use super::MAX_RANKS;
 use super::collective::Collective;
+use super::keys::{IsPath, choice_values, options, text_values};
+use super::limits::MAX_RANKS;
 use crate::level::Split;
 use crate::prose::pick;
 use crate::release::{ReleaseError, Version};
 use crate::units::{Bytes, Count};
 
 /// With this bound, any product of four sizes fits in 128 bits.
-fn size() -> RangedU64ValueParser {
-    value_parser!(u64).range(1..=u64::from(MAX_RANKS))
-}
+const MAX_SIZE: u64 = MAX_RANKS as u64;
 
-#[derive(Args, Clone, Debug, Default, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[command(next_help_heading = "Training", about = None, long_about = None)]
-pub struct WorkOptions {
-    /// The program calls MPI_Comm_split_type at this level: node, package, numa, l3, l2, core, hwthread or unguided
-    #[arg(long, value_name = "LEVEL", help_heading = "The program")]
-    pub split: Option<Split>,
+text_values!(Bytes, Collective, Count, Framework, Split);
+choice_values!(Precision, Sharding);
 
-    /// A collective that it calls on all ranks, with the size per rank, such as gather:1GiB:serialized; repeat for each
-    #[arg(long, value_name = "OP:SIZE[:OPTION...]", help_heading = "The program")]
-    pub collective: Vec<Collective>,
+options!(
+    #[derive(Clone, Debug, Default, PartialEq)]
+    pub struct WorkOptions {
+        /// The program calls MPI_Comm_split_type at this level: node, package, numa, l3, l2, core, hwthread or unguided
+        #[key("The program", value = "LEVEL")]
+        pub split: Option<Split>,
 
-    /// The memory that each rank needs, beside the buffers of those collectives
-    #[arg(long, value_name = "SIZE", help_heading = "The program")]
-    pub memory_per_rank: Option<Bytes>,
+        /// A collective that it calls on all ranks, with the size per rank, such as gather:1GiB:serialized; repeat for each
+        #[key("The program", value = "OP:SIZE[:OPTION...]")]
+        pub collective: Vec<Collective>,
 
-    /// Whose rules apply: lbann, deepspeed, megatron, pytorch, horovod or marian
-    #[arg(long, value_name = "NAME[@VERSION]")]
-    pub framework: Option<Framework>,
+        /// The memory that each rank needs, beside the buffers of those collectives
+        #[key("The program", value = "SIZE")]
+        pub memory_per_rank: Option<Bytes>,
 
-    /// DeepSpeed's JSON configuration, for the batch sizes and precision that no flag gives
-    #[arg(long, alias = "deepspeed-config", value_name = "FILE")]
-    pub framework_config: Option<PathBuf>,
+        /// Whose rules apply: lbann, deepspeed, megatron, pytorch, horovod or marian
+        #[key("Training", value = "NAME[@VERSION]")]
+        pub framework: Option<Framework>,
 
-    /// Samples in one step, over all ranks
-    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
-    pub batch_size: Option<u64>,
+        /// DeepSpeed's JSON configuration, for the batch sizes and precision that no flag gives
+        #[key("Training", value = "FILE", hidden_aliases = &["deepspeed-config"], is_path = IsPath::Always)]
+        pub framework_config: Option<PathBuf>,
 
-    /// Samples that one rank takes in one pass
-    #[arg(long, value_name = "N", value_parser = size())]
-    pub micro_batch: Option<u64>,
+        /// Samples in one step, over all ranks
+        #[key("Training", value = "N")]
+        pub batch_size: Option<u64>,
 
-    /// Passes in one step [default: what the batch sizes imply]
-    #[arg(long, value_name = "N", value_parser = size())]
-    pub accumulation_steps: Option<u64>,
+        /// Samples that one rank takes in one pass
+        #[key("Training", value = "N", most = MAX_SIZE)]
+        pub micro_batch: Option<u64>,
 
-    /// Samples in one epoch
-    #[arg(long, value_name = "N")]
-    pub samples: Option<Count>,
+        /// Passes in one step [default: what the batch sizes imply]
+        #[key("Training", value = "N", most = MAX_SIZE)]
+        pub accumulation_steps: Option<u64>,
 
-    /// The sampler drops the samples that do not divide among the ranks
-    #[arg(long)]
-    pub drop_last: bool,
+        /// Samples in one epoch
+        #[key("Training", value = "N")]
+        pub samples: Option<Count>,
 
-    /// Accept ranks that get no sample
-    #[arg(long)]
-    pub allow_idle: bool,
+        /// The sampler drops the samples that do not divide among the ranks
+        #[key("Training")]
+        pub drop_last: bool,
 
-    /// LBANN's ranks in each trainer [default: all]
-    #[arg(long, value_name = "N", value_parser = size())]
-    pub ranks_per_trainer: Option<u64>,
+        /// Accept ranks that get no sample
+        #[key("Training")]
+        pub allow_idle: bool,
 
-    /// Ranks in each tensor-parallel group
-    #[arg(long, value_name = "N", value_parser = size())]
-    pub tp: Option<u64>,
+        /// LBANN's ranks in each trainer [default: all]
+        #[key("Training", value = "N", most = MAX_SIZE)]
+        pub ranks_per_trainer: Option<u64>,
 
-    /// Pipeline stages
-    #[arg(long, value_name = "N", value_parser = size())]
-    pub pp: Option<u64>,
+        /// Ranks in each tensor-parallel group
+        #[key("Training", value = "N", most = MAX_SIZE)]
+        pub tp: Option<u64>,
 
-    /// Ranks in each context-parallel group
-    #[arg(long, value_name = "N", value_parser = size())]
-    pub cp: Option<u64>,
+        /// Pipeline stages
+        #[key("Training", value = "N", most = MAX_SIZE)]
+        pub pp: Option<u64>,
 
-    /// Ranks in each expert-parallel group
-    #[arg(long, value_name = "N", value_parser = size())]
-    pub ep: Option<u64>,
+        /// Ranks in each context-parallel group
+        #[key("Training", value = "N", most = MAX_SIZE)]
+        pub cp: Option<u64>,
 
-    /// Layers of the model
-    #[arg(long, value_name = "N", value_parser = size())]
-    pub layers: Option<u64>,
+        /// Ranks in each expert-parallel group
+        #[key("Training", value = "N", most = MAX_SIZE)]
+        pub ep: Option<u64>,
 
-    /// Layers in each virtual stage of an interleaved pipeline
-    #[arg(long, value_name = "N", value_parser = size())]
-    pub layers_per_virtual_stage: Option<u64>,
+        /// Layers of the model
+        #[key("Training", value = "N", most = MAX_SIZE)]
+        pub layers: Option<u64>,
 
-    /// Attention heads
-    #[arg(long, value_name = "N", value_parser = size())]
-    pub heads: Option<u64>,
+        /// Layers in each virtual stage of an interleaved pipeline
+        #[key("Training", value = "N", most = MAX_SIZE)]
+        pub layers_per_virtual_stage: Option<u64>,
 
-    /// Key-value heads of grouped-query attention
-    #[arg(long, value_name = "N", value_parser = size())]
-    pub query_groups: Option<u64>,
+        /// Attention heads
+        #[key("Training", value = "N", most = MAX_SIZE)]
+        pub heads: Option<u64>,
 
-    /// Experts in each layer
-    #[arg(long, value_name = "N", value_parser = size())]
-    pub experts: Option<u64>,
+        /// Key-value heads of grouped-query attention
+        #[key("Training", value = "N", most = MAX_SIZE)]
+        pub query_groups: Option<u64>,
 
-    /// Tokens in a sequence
-    #[arg(long, value_name = "N", value_parser = size())]
-    pub sequence_length: Option<u64>,
+        /// Experts in each layer
+        #[key("Training", value = "N", most = MAX_SIZE)]
+        pub experts: Option<u64>,
 
-    /// Parameters of the model, such as 125M or 7B
-    #[arg(long, value_name = "N")]
-    pub parameters: Option<Count>,
+        /// Tokens in a sequence
+        #[key("Training", value = "N", most = MAX_SIZE)]
+        pub sequence_length: Option<u64>,
 
-    /// The type of weights and gradients [default: fp32]
-    #[arg(long, ignore_case = true)]
-    pub precision: Option<Precision>,
+        /// Parameters of the model, such as 125M or 7B
+        #[key("Training", value = "N")]
+        pub parameters: Option<Count>,
 
-    /// Over which ranks the optimizer's state is divided
-    #[arg(long, ignore_case = true)]
-    pub sharding: Option<Sharding>,
-}
+        /// The type of weights and gradients [default: fp32]
+        #[key("Training", value = "PRECISION")]
+        pub precision: Option<Precision>,
+
+        /// Over which ranks the optimizer's state is divided
+        #[key("Training", value = "SHARDING")]
+        pub sharding: Option<Sharding>,
+    }
+);
 
 impl WorkOptions {
     pub fn trainer(&self) -> Option<Trainer> {
@@ -132,7 +132,9 @@ impl WorkOptions {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, EnumMessage, VariantArray, Serialize, strum::Display,
+)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -143,13 +145,13 @@ pub enum Sharding {
     Local,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumMessage, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 pub enum Precision {
     #[default]
-    #[value(alias = "f32")]
+    #[strum(to_string = "fp32", serialize = "f32")]
     Fp32,
-    #[value(alias = "f16")]
+    #[strum(to_string = "fp16", serialize = "f16")]
     Fp16,
     Bf16,
 }
@@ -195,7 +197,7 @@ impl Trainer {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, SerializeDisplay)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Framework {
     pub trainer: Trainer,
     /// Nothing means a current one.

@@ -16,7 +16,7 @@ use super::{PlaceError, RequestError, clean};
 
 /// Ranks are numbered program by program.
 pub fn place(job: &Job, machines: &[Rc<Machine>]) -> Result<Plan, PlaceError> {
-    let ranks: u64 = job.options.program.iter().map(|program| u64::from(program.0.ranks)).sum();
+    let ranks: u64 = job.options.program.iter().map(|program| u64::from(program.ranks)).sum();
     if ranks > MAX_RANKS.into() {
         return Err(RequestError::TooLarge.into());
     }
@@ -119,11 +119,8 @@ fn take(mixes: &mut [Mix], mut nodes: u32) -> Vec<Mix> {
 
 fn demands(job: &Job) -> Vec<Demand> {
     let asked = job.options.program.iter().map(|program| {
-        let gpus = program.0.gpus_per_rank.unwrap_or(0) as usize;
-        Demand {
-            size: Size { units: program.0.cores_per_rank as usize, gpus },
-            ranks: program.0.ranks,
-        }
+        let gpus = program.gpus_per_rank.unwrap_or(0) as usize;
+        Demand { size: Size { units: program.cores_per_rank as usize, gpus }, ranks: program.ranks }
     });
     asked.collect()
 }

@@ -1,7 +1,10 @@
+//! What the plan takes for granted: an MPI that was not measured, or the order of the GPUs.
+
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::release::{Library, Mpi};
 
-use super::{Proposal, Rule};
+use super::proposal::Proposal;
+use super::rule::Rule;
 use crate::subject::Subject;
 
 pub const RULE: Rule = Rule { code: Code::Assumed, find, propose: Proposal::none };

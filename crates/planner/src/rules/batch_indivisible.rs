@@ -1,7 +1,11 @@
+//! A batch that does not divide among the ranks and their passes.
+
 use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::job::{Trainer, WorkOptions};
 
-use super::{Proposal, Rule, batch_too_small, resize};
+use super::proposal::Proposal;
+use super::rule::Rule;
+use super::{batch_too_small, resize};
 use crate::predict::batch::Batch;
 use crate::subject::Subject;
 

@@ -1,10 +1,14 @@
+//! A batch with too few samples to give each rank some.
+
 use rankplan_model::cpuset::RankSet;
 use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::job::{Framework, Trainer};
 use rankplan_model::prose::count;
 use rankplan_model::release::Version;
 
-use super::{Proposal, Rule, resize};
+use super::proposal::Proposal;
+use super::resize;
+use super::rule::Rule;
 use crate::predict::batch::Batch;
 use crate::predict::parallel::Parallel;
 use crate::subject::Subject;

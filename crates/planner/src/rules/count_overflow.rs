@@ -1,8 +1,11 @@
+//! A collective whose counts or displacements are too large for MPI's `int`.
+
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::{Collective, Element};
 use rankplan_model::units::{Bytes, bytes};
 
-use super::{Proposal, Rule};
+use super::proposal::Proposal;
+use super::rule::Rule;
 use crate::predict::messages::{INT_MAX, Overflow, Place, World};
 use crate::subject::Subject;
 

@@ -1,3 +1,5 @@
+//! A job that asks for more than its nodes, hosts or partition have.
+
 use rankplan_model::cpuset::Cpu;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::{RankSize, Unit};
@@ -5,7 +7,9 @@ use rankplan_model::plan::Misfit;
 use rankplan_model::prose::count;
 use rankplan_model::topology::Topology;
 
-use super::{Proposal, Rule, shapes};
+use super::proposal::Proposal;
+use super::rule::Rule;
+use super::shapes;
 use crate::subject::Subject;
 
 pub const RULE: Rule = Rule { code: Code::DoesNotFit, find, propose };

@@ -1,9 +1,13 @@
+//! Ranks whose cores are far from their GPUs.
+
 use itertools::Itertools;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::prose::listed;
 
-use super::{Proposal, Rule, shapes};
+use super::proposal::Proposal;
+use super::rule::Rule;
+use super::shapes;
 use crate::subject::Subject;
 
 pub const RULE: Rule = Rule { code: Code::GpuFar, find, propose };

@@ -1,9 +1,12 @@
+//! A layout that leaves many cores unused.
+
 use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::level::Level;
 use rankplan_model::plan::NodeKind;
 use rankplan_model::prose::listed;
 
-use super::{Rule, shapes};
+use super::rule::Rule;
+use super::shapes;
 use crate::subject::Subject;
 
 pub const RULE: Rule = Rule { code: Code::IdleCores, find, propose: shapes::fuller };

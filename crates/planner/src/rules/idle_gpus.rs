@@ -1,8 +1,11 @@
+//! GPUs that no rank uses.
+
 use itertools::Itertools;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::plan::NodeKind;
 
-use super::{Proposal, Rule};
+use super::proposal::Proposal;
+use super::rule::Rule;
 use crate::place::gpu_count;
 use crate::subject::Subject;
 

@@ -1,7 +1,10 @@
+//! A plan for this host, where this host is probably a login node.
+
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::hostlist::Host;
 
-use super::{Proposal, Rule};
+use super::proposal::Proposal;
+use super::rule::Rule;
 use crate::subject::Subject;
 
 pub const RULE: Rule = Rule { code: Code::LoginNode, find, propose: Proposal::none };

@@ -1,7 +1,10 @@
+//! A broadcast whose ranks describe the same data with different types.
+
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::Mca;
 
-use super::{Proposal, Rule};
+use super::proposal::Proposal;
+use super::rule::Rule;
 use crate::predict::messages::Broadcast;
 use crate::subject::Subject;
 

@@ -1,4 +1,4 @@
-//! Findings about a plan. Each has a file with its explanation, its test and its fixes.
+//! Findings about a plan. Each has a file that finds it and proposes its fixes.
 
 mod assumed;
 mod batch_indivisible;
@@ -12,7 +12,9 @@ mod login_node;
 mod mixed_type_bcast;
 mod out_of_memory;
 mod parallel_shape;
+mod proposal;
 mod resize;
+mod rule;
 mod shapes;
 mod shared_cores;
 mod split_degenerate;
@@ -26,10 +28,10 @@ mod uneven_shards;
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use rankplan_model::finding::{Code, Finding, Fix};
-use rankplan_model::job::{Flags, JobOptions};
-use rankplan_model::quoting;
+use rankplan_model::finding::Finding;
 
+pub use self::proposal::Replan;
+use self::rule::Rule;
 use crate::subject::Subject;
 
 /// What these find depends on how the ranks lie on each node, and not on how many such nodes there are.
@@ -62,55 +64,6 @@ fn rules() -> impl Iterator<Item = &'static Rule> {
     SIZE_RULES.iter().chain(LAYOUT_RULES).chain([&idle_cores::RULE])
 }
 
-struct Rule {
-    code: Code,
-    find: fn(&Subject) -> Vec<Finding>,
-    /// Other jobs that may be free of the finding, best first. Each is tried before it is shown.
-    propose: fn(&Subject) -> Vec<Proposal>,
-}
-
-struct Proposal {
-    /// Without one, the plan that results describes itself.
-    summary: Option<String>,
-    options: JobOptions,
-    /// Node counts to try in turn, until one helps. Without any, the job keeps its own.
-    node_counts: Vec<u32>,
-}
-
-impl Proposal {
-    fn new(subject: &Subject, change: impl FnOnce(&mut JobOptions)) -> Self {
-        let mut options = subject.job.options.clone();
-        change(&mut options);
-        Self { summary: None, options, node_counts: Vec::new() }
-    }
-
-    fn saying(self, summary: impl Into<String>) -> Self {
-        Self { summary: Some(summary.into()), ..self }
-    }
-
-    /// The same job with the preload library, which does what `remedy` says.
-    fn preloading(subject: &Subject, remedy: &str) -> Self {
-        Self::new(subject, |options| options.launch.preload = true)
-            .saying(format!("run the program unchanged with --preload, which {remedy}"))
-    }
-
-    fn variants(self) -> impl Iterator<Item = Self> {
-        let counts = self.node_counts.into_iter().map(Some).pad_using(1, |_| None);
-        counts.map(move |nodes| {
-            let mut options = self.options.clone();
-            options.node.nodes = nodes.or(options.node.nodes);
-            Self { summary: self.summary.clone(), options, node_counts: Vec::new() }
-        })
-    }
-
-    fn none(_: &Subject) -> Vec<Self> {
-        Vec::new()
-    }
-}
-
-/// Plans other options in the same surroundings.
-pub type Replan<'a> = &'a dyn Fn(JobOptions) -> Option<Subject>;
-
 /// Every finding, errors first, without the fixes that take planning.
 pub fn findings_without_fixes(subject: &Subject) -> Vec<Finding> {
     let found = rules().flat_map(|rule| (rule.find)(subject));
@@ -135,26 +88,16 @@ pub fn findings(subject: &Subject, replan: Replan) -> Vec<Finding> {
         let proposals = rules()
             .filter(|rule| rule.code == finding.code)
             .flat_map(|rule| (rule.propose)(subject));
-        let tried = proposals.filter_map(|proposal| {
-            proposal.variants().find_map(|variant| try_out(variant, finding, &before, replan))
-        });
+        let is_better = |other: &Subject| helps(finding, &before, &findings_without_fixes(other));
+        let tried = proposals.filter_map(|proposal| proposal.try_out(replan, is_better));
         let fixes = tried.unique_by(|fix| fix.summary.clone()).collect_vec();
         finding.fixes.splice(..0, fixes);
     }
     findings
 }
 
-fn try_out(
-    proposal: Proposal,
-    finding: &Finding,
-    before: &[Finding],
-    replan: Replan,
-) -> Option<Fix> {
-    // Going through words tests the very command that is shown.
-    let words = proposal.options.to_words();
-    let subject = replan(JobOptions::from_words(&words).ok()?)?;
-    let after = findings_without_fixes(&subject);
-
+/// Whether a job with the findings `after` is a fix for `finding`, which is one of those `before`.
+fn helps(finding: &Finding, before: &[Finding], after: &[Finding]) -> bool {
     let remains =
         |other: &Finding| other.code == finding.code && (other.is_error() || !finding.is_error());
     // A fix for an error may leave the others. A fix for less must not stop at a job that cannot run.
@@ -162,16 +105,5 @@ fn try_out(
         |other: &Finding| before.iter().any(|old| old.is_error() && old.code == other.code);
     let is_in_the_way =
         |other: &Finding| other.is_error() && !(finding.is_error() && was_there(other));
-    if after.iter().any(|other| remains(other) || is_in_the_way(other)) {
-        return None;
-    }
-    let summary = match proposal.summary {
-        Some(summary) => summary,
-        None => subject.plan()?.summary(),
-    };
-    Some(Fix {
-        summary,
-        command: Some(format!("rankplan plan {}", quoting::join(words))),
-        ..Fix::default()
-    })
+    !after.iter().any(|other| remains(other) || is_in_the_way(other))
 }

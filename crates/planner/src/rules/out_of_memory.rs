@@ -1,9 +1,13 @@
+//! Ranks that need more memory than they can get.
+
 use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::job::{MemoryPolicy, Sharding};
 use rankplan_model::prose::count;
 use rankplan_model::units::bytes;
 
-use super::{Proposal, Rule, resize};
+use super::proposal::Proposal;
+use super::resize;
+use super::rule::Rule;
 use crate::predict::memory::Load;
 use crate::subject::Subject;
 

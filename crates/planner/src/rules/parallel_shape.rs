@@ -1,8 +1,12 @@
+//! Parallel groups that do not divide the ranks or the model, or that cross nodes.
+
 use itertools::Itertools;
 use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::job::{Trainer, WorkOptions};
 
-use super::{Proposal, Rule, resize};
+use super::proposal::Proposal;
+use super::resize;
+use super::rule::Rule;
 use crate::predict::parallel::first_split_run;
 use crate::subject::Subject;
 

@@ -5,7 +5,7 @@ use rankplan_model::job::MAX_RANKS;
 use rankplan_model::plan::Misfit;
 use rankplan_model::prose::count;
 
-use super::Proposal;
+use super::proposal::Proposal;
 use crate::subject::Subject;
 
 pub fn batch(subject: &Subject, size: u64) -> Proposal {
@@ -42,8 +42,7 @@ pub fn at_most(subject: &Subject, ranks: u64) -> Option<Proposal> {
 /// A job of several programs on more nodes: the next few counts, `likely`, and then ever more.
 pub fn programs_on_more_nodes(subject: &Subject, likely: Option<u32>) -> Option<Proposal> {
     let options = &subject.job.options;
-    let ranks =
-        options.program.iter().map(|program| program.0.ranks).reduce(u32::saturating_add)?;
+    let ranks = options.program.iter().map(|program| program.ranks).reduce(u32::saturating_add)?;
     let least = match &subject.placed {
         _ if !options.node_group.is_empty() => return None,
         Ok(plan) => plan.node_count() + 1,
@@ -54,7 +53,7 @@ pub fn programs_on_more_nodes(subject: &Subject, likely: Option<u32>) -> Option<
     let counts = (least..least + 3).chain(likely).chain(growing.take(8)).chain([ranks]);
     let node_counts =
         counts.filter(|nodes| (least..=ranks).contains(nodes)).sorted().dedup().collect_vec();
-    (!node_counts.is_empty()).then(|| Proposal { node_counts, ..Proposal::new(subject, |_| {}) })
+    (!node_counts.is_empty()).then(|| Proposal::on_nodes(subject, node_counts))
 }
 
 /// In rising order. Only those up to the largest job are sought.

@@ -3,7 +3,8 @@
 use rankplan_model::job::{JobOptions, RankSize, Shape, Unit};
 use rankplan_model::plan::Misfit;
 
-use super::{Proposal, resize};
+use super::proposal::Proposal;
+use super::resize;
 use crate::place::{self, Capacities};
 use crate::subject::Subject;
 

@@ -1,3 +1,5 @@
+//! Ranks that are bound to the same cores.
+
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
@@ -6,7 +8,8 @@ use rankplan_model::cpuset::{CpuSet, RankSet};
 use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::plan::NodeKind;
 
-use super::{Rule, shapes};
+use super::rule::Rule;
+use super::shapes;
 use crate::subject::Subject;
 
 pub const RULE: Rule = Rule { code: Code::SharedCores, find, propose: shapes::cleaner };

@@ -1,9 +1,12 @@
+//! An `MPI_Comm_split_type` that gives no communicator, or leaves every rank alone.
+
 use rankplan_model::cpuset::RankSet;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::level::{Level, Split};
 use rankplan_model::release::Launcher;
 
-use super::{Proposal, Rule};
+use super::proposal::Proposal;
+use super::rule::Rule;
 use crate::predict::Communicator;
 use crate::subject::Subject;
 

@@ -1,8 +1,12 @@
+//! An `MPI_Comm_split_type` whose communicators overlap, or that never returns.
+
 use itertools::Itertools;
 use rankplan_model::cpuset::RankSet;
 use rankplan_model::finding::{Code, Finding};
 
-use super::{Proposal, Rule, shapes, straddle};
+use super::proposal::Proposal;
+use super::rule::Rule;
+use super::{shapes, straddle};
 use crate::predict::Communicator;
 use crate::subject::Subject;
 

@@ -1,10 +1,13 @@
+//! Ranks that cross the edge of a cache, a NUMA node or a package, and share it with others.
+
 use itertools::Itertools;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::level::Level;
 use rankplan_model::plan::NodeKind;
 use rankplan_model::prose::{count, listed};
 
-use super::{Rule, shapes};
+use super::rule::Rule;
+use super::shapes;
 use crate::subject::Subject;
 
 pub const RULE: Rule = Rule { code: Code::Straddle, find, propose: shapes::cleaner };

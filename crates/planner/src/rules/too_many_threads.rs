@@ -1,9 +1,13 @@
+//! Ranks with more OpenMP threads than CPUs to run them on.
+
 use itertools::Itertools;
 use rankplan_model::cpuset::RankSet;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::prose::count;
 
-use super::{Proposal, Rule, shapes};
+use super::proposal::Proposal;
+use super::rule::Rule;
+use super::shapes;
 use crate::subject::Subject;
 
 pub const RULE: Rule = Rule { code: Code::TooManyThreads, find, propose };

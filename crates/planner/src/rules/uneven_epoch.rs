@@ -1,8 +1,12 @@
+//! An epoch whose samples do not divide among the ranks.
+
 use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::job::Trainer;
 use rankplan_model::prose::count;
 
-use super::{Proposal, Rule, resize};
+use super::proposal::Proposal;
+use super::resize;
+use super::rule::Rule;
 use crate::predict::batch::Epoch;
 use crate::subject::Subject;
 

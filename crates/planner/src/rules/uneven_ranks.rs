@@ -1,9 +1,12 @@
+//! Ranks that have fewer or slower cores than others.
+
 use itertools::Itertools;
 use rankplan_model::cpuset::RankSet;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::plan::{Binding, NodeKind};
 
-use super::{Proposal, Rule};
+use super::proposal::Proposal;
+use super::rule::Rule;
 use crate::subject::Subject;
 
 pub const RULE: Rule = Rule { code: Code::UnevenRanks, find, propose: Proposal::none };

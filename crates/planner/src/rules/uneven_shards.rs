@@ -1,7 +1,11 @@
+//! An optimizer's state that does not divide into equal shards.
+
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::{Sharding, Trainer};
 
-use super::{Proposal, Rule, resize};
+use super::proposal::Proposal;
+use super::resize;
+use super::rule::Rule;
 use crate::subject::Subject;
 
 pub const RULE: Rule = Rule { code: Code::UnevenShards, find, propose };

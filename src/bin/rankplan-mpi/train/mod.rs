@@ -7,7 +7,7 @@ use std::num::NonZero;
 
 use clap::{Parser, ValueEnum};
 use half::{bf16, f16};
-use rankplan::internal::Workload;
+use rankplan::internal::{Workload, choice};
 use rankplan_model::job::{Precision, Sharding};
 use rankplan_planner::predict::batch::Batch;
 use rankplan_runtime::{Gradient, Optimizer, Rule, ShardedOptimizer};
@@ -30,11 +30,11 @@ pub struct Args {
     batch_size: Option<NonZero<u64>>,
 
     /// Over which ranks the optimizer's state is divided [default: the job's, or global]
-    #[arg(long, ignore_case = true)]
+    #[arg(long, ignore_case = true, value_parser = choice::<Sharding>())]
     sharding: Option<Sharding>,
 
     /// The type in which gradients are sent [default: the job's, or fp32]
-    #[arg(long, ignore_case = true)]
+    #[arg(long, ignore_case = true, value_parser = choice::<Precision>())]
     precision: Option<Precision>,
 
     /// Threads with which each rank updates its shard [default: its cores in the plan, or 1]
@@ -71,7 +71,7 @@ struct Training {
 }
 
 pub fn run(team: &mut Team, args: &Args, workload: Option<&Workload>) -> Result<bool> {
-    let work = workload.map(Workload::work).transpose()?.unwrap_or_default();
+    let work = workload.map(|workload| workload.work.clone()).unwrap_or_default();
     let planned_batch = Batch::of(&work, team.size() as u64).map(|batch| batch.global);
     let planned_threads = workload.map(|workload| workload.threads_of(team.rank()));
     let precision = args.precision.or(work.precision).unwrap_or_default();

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use rankplan_model::cpuset::CpuSet;
-use rankplan_model::job::{Flags, Job, JobOptions};
+use rankplan_model::job::{Flags, Job, JobOptions, Loader};
 use rankplan_model::plan::{Machine, Plan};
 use rankplan_model::system::MemorySystem;
 use rankplan_testing::{machine, seeded};
@@ -60,7 +60,8 @@ fn fills(ranks: &[(u32, u32)], nodes: &mut [(u32, u32, bool)]) -> bool {
 /// Each group has so many nodes, with so many of the cores and GPUs of a Polaris node.
 fn plan_on_shares(programs: &[Program], groups: &[(u32, u32, u32)]) -> Result<Plan, PlaceError> {
     let options = JobOptions::from_words(shlex::split(&flags(programs)).unwrap()).unwrap();
-    let mut job = Job::resolve(&MemorySystem::new(), options, None, None).unwrap();
+    let mut job =
+        Job::resolve(Loader::new(&MemorySystem::new()).load(options).unwrap(), None, None).unwrap();
     let (group, polaris) = (job.groups.remove(0), machine("polaris"));
     let mut machines = Vec::new();
     for &(nodes, cores, gpus) in groups {

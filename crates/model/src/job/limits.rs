@@ -1,0 +1,7 @@
+//! The largest job that rankplan plans.
+
+/// Ten times the ranks of the largest jobs.
+pub const MAX_RANKS: u32 = 100_000_000;
+/// Open MPI numbers the ranks of a node with 16 bits.
+pub const MAX_RANKS_PER_NODE: u32 = 65_535;
+pub const MAX_NODES: u32 = 4_000_000;
