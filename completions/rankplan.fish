@@ -105,7 +105,7 @@ spread\t'As far apart as the rank\'s cores allow'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l mem-bind -d 'Where each rank\'s memory comes from [default: the kernel\'s choice]' -r -f -a "local\t'Only the NUMA nodes of the rank\'s cores'
 preferred\t'The NUMA node of the rank\'s first core, then any'
 interleave\t'Round-robin over the NUMA nodes of the rank\'s cores'"
-complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l preload-take -d 'Which collectives the runtime takes; implies --preload [default: faster]' -r -f -a "none\t'None: the library only mends'
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l preload-take -d 'Which collectives the runtime takes; implies --preload [default: faster]' -r -f -a "none\t'None: the library only corrects'
 faster\t'Those at which the runtime was measured to be faster'
 all\t'All that the runtime can do'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l split -d 'The program calls MPI_Comm_split_type at this level: node, package, numa, l3, l2, core, hwthread or unguided' -r -f -a "node\t''
@@ -151,7 +151,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l use-hwthreads
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l oversubscribe -d 'Let ranks share cores when there are too few'
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l gpu-tiles -d 'Count each tile as a GPU, written 0.1'
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l bind-nics -d 'Let each rank use only its nearest NICs, which turns off multi-rail'
-complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l preload -d 'Put rankplan\'s library between the program and MPI, to mend splits and collectives and speed them up'
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l preload -d 'Put rankplan\'s library between the program and MPI, to correct splits and collectives and speed them up'
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l allow-idle -d 'Accept ranks that get no sample'
@@ -214,7 +214,7 @@ spread\t'As far apart as the rank\'s cores allow'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l mem-bind -d 'Where each rank\'s memory comes from [default: the kernel\'s choice]' -r -f -a "local\t'Only the NUMA nodes of the rank\'s cores'
 preferred\t'The NUMA node of the rank\'s first core, then any'
 interleave\t'Round-robin over the NUMA nodes of the rank\'s cores'"
-complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l preload-take -d 'Which collectives the runtime takes; implies --preload [default: faster]' -r -f -a "none\t'None: the library only mends'
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l preload-take -d 'Which collectives the runtime takes; implies --preload [default: faster]' -r -f -a "none\t'None: the library only corrects'
 faster\t'Those at which the runtime was measured to be faster'
 all\t'All that the runtime can do'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l split -d 'The program calls MPI_Comm_split_type at this level: node, package, numa, l3, l2, core, hwthread or unguided' -r -f -a "node\t''
@@ -257,7 +257,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l use-hwthrea
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l oversubscribe -d 'Let ranks share cores when there are too few'
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l gpu-tiles -d 'Count each tile as a GPU, written 0.1'
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l bind-nics -d 'Let each rank use only its nearest NICs, which turns off multi-rail'
-complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l preload -d 'Put rankplan\'s library between the program and MPI, to mend splits and collectives and speed them up'
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l preload -d 'Put rankplan\'s library between the program and MPI, to correct splits and collectives and speed them up'
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l allow-idle -d 'Accept ranks that get no sample'
@@ -312,7 +312,7 @@ spread\t'As far apart as the rank\'s cores allow'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l mem-bind -d 'Where each rank\'s memory comes from [default: the kernel\'s choice]' -r -f -a "local\t'Only the NUMA nodes of the rank\'s cores'
 preferred\t'The NUMA node of the rank\'s first core, then any'
 interleave\t'Round-robin over the NUMA nodes of the rank\'s cores'"
-complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l preload-take -d 'Which collectives the runtime takes; implies --preload [default: faster]' -r -f -a "none\t'None: the library only mends'
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l preload-take -d 'Which collectives the runtime takes; implies --preload [default: faster]' -r -f -a "none\t'None: the library only corrects'
 faster\t'Those at which the runtime was measured to be faster'
 all\t'All that the runtime can do'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l split -d 'The program calls MPI_Comm_split_type at this level: node, package, numa, l3, l2, core, hwthread or unguided' -r -f -a "node\t''
@@ -353,7 +353,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l use-hwthr
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l oversubscribe -d 'Let ranks share cores when there are too few'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l gpu-tiles -d 'Count each tile as a GPU, written 0.1'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l bind-nics -d 'Let each rank use only its nearest NICs, which turns off multi-rail'
-complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l preload -d 'Put rankplan\'s library between the program and MPI, to mend splits and collectives and speed them up'
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l preload -d 'Put rankplan\'s library between the program and MPI, to correct splits and collectives and speed them up'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l allow-idle -d 'Accept ranks that get no sample'
@@ -408,7 +408,7 @@ spread\t'As far apart as the rank\'s cores allow'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l mem-bind -d 'Where each rank\'s memory comes from [default: the kernel\'s choice]' -r -f -a "local\t'Only the NUMA nodes of the rank\'s cores'
 preferred\t'The NUMA node of the rank\'s first core, then any'
 interleave\t'Round-robin over the NUMA nodes of the rank\'s cores'"
-complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l preload-take -d 'Which collectives the runtime takes; implies --preload [default: faster]' -r -f -a "none\t'None: the library only mends'
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l preload-take -d 'Which collectives the runtime takes; implies --preload [default: faster]' -r -f -a "none\t'None: the library only corrects'
 faster\t'Those at which the runtime was measured to be faster'
 all\t'All that the runtime can do'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l split -d 'The program calls MPI_Comm_split_type at this level: node, package, numa, l3, l2, core, hwthread or unguided' -r -f -a "node\t''
@@ -456,7 +456,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l use-hwthrea
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l oversubscribe -d 'Let ranks share cores when there are too few'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l gpu-tiles -d 'Count each tile as a GPU, written 0.1'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l bind-nics -d 'Let each rank use only its nearest NICs, which turns off multi-rail'
-complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l preload -d 'Put rankplan\'s library between the program and MPI, to mend splits and collectives and speed them up'
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l preload -d 'Put rankplan\'s library between the program and MPI, to correct splits and collectives and speed them up'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l allow-idle -d 'Accept ranks that get no sample'
@@ -511,7 +511,7 @@ spread\t'As far apart as the rank\'s cores allow'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l mem-bind -d 'Where each rank\'s memory comes from [default: the kernel\'s choice]' -r -f -a "local\t'Only the NUMA nodes of the rank\'s cores'
 preferred\t'The NUMA node of the rank\'s first core, then any'
 interleave\t'Round-robin over the NUMA nodes of the rank\'s cores'"
-complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l preload-take -d 'Which collectives the runtime takes; implies --preload [default: faster]' -r -f -a "none\t'None: the library only mends'
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l preload-take -d 'Which collectives the runtime takes; implies --preload [default: faster]' -r -f -a "none\t'None: the library only corrects'
 faster\t'Those at which the runtime was measured to be faster'
 all\t'All that the runtime can do'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l split -d 'The program calls MPI_Comm_split_type at this level: node, package, numa, l3, l2, core, hwthread or unguided' -r -f -a "node\t''
@@ -553,7 +553,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l use-hwthreads 
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l oversubscribe -d 'Let ranks share cores when there are too few'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l gpu-tiles -d 'Count each tile as a GPU, written 0.1'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l bind-nics -d 'Let each rank use only its nearest NICs, which turns off multi-rail'
-complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l preload -d 'Put rankplan\'s library between the program and MPI, to mend splits and collectives and speed them up'
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l preload -d 'Put rankplan\'s library between the program and MPI, to correct splits and collectives and speed them up'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l allow-idle -d 'Accept ranks that get no sample'
@@ -675,7 +675,7 @@ spread\t'As far apart as the rank\'s cores allow'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l mem-bind -d 'Where each rank\'s memory comes from [default: the kernel\'s choice]' -r -f -a "local\t'Only the NUMA nodes of the rank\'s cores'
 preferred\t'The NUMA node of the rank\'s first core, then any'
 interleave\t'Round-robin over the NUMA nodes of the rank\'s cores'"
-complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l preload-take -d 'Which collectives the runtime takes; implies --preload [default: faster]' -r -f -a "none\t'None: the library only mends'
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l preload-take -d 'Which collectives the runtime takes; implies --preload [default: faster]' -r -f -a "none\t'None: the library only corrects'
 faster\t'Those at which the runtime was measured to be faster'
 all\t'All that the runtime can do'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l split -d 'The program calls MPI_Comm_split_type at this level: node, package, numa, l3, l2, core, hwthread or unguided' -r -f -a "node\t''
@@ -721,7 +721,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l use-hwthread
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l oversubscribe -d 'Let ranks share cores when there are too few'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l gpu-tiles -d 'Count each tile as a GPU, written 0.1'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l bind-nics -d 'Let each rank use only its nearest NICs, which turns off multi-rail'
-complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l preload -d 'Put rankplan\'s library between the program and MPI, to mend splits and collectives and speed them up'
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l preload -d 'Put rankplan\'s library between the program and MPI, to correct splits and collectives and speed them up'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l allow-idle -d 'Accept ranks that get no sample'

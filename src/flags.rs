@@ -16,13 +16,8 @@ pub struct AsFlags<T>(pub T);
 
 impl<T: Options + 'static> clap::Args for AsFlags<T> {
     fn augment_args(command: Command) -> Command {
-        let options = T::default();
-        let fields = options.fields();
-        command.args(fields.iter().map(|&(key, field)| {
-            let others = fields.iter().map(|(other, _)| other);
-            let conflicts = others.filter(|other| key.conflicts_with(other));
-            argument::<T>(key, field).conflicts_with_all(conflicts.map(|other| other.name))
-        }))
+        command
+            .args(T::default().fields().into_iter().map(|(key, field)| argument::<T>(key, field)))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -56,6 +51,7 @@ fn argument<T: Options + 'static>(key: &'static Key, field: &dyn Field) -> Arg {
         .short(key.short)
         .visible_aliases(key.aliases)
         .aliases(key.hidden_aliases)
+        .conflicts_with_all(key.conflicts())
         .help(key.help)
         .help_heading(key.heading);
     let action = if field.can_be_repeated() { ArgAction::Append } else { ArgAction::Set };

@@ -1,5 +1,7 @@
 //! The options that answer one question in different ways.
 
+use itertools::Itertools;
+
 use super::key::Key;
 
 /// Only one of a set may be given.
@@ -26,19 +28,19 @@ const EXCLUSIVE: [&[&str]; 8] = [
 const REDUNDANT: [&[&str]; 1] = [&["ranks-per-node", "map", "rank-cpus"]];
 
 impl Key {
-    /// The two cannot be given together.
-    pub fn conflicts_with(&self, other: &Self) -> bool {
-        self.name != other.name && self.shares_a_set(other, &EXCLUSIVE)
+    /// The keys that cannot be given together with this one.
+    pub fn conflicts(&self) -> impl Iterator<Item = &'static str> {
+        self.others_in(&EXCLUSIVE).unique()
     }
 
-    /// Where this option is given, a default for the other no longer counts.
+    /// Where this option is given, a default for `other` no longer counts.
     pub fn overrides(&self, other: &Self) -> bool {
-        self.name == other.name
-            || self.conflicts_with(other)
-            || self.shares_a_set(other, &REDUNDANT)
+        let mut alternatives = self.conflicts().chain(self.others_in(&REDUNDANT));
+        other.name == self.name || alternatives.contains(other.name)
     }
 
-    fn shares_a_set(&self, other: &Self, sets: &[&[&str]]) -> bool {
-        sets.iter().any(|set| set.contains(&self.name) && set.contains(&other.name))
+    fn others_in(&self, sets: &'static [&[&str]]) -> impl Iterator<Item = &'static str> {
+        let own = sets.iter().filter(|set| set.contains(&self.name));
+        own.flat_map(|set| set.iter().copied()).filter(|&name| name != self.name)
     }
 }

@@ -45,8 +45,11 @@ pub trait Options: Clone + Default {
     }
 
     fn check_conflicts(&self) -> Result<(), OptionError> {
-        let conflict =
-            self.given().into_iter().tuple_combinations().find(|(a, b)| a.conflicts_with(b));
+        let conflict = self
+            .given()
+            .into_iter()
+            .tuple_combinations()
+            .find(|(a, b)| a.conflicts().contains(b.name));
         conflict.map_or(Ok(()), |(a, b)| Err(OptionError::Conflict(a.name, b.name)))
     }
 
