@@ -73,7 +73,7 @@ options!(
         pub nodes: Option<u32>,
 
         /// Hosts, such as nid[001-004] or a:4,b:4 [default: the scheduler's allocation]
-        #[key("Nodes", value = "LIST", short = Some('w'))]
+        #[key("Nodes", value = "LIST", short = Some('w'), is_spelt_out = true)]
         pub nodelist: Option<String>,
 
         /// A file of hosts, as Open MPI, Hydra or PBS write it

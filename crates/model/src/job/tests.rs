@@ -31,6 +31,12 @@ fn options_survive_the_trip_through_words_and_through_data() {
 }
 
 #[test]
+fn only_the_counts_are_written_with_short_flags() {
+    let words = flags("--ranks 4 --cores-per-rank 2 -w a -p b --nodes 1").to_words();
+    assert_eq!(words.join(" "), "--partition b -N 1 --nodelist a -c 2 -n 4");
+}
+
+#[test]
 fn as_data_a_job_has_only_the_keys_that_are_set() {
     let data = json!({
         "nodes": 2, "gpu-tiles": true, "program": [{ "ranks": 4, "cores-per-rank": 1 }], "split": "l3"
