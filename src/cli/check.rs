@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use rankplan_check::{Input, Launch, Review, Reviewer};
+use rankplan_check::{Input, Launch, Checked, Checker};
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::Finding;
 use rankplan_model::job::{JobOptions, LaunchOptions, MAX_NODES, NodeOptions, WorkOptions};
@@ -110,48 +110,48 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut planner = Planner::new(&RealSystem, &options)?;
     // The input is for a job to come, not for an allocation that happens to be around.
     planner.allocation = None;
-    let environment = args.env.iter().cloned().collect();
-    let reviewer = Reviewer {
+    let environment = args.env.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect();
+    let checker = Checker {
         planner: &planner,
         options: &options,
         mpis: &args.mpi,
         slurms: &args.slurm,
         environment: &environment,
     };
-    let mut review = reviewer.review(&input)?;
+    let mut checked = rankplan_check::check(&checker, &input)?;
     if let Some(line) = args.line {
-        review.launches.retain(|launch| launch.line == Some(line));
-        if review.launches.is_empty() {
+        checked.launches.retain(|launch| launch.line == Some(line));
+        if checked.launches.is_empty() {
             return Err(Error::NoLaunchAt(line));
         }
     }
 
-    let findings = review.all_findings();
-    let verdict = output::verdict(&findings, review.is_partial());
+    let findings = checked.all_findings();
+    let verdict = output::verdict(&findings, checked.is_partial());
     match args.format {
         Format::Table => {
-            output::report(&parts(&input, &review))?;
+            output::report(&parts(&input, &checked))?;
             output::findings_as_data(&findings)?;
             output::data(|out| writeln!(out, "{verdict}"))?;
         }
         Format::Svg => {
-            let mut parts = parts(&input, &review);
+            let mut parts = parts(&input, &checked);
             parts.push(Part::Line(verdict.to_owned()));
             output::data(|out| svg::write(&parts, out))?;
             output::findings_aside(&findings)?;
         }
         Format::Html => {
-            let title = format!("Check of {}", input.name.as_deref().unwrap_or("a command line"));
-            let parts = &parts(&input, &review);
+            let title = format!("Check of {}", input.name().unwrap_or("a command line"));
+            let parts = &parts(&input, &checked);
             let page =
                 Page { title, verdict: Some(verdict), parts, findings: &findings, launches: &[] };
             output::data(|out| html::write(&page, out))?;
         }
         Format::Json => {
-            let launches = review.launches.iter().map(LaunchReport::of).collect();
+            let launches = checked.launches.iter().map(LaunchReport::of).collect();
             output::data(|out| {
                 rows::write_json(
-                    &Report { findings: &findings, partial: review.is_partial(), launches },
+                    &Report { findings: &findings, partial: checked.is_partial(), launches },
                     out,
                 )
             })?;
@@ -159,7 +159,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         Format::Csv => {
             output::data(|out| {
                 rows::write_bindings(
-                    review.launches.iter().filter_map(|launch| launch.subject.as_ref()?.plan()),
+                    checked.launches.iter().filter_map(|launch| launch.subject.as_ref()?.plan()),
                     out,
                 )
             })?;
@@ -217,12 +217,12 @@ impl<'a> LaunchReport<'a> {
     }
 }
 
-fn parts<'a>(input: &Input, review: &'a Review) -> Vec<Part<'a>> {
+fn parts<'a>(input: &Input, checked: &'a Checked) -> Vec<Part<'a>> {
     let (mut shown, mut parts): (Vec<&Subject>, _) = (Vec::new(), Vec::new());
-    for launch in &review.launches {
+    for launch in &checked.launches {
         let Some(subject) = &launch.subject else { continue };
-        let place = input.name.iter().zip(launch.line);
-        let place: String = place.map(|(name, line)| format!("{name}:{line}: ")).collect();
+        let place = input.name().zip(launch.line);
+        let place: String = place.map(|(name, line)| format!("{name}:{line}: ")).unwrap_or_default();
         let command = launch.command.lines().next().unwrap_or_default();
         parts.push(Part::Command(format!("{place}{command}")));
         let heading = |text: &str| Part::Heading(format!("On {}: {text}", launch.release));

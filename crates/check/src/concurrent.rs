@@ -2,10 +2,11 @@
 
 use itertools::Itertools;
 use rankplan_model::cpuset::CpuSet;
-use rankplan_model::finding::Code;
+use rankplan_model::finding::{Code, Safety};
+use rankplan_model::source::Edit;
 use rankplan_model::plan::NodeKind;
 
-use super::Launch;
+use crate::checked::Launch;
 
 pub fn check(launches: &mut [Launch]) {
     for together in launches.chunk_by_mut(|a, b| a.turn == b.turn) {
@@ -27,10 +28,8 @@ pub fn check(launches: &mut [Launch]) {
             "{} launches run at the same time, and share CPUs {shared}",
             runs.len()
         ));
-        if let Some(lines) =
-            separate(&runs.iter().filter_map(|&run| first_node(&together[run])).collect_vec())
-        {
-            finding = finding.correction("give each launch its own cores", lines.join("\n"));
+        if let Some(edits) = separate(runs.iter().map(|&run| &together[run])) {
+            finding = finding.fix(Safety::Safe, "give each launch its own cores", edits);
         }
         together[second].findings.push(finding.advice("or wait for each launch before the next"));
     }
@@ -42,19 +41,19 @@ fn first_node(launch: &Launch) -> Option<NodeKind<'_>> {
     (!kind.ranks.iter().any(|rank| rank.unbound)).then_some(kind)
 }
 
-/// A line for each run, with the same sizes on cores that follow each other; nothing if they run out.
-fn separate(runs: &[NodeKind]) -> Option<Vec<String>> {
-    let mut cores = runs.first()?.topology().threads_by_core().into_iter();
+/// Starts each run with the same sizes on cores that follow each other; nothing if those run out.
+fn separate<'a>(runs: impl Iterator<Item = &'a Launch> + Clone) -> Option<Vec<Edit>> {
+    let mut cores = first_node(runs.clone().next()?)?.topology().threads_by_core().into_iter();
     let mut next = |count: u32| {
-        (0..count)
-            .map(|_| cores.next())
-            .collect::<Option<Vec<_>>>()
-            .map(|cores| CpuSet::from_iter(cores.concat()))
+        let taken: Option<Vec<_>> = (0..count).map(|_| cores.next()).collect();
+        taken.map(|cores| CpuSet::from_iter(cores.concat()))
     };
-    let lines = runs.iter().map(|run| {
-        let ranks: Vec<CpuSet> =
-            run.ranks.iter().map(|rank| next(rank.threads)).collect::<Option<_>>()?;
-        Some(format!("rankplan run --rank-cpus {} -- PROGRAM &", ranks.iter().format(":")))
+    let edits = runs.map(|run| {
+        let ranks: Option<Vec<_>> = first_node(run)?.ranks.iter().map(|rank| next(rank.threads)).collect();
+        let text = format!("rankplan run --rank-cpus {} --", ranks?.iter().format(":"));
+        Some(run.span.clone().filter(|_| run.is_replaceable).map(|span| Edit::new(span, text)))
     });
-    lines.collect()
+    let edits: Option<Vec<_>> = edits.collect::<Option<Vec<_>>>()?.into_iter().collect();
+    // The turns of a loop are one line, which cannot be given other cores for each.
+    Some(edits.filter(|edits| edits.iter().map(|edit| edit.span.range()).all_unique()).unwrap_or_default())
 }

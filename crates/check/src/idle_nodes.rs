@@ -3,7 +3,7 @@
 use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::prose::count;
 
-use super::Launch;
+use crate::checked::Launch;
 
 pub fn check(launches: &mut [Launch], granted: usize) {
     let size = |launch: &Launch| {

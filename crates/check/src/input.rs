@@ -2,16 +2,17 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use itertools::Itertools;
 use rankplan_emit::NODES_COMMENT;
-use rankplan_launchers::slurm;
+use rankplan_launchers::{Scheduler, registry};
+use rankplan_model::source::{Source, Text, Word};
 use rankplan_model::files::{self, ReadError};
 use rankplan_model::hostlist::Host;
 use rankplan_model::job::MAX_NODES;
 use rankplan_model::quoting;
 use rankplan_model::system::{FileKind, System};
-use rankplan_shell::base_name;
 
 /// Scripts and wrappers are small, and programs are not worth reading.
 const MAX_FILE_BYTES: u64 = 48 << 20;
@@ -29,84 +30,97 @@ pub enum InputError {
 }
 
 pub struct Input {
-    /// Nothing for a command line.
-    pub name: Option<String>,
-    /// As saved, with any byte-order mark and CRLF.
-    pub text: String,
-    pub kind: Kind,
+    pub source: Rc<Source>,
+    pub(crate) kind: Kind,
     /// The script's own arguments, if they are known.
-    pub arguments: Option<Vec<String>>,
+    pub(crate) arguments: Option<Vec<Text>>,
     /// Where else to look for the files that it names.
     folder: Option<PathBuf>,
 }
 
-#[derive(Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// With sbatch's options.
-    Sbatch(Vec<String>),
-    Pbs,
-    /// LSF, or another scheduler whose allocation is not modelled.
-    OtherBatch,
+    /// With the options of the command that submits it.
+    Batch { scheduler: &'static dyn Scheduler, options: Vec<Word> },
     Shell,
     /// With the slots of each host that it names.
-    Rankfile {
-        hosts: Vec<(Host, u32)>,
-        ranks: usize,
-    },
+    Rankfile { hosts: Vec<(Host, u32)>, ranks: usize },
+}
+
+/// Who reads a file that the input names.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reader {
+    Shell,
+    Launcher,
 }
 
 impl Input {
     /// `-` is standard input.
     pub fn file(system: &dyn System, path: &Path) -> Result<Self, InputError> {
-        let text = match path.to_str() {
+        let bytes = match path.to_str() {
             Some("-") => files::read_verbatim(system.standard_input(), "standard input".into())?,
             _ => files::read_file_verbatim(system, path)?,
         };
-        let kind = kind_of(path, text.trim_start_matches('\u{feff}'));
-        // In a batch script, a NUL is something that sbatch refuses.
-        if text.contains('\0') && !matches!(kind, Kind::Sbatch(_)) {
+        let source = Source::new(Some(path.display().to_string()), bytes);
+        let (kind, folder) = (kind_of(&source), path.parent().map(Path::to_owned));
+        let input = Self { source, kind, arguments: None, folder };
+        if input.source.text().contains('\0') && !input.is_judged_by_scheduler() {
             return Err(InputError::NotText(path.to_owned()));
         }
-        let (name, folder) = (Some(path.display().to_string()), path.parent().map(Path::to_owned));
-        Ok(Self { name, text, kind, arguments: None, folder })
+        Ok(input)
     }
 
     pub fn command(system: &dyn System, words: &[String]) -> Result<Self, InputError> {
         // One word is a whole line in quotes.
-        let text = if let [line] = words { line.clone() } else { quoting::join(words) };
-        let words = shlex::split(&text).unwrap_or_default();
-        if let Some((name, arguments)) = words.split_first()
-            && base_name(name) == "sbatch"
-            && let (options, [script, arguments @ ..]) =
-                arguments.split_at(slurm::sbatch_option_count(arguments))
+        let line = if let [line] = words { line.clone() } else { quoting::join(words) };
+        let words = shlex::split(&line).unwrap_or_default();
+        let source = Source::new(None, line);
+        let words = located(&source, words);
+        if let Some((scheduler, position)) = registry::submission_in(&words)
+            && let [script, arguments @ ..] = &words[position..]
         {
-            let (kind, arguments) = (Kind::Sbatch(options.to_vec()), Some(arguments.to_vec()));
-            return Ok(Self { kind, arguments, ..Self::file(system, Path::new(script))? });
+            let kind = Kind::Batch { scheduler, options: words[1..position].to_vec() };
+            let arguments = Some(arguments.iter().map(|word| word.value.clone()).collect());
+            return Ok(Self { kind, arguments, ..Self::file(system, Path::new(script.shown()))? });
         }
-        Ok(Self { name: None, text, kind: Kind::Shell, arguments: None, folder: None })
+        Ok(Self { source, kind: Kind::Shell, arguments: None, folder: None })
+    }
+
+    /// Nothing for a command line.
+    pub fn name(&self) -> Option<&str> {
+        self.source.name.as_deref()
+    }
+
+    /// Whether its scheduler's model says what becomes of a damaged script.
+    pub(crate) fn is_judged_by_scheduler(&self) -> bool {
+        matches!(self.kind, Kind::Batch { scheduler, .. } if scheduler.explains_refusals())
     }
 
     /// The shell text to follow. What a byte-order mark or CRLF would do is reported apart.
-    pub(super) fn script(&self) -> String {
-        match (&self.kind, &self.name) {
-            (Kind::Rankfile { ranks, .. }, Some(name)) => {
-                format!("mpirun -np {ranks} --rankfile {} PROGRAM", quoting::quote(name))
-            }
-            _ => self.text.trim_start_matches('\u{feff}').replace("\r\n", "\n"),
+    pub(crate) fn script(&self) -> Text {
+        if let (Kind::Rankfile { ranks, .. }, Some(name)) = (&self.kind, self.name()) {
+            return format!("mpirun -np {ranks} --rankfile {} PROGRAM", quoting::quote(name)).into();
         }
+        let (whole, text) = (self.source.whole(), self.source.text());
+        let mut start = text.len() - text.trim_start_matches('\u{feff}').len();
+        let mut script = Text::default();
+        for end in text.match_indices("\r\n").map(|(at, _)| at).chain([text.len()]) {
+            script.push(&whole.slice(start..end).into());
+            start = end + 1;
+        }
+        script
     }
 
     /// The size of the allocation that a script without a header says it runs in, or 0.
-    pub(super) fn announced_nodes(&self) -> usize {
-        let counts = self.text.lines().filter_map(|line| line.strip_prefix(NODES_COMMENT));
+    pub(crate) fn announced_nodes(&self) -> usize {
+        let counts = self.source.text().lines().filter_map(|line| line.strip_prefix(NODES_COMMENT));
         let mut counts = counts.filter_map(|rest| rest.split_whitespace().next()?.parse().ok());
         counts.find(|&nodes| nodes <= MAX_NODES as usize).unwrap_or(0)
     }
 
     /// A file that the input names: in the working directory, as a job would find it, or beside the input.
-    pub(super) fn read_beside(&self, system: &dyn System, path: &str) -> Option<String> {
-        if self.name.as_deref() == Some(path) {
-            return Some(self.text.clone());
+    pub(crate) fn read_beside(&self, system: &dyn System, path: &str, reader: Reader) -> Option<Text> {
+        if self.name() == Some(path) {
+            return Some(self.source.whole().into());
         }
         let places = [PathBuf::from(path)]
             .into_iter()
@@ -115,8 +129,29 @@ impl Input {
             matches!(system.file_kind(path), Some(FileKind::File { bytes: ..MAX_FILE_BYTES }))
                 && !is_program(system, path)
         };
-        files::read_file_verbatim(system, &places.into_iter().find(is_readable)?).ok()
+        let found = places.into_iter().find(is_readable)?;
+        let (name, bytes) = (found.display().to_string(), files::read_file_verbatim(system, &found).ok()?);
+        // A list of hosts or ranks has no secrets. A launcher's file of options may.
+        let has_options = || bytes.split(u8::is_ascii_whitespace).any(|word| word.starts_with(b"-"));
+        let source = match reader == Reader::Launcher && !has_options() {
+            true => Source::new(Some(name), bytes),
+            false => Source::private(name, bytes),
+        };
+        Some(source.whole().into())
     }
+}
+
+/// Each of a command line's words, with its place where it is written without quotes.
+fn located(line: &Rc<Source>, words: Vec<String>) -> Vec<Word> {
+    let mut next = 0;
+    let locate = |word: String| {
+        let Some(start) = line.text()[next..].find(&word).map(|skipped| next + skipped) else {
+            return word.into();
+        };
+        next = start + word.len();
+        Word::from(line.whole().slice(start..next))
+    };
+    words.into_iter().map(locate).collect()
 }
 
 /// Each rank's command is looked into, and reading a whole program each time would take minutes.
@@ -126,7 +161,8 @@ fn is_program(system: &dyn System, path: &Path) -> bool {
         && start == *b"\x7fELF"
 }
 
-fn kind_of(path: &Path, text: &str) -> Kind {
+fn kind_of(source: &Source) -> Kind {
+    let text = source.text().trim_start_matches('\u{feff}');
     let lines = || text.lines().map(str::trim).filter(|line| !line.is_empty());
     let is_rank_line = |line: &str| {
         line.get(..5).is_some_and(|start| start.trim_end().eq_ignore_ascii_case("rank"))
@@ -134,24 +170,8 @@ fn kind_of(path: &Path, text: &str) -> Kind {
     if lines().find(|line| !line.starts_with('#')).is_some_and(is_rank_line) {
         return rankfile_of(lines().filter(|line| is_rank_line(line)));
     }
-    // A directive that is misspelt still shows what the script is for.
-    let has = |mark: &str| {
-        let comments = lines().filter_map(|line| line.strip_prefix('#'));
-        comments
-            .filter_map(|comment| {
-                comment.trim_start_matches(['#', ' ']).split([' ', '\t', '-']).next()
-            })
-            .any(|word| word == mark)
-    };
-    let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or_default();
-    let has_lower_case = lines().any(|line| line.starts_with("#sbatch"));
-    match extension {
-        _ if has("SBATCH") || has_lower_case => Kind::Sbatch(Vec::new()),
-        "sbatch" | "slurm" => Kind::Sbatch(Vec::new()),
-        _ if has("PBS") => Kind::Pbs,
-        _ if has("BSUB") || has("flux:") || has("$") => Kind::OtherBatch,
-        _ => Kind::Shell,
-    }
+    let batch = |scheduler| Kind::Batch { scheduler, options: Vec::new() };
+    registry::scheduler_of(source).map_or(Kind::Shell, batch)
 }
 
 /// A rankfile is checked in an allocation that has just the hosts and slots which it names.

@@ -1,199 +1,144 @@
-//! One launch line: through its launcher's model, its wrappers and the checks.
+//! One launch line: through its launcher's model, its wrappers and the planner's rules.
 
 use itertools::Itertools;
 use rankplan_emit::TAKE_VARIABLE;
-use rankplan_launchers::plain::{Call, Environment};
-use rankplan_launchers::{Launched, Nodes, slurm};
+use rankplan_launchers::{Call, Launched, Launcher, Nodes, Surroundings, open_mpi, registry};
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding, Severity};
-use rankplan_model::job::{Mca, RankCpus};
+use rankplan_model::job::RankCpus;
 use rankplan_model::plan::Plan;
-use rankplan_model::source::Word;
-use rankplan_planner::PlanningError;
-use rankplan_planner::Subject;
-use rankplan_shell::{Invocation, Text};
+use rankplan_model::release::{self, Library, Mpi};
+use rankplan_model::source::{Place, Span, Word};
+use rankplan_planner::{PlanningError, Subject};
+use rankplan_shell::Invocation;
 
-use super::dispatch::{self, Model};
-use super::input::Kind;
-use super::pass::Pass;
-use super::redact::Redactor;
-use super::{Launch, programs, unknowns};
+use crate::checked::Launch;
+use crate::input::Reader;
+use crate::pass::Pass;
+use crate::redact::Redactor;
+use crate::slips;
 use crate::wrappers::Follower;
 
 impl Pass<'_> {
     /// `is_alone` says that no other line runs at the same time, and uses what this one leaves idle.
-    pub(super) fn launch(
+    pub(crate) fn launch(
         &self,
         invocation: &Invocation,
+        nodes: &Nodes,
         is_alone: bool,
         redactor: &Redactor,
     ) -> Result<Launch, PlanningError> {
-        let words = invocation.words.iter().map(|word| word.text.clone()).collect_vec();
-        let has_lines =
-            self.input.name.is_some() && !matches!(self.input.kind, Kind::Rankfile { .. });
-        let (line, command) =
-            (has_lines.then_some(invocation.line), invocation.written.to_string());
+        let Invocation { words, command, state, .. } = invocation;
         let mut launch = Launch {
-            line,
-            command,
-            release: String::new(),
-            subject: None,
-            findings: Vec::new(),
-            mpi: None,
+            line: command.span.as_ref().filter(|_| self.input.name().is_some()).map(Span::line),
+            command: command.text.clone(),
+            span: command.span.clone(),
             turn: invocation.turn,
+            ..Launch::default()
         };
-        let (Some(model), Some(nodes)) = (self.model(invocation), &self.nodes) else {
-            let doubt = if invocation.words[0].unknown.is_some() {
-                "is not known, and may be a launcher"
-            } else if dispatch::is_launcher(&words[0]) {
-                "is not modelled"
-            } else {
-                "is not modelled, so the launch line behind it is not checked"
-            };
-            let tell =
-                |words: &[String]| vec![Code::NotModelled.note(format!("{} {doubt}", words[0]))];
-            launch.findings = tell(&words);
-            redactor.redact(&mut launch.findings, invocation, &[], &|words, _| tell(words));
+        let system = self.checker.planner.system;
+        let for_launcher = |path: &str| self.input.read_beside(system, path, Reader::Launcher);
+        let read_file = &|path: &str| state.read_file(path, &for_launcher);
+        let call = Call { words, environment: &state.environment(), read_file };
+        let Some((launcher, surroundings)) = self.launcher_of(&call, invocation, nodes) else {
+            launch.findings.push(unrecognised(&call));
+            redactor.redact(&mut launch.findings, &call, invocation, &[], &|call| vec![unrecognised(call)]);
             return Ok(launch);
         };
-        launch.release = self.release_of(model);
-        launch.mpi = if let Model::Of(mpi) = model { Some(mpi) } else { None };
+        launch.launcher = Some(launcher);
+        launch.release = launcher.release(&surroundings).unwrap_or_default();
+        launch.mpi = launcher.library().map(|_| surroundings.mpi);
 
-        let disk = |path: &str| self.input.read_beside(self.reviewer.planner.system, path);
-        let read_file = |path: &str| invocation.state.read_file(path, &disk);
-        let call = Call {
-            words: &words,
-            environment: &invocation.state.environment(),
-            read_file: &read_file,
+        let simulate = |call: &Call| {
+            slips::look_for(call, &|call| registry::simulate(launcher, call, &surroundings))
         };
-        let with_words = |words: &[String]| self.call(model, &Call { words, ..call }, nodes);
-        let launched = programs::vet(with_words(&words), &words, with_words);
-        let Launched { plan, hosts, programs, variables, findings } =
-            unknowns::discount(launched, invocation, with_words);
+        let Launched { plan, mut hosts, programs, variables, findings } = simulate(&call);
+        // Asking the model again may name another partition.
+        let partition = self.partition.borrow().clone();
         launch.findings = findings;
-        let retell = |words: &[String], environment: &Environment| {
-            let with_words =
-                |words: &[String]| self.call(model, &Call { words, environment, ..call }, nodes);
-            // Slurm's model notes the partition that it asks about.
-            let partition = self.partition.borrow().clone();
-            let findings = programs::vet(with_words(words), words, with_words).findings;
-            self.partition.replace(partition);
-            findings
-        };
-        redactor.redact(&mut launch.findings, invocation, &hosts, &retell);
+        redactor.redact(&mut launch.findings, &call, invocation, &hosts, &|call| simulate(call).findings);
+        self.partition.replace(partition);
+        launch.narrow_to_options(words, programs.last().map_or(0, Vec::len), programs.len());
 
         if let Some(plan) = plan {
-            let text_of = |word: &Word| {
-                invocation
-                    .words
-                    .iter()
-                    .find(|own| own.text == word.shown())
-                    .cloned()
-                    .unwrap_or_else(|| word.shown().into())
-            };
-            let programs: Vec<Vec<Text>> =
-                programs.iter().map(|words| words.iter().map(text_of).collect()).collect();
-            let keeps_locality = launch.mpi.is_some_and(|mpi| mpi.is_open_mpi());
             let follower = Follower {
                 programs: &programs,
                 passed: &variables,
-                state: &invocation.state,
-                disk: &disk,
-                variables: model.rank_variables(),
-                keeps_locality,
+                state,
+                disk: &|path| self.input.read_beside(system, path, Reader::Shell),
+                variables: launcher.rank_variables(),
+                keeps_locality: launcher.library() == Some(Library::OpenMpi),
             };
             let mut wrapped = follower.follow(&plan);
             launch.findings.append(&mut wrapped.findings);
-            self.set_aside_ungranted(&mut wrapped.plan, nodes, model, &words);
-
-            let mut subject = self.subject(wrapped.plan, model, invocation)?;
-            (subject.hosts, subject.threads) = (hosts, wrapped.threads);
-            subject.hosts.retain(|host| !host.is_stand_in());
-            subject.hosts.truncate(if subject.hosts.len() == plan.node_count() as usize {
-                usize::MAX
-            } else {
-                0
-            });
-            let mut findings = self.reviewer.planner.findings(&subject);
-            findings.retain(|finding| {
-                is_alone || ![Code::IdleCores, Code::IdleGpus].contains(&finding.code)
-            });
-            launch.findings.extend(findings);
+            set_aside_ungranted(&mut wrapped.plan, launcher.granted_cpus(&call, &surroundings));
+            hosts.retain(|host| !host.is_stand_in());
+            if hosts.len() != plan.node_count() as usize {
+                hosts.clear();
+            }
+            let subject = self.subject(wrapped.plan, launcher, &call, surroundings.mpi)?;
+            let subject = Subject { hosts, threads: wrapped.threads, ..subject };
+            if !self.only_compares {
+                let is_idle = |it: &Finding| [Code::IdleCores, Code::IdleGpus].contains(&it.code);
+                let findings = self.checker.planner.findings(&subject).into_iter();
+                launch.findings.extend(findings.filter(|finding| is_alone || !is_idle(finding)));
+            }
             launch.subject = Some(subject);
         }
-        for finding in launch
-            .findings
-            .iter_mut()
-            .filter(|finding| invocation.is_conditional && finding.is_error())
-        {
+        for finding in launch.findings.iter_mut().filter(|it| invocation.is_conditional && it.is_error()) {
             finding.severity = Severity::Warning;
-            finding.details.push(
-                "this would be an error, but whether the line runs cannot be known".to_owned(),
-            );
+            finding.details.push("this would be an error, but whether the line runs cannot be known".into());
         }
         Ok(launch)
     }
 
-    /// Whether srun lines that are started together run together.
-    pub(super) fn steps_together(
+    /// What goes wrong when lines of one launcher run at the same time.
+    pub(crate) fn launch_together(
         &self,
         together: &[Invocation],
+        nodes: &Nodes,
         redactor: &Redactor,
     ) -> Option<Finding> {
-        let is_srun = |line: &Invocation| matches!(self.model(line), Some(Model::Srun));
-        let job =
-            self.batch.as_ref().filter(|_| together.len() > 1 && together.iter().all(is_srun))?;
-        let spelt = |line: &Invocation| {
-            (
-                line.words.iter().map(|word| word.text.clone()).collect_vec(),
-                line.state.environment(),
-            )
-        };
-        let lines = together.iter().map(spelt).collect_vec();
-        let calls = lines.iter().map(|(words, environment)| Call {
-            words,
-            environment,
-            read_file: &|_| None,
-        });
-        let finding = slurm::srun_together(&calls.collect_vec(), job, &self.cluster)?;
+        let [first, _, ..] = together else { return None };
+        let environments = together.iter().map(|line| line.state.environment()).collect_vec();
+        let lines = together.iter().zip(&environments);
+        let calls = lines
+            .map(|(line, environment)| Call { words: &line.words, environment, read_file: &|_| None })
+            .collect_vec();
+        let mut names = calls.iter().map(|call| registry::recognise(call)?.launcher.name());
+        names.all_equal_value().ok()?;
+        let (launcher, surroundings) = self.launcher_of(&calls[0], first, nodes)?;
+        let finding = launcher.simulate_together(&calls, &surroundings)?.at(first.command.span.clone());
         // Its prose has only counts, so it is the same whatever the values are.
-        let mut findings = [finding.clone().at_line(together[0].line)];
-        redactor.redact(&mut findings, &together[0], &[], &|_, _| vec![finding.clone()]);
+        let mut findings = [finding.clone()];
+        redactor.redact(&mut findings, &calls[0], first, &[], &|_| vec![finding.clone()]);
         findings.into_iter().next()
     }
 
-    /// Cores that the job does not hold are not idle.
-    fn set_aside_ungranted(&self, plan: &mut Plan, nodes: &Nodes, model: Model, words: &[String]) {
-        let all = plan.machines[0].topology.cpus();
-        let takes_only_what_it_uses = matches!(model, Model::Srun)
-            && self.batch.is_none()
-            && !words.iter().any(|word| word == "--exclusive");
-        let granted = match nodes.granted.first() {
-            _ if takes_only_what_it_uses => CpuSet::default(),
-            Some(node) => node.cpus.clone(),
-            None => all.clone(),
-        };
-        for layout in &mut plan.layouts {
-            layout.reserved = all
-                .without(&granted)
-                .without(&CpuSet::union_of(layout.ranks.iter().map(|rank| &rank.cpus)));
-        }
+    fn launcher_of<'a>(
+        &'a self,
+        call: &Call,
+        invocation: &Invocation,
+        nodes: &'a Nodes,
+    ) -> Option<(&'static dyn Launcher, Surroundings<'a>)> {
+        let line = registry::recognise(call)?;
+        let mpi = self.mpi_of(line, &invocation.state);
+        let (cluster, grant) = (self.cluster, self.grant.as_ref());
+        let is_command_line = self.input.name().is_none();
+        Some((line.with_mpi(mpi.library), Surroundings { cluster, nodes, grant, is_command_line, mpi }))
     }
 
     /// The plan as a job of our own, so that its fixes are `rankplan` commands.
     fn subject(
         &self,
         plan: Plan,
-        model: Model,
-        invocation: &Invocation,
+        launcher: &dyn Launcher,
+        call: &Call,
+        mpi: Mpi,
     ) -> Result<Subject, PlanningError> {
-        let mut options = self.reviewer.options_in(self.partition.borrow().as_deref());
-        let fullest = plan
-            .kinds()
-            .into_iter()
-            .map(|kind| kind.ranks)
-            .max_by_key(|ranks| ranks.len())
-            .unwrap_or_default();
+        let mut options = self.checker.options_in(self.partition.borrow().as_deref());
+        let kinds = plan.kinds().into_iter().map(|kind| kind.ranks);
+        let fullest = kinds.max_by_key(|ranks| ranks.len()).unwrap_or_default();
         options.node.rank_cpus =
             Some(RankCpus(fullest.iter().map(|rank| rank.cpus.clone()).collect()));
         options.node.gpus_per_rank =
@@ -202,36 +147,46 @@ impl Pass<'_> {
             fullest.iter().flat_map(|rank| &rank.gpus).any(|gpu| gpu.tile.is_some());
         (options.node.nodes, options.node.nodelist, options.node.hostfile) = (None, None, None);
         options.ranks = (plan.node_count() > 1).then(|| plan.rank_count());
-        options.launch.launcher = Some(model.launcher())
-            .filter(|&launcher| launcher != rankplan_model::release::Launcher::Mpirun);
+        options.launch.launcher = launcher.name().filter(|&name| name != release::Launcher::Mpirun);
         if options.depends_on_mpi() {
-            options.launch.mpi = Some(self.mpi_of(invocation));
-            options.launch.mca = mca_settings(invocation);
-            options.launch.preload = preloads(invocation);
+            options.launch.mpi = Some(mpi);
+            options.launch.mca = open_mpi::collective_parameters(call);
+            // Every script that `rankplan script --preload` wrote sets this.
+            options.launch.preload = call.environment.contains_key(TAKE_VARIABLE);
         }
-        self.reviewer.planner.adopt(options, plan)
+        self.checker.planner.adopt(options, plan)
     }
 }
 
-/// Whether the script is one that `rankplan script --preload` wrote.
-fn preloads(invocation: &Invocation) -> bool {
-    invocation.state.exported().any(|(name, _)| name == TAKE_VARIABLE)
+impl Launch {
+    /// Leaves the program out of `span`, if the input's own command has the launcher's words.
+    fn narrow_to_options(&mut self, words: &[Word], program_words: usize, programs: usize) {
+        let (own, program) = words.split_at(words.len().saturating_sub(program_words));
+        let is_inside = |span: &Span| self.span.as_ref().is_some_and(|it| it.contains(span));
+        let is_written_out = own.iter().all(|word| word.written.as_ref().is_some_and(is_inside));
+        if let Some(span) = Place::from(own).span.filter(|_| is_written_out) {
+            let starts_after = |word: &Word| word.written.as_ref().is_some_and(|it| !span.contains(it));
+            self.is_replaceable = programs == 1 && program.first().is_some_and(starts_after);
+            self.span = Some(span);
+        }
+    }
 }
 
-/// From the environment, and then from the line, which wins.
-fn mca_settings(Invocation { words, state, .. }: &Invocation) -> Vec<Mca> {
-    let exported = state
-        .exported()
-        .filter_map(|(name, value)| Some((name.strip_prefix(Mca::PREFIX)?, value.known()?)));
-    let is_option = |word: &Text| {
-        ["mca", "gmca", "omca"].contains(&word.text.trim_start_matches('-'))
-            && word.text.starts_with('-')
+fn unrecognised(call: &Call) -> Finding {
+    let name = &call.words[0];
+    let doubt = match name.is_known() {
+        true => "is not modelled, so the launch line behind it is not checked",
+        false => "is not known, and may be a launcher",
     };
-    let given = words.iter().tuple_windows().filter(|(option, _, _)| is_option(option));
-    let given = given.filter_map(|(_, name, value)| name.known().zip(value.known()));
-    exported
-        .chain(given)
-        .filter(|(name, _)| name.starts_with("coll"))
-        .filter_map(|(name, value)| Mca::new(name, value).ok())
-        .collect()
+    Code::NotModelled.note(format!("{name} {doubt}")).at(name)
+}
+
+/// Cores that the job does not hold are not idle.
+fn set_aside_ungranted(plan: &mut Plan, granted: Option<CpuSet>) {
+    let all = plan.machines[0].topology.cpus();
+    let ungranted = all.without(granted.as_ref().unwrap_or(&all));
+    for layout in &mut plan.layouts {
+        let used = CpuSet::union_of(layout.ranks.iter().map(|rank| &rank.cpus));
+        layout.reserved = ungranted.without(&used);
+    }
 }

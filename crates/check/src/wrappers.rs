@@ -3,6 +3,7 @@
 //! Each rank's command is followed with that rank's variables, up to the program that it becomes.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use itertools::Itertools;
 use rankplan_emit::POSITIONS_VARIABLE;
@@ -10,9 +11,10 @@ use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::Unit;
 use rankplan_model::plan::{Binding, Layout, NodeKind, Plan};
-use rankplan_model::source::Environment;
 use rankplan_model::topology::{GpuId, Topology};
-use rankplan_shell::{Disk, Invocation, State, Text, base_name};
+use rankplan_shell::{Disk, Invocation, State, steps_to_copy};
+use rankplan_launchers::RankVariables;
+use rankplan_model::source::{Environment, Text, Word};
 
 /// In a larger job, the first node of each kind stands for all.
 const MAX_RANKS_FOLLOWED: u32 = 2048;
@@ -27,9 +29,6 @@ const GPU_VARIABLES: [&str; 5] = [
 const BINDERS: [&str; 8] =
     ["taskset", "numactl", "hwloc-bind", "likwid-pin", "omplace", "dplace", "mpibind", "rankplan"];
 
-/// The names under which a launcher tells a rank its number in the world and on its node.
-pub type RankVariables = [&'static str; 2];
-
 pub struct Wrapped {
     pub plan: Plan,
     /// `OMP_NUM_THREADS` of the ranks that have it.
@@ -38,7 +37,7 @@ pub struct Wrapped {
 }
 
 pub struct Follower<'a> {
-    pub programs: &'a [Vec<Text>],
+    pub programs: &'a [Vec<Word>],
     /// For each program, what the launch line sets.
     pub passed: &'a [Environment],
     /// Of the script, at the launch line.
@@ -54,6 +53,8 @@ pub struct Follower<'a> {
 struct Seen {
     threads: HashMap<Binding, u32>,
     doubts: Vec<String>,
+    /// The programs that have no wrapper, and so are the same for every rank.
+    unwrapped: HashMap<usize, Rc<Invocation>>,
     /// Spent on all ranks so far.
     steps: usize,
 }
@@ -63,18 +64,20 @@ impl Follower<'_> {
         let mut seen = Seen::default();
         let kinds = plan.kinds();
         let mut firsts: HashMap<u32, Layout> = HashMap::new();
-        let nodes = (0..plan.node_count()).filter_map(|node| {
-            let kind = kinds.iter().find(|kind| kind.nodes.contains(node))?;
-            let stand_in =
-                if plan.rank_count() > MAX_RANKS_FOLLOWED { kind.first_node() } else { node };
-            Some(
-                firsts
-                    .entry(stand_in)
-                    .or_insert_with(|| self.node(kind, &plan.ranks_on(stand_in), &mut seen))
-                    .clone(),
-            )
-        });
-        let followed = Plan::from_nodes(plan.machines.clone(), nodes, plan.order.clone());
+        let mut first = 0;
+        let mut runs = Vec::new();
+        for run in &plan.nodes {
+            let nodes = first..first + run.count;
+            first = nodes.end;
+            let Some(kind) = kinds.iter().find(|kind| kind.nodes.contains(nodes.start)) else { continue };
+            let mut layout = |node| self.node(kind, &plan.ranks_on(node), &mut seen);
+            if plan.rank_count() > MAX_RANKS_FOLLOWED {
+                runs.push((run.count, firsts.entry(kind.first_node()).or_insert_with_key(|&node| layout(node)).clone()));
+            } else {
+                runs.extend(nodes.map(|node| (1, layout(node))));
+            }
+        }
+        let followed = Plan::from_runs(plan.machines.clone(), runs, plan.order.clone());
         let findings =
             seen.doubts.into_iter().unique().map(|doubt| Code::NotModelled.note(doubt)).collect();
         Wrapped { plan: followed, threads: seen.threads, findings }
@@ -82,19 +85,15 @@ impl Follower<'_> {
 
     fn node(&self, kind: &NodeKind, world: &[u32], seen: &mut Seen) -> Layout {
         let ranks = (0_u32..).zip(world).zip(kind.ranks).map(|((local, &rank), binding)| {
-            let mut state = self.state.for_child();
-            // GPUs that all ranks see are no rank's own.
-            let passed = self.passed.get(binding.program).into_iter().flatten();
-            for (name, value) in passed.filter(|(name, _)| !GPU_VARIABLES.contains(&name.as_str()))
-            {
-                state.export(name, value.shown().into());
+            let Some(words) = self.programs.get(binding.program) else { return binding.clone() };
+            let command = match seen.unwrapped.get(&binding.program) {
+                Some(command) => Some(command.clone()),
+                None => self.wrapped_command(words.clone(), self.state_of(binding.program, [rank, local]), seen),
+            };
+            if let Some(command) = command.as_ref().filter(|command| command.words == *words && !BINDERS.contains(&words[0].base_name())) {
+                seen.unwrapped.insert(binding.program, command.clone());
             }
-            for (name, number) in
-                self.variables.iter().flat_map(|names| names.iter().zip([rank, local]))
-            {
-                state.export(name, number.to_string().into());
-            }
-            self.rank(binding.clone(), state, kind.topology(), seen)
+            self.rank(binding.clone(), command, kind.topology(), seen)
         });
         Layout {
             machine: kind.layout.machine,
@@ -104,19 +103,33 @@ impl Follower<'_> {
         }
     }
 
+    /// What a rank starts with, whose numbers in the world and on its node are `numbers`.
+    fn state_of(&self, program: usize, numbers: [u32; 2]) -> State {
+        let mut state = self.state.for_child();
+        // GPUs that all ranks see are no rank's own.
+        let passed = self.passed.get(program).into_iter().flatten();
+        for (name, value) in passed.filter(|(name, _)| !GPU_VARIABLES.contains(&name.as_str())) {
+            state.export(name, value.clone());
+        }
+        for (name, number) in self.variables.iter().flat_map(|names| names.iter().zip(numbers)) {
+            state.export(name, number.to_string().into());
+        }
+        state
+    }
+
     /// A wrapper's last command is the one that it wraps.
     fn wrapped_command(
         &self,
-        words: Vec<Text>,
+        words: Vec<Word>,
         state: State,
         seen: &mut Seen,
-    ) -> Option<Invocation> {
+    ) -> Option<Rc<Invocation>> {
         if seen.steps <= MAX_STEPS_OF_ALL_RANKS {
-            seen.steps += Text::size_of(&words);
+            seen.steps += steps_to_copy(words.iter().map(|word| &word.value));
             let mut trace = rankplan_shell::follow_command(words, state, self.disk, &|_| true);
             if trace.gave_up.is_none() {
                 seen.steps += trace.steps;
-                return trace.invocations.pop();
+                return trace.invocations.pop().map(Rc::new);
             }
             seen.steps = usize::MAX;
         }
@@ -128,14 +141,12 @@ impl Follower<'_> {
     fn rank(
         &self,
         mut binding: Binding,
-        state: State,
+        mut current: Option<Rc<Invocation>>,
         topology: &Topology,
         seen: &mut Seen,
     ) -> Binding {
-        let Some(words) = self.programs.get(binding.program) else { return binding };
-        let mut current = self.wrapped_command(words.clone(), state, seen);
-        while let Some(Invocation { words, state, is_conditional, .. }) = &current
-            && let name = base_name(&words[0].text)
+        while let Some(Invocation { words, state, is_conditional, .. }) = current.clone().as_deref()
+            && let name = words[0].base_name()
             && BINDERS.contains(&name)
         {
             let found =
@@ -164,7 +175,7 @@ impl Follower<'_> {
             }
             current = self.wrapped_command(rest.to_vec(), state.clone(), seen);
         }
-        let Some(Invocation { state, .. }) = current else { return binding };
+        let Some(Invocation { state, .. }) = current.as_deref() else { return binding };
 
         let changed = |name| state.get(name).filter(|&value| Some(value) != self.state.get(name));
         match GPU_VARIABLES.into_iter().find_map(changed).map(|list| gpus(list, topology)) {
@@ -174,12 +185,12 @@ impl Follower<'_> {
                 .push("the GPUs that the wrapper picks could not be worked out".to_owned()),
             None => {}
         }
-        if let Some(nics) = state.get("RANKPLAN_NICS").and_then(Text::known) {
+        if let Some(nics) = state.get("RANKPLAN_NICS").and_then(|nics| nics.known().ok()) {
             binding.nics = nics.split(',').map(str::to_owned).collect();
         }
         let exported = state.exported().find(|(name, _)| *name == "OMP_NUM_THREADS");
         if let Some(threads) =
-            exported.and_then(|(_, value)| value.known()?.split(',').next()?.trim().parse().ok())
+            exported.and_then(|(_, value)| value.known().ok()?.split(',').next()?.trim().parse().ok())
         {
             seen.threads.insert(binding.clone(), threads);
         }
@@ -188,7 +199,7 @@ impl Follower<'_> {
 }
 
 fn gpus(list: &Text, topology: &Topology) -> Option<Vec<GpuId>> {
-    list.known()?
+    list.known().ok()?
         .split(',')
         .map(|id| id.parse().ok().filter(|&id| topology.gpu(id).is_some()))
         .collect()
@@ -196,30 +207,30 @@ fn gpus(list: &Text, topology: &Topology) -> Option<Vec<GpuId>> {
 
 /// Our own scripts leave it to the node to number a rank's CPUs, and say which those are.
 fn by_position<'a>(
-    words: &'a [Text],
+    words: &'a [Word],
     state: &State,
     topology: &Topology,
-) -> Option<(Option<CpuSet>, &'a [Text])> {
-    let positions = state.get(POSITIONS_VARIABLE)?.known()?.parse().ok()?;
-    let rest = words.get(3..).filter(|_| words[0].text == "taskset")?;
+) -> Option<(Option<CpuSet>, &'a [Word])> {
+    let positions = state.get(POSITIONS_VARIABLE)?.known().ok()?.parse().ok()?;
+    let rest = words.get(3..).filter(|_| words[0] == "taskset")?;
     Some((Some(topology.cpus_at(&positions)?), rest))
 }
 
 /// The CPUs that a binder is given, if any, and the command after it. Nothing if that is not clear.
-fn rebinding<'a>(binder: &str, arguments: &'a [Text]) -> Option<(Option<CpuSet>, &'a [Text])> {
+fn rebinding<'a>(binder: &str, arguments: &'a [Word]) -> Option<(Option<CpuSet>, &'a [Word])> {
     match (binder, arguments) {
         ("taskset", [option, list, rest @ ..])
-            if ["-c", "--cpu-list"].contains(&option.text.as_str()) =>
+            if ["-c", "--cpu-list"].contains(&option.shown()) =>
         {
-            Some((Some(list.known()?.parse().ok()?), rest))
+            Some((Some(list.known().ok()?.parse().ok()?), rest))
         }
         ("numactl", _) => {
             let (mut cpus, mut rest) = (None, arguments);
             while let [option, after @ ..] = rest
-                && option.text.starts_with('-')
+                && option.shown().starts_with('-')
             {
                 rest = after;
-                match option.text.split_once('=').unwrap_or((&option.text, "")) {
+                match option.shown().split_once('=').unwrap_or((option.shown(), "")) {
                     ("--" | "-l" | "--localalloc", _) => {}
                     ("--membind" | "--preferred" | "--interleave", value) if !value.is_empty() => {}
                     ("--physcpubind", list) => cpus = Some(list.parse().ok()?),

@@ -1,5 +1,6 @@
 //! What every launcher's folder provides.
 
+use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding, Safety};
 use rankplan_model::release::{self, Library};
 use rankplan_model::source::Word;
@@ -61,6 +62,11 @@ pub trait Launcher: Sync {
         });
         let doubt = Code::NotModelled.note(format!("{name} under {outer_name} is not modelled"));
         Launched::stopped(doubt.at(call.words.first())).with(warning)
+    }
+
+    /// The CPUs of a node that the job holds, whether ranks use them or not. Nothing if it holds all.
+    fn granted_cpus(&self, _: &Call, surroundings: &Surroundings) -> Option<CpuSet> {
+        surroundings.nodes.granted.first().map(|node| node.cpus.clone())
     }
 
     /// What goes wrong when these calls run at the same time. It is about the first of them.

@@ -46,13 +46,15 @@ pub fn read_list(system: &dyn System, path: &Path) -> Result<String, ReadError> 
     within_line_limit(text, path.display().to_string())
 }
 
-pub fn read_file_verbatim(system: &dyn System, path: &Path) -> Result<String, ReadError> {
+pub fn read_file_verbatim(system: &dyn System, path: &Path) -> Result<Vec<u8>, ReadError> {
     read_verbatim(open(system, path)?, path.display().to_string())
 }
 
-/// Keeps a byte-order mark, for files that another program would trip over.
-pub fn read_verbatim(source: impl Read, name: String) -> Result<String, ReadError> {
-    within_line_limit(String::from_utf8_lossy(&bytes(source, &name, MAX_MIB)?).into_owned(), name)
+/// The very bytes, for files that another program would trip over.
+pub fn read_verbatim(source: impl Read, name: String) -> Result<Vec<u8>, ReadError> {
+    let mut bytes = bytes(source, &name, MAX_MIB)?;
+    bytes.shrink_to_fit();
+    within_line_limit(bytes, name)
 }
 
 /// UTF-8, or what a byte-order mark announces.
@@ -60,8 +62,8 @@ fn decoded(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
-fn within_line_limit(text: String, name: String) -> Result<String, ReadError> {
-    match text.lines().nth(MAX_LINES) {
+fn within_line_limit<T: AsRef<[u8]>>(text: T, name: String) -> Result<T, ReadError> {
+    match text.as_ref().split_inclusive(|&byte| byte == b'\n').nth(MAX_LINES) {
         None => Ok(text),
         Some(_) => Err(ReadError::TooManyLines { name }),
     }

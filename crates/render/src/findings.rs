@@ -1,11 +1,26 @@
 //! Findings, laid out like a compiler's diagnostics.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Patch, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
-use rankplan_model::finding::{Finding, Severity};
+use itertools::Itertools;
+use rankplan_model::finding::{Finding, Fix, Severity};
+use rankplan_model::source::Span;
 
-pub fn style(severity: Severity) -> Style {
+use crate::text::printable;
+
+/// A fix that edits more lines is only described.
+const MAX_LINES_EDITED: usize = 8;
+const FIX: Style = AnsiColor::Green.on_default();
+const RENDERER: Renderer = Renderer::styled()
+    .error(style(Severity::Error))
+    .warning(style(Severity::Warning))
+    .note(style(Severity::Note))
+    .help(FIX);
+
+pub const fn style(severity: Severity) -> Style {
     let colour = match severity {
         Severity::Error => AnsiColor::Red,
         Severity::Warning => AnsiColor::Yellow,
@@ -16,33 +31,95 @@ pub fn style(severity: Severity) -> Style {
 
 /// The stream removes the colours where they are not wanted.
 pub fn write(findings: &[Finding], out: &mut dyn Write) -> io::Result<()> {
-    let green = AnsiColor::Green.on_default();
-    for (position, Finding { code, severity, message, details, fixes, file, line, .. }) in
-        findings.iter().enumerate()
-    {
-        let style = style(*severity);
-        writeln!(out, "{style}{severity}[{}]{style:#}: {message}", code.name())?;
-        match (file, line) {
-            (Some(file), Some(line)) => writeln!(out, "  --> {file}:{line}")?,
-            (Some(file), None) => writeln!(out, "  --> {file}")?,
-            (None, _) => {}
-        }
-        details.iter().try_for_each(|line| writeln!(out, "  {line}"))?;
-        let has_same_fixes =
-            |earlier: &&Finding| fixes.len() > 1 && earlier.fixes.starts_with(fixes);
-        if let Some(earlier) = findings[..position].iter().find(has_same_fixes) {
-            let which = match fixes.len() {
-                all if all == earlier.fixes.len() => "as".to_owned(),
-                some => format!("the first {some}"),
-            };
-            writeln!(out, "  {green}fix{green:#}: {which} for {}", earlier.code.name())?;
-            continue;
-        }
-        for fix in fixes {
-            writeln!(out, "  {green}fix{green:#}: {}", fix.summary)?;
-            let lines = fix.command.iter().chain(&fix.replacement).flat_map(|text| text.lines());
-            lines.into_iter().try_for_each(|line| writeln!(out, "       {line}"))?;
+    for (position, finding) in findings.iter().enumerate() {
+        writeln!(out, "{}", RENDERER.render(&[heading(finding)]))?;
+        finding.details.iter().try_for_each(|line| writeln!(out, "  {}", printable(line)))?;
+        let fixes = &finding.fixes;
+        match findings[..position].iter().find(|it| fixes.len() > 1 && it.fixes.starts_with(fixes)) {
+            Some(earlier) if earlier.fixes.len() == fixes.len() => {
+                writeln!(out, "  {FIX}fix{FIX:#}: as for {}", earlier.code.name())?
+            }
+            Some(earlier) => {
+                writeln!(out, "  {FIX}fix{FIX:#}: the first {} for {}", fixes.len(), earlier.code.name())?
+            }
+            None => fixes.iter().try_for_each(|fix| write_fix(fix, out))?,
         }
     }
     Ok(())
+}
+
+/// What a finding points at, without its message or colours.
+pub fn excerpt(finding: &Finding) -> String {
+    Renderer::plain().render(&[with_places(Group::with_level(level(finding.severity)), finding)])
+}
+
+fn level(severity: Severity) -> Level<'static> {
+    match severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Note => Level::NOTE,
+    }
+}
+
+fn heading(finding: &Finding) -> Group<'_> {
+    let title = level(finding.severity).primary_title(&finding.message).id(finding.code.name());
+    with_places(Group::with_title(title), finding)
+}
+
+fn with_places<'a>(group: Group<'a>, finding: &'a Finding) -> Group<'a> {
+    const ORIGIN: &str = "written here";
+    let Some(span) = &finding.place.span else { return group.elements(finding.file.as_deref().map(Origin::path)) };
+    let origin = finding.place.origin.as_ref().filter(|origin| !span.contains(origin));
+    let near = origin.filter(|origin| origin.shares_source(span));
+    let shown = Excerpt::around(near.map_or(span.clone(), |origin| origin.join(span)));
+    let snippet = shown
+        .snippet()
+        .path(span.source().name.as_deref())
+        .annotation(AnnotationKind::Primary.span(shown.range_of(span)))
+        .annotations(near.map(|origin| AnnotationKind::Context.span(shown.range_of(origin)).label(ORIGIN)));
+    let elsewhere = origin.filter(|_| near.is_none()).and_then(|origin| {
+        let place = format!("{}:{}:{}", origin.source().name.as_ref()?, origin.line(), origin.column());
+        Some(Level::NOTE.no_name().message(format!("written in {}", printable(&place))))
+    });
+    group.element(snippet).elements(elsewhere)
+}
+
+fn write_fix(fix: &Fix, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "  {FIX}fix{FIX:#}: {}", printable(&fix.summary))?;
+    let mut lines = fix.command.iter().chain(fix.replacement.iter().filter(|_| fix.edits.is_empty())).flat_map(|command| command.lines());
+    lines.try_for_each(|line| writeln!(out, "       {}", printable(line)))?;
+
+    let edited = fix.edits.iter().map(|edit| edit.span.line()).dedup().count();
+    let is_visible = fix.edits.iter().any(|edit| !edit.text.is_empty() || edit.span.text().contains(|c: char| c.is_ascii_graphic()));
+    let all = fix.edits.iter().map(|edit| edit.span.clone()).reduce(|a, b| a.join(&b));
+    let Some(all) = all.filter(|all| all.source().is_quotable && is_visible && edited <= MAX_LINES_EDITED) else {
+        return Ok(());
+    };
+    let shown = Excerpt::around(all.clone());
+    let own = fix.edits.iter().filter(|edit| all.contains(&edit.span));
+    let patches = own.map(|edit| Patch::new(shown.range_of(&edit.span), &edit.text));
+    let group = Group::with_level(Level::HELP).element(shown.snippet().patches(patches));
+    writeln!(out, "{}", RENDERER.render(&[group]))
+}
+
+/// Whole lines of a source. The renderer would go through all of a file for each finding.
+struct Excerpt(Span);
+
+impl Excerpt {
+    fn around(span: Span) -> Self {
+        let lines = span.lines();
+        // Neither a byte-order mark nor the carriage return of a line end is shown.
+        let start = lines.text().len() - lines.text().trim_start_matches('\u{feff}').len();
+        Self(lines.slice(start..lines.text().trim_end_matches('\r').len()))
+    }
+
+    fn snippet<T: Clone>(&self) -> Snippet<'static, T> {
+        Snippet::source(self.0.text().to_owned()).line_start(self.0.line())
+    }
+
+    fn range_of(&self, span: &Span) -> Range<usize> {
+        let Range { start, end } = self.0.range();
+        let inside = |position: usize| position.clamp(start, end) - start;
+        inside(span.range().start)..inside(span.range().end)
+    }
 }

@@ -6,6 +6,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use rankplan_model::finding::Finding;
 use rankplan_model::prose::count;
 
+use crate::findings;
 use super::document::Part;
 use super::picture::svg::draw_for_pointing;
 use super::text::printable;
@@ -93,15 +94,13 @@ fn table(Table { header, rows }: &Table) -> Markup {
     }
 }
 
-fn finding(
-    Finding { code, severity, message, details, fixes, file, line, .. }: &Finding,
-) -> Markup {
+fn finding(finding: &Finding) -> Markup {
+    let Finding { code, severity, message, details, fixes, .. } = finding;
+    let excerpt = findings::excerpt(finding);
     html! {
         article class=(severity) {
             p { strong { (severity) "[" (code.name()) "]" } ": " (message) }
-            @if let Some(file) = file {
-                p { code { (file) @if let Some(line) = line { ":" (line) } } }
-            }
+            @if !excerpt.is_empty() { pre { (excerpt) } }
             @for detail in details { p.detail { (detail) } }
             @for fix in fixes {
                 p { b { "Fix" } ": " (fix.summary) }

@@ -3,23 +3,24 @@
 use brush_parser::ast::{
     ArithmeticExpr, ArithmeticTarget, BinaryOperator, UnaryAssignmentOperator, UnaryOperator,
 };
+use rankplan_model::source::{Text};
 
-use super::{Shell, Text};
+use crate::interpreter::{Shell};
 
 /// 64 binary digits, with their base.
 const MAX_LITERAL: usize = 66;
 
 impl Shell<'_> {
     /// Nothing if the value is unknown, or if the shell would fail on it.
-    pub(super) fn arithmetic(&mut self, expression: &str) -> Option<i64> {
-        let expanded = self.expand_whole(expression);
+    pub(crate) fn arithmetic(&mut self, expression: &str) -> Option<i64> {
+        let expanded = self.expand_whole(&expression.into());
         // What is unknown still has its `$`. As a name that nothing sets, it is unknown here too,
         // and the assignments around it are still made.
         let text = expanded
-            .known()
-            .map_or_else(|| expanded.text.replace(['$', '{', '}'], "_"), str::to_owned);
+            .known().ok()
+            .map_or_else(|| expanded.shown().replace(['$', '{', '}'], "_"), str::to_owned);
         let parsed = self.parse_arithmetic(&text)?;
-        self.value(&parsed).filter(|_| expanded.unknown.is_none())
+        self.value(&parsed).filter(|_| expanded.is_known())
     }
 
     fn value(&mut self, expression: &ArithmeticExpr) -> Option<i64> {
@@ -76,7 +77,7 @@ impl Shell<'_> {
             }
         };
         let text =
-            self.state.variables.get(name)?.items.get(index).map_or(Some(""), Text::known)?.trim();
+            self.state.variables.get(name)?.items.get(index).map_or(Some(""), |text| text.known().ok())?.trim();
         match text {
             "" | "0" => Some(0),
             _ if text.len() > MAX_LITERAL => None,

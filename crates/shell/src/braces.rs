@@ -1,17 +1,22 @@
 //! The words that `n{1..3}` or `{a,b}` stands for.
 
+use rankplan_model::source::Text;
 use brush_parser::word::{BraceExpressionMember, BraceExpressionOrText};
 
-use super::Shell;
-use super::limit::BYTES_PER_STEP;
+use crate::interpreter::{Shell};
+use crate::limit::BYTES_PER_STEP;
 
 impl Shell<'_> {
     /// Nothing once the script is given up, as it is for too many words.
-    pub(super) fn braces(&mut self, word: &str) -> Option<Vec<String>> {
+    pub(crate) fn braces(&mut self, written: &Text) -> Option<Vec<Text>> {
+        let word = written.shown();
         let can_expand = word.contains('{') && (word.contains(',') || word.contains(".."));
         match can_expand.then(|| self.parse_braces(word)).flatten() {
-            Some(parts) => self.alternatives(word, &parts),
-            None => Some(vec![word.to_owned()]),
+            Some(parts) => {
+                let (words, span) = (self.alternatives(word, &parts)?, written.place().span);
+                Some(words.into_iter().map(|word| Text::from(word).through(span.as_ref())).collect())
+            }
+            None => Some(vec![written.clone()]),
         }
     }
 
@@ -49,7 +54,7 @@ impl Shell<'_> {
     }
 
     /// From `start` up or down to `end`, if there is room for that many words of `width` bytes.
-    pub(super) fn sequence(
+    pub(crate) fn sequence(
         &mut self,
         start: i64,
         end: i64,

@@ -1,6 +1,9 @@
 //! Choices whose conditions may be unknown.
 
-use super::{Jump, Shell, State, Status, Text};
+use rankplan_model::source::{Text};
+
+use crate::interpreter::{Jump, Shell, Status};
+use crate::state::{State};
 
 /// How the script stands after an arm that it may have taken.
 struct Taken {
@@ -13,7 +16,7 @@ struct Taken {
 
 impl Shell<'_> {
     /// Takes `then` if the condition holds, and both ways if that is unknown.
-    pub(super) fn branch(
+    pub(crate) fn branch(
         &mut self,
         condition: Option<bool>,
         then: impl Fn(&mut Self) -> Status,
@@ -24,7 +27,7 @@ impl Shell<'_> {
 
     /// Follows the first arm that holds, and each before it that may. This is a loop and no
     /// recursion, since a `case` can have thousands of arms.
-    pub(super) fn first_of<Arm: Copy>(
+    pub(crate) fn first_of<Arm: Copy>(
         &mut self,
         arms: impl IntoIterator<Item = Arm>,
         holds: impl Fn(&mut Self, Arm) -> Option<bool>,

@@ -2,16 +2,22 @@
 
 use std::rc::Rc;
 
-use super::limit::BYTES_PER_STEP;
-use super::{Jump, Shell, Status, Text};
+use rankplan_model::source::{Text, Word};
+
+use crate::limit::steps_to_copy;
+use crate::limit::BYTES_PER_STEP;
+use crate::interpreter::{Jump, Shell, Status};
 
 impl Shell<'_> {
     /// Nothing if there is no such builtin.
-    pub(super) fn builtin(&mut self, name: &str, arguments: &[Text]) -> Option<Status> {
-        let is_option = |word: &&Text| word.text.starts_with('-');
+    pub(crate) fn builtin(&mut self, words: &[Word]) -> Option<Status> {
+        let (name, words) = words.split_first().map(|(name, rest)| (name.shown(), rest))?;
+        let arguments = &values(words)[..];
+        let is_option = |word: &&Text| word.shown().starts_with('-');
         let options: String =
-            arguments.iter().take_while(is_option).map(|word| word.text.as_str()).collect();
+            arguments.iter().take_while(is_option).map(|word| word.shown()).collect();
         let operands = &arguments[arguments.iter().take_while(is_option).count()..];
+        let command = &words[words.len() - operands.len()..];
         match name {
             ":" | "true" => {}
             "false" => return Some(Status::False),
@@ -35,13 +41,13 @@ impl Shell<'_> {
                 self.declare(operands, options.contains('x'))
             }
             "unset" => operands.iter().for_each(|name| {
-                _ = self.state.variables.insert(name.text.clone(), Default::default())
+                _ = self.state.variables.insert(name.to_string(), Default::default())
             }),
             "set" if options.ends_with("--") => self.state.arguments = Some(operands.to_vec()),
             "set" => {}
             "shift" => {
-                self.spend(self.state.arguments.as_deref().map_or(0, Text::size_of) / 8);
-                let count = operands.first().map_or(Some(1), |count| count.known()?.parse().ok());
+                self.spend(self.state.arguments.as_deref().map_or(0, steps_to_copy) / 8);
+                let count = operands.first().map_or(Some(1), |count| count.known().ok()?.parse().ok());
                 self.state.arguments = count.and_then(|count: usize| {
                     Some(self.state.arguments.as_ref()?.get(count..)?.to_vec())
                 });
@@ -50,7 +56,7 @@ impl Shell<'_> {
                 return Some(
                     arguments
                         .iter()
-                        .fold(None, |_, word| self.arithmetic(&word.text))
+                        .fold(None, |_, word| self.arithmetic(word.shown()))
                         .map(|value| value != 0)
                         .into(),
                 );
@@ -59,15 +65,13 @@ impl Shell<'_> {
             "source" | "." => self.source(operands.first()?),
             "command" if options.contains(['v', 'V']) => return Some(Status::Unknown),
             "command" | "builtin" => {
-                let (name, rest) = operands.split_first()?;
                 let run = |shell: &mut Self| {
-                    let status = shell.builtin(&name.text, rest);
-                    status.unwrap_or_else(|| shell.external(operands.to_vec()))
+                    shell.builtin(command).unwrap_or_else(|| shell.external(command.to_vec()))
                 };
                 return Some(self.nested(run).unwrap_or(Status::Unknown));
             }
             "exec" if !operands.is_empty() => {
-                self.external(operands.to_vec());
+                self.external(command.to_vec());
                 self.jump = Some(Jump::Exit);
             }
             "exec" => {}
@@ -77,16 +81,15 @@ impl Shell<'_> {
                 } else {
                     (arguments, "")
                 };
-                let text = Text::joined(words).map(|text| {
-                    if options.contains('e') { unescape(text) } else { text.to_owned() }
-                });
-                self.print(text);
+                let text = Text::joined(words, " ");
+                let escaped = text.known().ok().filter(|text| options.contains('e') && text.contains('\\'));
+                self.print(escaped.map(|text| unescape(text).into()).unwrap_or(text));
                 self.print(if options.contains('n') { "" } else { "\n" }.into());
             }
             "printf" if options == "-v" => {
                 let (name, rest) = operands.split_first()?;
                 let text = self.printf(rest);
-                self.state.set(&name.text, text);
+                self.state.set(name.shown(), text);
             }
             "printf" => {
                 let text = self.printf(operands);
@@ -94,14 +97,13 @@ impl Shell<'_> {
             }
             "mapfile" | "readarray" => {
                 let input = Rc::clone(&self.input);
-                let lines = self.lines_of(&input).map(|lines| lines.map(Text::from).collect());
-                let unknown =
-                    || vec![Text { unknown: input.unknown.clone(), ..Text::unknown(&input.text) }];
-                self.state.set_items(&arguments.last()?.text, lines.unwrap_or_else(unknown));
+                let lines = self.lines_of(&input).map(|lines| lines.map(|line| input.piece(line)).collect());
+                let unknown = || vec![Text::unknown("the lines of standard input")];
+                self.state.set_items(arguments.last()?.shown(), lines.unwrap_or_else(unknown));
             }
             "read" | "getopts" => {
                 operands.iter().for_each(|name| {
-                    self.state.set(&name.text, Text::unknown(&format!("${}", name.text)))
+                    self.state.set(name.shown(), Text::unknown(&format!("${}", name.shown())))
                 });
                 return Some(Status::Unknown);
             }
@@ -114,14 +116,10 @@ impl Shell<'_> {
     /// Plain assignments have been made already, and stand here as their names.
     fn declare(&mut self, operands: &[Text], exports: bool) {
         for word in operands {
-            let name = match word.text.split_once('=') {
-                Some((name, value)) => {
-                    self.state
-                        .set(name, Text { text: value.to_owned(), unknown: word.unknown.clone() });
-                    name
-                }
-                None => &word.text,
-            };
+            let name = word.shown().split('=').next().unwrap_or_default();
+            if let Some((_, value)) = word.split_once('=') {
+                self.state.set(name, value);
+            }
             if let Some(variable) = self.state.variables.get_mut(name) {
                 variable.is_exported |= exports;
             }
@@ -130,7 +128,7 @@ impl Shell<'_> {
 
     fn printf(&mut self, words: &[Text]) -> Text {
         // The format is used again until the values run out.
-        let format = words.first().map_or("", |format| &format.text);
+        let format = words.first().map_or("", |format| format.shown());
         let rounds = words.len().div_ceil(format.matches('%').count().max(1));
         let text = self.spend(rounds * format.len() / BYTES_PER_STEP).then(|| printf(words));
         text.flatten().unwrap_or_else(|| Text::unknown("printf"))
@@ -144,26 +142,26 @@ impl Shell<'_> {
             let text = self
                 .state
                 .functions
-                .get(&name.text)
+                .get(name.shown())
                 .map(|function| format!("{}\n", function.definition));
-            self.print(text.map_or_else(|| Text::unknown(&name.text), Text::from));
+            self.print(text.map_or_else(|| Text::unknown(name.shown()), Text::from));
         }
     }
 
     fn evaluate_words(&mut self, words: &[Text]) -> Status {
         // What is unknown stands as it was written, and is found unknown again.
-        self.evaluate(&Text::joined(words).text)
+        self.run_assembled(Text::joined(words, " "))
     }
 
     fn source(&mut self, path: &Text) {
-        if let Some(script) = self.read_file(path).known() {
-            self.evaluate(script);
+        if let Some(script) = path.known().ok().and_then(|path| self.read_known_file(path)) {
+            self.run_file(script);
             self.jump.take_if(|jump| *jump == Jump::Return);
         }
     }
 
     fn module(&mut self, name: &str, operands: &[Text]) {
-        let words: Vec<&str> = operands.iter().map(|word| word.text.as_str()).collect();
+        let words: Vec<&str> = operands.iter().map(|word| word.shown()).collect();
         if !self.spend(self.state.modules.len() * words.len() / 64) {
             return;
         }
@@ -185,6 +183,10 @@ impl Shell<'_> {
     }
 }
 
+pub(crate) fn values(words: &[Word]) -> Vec<Text> {
+    words.iter().map(|word| word.value.clone()).collect()
+}
+
 fn unescape(text: &str) -> String {
     text.replace("\\n", "\n").replace("\\t", "\t")
 }
@@ -192,7 +194,7 @@ fn unescape(text: &str) -> String {
 /// Knows `%s`, `%d` and `%x` without widths, which is what host lists and masks are written with.
 fn printf(words: &[Text]) -> Option<Text> {
     let (format, values) = words.split_first()?;
-    let (format, mut values) = (unescape(format.known()?), values.iter());
+    let (format, mut values) = (unescape(format.known().ok()?), values.iter());
     let mut output = Text::default();
     loop {
         let left = values.len();
@@ -202,7 +204,7 @@ fn printf(words: &[Text]) -> Option<Text> {
             let value = values.next().cloned().unwrap_or_default();
             output.push(&match piece.chars().next()? {
                 's' | 'd' => value,
-                'x' => format!("{:x}", value.known()?.parse::<u64>().ok()?).into(),
+                'x' => format!("{:x}", value.known().ok()?.parse::<u64>().ok()?).into(),
                 _ => return None,
             });
             output.push(&piece[1..].into());

@@ -2,29 +2,30 @@
 
 use brush_parser::ast::{BinaryPredicate, ExtendedTestExpr};
 use brush_parser::word::WordPiece;
+use rankplan_model::source::{Text};
 
-use super::limit::{BYTES_SCANNED_PER_STEP, Limit, MAX_DEPTH};
-use super::{Shell, Text};
+use crate::limit::{BYTES_SCANNED_PER_STEP, Limit, MAX_DEPTH};
+use crate::interpreter::{Shell};
 
 impl Shell<'_> {
-    pub(super) fn test(&mut self, words: &[Text]) -> Option<bool> {
+    pub(crate) fn test(&mut self, words: &[Text]) -> Option<bool> {
         let negations = words
             .iter()
-            .take_while(|word| word.text == "!")
+            .take_while(|word| word.shown() == "!")
             .count()
             .min(words.len().saturating_sub(1));
         let truth = match &words[negations..] {
             [] => false,
-            [text] => !text.known()?.is_empty(),
-            [operator, text] if operator.text == "-z" => text.known()?.is_empty(),
-            [operator, text] if operator.text == "-n" => !text.known()?.is_empty(),
-            [left, operator, right] => compare(left.known()?, &operator.text, right.known()?)?,
+            [text] => !text.known().ok()?.is_empty(),
+            [operator, text] if operator.shown() == "-z" => text.known().ok()?.is_empty(),
+            [operator, text] if operator.shown() == "-n" => !text.known().ok()?.is_empty(),
+            [left, operator, right] => compare(left.known().ok()?, operator.shown(), right.known().ok()?)?,
             _ => return None,
         };
         Some(truth != (negations % 2 == 1))
     }
 
-    pub(super) fn extended_test(&mut self, test: &ExtendedTestExpr) -> Option<bool> {
+    pub(crate) fn extended_test(&mut self, test: &ExtendedTestExpr) -> Option<bool> {
         match test {
             ExtendedTestExpr::And(a, b) | ExtendedTestExpr::Or(a, b) => {
                 let decisive = matches!(test, ExtendedTestExpr::Or(..));
@@ -38,11 +39,11 @@ impl Shell<'_> {
             ExtendedTestExpr::Not(inner) => self.extended_test(inner).map(|truth| !truth),
             ExtendedTestExpr::Parenthesized(inner) => self.extended_test(inner),
             ExtendedTestExpr::UnaryTest(predicate, word) => {
-                let words = [predicate.to_string().into(), self.expand_whole(&word.value)];
+                let words = [predicate.to_string().into(), self.expand_whole_word(word)];
                 self.test(&words)
             }
             ExtendedTestExpr::BinaryTest(predicate, left, right) => {
-                let left = self.expand_whole(&left.value);
+                let left = self.expand_whole_word(left);
                 match predicate {
                     BinaryPredicate::StringExactlyMatchesPattern => {
                         self.matches(&left, &right.value)
@@ -51,9 +52,9 @@ impl Shell<'_> {
                         self.matches(&left, &right.value).map(|truth| !truth)
                     }
                     other => compare(
-                        left.known()?,
+                        left.known().ok()?,
                         &other.to_string(),
-                        self.expand_whole(&right.value).known()?,
+                        self.expand_whole_word(right).known().ok()?,
                     ),
                 }
             }
@@ -61,23 +62,23 @@ impl Shell<'_> {
     }
 
     /// Whether `value` matches a pattern as written, in which quoted text is literal.
-    pub(super) fn matches(&mut self, value: &Text, pattern: &str) -> Option<bool> {
+    pub(crate) fn matches(&mut self, value: &Text, pattern: &str) -> Option<bool> {
         let pieces = self.parse_word(pattern)?;
         let has_wildcards = pieces.iter().any(
             |part| matches!(&part.piece, WordPiece::Text(text) if text.contains(['*', '?', '['])),
         );
-        match self.expand_whole(pattern).known()? {
+        match self.expand_whole(&pattern.into()).known().ok()? {
             "*" if has_wildcards => Some(true),
             pattern if has_wildcards => {
-                self.spend_on_matching(pattern, value.text.len()).then_some(())?;
-                Some(glob::Pattern::new(pattern).ok()?.matches(value.known()?))
+                self.spend_on_matching(pattern, value.shown().len()).then_some(())?;
+                Some(glob::Pattern::new(pattern).ok()?.matches(value.known().ok()?))
             }
-            literal => Some(value.known()? == literal),
+            literal => Some(value.known().ok()? == literal),
         }
     }
 
     /// Says whether to go on and try `pattern` on so many bytes. Matching recurses at each `*`.
-    pub(super) fn spend_on_matching(&mut self, pattern: &str, bytes: usize) -> bool {
+    pub(crate) fn spend_on_matching(&mut self, pattern: &str, bytes: usize) -> bool {
         if pattern.matches('*').count() > MAX_DEPTH {
             self.give_up(Limit::Depth);
         }

@@ -6,9 +6,10 @@ use brush_parser::ast::{
     AndOr, AndOrList, ArithmeticForClauseCommand, CaseItem, Command, CompoundCommand, CompoundList,
     ForClauseCommand, IfClauseCommand, Pipeline, Program, SeparatorOperator,
 };
+use rankplan_model::source::{Text};
 
-use super::state::Function;
-use super::{Jump, Shell, Status, Text};
+use crate::state::Function;
+use crate::interpreter::{Jump, Shell, Status};
 
 impl Status {
     fn truth(self) -> Option<bool> {
@@ -21,11 +22,11 @@ impl Status {
 }
 
 impl Shell<'_> {
-    pub(super) fn program(&mut self, program: &Program) -> Status {
+    pub(crate) fn program(&mut self, program: &Program) -> Status {
         program.complete_commands.iter().fold(Status::True, |_, list| self.list(list))
     }
 
-    pub(super) fn list(&mut self, list: &CompoundList) -> Status {
+    pub(crate) fn list(&mut self, list: &CompoundList) -> Status {
         let mut status = Status::True;
         for item in &list.0 {
             if !self.spend(0) {
@@ -86,7 +87,7 @@ impl Shell<'_> {
             Command::Function(function) => {
                 shell.spend(function.to_string().len());
                 let defined =
-                    Function { definition: function.clone(), is_foreign: shell.is_foreign };
+                    Function { definition: function.clone(), context: shell.context.clone() };
                 shell.state.functions.insert(function.fname.value.clone(), Rc::new(defined));
                 Status::True
             }
@@ -96,7 +97,7 @@ impl Shell<'_> {
         self.nested(run).unwrap_or(Status::Unknown)
     }
 
-    pub(super) fn compound(&mut self, compound: &CompoundCommand) -> Status {
+    pub(crate) fn compound(&mut self, compound: &CompoundCommand) -> Status {
         match compound {
             CompoundCommand::Arithmetic(command) => {
                 self.arithmetic(&command.expr.value).map(|value| value != 0).into()
@@ -108,7 +109,7 @@ impl Shell<'_> {
             }
             CompoundCommand::IfClause(clause) => self.if_clause(clause),
             CompoundCommand::CaseClause(clause) => {
-                let value = self.expand_whole(&clause.value.value);
+                let value = self.expand_whole_word(&clause.value);
                 self.cases(&value, &clause.cases)
             }
             CompoundCommand::ForClause(clause) => self.for_each(clause),
@@ -154,8 +155,8 @@ impl Shell<'_> {
 
     fn for_each(&mut self, clause: &ForClauseCommand) -> Status {
         let values = match &clause.values {
-            Some(words) => words.iter().flat_map(|word| self.expand(&word.value)).collect(),
-            None => self.expand("\"$@\""),
+            Some(words) => words.iter().flat_map(|word| self.expand(&self.context.script.word(word))).collect(),
+            None => self.expand(&"\"$@\"".into()),
         };
         let mut values = values.into_iter();
         let advance = |shell: &mut Self| {

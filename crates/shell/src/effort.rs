@@ -5,7 +5,7 @@
 
 use brush_parser::Token;
 
-use super::limit::MAX_DEPTH;
+use crate::limit::MAX_DEPTH;
 
 /// Any text may take this much, and a long one `MAX_PER_ITEM` more for each byte or token.
 const MAX_EFFORT: usize = 300_000;

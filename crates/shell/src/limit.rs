@@ -1,5 +1,7 @@
 //! How far a script is followed.
 
+use rankplan_model::source::{Span, Text};
+
 /// brush-parser takes up to 200 bytes of memory for each byte.
 pub const MAX_SCRIPT_BYTES: usize = 2 << 20;
 pub const MAX_TOKENS: usize = 500_000;
@@ -25,9 +27,13 @@ pub enum Limit {
 }
 
 /// Where and why following stopped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the script is followed no further, since {limit}")]
 pub struct GaveUp {
-    pub line: usize,
+    pub span: Option<Span>,
     pub limit: Limit,
+}
+
+pub fn steps_to_copy<'a>(texts: impl IntoIterator<Item = &'a Text>) -> usize {
+    texts.into_iter().map(|text| text.part_count().max(1) + text.len() / BYTES_PER_STEP).sum()
 }

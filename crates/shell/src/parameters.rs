@@ -4,9 +4,12 @@ use brush_parser::word::{
     Parameter, ParameterExpr, ParameterTestType, SpecialParameter, SubstringMatchKind,
 };
 use glob::Pattern;
+use rankplan_model::source::{Text};
 
-use super::limit::{BYTES_PER_STEP, BYTES_SCANNED_PER_STEP};
-use super::{Shell, Text};
+use crate::script::locate;
+use crate::limit::steps_to_copy;
+use crate::limit::{BYTES_PER_STEP, BYTES_SCANNED_PER_STEP};
+use crate::interpreter::{Shell};
 
 /// Trying a pattern at every position takes time that grows with the square of this.
 const MAX_TRIMMED: usize = 4096;
@@ -34,7 +37,7 @@ impl Lookup {
         match self {
             Self::Set(values) => {
                 matches!(test, ParameterTestType::UnsetOrNull)
-                    && values.iter().all(|v| v.text.is_empty())
+                    && values.iter().all(|v| v.shown().is_empty())
             }
             Self::Unset | Self::Outside => true,
             Self::Unknown => false,
@@ -44,10 +47,10 @@ impl Lookup {
 
 impl Shell<'_> {
     /// Nothing if the result is unknown.
-    pub(super) fn parameter(&mut self, expression: &ParameterExpr) -> Option<Vec<Text>> {
+    pub(crate) fn parameter(&mut self, expression: &ParameterExpr, written: &Text) -> Option<Vec<Text>> {
         use ParameterExpr as E;
         let word = |shell: &mut Self, text: &Option<String>| {
-            shell.expand_whole(text.as_deref().unwrap_or_default())
+            shell.expand_whole(&locate(written, text.as_deref().unwrap_or_default()))
         };
         match expression {
             E::Parameter { parameter, indirect }
@@ -71,7 +74,7 @@ impl Shell<'_> {
             E::UseAlternativeValue { parameter, indirect, test_type, alternative_value } => {
                 let found = self.look_up(parameter, *indirect);
                 let is_missing = found.is_missing(test_type);
-                self.spend(found.values().map_or(0, |values| Text::size_of(&values) / 4));
+                self.spend(found.values().map_or(0, |values| steps_to_copy(&values) / 4));
                 Some(vec![if is_missing { Text::default() } else { word(self, alternative_value) }])
             }
             // A loop over a list asks for its length at each turn.
@@ -120,7 +123,7 @@ impl Shell<'_> {
                     E::RemoveSmallestPrefixPattern { .. } | E::RemoveSmallestSuffixPattern { .. }
                 );
                 let (pattern, values) =
-                    (pattern.known()?, self.known_values(parameter, *indirect)?);
+                    (pattern.known().ok()?, self.known_values(parameter, *indirect)?);
                 let tried = values.iter().map(|value| value.len().min(MAX_TRIMMED).pow(2)).sum();
                 let pattern =
                     self.spend_on_matching(pattern, tried).then(|| Pattern::new(pattern))?.ok()?;
@@ -130,10 +133,10 @@ impl Shell<'_> {
                     .collect()
             }
             E::ReplaceSubstring { parameter, indirect, pattern, replacement, match_kind } => {
-                let (old, new) = (self.expand_whole(pattern), word(self, replacement));
+                let (old, new) = (self.expand_whole(&pattern.as_str().into()), word(self, replacement));
                 let (old, new) = (
-                    old.known().filter(|old| !old.is_empty() && !old.contains(['*', '?', '[']))?,
-                    new.known()?,
+                    old.known().ok().filter(|old| !old.is_empty() && !old.contains(['*', '?', '[']))?,
+                    new.known().ok()?,
                 );
                 let times = match match_kind {
                     SubstringMatchKind::FirstOccurrence => 1,
@@ -155,14 +158,14 @@ impl Shell<'_> {
 
     fn known_values(&mut self, parameter: &Parameter, indirect: bool) -> Option<Vec<String>> {
         let values = self.look_up(parameter, indirect).values()?;
-        self.spend(Text::size_of(&values) / 4).then_some(())?;
-        values.into_iter().map(|value| value.unknown.is_none().then_some(value.text)).collect()
+        self.spend(steps_to_copy(&values) / 4).then_some(())?;
+        values.into_iter().map(|value| value.known().ok().map(str::to_owned)).collect()
     }
 
     /// A list with an unknown item has an unknown length.
     fn known_length(&mut self, name: &str) -> Option<usize> {
         let items = &self.state.variables.get(name)?.items;
-        let (length, is_known) = (items.len(), items.iter().all(|item| item.known().is_some()));
+        let (length, is_known) = (items.len(), items.iter().all(|item| item.is_known()));
         self.spend(length / BYTES_SCANNED_PER_STEP);
         is_known.then_some(length)
     }
@@ -177,7 +180,7 @@ impl Shell<'_> {
             value.map_or(Lookup::Unset, |value| Lookup::Set(vec![value.clone()]))
         };
         let all = |values: &[Text], joined: bool| {
-            Lookup::Set(if joined { vec![Text::joined(values)] } else { values.to_vec() })
+            Lookup::Set(if joined { vec![Text::joined(values, " ")] } else { values.to_vec() })
         };
         let (name, index) = match (parameter, &self.state.arguments) {
             (Parameter::Named(name), _) => (name, Some(0)),

@@ -4,66 +4,13 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use brush_parser::ast::FunctionDefinition;
+use rankplan_model::source::{Environment, Text};
 
-use super::Disk;
-use super::limit::BYTES_PER_STEP;
+use crate::limit::{BYTES_PER_STEP, steps_to_copy};
+use crate::script::Script;
 
-type Environment = BTreeMap<String, String>;
-
-/// Text, of which a part may be unknown. That part stands as the script wrote it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Text {
-    pub text: String,
-    /// The first thing in it that is unknown, such as `$NP` or `$(date)`.
-    pub unknown: Option<Rc<str>>,
-}
-
-impl Text {
-    pub fn unknown(source: &str) -> Self {
-        let source: String = source.chars().take(60).collect();
-        Self { unknown: Some(source.as_str().into()), text: source }
-    }
-
-    pub fn known(&self) -> Option<&str> {
-        self.unknown.is_none().then_some(&self.text)
-    }
-
-    pub fn push(&mut self, other: &Self) {
-        self.text.push_str(&other.text);
-        self.unknown = self.unknown.take().or_else(|| other.unknown.clone());
-    }
-
-    pub fn joined(parts: &[Self]) -> Self {
-        let mut whole = Self::default();
-        for (position, part) in parts.iter().enumerate() {
-            whole.text.extend((position > 0).then_some(' '));
-            whole.push(part);
-        }
-        whole
-    }
-
-    /// The steps that a copy of `texts` costs.
-    pub fn size_of(texts: &[Self]) -> usize {
-        texts.iter().map(|text| 1 + text.text.len() / BYTES_PER_STEP).sum()
-    }
-
-    /// Applies `change` if all is known.
-    pub fn map(self, change: impl FnOnce(&str) -> String) -> Self {
-        self.known().map(change).map_or(self, Self::from)
-    }
-}
-
-impl From<String> for Text {
-    fn from(text: String) -> Self {
-        Self { text, unknown: None }
-    }
-}
-
-impl From<&str> for Text {
-    fn from(text: &str) -> Self {
-        text.to_owned().into()
-    }
-}
+/// Reads a file from disk, if it is there and is text.
+pub type Disk<'a> = &'a dyn Fn(&str) -> Option<Text>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Variable {
@@ -72,11 +19,20 @@ pub struct Variable {
     pub is_exported: bool,
 }
 
+/// The text that commands stand in.
+#[derive(Clone, Debug, Default)]
+pub struct Context {
+    pub script: Rc<Script>,
+    /// It is not the script's own: it is another file's, or is assembled.
+    pub is_foreign: bool,
+    /// It was put together from words, for `eval` or `bash -c`.
+    pub is_assembled: bool,
+}
+
 #[derive(Debug)]
 pub struct Function {
     pub definition: FunctionDefinition,
-    /// It was defined in `eval` or in another file.
-    pub is_foreign: bool,
+    pub context: Context,
 }
 
 /// What the script has written, by path.
@@ -98,7 +54,7 @@ pub struct State {
 
 impl State {
     pub fn with_environment(mut self, environment: &Environment) -> Self {
-        environment.iter().for_each(|(name, value)| self.export(name, value.as_str().into()));
+        environment.iter().for_each(|(name, value)| self.export(name, value.clone()));
         self
     }
 
@@ -106,7 +62,7 @@ impl State {
     pub fn size(&self) -> usize {
         let names = self.variables.keys().chain(self.functions.keys()).chain(self.files.keys());
         let bytes: usize = names.chain(&self.modules).map(|name| 8 + name.len() / 4).sum();
-        bytes / BYTES_PER_STEP + self.arguments.as_deref().map_or(0, Text::size_of) / 4
+        bytes / BYTES_PER_STEP + self.arguments.as_deref().map_or(0, steps_to_copy) / 4
     }
 
     pub fn set_items(&mut self, name: &str, items: Vec<Text>) {
@@ -131,11 +87,8 @@ impl State {
         exported.filter_map(|(name, variable)| Some((name, variable.items.first()?)))
     }
 
-    /// The exported variables whose values are known.
     pub fn environment(&self) -> Environment {
-        self.exported()
-            .filter_map(|(name, value)| Some((name.clone(), value.known()?.to_owned())))
-            .collect()
+        self.exported().map(|(name, value)| (name.clone(), value.clone())).collect()
     }
 
     /// What another process inherits.
@@ -149,9 +102,9 @@ impl State {
         child
     }
 
-    pub fn read_file(&self, path: &str, disk: Disk) -> Option<String> {
+    pub fn read_file(&self, path: &str, disk: Disk) -> Option<Text> {
         match self.files.get(plain(path)) {
-            Some(written) => written.known().map(str::to_owned),
+            Some(written) => Some(Text::clone(written)),
             None => disk(path),
         }
     }
@@ -164,7 +117,7 @@ impl State {
         if !append {
             *file = Rc::default();
         }
-        let content = if Rc::strong_count(file) > 1 { file.text.len() } else { 0 };
+        let content = if Rc::strong_count(file) > 1 { BYTES_PER_STEP * steps_to_copy([&**file]) } else { 0 };
         Rc::make_mut(file).push(text);
         names + content
     }

@@ -1,17 +1,19 @@
-//! Every call of brush-parser, behind guards: some texts overflow its stack, some keep it busy
+//! brush-parser, behind guards: some texts overflow its stack, some keep it busy
 //! for ever, and on some it panics.
 
 use std::cell::Cell;
 use std::io::{self, BufRead, Read};
 use std::panic::{self, UnwindSafe};
+use std::rc::Rc;
 use std::sync::Once;
 
-use brush_parser::ast::{ArithmeticExpr, Program};
-use brush_parser::word::{self, BraceExpressionOrText, WordPieceWithSource};
-use brush_parser::{ParseError, Parser, ParserOptions, Token};
+use brush_parser::ast::Program;
+use brush_parser::{ParseError, Parser, ParserOptions, SourcePosition, Token};
+use rankplan_model::source::{Span, Text};
 
-use super::limit::{BYTES_PER_STEP, GaveUp, Limit, MAX_SCRIPT_BYTES, MAX_TOKENS};
-use super::{Shell, effort};
+use crate::effort;
+use crate::limit::{GaveUp, Limit, MAX_SCRIPT_BYTES, MAX_TOKENS};
+use crate::script::Script;
 
 /// Room for some hundred levels of `$(` or `${`, which is more than `effort` lets a word have.
 const MAX_TOKENIZER_STACK: usize = 256 << 10;
@@ -19,45 +21,59 @@ const MAX_TOKENIZER_STACK: usize = 256 << 10;
 #[derive(Debug, thiserror::Error)]
 pub enum ScriptError {
     #[error("{cause}")]
-    Syntax { line: Option<usize>, cause: String },
+    Syntax { span: Option<Span>, cause: String },
     #[error(transparent)]
     Limit(GaveUp),
 }
 
-impl From<ParseError> for ScriptError {
+/// A script and its commands.
+pub struct Parsed {
+    pub(crate) script: Rc<Script>,
+    pub(crate) program: Program,
+    /// In bytes read.
+    pub(crate) effort: usize,
+}
+
+/// Why parsing stopped, and at which character.
+enum Stop {
+    Syntax(String, Option<usize>),
+    Past(Limit, usize),
+}
+
+impl From<ParseError> for Stop {
     fn from(error: ParseError) -> Self {
-        let line = match &error {
+        let at = match &error {
             ParseError::ParsingNear(position)
-            | ParseError::Tokenizing { position: Some(position), .. } => Some(position.line),
+            | ParseError::Tokenizing { position: Some(position), .. } => Some(position.index),
             _ => None,
         };
-        Self::Syntax { line, cause: error.to_string() }
+        Self::Syntax(error.to_string(), at)
     }
 }
 
-pub fn parse(script: &str) -> Result<Program, ScriptError> {
-    Ok(parse_with_effort(script)?.0)
-}
-
-pub(super) fn parse_with_effort(script: &str) -> Result<(Program, usize), ScriptError> {
+pub fn parse(text: Text) -> Result<Parsed, ScriptError> {
+    let shown = text.shown();
     let parsed = unless_it_panics(|| {
-        let tokens = tokenize(script)?;
+        let tokens = tokenize(shown)?;
         let effort = effort::of_tokens(&tokens)
-            .map_err(|token| past(Limit::Depth, token.location().start.line))?;
+            .map_err(|token| Stop::Past(Limit::Depth, token.location().start.index))?;
         let program = brush_parser::parse_tokens(&tokens, &ParserOptions::default())?;
-        Ok((program, effort + script.len()))
+        Ok((program, effort + shown.len()))
     });
-    let cause = "a number or an expansion could not be read".to_owned();
-    parsed.unwrap_or(Err(ScriptError::Syntax { line: None, cause }))
+    let panicked = || Stop::Syntax("a number or an expansion could not be read".into(), None);
+    let script = Rc::new(Script::new(text));
+    match parsed.unwrap_or_else(|| Err(panicked())) {
+        Ok((program, effort)) => Ok(Parsed { script, program, effort }),
+        Err(Stop::Syntax(cause, at)) => {
+            Err(ScriptError::Syntax { span: at.and_then(|at| script.span_at(at)), cause })
+        }
+        Err(Stop::Past(limit, at)) => Err(ScriptError::Limit(GaveUp { span: script.span_at(at), limit })),
+    }
 }
 
-fn past(limit: Limit, line: usize) -> ScriptError {
-    ScriptError::Limit(GaveUp { line, limit })
-}
-
-fn tokenize(script: &str) -> Result<Vec<Token>, ScriptError> {
+fn tokenize(script: &str) -> Result<Vec<Token>, Stop> {
     if script.len() > MAX_SCRIPT_BYTES {
-        return Err(past(Limit::Size, 1));
+        return Err(Stop::Past(Limit::Size, 0));
     }
     // Without a last line end, the tokenizer never finishes a here-document with an empty tag.
     let script = format!("{script}\n");
@@ -70,18 +86,15 @@ fn tokenize(script: &str) -> Result<Vec<Token>, ScriptError> {
         return Err(match inner {
             brush_parser::TokenizerError::FailedDecoding
             | brush_parser::TokenizerError::ReadError(_) => {
-                past(Limit::Depth, position.map_or(1, |position| position.line))
+                Stop::Past(Limit::Depth, position.map_or(0, |SourcePosition { index, .. }| index))
             }
             inner => ParseError::Tokenizing { inner, position }.into(),
         });
     }
     match brush_parser::uncached_tokenize_str(&script, &options.tokenizer_options()) {
-        Ok(tokens) if tokens.len() > MAX_TOKENS => Err(past(Limit::Size, 1)),
+        Ok(tokens) if tokens.len() > MAX_TOKENS => Err(Stop::Past(Limit::Size, 0)),
         Ok(tokens) => Ok(tokens),
-        Err(inner) => {
-            let line = Some(script.trim_end().lines().count());
-            Err(ScriptError::Syntax { line, cause: inner.to_string() })
-        }
+        Err(inner) => Err(Stop::Syntax(inner.to_string(), Some(usize::MAX))),
     }
 }
 
@@ -120,7 +133,7 @@ impl Read for Trial<'_> {
 }
 
 /// Prints nothing for a panic in `parse`, such as that on the descriptor in `99999999999>file`.
-fn unless_it_panics<T>(parse: impl FnOnce() -> T + UnwindSafe) -> Option<T> {
+pub fn unless_it_panics<T>(parse: impl FnOnce() -> T + UnwindSafe) -> Option<T> {
     thread_local!(static IS_PARSING: Cell<bool> = const { Cell::new(false) });
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
@@ -135,42 +148,4 @@ fn unless_it_panics<T>(parse: impl FnOnce() -> T + UnwindSafe) -> Option<T> {
     let parsed = panic::catch_unwind(parse);
     IS_PARSING.set(false);
     parsed.ok()
-}
-
-/// Each of these gives nothing for what is malformed, and gives up on what is past a limit.
-impl Shell<'_> {
-    pub(super) fn parse_word(&mut self, text: &str) -> Option<Vec<WordPieceWithSource>> {
-        self.parse_part(text, effort::of_word, || word::parse(text, &ParserOptions::default()).ok())
-    }
-
-    pub(super) fn parse_here_document(&mut self, text: &str) -> Option<Vec<WordPieceWithSource>> {
-        let parse = || word::parse_heredoc(text, &ParserOptions::default()).ok();
-        self.parse_part(text, effort::of_here_document, parse)
-    }
-
-    pub(super) fn parse_braces(&mut self, text: &str) -> Option<Vec<BraceExpressionOrText>> {
-        let parse = || word::parse_brace_expansions(text, &ParserOptions::default()).ok()?;
-        self.parse_part(text, effort::of_word, parse)
-    }
-
-    pub(super) fn parse_arithmetic(&mut self, text: &str) -> Option<ArithmeticExpr> {
-        self.parse_part(text, effort::of_arithmetic, || brush_parser::arithmetic::parse(text).ok())
-    }
-
-    fn parse_part<T>(
-        &mut self,
-        text: &str,
-        effort: fn(&str) -> Option<usize>,
-        parse: impl FnOnce() -> Option<T> + UnwindSafe,
-    ) -> Option<T> {
-        if text.len() > MAX_SCRIPT_BYTES {
-            self.give_up(Limit::Size);
-        }
-        self.spend(0).then_some(())?;
-        let Some(effort) = effort(text) else {
-            self.give_up(Limit::Depth);
-            return None;
-        };
-        self.spend(effort / BYTES_PER_STEP).then(|| unless_it_panics(parse))??
-    }
 }

@@ -1,15 +1,20 @@
 use std::process::Command;
 
 use itertools::Itertools;
+use rankplan_model::source::{Source, Span, Word};
 
 use super::*;
+
+fn parse(script: &str) -> Result<Parsed, ScriptError> {
+    super::parse(Source::new(Some("job".into()), script).whole().into())
+}
 
 /// The arguments of each `go`, with `?` for what is unknown and `~` before a conditional call.
 fn calls(script: &str) -> String {
     let trace = follow(&parse(script).unwrap(), State::default(), &|_| None, &|words| {
-        words[0].text == "go"
+        words[0] == "go"
     });
-    let word = |word: &Text| format!("<{}>", word.known().unwrap_or("?"));
+    let word = |word: &Word| format!("<{}>", word.known().unwrap_or("?"));
     let call = |call: &Invocation| {
         format!(
             "{}{}",
@@ -94,13 +99,14 @@ fn what_cannot_be_known_is_marked_and_spreads_no_further() {
 fn limit_met(script: String) -> Option<Limit> {
     let run = move || match parse(&script) {
         Ok(program) => {
-            follow(&program, State::default(), &|_| None, &|words| words[0].text == "go").gave_up
+            let trace = follow(&program, State::default(), &|_| None, &|words| words[0] == "go");
+            trace.gave_up.map(|past| past.limit)
         }
-        Err(ScriptError::Limit(past)) => Some(past),
+        Err(ScriptError::Limit(past)) => Some(past.limit),
         Err(ScriptError::Syntax { .. }) => None,
     };
     let thread = std::thread::Builder::new().stack_size(8 << 20).spawn(run).unwrap();
-    thread.join().unwrap().map(|past| past.limit)
+    thread.join().unwrap()
 }
 
 #[test]
@@ -192,7 +198,48 @@ fn what_the_parser_panics_on_is_unknown_or_a_syntax_error() {
 
 #[test]
 fn an_unknown_command_inside_another_is_recorded_once() {
-    let is_unknown = |words: &[Text]| words[0].unknown.is_some();
+    let is_unknown = |words: &[Word]| !words[0].is_known();
     let trace = follow(&parse("$($($(a)))").unwrap(), State::default(), &|_| None, &is_unknown);
-    assert_eq!(trace.invocations.iter().map(|call| &call.words[0].text).join(" "), "$(a)");
+    assert_eq!(trace.invocations.iter().map(|call| &call.words[0]).join(" "), "$(a)");
+}
+
+/// For the last word of the last `go`: its place on the command, and where its value is written.
+fn places(script: &str) -> [Option<String>; 2] {
+    let other = "é=1\nB=sourced\nlaunch() { go inner; }\n";
+    let disk = |path: &str| Some(Source::new(Some(path.into()), other).whole().into());
+    let mut trace = follow(&parse(script).unwrap(), State::default(), &disk, &|words| words[0] == "go");
+    let place = trace.invocations.pop().unwrap().words.pop().unwrap().place();
+    let describe = |span: Span| {
+        let name = span.source().name.as_deref().unwrap();
+        format!("{name}:{}:{} {}", span.line(), span.column(), span.text())
+    };
+    [place.span, place.origin].map(|span| span.map(describe))
+}
+
+#[test]
+fn a_word_knows_where_it_is_used_and_where_its_value_is_written() {
+    for (script, span, origin) in [
+        ("# é\ngo a \\\n  'b c'", "job:3:4 b c", None),
+        ("go a\\\nb", "job:1:4 a\\\nb", None),
+        ("B=cores\ngo $B", "job:2:4 $B", Some("job:1:3 cores")),
+        ("A=\"-n 4\"; B=$A\ngo $B", "job:2:4 $B", Some("job:1:7 4")),
+        ("a=(x # x y\n  y)\ngo ${a[1]}", "job:3:4 ${a[1]}", Some("job:2:3 y")),
+        ("go ${B:-B}", "job:1:4 ${B:-B}", Some("job:1:9 B")),
+        ("f() { go \"$@\"; }\nf x y", "job:1:11 $@", Some("job:2:5 y")),
+        ("for n in 1 22; do go $n; done", "job:1:22 $n", Some("job:1:12 22")),
+        ("x=$(go deep)", "job:1:8 deep", None),
+        ("eval 'go a'", "job:1:10 a", None),
+        ("cat > f <<-E\n\tone\n\ttwo\nE\ngo $(cat f)", "job:5:4 $(cat f)", Some("job:3:2 two")),
+        ("source env\ngo $B", "job:2:4 $B", Some("env:2:3 sourced")),
+        ("source env\nlaunch", "env:3:15 inner", None),
+        ("go $((1 + 1))", "job:1:4 $((1 + 1))", None),
+    ] {
+        assert_eq!(places(script), [Some(span.to_owned()), origin.map(str::to_owned)], "{script}");
+    }
+}
+
+#[test]
+fn a_list_that_a_loop_builds_stays_within_the_limits() {
+    let script = "l=; for i in {1..2000}; do l=\"$l,$i\"; echo \"rank $i=a slot=$i\" >> f; done; go $l";
+    assert_eq!(limit_met(script.into()), None);
 }

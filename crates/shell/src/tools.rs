@@ -2,19 +2,20 @@
 
 use itertools::Itertools;
 use rankplan_model::hostlist;
+use rankplan_model::source::{Text, Word};
 
-use super::limit::BYTES_PER_STEP;
-use super::{Shell, Text};
+use crate::limit::{BYTES_PER_STEP, steps_to_copy};
+use crate::interpreter::{Shell};
 
 impl Shell<'_> {
     /// Nothing for any other program, or for options that are not followed here.
-    pub(super) fn tool(&mut self, name: &str, arguments: &[Text]) -> Option<Text> {
+    pub(crate) fn tool(&mut self, name: &str, arguments: &[Word]) -> Option<Text> {
         if name == "mktemp" {
             let path = format!("/tmp/tmp.{}", self.state.files.len());
             self.write_file(&path, &Text::default(), false);
             return Some(format!("{path}\n").into());
         }
-        let words: Vec<&str> = arguments.iter().map(Text::known).collect::<Option<_>>()?;
+        let words: Vec<&str> = arguments.iter().map(|text| text.known().ok()).collect::<Option<_>>()?;
         let lines =
             match (name, words.as_slice()) {
                 ("cat", _) if !words.iter().any(|word| word.starts_with('-')) => {
@@ -24,7 +25,7 @@ impl Shell<'_> {
                     let limit = self.state.exported().find(|(name, _)| *name == "OMP_NUM_THREADS");
                     vec![limit.map_or(
                         self.state.processors.map(|count| count.to_string()),
-                        |(_, n)| n.known().map(Into::into),
+                        |(_, n)| n.known().ok().map(Into::into),
                     )?]
                 }
                 ("seq", _) => self.seq(
@@ -35,7 +36,7 @@ impl Shell<'_> {
                     let list = list
                         .first()
                         .copied()
-                        .or_else(|| self.state.get("SLURM_JOB_NODELIST")?.known())?;
+                        .or_else(|| self.state.get("SLURM_JOB_NODELIST")?.known().ok())?;
                     hostlist::expand(list).ok()?.iter().map(ToString::to_string).collect()
                 }
                 ("wc", ["-l"]) => vec![self.lines(&[])?.len().to_string()],
@@ -61,7 +62,7 @@ impl Shell<'_> {
             if files.is_empty() { Text::clone(&self.input) } else { Text::default() };
         for &path in files {
             let content = self.read_file(&path.into());
-            self.spend(content.text.len() / BYTES_PER_STEP);
+            self.spend(steps_to_copy([&content]));
             contents.push(&content);
         }
         contents
@@ -73,9 +74,9 @@ impl Shell<'_> {
     }
 
     /// Nothing if they are unknown, or too many.
-    pub(super) fn lines_of<'t>(&mut self, text: &'t Text) -> Option<std::str::Lines<'t>> {
-        let lines = text.known()?.lines();
-        self.spend(lines.clone().count() + text.text.len() / BYTES_PER_STEP).then_some(lines)
+    pub(crate) fn lines_of<'t>(&mut self, text: &'t Text) -> Option<std::str::Lines<'t>> {
+        let lines = text.known().ok()?.lines();
+        self.spend(lines.clone().count() + text.shown().len() / BYTES_PER_STEP).then_some(lines)
     }
 
     fn seq(&mut self, bounds: &[i64]) -> Option<Vec<String>> {

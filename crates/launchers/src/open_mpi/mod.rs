@@ -3,6 +3,7 @@
 //! It maps ranks to nodes and objects, numbers them, and binds them. Series 4 does this with ORTE
 //! and series 5 with PRRTE, which share their syntax and little else, so each has its own module.
 
+mod collectives;
 mod corrections;
 mod exports;
 mod hardware;
@@ -25,6 +26,8 @@ use itertools::Itertools;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::release::{Mpi, Version};
+
+pub use collectives::collective_parameters;
 
 use self::hardware::Span;
 use self::line::Line;

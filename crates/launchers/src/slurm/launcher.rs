@@ -1,5 +1,6 @@
 //! srun among the launchers.
 
+use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::Finding;
 use rankplan_model::release::{self};
 
@@ -51,6 +52,13 @@ impl Launcher for Srun {
             })
             .collect();
         super::srun_together(&calls, job_of(surroundings)?, &surroundings.cluster)
+    }
+
+    fn granted_cpus(&self, call: &Call, surroundings: &Surroundings) -> Option<CpuSet> {
+        let takes_only_what_it_uses =
+            job_of(surroundings).is_none() && !call.words.iter().any(|word| word == "--exclusive");
+        let first = surroundings.nodes.granted.first().map(|node| node.cpus.clone());
+        takes_only_what_it_uses.then(CpuSet::default).or(first)
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

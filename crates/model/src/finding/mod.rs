@@ -6,7 +6,7 @@ use serde::Serialize;
 
 pub use code::Code;
 
-use crate::source::{Edit, Place, Unknown};
+use crate::source::{Edit, Place, Source, Span, Unknown};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -146,6 +146,26 @@ impl Finding {
 
     pub fn in_file(self, file: impl Into<String>) -> Self {
         Self { file: Some(file.into()), ..self }
+    }
+
+    /// Makes it a finding about `input`, where `command` led to it. It points at the command if it
+    /// blames nothing else, or only what a report may not show.
+    pub fn settle_in(&mut self, input: &Source, command: Option<Span>) {
+        let Place { span, origin } = std::mem::take(&mut self.place);
+        let has_span = span.is_some();
+        self.place = match span {
+            Some(span) if span.source().is_quotable => Place { span: Some(span), origin },
+            hidden => Place { span: command, origin: origin.or(hidden) },
+        };
+        if has_span || self.file.is_none() {
+            let span = self.place.span.as_ref();
+            self.file = span.map_or(&input.name, |span| &span.source().name).clone();
+            self.line = span.filter(|_| self.file.is_some() && (has_span || self.line.is_none())).map(Span::line).or(self.line);
+        }
+        for fix in &mut self.fixes {
+            let lines = fix.edits.iter().map(|edit| edit.span.continued_lines()).reduce(|a, b| a.join(&b));
+            fix.replacement = lines.filter(|it| it.source().is_quotable).map(|it| Edit::apply(&fix.edits, &it)).or(fix.replacement.take());
+        }
     }
 
     pub fn is_error(&self) -> bool {

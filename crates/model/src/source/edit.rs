@@ -17,15 +17,17 @@ impl Edit {
         Self { span, text: text.into() }
     }
 
-    /// The text of `span` after those of `edits` that lie inside it. Of two that overlap, the first holds.
+    /// The text of `span` after those of `edits` that lie inside it. Deletions may overlap; of other
+    /// edits that do, the first holds.
     pub fn apply(edits: &[Self], span: &Span) -> String {
         let inside = edits.iter().filter(|edit| span.contains(&edit.span));
         let (source, mut next, mut edited) =
             (span.source().text(), span.range().start, String::new());
         for edit in inside.sorted_by_key(|edit| (edit.span.range().start, edit.span.range().end)) {
-            if let Some(kept) = source.get(next..edit.span.range().start) {
-                edited.extend([kept, &edit.text]);
-                next = edit.span.range().end;
+            let range = edit.span.range();
+            if range.start >= next || edit.text.is_empty() {
+                edited.extend([&source[next..range.start.max(next)], &edit.text]);
+                next = range.end.max(next);
             }
         }
         edited + &source[next..span.range().end]

@@ -22,67 +22,123 @@ struct Fate<'a> {
 /// The edits after which the command `old` has the words `new`. Words that stay are left as they
 /// are written. Empty if a word that changes is written nowhere.
 pub fn rewrite(old: &[Word], new: &[Word]) -> Vec<Edit> {
-    let fates = old.iter().zip(fates(old, new)).collect_vec();
-    let mut edits = Vec::new();
-    let mut previous = None;
-    for group in fates.chunk_by(|a, b| a.0.written.is_some() && a.0.written == b.0.written) {
-        match edits_of(group, previous) {
-            Some(own) => edits.extend(own),
-            None => return Vec::new(),
-        }
-        previous = group[0].0.written.as_ref();
-    }
-    edits
+    let fates = fates(old, new);
+    let each = (0..old.len()).map(|position| OldWord { words: old, position }.edits(&fates[position]));
+    each.collect::<Option<Vec<_>>>().unwrap_or_default().concat()
 }
 
-/// `group` has all the words that one written word became.
-fn edits_of(group: &[(&Word, Fate)], previous: Option<&Span>) -> Option<Vec<Edit>> {
-    let mut edits = Vec::new();
-    for (position, (word, fate)) in group.iter().enumerate() {
-        // Inside `$OPTIONS`, a word is changed where the variable gets its value.
-        let own = || if group.len() == 1 { word.written.clone() } else { word.literal() };
-        let spelt = |words: &[&Word], is_outside: bool| {
-            let is_plain = |word: &&Word| word.known().is_ok_and(|text| quote(text) == text);
-            match is_outside || group.len() == 1 {
-                true => {
-                    words.iter().map(|word| spelling(word, group[0].0)).collect::<Option<Vec<_>>>()
-                }
-                false => words
-                    .iter()
-                    .all(is_plain)
-                    .then(|| words.iter().map(|word| word.to_string()).collect()),
-            }
-            .map(|words| words.join(" "))
-        };
+/// One word of a command, among its neighbours.
+#[derive(Clone, Copy)]
+struct OldWord<'a> {
+    words: &'a [Word],
+    position: usize,
+}
+
+impl OldWord<'_> {
+    fn edits(self, fate: &Fate) -> Option<Vec<Edit>> {
+        let mut edits = Vec::new();
         if !fate.inserted_before.is_empty() {
-            let span = if position == 0 { word.written.clone() } else { own() };
-            edits
-                .push(Edit::new(span?.start(), spelt(&fate.inserted_before, position == 0)? + " "));
+            let (span, text) = self.write(&fate.inserted_before, self.starts_written_word())?;
+            edits.push(Edit::new(span.start(), text + " "));
         }
+        let is_whole = self.starts_written_word() && self.ends_written_word();
         match fate.replaced_by.as_deref() {
             None => {}
-            Some([]) => edits.push(Edit::new(with_gap(own()?, previous), "")),
-            Some(words) => edits.push(Edit::new(own()?, spelt(words, false)?)),
+            Some([]) => edits.push(Edit::new(self.with_gap(self.write(&[], is_whole)?.0), "")),
+            Some(new) => {
+                let part = new.iter().exactly_one().ok().and_then(|new| self.inside(new, is_whole));
+                let whole = || self.write(new, is_whole).map(|(span, text)| Edit::new(span, text));
+                edits.push(part.or_else(whole)?);
+            }
         }
         if !fate.inserted_after.is_empty() {
-            let text = format!(" {}", spelt(&fate.inserted_after, true)?);
-            edits.push(Edit::new(word.written.as_ref()?.end(), text));
+            let (span, text) = self.write(&fate.inserted_after, self.ends_written_word())?;
+            edits.push(Edit::new(span.end(), format!(" {text}")));
         }
+        Some(edits)
     }
-    Some(edits)
+
+    fn word(&self) -> &Word {
+        &self.words[self.position]
+    }
+
+    fn previous(&self) -> Option<&Word> {
+        self.words[..self.position].last()
+    }
+
+    fn next(&self) -> Option<&Word> {
+        self.words.get(self.position + 1)
+    }
+
+    fn starts_written_word(self) -> bool {
+        self.is_written_apart_from(self.previous())
+    }
+
+    fn ends_written_word(self) -> bool {
+        self.is_written_apart_from(self.next())
+    }
+
+    fn is_written_apart_from(self, other: Option<&Word>) -> bool {
+        self.word().written.is_some() && other.is_none_or(|it| it.written != self.word().written)
+    }
+
+    /// Where this word stands, and how `new` is spelt there: on the command, or else in the text
+    /// that a variable or `eval` has it from. The quotes around that text are not known.
+    fn write(self, new: &[&Word], on_command: bool) -> Option<(Span, String)> {
+        if on_command {
+            let words: Option<Vec<_>> = new.iter().map(|word| spelling(word, self.word())).collect();
+            return Some((self.word().written.clone()?, words?.join(" ")));
+        }
+        let own = self.word().literal()?;
+        let is_beside = |other: &Word| {
+            let both = other.literal().filter(|it| it.shares_source(&own)).map(|it| it.join(&own));
+            both.is_some_and(|both| both.text().split_whitespace().count() == 2)
+        };
+        // Only text that has several words can take another.
+        let has_room = self.previous().into_iter().chain(self.next()).any(is_beside);
+        let is_plain = |word: &&Word| word.known().is_ok_and(is_plain);
+        (has_room && new.iter().all(is_plain)).then(|| (own.clone(), new.iter().join(" ")))
+    }
+
+    /// Changes only the part in which `new` differs, so that the rest keeps its variables.
+    fn inside(self, new: &Word, is_whole: bool) -> Option<Edit> {
+        let (old_text, new_text) = (self.word().shown(), new.shown());
+        fn tokens(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+            text.split_inclusive(['=', ':', ',']).flat_map(|token| {
+                let name = token.trim_end_matches(['=', ':', ',']);
+                [name, &token[name.len()..]]
+            })
+        }
+        let common = |pairs: &mut dyn Iterator<Item = (&str, &str)>| -> usize {
+            pairs.take_while(|(a, b)| a == b).map(|(token, _)| token.len()).sum()
+        };
+        let start = common(&mut tokens(old_text).zip(tokens(new_text)));
+        let (old_rest, new_rest) = (&old_text[start..], &new_text[start..]);
+        let end = common(&mut tokens(old_rest).rev().zip(tokens(new_rest).rev()));
+        let removed = self.word().slice(start..old_text.len() - end);
+        let added = new.slice(start..new_text.len() - end);
+        // A variable that is one word of the command may have other uses, so it keeps its value.
+        let is_own = !is_whole || removed.stretches().all(|stretch| stretch.expansion.is_none());
+        let text = added.known().ok().filter(|text| is_own && is_plain(text))?;
+        Some(Edit::new(removed.literal()?, text))
+    }
+
+    /// With the blanks before it, or for the first word of a line those after it.
+    fn with_gap(self, span: Span) -> Span {
+        let (whole, range) = (span.source().whole(), span.range());
+        let before = whole.text()[..range.start].trim_end_matches([' ', '\t']);
+        let after = whole.text()[range.end..].trim_start_matches([' ', '\t']);
+        let follows_a_word = self.position > 0 && before.len() < range.start && !before.ends_with('\n');
+        whole.slice(match follows_a_word {
+            true => before.len()..range.end,
+            false => range.start..whole.text().len() - after.len(),
+        })
+    }
 }
 
-/// With the blanks before it, or for a first word those after it.
-fn with_gap(span: Span, previous: Option<&Span>) -> Span {
-    let (line, range) = (span.source().whole(), span.range());
-    let before = line.text()[..range.start].trim_end_matches([' ', '\t']).len();
-    let after = line.text().len() - line.text()[range.end..].trim_start_matches([' ', '\t']).len();
-    let follows_a_word = previous.is_some() && !line.text()[..before].ends_with('\n');
-    line.slice(if follows_a_word && before < range.start {
-        before..range.end
-    } else {
-        range.start..after
-    })
+/// Whether it means the same inside any quotes and outside them.
+fn is_plain(text: &str) -> bool {
+    quote(text) == text
 }
 
 /// How to write a new word so that the shell gives its value. What is unknown stays an expansion.

@@ -10,6 +10,8 @@ use std::rc::Rc;
 pub struct Source {
     /// Nothing for a command line.
     pub name: Option<String>,
+    /// Whether a report may show its lines. A file that a script only reads may hold secrets.
+    pub is_quotable: bool,
     text: String,
     /// The file's bytes, if they are not those of `text`.
     invalid_bytes: Option<Vec<u8>>,
@@ -18,6 +20,15 @@ pub struct Source {
 
 impl Source {
     pub fn new(name: Option<String>, bytes: impl Into<Vec<u8>>) -> Rc<Self> {
+        Self::build(name, bytes, true)
+    }
+
+    /// A file that a report may point into, but not show.
+    pub fn private(name: String, bytes: impl Into<Vec<u8>>) -> Rc<Self> {
+        Self::build(Some(name), bytes, false)
+    }
+
+    fn build(name: Option<String>, bytes: impl Into<Vec<u8>>, is_quotable: bool) -> Rc<Self> {
         let (text, invalid_bytes) = match String::from_utf8(bytes.into()) {
             Ok(text) => (text, None),
             Err(error) => (
@@ -25,7 +36,7 @@ impl Source {
                 Some(error.into_bytes()),
             ),
         };
-        Rc::new(Self { name, text, invalid_bytes, line_starts: OnceCell::new() })
+        Rc::new(Self { name, is_quotable, text, invalid_bytes, line_starts: OnceCell::new() })
     }
 
     pub fn text(&self) -> &str {
@@ -138,6 +149,20 @@ impl Span {
         let (text, Range { start, end }) = (&self.source.text, self.range());
         let start = text[..start].rfind('\n').map_or(0, |feed| feed + 1);
         self.with(start..text[end..].find('\n').map_or(text.len(), |feed| end + feed))
+    }
+
+    /// The same, with the lines that a backslash joins to them.
+    pub fn continued_lines(&self) -> Self {
+        let is_continued = |line: &str| line.trim_end_matches('\r').ends_with('\\');
+        let (text, mut lines) = (&self.source.text, self.lines());
+        while let Some(end) = lines.range.start.checked_sub(1).filter(|&end| is_continued(&text[..end])) {
+            lines = lines.join(&self.with(end..end).lines());
+        }
+        while is_continued(lines.text()) && lines.range.end < text.len() {
+            let start = lines.range.end + 1;
+            lines = lines.join(&self.with(start..start).lines());
+        }
+        lines
     }
 
     pub fn contains(&self, other: &Self) -> bool {

@@ -6,6 +6,9 @@ use std::rc::Rc;
 
 use super::span::{Place, Span};
 
+/// A value that is made of more forgets where they came from.
+const MAX_PARTS: usize = 32;
+
 /// Text, of which parts may be unknown. Those stand as the script wrote them, such as `$NP`.
 ///
 /// Texts are equal if they read alike, wherever they were written.
@@ -138,6 +141,13 @@ impl Text {
 
     /// The same value, as the expansion at `span` gives it.
     pub fn through(mut self, span: Option<&Span>) -> Self {
+        // Otherwise a list that a loop builds would cost a part for each turn, at each turn.
+        if self.parts.len() > MAX_PARTS {
+            let known = Part { end: self.known_start().len(), ..Part::default() };
+            let unknown = self.parts.iter().find(|part| part.unknown.is_some());
+            let rest = unknown.map(|first| Part { end: self.len(), ..first.clone() });
+            self.parts = (known.end > 0).then_some(known).into_iter().chain(rest).collect();
+        }
         for part in self.parts.iter_mut().filter(|_| span.is_some()) {
             part.expansion = span.cloned();
         }

@@ -1,26 +1,41 @@
 //! The same input on several releases.
 
+use std::cmp::Reverse;
+
 use itertools::Itertools;
 use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::release::{Mpi, SlurmVersion};
 use rankplan_planner::PlanningError;
 
-use super::input::{Input, Kind};
-use super::{Launch, Releases, Review, Reviewer, pass};
+use crate::checked::{Checked, Launch};
+use crate::checker::Checker;
+use crate::input::Input;
+use crate::pass::Releases;
+use crate::script;
 
 const SLURMS: [SlurmVersion; 2] = [SlurmVersion(24, 11), SlurmVersion(22, 5)];
 
-/// Reviews the input on each release that was named, and compares it with the other series.
-pub fn compare(reviewer: &Reviewer, input: &Input) -> Result<Review, PlanningError> {
-    let of_site = reviewer.planner.site.as_ref().and_then(|site| site.slurm);
-    let slurm = reviewer.slurms.first().copied().or(of_site).unwrap_or(SLURMS[0]);
-    let first = Releases { mpi: reviewer.mpis.first().copied(), slurm };
-    let mut review = pass::run(reviewer, input, first)?;
+pub fn check(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
+    let mut checked = compare(checker, input)?;
+    let own = checked.launches.iter_mut().map(|launch| (launch.span.clone(), &mut launch.findings));
+    for (span, findings) in own.chain([(None, &mut checked.findings)]) {
+        findings.iter_mut().for_each(|finding| finding.settle_in(&input.source, span.clone()));
+        findings.sort_by_key(|finding| Reverse(finding.severity));
+    }
+    Ok(checked)
+}
 
-    let uses_slurm = matches!(input.kind, Kind::Sbatch(_))
-        || review.launches.iter().any(|launch| launch.release.starts_with("Slurm"));
-    let mpis = others(reviewer.mpis, || {
-        let used = review.launches.iter().find_map(|launch| launch.mpi);
+/// Checks the input on each release that was named, and compares it with the other series.
+fn compare(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
+    let of_site = checker.planner.site.as_ref().and_then(|site| site.slurm);
+    let slurm = checker.slurms.first().copied().or(of_site).unwrap_or(SLURMS[0]);
+    let first = Releases { mpi: checker.mpis.first().copied(), slurm };
+    let mut checked = script::check(checker, input, first, false)?;
+
+    let uses_slurm = input.is_judged_by_scheduler()
+        || checked.launches.iter().any(|launch| launch.release.starts_with("Slurm"));
+    let mpis = others(checker.mpis, || {
+        let used = checked.launches.iter().find_map(|launch| launch.mpi);
         used.into_iter()
             .flat_map(|used| {
                 Mpi::typical(used.library).filter(move |other| other.version.0 != used.version.0)
@@ -28,7 +43,7 @@ pub fn compare(reviewer: &Reviewer, input: &Input) -> Result<Review, PlanningErr
             .collect()
     });
     let inherits = |version: SlurmVersion| version >= SlurmVersion(23, 11);
-    let slurms = others(reviewer.slurms, || {
+    let slurms = others(checker.slurms, || {
         SLURMS
             .into_iter()
             .filter(|&other| uses_slurm && inherits(other) != inherits(slurm))
@@ -41,12 +56,12 @@ pub fn compare(reviewer: &Reviewer, input: &Input) -> Result<Review, PlanningErr
         .into_iter()
         .map(|(slurm, is_named)| (Releases { slurm, ..first }, format!("Slurm {slurm}"), is_named));
 
-    let lines = review.launches.len();
-    let compares_named = reviewer.mpis.len() > 1 || reviewer.slurms.len() > 1;
+    let lines = checked.launches.len();
+    let compares_named = checker.mpis.len() > 1 || checker.slurms.len() > 1;
     for (releases, title, is_named) in mpis.chain(slurms) {
-        let other = pass::run(reviewer, input, releases)?;
+        let other = script::check(checker, input, releases, !is_named)?;
         let severity = if is_named { Severity::Warning } else { Severity::Note };
-        for (ours, theirs) in review.launches[..lines].iter_mut().zip(&other.launches) {
+        for (ours, theirs) in checked.launches[..lines].iter_mut().zip(&other.launches) {
             let differs = |how| {
                 Code::VersionDependent
                     .finding(severity, format!("this line means something else on {title}"))
@@ -57,29 +72,30 @@ pub fn compare(reviewer: &Reviewer, input: &Input) -> Result<Review, PlanningErr
         let new = other
             .findings
             .into_iter()
-            .filter(|finding| !review.findings.contains(finding))
+            .filter(|finding| !checked.findings.contains(finding))
             .collect_vec();
         if is_named {
-            review
+            checked
                 .findings
                 .extend(new.into_iter().map(|finding| finding.detail(format!("on {title}"))));
             let is_new = |launch: &Launch| {
                 releases.mpi == first.mpi && launch.release == title || releases.mpi != first.mpi
             };
-            review.launches.extend(other.launches.into_iter().filter(is_new));
-        } else if !review.findings.iter().any(Finding::is_error) {
+            checked.launches.extend(other.launches.into_iter().filter(is_new));
+        } else if !checked.findings.iter().any(Finding::is_error) {
             let refusals = new.into_iter().filter(Finding::is_error);
             let note = |error: Finding| Finding {
                 line: error.line,
+                place: error.place,
                 ..Code::VersionDependent.note(format!("on {title}, {}", error.message))
             };
-            review.findings.extend(refusals.map(note));
+            checked.findings.extend(refusals.map(note));
         }
     }
     if compares_named {
-        name_releases(&mut review.launches);
+        name_releases(&mut checked.launches);
     }
-    Ok(review)
+    Ok(checked)
 }
 
 /// Says which release a finding holds on, unless it holds on all that its line was checked against.
@@ -121,6 +137,7 @@ fn difference(ours: &Launch, theirs: &Launch) -> Option<String> {
     let [here, there] =
         [ours, theirs].map(|launch| launch.subject.as_ref().and_then(|subject| subject.plan()));
     let (here, there) = match (here, there) {
+        (Some(here), Some(there)) if here == there => return None,
         (Some(here), Some(there)) => (here, there),
         (Some(_), None) => {
             return Some(format!(

@@ -1,4 +1,4 @@
-//! Keeps what a script takes from other files and from the environment out of its report.
+//! Tells which values of a launch line are private.
 //!
 //! The launchers' models see expanded words, and quote them. Any of those may be a secret, unless
 //! the script itself has it or it only says where ranks go.
@@ -6,12 +6,12 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
-use rankplan_launchers::plain::Environment;
+use rankplan_launchers::{Call, registry};
 use rankplan_model::finding::Finding;
 use rankplan_model::hostlist::Host;
-use rankplan_shell::{Invocation, Text, base_name};
+use rankplan_model::source::{Environment, Text, Word};
+use rankplan_shell::Invocation;
 
-use super::dispatch::is_launcher;
 use super::roles::{self, Role};
 use super::secrets::{HIDDEN, Secrets, disguised, prose, tokens};
 
@@ -27,8 +27,8 @@ const PLACEMENT_WORDS: &str = "\
     oversubscribe pack package pe plane ppr rank rankfile run scatter seq single slot slots socket \
     sockets span spread srun thread threads user verbose";
 
-/// Gives a model's findings for other words and variables.
-pub type Retell<'a> = &'a dyn Fn(&[String], &Environment) -> Vec<Finding>;
+/// Gives a model's findings for another call.
+pub type Retell<'a> = &'a dyn Fn(&Call) -> Vec<Finding>;
 
 pub struct Redactor {
     /// The fields of the script.
@@ -57,6 +57,7 @@ impl Redactor {
     pub fn redact(
         &self,
         findings: &mut [Finding],
+        call: &Call,
         invocation: &Invocation,
         hosts: &[Host],
         retell: Retell,
@@ -69,15 +70,19 @@ impl Redactor {
         let judge = Judge {
             redactor: self,
             hosts: tokens(&hosts).map(str::to_owned).collect(),
-            values: values.map(|value| value.text.as_str()).collect(),
+            values: values.map(|value| value.shown()).collect(),
         };
         let mut secrets = Secrets::default();
-        let (words, environment) = judge.disguise(invocation, &mut secrets);
-        secrets.complete(|| retell(&words, &environment));
+        let (words, environment) = judge.disguise(call, &mut secrets);
+        secrets.complete(|| retell(&Call { words: &words, environment: &environment, ..*call }));
         for finding in findings {
             prose(finding).for_each(|text| *text = secrets.hide(text));
-            for line in finding.fixes.iter_mut().filter_map(|fix| fix.replacement.as_mut()) {
-                *line = judge.as_written(line, invocation, &secrets);
+            // An edit that wrote a secret into the script would do worse than show it.
+            for fix in &mut finding.fixes {
+                if fix.edits.iter().any(|edit| secrets.is_in(&edit.text)) {
+                    fix.edits.clear();
+                }
+                fix.replacement = fix.replacement.take().filter(|line| !secrets.is_in(line));
             }
         }
     }
@@ -85,49 +90,49 @@ impl Redactor {
 
 impl Judge<'_> {
     /// The words and variables of `line` with their private fields disguised. `secrets` gets those.
-    fn disguise(&self, line: &Invocation, secrets: &mut Secrets) -> (Vec<String>, Environment) {
-        let words = line.words.iter().map(|word| word.text.as_str()).collect_vec();
-        let roles = roles::of(&words, |word| self.is_term(word));
+    fn disguise(&self, line: &Call, secrets: &mut Secrets) -> (Vec<Word>, Environment) {
+        let words = line.words.iter().map(|word| word.shown()).collect_vec();
+        let roles = roles::of(line.words, |word| self.is_term(word));
         // A count is shown even if the program gets it too.
         let placing = words.iter().zip(&roles).filter(|&(_, &role)| role == Role::Placing);
         let counts: HashSet<&str> = placing.flat_map(|(word, _)| fields(word)).collect();
         let mut disguise = |text: &Text, is_placing: bool, shown: &str| {
-            let (name, value) = self.without_name(&text.text);
+            let (name, value) = self.without_name(text.shown());
             let is_private =
                 |field: &str| !self.is_public(field, is_placing || counts.contains(field));
             let private = fields(value).filter(|field| is_private(field)).collect_vec();
             if !private.is_empty() {
                 let is_whole = shown.starts_with(name);
-                secrets.add(&text.text, &format!("{}{shown}", if is_whole { "" } else { name }));
+                secrets.add(text.shown(), &format!("{}{shown}", if is_whole { "" } else { name }));
                 secrets.add(value, if is_whole && !name.is_empty() { HIDDEN } else { shown });
                 private.iter().for_each(|field| secrets.add_field(field));
-                let source = text.unknown.iter().filter(|it| fields(it).any(is_private));
-                source.for_each(|source| secrets.add(source, shown));
+                let unknown = text.known().err().filter(|it| fields(&it.name).any(is_private));
+                unknown.iter().for_each(|unknown| secrets.add(&unknown.name, shown));
             }
-            let runs = value.chars().chunk_by(|&c| parts_fields(c));
-            let runs = runs.into_iter().map(|(is_gap, run)| match run.collect::<String>() {
-                field if !is_gap && is_private(&field) => disguised(&field),
-                run => run,
-            });
-            runs.fold(name.to_owned(), |word, run| word + &run)
+            // What is unknown stays so, or the model would have other things to say.
+            let mut other = Text::from(name);
+            for stretch in text.slice(name.len()..text.len()).stretches() {
+                let runs = stretch.text.chars().chunk_by(|&c| parts_fields(c));
+                let runs = runs.into_iter().map(|(is_gap, run)| match run.collect::<String>() {
+                    field if !is_gap && private.iter().any(|it| it.contains(&field)) && is_private(&field) => disguised(&field),
+                    run => run,
+                });
+                let runs: String = runs.collect();
+                other.push(&if stretch.is_known { runs.into() } else { Text::unknown(&runs) });
+            }
+            other
         };
 
-        let spellings = line.spellings();
-        let shown = spellings.iter().flat_map(|&(written, own)| {
-            std::iter::repeat_n(if own.len() == 1 { written } else { HIDDEN }, own.len())
-        });
-        let mut shown = shown.rev().pad_using(words.len(), |_| HIDDEN).collect_vec();
-        shown.reverse();
-        let each = itertools::izip!(&line.words, roles, shown);
+        let each = line.words.iter().zip(roles);
         let mut others = each
-            .map(|(word, role, shown)| disguise(word, role == Role::Placing, shown))
+            .map(|(word, role)| disguise(word, role == Role::Placing, spelling(word, line.words).unwrap_or(HIDDEN)).into())
             .collect_vec();
         if is_launcher(words[0]) {
-            others[0] = base_name(words[0]).to_owned();
+            others[0] = line.name().into();
         }
 
-        let mut environment = line.state.environment();
-        for (name, value) in line.state.exported() {
+        let mut environment = line.environment.clone();
+        for (name, value) in line.environment {
             if READ_VARIABLES.iter().any(|start| name.starts_with(start)) {
                 // Slurm's own hold the job's counts, hosts and partition.
                 let is_placing = roles::places_ranks(name) || name.starts_with("SLURM_");
@@ -182,55 +187,17 @@ impl Judge<'_> {
         !text.contains('/') && tokens(&text).next().is_some() && tokens(&text).all(is_known)
     }
 
-    /// A corrected line, with the script's own spelling of each word that the correction left alone.
-    fn as_written(&self, line: &str, invocation: &Invocation, secrets: &Secrets) -> String {
-        let quoted = quoted_words(line);
-        let words = quoted.iter().map(|word| shlex::split(word).unwrap_or_default().concat());
-        let words = words.collect_vec();
-        let words = words.iter().map(String::as_str).collect_vec();
-        let roles = roles::of(&words, |word| self.is_term(word));
-        let unspelt = |at: usize| match roles[at] {
-            Role::Program if self.is_spelt(words[at]) => quoted[at].to_owned(),
-            Role::Program => HIDDEN.to_owned(),
-            Role::Placing if self.is_term(self.without_name(words[at]).1) => quoted[at].to_owned(),
-            _ if fields(words[at]).any(|field| secrets.has_number(field)) => {
-                format!("{}{HIDDEN}", self.without_name(words[at]).0)
-            }
-            _ => secrets.hide(quoted[at]),
-        };
-
-        let (mut done, mut shown, mut previous) = (0, Vec::new(), "");
-        for (written, own) in invocation.spellings() {
-            let own = own.iter().map(|word| word.text.as_str()).collect_vec();
-            // A number is the same one only after the same option.
-            let is_number = matches!(own[..], [word] if word.parse::<u32>().is_ok());
-            let is_it = |&at: &usize| {
-                words[at..].starts_with(&own)
-                    && (!is_number || words[..at].last() == Some(&previous))
-            };
-            if let Some(start) = (done..words.len()).find(is_it) {
-                shown.extend((done..start).map(unspelt).chain([written.to_owned()]));
-                done = start + own.len();
-            }
-            previous = own.last().unwrap_or(&"");
-        }
-        shown.into_iter().chain((done..words.len()).map(unspelt)).join(" ")
-    }
-
-    fn is_spelt(&self, word: &str) -> bool {
-        fields(word).next().is_some() && fields(word).all(|it| self.redactor.spelt.contains(it))
-    }
 }
 
-/// The words of a line that `shell::join` made, each still in its quotes.
-fn quoted_words(line: &str) -> Vec<&str> {
-    let (mut is_quoted, mut is_escaped) = (false, false);
-    let parts_words = |c: char| {
-        is_quoted ^= c == '\'' && !is_escaped;
-        is_escaped = c == '\\' && !is_quoted;
-        c == ' ' && !is_quoted
-    };
-    line.split(parts_words).collect()
+fn is_launcher(name: &str) -> bool {
+    registry::recognise_words(&[name.into()]).is_some()
+}
+
+/// How the input writes `word`, if that is the whole of it.
+fn spelling<'a>(word: &'a Word, line: &[Word]) -> Option<&'a str> {
+    let written = word.written.as_ref().filter(|span| span.source().is_quotable)?;
+    let is_alone = line.iter().filter(|other| other.written.as_ref() == Some(written)).nth(1).is_none();
+    is_alone.then(|| written.text())
 }
 
 /// What launchers and the shell part values with.

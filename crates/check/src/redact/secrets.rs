@@ -45,8 +45,9 @@ impl Secrets {
         self.numbers.extend(is_number(field).then(|| field.to_owned()));
     }
 
-    pub fn has_number(&self, field: &str) -> bool {
-        self.numbers.contains(field)
+    /// Whether `text` has a private field, even a number.
+    pub fn is_in(&self, text: &str) -> bool {
+        tokens(text).any(|token| self.numbers.contains(token)) || self.hide(text) != text
     }
 
     /// `retell` gives the findings of the disguised line.
@@ -108,7 +109,7 @@ pub fn disguised(field: &str) -> String {
     field.chars().map(next).collect()
 }
 
-/// All of a finding's text but its corrected lines.
+/// All of a finding's text but its edits.
 pub fn prose(finding: &mut Finding) -> impl Iterator<Item = &mut String> {
     let summaries = finding.fixes.iter_mut().map(|fix| &mut fix.summary);
     summaries.chain(&mut finding.details).chain([&mut finding.message])

@@ -3,9 +3,8 @@
 //! This needs no model, since the lines that get findings are often those that no model can read.
 
 use rankplan_model::quoting::PASTED_DASHES;
-use rankplan_shell::base_name;
-
-use super::dispatch::is_launcher;
+use rankplan_launchers::registry;
+use rankplan_model::source::Word;
 
 /// An option with one of these in its name takes counts, CPUs or hosts.
 const PLACING_STEMS: &str = "affinity bind core cpu depth dist domain gpu gres host map mem node \
@@ -44,15 +43,20 @@ pub fn places_ranks(name: &str) -> bool {
 }
 
 /// An option that places ranks may take no value, so `is_term` says what can be one.
-pub fn of(words: &[&str], is_term: impl Fn(&str) -> bool) -> Vec<Role> {
-    let starts_line = |word: &str| is_launcher(word) || base_name(word) == "flux";
-    let first = words.iter().position(|word| starts_line(word)).unwrap_or(words.len());
+pub fn of(line: &[Word], is_term: impl Fn(&str) -> bool) -> Vec<Role> {
+    let words: Vec<&str> = line.iter().map(|word| word.shown()).collect();
+    let names_launcher = |&(start, end): &(usize, usize)| {
+        line.get(start..=end).and_then(registry::recognise_words).is_some()
+    };
+    // A launcher's name may be two words.
+    let mut names = (0..line.len()).flat_map(|start| [(start, start), (start, start + 1)]);
+    let first = names.find(names_launcher).map_or(line.len(), |(_, end)| end);
     let (mut roles, mut owed) = (Vec::<Role>::new(), 0);
     for (position, &word) in words.iter().enumerate() {
         let before = position.checked_sub(1).map_or("", |before| words[before]);
         let is_value = is_option(before) && !before.contains('=');
         let role = match roles.last() {
-            _ if position <= first || word == ":" || base_name(before) == "flux" => Role::Setting,
+            _ if position <= first || word == ":" => Role::Setting,
             Some(Role::Program) => Role::Program,
             _ if owed > 0 => {
                 owed -= 1;

@@ -1,0 +1,55 @@
+//! What `check` finds.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use rankplan_launchers::Launcher;
+use rankplan_model::finding::{Code, Finding};
+use rankplan_model::release::Mpi;
+use rankplan_model::source::Span;
+use rankplan_planner::Subject;
+
+#[derive(Default)]
+pub struct Checked {
+    /// About the input as a whole.
+    pub findings: Vec<Finding>,
+    pub launches: Vec<Launch>,
+}
+
+/// One launch line on one release.
+#[derive(Default)]
+pub struct Launch {
+    pub line: Option<usize>,
+    /// As the input has it, with nothing expanded.
+    pub command: String,
+    /// Such as `Open MPI 4.1.4` or `Slurm 24.11`.
+    pub release: String,
+    pub subject: Option<Subject>,
+    pub findings: Vec<Finding>,
+    /// The launcher and its options in the input, or else the command that leads to them.
+    pub(crate) span: Option<Span>,
+    /// Whether `span` is just the launcher and its options, so that other words can take its place.
+    pub(crate) is_replaceable: bool,
+    pub(crate) launcher: Option<&'static dyn Launcher>,
+    /// The MPI whose launcher it is.
+    pub(crate) mpi: Option<Mpi>,
+    /// Lines with the same number run at the same time.
+    pub(crate) turn: usize,
+}
+
+impl Checked {
+    /// Errors first. A line in a loop says each thing once.
+    pub fn all_findings(&self) -> Vec<Finding> {
+        let distinct =
+            self.each_finding().unique_by(|it| (it.code, &it.message, &it.file, it.line));
+        distinct.sorted_by_key(|finding| Reverse(finding.severity)).cloned().collect()
+    }
+
+    pub fn is_partial(&self) -> bool {
+        self.each_finding().any(|finding| finding.code == Code::NotModelled)
+    }
+
+    fn each_finding(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().chain(self.launches.iter().flat_map(|launch| &launch.findings))
+    }
+}

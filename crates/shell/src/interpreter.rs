@@ -1,0 +1,187 @@
+//! The interpreter's own state, and the bounds on its work.
+
+use std::rc::Rc;
+
+use rankplan_model::source::{Text, Word};
+
+use crate::limit::{BYTES_PER_STEP, BYTES_SCANNED_PER_STEP, GaveUp, Limit, MAX_DEPTH, MAX_STEPS, steps_to_copy};
+use crate::state::{Context, Disk, State};
+use crate::syntax::{self, Parsed, ScriptError};
+use crate::trace::{Command, Trace};
+
+/// Says which commands to record. The others are passed over.
+pub type Interest<'a> = &'a dyn Fn(&[Word]) -> bool;
+
+pub fn follow(parsed: &Parsed, state: State, disk: Disk, interest: Interest) -> Trace {
+    let mut shell = Shell::new(state, disk, interest);
+    shell.context.script = parsed.script.clone();
+    shell.program(&parsed.program);
+    shell.trace
+}
+
+/// Follows one command that has been expanded already, such as the program of a launch line.
+pub fn follow_command(words: Vec<Word>, state: State, disk: Disk, interest: Interest) -> Trace {
+    let mut shell = Shell::new(state, disk, interest);
+    shell.external(words);
+    shell.trace
+}
+
+/// An exit status, as far as it can be known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Status {
+    True,
+    False,
+    /// A program's: taken to succeed in `a && b` and `a || exit`, and unknown in an `if`.
+    Presumed,
+    Unknown,
+}
+
+impl From<Option<bool>> for Status {
+    fn from(truth: Option<bool>) -> Self {
+        truth.map_or(Self::Unknown, |truth| if truth { Self::True } else { Self::False })
+    }
+}
+
+/// Why commands are being skipped, the nearest reaching first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Jump {
+    Continue,
+    Break,
+    Return,
+    Exit,
+}
+
+pub(crate) struct Shell<'a> {
+    pub state: State,
+    disk: Disk<'a>,
+    pub interest: Interest<'a>,
+    pub trace: Trace,
+    pub jump: Option<Jump>,
+    /// Standard input, and standard output so far.
+    pub input: Rc<Text>,
+    pub output: Text,
+    pub context: Context,
+    /// The last of the script's own commands that has begun.
+    pub command: Rc<Command>,
+    pub is_conditional: bool,
+    pub turn: usize,
+    pub has_background_jobs: bool,
+    depth: usize,
+}
+
+impl<'a> Shell<'a> {
+    fn new(state: State, disk: Disk<'a>, interest: Interest<'a>) -> Self {
+        Self {
+            state,
+            disk,
+            interest,
+            trace: Trace::default(),
+            jump: None,
+            input: Rc::new(Text::unknown("standard input")),
+            output: Text::default(),
+            context: Context::default(),
+            command: Rc::default(),
+            is_conditional: false,
+            turn: 0,
+            has_background_jobs: false,
+            depth: 0,
+        }
+    }
+
+    /// Counts work, and says whether to go on.
+    pub fn spend(&mut self, steps: usize) -> bool {
+        self.trace.steps = self.trace.steps.saturating_add(steps);
+        if self.trace.steps > MAX_STEPS {
+            self.give_up(Limit::Steps);
+        }
+        self.trace.gave_up.is_none() && self.jump.is_none()
+    }
+
+    pub fn give_up(&mut self, limit: Limit) {
+        self.trace.gave_up.get_or_insert(GaveUp { span: self.command.span.clone(), limit });
+    }
+
+    /// Every recursion of the interpreter passes through here, which bounds its stack.
+    pub fn nested<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        if self.depth >= MAX_DEPTH {
+            self.give_up(Limit::Depth);
+        }
+        self.depth += 1;
+        let result = self.spend(0).then(|| body(self));
+        self.depth -= 1;
+        result
+    }
+
+    /// Follows another file as a script.
+    pub fn run_file(&mut self, text: Text) -> Status {
+        self.run(text, Context { is_foreign: true, ..Context::default() })
+    }
+
+    /// Follows text that was put together for `eval` or `bash -c`.
+    pub fn run_assembled(&mut self, text: Text) -> Status {
+        self.run(text, Context { is_foreign: true, is_assembled: true, ..Context::default() })
+    }
+
+    /// Follows the inside of `$(...)`.
+    pub fn substitute(&mut self, text: Text) -> Status {
+        self.run(text, self.context.clone())
+    }
+
+    fn run(&mut self, text: Text, context: Context) -> Status {
+        match self.spend(text.part_count() + text.len() / 8).then(|| syntax::parse(text)) {
+            Some(Ok(Parsed { script, program, effort })) => {
+                self.spend(effort / 8);
+                return self.within(Context { script, ..context }, |shell| shell.program(&program));
+            }
+            Some(Err(ScriptError::Limit(past))) => self.give_up(past.limit),
+            Some(Err(ScriptError::Syntax { .. })) | None => self.print(Text::unknown("what a script prints")),
+        }
+        Status::Unknown
+    }
+
+    pub fn within(&mut self, context: Context, body: impl FnOnce(&mut Self) -> Status) -> Status {
+        let outer = (std::mem::replace(&mut self.context, context), Rc::clone(&self.command));
+        let status = body(self);
+        (self.context, self.command) = outer;
+        status
+    }
+
+    /// Runs `body` in another process: only its files and its output last.
+    pub fn in_subshell(&mut self, body: impl FnOnce(&mut Self) -> Status) -> Status {
+        self.spend(self.state.size());
+        // A second holder of the files would make each append copy them.
+        let before = State { files: Rc::default(), ..self.state.clone() };
+        let status = body(self);
+        self.state = State { files: Rc::clone(&self.state.files), ..before };
+        self.jump = None;
+        status
+    }
+
+    pub fn capture(&mut self, body: impl FnOnce(&mut Self) -> Status) -> (Status, Text) {
+        let outer = std::mem::take(&mut self.output);
+        let status = body(self);
+        (status, std::mem::replace(&mut self.output, outer))
+    }
+
+    pub fn print(&mut self, text: Text) {
+        if self.spend(steps_to_copy([&text]) - 1) {
+            self.output.push(&text);
+        }
+    }
+
+    pub fn read_file(&mut self, path: &Text) -> Text {
+        let content = path.known().ok().and_then(|path| self.read_known_file(path));
+        content.unwrap_or_else(|| Text::unknown(path.shown()))
+    }
+
+    pub fn read_known_file(&mut self, path: &str) -> Option<Text> {
+        let content = self.spend(4).then(|| self.state.read_file(path, self.disk))??;
+        let steps = content.len() / BYTES_SCANNED_PER_STEP + content.part_count() / 8;
+        Some(content).filter(|content| self.spend(steps) && content.is_known())
+    }
+
+    pub fn write_file(&mut self, path: &str, text: &Text, append: bool) {
+        let copied = self.state.write_file(path, text, append);
+        self.spend(copied / BYTES_PER_STEP);
+    }
+}

@@ -1,0 +1,123 @@
+//! Commands that are neither functions nor built in.
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+use rankplan_model::source::{Text, Word};
+
+use crate::builtins::values;
+use crate::interpreter::{Shell, Status};
+use crate::limit::{Limit, MAX_INVOCATIONS, steps_to_copy};
+use crate::state::State;
+use crate::trace::Invocation;
+
+const SHELLS: [&str; 5] = ["bash", "sh", "dash", "ksh", "zsh"];
+/// Programs that run the rest of their line, each with its options that take a value, and the
+/// number of other arguments before the command.
+const PREFIXES: [(&str, &[&str], usize); 6] = [
+    ("env", &["-u", "-C"], 0),
+    ("time", &["-f", "-o"], 0),
+    ("nohup", &[], 0),
+    ("nice", &["-n"], 0),
+    ("stdbuf", &["-i", "-o", "-e"], 0),
+    ("timeout", &["-s", "-k", "--signal", "--kill-after"], 1),
+];
+
+/// Shell text that a command runs.
+enum Runs {
+    File(Text),
+    Argument(Text),
+}
+
+impl Shell<'_> {
+    pub(crate) fn external(&mut self, words: Vec<Word>) -> Status {
+        let Some((path, arguments)) = words.split_first() else { return Status::True };
+        let name = path.base_name();
+        if let Some(&(_, valued, operands)) = PREFIXES.iter().find(|(prefix, ..)| *prefix == name) {
+            return self.in_subshell(|shell| shell.after_prefix(arguments, valued, operands));
+        }
+        if let Some((runs, arguments)) = self.script_of(path, arguments) {
+            return self.in_subshell(|shell| {
+                shell.state = State { arguments: Some(values(arguments)), ..shell.state.for_child() };
+                match runs {
+                    Runs::File(text) => shell.run_file(text),
+                    Runs::Argument(text) => shell.run_assembled(text),
+                };
+                Status::Presumed
+            });
+        }
+        if (self.interest)(&words) {
+            self.record(&words);
+        }
+        let output = self.tool(name, arguments);
+        self.print(output.unwrap_or_else(|| Text::unknown(&format!("$({:.57})", words.iter().join(" ")))));
+        Status::Presumed
+    }
+
+    fn record(&mut self, words: &[Word]) {
+        // In `$($(a))`, the outer command is unknown only because the inner one is.
+        let is_made_of = |inner: &Invocation| {
+            let (inner_name, name) = (&inner.words[0], words[0].shown());
+            !inner_name.is_known() && name.contains(&format!("$({inner_name}"))
+        };
+        if self.trace.invocations.last().is_some_and(is_made_of) {
+            return;
+        }
+        if self.trace.invocations.len() == MAX_INVOCATIONS {
+            self.give_up(Limit::Invocations);
+        }
+        if self.spend(8 * self.state.size()) {
+            self.trace.invocations.push(Invocation {
+                words: words.to_vec(),
+                command: Rc::clone(&self.command),
+                state: self.state.clone(),
+                is_conditional: self.is_conditional,
+                turn: self.turn,
+            });
+            self.turn += usize::from(!self.has_background_jobs);
+        }
+    }
+
+    fn after_prefix(&mut self, mut words: &[Word], valued: &[&str], mut operands: usize) -> Status {
+        while let Some((word, rest)) = words.split_first() {
+            words = match word.split_once('=') {
+                _ if valued.contains(&word.shown()) => {
+                    if let ("-u", Some(name)) = (word.shown(), rest.first()) {
+                        self.state.set_items(name.shown(), Vec::new());
+                    }
+                    rest.get(1..).unwrap_or_default()
+                }
+                _ if word.shown().starts_with('-') => rest,
+                Some((name, value)) if !name.shown().contains('/') => {
+                    self.state.export(name.shown(), value);
+                    rest
+                }
+                _ if operands > 0 => {
+                    operands -= 1;
+                    rest
+                }
+                _ => break,
+            };
+        }
+        self.spend(steps_to_copy(words.iter().map(|word| &word.value)));
+        self.nested(|shell| shell.external(words.to_vec())).unwrap_or(Status::Unknown)
+    }
+
+    /// The shell script that a command runs, if it can be read, and its arguments.
+    fn script_of<'w>(&mut self, path: &Word, arguments: &'w [Word]) -> Option<(Runs, &'w [Word])> {
+        if !SHELLS.contains(&path.base_name()) {
+            let text = self.read_known_file(Some(path.shown()).filter(|path| path.contains('/'))?)?;
+            let interpreter = text.shown().lines().next()?.strip_prefix("#!")?;
+            let is_shell = interpreter.split([' ', '/']).any(|word| SHELLS.contains(&word));
+            return is_shell.then_some((Runs::File(text), arguments));
+        }
+        let count = arguments.iter().take_while(|word| word.shown().starts_with('-')).count();
+        let (options, (script, rest)) = (&arguments[..count], arguments[count..].split_first()?);
+        let takes_text = |option: &Word| !option.shown().starts_with("--") && option.shown().contains('c');
+        if options.iter().any(takes_text) {
+            let text = script.is_known().then(|| script.value.clone())?;
+            return Some((Runs::Argument(text), rest.get(1..).unwrap_or_default()));
+        }
+        Some((Runs::File(self.read_known_file(script.shown())?), rest))
+    }
+}

@@ -1,0 +1,40 @@
+//! What following a script finds.
+
+use std::rc::Rc;
+
+use rankplan_model::source::{Span, Word};
+
+use crate::limit::GaveUp;
+use crate::state::State;
+
+#[derive(Debug, Default)]
+pub struct Trace {
+    pub invocations: Vec<Invocation>,
+    pub gave_up: Option<GaveUp>,
+    /// The work that it took.
+    pub steps: usize,
+}
+
+/// A command that the script would start, and that is none of the shell's own.
+#[derive(Clone, Debug)]
+pub struct Invocation {
+    /// At least one.
+    pub words: Vec<Word>,
+    /// The script's own command that is this one, or that leads to it through `eval` or another file.
+    pub command: Rc<Command>,
+    /// The variables and files at that moment.
+    pub state: State,
+    /// It runs only if something holds that cannot be known.
+    pub is_conditional: bool,
+    /// Commands with the same number run at the same time.
+    pub turn: usize,
+}
+
+/// A simple command as the script has it.
+#[derive(Clone, Debug, Default)]
+pub struct Command {
+    /// Its assignments and words, with nothing expanded.
+    pub text: String,
+    /// From its name to its last word.
+    pub span: Option<Span>,
+}
