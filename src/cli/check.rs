@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use rankplan_check::{Input, Launch, Checked, Checker};
+use rankplan_check::{Checked, Checker, Input, Launch};
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::Finding;
 use rankplan_model::job::{JobOptions, LaunchOptions, MAX_NODES, NodeOptions, WorkOptions};
@@ -110,7 +110,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut planner = Planner::new(&RealSystem, &options)?;
     // The input is for a job to come, not for an allocation that happens to be around.
     planner.allocation = None;
-    let environment = args.env.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect();
+    let environment =
+        args.env.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect();
     let checker = Checker {
         planner: &planner,
         options: &options,
@@ -222,7 +223,8 @@ fn parts<'a>(input: &Input, checked: &'a Checked) -> Vec<Part<'a>> {
     for launch in &checked.launches {
         let Some(subject) = &launch.subject else { continue };
         let place = input.name().zip(launch.line);
-        let place: String = place.map(|(name, line)| format!("{name}:{line}: ")).unwrap_or_default();
+        let place: String =
+            place.map(|(name, line)| format!("{name}:{line}: ")).unwrap_or_default();
         let command = launch.command.lines().next().unwrap_or_default();
         parts.push(Part::Command(format!("{place}{command}")));
         let heading = |text: &str| Part::Heading(format!("On {}: {text}", launch.release));

@@ -44,7 +44,9 @@ impl Pass<'_> {
                     None if stated.is_empty() => {
                         let doubt = "the script's allocation could not be worked out, so its launch lines are not checked";
                         findings.push(
-                            Code::NotModelled.note(doubt).advice("give the number of nodes with -N"),
+                            Code::NotModelled
+                                .note(doubt)
+                                .advice("give the number of nodes with -N"),
                         );
                         None
                     }

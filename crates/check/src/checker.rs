@@ -44,4 +44,3 @@ impl Checker<'_> {
         options
     }
 }
-

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Safety};
-use rankplan_model::source::Edit;
 use rankplan_model::plan::NodeKind;
+use rankplan_model::source::Edit;
 
 use crate::checked::Launch;
 
@@ -49,11 +49,16 @@ fn separate<'a>(runs: impl Iterator<Item = &'a Launch> + Clone) -> Option<Vec<Ed
         taken.map(|cores| CpuSet::from_iter(cores.concat()))
     };
     let edits = runs.map(|run| {
-        let ranks: Option<Vec<_>> = first_node(run)?.ranks.iter().map(|rank| next(rank.threads)).collect();
+        let ranks: Option<Vec<_>> =
+            first_node(run)?.ranks.iter().map(|rank| next(rank.threads)).collect();
         let text = format!("rankplan run --rank-cpus {} --", ranks?.iter().format(":"));
         Some(run.span.clone().filter(|_| run.is_replaceable).map(|span| Edit::new(span, text)))
     });
     let edits: Option<Vec<_>> = edits.collect::<Option<Vec<_>>>()?.into_iter().collect();
     // The turns of a loop are one line, which cannot be given other cores for each.
-    Some(edits.filter(|edits| edits.iter().map(|edit| edit.span.range()).all_unique()).unwrap_or_default())
+    Some(
+        edits
+            .filter(|edits| edits.iter().map(|edit| edit.span.range()).all_unique())
+            .unwrap_or_default(),
+    )
 }

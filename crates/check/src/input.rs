@@ -7,11 +7,11 @@ use std::rc::Rc;
 use itertools::Itertools;
 use rankplan_emit::NODES_COMMENT;
 use rankplan_launchers::{Scheduler, registry};
-use rankplan_model::source::{Source, Text, Word};
 use rankplan_model::files::{self, ReadError};
 use rankplan_model::hostlist::Host;
 use rankplan_model::job::MAX_NODES;
 use rankplan_model::quoting;
+use rankplan_model::source::{Source, Text, Word};
 use rankplan_model::system::{FileKind, System};
 
 /// Scripts and wrappers are small, and programs are not worth reading.
@@ -40,10 +40,16 @@ pub struct Input {
 
 pub enum Kind {
     /// With the options of the command that submits it.
-    Batch { scheduler: &'static dyn Scheduler, options: Vec<Word> },
+    Batch {
+        scheduler: &'static dyn Scheduler,
+        options: Vec<Word>,
+    },
     Shell,
     /// With the slots of each host that it names.
-    Rankfile { hosts: Vec<(Host, u32)>, ranks: usize },
+    Rankfile {
+        hosts: Vec<(Host, u32)>,
+        ranks: usize,
+    },
 }
 
 /// Who reads a file that the input names.
@@ -98,7 +104,8 @@ impl Input {
     /// The shell text to follow. What a byte-order mark or CRLF would do is reported apart.
     pub(crate) fn script(&self) -> Text {
         if let (Kind::Rankfile { ranks, .. }, Some(name)) = (&self.kind, self.name()) {
-            return format!("mpirun -np {ranks} --rankfile {} PROGRAM", quoting::quote(name)).into();
+            return format!("mpirun -np {ranks} --rankfile {} PROGRAM", quoting::quote(name))
+                .into();
         }
         let (whole, text) = (self.source.whole(), self.source.text());
         let mut start = text.len() - text.trim_start_matches('\u{feff}').len();
@@ -118,7 +125,12 @@ impl Input {
     }
 
     /// A file that the input names: in the working directory, as a job would find it, or beside the input.
-    pub(crate) fn read_beside(&self, system: &dyn System, path: &str, reader: Reader) -> Option<Text> {
+    pub(crate) fn read_beside(
+        &self,
+        system: &dyn System,
+        path: &str,
+        reader: Reader,
+    ) -> Option<Text> {
         if self.name() == Some(path) {
             return Some(self.source.whole().into());
         }
@@ -130,9 +142,11 @@ impl Input {
                 && !is_program(system, path)
         };
         let found = places.into_iter().find(is_readable)?;
-        let (name, bytes) = (found.display().to_string(), files::read_file_verbatim(system, &found).ok()?);
+        let (name, bytes) =
+            (found.display().to_string(), files::read_file_verbatim(system, &found).ok()?);
         // A list of hosts or ranks has no secrets. A launcher's file of options may.
-        let has_options = || bytes.split(u8::is_ascii_whitespace).any(|word| word.starts_with(b"-"));
+        let has_options =
+            || bytes.split(u8::is_ascii_whitespace).any(|word| word.starts_with(b"-"));
         let source = match reader == Reader::Launcher && !has_options() {
             true => Source::new(Some(name), bytes),
             false => Source::private(name, bytes),

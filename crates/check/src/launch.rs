@@ -42,7 +42,9 @@ impl Pass<'_> {
         let call = Call { words, environment: &state.environment(), read_file };
         let Some((launcher, surroundings)) = self.launcher_of(&call, invocation, nodes) else {
             launch.findings.push(unrecognised(&call));
-            redactor.redact(&mut launch.findings, &call, invocation, &[], &|call| vec![unrecognised(call)]);
+            redactor.redact(&mut launch.findings, &call, invocation, &[], &|call| {
+                vec![unrecognised(call)]
+            });
             return Ok(launch);
         };
         launch.launcher = Some(launcher);
@@ -56,7 +58,9 @@ impl Pass<'_> {
         // Asking the model again may name another partition.
         let partition = self.partition.borrow().clone();
         launch.findings = findings;
-        redactor.redact(&mut launch.findings, &call, invocation, &hosts, &|call| simulate(call).findings);
+        redactor.redact(&mut launch.findings, &call, invocation, &hosts, &|call| {
+            simulate(call).findings
+        });
         self.partition.replace(partition);
         launch.narrow_to_options(words, programs.last().map_or(0, Vec::len), programs.len());
 
@@ -85,9 +89,13 @@ impl Pass<'_> {
             }
             launch.subject = Some(subject);
         }
-        for finding in launch.findings.iter_mut().filter(|it| invocation.is_conditional && it.is_error()) {
+        for finding in
+            launch.findings.iter_mut().filter(|it| invocation.is_conditional && it.is_error())
+        {
             finding.severity = Severity::Warning;
-            finding.details.push("this would be an error, but whether the line runs cannot be known".into());
+            finding
+                .details
+                .push("this would be an error, but whether the line runs cannot be known".into());
         }
         Ok(launch)
     }
@@ -103,12 +111,17 @@ impl Pass<'_> {
         let environments = together.iter().map(|line| line.state.environment()).collect_vec();
         let lines = together.iter().zip(&environments);
         let calls = lines
-            .map(|(line, environment)| Call { words: &line.words, environment, read_file: &|_| None })
+            .map(|(line, environment)| Call {
+                words: &line.words,
+                environment,
+                read_file: &|_| None,
+            })
             .collect_vec();
         let mut names = calls.iter().map(|call| registry::recognise(call)?.launcher.name());
         names.all_equal_value().ok()?;
         let (launcher, surroundings) = self.launcher_of(&calls[0], first, nodes)?;
-        let finding = launcher.simulate_together(&calls, &surroundings)?.at(first.command.span.clone());
+        let finding =
+            launcher.simulate_together(&calls, &surroundings)?.at(first.command.span.clone());
         // Its prose has only counts, so it is the same whatever the values are.
         let mut findings = [finding.clone()];
         redactor.redact(&mut findings, &calls[0], first, &[], &|_| vec![finding.clone()]);
@@ -125,7 +138,10 @@ impl Pass<'_> {
         let mpi = self.mpi_of(line, &invocation.state);
         let (cluster, grant) = (self.cluster, self.grant.as_ref());
         let is_command_line = self.input.name().is_none();
-        Some((line.with_mpi(mpi.library), Surroundings { cluster, nodes, grant, is_command_line, mpi }))
+        Some((
+            line.with_mpi(mpi.library),
+            Surroundings { cluster, nodes, grant, is_command_line, mpi },
+        ))
     }
 
     /// The plan as a job of our own, so that its fixes are `rankplan` commands.
@@ -165,7 +181,8 @@ impl Launch {
         let is_inside = |span: &Span| self.span.as_ref().is_some_and(|it| it.contains(span));
         let is_written_out = own.iter().all(|word| word.written.as_ref().is_some_and(is_inside));
         if let Some(span) = Place::from(own).span.filter(|_| is_written_out) {
-            let starts_after = |word: &Word| word.written.as_ref().is_some_and(|it| !span.contains(it));
+            let starts_after =
+                |word: &Word| word.written.as_ref().is_some_and(|it| !span.contains(it));
             self.is_replaceable = programs == 1 && program.first().is_some_and(starts_after);
             self.span = Some(span);
         }

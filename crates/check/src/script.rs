@@ -40,12 +40,21 @@ pub fn check(
         })
     };
     let cluster = Cluster { version: releases.slurm, site: checker.planner.site.as_ref(), machine };
-    let mut pass =
-        Pass { checker, input, releases, only_compares, cluster, grant: None, nodes: None, partition };
+    let mut pass = Pass {
+        checker,
+        input,
+        releases,
+        only_compares,
+        cluster,
+        grant: None,
+        nodes: None,
+        partition,
+    };
 
     let arguments = input.arguments.clone();
     let mut state = State { arguments, ..State::default() }.with_environment(checker.environment);
-    let mut checked = Checked { findings: pass.allocate(&usual, &mut state)?, launches: Vec::new() };
+    let mut checked =
+        Checked { findings: pass.allocate(&usual, &mut state)?, launches: Vec::new() };
     if !input.is_judged_by_scheduler() && !matches!(input.kind, Kind::Rankfile { .. }) {
         checked.findings.extend(carriage_returns(&input.source));
     }
@@ -84,7 +93,12 @@ impl Pass<'_> {
         let redactor = self.redactor(nodes);
         for together in trace.invocations.chunk_by(|a, b| a.turn == b.turn) {
             for invocation in together {
-                checked.launches.push(self.launch(invocation, nodes, together.len() == 1, &redactor)?);
+                checked.launches.push(self.launch(
+                    invocation,
+                    nodes,
+                    together.len() == 1,
+                    &redactor,
+                )?);
             }
             checked.findings.extend(self.launch_together(together, nodes, &redactor));
         }
@@ -109,8 +123,11 @@ fn may_launch(words: &[Word]) -> bool {
     let only_asks = matches!(words, [_, option]
         if ["--version", "-V", "-version", "--help", "-h"].contains(&option.shown()));
     // As in `perf stat mpirun -np 4 app`.
-    let has_model = |start| registry::recognise_words(&words[start..]).is_some_and(|it| it.launcher.name().is_some());
-    let wraps_launcher = || !ONLY_NAME_PROGRAMS.contains(&name) && (1..words.len() - 1).any(has_model);
+    let has_model = |start| {
+        registry::recognise_words(&words[start..]).is_some_and(|it| it.launcher.name().is_some())
+    };
+    let wraps_launcher =
+        || !ONLY_NAME_PROGRAMS.contains(&name) && (1..words.len() - 1).any(has_model);
     registry::recognise_words(words).is_some() && !only_asks
         || wraps_launcher()
         || !words[0].is_known() && name.contains(['$', '`'])
@@ -144,7 +161,8 @@ fn not_parsed(error: ScriptError, script: &Source) -> Vec<Finding> {
         ScriptError::Limit(past) => vec![not_followed(past)],
         ScriptError::Syntax { span, cause } if is_bash => vec![
             Code::ScriptError.warning(cause).at(span),
-            Code::NotModelled.note("the script could not be parsed, so its launch lines are not checked"),
+            Code::NotModelled
+                .note("the script could not be parsed, so its launch lines are not checked"),
         ],
         ScriptError::Syntax { span, .. } => {
             vec![Code::NotModelled.note("the script is not for bash or sh").at(span)]

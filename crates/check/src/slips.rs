@@ -34,11 +34,13 @@ fn with_lost_count(mut launched: Launched, words: &[Word]) -> Launched {
     let is_option = |word: &Word| word.known_start().starts_with('-');
     let is_no_count = |word: &Word| {
         let start = word.known_start().trim();
-        !start.starts_with(|c: char| c.is_ascii_digit() || c == '+') && (word.is_known() || !start.is_empty())
+        !start.starts_with(|c: char| c.is_ascii_digit() || c == '+')
+            && (word.is_known() || !start.is_empty())
     };
     let pairs = own.iter().skip(1).tuple_windows();
     let mut options = pairs.take_while(|(first, second)| is_option(first) || is_option(second));
-    let lost = options.find(|(option, value)| COUNTS.contains(&option.shown()) && is_no_count(value));
+    let lost =
+        options.find(|(option, value)| COUNTS.contains(&option.shown()) && is_no_count(value));
     let Some((option, value)) = lost else { return launched };
     let doubt = format!(
         "`{value}` is read as the count of {option}, as happens when a variable there is empty"

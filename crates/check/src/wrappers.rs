@@ -7,14 +7,14 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use rankplan_emit::POSITIONS_VARIABLE;
+use rankplan_launchers::RankVariables;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::Unit;
 use rankplan_model::plan::{Binding, Layout, NodeKind, Plan};
+use rankplan_model::source::{Environment, Text, Word};
 use rankplan_model::topology::{GpuId, Topology};
 use rankplan_shell::{Disk, Invocation, State, steps_to_copy};
-use rankplan_launchers::RankVariables;
-use rankplan_model::source::{Environment, Text, Word};
 
 /// In a larger job, the first node of each kind stands for all.
 const MAX_RANKS_FOLLOWED: u32 = 2048;
@@ -69,10 +69,18 @@ impl Follower<'_> {
         for run in &plan.nodes {
             let nodes = first..first + run.count;
             first = nodes.end;
-            let Some(kind) = kinds.iter().find(|kind| kind.nodes.contains(nodes.start)) else { continue };
+            let Some(kind) = kinds.iter().find(|kind| kind.nodes.contains(nodes.start)) else {
+                continue;
+            };
             let mut layout = |node| self.node(kind, &plan.ranks_on(node), &mut seen);
             if plan.rank_count() > MAX_RANKS_FOLLOWED {
-                runs.push((run.count, firsts.entry(kind.first_node()).or_insert_with_key(|&node| layout(node)).clone()));
+                runs.push((
+                    run.count,
+                    firsts
+                        .entry(kind.first_node())
+                        .or_insert_with_key(|&node| layout(node))
+                        .clone(),
+                ));
             } else {
                 runs.extend(nodes.map(|node| (1, layout(node))));
             }
@@ -88,9 +96,15 @@ impl Follower<'_> {
             let Some(words) = self.programs.get(binding.program) else { return binding.clone() };
             let command = match seen.unwrapped.get(&binding.program) {
                 Some(command) => Some(command.clone()),
-                None => self.wrapped_command(words.clone(), self.state_of(binding.program, [rank, local]), seen),
+                None => self.wrapped_command(
+                    words.clone(),
+                    self.state_of(binding.program, [rank, local]),
+                    seen,
+                ),
             };
-            if let Some(command) = command.as_ref().filter(|command| command.words == *words && !BINDERS.contains(&words[0].base_name())) {
+            if let Some(command) = command.as_ref().filter(|command| {
+                command.words == *words && !BINDERS.contains(&words[0].base_name())
+            }) {
                 seen.unwrapped.insert(binding.program, command.clone());
             }
             self.rank(binding.clone(), command, kind.topology(), seen)
@@ -189,8 +203,8 @@ impl Follower<'_> {
             binding.nics = nics.split(',').map(str::to_owned).collect();
         }
         let exported = state.exported().find(|(name, _)| *name == "OMP_NUM_THREADS");
-        if let Some(threads) =
-            exported.and_then(|(_, value)| value.known().ok()?.split(',').next()?.trim().parse().ok())
+        if let Some(threads) = exported
+            .and_then(|(_, value)| value.known().ok()?.split(',').next()?.trim().parse().ok())
         {
             seen.threads.insert(binding.clone(), threads);
         }
@@ -199,7 +213,8 @@ impl Follower<'_> {
 }
 
 fn gpus(list: &Text, topology: &Topology) -> Option<Vec<GpuId>> {
-    list.known().ok()?
+    list.known()
+        .ok()?
         .split(',')
         .map(|id| id.parse().ok().filter(|&id| topology.gpu(id).is_some()))
         .collect()

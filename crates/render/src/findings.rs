@@ -35,13 +35,17 @@ pub fn write(findings: &[Finding], out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "{}", RENDERER.render(&[heading(finding)]))?;
         finding.details.iter().try_for_each(|line| writeln!(out, "  {}", printable(line)))?;
         let fixes = &finding.fixes;
-        match findings[..position].iter().find(|it| fixes.len() > 1 && it.fixes.starts_with(fixes)) {
+        match findings[..position].iter().find(|it| fixes.len() > 1 && it.fixes.starts_with(fixes))
+        {
             Some(earlier) if earlier.fixes.len() == fixes.len() => {
                 writeln!(out, "  {FIX}fix{FIX:#}: as for {}", earlier.code.name())?
             }
-            Some(earlier) => {
-                writeln!(out, "  {FIX}fix{FIX:#}: the first {} for {}", fixes.len(), earlier.code.name())?
-            }
+            Some(earlier) => writeln!(
+                out,
+                "  {FIX}fix{FIX:#}: the first {} for {}",
+                fixes.len(),
+                earlier.code.name()
+            )?,
             None => fixes.iter().try_for_each(|fix| write_fix(fix, out))?,
         }
     }
@@ -68,7 +72,9 @@ fn heading(finding: &Finding) -> Group<'_> {
 
 fn with_places<'a>(group: Group<'a>, finding: &'a Finding) -> Group<'a> {
     const ORIGIN: &str = "written here";
-    let Some(span) = &finding.place.span else { return group.elements(finding.file.as_deref().map(Origin::path)) };
+    let Some(span) = &finding.place.span else {
+        return group.elements(finding.file.as_deref().map(Origin::path));
+    };
     let origin = finding.place.origin.as_ref().filter(|origin| !span.contains(origin));
     let near = origin.filter(|origin| origin.shares_source(span));
     let shown = Excerpt::around(near.map_or(span.clone(), |origin| origin.join(span)));
@@ -76,9 +82,12 @@ fn with_places<'a>(group: Group<'a>, finding: &'a Finding) -> Group<'a> {
         .snippet()
         .path(span.source().name.as_deref())
         .annotation(AnnotationKind::Primary.span(shown.range_of(span)))
-        .annotations(near.map(|origin| AnnotationKind::Context.span(shown.range_of(origin)).label(ORIGIN)));
+        .annotations(
+            near.map(|origin| AnnotationKind::Context.span(shown.range_of(origin)).label(ORIGIN)),
+        );
     let elsewhere = origin.filter(|_| near.is_none()).and_then(|origin| {
-        let place = format!("{}:{}:{}", origin.source().name.as_ref()?, origin.line(), origin.column());
+        let place =
+            format!("{}:{}:{}", origin.source().name.as_ref()?, origin.line(), origin.column());
         Some(Level::NOTE.no_name().message(format!("written in {}", printable(&place))))
     });
     group.element(snippet).elements(elsewhere)
@@ -86,13 +95,21 @@ fn with_places<'a>(group: Group<'a>, finding: &'a Finding) -> Group<'a> {
 
 fn write_fix(fix: &Fix, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "  {FIX}fix{FIX:#}: {}", printable(&fix.summary))?;
-    let mut lines = fix.command.iter().chain(fix.replacement.iter().filter(|_| fix.edits.is_empty())).flat_map(|command| command.lines());
+    let mut lines = fix
+        .command
+        .iter()
+        .chain(fix.replacement.iter().filter(|_| fix.edits.is_empty()))
+        .flat_map(|command| command.lines());
     lines.try_for_each(|line| writeln!(out, "       {}", printable(line)))?;
 
     let edited = fix.edits.iter().map(|edit| edit.span.line()).dedup().count();
-    let is_visible = fix.edits.iter().any(|edit| !edit.text.is_empty() || edit.span.text().contains(|c: char| c.is_ascii_graphic()));
+    let is_visible = fix.edits.iter().any(|edit| {
+        !edit.text.is_empty() || edit.span.text().contains(|c: char| c.is_ascii_graphic())
+    });
     let all = fix.edits.iter().map(|edit| edit.span.clone()).reduce(|a, b| a.join(&b));
-    let Some(all) = all.filter(|all| all.source().is_quotable && is_visible && edited <= MAX_LINES_EDITED) else {
+    let Some(all) =
+        all.filter(|all| all.source().is_quotable && is_visible && edited <= MAX_LINES_EDITED)
+    else {
         return Ok(());
     };
     let shown = Excerpt::around(all.clone());

@@ -6,11 +6,11 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use rankplan_model::finding::Finding;
 use rankplan_model::prose::count;
 
-use crate::findings;
 use super::document::Part;
 use super::picture::svg::draw_for_pointing;
 use super::text::printable;
 use super::{Table, svg};
+use crate::findings;
 
 pub struct Page<'a> {
     pub title: String,

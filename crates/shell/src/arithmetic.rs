@@ -3,9 +3,9 @@
 use brush_parser::ast::{
     ArithmeticExpr, ArithmeticTarget, BinaryOperator, UnaryAssignmentOperator, UnaryOperator,
 };
-use rankplan_model::source::{Text};
+use rankplan_model::source::Text;
 
-use crate::interpreter::{Shell};
+use crate::interpreter::Shell;
 
 /// 64 binary digits, with their base.
 const MAX_LITERAL: usize = 66;
@@ -17,7 +17,8 @@ impl Shell<'_> {
         // What is unknown still has its `$`. As a name that nothing sets, it is unknown here too,
         // and the assignments around it are still made.
         let text = expanded
-            .known().ok()
+            .known()
+            .ok()
             .map_or_else(|| expanded.shown().replace(['$', '{', '}'], "_"), str::to_owned);
         let parsed = self.parse_arithmetic(&text)?;
         self.value(&parsed).filter(|_| expanded.is_known())
@@ -76,8 +77,14 @@ impl Shell<'_> {
                 (name, self.value(index)?.try_into().ok()?)
             }
         };
-        let text =
-            self.state.variables.get(name)?.items.get(index).map_or(Some(""), |text| text.known().ok())?.trim();
+        let text = self
+            .state
+            .variables
+            .get(name)?
+            .items
+            .get(index)
+            .map_or(Some(""), |text| text.known().ok())?
+            .trim();
         match text {
             "" | "0" => Some(0),
             _ if text.len() > MAX_LITERAL => None,

@@ -1,9 +1,9 @@
 //! The words that `n{1..3}` or `{a,b}` stands for.
 
-use rankplan_model::source::Text;
 use brush_parser::word::{BraceExpressionMember, BraceExpressionOrText};
+use rankplan_model::source::Text;
 
-use crate::interpreter::{Shell};
+use crate::interpreter::Shell;
 use crate::limit::BYTES_PER_STEP;
 
 impl Shell<'_> {
@@ -14,7 +14,9 @@ impl Shell<'_> {
         match can_expand.then(|| self.parse_braces(word)).flatten() {
             Some(parts) => {
                 let (words, span) = (self.alternatives(word, &parts)?, written.place().span);
-                Some(words.into_iter().map(|word| Text::from(word).through(span.as_ref())).collect())
+                Some(
+                    words.into_iter().map(|word| Text::from(word).through(span.as_ref())).collect(),
+                )
             }
             None => Some(vec![written.clone()]),
         }

@@ -1,9 +1,9 @@
 //! Choices whose conditions may be unknown.
 
-use rankplan_model::source::{Text};
+use rankplan_model::source::Text;
 
 use crate::interpreter::{Jump, Shell, Status};
-use crate::state::{State};
+use crate::state::State;
 
 /// How the script stands after an arm that it may have taken.
 struct Taken {

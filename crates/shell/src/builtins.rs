@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use rankplan_model::source::{Text, Word};
 
-use crate::limit::steps_to_copy;
-use crate::limit::BYTES_PER_STEP;
 use crate::interpreter::{Jump, Shell, Status};
+use crate::limit::BYTES_PER_STEP;
+use crate::limit::steps_to_copy;
 
 impl Shell<'_> {
     /// Nothing if there is no such builtin.
@@ -47,7 +47,8 @@ impl Shell<'_> {
             "set" => {}
             "shift" => {
                 self.spend(self.state.arguments.as_deref().map_or(0, steps_to_copy) / 8);
-                let count = operands.first().map_or(Some(1), |count| count.known().ok()?.parse().ok());
+                let count =
+                    operands.first().map_or(Some(1), |count| count.known().ok()?.parse().ok());
                 self.state.arguments = count.and_then(|count: usize| {
                     Some(self.state.arguments.as_ref()?.get(count..)?.to_vec())
                 });
@@ -82,7 +83,8 @@ impl Shell<'_> {
                     (arguments, "")
                 };
                 let text = Text::joined(words, " ");
-                let escaped = text.known().ok().filter(|text| options.contains('e') && text.contains('\\'));
+                let escaped =
+                    text.known().ok().filter(|text| options.contains('e') && text.contains('\\'));
                 self.print(escaped.map(|text| unescape(text).into()).unwrap_or(text));
                 self.print(if options.contains('n') { "" } else { "\n" }.into());
             }
@@ -97,7 +99,9 @@ impl Shell<'_> {
             }
             "mapfile" | "readarray" => {
                 let input = Rc::clone(&self.input);
-                let lines = self.lines_of(&input).map(|lines| lines.map(|line| input.piece(line)).collect());
+                let lines = self
+                    .lines_of(&input)
+                    .map(|lines| lines.map(|line| input.piece(line)).collect());
                 let unknown = || vec![Text::unknown("the lines of standard input")];
                 self.state.set_items(arguments.last()?.shown(), lines.unwrap_or_else(unknown));
             }

@@ -2,10 +2,10 @@
 
 use brush_parser::ast::{BinaryPredicate, ExtendedTestExpr};
 use brush_parser::word::WordPiece;
-use rankplan_model::source::{Text};
+use rankplan_model::source::Text;
 
+use crate::interpreter::Shell;
 use crate::limit::{BYTES_SCANNED_PER_STEP, Limit, MAX_DEPTH};
-use crate::interpreter::{Shell};
 
 impl Shell<'_> {
     pub(crate) fn test(&mut self, words: &[Text]) -> Option<bool> {
@@ -19,7 +19,9 @@ impl Shell<'_> {
             [text] => !text.known().ok()?.is_empty(),
             [operator, text] if operator.shown() == "-z" => text.known().ok()?.is_empty(),
             [operator, text] if operator.shown() == "-n" => !text.known().ok()?.is_empty(),
-            [left, operator, right] => compare(left.known().ok()?, operator.shown(), right.known().ok()?)?,
+            [left, operator, right] => {
+                compare(left.known().ok()?, operator.shown(), right.known().ok()?)?
+            }
             _ => return None,
         };
         Some(truth != (negations % 2 == 1))

@@ -6,10 +6,10 @@ use brush_parser::ast::{
     AndOr, AndOrList, ArithmeticForClauseCommand, CaseItem, Command, CompoundCommand, CompoundList,
     ForClauseCommand, IfClauseCommand, Pipeline, Program, SeparatorOperator,
 };
-use rankplan_model::source::{Text};
+use rankplan_model::source::Text;
 
-use crate::state::Function;
 use crate::interpreter::{Jump, Shell, Status};
+use crate::state::Function;
 
 impl Status {
     fn truth(self) -> Option<bool> {
@@ -155,7 +155,9 @@ impl Shell<'_> {
 
     fn for_each(&mut self, clause: &ForClauseCommand) -> Status {
         let values = match &clause.values {
-            Some(words) => words.iter().flat_map(|word| self.expand(&self.context.script.word(word))).collect(),
+            Some(words) => {
+                words.iter().flat_map(|word| self.expand(&self.context.script.word(word))).collect()
+            }
             None => self.expand(&"\"$@\"".into()),
         };
         let mut values = values.into_iter();

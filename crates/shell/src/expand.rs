@@ -43,7 +43,10 @@ impl Shell<'_> {
         let source = self.context.script.word(word);
         // Text that was put together for `eval` is inside quotes that are not known here.
         let written = source.place().span.filter(|_| !self.context.is_assembled);
-        self.expand(&source).into_iter().map(|value| Word { value, written: written.clone() }).collect()
+        self.expand(&source)
+            .into_iter()
+            .map(|value| Word { value, written: written.clone() })
+            .collect()
     }
 
     pub(crate) fn expand(&mut self, word: &Text) -> Vec<Text> {

@@ -4,7 +4,9 @@ use std::rc::Rc;
 
 use rankplan_model::source::{Text, Word};
 
-use crate::limit::{BYTES_PER_STEP, BYTES_SCANNED_PER_STEP, GaveUp, Limit, MAX_DEPTH, MAX_STEPS, steps_to_copy};
+use crate::limit::{
+    BYTES_PER_STEP, BYTES_SCANNED_PER_STEP, GaveUp, Limit, MAX_DEPTH, MAX_STEPS, steps_to_copy,
+};
 use crate::state::{Context, Disk, State};
 use crate::syntax::{self, Parsed, ScriptError};
 use crate::trace::{Command, Trace};
@@ -134,7 +136,9 @@ impl<'a> Shell<'a> {
                 return self.within(Context { script, ..context }, |shell| shell.program(&program));
             }
             Some(Err(ScriptError::Limit(past))) => self.give_up(past.limit),
-            Some(Err(ScriptError::Syntax { .. })) | None => self.print(Text::unknown("what a script prints")),
+            Some(Err(ScriptError::Syntax { .. })) | None => {
+                self.print(Text::unknown("what a script prints"))
+            }
         }
         Status::Unknown
     }

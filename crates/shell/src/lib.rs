@@ -27,6 +27,6 @@ mod trace;
 
 pub use interpreter::{Interest, follow, follow_command};
 pub use limit::{GaveUp, Limit, MAX_STEPS, steps_to_copy};
-pub use syntax::{Parsed, ScriptError, parse};
 pub use state::{Disk, State};
+pub use syntax::{Parsed, ScriptError, parse};
 pub use trace::{Command, Invocation, Trace};

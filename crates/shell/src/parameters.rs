@@ -4,12 +4,12 @@ use brush_parser::word::{
     Parameter, ParameterExpr, ParameterTestType, SpecialParameter, SubstringMatchKind,
 };
 use glob::Pattern;
-use rankplan_model::source::{Text};
+use rankplan_model::source::Text;
 
-use crate::script::locate;
+use crate::interpreter::Shell;
 use crate::limit::steps_to_copy;
 use crate::limit::{BYTES_PER_STEP, BYTES_SCANNED_PER_STEP};
-use crate::interpreter::{Shell};
+use crate::script::locate;
 
 /// Trying a pattern at every position takes time that grows with the square of this.
 const MAX_TRIMMED: usize = 4096;
@@ -47,7 +47,11 @@ impl Lookup {
 
 impl Shell<'_> {
     /// Nothing if the result is unknown.
-    pub(crate) fn parameter(&mut self, expression: &ParameterExpr, written: &Text) -> Option<Vec<Text>> {
+    pub(crate) fn parameter(
+        &mut self,
+        expression: &ParameterExpr,
+        written: &Text,
+    ) -> Option<Vec<Text>> {
         use ParameterExpr as E;
         let word = |shell: &mut Self, text: &Option<String>| {
             shell.expand_whole(&locate(written, text.as_deref().unwrap_or_default()))
@@ -133,9 +137,12 @@ impl Shell<'_> {
                     .collect()
             }
             E::ReplaceSubstring { parameter, indirect, pattern, replacement, match_kind } => {
-                let (old, new) = (self.expand_whole(&pattern.as_str().into()), word(self, replacement));
+                let (old, new) =
+                    (self.expand_whole(&pattern.as_str().into()), word(self, replacement));
                 let (old, new) = (
-                    old.known().ok().filter(|old| !old.is_empty() && !old.contains(['*', '?', '[']))?,
+                    old.known()
+                        .ok()
+                        .filter(|old| !old.is_empty() && !old.contains(['*', '?', '[']))?,
                     new.known().ok()?,
                 );
                 let times = match match_kind {

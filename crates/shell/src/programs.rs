@@ -38,7 +38,8 @@ impl Shell<'_> {
         }
         if let Some((runs, arguments)) = self.script_of(path, arguments) {
             return self.in_subshell(|shell| {
-                shell.state = State { arguments: Some(values(arguments)), ..shell.state.for_child() };
+                shell.state =
+                    State { arguments: Some(values(arguments)), ..shell.state.for_child() };
                 match runs {
                     Runs::File(text) => shell.run_file(text),
                     Runs::Argument(text) => shell.run_assembled(text),
@@ -50,7 +51,9 @@ impl Shell<'_> {
             self.record(&words);
         }
         let output = self.tool(name, arguments);
-        self.print(output.unwrap_or_else(|| Text::unknown(&format!("$({:.57})", words.iter().join(" ")))));
+        self.print(
+            output.unwrap_or_else(|| Text::unknown(&format!("$({:.57})", words.iter().join(" ")))),
+        );
         Status::Presumed
     }
 
@@ -106,14 +109,16 @@ impl Shell<'_> {
     /// The shell script that a command runs, if it can be read, and its arguments.
     fn script_of<'w>(&mut self, path: &Word, arguments: &'w [Word]) -> Option<(Runs, &'w [Word])> {
         if !SHELLS.contains(&path.base_name()) {
-            let text = self.read_known_file(Some(path.shown()).filter(|path| path.contains('/'))?)?;
+            let text =
+                self.read_known_file(Some(path.shown()).filter(|path| path.contains('/'))?)?;
             let interpreter = text.shown().lines().next()?.strip_prefix("#!")?;
             let is_shell = interpreter.split([' ', '/']).any(|word| SHELLS.contains(&word));
             return is_shell.then_some((Runs::File(text), arguments));
         }
         let count = arguments.iter().take_while(|word| word.shown().starts_with('-')).count();
         let (options, (script, rest)) = (&arguments[..count], arguments[count..].split_first()?);
-        let takes_text = |option: &Word| !option.shown().starts_with("--") && option.shown().contains('c');
+        let takes_text =
+            |option: &Word| !option.shown().starts_with("--") && option.shown().contains('c');
         if options.iter().any(takes_text) {
             let text = script.is_known().then(|| script.value.clone())?;
             return Some((Runs::Argument(text), rest.get(1..).unwrap_or_default()));

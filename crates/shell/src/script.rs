@@ -18,12 +18,14 @@ impl Script {
     pub fn new(text: Text) -> Self {
         let shown = text.shown();
         let is_parsed = shown.len() <= MAX_SCRIPT_BYTES;
-        let offsets = (is_parsed && !shown.is_ascii()).then(|| shown.char_indices().map(|(at, _)| at).collect());
+        let offsets = (is_parsed && !shown.is_ascii())
+            .then(|| shown.char_indices().map(|(at, _)| at).collect());
         Self { text, offsets }
     }
 
     fn offset(&self, character: usize) -> usize {
-        let offset = self.offsets.as_ref().map_or(Some(character), |all| all.get(character).copied());
+        let offset =
+            self.offsets.as_ref().map_or(Some(character), |all| all.get(character).copied());
         offset.unwrap_or(usize::MAX).min(self.text.len())
     }
 
@@ -75,7 +77,10 @@ pub fn locate_each<'a>(
     words.map(move |word| {
         loop {
             rest = rest.trim_start();
-            match rest.strip_prefix('#').or(rest.strip_prefix('\\').filter(|it| it.starts_with('\n'))) {
+            match rest
+                .strip_prefix('#')
+                .or(rest.strip_prefix('\\').filter(|it| it.starts_with('\n')))
+            {
                 Some(ignored) => rest = ignored.trim_start_matches(|c| c != '\n'),
                 None => break,
             }

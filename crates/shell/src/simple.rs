@@ -2,19 +2,19 @@
 
 use std::rc::Rc;
 
-use itertools::Itertools;
 use brush_parser::ast::{
-    self,    Assignment, AssignmentName, AssignmentValue, CommandPrefixOrSuffixItem as Item,
+    self, Assignment, AssignmentName, AssignmentValue, CommandPrefixOrSuffixItem as Item,
     IoFileRedirectKind as Kind, IoFileRedirectTarget as Target, IoRedirect, SimpleCommand,
 };
+use itertools::Itertools;
 use rankplan_model::source::{Place, Text, Word};
 
 use crate::builtins::values;
-use crate::script::{locate, locate_each};
+use crate::interpreter::{Jump, Shell, Status};
 use crate::limit::steps_to_copy;
+use crate::script::{locate, locate_each};
 use crate::state::Function;
 use crate::trace::Command;
-use crate::interpreter::{Jump, Shell, Status};
 
 /// Commands whose arguments can be assignments.
 const DECLARATIONS: [&str; 5] = ["export", "local", "declare", "typeset", "readonly"];
@@ -34,7 +34,9 @@ impl Shell<'_> {
                 Item::AssignmentWord(assignment, word) if declares => {
                     words.push(self.assign(assignment, word).into())
                 }
-                Item::Word(word) | Item::AssignmentWord(_, word) => words.extend(self.expand_word(word)),
+                Item::Word(word) | Item::AssignmentWord(_, word) => {
+                    words.extend(self.expand_word(word))
+                }
                 Item::ProcessSubstitution(..) => words.push(Text::unknown("<(...)").into()),
                 Item::IoRedirect(_) => {}
             }
@@ -77,16 +79,20 @@ impl Shell<'_> {
         let ends = command.word_or_name.iter().chain(words.last().copied());
         Command {
             text: words.iter().map(|word| &word.value).join(" "),
-            span: ends.map(|word| self.context.script.word(word).place()).fold(Place::default(), Place::join).span,
+            span: ends
+                .map(|word| self.context.script.word(word).place())
+                .fold(Place::default(), Place::join)
+                .span,
         }
     }
 
     fn assign<'n>(&mut self, assignment: &'n Assignment, whole: &ast::Word) -> &'n str {
         let name = name_of(assignment);
         let (mut items, is_scalar) = match (&assignment.name, &assignment.value) {
-            (AssignmentName::VariableName(_), AssignmentValue::Scalar(word)) => {
-                (vec![self.expand_whole(&locate(&self.context.script.word(whole), &word.value))], true)
-            }
+            (AssignmentName::VariableName(_), AssignmentValue::Scalar(word)) => (
+                vec![self.expand_whole(&locate(&self.context.script.word(whole), &word.value))],
+                true,
+            ),
             (AssignmentName::VariableName(_), AssignmentValue::Array(words))
                 if words.iter().all(|(key, _)| key.is_none()) =>
             {
@@ -105,7 +111,8 @@ impl Shell<'_> {
             return name;
         };
         // Appending in place keeps a loop that builds a list linear.
-        let copied = if Rc::strong_count(&held.items) > 1 { steps_to_copy(held.items.iter()) } else { 0 };
+        let copied =
+            if Rc::strong_count(&held.items) > 1 { steps_to_copy(held.items.iter()) } else { 0 };
         match Rc::make_mut(&mut held.items) {
             held if is_scalar && !held.is_empty() => held[0].push(&items[0]),
             held => held.append(&mut items),
@@ -125,9 +132,12 @@ impl Shell<'_> {
                 IoRedirect::HereDocument(_, here) if here.requires_expansion => {
                     input = Some(self.expand_here(&self.context.script.word(&here.doc)))
                 }
-                IoRedirect::HereDocument(_, here) => input = Some(self.context.script.word(&here.doc)),
+                IoRedirect::HereDocument(_, here) => {
+                    input = Some(self.context.script.word(&here.doc))
+                }
                 IoRedirect::HereString(_, word) => {
-                    input = Some(Text::joined([&self.expand_whole_word(word), &Text::default()], "\n"))
+                    input =
+                        Some(Text::joined([&self.expand_whole_word(word), &Text::default()], "\n"))
                 }
                 IoRedirect::File(None | Some(0), Kind::Read, Target::Filename(word)) => {
                     let path = self.expand_whole_word(word);
@@ -180,8 +190,8 @@ impl Shell<'_> {
 
     fn call(&mut self, function: &Function, arguments: &[Word]) -> Status {
         let outer = self.state.arguments.replace(values(arguments));
-        let status =
-            self.within(function.context.clone(), |shell| shell.compound(&function.definition.body.0));
+        let status = self
+            .within(function.context.clone(), |shell| shell.compound(&function.definition.body.0));
         self.state.arguments = outer;
         if self.jump.take_if(|jump| *jump == Jump::Return).is_some() {
             Status::Unknown

@@ -117,7 +117,8 @@ impl State {
         if !append {
             *file = Rc::default();
         }
-        let content = if Rc::strong_count(file) > 1 { BYTES_PER_STEP * steps_to_copy([&**file]) } else { 0 };
+        let content =
+            if Rc::strong_count(file) > 1 { BYTES_PER_STEP * steps_to_copy([&**file]) } else { 0 };
         Rc::make_mut(file).push(text);
         names + content
     }

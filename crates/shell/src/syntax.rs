@@ -67,7 +67,9 @@ pub fn parse(text: Text) -> Result<Parsed, ScriptError> {
         Err(Stop::Syntax(cause, at)) => {
             Err(ScriptError::Syntax { span: at.and_then(|at| script.span_at(at)), cause })
         }
-        Err(Stop::Past(limit, at)) => Err(ScriptError::Limit(GaveUp { span: script.span_at(at), limit })),
+        Err(Stop::Past(limit, at)) => {
+            Err(ScriptError::Limit(GaveUp { span: script.span_at(at), limit }))
+        }
     }
 }
 

@@ -11,9 +11,8 @@ fn parse(script: &str) -> Result<Parsed, ScriptError> {
 
 /// The arguments of each `go`, with `?` for what is unknown and `~` before a conditional call.
 fn calls(script: &str) -> String {
-    let trace = follow(&parse(script).unwrap(), State::default(), &|_| None, &|words| {
-        words[0] == "go"
-    });
+    let trace =
+        follow(&parse(script).unwrap(), State::default(), &|_| None, &|words| words[0] == "go");
     let word = |word: &Word| format!("<{}>", word.known().unwrap_or("?"));
     let call = |call: &Invocation| {
         format!(
@@ -207,7 +206,8 @@ fn an_unknown_command_inside_another_is_recorded_once() {
 fn places(script: &str) -> [Option<String>; 2] {
     let other = "é=1\nB=sourced\nlaunch() { go inner; }\n";
     let disk = |path: &str| Some(Source::new(Some(path.into()), other).whole().into());
-    let mut trace = follow(&parse(script).unwrap(), State::default(), &disk, &|words| words[0] == "go");
+    let mut trace =
+        follow(&parse(script).unwrap(), State::default(), &disk, &|words| words[0] == "go");
     let place = trace.invocations.pop().unwrap().words.pop().unwrap().place();
     let describe = |span: Span| {
         let name = span.source().name.as_deref().unwrap();
@@ -240,6 +240,7 @@ fn a_word_knows_where_it_is_used_and_where_its_value_is_written() {
 
 #[test]
 fn a_list_that_a_loop_builds_stays_within_the_limits() {
-    let script = "l=; for i in {1..2000}; do l=\"$l,$i\"; echo \"rank $i=a slot=$i\" >> f; done; go $l";
+    let script =
+        "l=; for i in {1..2000}; do l=\"$l,$i\"; echo \"rank $i=a slot=$i\" >> f; done; go $l";
     assert_eq!(limit_met(script.into()), None);
 }

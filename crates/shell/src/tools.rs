@@ -4,8 +4,8 @@ use itertools::Itertools;
 use rankplan_model::hostlist;
 use rankplan_model::source::{Text, Word};
 
+use crate::interpreter::Shell;
 use crate::limit::{BYTES_PER_STEP, steps_to_copy};
-use crate::interpreter::{Shell};
 
 impl Shell<'_> {
     /// Nothing for any other program, or for options that are not followed here.
@@ -15,7 +15,8 @@ impl Shell<'_> {
             self.write_file(&path, &Text::default(), false);
             return Some(format!("{path}\n").into());
         }
-        let words: Vec<&str> = arguments.iter().map(|text| text.known().ok()).collect::<Option<_>>()?;
+        let words: Vec<&str> =
+            arguments.iter().map(|text| text.known().ok()).collect::<Option<_>>()?;
         let lines =
             match (name, words.as_slice()) {
                 ("cat", _) if !words.iter().any(|word| word.starts_with('-')) => {

@@ -114,7 +114,13 @@ impl Judge<'_> {
             for stretch in text.slice(name.len()..text.len()).stretches() {
                 let runs = stretch.text.chars().chunk_by(|&c| parts_fields(c));
                 let runs = runs.into_iter().map(|(is_gap, run)| match run.collect::<String>() {
-                    field if !is_gap && private.iter().any(|it| it.contains(&field)) && is_private(&field) => disguised(&field),
+                    field
+                        if !is_gap
+                            && private.iter().any(|it| it.contains(&field))
+                            && is_private(&field) =>
+                    {
+                        disguised(&field)
+                    }
                     run => run,
                 });
                 let runs: String = runs.collect();
@@ -125,7 +131,10 @@ impl Judge<'_> {
 
         let each = line.words.iter().zip(roles);
         let mut others = each
-            .map(|(word, role)| disguise(word, role == Role::Placing, spelling(word, line.words).unwrap_or(HIDDEN)).into())
+            .map(|(word, role)| {
+                disguise(word, role == Role::Placing, spelling(word, line.words).unwrap_or(HIDDEN))
+                    .into()
+            })
             .collect_vec();
         if is_launcher(words[0]) {
             others[0] = line.name().into();
@@ -186,7 +195,6 @@ impl Judge<'_> {
         let text = text.to_lowercase();
         !text.contains('/') && tokens(&text).next().is_some() && tokens(&text).all(is_known)
     }
-
 }
 
 fn is_launcher(name: &str) -> bool {
@@ -196,7 +204,8 @@ fn is_launcher(name: &str) -> bool {
 /// How the input writes `word`, if that is the whole of it.
 fn spelling<'a>(word: &'a Word, line: &[Word]) -> Option<&'a str> {
     let written = word.written.as_ref().filter(|span| span.source().is_quotable)?;
-    let is_alone = line.iter().filter(|other| other.written.as_ref() == Some(written)).nth(1).is_none();
+    let is_alone =
+        line.iter().filter(|other| other.written.as_ref() == Some(written)).nth(1).is_none();
     is_alone.then(|| written.text())
 }
 

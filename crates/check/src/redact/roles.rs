@@ -2,8 +2,8 @@
 //!
 //! This needs no model, since the lines that get findings are often those that no model can read.
 
-use rankplan_model::quoting::PASTED_DASHES;
 use rankplan_launchers::registry;
+use rankplan_model::quoting::PASTED_DASHES;
 use rankplan_model::source::Word;
 
 /// An option with one of these in its name takes counts, CPUs or hosts.

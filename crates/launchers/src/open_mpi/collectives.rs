@@ -9,7 +9,8 @@ use crate::call::Call;
 /// From the environment, and then from the line, which wins. Any launcher passes the former on.
 pub fn collective_parameters(call: &Call) -> Vec<Mca> {
     let exported = call.environment.iter();
-    let exported = exported.filter_map(|(name, value)| Some((name.strip_prefix(Mca::PREFIX)?, value)));
+    let exported =
+        exported.filter_map(|(name, value)| Some((name.strip_prefix(Mca::PREFIX)?, value)));
     let is_option = |word: &Word| {
         let name = word.shown().strip_prefix('-').map(|name| name.trim_start_matches('-'));
         name.is_some_and(|name| ["mca", "gmca", "omca"].contains(&name))

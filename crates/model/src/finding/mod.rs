@@ -160,11 +160,18 @@ impl Finding {
         if has_span || self.file.is_none() {
             let span = self.place.span.as_ref();
             self.file = span.map_or(&input.name, |span| &span.source().name).clone();
-            self.line = span.filter(|_| self.file.is_some() && (has_span || self.line.is_none())).map(Span::line).or(self.line);
+            self.line = span
+                .filter(|_| self.file.is_some() && (has_span || self.line.is_none()))
+                .map(Span::line)
+                .or(self.line);
         }
         for fix in &mut self.fixes {
-            let lines = fix.edits.iter().map(|edit| edit.span.continued_lines()).reduce(|a, b| a.join(&b));
-            fix.replacement = lines.filter(|it| it.source().is_quotable).map(|it| Edit::apply(&fix.edits, &it)).or(fix.replacement.take());
+            let lines =
+                fix.edits.iter().map(|edit| edit.span.continued_lines()).reduce(|a, b| a.join(&b));
+            fix.replacement = lines
+                .filter(|it| it.source().is_quotable)
+                .map(|it| Edit::apply(&fix.edits, &it))
+                .or(fix.replacement.take());
         }
     }
 

@@ -23,7 +23,8 @@ struct Fate<'a> {
 /// are written. Empty if a word that changes is written nowhere.
 pub fn rewrite(old: &[Word], new: &[Word]) -> Vec<Edit> {
     let fates = fates(old, new);
-    let each = (0..old.len()).map(|position| OldWord { words: old, position }.edits(&fates[position]));
+    let each =
+        (0..old.len()).map(|position| OldWord { words: old, position }.edits(&fates[position]));
     each.collect::<Option<Vec<_>>>().unwrap_or_default().concat()
 }
 
@@ -86,7 +87,8 @@ impl OldWord<'_> {
     /// that a variable or `eval` has it from. The quotes around that text are not known.
     fn write(self, new: &[&Word], on_command: bool) -> Option<(Span, String)> {
         if on_command {
-            let words: Option<Vec<_>> = new.iter().map(|word| spelling(word, self.word())).collect();
+            let words: Option<Vec<_>> =
+                new.iter().map(|word| spelling(word, self.word())).collect();
             return Some((self.word().written.clone()?, words?.join(" ")));
         }
         let own = self.word().literal()?;
@@ -128,7 +130,8 @@ impl OldWord<'_> {
         let (whole, range) = (span.source().whole(), span.range());
         let before = whole.text()[..range.start].trim_end_matches([' ', '\t']);
         let after = whole.text()[range.end..].trim_start_matches([' ', '\t']);
-        let follows_a_word = self.position > 0 && before.len() < range.start && !before.ends_with('\n');
+        let follows_a_word =
+            self.position > 0 && before.len() < range.start && !before.ends_with('\n');
         whole.slice(match follows_a_word {
             true => before.len()..range.end,
             false => range.start..whole.text().len() - after.len(),

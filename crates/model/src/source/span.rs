@@ -155,7 +155,9 @@ impl Span {
     pub fn continued_lines(&self) -> Self {
         let is_continued = |line: &str| line.trim_end_matches('\r').ends_with('\\');
         let (text, mut lines) = (&self.source.text, self.lines());
-        while let Some(end) = lines.range.start.checked_sub(1).filter(|&end| is_continued(&text[..end])) {
+        while let Some(end) =
+            lines.range.start.checked_sub(1).filter(|&end| is_continued(&text[..end]))
+        {
             lines = lines.join(&self.with(end..end).lines());
         }
         while is_continued(lines.text()) && lines.range.end < text.len() {
