@@ -10,17 +10,20 @@ use rankplan_model::hostlist::Host;
 
 use super::error::Obstacle;
 use super::fit::Fit;
-use super::node::{Gpu, Node};
+use super::misfit::GPU_OPTIONS;
+use super::node_shape::{NodeGpu, NodeShape};
+use super::options::Opt;
 use super::partition::{candidates, check_wishes, choose_hosts, find_partition};
 use super::request::Request;
-use super::{Cluster, cores, layout, since};
+use super::{cores, layout};
 use crate::Launched;
+use crate::surroundings::Cluster;
 
 #[derive(Debug)]
 pub struct Allocation {
     pub request: Request,
     pub partition: Option<String>,
-    pub node: Node,
+    pub node: NodeShape,
     /// Stand-ins where the names cannot be known.
     pub hosts: Vec<Host>,
     /// One for each host. Equal shares are one value.
@@ -38,29 +41,37 @@ pub struct Share {
     pub cpus: CpuSet,
     pub gpus: usize,
     /// Which those are, if the topology or the site says.
-    devices: Vec<Gpu>,
+    devices: Vec<NodeGpu>,
 }
 
 impl Share {
-    fn new(node: &Node, cores: Vec<usize>, gpus: usize) -> Rc<Self> {
+    fn new(node: &NodeShape, cores: Vec<usize>, gpus: usize) -> Rc<Self> {
         let cpus = node.cpus_of(&cores);
         Rc::new(Self { devices: node.gpus_beside(&cpus, gpus), cpus, cores, gpus })
     }
 
     /// The GPUs of a step that takes `count` of them.
-    pub fn step_gpus(&self, count: usize) -> Vec<Gpu> {
+    pub fn step_gpus(&self, count: usize) -> Vec<NodeGpu> {
         let preferred = self.devices.iter().sorted_by_key(|gpu| !gpu.near.intersects(&self.cpus));
         preferred.take(count).sorted_by_key(|gpu| gpu.id).cloned().collect()
     }
 }
 
 impl Allocation {
-    /// In the first of the request's partitions that can hold it.
-    pub fn grant(mut request: Request, cluster: &Cluster) -> Result<Self, Obstacle> {
+    pub fn grant(request: &Request, cluster: &Cluster) -> Result<Self, Obstacle> {
+        Self::choose_partition(request.clone(), cluster)
+            .map_err(|obstacle| request.settings.blame(obstacle))
+    }
+
+    /// The first of the request's partitions that can hold it.
+    fn choose_partition(mut request: Request, cluster: &Cluster) -> Result<Self, Obstacle> {
         request.reconcile_gpu_counts()?;
-        let names = request.settings.text("partition").unwrap_or_default();
+        let names = request.settings.needed(Opt::Partition)?.unwrap_or_default();
         let mut names = names.split(',').filter(|name| !name.is_empty()).unique();
-        names.clone().try_for_each(|name| find_partition(Some(name), cluster).map(drop))?;
+        for name in names.clone() {
+            let place = request.settings.place_in(Opt::Partition, name);
+            find_partition(Some(name), cluster).map_err(|obstacle| obstacle.at(place))?;
+        }
         let first = Self::grant_in(&request, names.next(), cluster);
         let starts = |job: &Self| !job.findings.iter().any(Finding::is_error);
         if first.as_ref().is_ok_and(starts) {
@@ -79,12 +90,12 @@ impl Allocation {
         cluster: &Cluster,
     ) -> Result<Self, Obstacle> {
         let partition = find_partition(name, cluster)?;
-        let node = Node::new((cluster.machine)(name), partition);
+        let node = NodeShape::new((cluster.machine)(name), partition);
         let mut findings = Vec::new();
         check_wishes(request, partition, &mut findings)?;
 
         let mut fit = Fit { request, node: &node, partition, whole_nodes: request.exclusive };
-        fit.whole_nodes |= request.settings.has("reboot")
+        fit.whole_nodes |= request.settings.has(Opt::Reboot)
             || partition.is_some_and(|partition| partition.exclusive);
         // Centres' scripts for such partitions have no --exclusive, and name CPUs all over the node.
         let takes_every_gpu = node.gpu_count() == Some(fit.gpus_per_node());
@@ -94,7 +105,7 @@ impl Allocation {
             fit.whole_nodes = true;
             findings.push(Code::PartialNode.note(format!(
                 "the job takes every GPU of its nodes, so partition {name} is assumed to grant whole nodes"
-            )));
+            )).at(request.settings.place_of_any(GPU_OPTIONS)));
         }
 
         let candidates = candidates(request, partition)?;
@@ -107,7 +118,7 @@ impl Allocation {
         let partition = partition.map(|partition| partition.name.as_str()).or(name).map(Into::into);
         let request = request.clone();
         let mut job = Self { request, partition, node, hosts, shares, counted_threads, findings };
-        job.findings.extend(job.guesses());
+        job.findings.extend(job.doubts());
         Ok(job)
     }
 
@@ -128,34 +139,39 @@ impl Allocation {
         self.shares.iter().map(|share| share.cores.len() * self.counted_threads)
     }
 
-    fn guesses(&self) -> Vec<Finding> {
+    fn doubts(&self) -> Vec<Finding> {
         let (request, node) = (&self.request, &self.node);
         let is_shared = !self.shares.iter().all(|share| self.is_whole(share));
         let shared =
             "the job shares its nodes: the CPUs shown are those that an idle node would give";
-        let unmodelled = [
+        let unmodelled: [(_, &[Opt], _); 8] = [
             (
                 !node.cores.iter().map(Vec::len).all_equal(),
+                &[],
                 "the cores differ in their threads, and how Slurm counts them is not modelled",
             ),
             (
                 node.gpus.is_none() && request.gpus.is_wanted(),
+                GPU_OPTIONS,
                 "the topology shows no GPUs, so the job's GPUs are not checked",
             ),
             (
                 request.nodes.is_some_and(|nodes| nodes.is_range()),
+                &[Opt::Nodes],
                 "the number of nodes depends on the queue; this is the job on an idle cluster",
             ),
             (
                 request.overcommit
                     && request.cpus_per_task.is_some()
-                    && request.version >= since::STRICTER,
+                    && request.release.may_refuse_overcommit_with_cpus,
+                &[Opt::Overcommit],
                 "whether Slurm takes --overcommit beside --cpus-per-task is not modelled",
             ),
             (
                 request.gpus.tasks_each.is_some()
                     && request.cpus_each() > 1
-                    && !request.settings.has("ntasks"),
+                    && !request.settings.has(Opt::Ntasks),
+                &[Opt::NtasksPerGpu],
                 "--ntasks-per-gpu with --cpus-per-task and no --ntasks is not modelled; Slurm may grant too few CPUs, or never start the job",
             ),
             (
@@ -163,13 +179,24 @@ impl Allocation {
                     && self.hosts.len() > 1
                     && (request.exclusive
                         || request.gpus.per_task.or(request.gpus.total).is_some()),
+                &[Opt::CpusPerGpu],
                 "--cpus-per-gpu on several nodes, beside --exclusive, --gpus or --gpus-per-task, is not modelled; Slurm refuses some such jobs",
             ),
-            (request.settings.has("spread-job"), "--spread-job is not modelled"),
-            (is_shared && request.settings.has("gres-flags"), "--gres-flags is not modelled"),
+            (
+                request.settings.has(Opt::SpreadJob),
+                &[Opt::SpreadJob],
+                "--spread-job is not modelled",
+            ),
+            (
+                is_shared && request.settings.has(Opt::GresFlags),
+                &[Opt::GresFlags],
+                "--gres-flags is not modelled",
+            ),
         ];
-        let notes = unmodelled.into_iter().filter(|(applies, _)| *applies);
-        let notes = notes.map(|(_, message)| Code::NotModelled.note(message));
+        let notes = unmodelled.into_iter().filter(|(applies, ..)| *applies);
+        let notes = notes.map(|(_, options, message)| {
+            Code::NotModelled.note(message).at(request.settings.place_of_any(options))
+        });
         notes.chain(is_shared.then(|| Code::PartialNode.note(shared))).collect()
     }
 }
@@ -208,7 +235,7 @@ fn tasks_by_node(fit: &Fit, count: usize) -> Vec<usize> {
     let request = fit.request;
     let mut left = match (request.tasks, request.tasks_per_node) {
         (Some(tasks), None) | (Some(tasks @ 1), _) => tasks,
-        (Some(tasks), Some(most)) if request.version >= since::TASKS_PER_NODE_IS_A_CEILING => {
+        (Some(tasks), Some(most)) if request.release.tasks_per_node_is_a_ceiling => {
             let per_core = (fit.usable_threads() / fit.cpus_charged()).max(1);
             return layout::counts(&vec![most; count], per_core, tasks);
         }

@@ -4,68 +4,88 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use rankplan_model::prose::listed;
-use rankplan_model::release::SlurmVersion;
+use rankplan_model::source::{Place, Text, Word};
 
-use super::error::{Obstacle, OptionError};
-use super::options::{self, Spec, Takes, Tool};
-use super::since;
+use super::error::{Obstacle, OptionError, Reason};
+use super::options::{self, Opt, Spec, Takes, Tool};
+use super::release::Release;
 
+/// An option that the model reads.
 #[derive(Clone, Debug)]
 pub struct Argument {
-    pub key: &'static str,
-    pub value: Option<String>,
+    pub option: Opt,
+    pub value: Option<Text>,
     /// Where it stands among the words.
     pub words: Range<usize>,
+    pub place: Place,
 }
 
-pub struct Parser<'a> {
+pub struct Parsed {
+    pub arguments: Vec<Argument>,
+    /// How many words were read, with any that is at fault.
+    pub end: usize,
+    /// What ended the options, other than the last word or one that is no option.
+    pub obstacle: Option<Obstacle>,
+}
+
+pub fn parse(tool: Tool, release: Release, words: &[Word]) -> Parsed {
+    let specs = options::of(tool, release);
+    let mut parser = Parser { tool, release, specs, words, position: 0, arguments: Vec::new() };
+    let obstacle = parser.options().err();
+    Parsed { arguments: parser.arguments, end: parser.position, obstacle }
+}
+
+struct Parser<'a> {
     tool: Tool,
-    version: SlurmVersion,
+    release: Release,
     specs: Vec<Spec>,
-    words: &'a [String],
-    /// How many words have been read; after an error, the last of them is at fault.
-    pub position: usize,
+    words: &'a [Word],
+    position: usize,
+    arguments: Vec<Argument>,
 }
 
-impl<'a> Parser<'a> {
-    pub fn new(tool: Tool, version: SlurmVersion, words: &'a [String]) -> Self {
-        Self { tool, version, specs: options::of(tool, version), words, position: 0 }
-    }
-
-    pub fn options(&mut self) -> Result<Vec<Argument>, Obstacle> {
-        let mut arguments = Vec::new();
+impl Parser<'_> {
+    fn options(&mut self) -> Result<(), Obstacle> {
         while let Some(word) = self.words.get(self.position) {
-            let Some(body) = word.strip_prefix('-').filter(|body| !body.is_empty()) else { break };
+            if word.may_be_options() {
+                return require_known(word);
+            }
+            if *word == "-" || !word.known_start().starts_with('-') {
+                break;
+            }
             self.position += 1;
-            match body.strip_prefix('-') {
-                Some("") => break,
-                Some(long) => arguments.push(self.long(long)?),
-                None => self.letters(body, &mut arguments)?,
+            match word.known_start().starts_with("--") {
+                true if *word == "--" => break,
+                true => self.long(word)?,
+                false => self.letters(word)?,
             }
         }
-        Ok(arguments)
+        Ok(())
     }
 
-    fn long(&mut self, text: &str) -> Result<Argument, Obstacle> {
-        let (name, value) =
-            text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value)));
-        let spec = self.find(name)?;
+    fn long(&mut self, word: &Word) -> Result<(), Obstacle> {
+        let (name, value) = word
+            .split_once('=')
+            .map_or((word.value.clone(), None), |(name, value)| (name, Some(value)));
+        require_known(&name)?;
+        let spec = self.find(&name).map_err(|obstacle| obstacle.at(&name))?;
         if spec.takes == Takes::Nothing && value.is_some() {
-            return Err(OptionError::UnwantedValue(spec.name).into());
+            return Err(Obstacle::from(OptionError::UnwantedValue(spec.name)).at(word));
         }
         self.complete(spec, value)
     }
 
-    fn find(&self, name: &str) -> Result<Spec, Obstacle> {
+    /// `written` is known, and has its two hyphens.
+    fn find(&self, written: &Text) -> Result<Spec, Obstacle> {
+        let name = &written.known_start()[2..];
         let mut all = self.specs.iter().copied().chain(options::of_plugins());
         if let Some(spec) = all.find(|spec| spec.name == name) {
             return Ok(spec);
         }
-        let longer = self.specs.iter().filter(|spec| spec.name.starts_with(name));
-        match longer.unique_by(|spec| spec.key()).collect_vec().as_slice() {
-            [] => Err(self.unknown(format!("--{name}"))),
-            [only] => Ok(**only),
-            several => {
+        match self.specs.iter().filter(|spec| spec.name.starts_with(name)).collect_vec()[..] {
+            [] => Err(self.no_such(written.clone())),
+            [only] => Ok(*only),
+            ref several => {
                 let matches = listed(several.iter().map(|spec| format!("--{}", spec.name)), 4);
                 Err(OptionError::Ambiguous { prefix: name.to_owned(), matches }.into())
             }
@@ -73,35 +93,43 @@ impl<'a> Parser<'a> {
     }
 
     /// `-lOn4`: flags, and at most one option that takes the rest as its value.
-    fn letters(&mut self, text: &str, arguments: &mut Vec<Argument>) -> Result<(), Obstacle> {
-        for (offset, letter) in text.char_indices() {
-            let spec = self.specs.iter().find(|spec| spec.letter == Some(letter));
-            let spec = *spec.ok_or_else(|| self.unknown(format!("-{letter}")))?;
-            let rest = &text[offset + letter.len_utf8()..];
-            let takes_rest = spec.takes != Takes::Nothing;
-            arguments.push(self.complete(spec, (takes_rest && !rest.is_empty()).then_some(rest))?);
-            if takes_rest {
-                break;
+    fn letters(&mut self, word: &Word) -> Result<(), Obstacle> {
+        for (offset, letter) in word.known_start().char_indices().skip(1) {
+            let Some(&spec) = self.specs.iter().find(|spec| spec.letter == Some(letter)) else {
+                return Err(self.no_such(format!("-{letter}").into()).at(word));
+            };
+            if spec.takes != Takes::Nothing {
+                let rest = word.slice(offset + letter.len_utf8()..word.len());
+                return self.complete(spec, Some(rest).filter(|rest| !rest.is_empty()));
             }
+            self.complete(spec, None)?;
         }
+        require_known(word)
+    }
+
+    fn complete(&mut self, spec: Spec, mut value: Option<Text>) -> Result<(), Obstacle> {
+        let first = self.position - 1;
+        if spec.takes == Takes::Value && value.is_none() {
+            let missing =
+                || Obstacle::from(OptionError::MissingValue(spec.name)).at(&self.words[first]);
+            value = Some(self.words.get(self.position).ok_or_else(missing)?.value.clone());
+            self.position += 1;
+        }
+        let words = first..self.position;
+        let place = self.words[words.clone()].into();
+        self.arguments.extend(spec.option.map(|option| Argument { option, value, words, place }));
         Ok(())
     }
 
-    fn complete(&mut self, spec: Spec, joined: Option<&str>) -> Result<Argument, Obstacle> {
-        let first = self.position - 1;
-        let mut value = joined.map(str::to_owned);
-        if spec.takes == Takes::Value && value.is_none() {
-            let next = self.words.get(self.position).ok_or(OptionError::MissingValue(spec.name))?;
-            value = Some(next.clone());
-            self.position += 1;
-        }
-        Ok(Argument { key: spec.key(), value, words: first..self.position })
-    }
-
-    fn unknown(&self, option: String) -> Obstacle {
-        if self.version > since::NEWEST_MODELLED {
+    fn no_such(&self, option: Text) -> Obstacle {
+        if !self.release.has_only_listed_options() {
             return Obstacle::not_modelled(format!("the option {option}"));
         }
-        OptionError::Unknown { tool: self.tool, version: self.version, option }.into()
+        OptionError::NoSuchOption { tool: self.tool, version: self.release.version, option }.into()
     }
+}
+
+/// For text in the place of an option's name.
+fn require_known(text: &Text) -> Result<(), Obstacle> {
+    text.known().map(drop).map_err(|unknown| Reason::UnknownOptions(unknown).into())
 }

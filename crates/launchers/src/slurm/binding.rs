@@ -6,12 +6,12 @@ use rankplan_model::level::Level;
 
 use super::cpu_bind::{CpuBind, Explicit, Grain};
 use super::error::{Obstacle, StepError};
-use super::node::Node;
+use super::node_shape::NodeShape;
 use super::values::{Distribution, OverSockets};
 
 /// A step on one node.
-pub struct Binder<'a> {
-    pub node: &'a Node,
+pub struct TaskAffinity<'a> {
+    pub node: &'a NodeShape,
     /// The step's cores, sorted.
     pub cores: &'a [usize],
     pub tasks: usize,
@@ -23,7 +23,7 @@ pub struct Binder<'a> {
     pub overcommit: bool,
 }
 
-impl Binder<'_> {
+impl TaskAffinity<'_> {
     /// Nothing if the tasks are left to share all the step's CPUs.
     pub fn bind(&self, bind: &CpuBind) -> Result<Option<Vec<CpuSet>>, Obstacle> {
         let step = self.node.cpus_of(self.cores);
@@ -125,7 +125,7 @@ struct Thread {
 /// Hands out hardware threads from lanes: one lane per socket, which tasks take in turn, or one
 /// for the whole node. When all are used up it starts over, and tasks share.
 struct Dealer<'a> {
-    binder: &'a Binder<'a>,
+    affinity: &'a TaskAffinity<'a>,
     each: usize,
     /// Threads passed over after a task, so that the next starts on a core of its own.
     gap: usize,
@@ -144,7 +144,7 @@ struct Round {
 }
 
 impl Round {
-    fn new(node: &Node) -> Self {
+    fn new(node: &NodeShape) -> Self {
         let (by_socket, by_core) = (vec![0; node.sockets.len()], vec![0; node.cores.len()]);
         Self {
             cursors: by_socket.clone(),
@@ -156,8 +156,8 @@ impl Round {
 }
 
 impl<'a> Dealer<'a> {
-    fn new(binder: &'a Binder, each: usize, grain: Grain) -> Self {
-        let node = binder.node;
+    fn new(affinity: &'a TaskAffinity, each: usize, grain: Grain) -> Self {
+        let node = affinity.node;
         let lane = |socket: usize| {
             let threads = move |core: usize| {
                 (0..node.cores[core].len()).map(move |index| Thread { socket, core, index })
@@ -165,19 +165,19 @@ impl<'a> Dealer<'a> {
             node.sockets[socket].clone().flat_map(threads).collect_vec()
         };
         let mut lanes = (0..node.sockets.len()).map(lane).collect_vec();
-        if binder.distribution.fills_sockets_in_order() {
+        if affinity.distribution.fills_sockets_in_order() {
             lanes = vec![lanes.concat()];
         }
         let gap = match node.threads_per_core {
-            _ if grain != Grain::Cores && binder.tasks_per_core != Some(1) => 0,
+            _ if grain != Grain::Cores && affinity.tasks_per_core != Some(1) => 0,
             threads if each < threads => threads - each,
             threads => each % threads,
         };
-        Self { binder, each, gap, lanes, lane: 0, round: Round::new(node) }
+        Self { affinity, each, gap, lanes, lane: 0, round: Round::new(node) }
     }
 
     fn next_task(&mut self) -> Vec<Thread> {
-        let turns_every_thread = self.binder.distribution.sockets == OverSockets::FullCyclic;
+        let turns_every_thread = self.affinity.distribution.sockets == OverSockets::FullCyclic;
         let mut threads = Vec::new();
         for _ in 0..self.each {
             let thread = self.next_thread();
@@ -210,7 +210,7 @@ impl<'a> Dealer<'a> {
                 self.turn();
                 spent_lanes += 1;
                 if spent_lanes == self.lanes.len() {
-                    self.round = Round::new(self.binder.node);
+                    self.round = Round::new(self.affinity.node);
                 }
                 continue;
             };
@@ -223,13 +223,13 @@ impl<'a> Dealer<'a> {
     }
 
     fn is_free(&self, Thread { socket, core, .. }: Thread) -> bool {
-        let (binder, round) = (self.binder, &self.round);
+        let (affinity, round) = (self.affinity, &self.round);
         let is_below = |used: usize, limit: Option<usize>| limit.is_none_or(|limit| used < limit);
         let per_socket =
-            binder.tasks_per_socket.filter(|_| binder.distribution.fills_sockets_in_order());
-        binder.cores.binary_search(&core).is_ok()
-            && is_below(round.threads_on_core[core], binder.threads_per_core)
-            && is_below(round.tasks_on_core[core], binder.tasks_per_core)
+            affinity.tasks_per_socket.filter(|_| affinity.distribution.fills_sockets_in_order());
+        affinity.cores.binary_search(&core).is_ok()
+            && is_below(round.threads_on_core[core], affinity.threads_per_core)
+            && is_below(round.tasks_on_core[core], affinity.tasks_per_core)
             && is_below(round.tasks_on_socket[socket], per_socket)
     }
 }

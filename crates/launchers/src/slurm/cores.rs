@@ -6,8 +6,7 @@ use std::collections::{BTreeSet, HashSet};
 use itertools::Itertools;
 
 use super::fit::Fit;
-use super::node::{Gpu, Node};
-use super::since;
+use super::node_shape::{NodeGpu, NodeShape};
 use super::values::OverSockets;
 
 /// The cores for `cpus` CPUs of a shared, idle node on which the job also gets `gpus` GPUs.
@@ -23,9 +22,9 @@ pub fn for_job(fit: &Fit, cpus: usize, gpus: usize) -> Vec<usize> {
         let is_one_node = request.nodes.is_some_and(|nodes| nodes.most == Some(1));
         let counts_tasks = request.tasks_per_node.is_some()
             || request.tasks.is_some() && is_one_node
-            || request.gpus.per_task.is_some() && request.version >= since::STRICTER;
+            || request.gpus.per_task.is_some() && request.release.spreads_cores_for_task_gpus;
         keep_beside_gpus(node, &mut sockets, gpus, wanted, counts_tasks);
-    } else if request.version >= since::STRICTER {
+    } else if request.release.offers_only_first_cores {
         // Only the first cores, for as many tasks as the node may get, are there to choose from.
         let tasks = request.tasks_per_node.unwrap_or(all.len() * threads / fit.cpus_charged());
         let mut left = (tasks * fit.cpus_charged()).div_ceil(threads).max(wanted);
@@ -68,7 +67,7 @@ pub fn for_job(fit: &Fit, cpus: usize, gpus: usize) -> Vec<usize> {
 /// Leaves the first sockets that have `gpus` GPUs, and others only for the cores that those lack.
 /// With `evenly`, leaves just the cores wanted, and the odd ones on the last of those sockets.
 fn keep_beside_gpus(
-    node: &Node,
+    node: &NodeShape,
     sockets: &mut [&[usize]],
     gpus: usize,
     wanted: usize,
@@ -101,13 +100,13 @@ pub struct Demand<'a> {
     /// How many come from one socket before the next has its turn; 0 for no turns.
     pub per_turn: usize,
     pub order: OverSockets,
-    pub gpus: &'a [Gpu],
+    pub gpus: &'a [NodeGpu],
     /// A core counts again in each wider ring, so that the step gets fewer than it wants.
     pub counts_twice: bool,
 }
 
 /// Cores are taken from three rings: near all the step's GPUs, near any, and anywhere.
-pub fn for_step(node: &Node, share: &[usize], demand: &Demand) -> Vec<usize> {
+pub fn for_step(node: &NodeShape, share: &[usize], demand: &Demand) -> Vec<usize> {
     let gpus_near = |core: usize| demand.gpus.iter().filter(|gpu| node.is_near(core, gpu)).count();
     let ring = |least| share.iter().copied().filter(|&core| gpus_near(core) >= least).collect_vec();
     let rings = [demand.gpus.len(), demand.gpus.len().min(1), 0].map(ring);

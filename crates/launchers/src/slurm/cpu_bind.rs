@@ -1,9 +1,8 @@
 //! The value of `--cpu-bind`.
 
 use rankplan_model::cpuset::{CpuSet, Index, IndexSet, RankSet};
-use rankplan_model::release::SlurmVersion;
 
-use super::since;
+use super::release::Release;
 use super::values::List;
 use crate::shared::lists;
 
@@ -39,34 +38,38 @@ impl CpuBind {
     pub const FORMS: &str = "none, threads, cores, sockets, ldoms, map_cpu: with single decimal \
         numbers, or mask_cpu: with hexadecimal masks of up to 256 digits";
 
-    pub fn parse(text: &str, version: SlurmVersion) -> Option<Self> {
+    /// The error is the clause that cannot be read.
+    pub fn parse(text: &str, release: Release) -> Result<Self, &str> {
         let mut bind = Self::default();
         for clause in clauses(text) {
-            let (keyword, list) = clause.split_once([':', '=']).unwrap_or((clause, ""));
-            match keyword.to_lowercase().replace('_', "").as_str() {
-                "q" | "quiet" | "v" | "verbose" => {}
-                "rank" if version >= since::NO_RANK_BINDING => {}
-                "thread" | "threads" => bind.grain = Some(Grain::Threads),
-                "core" | "cores" => bind.grain = Some(Grain::Cores),
-                "socket" | "sockets" => bind.grain = Some(Grain::Sockets),
-                "ldom" | "ldoms" => bind.grain = Some(Grain::NumaNodes),
-                other => {
-                    bind.explicit = Some(match other {
-                        "no" | "none" => Explicit::Off,
-                        "rank" => Explicit::CpuByRank,
-                        "rankldom" => Explicit::NumaNodeByRank,
-                        "mapcpu" => Explicit::Cpus(List::parse(list, number)?),
-                        "maskcpu" => {
-                            Explicit::Cpus(List::parse(list, |text| cpu_mask(text, version))?)
-                        }
-                        "mapldom" => Explicit::NumaNodes(List::parse(list, number)?),
-                        "maskldom" => Explicit::NumaNodes(List::parse(list, indexes)?),
-                        _ => return None,
-                    })
-                }
+            bind.add(clause, release).ok_or(clause)?;
+        }
+        Ok(bind)
+    }
+
+    fn add(&mut self, clause: &str, release: Release) -> Option<()> {
+        let (keyword, list) = clause.split_once([':', '=']).unwrap_or((clause, ""));
+        match keyword.to_lowercase().replace('_', "").as_str() {
+            "q" | "quiet" | "v" | "verbose" => {}
+            "rank" if release.ignores_rank_binding => {}
+            "thread" | "threads" => self.grain = Some(Grain::Threads),
+            "core" | "cores" => self.grain = Some(Grain::Cores),
+            "socket" | "sockets" => self.grain = Some(Grain::Sockets),
+            "ldom" | "ldoms" => self.grain = Some(Grain::NumaNodes),
+            other => {
+                self.explicit = Some(match other {
+                    "no" | "none" => Explicit::Off,
+                    "rank" => Explicit::CpuByRank,
+                    "rankldom" => Explicit::NumaNodeByRank,
+                    "mapcpu" => Explicit::Cpus(List::parse(list, number)?),
+                    "maskcpu" => Explicit::Cpus(List::parse(list, |text| cpu_mask(text, release))?),
+                    "mapldom" => Explicit::NumaNodes(List::parse(list, number)?),
+                    "maskldom" => Explicit::NumaNodes(List::parse(list, indexes)?),
+                    _ => return None,
+                })
             }
         }
-        Some(bind)
+        Some(())
     }
 
     pub fn says_nothing(&self) -> bool {
@@ -101,8 +104,8 @@ pub fn indexes(text: &str) -> Option<RankSet> {
     Some(lists::mask(text)?.iter().map(|bit| bit.0).collect())
 }
 
-fn cpu_mask(text: &str, version: SlurmVersion) -> Option<CpuSet> {
+fn cpu_mask(text: &str, release: Release) -> Option<CpuSet> {
     let digits = text.strip_prefix("0x").unwrap_or(text);
-    let is_too_wide = version >= since::STRICTER && digits.len() > MAX_MASK_DIGITS;
+    let is_too_wide = release.refuses_wide_masks && digits.len() > MAX_MASK_DIGITS;
     if is_too_wide { None } else { lists::mask(text) }
 }

@@ -5,12 +5,20 @@ use rankplan_model::finding::{Code, Finding};
 use rankplan_model::hostlist::Host;
 use rankplan_model::prose::count;
 use rankplan_model::release::SlurmVersion;
+use rankplan_model::source::{Place, Text, Unknown};
 
-use super::misfit::Misfit;
-use super::options::Tool;
+use super::misfit::{GPU_OPTIONS, Misfit};
+use super::options::{Opt, Tool};
+
+/// What stops the model, and the text that is to blame.
+#[derive(Debug)]
+pub struct Obstacle {
+    pub reason: Box<Reason>,
+    pub place: Place,
+}
 
 #[derive(Debug, thiserror::Error)]
-pub enum Obstacle {
+pub enum Reason {
     #[error(transparent)]
     Script(#[from] ScriptError),
     #[error(transparent)]
@@ -23,6 +31,12 @@ pub enum Obstacle {
     Step(#[from] StepError),
     #[error("{0} is not modelled")]
     NotModelled(String),
+    /// A value that the model needs.
+    #[error(transparent)]
+    Unknown(#[from] Unknown),
+    /// A word that may stand for any options.
+    #[error(transparent)]
+    UnknownOptions(Unknown),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -38,27 +52,29 @@ pub enum ScriptError {
     #[error("a {0} quote is never closed")]
     OpenQuote(char),
     #[error("`{0}` is neither an option nor the value of one")]
-    StrayWord(String),
+    StrayWord(Text),
     #[error("`{0}` starts with a typographic dash where hyphens are needed")]
-    PastedDash(String),
+    PastedDash(Text),
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum OptionError {
     #[error("{tool} {version} has no option `{option}`")]
-    Unknown { tool: Tool, version: SlurmVersion, option: String },
+    NoSuchOption { tool: Tool, version: SlurmVersion, option: Text },
     #[error("`--{prefix}` could be {matches}")]
     Ambiguous { prefix: String, matches: String },
     #[error("--{0} needs a value")]
     MissingValue(&'static str),
     #[error("--{0} takes no value")]
     UnwantedValue(&'static str),
-    #[error("`{value}` is not a value for {origin}, which takes {expected}")]
-    Invalid { option: &'static str, origin: String, value: String, expected: &'static str },
-    #[error("--{0} and --{1} exclude each other")]
-    Conflict(&'static str, &'static str),
-    #[error("--{0} needs {1}")]
-    Needs(&'static str, &'static str),
+    #[error("`{value:.200}` is not a value for {origin}, which takes {expected}")]
+    Invalid { option: Opt, origin: String, value: Text, part: String, expected: &'static str },
+    #[error("{0} and {1} exclude each other")]
+    Conflict(Opt, Opt),
+    #[error("--distribution=arbitrary and --nodes exclude each other")]
+    NodesBesideArbitrary,
+    #[error("{0} needs {1}")]
+    Needs(Opt, &'static str),
     #[error(
         "SLURM_CPUS_PER_TASK says {0} and SLURM_TRES_PER_TASK says {1}, which srun takes for fatal"
     )]
@@ -110,41 +126,84 @@ pub enum StepError {
     OutsideStep { outside: CpuSet, step: CpuSet },
 }
 
+impl<T: Into<Reason>> From<T> for Obstacle {
+    fn from(reason: T) -> Self {
+        Self { reason: Box::new(reason.into()), place: Place::default() }
+    }
+}
+
 impl Obstacle {
     pub fn not_modelled(what: impl Into<String>) -> Self {
-        Self::NotModelled(what.into())
+        Reason::NotModelled(what.into()).into()
     }
 
-    /// The options that are to blame, likeliest first.
-    pub fn culprits(&self) -> Vec<&'static str> {
-        match self {
-            Self::Option(
-                OptionError::Invalid { option, .. }
-                | OptionError::Conflict(_, option)
-                | OptionError::Needs(option, _),
-            ) => vec![option],
-            Self::Misfit(misfit) | Self::Pends(misfit) => misfit.culprits().to_vec(),
-            _ => Vec::new(),
-        }
+    /// Points at what is to blame, unless it points at something already.
+    pub fn at(self, place: impl Into<Place>) -> Self {
+        Self { place: self.place.or(place.into()), ..self }
     }
 
     pub fn finding(&self, tool: Tool) -> Finding {
-        let message = self.to_string();
-        match (self, tool) {
-            (Self::Misfit(Misfit::NoGpus), _) => Code::JobRefused.error(message).advice(
+        let message = self.reason.to_string();
+        let refusal = if tool == Tool::Sbatch { Code::JobRefused } else { Code::LauncherRefuses };
+        let finding = match &*self.reason {
+            Reason::Unknown(unknown) | Reason::UnknownOptions(unknown) => unknown.clone().into(),
+            Reason::NotModelled(_) => Code::NotModelled.note(message),
+            Reason::Pends(_) => Code::JobPends.error(message),
+            Reason::Misfit(Misfit::NoGpus) => Code::JobRefused.error(message).advice(
                 "choose a GPU partition; if this is one, give it `gpus = N` in the site profile",
             ),
-            (Self::Option(OptionError::Unknown { .. }), _) => {
-                let code =
-                    if tool == Tool::Sbatch { Code::JobRefused } else { Code::LauncherRefuses };
-                code.error(message)
-                    .detail("options that only a plugin of the site adds are not known here")
+            Reason::Misfit(_) => Code::JobRefused.error(message),
+            Reason::Option(OptionError::NoSuchOption { .. }) => refusal
+                .error(message)
+                .detail("options that only a plugin of the site adds are not known here"),
+            Reason::Step(StepError::OutsideStep { .. }) => Code::MaskOutsideStep.error(message),
+            Reason::Script(_) | Reason::Option(_) | Reason::Step(_) => refusal.error(message),
+        };
+        finding.at(self.place.clone())
+    }
+}
+
+impl Reason {
+    /// Whether Slurm may well go on where the model stops.
+    pub fn is_undecided(&self) -> bool {
+        matches!(self, Self::NotModelled(_) | Self::Unknown(_) | Self::UnknownOptions(_))
+    }
+
+    /// The options that may be to blame, likeliest first.
+    pub fn culprits(&self) -> Vec<Opt> {
+        match self {
+            Self::Option(error) => match *error {
+                OptionError::Conflict(first, second) => vec![second, first],
+                OptionError::Needs(option, _) => vec![option],
+                OptionError::NodesBesideArbitrary => vec![Opt::Nodes],
+                OptionError::CpuCountsDiffer(..) | OptionError::CpusAgainstGpus => {
+                    vec![Opt::CpusPerTask]
+                }
+                OptionError::ThreadsAgainstHint => vec![Opt::ThreadsPerCore, Opt::ExtraNodeInfo],
+                _ => Vec::new(),
+            },
+            Self::Misfit(misfit) | Self::Pends(misfit) => misfit.culprits().to_vec(),
+            Self::Step(error) => error.culprits().to_vec(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl StepError {
+    fn culprits(&self) -> &'static [Opt] {
+        match self {
+            Self::Nodes { .. } => &[Opt::Nodes, Opt::Nodelist, Opt::Relative, Opt::Exclude],
+            Self::ForeignHost(_) => &[Opt::Nodefile, Opt::Nodelist],
+            Self::HostCount { .. } => &[Opt::Ntasks, Opt::Nodefile, Opt::Nodelist],
+            Self::Cpus { .. } | Self::Cores { .. } | Self::Unbindable { .. } => {
+                &[Opt::CpusPerTask, Opt::Ntasks, Opt::NtasksPerNode, Opt::ThreadsPerCore, Opt::Hint]
             }
-            (Self::NotModelled(_), _) => Code::NotModelled.note(message),
-            (Self::Pends(_), _) => Code::JobPends.error(message),
-            (Self::Misfit(_), _) | (_, Tool::Sbatch) => Code::JobRefused.error(message),
-            (Self::Step(StepError::OutsideStep { .. }), _) => Code::MaskOutsideStep.error(message),
-            (_, Tool::Srun) => Code::LauncherRefuses.error(message),
+            Self::Threads { .. } => &[Opt::ThreadsPerCore, Opt::ExtraNodeInfo],
+            Self::Gpus { .. } => GPU_OPTIONS,
+            Self::GpusOverNodes { .. } => &[Opt::Gpus],
+            Self::Memory { .. } => &[Opt::Mem, Opt::MemPerCpu],
+            Self::NeedsWholeNode(_) | Self::OutsideStep { .. } => &[Opt::CpuBind],
+            Self::NoSuchMemory { .. } => &[Opt::MemBind],
         }
     }
 }

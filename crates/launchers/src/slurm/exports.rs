@@ -1,64 +1,67 @@
 //! Which variables `--export` hands on, from sbatch to the script and from srun to its tasks.
 
-use rankplan_model::finding::{Code, Finding};
-use rankplan_model::prose::listed;
+use rankplan_model::source::{Environment, Text};
 
+use super::options::Opt;
 use super::request::Request;
-use crate::plain::{Call, Environment};
 
-/// The value of `--export`.
-pub struct Exports<'a>(&'a str);
+/// The items of `--export`.
+pub struct Exports(Vec<Text>);
 
 impl Request {
-    pub fn exports(&self) -> Exports<'_> {
-        Exports(self.settings.text("export").unwrap_or("ALL"))
+    pub fn exports(&self) -> Exports {
+        Exports(self.settings.value(Opt::Export).map_or(vec!["ALL".into()], items))
     }
 }
 
-impl Exports<'_> {
-    fn items(&self) -> impl Iterator<Item = &str> {
-        self.0.split(',')
+/// Splits at the commas that are known.
+fn items(list: &Text) -> Vec<Text> {
+    let (mut items, mut start, mut offset) = (Vec::new(), 0, 0);
+    for stretch in list.stretches() {
+        for (comma, _) in stretch.text.match_indices(',').filter(|_| stretch.is_known) {
+            items.push(list.slice(start..offset + comma));
+            start = offset + comma + 1;
+        }
+        offset += stretch.text.len();
+    }
+    items.push(list.slice(start..offset));
+    items
+}
+
+impl Exports {
+    /// Whether an item may stand for any variables, as in `--export=$LIST`.
+    pub fn has_unknown_names(&self) -> bool {
+        self.0.iter().any(|item| !item.is_known() && !item.known_start().contains('='))
     }
 
     fn has_all(&self) -> bool {
-        self.items().any(|item| item.eq_ignore_ascii_case("all"))
+        self.0.iter().any(|item| item.known().is_ok_and(|item| item.eq_ignore_ascii_case("all")))
     }
 
     /// The `NAME=VALUE` items. Beside `ALL`, the caller's own value wins.
     pub fn assignments(&self, own: &Environment) -> Environment {
-        let pairs = self.items().filter_map(|item| item.split_once('='));
+        let has_all = self.has_all();
+        let pairs = self.0.iter().filter_map(|item| item.split_once('='));
         pairs
-            .filter(|(name, _)| !(self.has_all() && own.contains_key(*name)))
-            .map(|(name, value)| (name.to_owned(), value.to_owned()))
+            .map(|(name, value)| (name.to_string(), value))
+            .filter(|(name, _)| !(has_all && own.contains_key(name)))
             .collect()
     }
 
-    /// OpenMP's variables that are left behind.
-    fn lost<'a>(&self, own: &'a Environment) -> Vec<&'a String> {
-        let is_listed = |name: &str| self.items().any(|item| item.split('=').next() == Some(name));
-        own.keys()
-            .filter(|name| name.starts_with("OMP_") && !self.has_all() && !is_listed(name))
-            .collect()
+    /// OpenMP's variables that are sure to be left behind.
+    pub fn lost<'a>(&self, own: &'a Environment) -> Vec<&'a String> {
+        if self.has_all() || self.has_unknown_names() {
+            return Vec::new();
+        }
+        let is_listed = |name: &str| {
+            self.0.iter().any(|item| item.known_start().split('=').next() == Some(name))
+        };
+        own.keys().filter(|name| name.starts_with("OMP_") && !is_listed(name)).collect()
     }
 
     /// Where the tasks' variables differ from srun's. A lost one is empty.
     pub fn changes(&self, own: &Environment) -> Environment {
-        let lost = self.lost(own).into_iter().map(|name| (name.clone(), String::new()));
+        let lost = self.lost(own).into_iter().map(|name| (name.clone(), Text::default()));
         lost.chain(self.assignments(own)).collect()
     }
-}
-
-/// `#SBATCH --export=NONE` also reaches srun.
-pub fn lost_variables(request: &Request, call: &Call) -> Option<Finding> {
-    let exports = request.exports();
-    let lost = exports.lost(call.environment);
-    (!lost.is_empty() && request.settings.is_inherited("export")).then(|| {
-        let message = format!(
-            "srun inherits the job's --export={}, so the tasks do not get {}",
-            exports.0,
-            listed(lost, 4)
-        );
-        let mended = call.edited(|words| words.insert(1, "--export=ALL".into()));
-        Code::SilentlyChanged.warning(message).correction("pass the script's variables on", mended)
-    })
 }

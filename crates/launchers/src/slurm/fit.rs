@@ -2,16 +2,16 @@
 
 use rankplan_model::job::Partition;
 
-use super::error::Obstacle;
+use super::error::{Obstacle, Reason};
 use super::misfit::{GPU_OPTIONS, Limit, Misfit, Room};
-use super::node::Node;
+use super::node_shape::NodeShape;
+use super::options::Opt;
 use super::request::{Memory, Request};
-use super::since;
 
 /// A request on the nodes of one partition.
 pub struct Fit<'a> {
     pub request: &'a Request,
-    pub node: &'a Node,
+    pub node: &'a NodeShape,
     pub partition: Option<&'a Partition>,
     pub whole_nodes: bool,
 }
@@ -63,14 +63,19 @@ impl Fit<'_> {
             .min()
     }
 
+    fn least_gpus(&self) -> usize {
+        self.gpus_per_node().max(self.request.gpus.is_wanted().into())
+    }
+
     fn check_node(&self) -> Result<(), Misfit> {
         let (request, node) = (self.request, self.node);
         let cpus = node.cores.len() * self.counted_threads();
-        let least_gpus = self.gpus_per_node().max(request.gpus.is_wanted().into());
+        let least_gpus = self.least_gpus();
         if least_gpus > 0 && node.gpu_count() == Some(0) {
             return Err(Misfit::NoGpus);
         }
         let for_gpus = request.gpus.cpus_each.map(|each| each.saturating_mul(least_gpus));
+        let for_tasks = self.most_cores().unwrap_or(node.cores.len()) * self.counted_threads();
         let on_socket =
             |socket| node.all_gpus().iter().filter(|gpu| node.is_on_socket(gpu, socket)).count();
         let gpus_per_socket = (0..node.sockets.len())
@@ -81,19 +86,19 @@ impl Fit<'_> {
         let demands: [(_, &[_], _, _); 9] = [
             (
                 "sockets",
-                &["sockets-per-node", "extra-node-info"],
+                &[Opt::SocketsPerNode, Opt::ExtraNodeInfo],
                 request.sockets_per_node,
                 node.sockets.len(),
             ),
             (
                 "cores per socket",
-                &["cores-per-socket", "extra-node-info"],
+                &[Opt::CoresPerSocket, Opt::ExtraNodeInfo],
                 request.cores_per_socket,
                 node.sockets.iter().map(|cores| cores.len()).max().unwrap_or(0),
             ),
             (
                 "tasks per socket",
-                &["ntasks-per-socket"],
+                &[Opt::NtasksPerSocket],
                 request.tasks_per_socket,
                 (node.cores_per_socket * node.threads_per_core)
                     .min(cpus / request.cpus_each())
@@ -101,27 +106,33 @@ impl Fit<'_> {
             ),
             (
                 "tasks",
-                &["ntasks-per-node"],
+                &[Opt::NtasksPerNode],
                 request.tasks_per_node.filter(|_| request.overcommit),
                 cpus / request.cpus_each(),
             ),
-            ("GPUs per socket", &["gpus-per-socket"], request.gpus.per_socket, gpus_per_socket),
+            ("GPUs per socket", &[Opt::GpusPerSocket], request.gpus.per_socket, gpus_per_socket),
             (
                 "threads per core",
-                &["threads-per-core", "extra-node-info"],
+                &[Opt::ThreadsPerCore, Opt::ExtraNodeInfo],
                 request.threads_per_core,
                 node.threads_per_core,
             ),
-            ("CPUs", &["mincpus"], request.min_cpus, cpus),
+            ("CPUs", &[Opt::Mincpus], request.min_cpus, cpus),
             ("GPUs", GPU_OPTIONS, Some(least_gpus), node.gpu_count().unwrap_or(usize::MAX)),
-            ("CPUs for its GPUs", &["cpus-per-gpu"], for_gpus, cpus),
+            ("CPUs for its GPUs", &[Opt::CpusPerGpu], for_gpus, for_tasks),
         ];
-        for (what, option, wanted, available) in demands {
+        for (what, options, wanted, available) in demands {
             if let Some(wanted) = wanted.filter(|&wanted| wanted > available) {
-                return Err(Misfit::PerNode { what, option, wanted, available });
+                return Err(Misfit::PerNode { what, options, wanted, available });
             }
         }
-        let (wanted, cpus) = match request.memory {
+        Ok(())
+    }
+
+    fn check_memory(&self) -> Result<(), Misfit> {
+        let (cpus, least_gpus) =
+            (self.node.cores.len() * self.counted_threads(), self.least_gpus());
+        let (wanted, cpus) = match self.request.memory {
             Some(Memory::OnNode(size)) => (size, 0),
             Some(Memory::PerGpu(size)) => (size.saturating_mul(least_gpus as u64), 0),
             Some(Memory::PerCpu(size)) => {
@@ -146,21 +157,33 @@ impl Fit<'_> {
         )
     }
 
-    pub fn room(&self) -> Room {
-        let (request, node) = (self.request, self.node);
-        let (threads, cores) = (self.usable_threads(), node.cores.len());
-        let tasks_on = |cores: usize| match cores.saturating_mul(threads) / self.cpus_charged() {
-            1.. if request.overcommit => usize::MAX,
+    /// The most that it lets the job have of a node.
+    fn most_cores(&self) -> Option<usize> {
+        let most = self.cores_per_socket()?;
+        Some(self.node.sockets.iter().map(|socket| socket.len().min(most)).sum())
+    }
+
+    fn tasks_on(&self, cores: usize) -> usize {
+        match cores.saturating_mul(self.usable_threads()) / self.cpus_charged() {
+            1.. if self.request.overcommit => usize::MAX,
             tasks => tasks,
-        };
+        }
+    }
+
+    fn room_by_cpus(&self) -> Room {
+        let (threads, cores) = (self.usable_threads(), self.node.cores.len());
+        let limit = Limit::Cpus { each: self.request.cpus_each(), cores, threads };
+        Room { tasks: self.tasks_on(cores), limit }
+    }
+
+    pub fn room(&self) -> Room {
+        let (request, node, threads) = (self.request, self.node, self.usable_threads());
         let room = |tasks, limit| Room { tasks, limit };
-        let by_cpus =
-            room(tasks_on(cores), Limit::Cpus { each: request.cpus_each(), cores, threads });
         let by_memory = match (request.memory, self.memory()) {
             (Some(Memory::PerCpu(per_cpu @ 1..)), Some(memory)) => {
                 let cores = (memory / per_cpu) as usize / self.counted_threads();
                 let cpus_each = self.cpus_charged().div_ceil(threads) * self.counted_threads();
-                Some(room(tasks_on(cores), Limit::Memory { per_cpu, cpus_each, memory }))
+                Some(room(self.tasks_on(cores), Limit::Memory { per_cpu, cpus_each, memory }))
             }
             _ => None,
         };
@@ -168,35 +191,71 @@ impl Fit<'_> {
             let gpus = request.gpus.per_node.unwrap_or(present);
             Some(room(request.gpus.tasks_served(gpus)?, Limit::Gpus(gpus)))
         });
-        let by_sockets =
-            self.cores_per_socket().zip(request.tasks_per_socket).map(|(most, tasks)| {
-                let rounded =
-                    tasks_on(node.sockets.iter().map(|socket| socket.len().min(most)).sum());
-                let exact =
-                    (request.version >= since::STRICTER).then(|| tasks * node.sockets.len());
-                room(rounded.min(exact.unwrap_or(usize::MAX)), Limit::PerSocket)
-            });
+        let by_sockets = self.most_cores().zip(request.tasks_per_socket).map(|(cores, tasks)| {
+            let exact =
+                request.release.tasks_per_socket_is_exact.then(|| tasks * node.sockets.len());
+            room(self.tasks_on(cores).min(exact.unwrap_or(usize::MAX)), Limit::PerSocket)
+        });
         let limits = [by_memory, by_gpus, by_sockets].into_iter().flatten();
-        limits.fold(by_cpus, |least, next| if next.tasks < least.tasks { next } else { least })
+        limits.fold(
+            self.room_by_cpus(),
+            |least, next| if next.tasks < least.tasks { next } else { least },
+        )
+    }
+
+    /// Whether a node has room for the tasks that each must take.
+    fn check_tasks(&self, room: Room) -> Result<(), Misfit> {
+        if let Limit::Cpus { each, cores, threads } = room.limit
+            && each > cores * threads
+        {
+            let (what, options) = ("CPUs for one task", &[Opt::CpusPerTask, Opt::TresPerTask]);
+            return Err(Misfit::PerNode {
+                what,
+                options,
+                wanted: each,
+                available: cores * threads,
+            });
+        }
+        match self.request.tasks_per_node.unwrap_or(1) {
+            wanted if wanted > room.tasks => Err(Misfit::TasksPerNode { wanted, room }),
+            _ => Ok(()),
+        }
+    }
+
+    /// Of several misfits, this gives the one that Slurm names.
+    fn check_each_node(&self) -> Result<Room, Misfit> {
+        let request = self.request;
+        if request.tasks_per_node.unwrap_or(1) * request.cpus_each() > self.node.all_cpus() {
+            self.check_tasks(self.room_by_cpus())?;
+        }
+        if let Some(Memory::OnNode(_)) = request.memory {
+            self.check_memory()?;
+        }
+        self.check_node()?;
+        self.check_memory()?;
+        let room = self.room();
+        self.check_tasks(room).map(|()| room)
+    }
+
+    /// Some releases compare a job with the partition's totals first, and take those for limits
+    /// that may yet change.
+    fn refuse_or_pend(&self, misfit: Misfit, available: Option<usize>) -> Obstacle {
+        let request = self.request;
+        let nodes = request.nodes.map_or(1, |nodes| nodes.least);
+        let cpus =
+            if request.overcommit { 0 } else { request.tasks.unwrap_or(1) * request.cpus_each() };
+        let passes_totals =
+            available.is_some_and(|all| nodes > all || cpus > all * self.node.all_cpus());
+        match passes_totals && !request.release.refuses_oversized_jobs {
+            true => Reason::Pends(misfit).into(),
+            false => misfit.into(),
+        }
     }
 
     /// `available` is how many nodes the job may choose from, if that is known.
     pub fn node_count(&self, available: Option<usize>) -> Result<usize, Obstacle> {
-        self.check_node()?;
         let request = self.request;
-        let mut room = self.room();
-        let wanted = request.tasks_per_node.unwrap_or(1);
-        if let Limit::Cpus { each, cores, threads } = room.limit
-            && each > cores * threads
-        {
-            let (what, option) = ("CPUs for one task", &["cpus-per-task"]);
-            return Err(
-                Misfit::PerNode { what, option, wanted: each, available: cores * threads }.into()
-            );
-        }
-        if wanted > room.tasks {
-            return Err(Misfit::TasksPerNode { wanted, room }.into());
-        }
+        let mut room = self.check_each_node()?;
         if let Some(tasks) = request.tasks_per_node {
             room = Room { tasks, limit: Limit::PerNode };
         }
@@ -206,7 +265,8 @@ impl Fit<'_> {
         let tasks = request.tasks.unwrap_or(1);
         let for_tasks = tasks.div_ceil(room.tasks);
         if for_tasks > most {
-            return Err(Misfit::Tasks { tasks, needed: for_tasks, most, room }.into());
+            let misfit = Misfit::Tasks { tasks, needed: for_tasks, most, room };
+            return Err(self.refuse_or_pend(misfit, available));
         }
         let mut needed = asked.max(for_tasks);
         let mut useful = most.min(request.tasks.unwrap_or(usize::MAX));
@@ -221,15 +281,10 @@ impl Fit<'_> {
         if let Some(available) = available.filter(|&available| needed > available) {
             let room = (for_tasks > asked).then_some(room);
             let misfit = Misfit::Nodes { wanted: needed, available, room };
-            // 22.05 compares with the partition's totals first, and takes those for limits that may change.
-            let cpus =
-                self.node.cores_per_socket * self.node.sockets.len() * self.node.threads_per_core;
-            let passes_totals = asked > available || tasks * request.cpus_each() > available * cpus;
-            let pends = passes_totals && request.version < since::STRICTER;
-            return Err(if pends { Obstacle::Pends(misfit) } else { misfit.into() });
+            return Err(self.refuse_or_pend(misfit, Some(available)));
         }
         let takes_more = request.nodes.is_some_and(|nodes| nodes.is_range())
-            && !request.settings.has("use-min-nodes");
+            && !request.settings.has(Opt::UseMinNodes);
         Ok(if takes_more { needed.max(useful.min(available.unwrap_or(useful))) } else { needed })
     }
 }

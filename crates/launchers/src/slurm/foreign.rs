@@ -1,15 +1,19 @@
 //! `#BSUB` and `#PBS` lines, which sbatch obeys too, even after a command.
 
-use rankplan_model::release::SlurmVersion;
+use std::rc::Rc;
 
-use super::directives::{self, Located};
+use rankplan_model::source::{Place, Source, Span, Text};
+
+use super::directives;
 use super::error::Obstacle;
-use super::settings::{Settings, Source};
+use super::options::Opt;
+use super::release::Release;
+use super::settings::{Origin, Setting, Settings};
 
 /// sbatch gives up after this many lines that are no comments.
 const MAX_COMMANDS: usize = 100;
 
-type Translation = Vec<(&'static str, String)>;
+type Translation = Vec<(Opt, String)>;
 
 /// An option's letter and value as sbatch's own options; nothing for a letter that is not known.
 type Translator = fn(char, &str) -> Option<Translation>;
@@ -17,38 +21,42 @@ type Translator = fn(char, &str) -> Option<Translation>;
 /// The marker, the letters that take no value, and their meaning. Only the first found counts.
 const DIALECTS: [(&str, &str, Translator); 2] = [("#BSUB", "x", bsub), ("#PBS", "hIVz", pbs)];
 
-pub fn add(script: &str, version: SlurmVersion, settings: &mut Settings) -> Result<(), Located> {
+pub fn add(script: &Rc<Source>, release: Release, settings: &mut Settings) -> Result<(), Obstacle> {
     let mut commands = 0;
-    let within_reach = |line: &&str| {
-        commands += usize::from(!line.is_empty() && !line.starts_with('#'));
+    let within_reach = |line: &Span| {
+        commands += usize::from(!line.text().is_empty() && !line.text().starts_with('#'));
         commands <= MAX_COMMANDS
     };
     let lines: Vec<_> = script.lines().take_while(within_reach).collect();
-    let is_used = |marker| lines.iter().any(|line| line.starts_with(marker));
+    let is_used = |marker| lines.iter().any(|line| line.text().starts_with(marker));
     let Some((marker, flags, translate)) = DIALECTS.into_iter().find(|(name, ..)| is_used(*name))
     else {
         return Ok(());
     };
-    for (number, line) in (1..).zip(lines) {
-        let Some(body) = line.strip_prefix(marker) else { continue };
-        let words =
-            directives::words(body, version).map_err(|error| (error.into(), Some(number)))?;
-        let mut words = words.iter().map(String::as_str);
+    for body in lines.iter().filter_map(|line| directives::after(marker, line)) {
+        let words = directives::words(&body, release)?;
+        let mut words = words.iter();
         while let Some(word) = words.next() {
-            let mut option = || {
-                let mut rest = word.strip_prefix('-')?.chars();
+            let mut place = Place::from(word);
+            let mut translation = || {
+                let mut rest = word.known_start().strip_prefix('-')?.chars();
                 let letter = rest.next()?;
-                let is_joined = !rest.as_str().is_empty() && word != "-cwd";
-                let value = if is_joined || flags.contains(letter) {
-                    rest.as_str()
-                } else {
-                    words.next()?
-                };
-                translate(letter, value)
+                if !rest.as_str().is_empty() && *word != "-cwd" || flags.contains(letter) {
+                    return translate(letter, rest.as_str());
+                }
+                let value = words.next()?;
+                place = place.clone().join(value.into());
+                translate(letter, value.known_start())
             };
-            let unknown = || (Obstacle::not_modelled(format!("`{marker} {word}`")), Some(number));
-            for (key, value) in option().ok_or_else(unknown)? {
-                settings.set(key, Some(value), Source::Directive(number));
+            let doubt = || Obstacle::not_modelled(format!("`{marker} {word}`")).at(word);
+            for (option, value) in translation().ok_or_else(doubt)? {
+                let value = Some(Text::from(value).through(place.span.as_ref()));
+                settings.add(Setting {
+                    option,
+                    value,
+                    origin: Origin::Directive,
+                    place: place.clone(),
+                });
             }
         }
     }
@@ -56,32 +64,32 @@ pub fn add(script: &str, version: SlurmVersion, settings: &mut Settings) -> Resu
 }
 
 fn bsub(letter: char, value: &str) -> Option<Translation> {
-    let (key, value) = match letter {
-        'J' => ("job-name", value.to_owned()),
-        'm' => ("nodelist", value.replace(' ', ",")),
+    let (option, value) = match letter {
+        'J' => (Opt::JobName, value.to_owned()),
+        'm' => (Opt::Nodelist, value.replace(' ', ",")),
         'M' if value.ends_with(|c: char| c.is_ascii_digit()) => {
-            ("mem-per-cpu", format!("{value}K"))
+            (Opt::MemPerCpu, format!("{value}K"))
         }
-        'M' => ("mem-per-cpu", value.to_owned()),
-        'n' => ("ntasks", value.rsplit(',').next()?.to_owned()),
-        'q' => ("partition", value.to_owned()),
-        'W' => ("time", value.to_owned()),
-        'x' => ("exclusive", String::new()),
+        'M' => (Opt::MemPerCpu, value.to_owned()),
+        'n' => (Opt::Ntasks, value.rsplit(',').next()?.to_owned()),
+        'q' => (Opt::Partition, value.to_owned()),
+        'W' => (Opt::Time, value.to_owned()),
+        'x' => (Opt::Exclusive, String::new()),
         'c' | 'e' | 'o' => return Some(Vec::new()),
         _ => return None,
     };
-    Some(vec![(key, value)])
+    Some(vec![(option, value)])
 }
 
 fn pbs(letter: char, value: &str) -> Option<Translation> {
-    let key = match letter {
+    let option = match letter {
         'l' => return pbs_resources(value),
-        'J' | 't' => "array",
-        'N' => "job-name",
-        'q' => "partition",
+        'J' | 't' => Opt::Array,
+        'N' => Opt::JobName,
+        'q' => Opt::Partition,
         _ => return "aAcCehIjkmMoprSuvVWz".contains(letter).then(Vec::new),
     };
-    Some(vec![(key, value.to_owned())])
+    Some(vec![(option, value.to_owned())])
 }
 
 /// `nodes=2:ppn=3,walltime=1:00:00` or `select=2:ncpus=8:mpiprocs=4`.
@@ -89,44 +97,44 @@ fn pbs_resources(list: &str) -> Option<Translation> {
     let mut options = Vec::new();
     for item in list.split(',') {
         if let Some(time) = item.strip_prefix("walltime=") {
-            options.push(("time", time.to_owned()));
+            options.push((Opt::Time, time.to_owned()));
             continue;
         }
         let (mut nodes, mut cpus, mut tasks) = (1, None, None);
         for (name, value) in item.split(':').filter_map(|part| part.split_once('=')) {
             let number = || value.parse::<u32>().ok().map(u64::from);
-            let key = match name {
+            let option = match name {
                 "nodes" | "select" => {
                     nodes = number()?;
-                    "nodes"
+                    Opt::Nodes
                 }
                 "ppn" => {
-                    options.push(("ntasks", (nodes * number()?).to_string()));
+                    options.push((Opt::Ntasks, (nodes * number()?).to_string()));
                     continue;
                 }
                 "ncpus" => {
                     cpus = Some(number()?);
-                    "mincpus"
+                    Opt::Mincpus
                 }
                 "mpiprocs" => {
                     tasks = Some(number()?);
-                    "ntasks-per-node"
+                    Opt::NtasksPerNode
                 }
-                "gpus" | "naccelerators" => "gpus-per-node",
-                "mem" => "mem",
-                "mppdepth" => "cpus-per-task",
-                "mppnppn" => "ntasks-per-node",
-                "mppwidth" => "ntasks",
+                "gpus" | "naccelerators" => Opt::GpusPerNode,
+                "mem" => Opt::Mem,
+                "mppdepth" => Opt::CpusPerTask,
+                "mppnppn" => Opt::NtasksPerNode,
+                "mppwidth" => Opt::Ntasks,
                 "accelerator" | "cput" | "mppnodes" | "pcput" | "proc" => return None,
                 _ => continue,
             };
-            options.push((key, value.to_owned()));
+            options.push((option, value.to_owned()));
         }
         if let (Some(cpus), Some(tasks @ 1..)) = (cpus, tasks)
             && cpus > tasks
             && cpus % tasks == 0
         {
-            options.push(("cpus-per-task", (cpus / tasks).to_string()));
+            options.push((Opt::CpusPerTask, (cpus / tasks).to_string()));
         }
     }
     Some(options)

@@ -1,9 +1,8 @@
 //! A job's counts of GPUs, tasks and nodes: how they complete each other, and must agree.
 
 use super::error::OptionError;
-use super::options::Tool;
+use super::options::{Opt, Tool};
 use super::request::{Memory, Request};
-use super::since;
 use super::values::NodeCount;
 
 /// The product of two counts, no larger than Slurm can hold.
@@ -11,7 +10,7 @@ fn times(a: usize, b: usize) -> usize {
     a.saturating_mul(b).min(i32::MAX as usize)
 }
 
-fn require(holds: bool, option: &'static str, what: &'static str) -> Result<(), OptionError> {
+fn require(holds: bool, option: Opt, what: &'static str) -> Result<(), OptionError> {
     if holds { Ok(()) } else { Err(OptionError::Needs(option, what)) }
 }
 
@@ -20,12 +19,12 @@ impl Request {
         self.share_gpus_among_tasks()?;
         let (gpus, some_gpus) = (&self.gpus, "a number of GPUs");
         if !gpus.is_wanted() {
-            require(!matches!(self.memory, Some(Memory::PerGpu(_))), "mem-per-gpu", some_gpus)?;
-            let is_lenient = self.version < since::STRICTER;
-            return require(gpus.cpus_each.is_none() || is_lenient, "cpus-per-gpu", some_gpus);
+            require(!matches!(self.memory, Some(Memory::PerGpu(_))), Opt::MemPerGpu, some_gpus)?;
+            let is_lenient = !self.release.cpus_per_gpu_needs_gpus;
+            return require(gpus.cpus_each.is_none() || is_lenient, Opt::CpusPerGpu, some_gpus);
         }
         let knows_sockets = gpus.per_socket.is_none() || self.sockets_per_node.is_some();
-        require(knows_sockets, "gpus-per-socket", "--sockets-per-node")?;
+        require(knows_sockets, Opt::GpusPerSocket, "--sockets-per-node")?;
         self.give_each_task_gpus()?;
         self.count_nodes_by_gpus()
     }
@@ -43,17 +42,18 @@ impl Request {
         }
         let tasks = self.tasks.or(self.fixed_nodes().map(|nodes| times(nodes, each)));
         let tasks =
-            tasks.ok_or(OptionError::Needs("ntasks-per-gpu", "a count of GPUs or tasks"))?;
+            tasks.ok_or(OptionError::Needs(Opt::NtasksPerGpu, "a count of GPUs or tasks"))?;
         (self.tasks, self.gpus.total) = (Some(tasks), Some(tasks.div_ceil(each)));
-        require(tasks.is_multiple_of(each), "ntasks-per-gpu", "to divide the number of tasks")
+        require(tasks.is_multiple_of(each), Opt::NtasksPerGpu, "to divide the number of tasks")
     }
 
     fn give_each_task_gpus(&mut self) -> Result<(), OptionError> {
         let Some(each) = self.gpus.per_task else { return Ok(()) };
-        let option = "gpus-per-task";
-        let counts_tasks = self.settings.has("ntasks")
+        let option = Opt::GpusPerTask;
+        let counts_tasks = self.settings.has(Opt::Ntasks)
             || self.tasks.is_some() && self.fixed_nodes().is_some()
-            || self.tasks.is_some() && (self.version < since::STRICTER || self.tool == Tool::Srun);
+            || self.tasks.is_some()
+                && (!self.release.gpus_per_task_needs_ntasks || self.tool == Tool::Srun);
         let by_nodes = self.fixed_nodes().filter(|_| self.cpus_per_task.is_none());
         let tasks = (self.tasks.filter(|_| counts_tasks).or(by_nodes))
             .or(self.gpus.total.map(|gpus| gpus.div_ceil(each)))
@@ -79,6 +79,6 @@ impl Request {
             |nodes: NodeCount| (nodes.least..=nodes.most.unwrap_or(count)).contains(&count);
         let agrees = all.is_multiple_of(on_node) && self.nodes.is_none_or(is_allowed);
         self.nodes = Some(NodeCount::exactly(count));
-        require(agrees, "gpus", "to be the GPUs of each node times the number of nodes")
+        require(agrees, Opt::Gpus, "to be the GPUs of each node times the number of nodes")
     }
 }

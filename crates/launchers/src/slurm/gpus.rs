@@ -2,14 +2,14 @@
 
 use itertools::Itertools;
 use rankplan_model::cpuset::{CpuSet, RankSet};
-use rankplan_model::release::SlurmVersion;
 use rankplan_model::topology::GpuId;
 
 use super::cpu_bind;
-use super::error::OptionError;
-use super::node::Gpu;
+use super::error::Obstacle;
+use super::node_shape::NodeGpu;
+use super::options::Opt;
+use super::release::Release;
 use super::settings::Settings;
-use super::since;
 use super::values::{self, GpuCount, List};
 
 #[derive(Clone, Debug, Default)]
@@ -38,49 +38,43 @@ pub enum GpuBind {
 }
 
 impl GpuRequest {
-    pub fn read(settings: &Settings, version: SlurmVersion) -> Result<Self, OptionError> {
-        let is_valid = |text: &str| version >= since::STRICTER || !text.contains('=');
-        settings.read("gres", "NAME:COUNT", |text| is_valid(text).then_some(()))?;
+    pub fn read(settings: &Settings, release: Release) -> Result<Self, Obstacle> {
+        let is_valid = |text: &str| release.gres_takes_equals_sign || !text.contains('=');
+        settings.read(Opt::Gres, "NAME:COUNT", |text| is_valid(text).then_some(()))?;
         let mut types = Vec::new();
         let mut declined =
-            settings.text("gres").is_some_and(|text| text.eq_ignore_ascii_case("none"));
-        let mut count = |option: &'static str, parse: fn(&str) -> Option<GpuCount>| {
-            let gpus = settings.read(
-                option,
-                if option.starts_with("gpus") {
-                    "COUNT or TYPE:COUNT"
-                } else {
-                    "gpu:COUNT or gpu:TYPE:COUNT"
-                },
-                parse,
-            )?;
-            declined |=
-                option.starts_with("gpus") && gpus.as_ref().is_some_and(|gpus| gpus.count == 0);
+            settings.needed(Opt::Gres)?.is_some_and(|text| text.eq_ignore_ascii_case("none"));
+        let mut count = |option| {
+            let gpus = if matches!(option, Opt::Gres | Opt::TresPerTask) {
+                settings.read(option, "gpu:COUNT or gpu:TYPE:COUNT", GpuCount::among_resources)?
+            } else {
+                let gpus = settings.read(option, "COUNT or TYPE:COUNT", GpuCount::parse)?;
+                declined |= gpus.as_ref().is_some_and(|gpus| gpus.count == 0);
+                gpus
+            };
             let gpus = gpus.unwrap_or_default();
             types.extend(gpus.types);
-            Ok::<_, OptionError>(Some(gpus.count.min(i32::MAX as usize)).filter(|&count| count > 0))
+            Ok::<_, Obstacle>(Some(gpus.count.min(i32::MAX as usize)).filter(|&count| count > 0))
         };
-        let total = count("gpus", GpuCount::parse)?;
-        let per_node =
-            count("gres", GpuCount::among_resources)?.or(count("gpus-per-node", GpuCount::parse)?);
-        let per_socket = count("gpus-per-socket", GpuCount::parse)?;
-        let per_task = count("gpus-per-task", GpuCount::parse)?
-            .or(count("tres-per-task", GpuCount::among_resources)?);
-        let number = |option| settings.read(option, "a whole number above 0", values::per_node);
-        let tasks_each = number("ntasks-per-gpu")?;
+        let total = count(Opt::Gpus)?;
+        let per_node = count(Opt::Gres)?.or(count(Opt::GpusPerNode)?);
+        let per_socket = count(Opt::GpusPerSocket)?;
+        let per_task = count(Opt::GpusPerTask)?.or(count(Opt::TresPerTask)?);
+        let number = |option| settings.read(option, values::COUNT, values::per_node);
+        let tasks_each = number(Opt::NtasksPerGpu)?;
 
         let forms = "none, closest, single:N, per_task:N, map_gpu:LIST or mask_gpu:LIST";
-        let by_resource = settings.read("tres-bind", forms, |text| {
+        let by_resource = settings.read(Opt::TresBind, forms, |text| {
             let own = text.split('+').find_map(|part| part.strip_prefix("gres/gpu:"));
             own.map_or(Some(None), |text| GpuBind::parse(text).map(Some))
         })?;
-        let nearest = settings.text("accel-bind").is_some_and(|letters| letters.contains('g'));
+        let nearest = settings.needed(Opt::AccelBind)?.is_some_and(|letters| letters.contains('g'));
         let bind = (nearest.then_some(GpuBind::Closest))
-            .or(settings.read("gpu-bind", forms, GpuBind::parse)?)
+            .or(settings.read(Opt::GpuBind, forms, GpuBind::parse)?)
             .or(by_resource.flatten())
             .or(tasks_each.map(GpuBind::Single))
             .or(per_task.map(GpuBind::PerTask));
-        let cpus_each = number("cpus-per-gpu")?;
+        let cpus_each = number(Opt::CpusPerGpu)?;
         Ok(Self {
             total,
             per_node,
@@ -148,11 +142,11 @@ impl GpuBind {
     }
 
     /// The GPUs of each task of a node, given its CPUs. Nothing where it sees all the step's.
-    pub fn assign(&self, gpus: &[Gpu], tasks: &[CpuSet], version: SlurmVersion) -> Vec<Vec<GpuId>> {
+    pub fn assign(&self, gpus: &[NodeGpu], tasks: &[CpuSet], release: Release) -> Vec<Vec<GpuId>> {
         let near = |cpus: &CpuSet| {
             gpus.iter().filter(|gpu| gpu.near.intersects(cpus)).map(|gpu| gpu.id).collect_vec()
         };
-        let by_nearness = version >= since::NEAREST_GPUS;
+        let by_nearness = release.gives_nearest_gpus;
         let chosen: Vec<Vec<GpuId>> = match *self {
             Self::Off => return vec![Vec::new(); tasks.len()],
             // Slurm binds no task that is alone on its node.
@@ -183,7 +177,7 @@ impl GpuBind {
 }
 
 /// Each task in turn takes `each` of the GPUs that are left, near ones first.
-fn nearest_own(gpus: &[Gpu], tasks: &[CpuSet], each: usize) -> Vec<Vec<GpuId>> {
+fn nearest_own(gpus: &[NodeGpu], tasks: &[CpuSet], each: usize) -> Vec<Vec<GpuId>> {
     let mut left = gpus.iter().collect_vec();
     let choose = |cpus: &CpuSet| {
         left.sort_by_key(|gpu| (!gpu.near.intersects(cpus), gpu.id));
@@ -193,7 +187,7 @@ fn nearest_own(gpus: &[Gpu], tasks: &[CpuSet], each: usize) -> Vec<Vec<GpuId>> {
 }
 
 /// Each task takes the nearest GPU that has fewer than `sharers`. When all are full, they go round.
-fn nearest_shared(gpus: &[Gpu], tasks: &[CpuSet], sharers: usize) -> Vec<Vec<GpuId>> {
+fn nearest_shared(gpus: &[NodeGpu], tasks: &[CpuSet], sharers: usize) -> Vec<Vec<GpuId>> {
     let mut users = vec![0; gpus.len()];
     let choose = |(task, cpus): (usize, &CpuSet)| {
         let distance = |&gpu: &usize| {

@@ -2,7 +2,8 @@
 
 use rankplan_model::units::Mebibytes;
 
-use super::error::OptionError;
+use super::error::Obstacle;
+use super::options::Opt;
 use super::settings::Settings;
 use super::values;
 
@@ -10,25 +11,25 @@ const MAIL_EVENTS: &str = "none all begin end fail requeue array_tasks invalid_d
     time_limit time_limit_50 time_limit_80 time_limit_90";
 
 /// An option, what it takes, and whether a value is that.
-type Rule = (&'static str, &'static str, fn(&str) -> bool);
+type Rule = (Opt, &'static str, fn(&str) -> bool);
 
 const RULES: [Rule; 8] = [
-    ("array", "indexes such as 1-10, 1,3,5 or 0-15:4%2", is_array),
-    ("dependency", "singleton, or a type and job numbers such as afterok:123", is_dependency),
-    ("kill-on-invalid-dep", "yes or no", |text| is_one_of("yes no", text)),
+    (Opt::Array, "indexes such as 1-10, 1,3,5 or 0-15:4%2", is_array),
+    (Opt::Dependency, "singleton, or a type and job numbers such as afterok:123", is_dependency),
+    (Opt::KillOnInvalidDep, "yes or no", |text| is_one_of("yes no", text)),
     // Slurm passes over unknown events, as long as one is known.
-    ("mail-type", "events such as BEGIN, END, FAIL or ALL", |text| {
+    (Opt::MailType, "events such as BEGIN, END, FAIL or ALL", |text| {
         text.split(',').any(|event| is_one_of(MAIL_EVENTS, event))
     }),
-    ("mem-bind", "local, none, prefer, rank, map_mem:LIST or mask_mem:LIST", is_memory_binding),
-    ("open-mode", "append or truncate", |text| text.starts_with(['a', 'A', 't', 'T'])),
-    ("tmp", values::SIZES, |text| text.parse::<Mebibytes>().is_ok()),
-    ("wait-all-nodes", "0 or 1", |text| is_one_of("0 1", text)),
+    (Opt::MemBind, "local, none, prefer, rank, map_mem:LIST or mask_mem:LIST", is_memory_binding),
+    (Opt::OpenMode, "append or truncate", |text| text.starts_with(['a', 'A', 't', 'T'])),
+    (Opt::Tmp, values::SIZES, |text| text.parse::<Mebibytes>().is_ok()),
+    (Opt::WaitAllNodes, "0 or 1", |text| is_one_of("0 1", text)),
 ];
 
-pub fn check(settings: &Settings) -> Result<(), OptionError> {
+pub fn check(settings: &Settings) -> Result<(), Obstacle> {
     RULES.into_iter().try_for_each(|(option, expected, is_valid)| {
-        settings.read(option, expected, |text| is_valid(text).then_some(())).map(drop)
+        settings.read_if_known(option, expected, |text| is_valid(text).then_some(())).map(drop)
     })
 }
 
@@ -47,7 +48,7 @@ fn is_array(text: &str) -> bool {
     text.split(',').filter(|item| !item.is_empty()).all(is_range)
 }
 
-/// Job numbers are not judged, since a script may learn them only as it runs.
+/// Job numbers are not judged, since only the controller knows them.
 fn is_dependency(text: &str) -> bool {
     let text = text.to_lowercase();
     text.is_empty()

@@ -28,30 +28,16 @@ impl Launcher for Srun {
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
         let Surroundings { cluster, nodes, is_command_line, .. } = surroundings;
-        crate::plain::with(call, |call| match job_of(surroundings) {
+        match job_of(surroundings) {
             None if !is_command_line || !nodes.granted.is_empty() => {
                 super::srun_in_unseen_job(call, &nodes.granted, cluster)
             }
             job => super::srun(call, job, cluster),
-        })
+        }
     }
 
     fn simulate_together(&self, calls: &[Call], surroundings: &Surroundings) -> Option<Finding> {
-        let lines: Vec<_> = calls
-            .iter()
-            .map(|call| {
-                crate::plain::with(call, |call| (call.words.to_vec(), call.environment.clone()))
-            })
-            .collect();
-        let calls: Vec<_> = lines
-            .iter()
-            .map(|(words, environment)| crate::plain::Call {
-                words,
-                environment,
-                read_file: &|_| None,
-            })
-            .collect();
-        super::srun_together(&calls, job_of(surroundings)?, &surroundings.cluster)
+        super::srun_together(calls, job_of(surroundings)?, &surroundings.cluster)
     }
 
     fn granted_cpus(&self, call: &Call, surroundings: &Surroundings) -> Option<CpuSet> {

@@ -5,11 +5,9 @@ use rankplan_model::topology::Topology;
 
 use super::cpu_bind;
 use super::error::StepError;
-use super::settings::Settings;
 use super::values::List;
 
-pub fn check(settings: &Settings, tasks: usize, topology: &Topology) -> Result<(), StepError> {
-    let Some(list) = settings.text("mem-bind").and_then(listed_nodes) else { return Ok(()) };
+pub fn check(list: &List<RankSet>, tasks: usize, topology: &Topology) -> Result<(), StepError> {
     let present: RankSet = topology.numa.iter().map(|numa| numa.os_index).collect();
     let mut named = list.by_task(tasks).flat_map(RankSet::iter);
     match named.find(|&index| !present.is_empty() && !present.contains(index)) {
@@ -18,7 +16,7 @@ pub fn check(settings: &Settings, tasks: usize, topology: &Topology) -> Result<(
     }
 }
 
-fn listed_nodes(text: &str) -> Option<List<RankSet>> {
+pub fn listed_nodes(text: &str) -> Option<List<RankSet>> {
     let (keyword, list) = text.split_once(':')?;
     match keyword.rsplit(',').next()? {
         "map_mem" => List::parse(list, |index| Some(RankSet::from_iter([index.parse().ok()?]))),

@@ -5,6 +5,8 @@ use rankplan_model::hostlist::Host;
 use rankplan_model::prose::count;
 use rankplan_model::units::TimeLimit;
 
+use super::options::Opt;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Misfit {
     #[error("there is no partition `{name}`; the site has {known}")]
@@ -22,7 +24,7 @@ pub enum Misfit {
     #[error("the partition has no GPUs of type `{0}`")]
     GpuType(String),
     #[error("the job wants {wanted} {what}, and a node has {available}")]
-    PerNode { what: &'static str, option: &'static [&'static str], wanted: usize, available: usize },
+    PerNode { what: &'static str, options: &'static [Opt], wanted: usize, available: usize },
     #[error("the job wants {wanted}M of memory on a node{}, which has {available}M", if *cpus > 0 { format!(" for {cpus} CPUs") } else { String::new() })]
     Memory { wanted: u64, cpus: usize, available: u64 },
     #[error("the job wants {} on a node, which holds {room}", count(wanted, "task"))]
@@ -64,31 +66,32 @@ pub enum Limit {
     PerNode,
 }
 
-pub const GPU_OPTIONS: &[&str] =
-    &["gpus-per-node", "gres", "gpus-per-socket", "gpus", "gpus-per-task"];
+pub const GPU_OPTIONS: &[Opt] =
+    &[Opt::GpusPerNode, Opt::Gres, Opt::GpusPerSocket, Opt::Gpus, Opt::GpusPerTask];
 
 impl Misfit {
-    pub fn culprits(&self) -> &'static [&'static str] {
+    pub fn culprits(&self) -> &'static [Opt] {
         match self {
-            Self::Partition { .. } => &["partition"],
-            Self::Host(_) | Self::Excluded(_) | Self::NamedNodes { .. } => &["nodelist"],
-            Self::Feature(_) => &["constraint"],
+            Self::Partition { .. } => &[Opt::Partition],
+            Self::Host(_) | Self::Excluded(_) | Self::NamedNodes { .. } => &[Opt::Nodelist],
+            Self::Feature(_) => &[Opt::Constraint],
             Self::NoGpus | Self::GpuType(_) => GPU_OPTIONS,
-            Self::PerNode { option, .. } => option,
+            Self::PerNode { options, .. } => options,
             Self::Memory { .. }
             | Self::TasksPerNode { room: Room { limit: Limit::Memory { .. }, .. }, .. } => {
-                &["mem", "mem-per-cpu", "mem-per-gpu"]
+                &[Opt::Mem, Opt::MemPerCpu, Opt::MemPerGpu]
             }
-            Self::TasksPerNode { .. } => &["ntasks-per-node", "cpus-per-task", "gpus-per-task"],
-            Self::Tasks { .. } | Self::Nodes { .. } => &["nodes", "ntasks", "gpus"],
-            Self::GpusOverNodes { .. } => &["gpus"],
-            Self::Time { .. } => &["time"],
+            Self::TasksPerNode { .. } => &[Opt::NtasksPerNode, Opt::CpusPerTask, Opt::GpusPerTask],
+            Self::Tasks { .. } | Self::Nodes { .. } => &[Opt::Nodes, Opt::Ntasks, Opt::Gpus],
+            Self::GpusOverNodes { .. } => &[Opt::Gpus],
+            Self::Time { .. } => &[Opt::Time],
         }
     }
 
     /// Options, and values for them that may make the job fit.
-    pub fn remedies(&self) -> Vec<(&'static str, String)> {
-        let all = |value: String| self.culprits().iter().map(|&key| (key, value.clone())).collect();
+    pub fn remedies(&self) -> Vec<(Opt, String)> {
+        let all =
+            |value: String| self.culprits().iter().map(|&option| (option, value.clone())).collect();
         match *self {
             Self::Partition { nearest: Some(ref name), .. } => all(name.clone()),
             Self::PerNode { available, .. } => all(available.to_string()),
@@ -96,20 +99,20 @@ impl Misfit {
                 all(format!("{}M", available / cpus.max(1) as u64))
             }
             Self::TasksPerNode { wanted, room } => {
-                let fewer = ("ntasks-per-node", room.tasks.to_string());
+                let fewer = (Opt::NtasksPerNode, room.tasks.to_string());
                 let mut remedies =
                     [fewer].into_iter().chain(room.smaller_tasks(wanted)).collect_vec();
                 // Less memory changes the job less than fewer tasks do.
-                remedies.sort_by_key(|&(key, _)| key != "mem-per-cpu");
+                remedies.sort_by_key(|&(option, _)| option != Opt::MemPerCpu);
                 remedies
             }
             Self::Tasks { tasks, needed, most, room } => {
-                let more = ("nodes", needed.to_string());
+                let more = (Opt::Nodes, needed.to_string());
                 [more].into_iter().chain(room.smaller_tasks(tasks.div_ceil(most))).collect()
             }
             Self::Nodes { available, room, .. } => {
-                let fewer = room.map(|room| ("ntasks", (room.tasks * available).to_string()));
-                [("nodes", available.to_string())].into_iter().chain(fewer).collect()
+                let fewer = room.map(|room| (Opt::Ntasks, (room.tasks * available).to_string()));
+                [(Opt::Nodes, available.to_string())].into_iter().chain(fewer).collect()
             }
             Self::Time { most, .. } => all(most.to_string()),
             _ => Vec::new(),
@@ -119,13 +122,13 @@ impl Misfit {
 
 impl Room {
     /// The option to lower, and its value, for a node to hold `tasks`.
-    fn smaller_tasks(self, tasks: usize) -> Option<(&'static str, String)> {
+    fn smaller_tasks(self, tasks: usize) -> Option<(Opt, String)> {
         match self.limit {
             Limit::Cpus { cores, threads, .. } => {
-                Some(("cpus-per-task", (cores * threads / tasks).to_string()))
+                Some((Opt::CpusPerTask, (cores * threads / tasks).to_string()))
             }
             Limit::Memory { cpus_each, memory, .. } => {
-                Some(("mem-per-cpu", format!("{}M", memory / (tasks * cpus_each) as u64)))
+                Some((Opt::MemPerCpu, format!("{}M", memory / (tasks * cpus_each) as u64)))
             }
             _ => None,
         }

@@ -1,13 +1,18 @@
 //! What sbatch and srun would do.
 //!
-//! Both read `settings` (from `directives`, `arguments` and variables) into a `request`. A job
-//! that passes `fit` gets an `allocation`. srun takes a `step` from it: a `layout` of tasks on
-//! nodes, and on each node some `cores`, a `binding` and `gpus`. `pitfalls` names what would run,
-//! but not as meant, and `mending` corrects what would not. `docs/check-slurm.md` lists the assumptions.
+//! Each tool's call (`sbatch_call`, `srun_call`) gathers `settings` from `directives`, `arguments`
+//! and variables, which a `reader` turns into a `request`. A job that passes `fit` gets an
+//! `allocation`. srun takes a `step` from it: a `layout` of tasks on nodes, and on each node some
+//! `cores`, a `binding` and `gpus`. `misread` and `pitfalls` name what would run, but not as meant;
+//! `sbatch_fixes` and `srun_fixes` explain what would not. `release` has all that differs between
+//! releases, and `docs/check-slurm.md` lists the assumptions.
 
 mod allocation;
 mod arguments;
+mod batch_job;
 mod binding;
+
+mod conflicts;
 mod cores;
 mod cpu_bind;
 mod directives;
@@ -17,26 +22,30 @@ mod fit;
 mod foreign;
 mod gpu_counts;
 mod gpus;
+mod guesses;
 mod hosts;
 mod incidental;
 pub(crate) mod launcher;
 mod layout;
 mod memory_binding;
-mod mending;
 mod misfit;
-mod node;
+mod misread;
+mod node_shape;
 mod options;
 mod partition;
 mod pitfalls;
-mod repair;
+mod reader;
+mod release;
 mod request;
-mod rivals;
 mod sbatch;
+mod sbatch_call;
+mod sbatch_fixes;
 pub(crate) mod scheduler;
 mod seating;
 mod settings;
-mod since;
 mod srun;
+mod srun_call;
+mod srun_fixes;
 mod step;
 #[cfg(test)]
 mod tests;
@@ -45,34 +54,8 @@ mod unseen_job;
 mod values;
 mod variables;
 
-use crate::surroundings::Cluster;
-use std::rc::Rc;
-
-use rankplan_model::finding::Finding;
-
-pub use sbatch::{sbatch_option_count, submit};
+pub use batch_job::BatchJob;
+pub use sbatch::{Submission, sbatch_option_count, submit};
 pub use srun::srun;
 pub use together::srun_together;
 pub use unseen_job::srun_in_unseen_job;
-
-use self::allocation::Allocation;
-use super::Nodes;
-use crate::plain::Environment;
-
-/// What becomes of a script that is given to sbatch.
-pub struct Submission {
-    /// The allocation, if it can be told. A job that would be refused or pend for its time limit
-    /// alone still has one, so that its launch lines can be checked too.
-    pub job: Option<BatchJob>,
-    /// With the lines of the script that they are about.
-    pub findings: Vec<Finding>,
-}
-
-/// An allocation, as the batch script finds it.
-#[derive(Clone, Debug)]
-pub struct BatchJob {
-    pub nodes: Nodes,
-    /// The variables that Slurm sets for the script.
-    pub environment: Environment,
-    allocation: Rc<Allocation>,
-}

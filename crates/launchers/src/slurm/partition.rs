@@ -8,11 +8,11 @@ use rankplan_model::hostlist::Host;
 use rankplan_model::job::Partition;
 use rankplan_model::prose::{closest, listed};
 
-use super::Cluster;
-use super::error::{Obstacle, OptionError};
-use super::misfit::Misfit;
-use super::options::Tool;
+use super::error::{Obstacle, OptionError, Reason};
+use super::misfit::{GPU_OPTIONS, Misfit};
+use super::options::{Opt, Tool};
 use super::request::Request;
+use crate::surroundings::Cluster;
 
 pub fn find_partition<'a>(
     name: Option<&str>,
@@ -38,38 +38,31 @@ pub fn check_wishes(
     findings: &mut Vec<Finding>,
 ) -> Result<(), Obstacle> {
     let settings = &request.settings;
-    let mut report = |finding: Finding, option| {
-        findings.push(Finding { line: settings.line(option), ..finding })
-    };
     if let Some(option) =
-        ["core-spec", "thread-spec"].into_iter().find(|option| settings.has(option))
+        [Opt::CoreSpec, Opt::ThreadSpec].into_iter().find(|&option| settings.has(option))
     {
+        let place = settings.place(option);
         if partition.is_none_or(|partition| partition.allow_core_spec) {
-            return Err(Obstacle::not_modelled(format!("--{option}")));
+            return Err(Obstacle::not_modelled(option.to_string()).at(place));
         }
-        let message =
-            format!("--{option} is ignored, as the site profile has no `allow-core-spec`");
-        report(Code::SilentlyChanged.note(message), option);
+        let message = format!("{option} is ignored, as the site profile has no `allow-core-spec`");
+        findings.push(Code::SilentlyChanged.note(message).at(place));
     }
     let Some(partition) = partition else { return Ok(()) };
 
-    if let Some(constraint) = settings.text("constraint") {
+    findings.extend(settings.unchecked(Opt::Constraint));
+    if let Some(constraint) = settings.if_known(Opt::Constraint) {
+        let mut doubt = |message| findings.push(settings.not_modelled(Opt::Constraint, message));
         match &partition.features {
             Some(features) if !constraint.contains(['|', '[', '(', '*']) => {
                 let mut wanted = constraint.split(['&', ',']).filter(|name| !name.is_empty());
                 if let Some(missing) = wanted.find(|name| !features.iter().any(|has| has == name)) {
-                    return Err(Misfit::Feature(missing.into()).into());
+                    let place = settings.place_in(Opt::Constraint, missing);
+                    return Err(Obstacle::from(Misfit::Feature(missing.into())).at(place));
                 }
             }
-            Some(_) => report(
-                Code::NotModelled.note("a --constraint with choices is not checked"),
-                "constraint",
-            ),
-            None => report(
-                Code::NotModelled
-                    .note("the site profile lists no `features` to check --constraint with"),
-                "constraint",
-            ),
+            Some(_) => doubt("a --constraint with choices is not checked"),
+            None => doubt("the site profile lists no `features` to check --constraint with"),
         }
     }
     for model in request.gpus.types.iter().unique() {
@@ -78,23 +71,34 @@ pub fn check_wishes(
                 return Err(Misfit::GpuType(model.clone()).into());
             }
             Some(_) => {}
-            None => report(
+            None => findings.push(
                 Code::NotModelled
-                    .note(format!("the site profile lists no `gpu-types` to check `{model}` with")),
-                "gres",
+                    .note(format!("the site profile lists no `gpu-types` to check `{model}` with"))
+                    .at(settings.place_of_any(GPU_OPTIONS)),
             ),
         }
+    }
+    if partition.memory.is_some() {
+        // These two also tell how many tasks a node holds.
+        settings.needed(Opt::MemPerCpu)?;
+        settings.needed(Opt::MemPerGpu)?;
+        findings.extend(settings.unchecked(Opt::Mem));
+    }
+    if partition.max_time.is_some() {
+        findings.extend(settings.unchecked(Opt::Time).or(settings.unchecked(Opt::TimeMin)));
     }
     if let (Some(wanted), Some(most)) = (request.least_time, partition.max_time)
         && wanted > most
     {
-        return Err(OptionError::Needs("time-min", "a time within the partition's limit").into());
+        return Err(OptionError::Needs(Opt::TimeMin, "a time within the partition's limit").into());
     }
     if let (Some(wanted), Some(most)) = (request.time, partition.max_time)
         && wanted > most
-        && request.least_time.is_none()
+        && !settings.has(Opt::TimeMin)
     {
-        report(Obstacle::Pends(Misfit::Time { wanted, most }).finding(Tool::Sbatch), "time");
+        findings.push(
+            settings.blame(Reason::Pends(Misfit::Time { wanted, most })).finding(Tool::Sbatch),
+        );
     }
     Ok(())
 }
@@ -103,17 +107,17 @@ pub fn check_wishes(
 pub fn candidates(
     request: &Request,
     partition: Option<&Partition>,
-) -> Result<Option<Vec<Host>>, Misfit> {
+) -> Result<Option<Vec<Host>>, Obstacle> {
     let excluded: HashSet<_> = request.excluded.iter().collect();
     if let Some(host) = request.hosts.iter().find(|host| excluded.contains(host)) {
-        return Err(Misfit::Excluded(host.clone()));
+        return Err(request.blame_host(host, Misfit::Excluded));
     }
     let Some(partition) = partition.filter(|partition| !partition.hosts.is_empty()) else {
         return Ok(None);
     };
     let known: HashSet<_> = partition.hosts.iter().collect();
     if let Some(host) = request.hosts.iter().find(|host| !known.contains(host)) {
-        return Err(Misfit::Host(host.clone()));
+        return Err(request.blame_host(host, Misfit::Host));
     }
     Ok(Some(
         partition.hosts.iter().unique().filter(|host| !excluded.contains(host)).cloned().collect(),

@@ -1,38 +1,47 @@
-//! What an srun line does that its author is unlikely to want, and how to mend it.
+//! What an srun line does that its author is unlikely to want, and how to fix it.
 
 use std::rc::Rc;
 
 use itertools::Itertools;
 use rankplan_model::cpuset::CpuSet;
-use rankplan_model::finding::{Code, Finding, Severity};
-use rankplan_model::quoting;
+use rankplan_model::finding::{Code, Finding, Safety, Severity};
+use rankplan_model::prose::listed;
 
 use super::cpu_bind::Explicit;
 use super::gpus::GpuBind;
-use super::options::Tool;
+use super::options::{Opt, Tool};
 use super::seating::Seating;
-use super::srun::{Context, Line};
+use super::srun_call::{Context, SrunCall};
 use super::step::Step;
-use super::{exports, since};
-use crate::plain::Call;
+use crate::Call;
 
 pub const OWN_ALLOCATION: &str =
     "run it inside `salloc --exclusive`; -N tells `rankplan check` of such a job";
 const WHOLE_NODES: &str = "add `#SBATCH --exclusive`, or `exclusive = true` to the site profile if the partition shares no nodes";
 
-pub fn of_step(line: &Line, step: &Step, call: &Call, context: Context) -> Vec<Finding> {
+/// The options that give each task its GPUs, strongest first.
+const BIND_GPUS: [Opt; 6] = [
+    Opt::AccelBind,
+    Opt::GpuBind,
+    Opt::TresBind,
+    Opt::NtasksPerGpu,
+    Opt::GpusPerTask,
+    Opt::TresPerTask,
+];
+
+pub fn of_step(srun: &SrunCall, step: &Step, call: &Call, context: Context) -> Vec<Finding> {
     let findings = [
-        wrapping_list(line, step),
-        hwloc_mask(line, step),
-        list_on_shared_nodes(line, step),
-        cpus_not_inherited(line, step, call, context),
-        ignored_tasks_per_node(line, step),
-        ignored_hint(line),
-        hidden_gpus(line, step),
-        missing_gpus(line, step),
-        exports::lost_variables(&line.request, call),
+        wrapping_list(srun, step),
+        hwloc_mask(srun, step),
+        list_on_shared_nodes(srun, step),
+        cpus_not_inherited(srun, step, call, context),
+        ignored_tasks_per_node(srun, step),
+        ignored_hint(srun),
+        hidden_gpus(srun, step),
+        missing_gpus(srun, step),
+        lost_variables(srun, call, context),
     ];
-    findings.into_iter().flatten().chain(unmodelled(line)).collect()
+    findings.into_iter().flatten().chain(unmodelled(srun)).chain(unchecked(srun)).collect()
 }
 
 impl Step {
@@ -41,23 +50,23 @@ impl Step {
     }
 
     fn most_tasks_on_a_node(&self) -> usize {
-        self.seatings.iter().map(|seating| seating.cpus.len()).max().unwrap_or(0)
+        self.seatings.iter().map(|seating| seating.tasks.len()).max().unwrap_or(0)
     }
 }
 
-fn wrapping_list(line: &Line, step: &Step) -> Option<Finding> {
-    let Some(Explicit::Cpus(list)) = &line.request.bind.explicit else { return None };
+fn wrapping_list(srun: &SrunCall, step: &Step) -> Option<Finding> {
+    let Some(Explicit::Cpus(list)) = &srun.request.bind.explicit else { return None };
     let (served, tasks) = (list.tasks_served(), step.most_tasks_on_a_node());
     (tasks > served).then(|| {
         Code::ListWraps
             .warning(format!("--cpu-bind has entries for {served} of a node's {tasks} tasks, and then starts over"))
-            .advice("give one entry for each task of the fullest node")
+            .advice("give one entry for each task of the fullest node").at(srun.request.settings.place(Opt::CpuBind))
     })
 }
 
 /// hwloc writes one mask as words of 32 bits with commas between them.
-fn hwloc_mask(line: &Line, step: &Step) -> Option<Finding> {
-    let (_, list) = line.request.settings.text("cpu-bind")?.split_once("mask_cpu:")?;
+fn hwloc_mask(srun: &SrunCall, step: &Step) -> Option<Finding> {
+    let (_, list) = srun.request.settings.if_known(Opt::CpuBind)?.split_once("mask_cpu:")?;
     let words = list.split(',').collect_vec();
     let is_blank = |word: &&str| ["", "0x0"].contains(word);
     let is_hwloc =
@@ -69,52 +78,54 @@ fn hwloc_mask(line: &Line, step: &Step) -> Option<Finding> {
                 "these masks look like hwloc's, but to srun every comma starts another task's mask",
             )
             .advice("write each mask as one number, as `hwloc-calc --taskset` does")
+            .at(srun.request.settings.place_in(Opt::CpuBind, list))
     })
 }
 
-fn list_on_shared_nodes(line: &Line, step: &Step) -> Option<Finding> {
-    let Some(Explicit::Cpus(_)) = line.request.bind.explicit else { return None };
-    let shared = step.nodes.iter().filter(|&&node| !line.job.is_whole(&line.job.shares[node]));
+fn list_on_shared_nodes(srun: &SrunCall, step: &Step) -> Option<Finding> {
+    let Some(Explicit::Cpus(_)) = srun.request.bind.explicit else { return None };
+    let shared = step.nodes.iter().filter(|&&node| !srun.job.is_whole(&srun.job.shares[node]));
     let finding = match shared.count() {
         0 => return None,
         1 => Code::PartialNode.warning("the --cpu-bind list holds only if the job happens to get these CPUs of its shared node"),
         nodes => Code::PartialNode.error(format!("one --cpu-bind list must hold on {nodes} shared nodes, each of which grants whichever CPUs are free")),
     };
-    Some(finding.advice(way_to_whole_nodes(line)))
+    Some(finding.advice(way_to_whole_nodes(srun)).at(srun.request.settings.place(Opt::CpuBind)))
 }
 
-pub fn way_to_whole_nodes(line: &Line) -> &'static str {
-    if line.job.request.tool == Tool::Srun { OWN_ALLOCATION } else { WHOLE_NODES }
+pub fn way_to_whole_nodes(srun: &SrunCall) -> &'static str {
+    if srun.job.request.tool == Tool::Srun { OWN_ALLOCATION } else { WHOLE_NODES }
 }
 
-fn cpus_not_inherited(line: &Line, step: &Step, call: &Call, context: Context) -> Option<Finding> {
-    let (request, job) = (&line.request, &line.job);
+fn cpus_not_inherited(
+    srun: &SrunCall,
+    step: &Step,
+    call: &Call,
+    context: Context,
+) -> Option<Finding> {
+    let (request, job) = (&srun.request, &srun.job);
     let each = job.request.cpus_per_task.filter(|&each| each > 1)?;
-    if since::reads_job_cpus(request.version)
+    if !request.release.ignores_job_cpus
         || request.cpus_per_task.is_some()
         || request.bind.explicit.is_some()
     {
         return None;
     }
-    let masks = || step.distinct_seatings().flat_map(|seating| &seating.cpus);
+    let masks = || step.distinct_seatings().flat_map(|seating| seating.masks());
     let fewest = masks().map(CpuSet::len).min()?;
     let overlaps = |seating: &Rc<Seating>| {
-        CpuSet::union_of(&seating.cpus).len() < seating.cpus.iter().map(CpuSet::len).sum::<usize>()
+        CpuSet::union_of(seating.masks()).len() < seating.masks().map(CpuSet::len).sum::<usize>()
     };
     if fewest >= each && !step.distinct_seatings().any(overlaps) {
         return None;
     }
-    let mut words = call.words.to_vec();
-    words.insert(1, format!("--cpus-per-task={each}"));
+    let words = call.changed(|words| words.insert(1, format!("--cpus-per-task={each}").into()));
     // A step that has no room for them was not meant to have them.
-    context
-        .attempt(&Call { words: &words, ..*call })
-        .filter(|mended| mended.order.len() == step.order.len())?;
+    context.attempt(call, &words).ok()?.filter(|fixed| fixed.tasks == step.tasks)?;
 
-    let threads = call
-        .environment
-        .get("OMP_NUM_THREADS")
-        .and_then(|text| text.split(',').next()?.parse::<u32>().ok());
+    let threads = call.environment.get("OMP_NUM_THREADS");
+    let threads =
+        threads.and_then(|text| text.known().ok()?.split(',').next()?.parse::<u32>().ok());
     let packages = &job.node.machine.topology.packages;
     let wanders =
         masks().any(|cpus| packages.iter().filter(|package| package.intersects(cpus)).count() > 1);
@@ -126,81 +137,123 @@ fn cpus_not_inherited(line: &Line, step: &Step, call: &Call, context: Context) -
     };
     let message = format!(
         "srun {} does not inherit the job's {each} CPUs per task, and {outcome}",
-        request.version
+        request.release.version
     );
     let severity = if is_harmful { Severity::Error } else { Severity::Warning };
-    Some(
-        Code::CpusNotInherited
-            .finding(severity, message)
-            .correction("repeat the count", quoting::join(words)),
-    )
+    Some(Code::CpusNotInherited.finding(severity, message).fix(
+        Safety::Safe,
+        format!("give srun --cpus-per-task={each} too"),
+        call.edits(&words),
+    ))
 }
 
-fn ignored_tasks_per_node(line: &Line, step: &Step) -> Option<Finding> {
-    let settings = &line.request.settings;
-    let asked: usize = settings.text("ntasks-per-node")?.parse().ok()?;
-    let (tasks, fullest) = (step.order.len(), step.most_tasks_on_a_node());
-    (settings.is_written("ntasks-per-node") && fullest > asked).then(|| {
-        let origin = settings.origin("ntasks");
+fn ignored_tasks_per_node(srun: &SrunCall, step: &Step) -> Option<Finding> {
+    let settings = &srun.request.settings;
+    let (asked, tasks, fullest) =
+        (srun.request.asked_per_node?, step.tasks, step.most_tasks_on_a_node());
+    (settings.is_written(Opt::NtasksPerNode) && fullest > asked).then(|| {
+        let origin = settings.get(Opt::Ntasks).map_or(Opt::Ntasks.to_string(), |own| own.name());
         let message = format!("--ntasks-per-node={asked} gives way to the {tasks} tasks of {origin}, and a node gets {fullest}");
-        Code::SilentlyChanged.warning(message).advice("give --ntasks a count that agrees with it")
+        Code::SilentlyChanged.warning(message).advice("give --ntasks a count that agrees with it").at(settings.place(Opt::NtasksPerNode))
     })
 }
 
-fn ignored_hint(line: &Line) -> Option<Finding> {
-    let request = &line.request;
-    let hint = request.settings.text("hint").filter(|_| request.settings.is_written("hint"))?;
-    let has_effect = hint == "nomultithread"
+fn ignored_hint(srun: &SrunCall) -> Option<Finding> {
+    let request = &srun.request;
+    let has_effect = request.settings.is_written(Opt::Hint)
+        && request.settings.is(Opt::Hint, "nomultithread")
         && request.threads_per_core.is_none()
-        && line.job.counted_threads > 1;
+        && srun.job.counted_threads > 1;
     (has_effect && request.bind.explicit.is_none()).then(|| {
         Code::SilentlyChanged
             .warning("--hint=nomultithread is ignored beside --cpu-bind, --ntasks-per-core or -B")
             .advice("use --threads-per-core=1 in its place")
+            .at(request.settings.place(Opt::Hint))
     })
 }
 
-fn hidden_gpus(line: &Line, step: &Step) -> Option<Finding> {
-    let bind = line.request.gpus.bind.as_ref()?;
+fn hidden_gpus(srun: &SrunCall, step: &Step) -> Option<Finding> {
+    let bind = srun.request.gpus.bind.as_ref()?;
     let is_per_task = matches!(bind, GpuBind::PerTask(_) | GpuBind::Single(_));
-    let differ = step.distinct_seatings().any(|seating| !seating.gpus.iter().all_equal());
+    let differ = step
+        .distinct_seatings()
+        .any(|seating| !seating.tasks.iter().map(|task| &task.gpus).all_equal());
     let would_differ =
-        line.job.node.gpus.is_none() && is_per_task && step.most_tasks_on_a_node() > 1;
+        srun.job.node.gpus.is_none() && is_per_task && step.most_tasks_on_a_node() > 1;
     let message = "under device cgroups, each task sees only its own GPUs, which breaks direct transfers between them";
     (differ || would_differ).then(|| {
         Code::GpuIsolation
             .finding(if is_per_task { Severity::Warning } else { Severity::Note }, message)
-            .advice("if tasks exchange GPU buffers, use --gpus-per-node with --gpu-bind=none, and choose the GPU in a wrapper")
+            .advice("if tasks exchange GPU buffers, use --gpus-per-node with --gpu-bind=none, and choose the GPU in a wrapper").at(srun.request.settings.place_of_any(&BIND_GPUS))
     })
 }
 
-fn missing_gpus(line: &Line, step: &Step) -> Option<Finding> {
-    let Some(GpuBind::Listed(list)) = &line.request.gpus.bind else { return None };
-    line.job.node.gpus.as_ref()?;
-    let granted = step.nodes.iter().map(|&node| line.job.shares[node].gpus).min()?;
+fn missing_gpus(srun: &SrunCall, step: &Step) -> Option<Finding> {
+    let Some(GpuBind::Listed(list)) = &srun.request.gpus.bind else { return None };
+    srun.job.node.gpus.as_ref()?;
+    let granted = step.nodes.iter().map(|&node| srun.job.shares[node].gpus).min()?;
     let highest =
         list.by_task(step.most_tasks_on_a_node()).filter_map(|indexes| indexes.last()).max()?;
     (highest as usize >= granted).then(|| {
         Code::SilentlyChanged.warning(format!(
             "--gpu-bind names GPU {highest} of a node on which the job has {granted}; a task left without one gets the first"
-        ))
+)).at(srun.request.settings.place_of_any(&BIND_GPUS))
     })
 }
 
-fn unmodelled(line: &Line) -> impl Iterator<Item = Finding> {
-    let request = &line.request;
+/// `#SBATCH --export=NONE` also reaches srun.
+fn lost_variables(srun: &SrunCall, call: &Call, context: Context) -> Option<Finding> {
+    let setting = srun.request.settings.get(Opt::Export).filter(|own| own.is_inherited())?;
+    let lost =
+        Some(srun.request.exports().lost(call.environment)).filter(|lost| !lost.is_empty())?;
+    let message = format!(
+        "srun inherits the job's --export={}, so the tasks do not get {}",
+        setting.value.as_ref()?,
+        listed(lost, 4)
+    );
+    let words = call.changed(|words| words.insert(1, "--export=ALL".into()));
+    context.attempt(call, &words).ok()?;
+    let summary = "pass the script's variables on with --export=ALL";
+    Some(Code::SilentlyChanged.warning(message).at(setting.place.clone()).fix(
+        Safety::Safe,
+        summary,
+        call.edits(&words),
+    ))
+}
+
+fn unmodelled(srun: &SrunCall) -> impl Iterator<Item = Finding> {
+    let (request, settings) = (&srun.request, &srun.request.settings);
+    let excludes = !request.excluded.is_empty() && settings.is_written(Opt::Exclude);
     let notes = [
-        (request.settings.has("multi-prog"), "the programs of --multi-prog are not read"),
-        (request.gpus.per_socket.is_some(), "which GPUs --gpus-per-socket chooses is not modelled"),
+        (settings.has(Opt::MultiProg), Opt::MultiProg, "the programs of --multi-prog are not read"),
         (
-            !request.excluded.is_empty()
-                && !line.job.has_real_hosts()
-                && request.settings.is_written("exclude"),
+            request.gpus.per_socket.is_some(),
+            Opt::GpusPerSocket,
+            "which GPUs --gpus-per-socket chooses is not modelled",
+        ),
+        (
+            excludes && !srun.job.has_real_hosts(),
+            Opt::Exclude,
             "--exclude is not applied to nodes whose names are unknown",
         ),
     ];
-    notes
+    let notes = notes.into_iter().filter(|(applies, ..)| *applies);
+    notes.map(|(_, option, message)| settings.not_modelled(option, message))
+}
+
+/// Unknown values that leave the plan as it is, but might have changed the verdict.
+fn unchecked(srun: &SrunCall) -> impl Iterator<Item = Finding> {
+    let (request, job) = (&srun.request, &srun.job);
+    let limits_memory = job.memory_in(&job.shares[0]).is_some();
+    let options = [
+        (Opt::Nodelist, true),
+        (Opt::MemBind, true),
+        (Opt::Export, request.exports().has_unknown_names()),
+        (Opt::Mem, limits_memory),
+        (Opt::MemPerCpu, limits_memory),
+    ];
+    options
         .into_iter()
-        .filter(|(applies, _)| *applies)
-        .map(|(_, message)| Code::NotModelled.note(message))
+        .filter(|&(_, matters)| matters)
+        .filter_map(|(option, _)| request.settings.unchecked(option))
 }

@@ -1,20 +1,19 @@
 //! What a job or a step asks for: the settings, read and reconciled.
 
+use rankplan_model::cpuset::RankSet;
 use rankplan_model::hostlist::Host;
-use rankplan_model::release::SlurmVersion;
+use rankplan_model::source::{Environment, Text};
 use rankplan_model::units::{Mebibytes, TimeLimit};
 
 use super::cpu_bind::{CpuBind, Grain};
 use super::error::{Obstacle, OptionError};
 use super::gpus::GpuRequest;
-use super::options::Tool;
-use super::rivals::{check_conflicts, cpus_per_task, settle_cpus_per_gpu, settle_threads};
+use super::options::{Opt, Tool};
+use super::release::Release;
 use super::settings::Settings;
-use super::values::{self, Distribution, Hint, NodeCount, OverNodes};
-use super::{incidental, since};
-use crate::plain::Environment;
+use super::values::{self, COUNT, Distribution, Hint, List, NodeCount, OverNodes};
+use super::{conflicts, incidental, memory_binding};
 
-pub const COUNT: &str = "a whole number above 0";
 /// What `--hint=multithread` leaves in SLURM_NTASKS_PER_CORE.
 pub const ANY_TASKS_PER_CORE: &str = "65535";
 
@@ -28,11 +27,13 @@ pub enum Memory {
 #[derive(Clone, Debug)]
 pub struct Request {
     pub tool: Tool,
-    pub version: SlurmVersion,
+    pub release: Release,
     pub settings: Settings,
     pub nodes: Option<NodeCount>,
     pub tasks: Option<usize>,
     pub tasks_per_node: Option<usize>,
+    /// The same before srun weighs it against the count of tasks.
+    pub asked_per_node: Option<usize>,
     pub tasks_per_socket: Option<usize>,
     pub tasks_per_core: Option<usize>,
     pub cpus_per_task: Option<usize>,
@@ -44,108 +45,106 @@ pub struct Request {
     pub overcommit: bool,
     pub distribution: Distribution,
     pub bind: CpuBind,
-    /// In mebibytes.
+    /// In mebibytes. This and the next three are nothing where their value is unknown.
     pub memory: Option<Memory>,
+    /// The NUMA nodes that `--mem-bind` lists.
+    pub memory_nodes: Option<List<RankSet>>,
     pub time: Option<TimeLimit>,
     /// `--time-min`, which the limit may be lowered to.
     pub least_time: Option<TimeLimit>,
     pub gpus: GpuRequest,
     /// In order and with repeats, which an arbitrary layout needs. Filled in by `hosts`.
     pub hosts: Vec<Host>,
+    /// The list or the file that names them.
+    pub host_list: Text,
     pub excluded: Vec<Host>,
+    /// The first of the job's nodes that a step may use.
+    pub first_node: Option<usize>,
 }
 
 impl Request {
     pub fn read(
         tool: Tool,
-        settings: &Settings,
+        mut settings: Settings,
         environment: &Environment,
-        version: SlurmVersion,
+        release: Release,
     ) -> Result<Self, Obstacle> {
-        let mut settings = settings.clone();
-        check_conflicts(&settings, tool, version)?;
+        conflicts::check(&settings, tool, release)?;
         incidental::check(&settings)?;
-        let replaces_count = settings.is_written("gpus") && settings.is_inherited("gpus-per-node");
-        if replaces_count && tool == Tool::Srun && version >= since::STRICTER {
-            settings.remove("gpus-per-node");
-        }
-        settle_cpus_per_gpu(&mut settings, version)?;
-        let bind =
-            settings.read("cpu-bind", CpuBind::FORMS, |text| CpuBind::parse(text, version))?;
+        conflicts::settle_gpus(&mut settings, tool, release)?;
+        let bind = settings
+            .read_parts(Opt::CpuBind, CpuBind::FORMS, |text| CpuBind::parse(text, release))?;
         let mut bind = bind.unwrap_or_default();
-        if settings.text("ntasks-per-core") == Some(ANY_TASKS_PER_CORE) {
-            let shapes_threads = settings
-                .text("extra-node-info")
-                .is_some_and(|shape| shape.matches(':').count() > 1);
-            if version >= since::STRICTER
-                && (settings.is_written("threads-per-core") || shapes_threads)
-            {
+        let levels =
+            settings.read(Opt::ExtraNodeInfo, "SOCKETS:CORES:THREADS", values::counts_by_level)?;
+        let levels = levels.unwrap_or_default();
+        if settings.is(Opt::NtasksPerCore, ANY_TASKS_PER_CORE) {
+            let counts_threads = settings.is_written(Opt::ThreadsPerCore) || levels.len() == 3;
+            if release.refuses_threads_beside_multithread && counts_threads {
                 return Err(OptionError::ThreadsAgainstHint.into());
             }
-            settings.remove("ntasks-per-core");
+            settings.remove(Opt::NtasksPerCore);
         }
-        let hint = settle_threads(&mut settings, &mut bind, version)?;
-        let lists_counts = settings.text("nodes").is_some_and(|text| text.contains([',', ':']));
-        if lists_counts && version >= since::LISTS_NODE_COUNTS {
-            return Err(Obstacle::not_modelled("a list of node counts"));
+        let hint = conflicts::settle_threads(&mut settings, &mut bind, release)?;
+        let lists_counts =
+            settings.needed(Opt::Nodes)?.is_some_and(|text| text.contains([',', ':']));
+        if lists_counts && release.lists_node_counts {
+            return Err(
+                Obstacle::not_modelled("a list of node counts").at(settings.place(Opt::Nodes))
+            );
         }
 
         let count = |option| settings.read(option, COUNT, values::per_node);
-        let shape =
-            settings.read("extra-node-info", "SOCKETS:CORES:THREADS", values::node_shape)?;
-        let [sockets, cores, threads] = shape.unwrap_or_default();
-        let plane_size = environment.get("SLURM_DIST_PLANESIZE").map(String::as_str);
-        let distribution = |text: &str| Distribution::parse(text, plane_size);
-        let sharing =
-            settings.read("exclusive", "user, mcs, topo or nothing", |text| {
-                match text.to_lowercase().as_str() {
-                    "" | "exclusive" => Some(true),
-                    "user" | "mcs" | "oversubscribe" => Some(false),
-                    "topo" if version >= since::STRICTER => Some(false),
-                    _ => None,
-                }
-            })?;
-        let time = |option| settings.read(option, values::TIMES, |text| text.parse().ok());
+        let level = |index: usize| levels.get(index).copied().flatten();
+        let time = |option| settings.read_if_known(option, values::TIMES, |text| text.parse().ok());
+        let tasks_per_node = count(Opt::NtasksPerNode)?;
         let mut request = Self {
             tool,
-            version,
-            nodes: settings.read("nodes", "a count, or a range such as 2-4", NodeCount::parse)?,
-            tasks: settings.read("ntasks", COUNT, values::per_job)?,
-            tasks_per_node: count("ntasks-per-node")?,
-            tasks_per_socket: count("ntasks-per-socket")?,
-            tasks_per_core: count("ntasks-per-core")?,
-            cpus_per_task: cpus_per_task(&settings)?,
-            min_cpus: count("mincpus")?,
-            sockets_per_node: count("sockets-per-node")?.or(sockets),
-            cores_per_socket: count("cores-per-socket")?.or(cores),
-            threads_per_core: count("threads-per-core")?.or(threads),
-            exclusive: sharing.unwrap_or(settings.has("exclusive")),
-            overcommit: settings.has("overcommit"),
-            distribution: settings
-                .read("distribution", Distribution::FORMS, distribution)?
-                .unwrap_or_default(),
+            release,
+            nodes: settings.read(
+                Opt::Nodes,
+                "a count, or a range such as 2-4",
+                NodeCount::parse,
+            )?,
+            tasks: settings.read(Opt::Ntasks, COUNT, values::per_job)?,
+            tasks_per_node,
+            asked_per_node: tasks_per_node,
+            tasks_per_socket: count(Opt::NtasksPerSocket)?,
+            tasks_per_core: count(Opt::NtasksPerCore)?,
+            cpus_per_task: conflicts::cpus_per_task(&settings)?,
+            min_cpus: count(Opt::Mincpus)?,
+            sockets_per_node: count(Opt::SocketsPerNode)?.or(level(0)),
+            cores_per_socket: count(Opt::CoresPerSocket)?.or(level(1)),
+            threads_per_core: count(Opt::ThreadsPerCore)?.or(level(2)),
+            exclusive: is_exclusive(&settings, release)?,
+            overcommit: settings.has(Opt::Overcommit),
+            distribution: distribution(&settings, environment)?,
             bind,
             memory: memory(&settings)?,
-            time: time("time")?,
-            least_time: time("time-min")?,
-            gpus: GpuRequest::read(&settings, version)?,
+            memory_nodes: settings.if_known(Opt::MemBind).and_then(memory_binding::listed_nodes),
+            time: time(Opt::Time)?,
+            least_time: time(Opt::TimeMin)?,
+            gpus: GpuRequest::read(&settings, release)?,
             hosts: Vec::new(),
+            host_list: Text::default(),
             excluded: Vec::new(),
+            first_node: settings.read(Opt::Relative, "a node's index", |text| text.parse().ok())?,
             settings,
         };
-        request.imply_binding(hint);
-        if version >= since::STRICTER
+        request.imply_binding(hint, levels.len());
+        if release.refuses_more_tasks_than_threads
             && request.threads_per_core.is_some_and(|most| request.tasks_per_core > Some(most))
         {
-            return Err(OptionError::Needs("ntasks-per-core", "as many threads per core").into());
+            return Err(OptionError::Needs(Opt::NtasksPerCore, "as many threads per core").into());
         }
         if request.time.is_some_and(|time| request.least_time > Some(time)) {
-            return Err(OptionError::Needs("time-min", "a --time that is no shorter").into());
+            return Err(OptionError::Needs(Opt::TimeMin, "a --time that is no shorter").into());
         }
         Ok(request)
     }
 
-    fn imply_binding(&mut self, hint: Option<Hint>) {
+    /// `levels` is how many `-B` names.
+    fn imply_binding(&mut self, hint: Option<Hint>, levels: usize) {
         if let Some(hint) = hint {
             self.threads_per_core = (hint != Hint::Multithread).then_some(1);
         }
@@ -154,14 +153,10 @@ impl Request {
             Hint::Multithread | Hint::Nomultithread => Grain::Threads,
         });
         let by_core = self.tasks_per_core.map(|tasks| match tasks {
-            2.. if self.version >= since::INHERITS_TASKS_PER_CORE => Grain::Threads,
+            2.. if self.release.shared_cores_bind_threads => Grain::Threads,
             _ => Grain::Cores,
         });
-        let by_shape = self.settings.text("extra-node-info").and_then(|shape| {
-            [Grain::Sockets, Grain::Cores, Grain::Threads]
-                .into_iter()
-                .nth(shape.matches(':').count())
-        });
+        let by_shape = [Grain::Sockets, Grain::Cores, Grain::Threads][..levels].last().copied();
         self.bind.grain = (self.bind.grain.or(by_hint).or(by_shape))
             .or(by_core)
             .or(self.tasks_per_socket.map(|_| Grain::Sockets));
@@ -180,6 +175,13 @@ impl Request {
         }
     }
 
+    /// Whether a step gets only the CPUs that it asks for, and not all the job's on its nodes.
+    pub fn is_exact(&self) -> bool {
+        self.settings.has(Opt::Exact)
+            || self.exclusive
+            || self.cpus_per_task.is_some() && !self.overcommit
+    }
+
     pub fn is_arbitrary(&self) -> bool {
         self.distribution.nodes == OverNodes::Arbitrary
     }
@@ -193,15 +195,41 @@ impl Request {
     }
 }
 
-fn memory(settings: &Settings) -> Result<Option<Memory>, OptionError> {
+fn is_exclusive(settings: &Settings, release: Release) -> Result<bool, Obstacle> {
+    let by_value =
+        settings.read(Opt::Exclusive, "user, mcs, topo or nothing", |text| {
+            match text.to_lowercase().as_str() {
+                "" | "exclusive" => Some(true),
+                "user" | "mcs" | "oversubscribe" => Some(false),
+                "topo" if release.exclusive_takes_topo => Some(false),
+                _ => None,
+            }
+        })?;
+    Ok(by_value.unwrap_or(settings.has(Opt::Exclusive)))
+}
+
+fn distribution(settings: &Settings, environment: &Environment) -> Result<Distribution, Obstacle> {
+    let size = environment.get("SLURM_DIST_PLANESIZE").filter(|_| {
+        settings
+            .if_known(Opt::Distribution)
+            .is_some_and(|text| text.to_lowercase().starts_with("plane") && !text.contains('='))
+    });
+    let size = size.map(Text::known).transpose()?;
+    let parse = |text: &str| Distribution::parse(text, size);
+    Ok(settings.read(Opt::Distribution, Distribution::FORMS, parse)?.unwrap_or_default())
+}
+
+fn memory(settings: &Settings) -> Result<Option<Memory>, Obstacle> {
     let kinds = [
-        ("mem", Memory::OnNode as fn(u64) -> Memory),
-        ("mem-per-cpu", Memory::PerCpu),
-        ("mem-per-gpu", Memory::PerGpu),
+        (Opt::Mem, Memory::OnNode as fn(u64) -> Memory),
+        (Opt::MemPerCpu, Memory::PerCpu),
+        (Opt::MemPerGpu, Memory::PerGpu),
     ];
-    let given = kinds.into_iter().filter(|(option, _)| settings.has(option));
-    let Some((option, kind)) = given.max_by_key(|(option, _)| settings.is_written(option)) else {
+    let given = kinds.into_iter().filter(|(option, _)| settings.has(*option));
+    let Some((option, kind)) = given.max_by_key(|(option, _)| settings.is_written(*option)) else {
         return Ok(None);
     };
-    settings.read(option, values::SIZES, |text| text.parse().ok().map(|Mebibytes(size)| kind(size)))
+    settings.read_if_known(option, values::SIZES, |text| {
+        text.parse().ok().map(|Mebibytes(size)| kind(size))
+    })
 }

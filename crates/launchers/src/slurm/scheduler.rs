@@ -31,8 +31,8 @@ impl Scheduler for Slurm {
     fn submitted_script(&self, words: &[Word]) -> Option<usize> {
         let (_, arguments) =
             words.split_first().filter(|(name, _)| name.base_name() == "sbatch")?;
-        let arguments: Vec<String> = arguments.iter().map(ToString::to_string).collect();
-        Some(1 + super::sbatch_option_count(&arguments))
+
+        Some(1 + super::sbatch_option_count(arguments))
     }
 
     fn explains_refusals(&self) -> bool {
@@ -43,20 +43,10 @@ impl Scheduler for Slurm {
         &self,
         Submission { script, options, environment, cluster, .. }: &Submission,
     ) -> Answer {
-        let options: Vec<String> = options.iter().map(ToString::to_string).collect();
-        let submitted = super::submit(
-            script.text(),
-            &options,
-            &crate::plain::environment(environment),
-            cluster,
-        );
+        let submitted = super::submit(script, options, environment, cluster);
         let grant = submitted.job.map(|job| Grant {
             nodes: job.nodes.clone(),
-            environment: job
-                .environment
-                .iter()
-                .map(|(name, value)| (name.clone(), value.as_str().into()))
-                .collect(),
+            environment: job.environment.clone(),
             withheld: OPTIONAL_VARIABLES,
             files: Vec::new(),
             record: Some(Rc::new(job)),

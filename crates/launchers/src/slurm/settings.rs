@@ -1,176 +1,280 @@
-//! The options in force, as text, and where each came from.
+//! The options that a tool is given, and where each came from.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
-use rankplan_model::release::SlurmVersion;
+use rankplan_model::finding::{Code, Finding};
+use rankplan_model::source::{Environment, Place, Text, Unknown};
 
 use super::arguments::Argument;
-use super::error::OptionError;
-use super::options::Tool;
-use super::since;
-use crate::plain::Environment;
+use super::error::{Obstacle, OptionError};
+use super::options::{Opt, Tool};
+use super::release::Release;
 
 #[derive(Clone, Debug)]
-pub enum Source {
-    /// A line of the script, counted from 1.
-    Directive(usize),
+pub enum Origin {
+    Directive,
     Variable(String),
-    /// These words of the command line.
+    /// These words of the command line, after the tool's name.
     Words(Range<usize>),
 }
 
 #[derive(Clone, Debug)]
 pub struct Setting {
-    pub value: Option<String>,
-    pub source: Source,
+    pub option: Opt,
+    pub value: Option<Text>,
+    pub origin: Origin,
+    /// Of the option with its value, or of the variable's value.
+    pub place: Place,
 }
 
-/// By an option's long name. The last one set wins.
+/// In the order in which the tool reads them. Of one option, the last is in force.
 #[derive(Clone, Debug, Default)]
-pub struct Settings(BTreeMap<&'static str, Setting>);
+pub struct Settings(Vec<Setting>);
 
 /// Both tools read these, in capitals, after `SBATCH_` or `SLURM_`.
-const FROM_VARIABLES: [&str; 19] = [
-    "constraint",
-    "core-spec",
-    "cpus-per-gpu",
-    "distribution",
-    "exclusive",
-    "gpu-bind",
-    "gpus",
-    "gpus-per-node",
-    "gpus-per-socket",
-    "gpus-per-task",
-    "gres",
-    "hint",
-    "mem-bind",
-    "mem-per-cpu",
-    "mem-per-gpu",
-    "overcommit",
-    "partition",
-    "thread-spec",
-    "threads-per-core",
+const FROM_VARIABLES: [Opt; 19] = [
+    Opt::Constraint,
+    Opt::CoreSpec,
+    Opt::CpusPerGpu,
+    Opt::Distribution,
+    Opt::Exclusive,
+    Opt::GpuBind,
+    Opt::Gpus,
+    Opt::GpusPerNode,
+    Opt::GpusPerSocket,
+    Opt::GpusPerTask,
+    Opt::Gres,
+    Opt::Hint,
+    Opt::MemBind,
+    Opt::MemPerCpu,
+    Opt::MemPerGpu,
+    Opt::Overcommit,
+    Opt::Partition,
+    Opt::ThreadSpec,
+    Opt::ThreadsPerCore,
 ];
 
 /// The variables that a tool reads, and the option that each stands for. Later ones win.
-fn variables(tool: Tool, version: SlurmVersion) -> Vec<(String, &'static str)> {
+fn variables(tool: Tool, release: Release) -> impl Iterator<Item = (String, Opt)> {
     let mut irregular = match tool {
         Tool::Sbatch => vec![
-            ("SLURM_HINT", "hint"),
-            ("SBATCH_ARRAY_INX", "array"),
-            ("SBATCH_IGNORE_PBS", "ignore-pbs"),
-            ("SBATCH_JOB_NAME", "job-name"),
-            ("SBATCH_MEM_PER_NODE", "mem"),
-            ("SBATCH_TIMELIMIT", "time"),
+            ("SLURM_HINT", Opt::Hint),
+            ("SBATCH_ARRAY_INX", Opt::Array),
+            ("SBATCH_IGNORE_PBS", Opt::IgnorePbs),
+            ("SBATCH_JOB_NAME", Opt::JobName),
+            ("SBATCH_MEM_PER_NODE", Opt::Mem),
+            ("SBATCH_TIMELIMIT", Opt::Time),
         ],
         Tool::Srun => vec![
-            ("SLURM_CPU_BIND", "cpu-bind"),
-            ("SLURM_EXACT", "exact"),
-            ("SLURM_EXPORT_ENV", "export"),
-            ("SLURM_JOB_NUM_NODES", "nodes"),
-            ("SLURM_MEM_PER_NODE", "mem"),
-            ("SLURM_NPROCS", "ntasks"),
-            ("SLURM_NTASKS", "ntasks"),
-            ("SLURM_NTASKS_PER_GPU", "ntasks-per-gpu"),
-            ("SLURM_NTASKS_PER_NODE", "ntasks-per-node"),
-            ("SLURM_TIMELIMIT", "time"),
-            ("SRUN_EXPORT_ENV", "export"),
+            ("SLURM_CPU_BIND", Opt::CpuBind),
+            ("SLURM_EXACT", Opt::Exact),
+            ("SLURM_EXPORT_ENV", Opt::Export),
+            ("SLURM_JOB_NUM_NODES", Opt::Nodes),
+            ("SLURM_MEM_PER_NODE", Opt::Mem),
+            ("SLURM_NPROCS", Opt::Ntasks),
+            ("SLURM_NTASKS", Opt::Ntasks),
+            ("SLURM_NTASKS_PER_GPU", Opt::NtasksPerGpu),
+            ("SLURM_NTASKS_PER_NODE", Opt::NtasksPerNode),
+            ("SLURM_TIMELIMIT", Opt::Time),
+            ("SRUN_EXPORT_ENV", Opt::Export),
+            (cpus_variable(release), Opt::CpusPerTask),
         ],
     };
-    if tool == Tool::Srun && version >= since::INHERITS_TASKS_PER_CORE {
-        irregular.push(("SLURM_NTASKS_PER_CORE", "ntasks-per-core"));
+    if tool == Tool::Srun && release.inherits_tasks_per_core {
+        irregular.push(("SLURM_NTASKS_PER_CORE", Opt::NtasksPerCore));
     }
-    match tool {
-        Tool::Srun if since::reads_job_cpus(version) => irregular.extend([
-            ("SLURM_CPUS_PER_TASK", "cpus-per-task"),
-            ("SLURM_TRES_BIND", "tres-bind"),
-            ("SLURM_TRES_PER_TASK", "tres-per-task"),
-        ]),
-        Tool::Srun => irregular.push(("SRUN_CPUS_PER_TASK", "cpus-per-task")),
-        Tool::Sbatch => {}
+    if tool == Tool::Srun && !release.ignores_job_cpus {
+        irregular.extend([
+            ("SLURM_TRES_BIND", Opt::TresBind),
+            ("SLURM_TRES_PER_TASK", Opt::TresPerTask),
+        ]);
     }
     let prefix = if tool == Tool::Sbatch { "SBATCH" } else { "SLURM" };
-    let regular = FROM_VARIABLES.map(|key| (variable_name(prefix, key), key));
-    irregular.into_iter().map(|(name, key)| (name.to_owned(), key)).chain(regular).collect()
+    let regular = FROM_VARIABLES.map(|option| (option.variable(prefix), option));
+    irregular.into_iter().map(|(name, option)| (name.to_owned(), option)).chain(regular)
 }
 
-pub fn variable_name(prefix: &str, key: &str) -> String {
-    format!("{prefix}_{}", key.to_uppercase().replace('-', "_"))
+/// Where srun looks for a count of CPUs per task.
+pub fn cpus_variable(release: Release) -> &'static str {
+    if release.ignores_job_cpus { "SRUN_CPUS_PER_TASK" } else { "SLURM_CPUS_PER_TASK" }
+}
+
+impl Setting {
+    pub fn is_inherited(&self) -> bool {
+        matches!(self.origin, Origin::Variable(_))
+    }
+
+    /// The option or the variable, as a message names it.
+    pub fn name(&self) -> String {
+        match &self.origin {
+            Origin::Variable(name) => name.clone(),
+            _ => self.option.to_string(),
+        }
+    }
+}
+
+impl From<Setting> for Settings {
+    fn from(setting: Setting) -> Self {
+        Self(vec![setting])
+    }
 }
 
 impl Settings {
-    pub fn set(&mut self, key: &'static str, value: Option<String>, source: Source) {
-        self.0.insert(key, Setting { value, source });
+    pub fn add(&mut self, setting: Setting) {
+        self.0.push(setting);
     }
 
-    pub fn add_variables(&mut self, tool: Tool, version: SlurmVersion, environment: &Environment) {
-        for (name, key) in variables(tool, version) {
+    pub fn add_variables(&mut self, tool: Tool, release: Release, environment: &Environment) {
+        for (name, option) in variables(tool, release) {
             if let Some(value) = environment.get(&name) {
-                self.set(key, Some(value.clone()), Source::Variable(name));
+                let (origin, place) = (Origin::Variable(name), value.place());
+                self.add(Setting { option, value: Some(value.clone()), origin, place });
             }
         }
     }
 
-    pub fn add_arguments(&mut self, arguments: Vec<Argument>) {
-        for Argument { key, value, words } in arguments {
-            self.set(key, value, Source::Words(words));
+    pub fn add_arguments(&mut self, arguments: Vec<Argument>, origin: fn(Range<usize>) -> Origin) {
+        for Argument { option, value, words, place } in arguments {
+            self.add(Setting { option, value, origin: origin(words), place });
         }
     }
 
-    pub fn remove(&mut self, key: &str) {
-        self.0.remove(key);
+    /// Points what srun inherits from its job's header at the srun `line`, which is where it
+    /// matters. The header stays the origin.
+    pub fn point_at_line(&mut self, of_job: &Environment, line: &Place) {
+        for setting in &mut self.0 {
+            if let Origin::Variable(name) = &setting.origin
+                && line.span.is_some()
+                && of_job.get(name).is_some_and(|value| value.place() == setting.place)
+                && let Some(in_header) = setting.place.span.take()
+            {
+                setting.place = Place { span: line.span.clone(), origin: Some(in_header) };
+            }
+        }
     }
 
-    pub fn has(&self, key: &str) -> bool {
-        self.0.contains_key(key)
+    pub fn remove(&mut self, option: Opt) {
+        self.0.retain(|setting| setting.option != option);
     }
 
-    pub fn text(&self, key: &str) -> Option<&str> {
-        self.0.get(key)?.value.as_deref()
+    /// With those that are overridden.
+    pub fn all(&self) -> impl DoubleEndedIterator<Item = &Setting> {
+        self.0.iter()
     }
 
-    pub fn source(&self, key: &str) -> Option<&Source> {
-        self.0.get(key).map(|setting| &setting.source)
+    pub fn get(&self, option: Opt) -> Option<&Setting> {
+        self.all().rfind(|setting| setting.option == option)
     }
 
-    pub fn is_inherited(&self, key: &str) -> bool {
-        matches!(self.source(key), Some(Source::Variable(_)))
+    pub fn has(&self, option: Opt) -> bool {
+        self.get(option).is_some()
+    }
+
+    pub fn is_inherited(&self, option: Opt) -> bool {
+        self.get(option).is_some_and(Setting::is_inherited)
     }
 
     /// Whether it stands in the script or on the command line.
-    pub fn is_written(&self, key: &str) -> bool {
-        self.has(key) && !self.is_inherited(key)
+    pub fn is_written(&self, option: Opt) -> bool {
+        self.has(option) && !self.is_inherited(option)
     }
 
-    pub fn line(&self, key: &str) -> Option<usize> {
-        match self.source(key)? {
-            &Source::Directive(line) => Some(line),
-            _ => None,
-        }
+    pub fn value(&self, option: Opt) -> Option<&Text> {
+        self.get(option)?.value.as_ref()
     }
 
-    /// The option or the variable that set it.
-    pub fn origin(&self, key: &str) -> String {
-        match self.source(key) {
-            Some(Source::Variable(name)) => name.clone(),
-            _ => format!("--{key}"),
-        }
+    pub fn is(&self, option: Opt, text: &str) -> bool {
+        self.value(option).is_some_and(|value| *value == text)
     }
 
-    /// The value as `parse` reads it. `expected` completes "which takes ...".
+    /// A value that the model cannot do without.
+    pub fn needed(&self, option: Opt) -> Result<Option<&str>, Unknown> {
+        self.value(option).map(Text::known).transpose()
+    }
+
+    /// A value that the model can do without. Nothing if it is unknown.
+    pub fn if_known(&self, option: Opt) -> Option<&str> {
+        self.needed(option).ok()?
+    }
+
+    /// The note to give where a check is left out because the value is unknown.
+    pub fn unchecked(&self, option: Opt) -> Option<Finding> {
+        let unknown = self.needed(option).err()?;
+        let message = format!("{unknown}, so {option} is not checked");
+        Some(Finding { message, ..unknown.into() })
+    }
+
+    /// A needed value, as `parse` reads it. `expected` completes "which takes ...".
     pub fn read<T>(
         &self,
-        option: &'static str,
+        option: Opt,
         expected: &'static str,
         parse: impl FnOnce(&str) -> Option<T>,
-    ) -> Result<Option<T>, OptionError> {
-        let Some(value) = self.text(option) else { return Ok(None) };
-        parse(value).map(Some).ok_or_else(|| OptionError::Invalid {
-            option,
-            origin: self.origin(option),
-            value: value.chars().take(200).collect(),
-            expected,
+    ) -> Result<Option<T>, Obstacle> {
+        self.read_parts(option, expected, |text| parse(text).ok_or(text))
+    }
+
+    /// The same for a value that the model can do without.
+    pub fn read_if_known<T>(
+        &self,
+        option: Opt,
+        expected: &'static str,
+        parse: impl FnOnce(&str) -> Option<T>,
+    ) -> Result<Option<T>, Obstacle> {
+        self.if_known(option).map_or(Ok(None), |_| self.read(option, expected, parse))
+    }
+
+    /// A needed value, where `parse` tells which part of it is wrong.
+    pub fn read_parts<'a, T>(
+        &'a self,
+        option: Opt,
+        expected: &'static str,
+        parse: impl FnOnce(&'a str) -> Result<T, &'a str>,
+    ) -> Result<Option<T>, Obstacle> {
+        let Some(setting @ Setting { value: Some(value), .. }) = self.get(option) else {
+            return Ok(None);
+        };
+        parse(value.known()?).map(Some).map_err(|part| {
+            let place = value.place_of(part).or(setting.place.clone());
+            let (origin, value, part) = (setting.name(), value.clone(), part.to_owned());
+            Obstacle::from(OptionError::Invalid { option, origin, value, part, expected }).at(place)
         })
+    }
+
+    pub fn place(&self, option: Opt) -> Place {
+        self.get(option).map(|setting| setting.place.clone()).into()
+    }
+
+    /// The place of `part`, which is borrowed from the option's value.
+    pub fn place_in(&self, option: Opt, part: &str) -> Place {
+        match self.get(option) {
+            // The value's own span would lose the srun line that `point_at_line` gave it.
+            Some(setting) if setting.is_inherited() && setting.place.origin.is_some() => {
+                setting.place.clone()
+            }
+            _ => self.value(option).map(|value| value.place_of(part)).into(),
+        }
+    }
+
+    /// The place of the first of these that is written, or else of the first that is inherited.
+    pub fn place_of_any(&self, options: &[Opt]) -> Place {
+        let given = options.iter().filter_map(|&option| self.get(option));
+        let placed = given.filter(|setting| setting.place.span.is_some());
+        placed
+            .min_by_key(|setting| setting.is_inherited())
+            .map(|setting| setting.place.clone())
+            .into()
+    }
+
+    /// Points an obstacle that has no place yet at the option that is to blame.
+    pub fn blame(&self, obstacle: impl Into<Obstacle>) -> Obstacle {
+        let obstacle = obstacle.into();
+        let place = self.place_of_any(&obstacle.reason.culprits());
+        obstacle.at(place)
+    }
+
+    /// A note that something about `option` is not modelled.
+    pub fn not_modelled(&self, option: Opt, message: impl Into<String>) -> Finding {
+        Code::NotModelled.note(message).at(self.place(option))
     }
 }

@@ -5,39 +5,25 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use itertools::Itertools;
-use rankplan_model::hostlist::Host;
+use rankplan_model::plan::RankOrder;
 
 use super::allocation::{Allocation, Share, too_large};
 use super::error::{Obstacle, OptionError, StepError};
-use super::gpus::GpuRequest;
+use super::layout::TaskLayout;
+use super::options::Opt;
 use super::request::Request;
-use super::seating::Seating;
+use super::seating::{Seating, SizedStep};
 use super::values::OverNodes;
-use super::{layout, since};
 use crate::Launched;
 
 pub struct Step {
     /// Indexes into the job's hosts.
     pub nodes: Vec<usize>,
-    /// For each task, an index into `nodes`.
-    pub order: Vec<usize>,
+    pub tasks: usize,
+    /// Which of `nodes` each task is on.
+    pub order: RankOrder,
     /// One for each of `nodes`. Equal ones are one value.
     pub seatings: Vec<Rc<Seating>>,
-}
-
-pub struct Planner<'a> {
-    pub request: &'a Request,
-    pub job: &'a Allocation,
-    tasks: usize,
-    /// The threads of a core that the step counts as CPUs.
-    pub threads: usize,
-    /// The CPUs that the controller sets aside for a task. It knows of none under --overcommit,
-    /// or when the tasks fit the job only if they were split between nodes.
-    pub reserved_each: Option<usize>,
-    /// Every thread of the job's cores.
-    pub job_cpus: usize,
-    /// The step's own, else the job's.
-    gpus: &'a GpuRequest,
 }
 
 impl Step {
@@ -55,12 +41,12 @@ impl Step {
             && !request.gpus.is_wanted()
         {
             return Err(
-                OptionError::Needs("ntasks-per-gpu", "to divide the number of tasks").into()
+                OptionError::Needs(Opt::NtasksPerGpu, "to divide the number of tasks").into()
             );
         }
         let whole_tasks: usize = job.cpu_counts().map(|cpus| cpus / request.cpus_each()).sum();
         let has_own_gpus = request.gpus.is_wanted() || request.gpus.declined;
-        let planner = Planner {
+        let sized = SizedStep {
             request,
             job,
             tasks,
@@ -74,7 +60,7 @@ impl Step {
                 .sum(),
             gpus: if has_own_gpus { &request.gpus } else { &job.request.gpus },
         };
-        planner.plan()
+        sized.lay_out()
     }
 }
 
@@ -87,7 +73,7 @@ fn task_count(request: &Request, job: &Allocation) -> usize {
         .unwrap_or_else(|| job.shares.iter().take(nodes).map(|share| share.gpus).sum());
     let by_gpus = request.gpus.tasks_each.map(|each| each.saturating_mul(gpus));
     let by_cpus = request.cpus_per_task.map(|each| {
-        if request.version < since::STRICTER {
+        if !request.release.fills_only_step_nodes {
             return job.cpu_counts().map(|cpus| cpus / each).sum();
         }
         let threads = request.threads_per_core.unwrap_or(job.counted_threads);
@@ -100,24 +86,22 @@ fn task_count(request: &Request, job: &Allocation) -> usize {
     request.tasks.unwrap_or(implied.unwrap_or(0).max(nodes)).max(least)
 }
 
-impl Planner<'_> {
-    fn plan(&self) -> Result<Step, Obstacle> {
-        let named = self.locate(&self.request.hosts)?;
-        let (nodes, order) = if self.request.is_arbitrary() {
+impl SizedStep<'_> {
+    fn lay_out(&self) -> Result<Step, Obstacle> {
+        let named = self.locate_hosts()?;
+        let (nodes, TaskLayout { counts: tasks, order }) = if self.request.is_arbitrary() {
             let nodes = named.iter().copied().unique().collect_vec();
             let positions: HashMap<_, _> = nodes.iter().copied().zip(0..).collect();
-            (nodes, named.iter().map(|node| positions[node]).collect())
+            let order = named.iter().map(|node| positions[node]).collect_vec();
+            (nodes, TaskLayout::listed(&order, positions.len()))
         } else {
             let nodes = self.choose_nodes(&named)?;
             let room = nodes.iter().map(|&node| self.room(&self.job.shares[node])).collect_vec();
-            (nodes, layout::nodes_of_tasks(self.request.distribution, &room, self.tasks))
+            (nodes, TaskLayout::distributed(self.request.distribution, &room, self.tasks))
         };
         let shares = nodes.iter().map(|&node| &self.job.shares[node]).collect_vec();
-        self.check_cpus(&shares)?;
-        let mut tasks = vec![0; nodes.len()];
-        order.iter().for_each(|&node| tasks[node] += 1);
-
         let gpus = self.gpu_counts(&shares, &tasks)?;
+        self.check_cpus(&shares)?;
         let mut known = HashMap::new();
         let mut seatings = Vec::new();
         for ((share, tasks), gpus) in shares.into_iter().zip(tasks).zip(gpus) {
@@ -129,11 +113,12 @@ impl Planner<'_> {
             known.insert(key, seating.clone());
             seatings.push(seating);
         }
-        Ok(Step { nodes, order, seatings })
+        Ok(Step { nodes, tasks: self.tasks, order, seatings })
     }
 
     /// Where the job's names are stand-ins, any other name is taken for one more of its nodes.
-    fn locate(&self, hosts: &[Host]) -> Result<Vec<usize>, StepError> {
+    fn locate_hosts(&self) -> Result<Vec<usize>, Obstacle> {
+        let hosts = &self.request.hosts;
         let mut index: HashMap<_, _> = self.job.hosts.iter().zip(0..).collect();
         let taken: HashSet<usize> =
             hosts.iter().filter_map(|host| index.get(host).copied()).collect();
@@ -141,15 +126,11 @@ impl Planner<'_> {
             .filter(|node| self.job.hosts[*node].is_stand_in() && !taken.contains(node));
         let locate = |host| {
             let node = index.get(host).copied().or_else(|| unnamed.next());
-            let node = node.ok_or_else(|| StepError::ForeignHost(Host::clone(host)))?;
+            let node = node.ok_or_else(|| self.request.blame_host(host, StepError::ForeignHost))?;
             index.insert(host, node);
             Ok(node)
         };
         hosts.iter().map(locate).collect()
-    }
-
-    pub fn cpus_wanted(&self) -> usize {
-        if self.request.overcommit { 0 } else { self.tasks * self.request.cpus_each() }
     }
 
     fn cpus_in(&self, share: &Share) -> usize {
@@ -158,10 +139,8 @@ impl Planner<'_> {
 
     fn choose_nodes(&self, named: &[usize]) -> Result<Vec<usize>, Obstacle> {
         let (request, job) = (self.request, self.job);
-        let skipped =
-            request.settings.read("relative", "a node's index", |text| text.parse().ok())?;
         let excluded: HashSet<_> = request.excluded.iter().collect();
-        let open = (skipped.unwrap_or(0)..job.hosts.len())
+        let open = (request.first_node.unwrap_or(0)..job.hosts.len())
             .filter(|&node| !excluded.contains(&job.hosts[node]))
             .collect_vec();
         let least = request.nodes.map_or(1, |nodes| nodes.least);
@@ -223,7 +202,10 @@ impl Planner<'_> {
             return Ok(vec![0; shares.len()]);
         }
         let nodes = self.request.nodes.map_or(1, |nodes| nodes.least).min(shares.len());
-        if let Some(gpus) = self.request.gpus.total.filter(|gpus| (1..nodes).contains(gpus)) {
+        let has_any = present.iter().any(|&gpus| gpus > 0);
+        if let Some(gpus) =
+            self.request.gpus.total.filter(|gpus| has_any && (1..nodes).contains(gpus))
+        {
             return Err(StepError::GpusOverNodes { gpus, nodes });
         }
         if self.gpus.per_socket.is_some() {
@@ -236,14 +218,5 @@ impl Planner<'_> {
             Some((wanted, available)) => Err(StepError::Gpus { wanted, available }),
             None => Ok(counts),
         }
-    }
-}
-
-impl Request {
-    /// Whether a step gets only the CPUs that it asks for, and not all the job's on its nodes.
-    pub fn is_exact(&self) -> bool {
-        self.settings.has("exact")
-            || self.exclusive
-            || self.cpus_per_task.is_some() && !self.overcommit
     }
 }

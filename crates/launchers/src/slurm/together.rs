@@ -1,16 +1,17 @@
 //! Steps that a script starts at the same time. One waits while others hold what it needs.
 
 use itertools::{Itertools, izip};
-use rankplan_model::finding::{Code, Finding};
-use rankplan_model::quoting;
+use rankplan_model::finding::{Code, Finding, Safety};
+use rankplan_model::source::Word;
 
 use super::allocation::{Allocation, Share};
+use super::batch_job::BatchJob;
+use super::options::Opt;
 use super::request::{Memory, Request};
 use super::seating::Seating;
-use super::srun::Context;
-use super::step::Step;
-use super::{BatchJob, Cluster};
-use crate::plain::Call;
+use super::srun_call::Context;
+use crate::Call;
+use crate::surroundings::Cluster;
 
 /// Hardware threads, mebibytes and GPUs of one node.
 type Resources = [u64; 3];
@@ -25,7 +26,7 @@ struct Claim {
     nodes: Option<Vec<usize>>,
 }
 
-/// The finding is about the first of the calls.
+/// The finding is about the first of the calls, and its fix edits them all.
 pub fn srun_together(calls: &[Call], job: &BatchJob, cluster: &Cluster) -> Option<Finding> {
     let (context, job) = (Context { job: Some(job), cluster }, &*job.allocation);
     let claims = claims(calls, context, &[])?;
@@ -54,11 +55,17 @@ pub fn srun_together(calls: &[Call], job: &BatchJob, cluster: &Cluster) -> Optio
         cpus.then(|| "--exact".to_owned()),
         memory.then(|| format!("--mem-per-cpu={}M", (all_memory / all_cpus).max(1))),
     ];
-    let options = options.into_iter().flatten().collect_vec();
-    let mended = self::claims(calls, context, &options);
-    if mended.is_some_and(|claims| started(&claims, job, |claim| &claim.held) > running) {
-        let line = quoting::join(with_options(&calls[0], &options));
-        finding = finding.correction("let each take only its part", line);
+    let options = options.into_iter().flatten().map(Word::from).collect_vec();
+    let fixed = self::claims(calls, context, &options);
+    if fixed.is_some_and(|claims| started(&claims, job, |claim| &claim.held) > running) {
+        let edits = calls.iter().flat_map(|call| call.edits(&with_options(call, &options)));
+        // The turns of a loop are calls of one line.
+        let edits = edits.unique_by(|edit| (edit.span.source().name.clone(), edit.span.range()));
+        // A step that is given a part of the memory may need more.
+        let safety = if memory { Safety::Unsafe } else { Safety::Safe };
+        let summary =
+            format!("let each step take only its part, with {}", options.iter().join(" "));
+        finding = finding.fix(safety, summary, edits.collect());
     }
     if gpus {
         finding = finding.advice("give each srun its own count of GPUs, or --gres=none");
@@ -66,18 +73,22 @@ pub fn srun_together(calls: &[Call], job: &BatchJob, cluster: &Cluster) -> Optio
     Some(finding.advice("or let them share everything with --overlap"))
 }
 
-fn with_options(call: &Call, options: &[String]) -> Vec<String> {
+fn with_options(call: &Call, options: &[Word]) -> Vec<Word> {
     [&call.words[..1], options, &call.words[1..]].concat()
 }
 
-/// Nothing unless every call makes a step.
-fn claims(calls: &[Call], context: Context, options: &[String]) -> Option<Vec<Claim>> {
+/// Nothing unless every call makes a step, whose nodes and memory are known.
+fn claims(calls: &[Call], context: Context, options: &[Word]) -> Option<Vec<Claim>> {
     let claim = |call: &Call| {
-        let line = context.read(&Call { words: &with_options(call, options), ..*call }).ok()??;
-        let (request, step) = (&line.request, Step::plan(&line.request, &line.job).ok()?);
+        let srun = context.read(&Call { words: &with_options(call, options), ..*call }).ok()??;
+        let (request, step) = (&srun.request, srun.step().ok()?);
+        [Opt::Nodelist, Opt::Mem, Opt::MemPerCpu]
+            .iter()
+            .try_for_each(|&option| request.settings.needed(option).map(drop))
+            .ok()?;
         let (held, needed) =
-            step.seatings.iter().map(|seating| demands(request, seating, &line.job)).unzip();
-        let is_pinned = !request.hosts.is_empty() || request.settings.has("relative");
+            step.seatings.iter().map(|seating| demands(request, seating, &srun.job)).unzip();
+        let is_pinned = !request.hosts.is_empty() || request.settings.has(Opt::Relative);
         Some(Claim { held, needed, nodes: is_pinned.then_some(step.nodes) })
     };
     calls.iter().map(claim).collect()
@@ -86,19 +97,20 @@ fn claims(calls: &[Call], context: Context, options: &[String]) -> Option<Vec<Cl
 /// What is held, and what is needed.
 fn demands(request: &Request, seating: &Seating, job: &Allocation) -> (Resources, Resources) {
     let settings = &request.settings;
-    if settings.has("overlap") {
+    if settings.has(Opt::Overlap) {
         return Default::default();
     }
     let cpus = seating.held_cpus as u64;
-    let for_tasks = seating.cpus.len() * request.cpus_each();
+    let for_tasks = seating.tasks.len() * request.cpus_each();
     let for_tasks = for_tasks.next_multiple_of(job.node.threads_per_core) as u64;
     let is_per_node = matches!(request.memory, Some(Memory::OnNode(_)));
-    let counts_memory = settings.is_written("mem") || settings.is_written("mem-per-cpu");
+    let counts_memory = settings.is_written(Opt::Mem) || settings.is_written(Opt::MemPerCpu);
     let memory = request.memory_for(seating.held_cpus).filter(|_| is_per_node || counts_memory);
     let memory = memory.unwrap_or(0);
     let gpus = seating.held_gpus as u64;
-    let counts_gpus = ["gres", "gpus", "gpus-per-node"].iter().any(|key| settings.is_written(key))
-        || request.gpus.per_task.is_some();
+    let counts_gpus =
+        [Opt::Gres, Opt::Gpus, Opt::GpusPerNode].iter().any(|&option| settings.is_written(option))
+            || request.gpus.per_task.is_some();
     let needed = [
         if request.is_exact() { cpus } else { for_tasks.min(cpus) },
         if counts_memory { memory } else { 0 },

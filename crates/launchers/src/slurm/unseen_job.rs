@@ -4,15 +4,20 @@ use itertools::Itertools;
 use rankplan_model::finding::Code;
 use rankplan_model::hostlist::{self, Host};
 use rankplan_model::prose::count;
+use rankplan_model::source::{Environment, Source, Word};
 
 use super::allocation::Allocation;
-use super::srun::Context;
-use super::{BatchJob, Cluster, Submission, since, srun, submit};
-use crate::plain::{Call, Environment};
-use crate::{GrantedNode, Launched};
+use super::batch_job::BatchJob;
+use super::options::Opt;
+use super::release::Release;
+use super::sbatch::{Submission, submit};
+use super::srun::srun;
+use super::srun_call::Context;
+use crate::surroundings::Cluster;
+use crate::{Call, GrantedNode, Launched};
 
 /// Options that mean nothing to a step, and so show that srun asks for its own allocation.
-const OF_A_JOB: [&str; 4] = ["account", "partition", "qos", "reservation"];
+const OF_A_JOB: [Opt; 4] = [Opt::Account, Opt::Partition, Opt::Qos, Opt::Reservation];
 
 /// The job has whole nodes: those `stated`, or else as many as the line needs.
 pub fn srun_in_unseen_job(call: &Call, stated: &[GrantedNode], cluster: &Cluster) -> Launched {
@@ -36,16 +41,16 @@ pub fn srun_in_unseen_job(call: &Call, stated: &[GrantedNode], cluster: &Cluster
     let environment = &inherited(&job, call.environment);
     srun(&Call { environment, ..*call }, Some(&job), cluster)
         .with(assumption)
-        .with(since::doubt(cluster.version))
+        .with(Release::of(cluster.version).doubt())
 }
 
 /// Nothing if the line is no step, or fails wherever it runs.
 fn hosts_needed(call: &Call, cluster: &Cluster) -> Option<Vec<Host>> {
     let (request, _) = Context { job: None, cluster }.request(call).ok()??;
-    if OF_A_JOB.iter().any(|option| request.settings.has(option)) {
+    if OF_A_JOB.iter().any(|&option| request.settings.has(option)) {
         return None;
     }
-    Some(Allocation::grant(request, cluster).ok()?.hosts)
+    Some(Allocation::grant(&request, cluster).ok()?.hosts)
 }
 
 fn whole_nodes(hosts: &[Host], cluster: &Cluster) -> Submission {
@@ -53,7 +58,8 @@ fn whole_nodes(hosts: &[Host], cluster: &Cluster) -> Submission {
     let mut options = vec!["--exclusive".to_owned(), format!("--nodes={}", hosts.len())];
     options
         .extend((!named.is_empty()).then(|| format!("--nodelist={}", hostlist::compress(&named))));
-    submit("#!/bin/sh\n", &options, &Environment::new(), cluster)
+    let options = options.into_iter().map(Word::from).collect_vec();
+    submit(&Source::new(None, "#!/bin/sh\n"), &options, &Environment::new(), cluster)
 }
 
 fn inherited(job: &BatchJob, own: &Environment) -> Environment {

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+pub const COUNT: &str = "a whole number above 0";
 pub const SIZES: &str = "a whole number of MiB, or one with K, M, G or T";
 pub const TIMES: &str = "MINUTES, M:S, H:M:S, D-H, D-H:M or D-H:M:S";
 
@@ -117,15 +118,17 @@ pub enum Hint {
     Nomultithread,
 }
 
-/// `-B sockets[:cores[:threads]]`, where `*` leaves one open.
-pub fn node_shape(text: &str) -> Option<[Option<usize>; 3]> {
-    let mut shape = [None; 3];
-    for (index, part) in text.split(':').enumerate() {
-        let least = part.split('-').next()?;
-        *shape.get_mut(index)? =
-            if ["*", ""].contains(&least) { None } else { Some(per_node(least)?) };
-    }
-    Some(shape)
+impl Hint {
+    pub const FORMS: &str = "nomultithread, multithread, compute_bound or memory_bound";
+}
+
+/// `-B sockets[:cores[:threads]]`: a count for each level that it names, or nothing for `*`.
+pub fn counts_by_level(text: &str) -> Option<Vec<Option<usize>>> {
+    let count = |part: &str| match part.split('-').next()? {
+        "*" | "" => Some(None),
+        least => per_node(least).map(Some),
+    };
+    text.split(':').map(count).collect::<Option<Vec<_>>>().filter(|levels| levels.len() <= 3)
 }
 
 /// A number of GPUs, and the models that it names.

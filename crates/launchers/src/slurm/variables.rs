@@ -2,29 +2,29 @@
 
 use itertools::Itertools;
 use rankplan_model::hostlist;
+use rankplan_model::source::{Environment, Text};
 
 use super::allocation::Allocation;
+use super::layout;
+use super::options::Opt;
 use super::request::{ANY_TASKS_PER_CORE, Memory};
-use super::settings::variable_name;
 use super::values::OverNodes;
-use super::{layout, since};
-use crate::plain::Environment;
 
 /// Options that reach the script as they were written, in capitals after `SLURM_`.
-const PASSED_ON: [&str; 13] = [
-    "cpus-per-gpu",
-    "gpu-bind",
-    "gpus",
-    "gpus-per-node",
-    "gpus-per-socket",
-    "gpus-per-task",
-    "job-name",
-    "mem-bind",
-    "ntasks-per-core",
-    "ntasks-per-gpu",
-    "ntasks-per-node",
-    "ntasks-per-socket",
-    "tres-bind",
+const PASSED_ON: [Opt; 13] = [
+    Opt::CpusPerGpu,
+    Opt::GpuBind,
+    Opt::Gpus,
+    Opt::GpusPerNode,
+    Opt::GpusPerSocket,
+    Opt::GpusPerTask,
+    Opt::JobName,
+    Opt::MemBind,
+    Opt::NtasksPerCore,
+    Opt::NtasksPerGpu,
+    Opt::NtasksPerNode,
+    Opt::NtasksPerSocket,
+    Opt::TresBind,
 ];
 
 impl Allocation {
@@ -38,7 +38,7 @@ impl Allocation {
         let room = self.cpu_counts().map(|cpus| (cpus / request.cpus_each()).max(1)).collect_vec();
         match (request.tasks, request.tasks_per_node) {
             (Some(tasks), None) => layout::counts(&room, 1, tasks),
-            (Some(tasks), Some(most)) if request.version >= since::TASKS_PER_NODE_IS_A_CEILING => {
+            (Some(tasks), Some(most)) if request.release.tasks_per_node_is_a_ceiling => {
                 layout::counts(&room.iter().map(|&room| room.min(most)).collect_vec(), 1, tasks)
             }
             (_, Some(each)) => vec![each; room.len()],
@@ -48,60 +48,74 @@ impl Allocation {
 
     pub fn variables(&self) -> Environment {
         let (request, settings) = (&self.request, &self.request.settings);
-        let mut variables = Environment::new();
-        let mut set = |names: &[&str], value: Option<String>| {
+        let given = |option| settings.value(option).cloned();
+        let passed_on = |option: Opt| Some((option.variable("SLURM"), given(option)?));
+        let mut variables: Environment = PASSED_ON.into_iter().filter_map(passed_on).collect();
+        let mut set = |names: &[&str], value: Option<Text>| {
             for name in names {
-                variables.extend(value.clone().map(|value| (variable_name("SLURM", name), value)));
+                variables.extend(value.clone().map(|value| (format!("SLURM_{name}"), value)));
             }
         };
-        let number = |count: Option<usize>| count.map(|count| count.to_string());
-        let text = |option| settings.text(option).map(str::to_owned);
+        let number = |count: Option<usize>| count.map(|count| Text::from(count.to_string()));
+        // A value that reads as it was written keeps its place.
+        let from = |option, value: Option<Text>| {
+            given(option).filter(|own| Some(own) == value.as_ref()).or(value)
+        };
 
-        PASSED_ON.iter().for_each(|option| set(&[option], text(option)));
-        set(&["job-id", "jobid"], number(Some(1)));
-        set(&["procid", "localid", "nodeid"], number(Some(0)));
-        set(&["job-partition"], self.partition.clone());
-        set(&["job-account"], text("account"));
-        set(&["job-nodelist", "nodelist"], Some(hostlist::compress(&self.hosts)));
-        set(&["job-num-nodes", "nnodes"], number(Some(self.hosts.len())));
-        set(&["ntasks", "nprocs"], number(self.task_count()));
-        set(&["tasks-per-node"], Some(run_lengths(self.announced_tasks())));
-        set(&["job-cpus-per-node"], Some(run_lengths(self.cpu_counts())));
-        set(&["cpus-on-node"], number(self.cpu_counts().next()));
-        set(&["cpus-per-task"], number(request.cpus_per_task));
-        set(&["threads-per-core"], number(request.threads_per_core));
-        set(&["hint"], text("hint").filter(|_| !settings.has("threads-per-core")));
-        if settings.text("hint") == Some("multithread")
+        set(&["JOB_ID", "JOBID"], number(Some(1)));
+        set(&["PROCID", "LOCALID", "NODEID"], number(Some(0)));
+        set(&["JOB_PARTITION"], from(Opt::Partition, self.partition.clone().map(Text::from)));
+        set(&["JOB_ACCOUNT"], given(Opt::Account));
+        set(&["JOB_NODELIST", "NODELIST"], Some(hostlist::compress(&self.hosts).into()));
+        set(&["JOB_NUM_NODES", "NNODES"], from(Opt::Nodes, number(Some(self.hosts.len()))));
+        set(&["NTASKS", "NPROCS"], from(Opt::Ntasks, number(self.task_count())));
+        set(&["TASKS_PER_NODE"], Some(run_lengths(self.announced_tasks()).into()));
+        set(&["JOB_CPUS_PER_NODE"], Some(run_lengths(self.cpu_counts()).into()));
+        set(&["CPUS_ON_NODE"], number(self.cpu_counts().next()));
+        set(&["CPUS_PER_TASK"], from(Opt::CpusPerTask, number(request.cpus_per_task)));
+        set(&["THREADS_PER_CORE"], from(Opt::ThreadsPerCore, number(request.threads_per_core)));
+        set(&["HINT"], given(Opt::Hint).filter(|_| !settings.has(Opt::ThreadsPerCore)));
+        if settings.is(Opt::Hint, "multithread")
             && request.threads_per_core.or(request.tasks_per_core).is_none()
         {
-            set(&["ntasks-per-core"], Some(ANY_TASKS_PER_CORE.into()));
+            set(&["NTASKS_PER_CORE"], Some(ANY_TASKS_PER_CORE.into()));
         }
-        set(&["overcommit"], number(request.overcommit.then_some(1)));
-        set(&["export-env"], text("export").filter(|names| !names.eq_ignore_ascii_case("all")));
+        set(&["OVERCOMMIT"], number(request.overcommit.then_some(1)));
+        let exports_all =
+            settings.if_known(Opt::Export).is_some_and(|list| list.eq_ignore_ascii_case("all"));
+        set(&["EXPORT_ENV"], given(Opt::Export).filter(|_| !exports_all));
 
         let gpus = self.shares.first().map(|share| share.gpus).filter(|&gpus| gpus > 0);
-        set(&["gpus-on-node"], number(gpus.or(request.gpus.per_node)));
-        if request.version >= since::INHERITS_CPUS {
+        set(&["GPUS_ON_NODE"], number(gpus.or(request.gpus.per_node)));
+        if request.release.sets_tres_per_task {
             let cpus = request.cpus_per_task.map(|count| format!("cpu={count}"));
             let gpus = request.gpus.per_task.map(|count| format!("gres/gpu={count}"));
-            set(&["tres-per-task"], cpus.into_iter().chain(gpus).reduce(|a, b| format!("{a},{b}")));
+            let both = cpus.into_iter().chain(gpus).reduce(|a, b| format!("{a},{b}"));
+            set(&["TRES_PER_TASK"], both.map(Text::from));
         }
         match request.distribution.nodes {
             OverNodes::Plane(size) => {
-                set(&["distribution"], Some("plane".into()));
-                set(&["dist-planesize"], number(Some(size)));
+                set(&["DISTRIBUTION"], Some("plane".into()));
+                set(&["DIST_PLANESIZE"], number(Some(size)));
             }
-            _ => set(&["distribution"], text("distribution")),
+            _ => set(&["DISTRIBUTION"], given(Opt::Distribution)),
         }
+        let size = |size: u64| Some(size.to_string().into());
         match request.memory {
-            Some(Memory::OnNode(size)) => set(&["mem-per-node"], Some(size.to_string())),
-            Some(Memory::PerCpu(size)) => set(&["mem-per-cpu"], Some(size.to_string())),
-            Some(Memory::PerGpu(size)) => set(&["mem-per-gpu"], Some(size.to_string())),
-            None => {}
+            Some(Memory::OnNode(each)) => set(&["MEM_PER_NODE"], size(each)),
+            Some(Memory::PerCpu(each)) => set(&["MEM_PER_CPU"], size(each)),
+            Some(Memory::PerGpu(each)) => set(&["MEM_PER_GPU"], size(each)),
+
+            None => {
+                set(&["MEM_PER_NODE"], given(Opt::Mem).filter(|size| !size.is_known()));
+                set(&["MEM_PER_CPU"], given(Opt::MemPerCpu).filter(|size| !size.is_known()));
+                set(&["MEM_PER_GPU"], given(Opt::MemPerGpu).filter(|size| !size.is_known()));
+            }
         }
-        if let Some(indexes) = settings.text("array") {
-            set(&["array-job-id"], number(Some(1)));
-            set(&["array-task-id"], indexes.split(['-', ',', '%']).next().map(str::to_owned));
+        if let Some(indexes) = settings.value(Opt::Array) {
+            let end = indexes.known_start().find(['-', ',', '%']).unwrap_or(indexes.len());
+            set(&["ARRAY_JOB_ID"], number(Some(1)));
+            set(&["ARRAY_TASK_ID"], Some(indexes.slice(0..end)));
         }
         variables
     }

@@ -5,18 +5,19 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use rankplan_testing::{machine, seeded};
 
-use super::{Bench, NEW, OLD, SMALL};
+use super::{Bench, NEW, OLD, SMALL, srun_with};
 use crate::slurm::options::{self, Takes, Tool};
+use crate::slurm::release::Release;
 
 const VALUES: &str = "0 1 1 1 2 2 3 4 8 17 65535 2147483647 18446744073709551615 -1 1-3 2-1 1k 9T é \
     * n1 n[1-3] n1*0 gpu:2 gpu:4294967295 cpu=2 plane=1 plane=2147483647 arbitrary block,Pack \
     cyclic:fcyclic cores sockets ldoms rank_ldom map_cpu:1*2147483647 mask_ldom:f single:1 \
-    per_task:9 map_gpu:4000000000 closest nomultithread 1:1:1";
+    per_task:9 map_gpu:4000000000 closest nomultithread 1:1:1 $X gpu:$X é,$X";
 
 /// Options that place tasks come far more often than the others.
 fn line(tool: Tool) -> impl Strategy<Value = String> {
     let marks = ["task", "node", "cpu", "gpu", "core", "mem", "distr", "over", "excl", "hint"];
-    let specs = options::of(tool, NEW).into_iter().flat_map(|spec| {
+    let specs = options::of(tool, Release::of(NEW)).into_iter().flat_map(|spec| {
         let weight = if marks.iter().any(|mark| spec.name.contains(mark)) { 10 } else { 1 };
         std::iter::repeat_n(spec, weight)
     });
@@ -42,7 +43,7 @@ proptest! {
             true => Bench::small(version),
             false => Bench::without_site(version, machine(SMALL)),
         };
-        let launched = bench.run_after(header.as_deref(), &options, |_| {});
+        let (launched, _) = bench.launch(header.as_deref(), &srun_with(&options), |_| {});
         let only_prints = ["--help", "--usage", "--version"].iter().any(|word| options.contains(word));
         prop_assert!(launched.plan.is_some() || !launched.findings.is_empty() || only_prints);
     }

@@ -1,13 +1,13 @@
 //! How sbatch reads a script, and whether the job fits.
 
+use rankplan_model::source::{Environment, Span, Word};
 use rankplan_testing::machine;
 
-use super::{Bench, NEW, OLD, SMALL, correction, verdicts};
-use crate::plain::Environment;
-use crate::slurm::{Submission, sbatch_option_count, submit};
+use super::{Bench, NEW, OLD, SMALL, first_fix, script_with, verdicts};
+use crate::slurm::{Submission, sbatch_option_count};
 
 fn variable<'a>(submission: &'a Submission, name: &str) -> Option<&'a str> {
-    submission.job.as_ref().unwrap().environment.get(name).map(String::as_str)
+    submission.job.as_ref().unwrap().environment.get(name).map(|value| value.known().unwrap())
 }
 
 fn errors(submission: &Submission) -> Vec<&str> {
@@ -26,9 +26,9 @@ fn every_spelling_of_an_option_counts_and_the_last_wins() {
 #[test]
 fn the_command_line_beats_variables_and_those_beat_the_script() {
     let environment = Environment::from([("SBATCH_JOB_NAME".into(), "variable".into())]);
-    let name = |options: &[String]| {
+    let name = |options: &[Word]| {
         let script = "#!/bin/sh\n#SBATCH -J script\n";
-        let job = Bench::small(NEW).on_cluster(|at| submit(script, options, &environment, at));
+        let (job, _) = Bench::small(NEW).sbatch(script, options, &environment);
         variable(&job, "SLURM_JOB_NAME").unwrap().to_owned()
     };
     assert_eq!(name(&[]), "variable");
@@ -39,21 +39,21 @@ fn the_command_line_beats_variables_and_those_beat_the_script() {
 #[test]
 fn a_skipped_directive_is_named_with_its_line_and_has_no_effect() {
     let cases = [
-        ("set -e\n#SBATCH -n4", 3, None),
-        ("  #SBATCH -n4", 2, Some("#SBATCH -n4")),
-        ("#sbatch -n4", 2, Some("#SBATCH -n4")),
-        ("#SBTACH -n4", 2, Some("#SBATCH -n4")),
-        ("# SBATCH -n4", 2, Some("#SBATCH -n4")),
+        ("set -e\n#SBATCH -n4", 3, false),
+        ("  #SBATCH -n4", 2, true),
+        ("#sbatch -n4", 2, true),
+        ("#SBTACH -n4", 2, true),
+        ("# SBATCH -n4", 2, true),
     ];
-    for (lines, line, corrected) in cases {
+    for (lines, line, is_fixed) in cases {
         let job = Bench::small(NEW).submit_script(&format!("#!/bin/bash\n{lines}\n"));
         let finding = job.findings.last().unwrap();
         assert_eq!(
-            (finding.code.name(), finding.line),
+            (finding.code.name(), finding.place.span.as_ref().map(Span::line)),
             ("ignored-directive", Some(line)),
             "{lines}"
         );
-        assert_eq!(correction(&job.findings), corrected);
+        assert_eq!(first_fix(&job.findings), is_fixed.then(|| script_with("-n4")));
         assert_eq!(variable(&job, "SLURM_NTASKS"), None);
     }
 }
@@ -62,49 +62,6 @@ fn a_skipped_directive_is_named_with_its_line_and_has_no_effect() {
 fn a_directive_turned_off_or_written_for_another_job_is_left_alone() {
     let script = "#!/bin/bash\n#SBATCH --exclusive\n##SBATCH -n4\nsbatch <<END\n#SBATCH -n2\nEND\n";
     assert_eq!(Bench::small(NEW).submit_script(script).findings, []);
-}
-
-#[test]
-fn a_file_in_the_wrong_encoding_is_refused_at_its_line() {
-    let cases = [
-        ("\u{feff}#!/bin/bash\n#SBATCH -n2\n", 1, "byte-order mark"),
-        ("\n#!/bin/bash\n", 1, "first line"),
-        ("#!/bin/bash\ntrue\r\n", 2, "CRLF"),
-    ];
-    for (script, line, reason) in cases {
-        let job = Bench::small(OLD).submit_script(script);
-        assert_eq!(verdicts(&job.findings), ["error job-refused"]);
-        assert_eq!(job.findings[0].line, Some(line));
-        assert!(job.findings[0].message.contains(reason), "{}", job.findings[0].message);
-    }
-}
-
-#[test]
-fn a_faulty_directive_gets_a_correction_that_is_accepted() {
-    let cases = [
-        ("–ntasks=4", "--ntasks=4"),
-        ("--ntasks = 4", "--ntasks=4"),
-        ("--exclusive user", "--exclusive=user"),
-        ("--ntasks-per-nod3=4", "--ntasks-per-node=4"),
-        ("-n=4", "--ntasks=4"),
-        ("--mem=1.5G", "--mem=1536M"),
-        ("-t 0.5h", "--time=30"),
-        ("-J 'a b", "-J 'a b'"),
-        ("-N1 -n17", "--nodes=2 -n17"),
-        ("--mem=16G", "--mem=16000M"),
-        ("--gres=gpu:5", "--gres=gpu:4"),
-    ];
-    let bench = Bench::small(NEW);
-    for (faulty, mended) in cases {
-        let job = bench.submit(faulty);
-        assert_eq!(
-            (errors(&job), job.findings[0].line),
-            (vec!["job-refused"], Some(2)),
-            "{faulty}"
-        );
-        assert_eq!(correction(&job.findings), Some(&*format!("#SBATCH {mended}")));
-        assert!(errors(&bench.submit(mended)).is_empty(), "{mended}");
-    }
 }
 
 #[test]
@@ -121,6 +78,8 @@ fn a_refusal_gives_the_actual_reason() {
         ("-n2 --gpus=4 --gpus-per-task=1", "--gpus to be its total"),
         ("--gres=gpus:1", "gpu:COUNT"),
         ("--mem=1G --mem-per-cpu=1G", "exclude each other"),
+        ("--gres=gpu:5 --mem=16G", "16384M of memory"),
+        ("--gres=gpu:5 --mem=16G -c17", "17 CPUs for one task"),
         ("--array=1-$N", "--array"),
         ("--mail-type=FINISH", "--mail-type"),
     ];
@@ -137,13 +96,13 @@ fn a_job_above_the_time_limit_pends_and_is_still_followed() {
     let job = Bench::small(NEW).submit("--exclusive -t 2:00:00");
     assert_eq!(verdicts(&job.findings), ["error job-pends"]);
     assert!(job.job.is_some());
-    let mended = correction(&job.findings).unwrap().strip_prefix("#SBATCH ").unwrap();
-    assert_eq!(Bench::small(NEW).submit(mended).findings, []);
+    assert_eq!(Bench::small(NEW).submit_script(&first_fix(&job.findings).unwrap()).findings, []);
 }
 
 #[test]
 fn the_releases_differ_in_what_they_refuse() {
-    let cases: [(_, &[_], &[_]); 4] = [
+    let cases: [(_, &[_], &[_]); 5] = [
+        ("-N1 -n49", &["job-pends"], &["job-refused"]),
         ("-N4", &["job-pends"], &["job-refused"]),
         ("-N1 -w n[1-2]", &["job-refused"], &[]),
         ("-J a\\ b", &["job-refused"], &[]),
@@ -207,25 +166,10 @@ fn a_site_profile_says_what_its_partition_offers() {
 }
 
 #[test]
-fn a_misfit_is_corrected_on_the_line_of_the_option_to_change() {
-    let cases = [
-        ("--ntasks-per-node=8 -c2\n#SBATCH --mem-per-cpu=2G", 3, "--mem-per-cpu=1000M"),
-        ("-n100", 2, "--ntasks=48"),
-        ("-N1\n#SBATCH -c17", 3, "--cpus-per-task=16"),
-        ("-p mian", 2, "--partition=main"),
-    ];
-    for (header, line, mended) in cases {
-        let findings = Bench::small(NEW).submit(header).findings;
-        assert_eq!(correction(&findings), Some(&*format!("#SBATCH {mended}")), "{header}");
-        assert_eq!(findings[0].line, Some(line), "{header}");
-    }
-}
-
-#[test]
 fn a_long_option_with_one_hyphen_is_pointed_out() {
     let findings = Bench::small(NEW).submit("--exclusive -output=log -n2").findings;
     assert_eq!(verdicts(&findings), ["warning silently-changed"]);
-    assert_eq!(correction(&findings), Some("#SBATCH --exclusive --output=log -n2"));
+    assert_eq!(first_fix(&findings), Some(script_with("--exclusive --output=log -n2")));
 }
 
 #[test]

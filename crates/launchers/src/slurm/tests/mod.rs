@@ -1,9 +1,12 @@
 mod any_input;
+mod blame;
 mod generated;
 mod jobs;
 mod real_tools;
-mod shared_data;
+mod reasons;
+mod recorded;
 mod steps;
+mod unknowns;
 
 use std::rc::Rc;
 
@@ -12,12 +15,17 @@ use rankplan_model::finding::Finding;
 use rankplan_model::job::Site;
 use rankplan_model::plan::{Binding, Machine, Plan};
 use rankplan_model::release::SlurmVersion;
+use rankplan_model::source::{Environment, Source, Word};
 use rankplan_model::system::MemorySystem;
 use rankplan_model::topology::Topology;
+use rankplan_testing::commands::{command, file, fixed};
 
-use super::{Cluster, Submission, srun, submit};
-use crate::Launched;
-use crate::plain::{Call, Environment};
+use super::error::Obstacle;
+use super::sbatch_call::SbatchCall;
+use super::srun_call::Context;
+use super::{Submission, srun, submit};
+use crate::surroundings::Cluster;
+use crate::{Call, Launched};
 
 const OLD: SlurmVersion = SlurmVersion(22, 5);
 const NEW: SlurmVersion = SlurmVersion(24, 11);
@@ -66,40 +74,72 @@ impl Bench {
     }
 
     fn submit_script(&self, script: &str) -> Submission {
-        self.on_cluster(|cluster| submit(script, &[], &Environment::new(), cluster))
+        self.sbatch(script, &[], &Environment::new()).0
+    }
+
+    /// What becomes of the script, and the obstacle behind any refusal.
+    fn sbatch(
+        &self,
+        script: &str,
+        options: &[Word],
+        environment: &Environment,
+    ) -> (Submission, Option<Obstacle>) {
+        let script = &Source::new(None, script);
+        self.on_cluster(|cluster| {
+            let obstacle = SbatchCall { script, options, environment, cluster }.allocate().err();
+            (submit(script, options, environment, cluster), obstacle)
+        })
     }
 
     fn submit(&self, header: &str) -> Submission {
-        self.submit_script(&format!("#!/bin/bash\n#SBATCH {header}\n"))
+        self.submit_script(&script_with(header))
     }
 
-    /// srun with these options, in a job with this header, after the script has changed its variables.
-    fn run_after(
+    /// What an srun line does, and the obstacle behind any refusal. It runs in a job with this
+    /// header, after the script has changed its variables.
+    fn launch(
         &self,
         header: Option<&str>,
-        options: &str,
+        line: &str,
         change: impl FnOnce(&mut Environment),
-    ) -> Launched {
-        let job = match header.map(|header| self.submit(header)) {
-            Some(Submission { job: None, findings }) => return Launched::default().with(findings),
-            submission => submission.and_then(|submission| submission.job),
+    ) -> (Launched, Option<Obstacle>) {
+        let job = match header
+            .map(|header| self.sbatch(&script_with(header), &[], &Environment::new()))
+        {
+            Some((Submission { job: None, findings }, obstacle)) => {
+                return (Launched::default().with(findings), obstacle);
+            }
+            submitted => submitted.and_then(|(submission, _)| submission.job),
         };
+        let (own, words) = command(line);
         let mut environment = job.as_ref().map(|job| job.environment.clone()).unwrap_or_default();
         environment
             .extend(self.host_file.iter().map(|_| ("SLURM_HOSTFILE".into(), "hosts".into())));
+        environment.extend(own);
         change(&mut environment);
-        let words = format!("srun {options} app").split_whitespace().map(Into::into).collect_vec();
-        let call = Call {
-            words: &words,
-            environment: &environment,
-            read_file: &|_| self.host_file.clone(),
-        };
-        self.on_cluster(|cluster| srun(&call, job.as_ref(), cluster))
+        let read_file = &|path: &str| Some(file(path, self.host_file.as_ref()?));
+        let call = &Call { words: &words, environment: &environment, read_file };
+        self.on_cluster(|cluster| {
+            let obstacle = Context { job: job.as_ref(), cluster }.attempt(call, &words).err();
+            (srun(call, job.as_ref(), cluster), obstacle)
+        })
     }
 
     fn run(&self, header: &str, options: &str) -> Launched {
-        self.run_after(Some(header), options, |_| {})
+        self.launch(Some(header), &srun_with(options), |_| {}).0
     }
+
+    fn run_outside_a_job(&self, options: &str) -> Launched {
+        self.launch(None, &srun_with(options), |_| {}).0
+    }
+}
+
+fn script_with(header: &str) -> String {
+    format!("#!/bin/bash\n#SBATCH {header}\n")
+}
+
+fn srun_with(options: &str) -> String {
+    ["srun", options, "app"].iter().filter(|words| !words.is_empty()).join(" ")
 }
 
 /// The host and the binding of each rank.
@@ -122,6 +162,7 @@ fn verdicts(findings: &[Finding]) -> Vec<String> {
     findings.iter().map(|finding| format!("{} {}", finding.severity, finding.code.name())).collect()
 }
 
-fn correction(findings: &[Finding]) -> Option<&str> {
-    findings.iter().flat_map(|finding| &finding.fixes).find_map(|fix| fix.replacement.as_deref())
+/// The whole line or script after the first fix that has edits.
+fn first_fix(findings: &[Finding]) -> Option<String> {
+    findings.iter().flat_map(|finding| &finding.fixes).find_map(fixed)
 }

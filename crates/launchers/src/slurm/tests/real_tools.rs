@@ -10,8 +10,9 @@ use rankplan_model::release::SlurmVersion;
 use rankplan_testing::{machine, rigs};
 
 use super::generated::{self, Case};
-use super::{Bench, placed};
+use super::{Bench, placed, reasons, srun_with};
 use crate::Launched;
+use crate::slurm::error::Obstacle;
 
 const NODES: usize = 3;
 const GPUS: usize = 4;
@@ -22,11 +23,13 @@ const MAX_CASES_PER_PARTITION: usize = 16;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Verdict {
     SamePlaces,
-    BothRefuse,
+    SameReason,
     /// The two differ, and the model says that it does not know.
     Partial,
     OtherPlaces,
     FalseError,
+    /// Both refuse, and the model not for the reason that Slurm gives.
+    OtherReason,
     MissedRefusal,
 }
 
@@ -46,7 +49,9 @@ fn commands(case: &Case, partition: &str, name: &str, folder: &Path) -> String {
     let busy = format!("squeue -hp {partition} -o %r | grep -qvE 'Partition|BadConstraints|Held'");
     let wait =
         format!("end=$((SECONDS + 40)); while ((SECONDS < end)) && {busy}; do sleep 0.3; done");
-    format!("{start}\n{wait}\nscancel -p {partition}\n")
+    format!(
+        "{start}\n{wait}\nsqueue -hp {partition} -t PD -o pends:%r >>{name}\nscancel -p {partition}\n"
+    )
 }
 
 /// Each rank's host, CPUs and GPUs; nothing if no rank starts.
@@ -63,7 +68,7 @@ fn observed(output: &str) -> Vec<(String, String, String)> {
         .collect()
 }
 
-fn judge(launched: &Launched, output: &str) -> Verdict {
+fn judge(launched: &Launched, obstacle: Option<Obstacle>, output: &str) -> Verdict {
     let (ours, theirs) = (placed(launched), observed(output));
     let refuses = ours.is_empty() && launched.findings.iter().any(Finding::is_error);
     let is_same = ours.len() == theirs.len()
@@ -72,7 +77,12 @@ fn judge(launched: &Launched, output: &str) -> Verdict {
                 && (binding.gpus.is_empty() || binding.gpus.iter().join(",") == real.2)
         });
     match (refuses, theirs.is_empty()) {
-        (true, true) => Verdict::BothRefuse,
+        (true, true)
+            if obstacle.is_some_and(|obstacle| reasons::agrees(&obstacle.reason, output)) =>
+        {
+            Verdict::SameReason
+        }
+        (true, true) => Verdict::OtherReason,
         (true, false) => Verdict::FalseError,
         (false, false) if is_same => Verdict::SamePlaces,
         _ if launched.findings.iter().any(|finding| finding.code == Code::NotModelled) => {
@@ -85,14 +95,22 @@ fn judge(launched: &Launched, output: &str) -> Verdict {
 
 fn print_both(launched: &Launched, output: &str) {
     let errors = launched.findings.iter().filter(|finding| finding.is_error());
-    let complaint = output.lines().find(|line| line.contains("error")).unwrap_or_default();
+    let complaint = output
+        .lines()
+        .filter(|line| line.contains("error") || line.starts_with("pends"))
+        .take(2)
+        .join(" ");
     let seat = |(host, cpus, gpus)| format!("{host}:{cpus}/{gpus}");
     println!("  model: {} {}", super::seats(launched), errors.map(|error| &error.message).join(""));
     println!("  Slurm: {} {complaint}", observed(output).into_iter().map(seat).join(" "));
 }
 
-/// The cases of one partition all run on the machine of the first.
-fn verdicts_on_one_cluster(cases: &[(String, Case)], version: SlurmVersion) -> Vec<Verdict> {
+/// The verdict on each case, and whether Slurm started any rank. The cases of one partition all
+/// run on the machine of the first.
+fn verdicts_on_one_cluster(
+    cases: &[(String, Case)],
+    version: SlurmVersion,
+) -> Vec<(Verdict, bool)> {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
     let groups = cases.chunks(cases.len().div_ceil(PARTITIONS.len()));
@@ -121,13 +139,14 @@ fn verdicts_on_one_cluster(cases: &[(String, Case)], version: SlurmVersion) -> V
             let output = fs::read_to_string(folder.join(format!("{partition}{index}"))).unwrap();
             let of_job = header.iter().flat_map(|header| bench.submit(header).findings);
             let doubts = of_job.filter(|finding| finding.code == Code::NotModelled);
-            let launched = bench.run_after(header.as_deref(), srun, |_| {}).with(doubts);
-            let verdict = judge(&launched, &output);
-            if verdict > Verdict::BothRefuse {
+            let (launched, obstacle) = bench.launch(header.as_deref(), &srun_with(srun), |_| {});
+            let launched = launched.with(doubts);
+            let verdict = judge(&launched, obstacle, &output);
+            if verdict > Verdict::SameReason {
                 println!("{verdict:?}: {node} | {header:?} | {srun}");
                 print_both(&launched, &output);
             }
-            verdicts.push(verdict);
+            verdicts.push((verdict, !observed(&output).is_empty()));
         }
     }
     verdicts
@@ -142,10 +161,15 @@ fn real_tools_slurm_places_generated_jobs_as_the_model_does() {
     let cases = rigs::cases((generated::node(), generated::case()), 48);
     let clusters = cases.chunks(PARTITIONS.len() * MAX_CASES_PER_PARTITION);
     let verdicts = clusters.flat_map(|cases| verdicts_on_one_cluster(cases, version)).collect_vec();
-    let tally = verdicts.iter().sorted().dedup_with_count().collect_vec();
-    println!("Slurm {version}, {} cases: {tally:?}", verdicts.len());
-    assert!(verdicts.contains(&Verdict::SamePlaces));
-    // Only a long run may meet the corners that docs/check-slurm.md lists.
-    let wrong = verdicts.iter().filter(|&&verdict| verdict > Verdict::Partial);
+    for (group, has_run, agreement) in
+        [("ran", true, Verdict::SamePlaces), ("were refused", false, Verdict::SameReason)]
+    {
+        let own = verdicts.iter().filter(|case| case.1 == has_run).map(|case| case.0).collect_vec();
+        let tally = own.iter().sorted().dedup_with_count().collect_vec();
+        println!("Slurm {version}, {} cases that {group}: {tally:?}", own.len());
+        assert!(own.contains(&agreement));
+    }
+    // Only a long run may meet the corners that docs/check.md lists.
+    let wrong = verdicts.iter().filter(|(verdict, _)| *verdict > Verdict::Partial);
     assert!(wrong.count() <= cases.len() / 50);
 }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rankplan_testing::machine;
 
-use super::{Bench, NEW, OLD, SMALL, correction, placed, seats, verdicts};
+use super::{Bench, NEW, OLD, SMALL, first_fix, placed, seats, verdicts};
 
 const WHOLE: &str = "-N1 --exclusive";
 
@@ -57,7 +57,7 @@ fn only_the_newer_srun_inherits_cpus_per_task() {
     let (old, new) = (Bench::small(OLD).run(header, ""), Bench::small(NEW).run(header, ""));
     assert_eq!((&*seats(&new), &*new.findings), ("n1:0,8 n1:4,12 n1:1,9 n1:5,13", &[][..]));
     assert_eq!(verdicts(&old.findings), ["error cpus-not-inherited"]);
-    assert_eq!(correction(&old.findings), Some("srun --cpus-per-task=2 app"));
+    assert_eq!(first_fix(&old.findings).unwrap(), "srun --cpus-per-task=2 app");
     assert_eq!(seats(&Bench::small(OLD).run(header, "--cpus-per-task=2")), seats(&new));
 }
 
@@ -67,8 +67,8 @@ fn an_inherited_count_shrinks_the_step_under_its_masks() {
     assert_eq!(seats(&Bench::small(OLD).run(header, masks)), "n1:2-3 n1:6-7");
     let new = Bench::small(NEW).run(header, masks);
     assert_eq!(verdicts(&new.findings), ["error mask-outside-step"]);
-    let unset = "unset SLURM_CPUS_PER_TASK SLURM_TRES_PER_TASK; srun ";
-    assert!(correction(&new.findings).unwrap().starts_with(unset));
+    let unset = format!("env -u SLURM_CPUS_PER_TASK -u SLURM_TRES_PER_TASK srun {masks} app");
+    assert_eq!(first_fix(&new.findings), Some(unset));
 }
 
 #[test]
@@ -110,14 +110,6 @@ fn each_pitfall_has_its_finding() {
 }
 
 #[test]
-fn a_mistyped_option_is_corrected() {
-    for options in ["--ntsks=2", "–ntasks=2"] {
-        let launched = Bench::small(NEW).run(WHOLE, options);
-        assert_eq!(correction(&launched.findings), Some("srun --ntasks=2 app"), "{options}");
-    }
-}
-
-#[test]
 fn options_that_place_nothing_pass_quietly() {
     let options = "-n2 -lu -K1 --mpi=pmix --export=ALL -o out.%t -J a -t 5 --cpu-freq=high \
         --mem-bind=local --wait=60 --network=disable_rdzv_get --container-image=a.sqsh";
@@ -141,8 +133,8 @@ fn a_whole_step_loses_cores_only_where_a_socket_has_no_gpu() {
     };
     assert_eq!(step_cpus(NEW, ["0-1", "6-7"]), "0-7");
     assert_eq!(step_cpus(NEW, ["0-1", "2-3"]), "0-3");
-    for mended in [OLD, rankplan_model::release::SlurmVersion(25, 5)] {
-        assert_eq!(step_cpus(mended, ["0-1", "2-3"]), "0-7");
+    for other in [OLD, rankplan_model::release::SlurmVersion(25, 5)] {
+        assert_eq!(step_cpus(other, ["0-1", "2-3"]), "0-7");
     }
 }
 
@@ -175,7 +167,7 @@ fn a_site_may_take_each_cache_for_a_socket() {
 
 #[test]
 fn srun_outside_a_job_gets_only_what_it_asks_for() {
-    let run = |options| Bench::small(NEW).run_after(None, options, |_| {});
+    let run = |options| Bench::small(NEW).run_outside_a_job(options);
     assert_eq!(seats(&run("-N1 -n2 -c2")), "n1:0,8 n1:1,9");
     let masks = run("-N1 --exclusive -n2 --cpu-bind=map_cpu:2,3");
     assert_eq!(verdicts(&masks.findings), ["error mask-outside-step"]);
@@ -188,22 +180,6 @@ fn cpus_per_gpu_are_divided_among_the_tasks_from_23_11() {
     assert_eq!(seats(&launched), "n1:0-1,8-9 n1:4-5,12-13");
     let fatal = bench.run("-N2 --ntasks-per-node=2 --gpus-per-task=1 --cpus-per-gpu=3", "-c2");
     assert_eq!(verdicts(&fatal.findings), ["error launcher-refuses"]);
-}
-
-#[test]
-fn a_refused_step_comes_with_one_that_starts() {
-    let cases = [
-        ("-N1 -n8", "-n12", "--ntasks=8"),
-        ("-N1 -c8", "-n4", "--cpus-per-task=2 -n4"),
-        ("-N2 -n4", "-N3", "--nodes=2"),
-        ("-N3 --exclusive", "--gpus=2", "--nodes=2 --gpus=2"),
-        ("-N1 -n2 --mem=1G", "--mem=2G", "--mem=1024"),
-        ("-N1 -n2", "-np 2 --bind-to core", "-n 2 --cpu-bind core"),
-    ];
-    for (header, options, mended) in cases {
-        let findings = Bench::small(NEW).run(header, options).findings;
-        assert_eq!(correction(&findings), Some(&*format!("srun {mended} app")), "{options}");
-    }
 }
 
 #[test]
@@ -225,7 +201,17 @@ fn too_few_cores_for_a_hint_are_noticed_only_on_equal_shares() {
 
 #[test]
 fn an_srun_of_its_own_counts_the_tasks_of_one_node() {
-    let launched =
-        Bench::small(OLD).run_after(None, "--ntasks-per-node=2 --gpus-per-task=1", |_| {});
-    assert_eq!(super::placed(&launched).len(), 2);
+    let launched = Bench::small(OLD).run_outside_a_job("--ntasks-per-node=2 --gpus-per-task=1");
+    assert_eq!(placed(&launched).len(), 2);
+}
+
+#[test]
+fn a_large_step_is_held_as_a_few_kinds_of_node_and_blocks_of_ranks() {
+    let bench = Bench::without_site(NEW, machine("archer2"));
+    for distribution in ["block", "cyclic", "plane=7", "block,Pack", "cyclic:fcyclic"] {
+        let launched = bench.run("-N1000 --exclusive", &format!("-n97993 -c2 -m {distribution}"));
+        let plan = launched.plan.unwrap();
+        assert_eq!(plan.rank_count(), 97993);
+        assert!(plan.layouts.len() <= 3 && plan.order.blocks().count() <= 4, "{distribution}");
+    }
 }

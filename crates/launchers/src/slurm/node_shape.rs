@@ -12,7 +12,7 @@ use rankplan_model::topology::GpuId;
 
 /// Cores are numbered in logical order, without those that the site keeps.
 #[derive(Debug)]
-pub struct Node {
+pub struct NodeShape {
     pub machine: Rc<Machine>,
     /// The threads of each core.
     pub cores: Vec<Vec<Cpu>>,
@@ -22,16 +22,16 @@ pub struct Node {
     /// With the cores that the site keeps.
     pub cores_per_socket: usize,
     /// By index. Nothing if it is unknown whether there are any.
-    pub gpus: Option<Vec<Gpu>>,
+    pub gpus: Option<Vec<NodeGpu>>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Gpu {
+pub struct NodeGpu {
     pub id: GpuId,
     pub near: CpuSet,
 }
 
-impl Node {
+impl NodeShape {
     pub fn new(machine: Rc<Machine>, partition: Option<&Partition>) -> Self {
         let declared_gpus = partition.map(|partition| partition.gpus.unwrap_or(0));
         let socket = partition.and_then(|partition| partition.socket).unwrap_or(Level::Package);
@@ -48,7 +48,7 @@ impl Node {
         let all_cores = cores.len() + topology.disallowed.len() / threads_per_core;
 
         let gpu =
-            |index, near: &CpuSet| Gpu { id: GpuId { index, tile: None }, near: near.clone() };
+            |index, near: &CpuSet| NodeGpu { id: GpuId { index, tile: None }, near: near.clone() };
         let shown = topology
             .job_gpus()
             .flat_map(|device| device.indexes.iter().map(|&index| gpu(index, &device.cpus)))
@@ -64,27 +64,32 @@ impl Node {
         Self { cores, sockets, threads_per_core, cores_per_socket, gpus, machine }
     }
 
+    /// With those that the site keeps.
+    pub fn all_cpus(&self) -> usize {
+        self.cores_per_socket * self.sockets.len() * self.threads_per_core
+    }
+
     pub fn gpu_count(&self) -> Option<usize> {
         self.gpus.as_ref().map(Vec::len)
     }
 
-    pub fn all_gpus(&self) -> &[Gpu] {
+    pub fn all_gpus(&self) -> &[NodeGpu] {
         self.gpus.as_deref().unwrap_or_default()
     }
 
-    pub fn is_on_socket(&self, gpu: &Gpu, socket: usize) -> bool {
+    pub fn is_on_socket(&self, gpu: &NodeGpu, socket: usize) -> bool {
         self.sockets[socket].clone().any(|core| self.is_near(core, gpu))
     }
 
     /// `gpu`, near all the cores of each socket that it is on.
-    pub fn with_whole_sockets(&self, gpu: &Gpu) -> Gpu {
+    pub fn with_whole_sockets(&self, gpu: &NodeGpu) -> NodeGpu {
         let own = (0..self.sockets.len()).filter(|&socket| self.is_on_socket(gpu, socket));
         let cores = own.flat_map(|socket| self.sockets[socket].clone()).collect_vec();
-        Gpu { id: gpu.id, near: self.cpus_of(&cores) }
+        NodeGpu { id: gpu.id, near: self.cpus_of(&cores) }
     }
 
     /// The `count` GPUs that a job with these CPUs gets: near ones first, socket by socket.
-    pub fn gpus_beside(&self, cpus: &CpuSet, count: usize) -> Vec<Gpu> {
+    pub fn gpus_beside(&self, cpus: &CpuSet, count: usize) -> Vec<NodeGpu> {
         let socket = |gpu| (0..self.sockets.len()).find(|&socket| self.is_on_socket(gpu, socket));
         let gpus = self.all_gpus().iter();
         let preferred = gpus.sorted_by_cached_key(|gpu| (!gpu.near.intersects(cpus), socket(gpu)));
@@ -101,7 +106,7 @@ impl Node {
         self.sockets.iter().map(|socket| &cores[before(socket.start)..before(socket.end)]).collect()
     }
 
-    pub fn is_near(&self, core: usize, gpu: &Gpu) -> bool {
+    pub fn is_near(&self, core: usize, gpu: &NodeGpu) -> bool {
         gpu.near.contains(self.cores[core][0])
     }
 

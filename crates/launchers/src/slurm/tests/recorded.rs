@@ -1,18 +1,21 @@
 //! Replays what Slurm 22.05 and 24.11 were recorded to do.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::Finding;
 use rankplan_model::release::SlurmVersion;
+use rankplan_model::source::Word;
 use rankplan_model::topology::{Gpu, Vendor};
 use rankplan_model::units::{Mebibytes, TimeLimit};
 use rankplan_testing::{machine, recorded};
 use serde_json::Value;
 
-use super::{Bench, NEW, OLD, placed};
-use crate::plain::Environment;
+use super::{Bench, NEW, OLD, placed, reasons, srun_with};
+use crate::slurm::error::Obstacle;
+use crate::slurm::options::Opt;
 use crate::slurm::request::Memory;
-use crate::slurm::submit;
 
 /// The recorded cluster. It has no features, and its GPUs have no type.
 fn bench(version: SlurmVersion, cluster: &Value) -> Bench {
@@ -81,11 +84,24 @@ fn differ<T: PartialEq + std::fmt::Debug>(what: &str, ours: T, theirs: T) -> Opt
     (ours != theirs).then(|| format!("{what}: ours {ours:?}, Slurm's {theirs:?}"))
 }
 
+/// `said` has the names of the fields that hold Slurm's messages.
+fn other_reason(obstacle: Option<Obstacle>, case: &Value, said: &[&str]) -> Option<String> {
+    let reason = obstacle?.reason;
+    let lines = |field: &Value| field.as_array().cloned().unwrap_or_else(|| vec![field.clone()]);
+    let lines = said.iter().flat_map(|&field| lines(&case[field])).collect_vec();
+    let message = lines.iter().filter_map(Value::as_str).join("\n");
+    let agrees = reason.is_undecided() || reasons::agrees(&reason, &message);
+    (!agrees).then(|| format!("reason: ours {reason}, Slurm's {message}"))
+}
+
 fn submission_differences(bench: &mut Bench, case: &Value) -> Vec<String> {
     let options: Vec<String> = serde_json::from_value(case["argv"].clone()).unwrap_or_default();
-    let environment: Environment = serde_json::from_value(case["env"].clone()).unwrap_or_default();
-    let script = case["script"].as_str().unwrap();
-    let submission = bench.on_cluster(|cluster| submit(script, &options, &environment, cluster));
+    let options = options.into_iter().map(Word::from).collect_vec();
+    let variables: BTreeMap<String, String> =
+        serde_json::from_value(case["env"].clone()).unwrap_or_default();
+    let environment = variables.into_iter().map(|(name, value)| (name, value.into())).collect();
+    let (submission, obstacle) =
+        bench.sbatch(case["script"].as_str().unwrap(), &options, &environment);
     let error = submission
         .findings
         .iter()
@@ -99,7 +115,10 @@ fn submission_differences(bench: &mut Bench, case: &Value) -> Vec<String> {
         None if parsed["TimeLimit"] == "UNLIMITED" => Some("job-pends"),
         _ => None,
     };
-    let mut differences = vec![differ("verdict", error, expected)];
+    let mut differences = vec![
+        differ("verdict", error, expected),
+        other_reason(obstacle, case, &["submit", "submit_stderr", "test_only_stderr"]),
+    ];
     let is_heterogeneous = case["parsed"].as_array().is_some_and(|parts| parts.len() > 1);
     differences.push(differ(
         "has a job",
@@ -116,10 +135,18 @@ fn submission_differences(bench: &mut Bench, case: &Value) -> Vec<String> {
             size("MinMemoryNode").map(Memory::OnNode).or(size("MinMemoryCPU").map(Memory::PerCpu));
         let time: TimeLimit = field("TimeLimit").unwrap().parse().unwrap();
         differences.extend([
-            differ("nodes", Some(&*job.environment["SLURM_JOB_NODELIST"]), grant["nodes"].as_str()),
+            differ(
+                "nodes",
+                job.environment["SLURM_JOB_NODELIST"].known().ok(),
+                grant["nodes"].as_str(),
+            ),
             differ("CPUs", Some(cpus as u64), grant["cpus"].as_u64()),
             differ("CPUs per task", request.cpus_each(), number("CPUs/Task")),
-            differ("name", request.settings.text("job-name").or(Some("j.sh")), field("JobName")),
+            differ(
+                "name",
+                request.settings.if_known(Opt::JobName).or(Some("j.sh")),
+                field("JobName"),
+            ),
             differ("memory", request.memory.or(Some(Memory::PerCpu(100))), memory),
             differ(
                 "tasks",
@@ -135,32 +162,33 @@ fn submission_differences(bench: &mut Bench, case: &Value) -> Vec<String> {
 fn step_differences(bench: &mut Bench, case: &Value) -> Vec<String> {
     bench.host_file = case["SLURM_HOSTFILE_content"].as_str().map(Into::into);
     let mut differences = Vec::new();
-    let launched =
-        bench.run_after(case["sbatch"].as_str(), case["srun"].as_str().unwrap(), |variables| {
-            for (name, value) in case["batch_env"].as_object().into_iter().flatten() {
-                differences.push(differ(
-                    name,
-                    variables.get(name).map(|ours| &**ours),
-                    value.as_str(),
-                ));
-            }
-            for name in ["SLURM_NTASKS", "SLURM_CPUS_PER_TASK", "SLURM_TRES_PER_TASK"] {
-                differences.push(differ(
-                    name,
-                    variables.contains_key(name),
-                    case["batch_env"][name].is_string(),
-                ));
-            }
-            for word in case["before_srun"].as_str().unwrap_or_default().split(' ').skip(1) {
-                match word.split_once('=') {
-                    Some((name, value)) => variables.insert(name.into(), value.into()),
-                    None => variables.remove(word),
-                };
-            }
-        });
+    let line = srun_with(case["srun"].as_str().unwrap());
+    let (launched, obstacle) = bench.launch(case["sbatch"].as_str(), &line, |variables| {
+        for (name, value) in case["batch_env"].as_object().into_iter().flatten() {
+            differences.push(differ(
+                name,
+                variables.get(name).map(|ours| ours.known().unwrap()),
+                value.as_str(),
+            ));
+        }
+        for name in ["SLURM_NTASKS", "SLURM_CPUS_PER_TASK", "SLURM_TRES_PER_TASK"] {
+            differences.push(differ(
+                name,
+                variables.contains_key(name),
+                case["batch_env"][name].is_string(),
+            ));
+        }
+        for word in case["before_srun"].as_str().unwrap_or_default().split(' ').skip(1) {
+            match word.split_once('=') {
+                Some((name, value)) => variables.insert(name.into(), value.into()),
+                None => variables.remove(word),
+            };
+        }
+    });
     let (ours, theirs) = (placed(&launched), case["tasks"].as_array().unwrap());
     let fails = launched.plan.is_none() && launched.findings.iter().any(Finding::is_error);
     differences.push(differ("fails", fails, case["exit"] != 0));
+    differences.push(other_reason(obstacle, case, &["messages"]));
     differences.push(differ("tasks", ours.len(), theirs.len()));
     for ((host, binding), task) in ours.into_iter().zip(theirs) {
         differences.push(differ("node", Some(host), task["node"].as_str()));
@@ -175,19 +203,16 @@ fn step_differences(bench: &mut Bench, case: &Value) -> Vec<String> {
 }
 
 #[test]
-#[ignore = "needs RANKPLAN_TEST_DATA"]
-fn shared_data_scripts_are_read_and_fitted_as_sbatch_did() {
+fn scripts_are_read_and_fitted_as_sbatch_did() {
     replay("sbatch", submission_differences);
 }
 
 #[test]
-#[ignore = "needs RANKPLAN_TEST_DATA"]
-fn shared_data_steps_are_bound_as_srun_did() {
+fn steps_are_bound_as_srun_did() {
     replay("srun", step_differences);
 }
 
 #[test]
-#[ignore = "needs RANKPLAN_TEST_DATA"]
-fn shared_data_steps_inherit_from_their_job_as_srun_did() {
+fn steps_inherit_from_their_job_as_srun_did() {
     replay("srun-in-sbatch", step_differences);
 }
