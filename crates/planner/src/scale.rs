@@ -12,7 +12,7 @@ use rankplan_model::job::{JobOptions, MAX_NODES};
 use rankplan_model::prose::span;
 use serde::Serialize;
 
-use crate::place::{Layouts, PlaceError, place_reusing};
+use crate::place::{LayoutCache, PlaceError, place_reusing};
 use crate::planner::{Planner, PlanningError};
 use crate::rules::{self};
 use crate::subject::Subject;
@@ -93,7 +93,7 @@ pub fn table(
     let mut subject = planner.unplaced(options)?;
     // Names and slots are for one size of job only.
     subject.job.groups.iter_mut().for_each(|group| group.hosts.clear());
-    let (mut layouts, mut known) = (Layouts::default(), HashMap::new());
+    let (mut layouts, mut known) = (LayoutCache::default(), HashMap::new());
     let mut rows = Vec::new();
     for nodes in counts.0.iter() {
         subject.job.groups[0].options.nodes = Some(nodes);

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::synthetic::SyntheticError;
+use super::synthetic::error::SyntheticError;
 use super::validate::InvalidTopology;
-use super::xml::XmlError;
+use super::xml::error::XmlError;
 use crate::files::ReadError;
 use crate::system::HardwareError;
 
@@ -46,17 +46,4 @@ pub enum TopologyError {
     Environment { variable: &'static str, cause: Box<TopologyError> },
     #[error("{0}; {advice}{NAME_ONE}", advice = if matches!(.0, HardwareError::NoLstopo) { "install hwloc, or " } else { "" })]
     Host(#[from] HardwareError),
-}
-
-/// The start of `text`, safe to quote in a message of one line.
-pub fn excerpt(text: &str) -> String {
-    const MOST: usize = 80;
-    let mut shown = text.trim().chars().map(|c| if c.is_control() { ' ' } else { c });
-    let start: String = shown.by_ref().take(MOST).collect();
-    if shown.next().is_some() { start + "..." } else { start }
-}
-
-/// The line, counted from 1, that holds a byte.
-pub fn line_at(text: &str, offset: usize) -> usize {
-    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
 }

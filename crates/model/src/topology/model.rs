@@ -97,9 +97,12 @@ impl Topology {
         let mut domains = Vec::new();
         // Logical order lists deeper NUMA nodes before those attached above them.
         for cpus in self.objects(level).iter().filter(|cpus| !cpus.is_empty()) {
-            if !cpus.iter().any(|cpu| taken.contains(cpu)) {
-                cpus.iter().for_each(|cpu| taken.insert(cpu));
+            if !cpus.intersects(&taken) {
                 domains.push(cpus.clone());
+                // The objects of the other levels are disjoint.
+                if level == Level::Numa {
+                    taken = taken.union(cpus);
+                }
             }
         }
         domains

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::error::{TopologyError, excerpt, line_at};
+use super::error::TopologyError;
+use super::excerpt::{excerpt, line_at};
 use super::model::{Numbering, Topology};
 use super::{builtin, synthetic, xml};
 use crate::files::{self, ReadError};

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use itertools::{Itertools, chain};
 
-use super::error::excerpt;
+use super::excerpt::excerpt;
 use super::limits::Limit;
 use super::model::Topology;
 use crate::cpuset::{Cpu, CpuSet};

@@ -8,8 +8,8 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::board::{Board, Domain, Rank, Span};
 use super::cover;
+use super::inventory::{Domain, Inventory, RankUnits, UnitSpan};
 use super::share::{Bin, share};
 
 /// The most ranks of `size` units that have a clean layout.
@@ -23,7 +23,7 @@ pub fn capacity(domain: &Domain, size: usize) -> usize {
 }
 
 /// The largest size at which `ranks` have a clean layout with a rank inside each of `homes`.
-pub fn largest_size(tree: &Domain, ranks: usize, homes: &[Span]) -> usize {
+pub fn largest_size(tree: &Domain, ranks: usize, homes: &[UnitSpan]) -> usize {
     let wanted = tree.domains().into_iter().map(|domain| (domain, domain.holds(homes)));
     // A domain with fewer units than guests cannot keep them at any size.
     let wanted = wanted.filter(|&(domain, guests)| (1..=domain.size()).contains(&guests));
@@ -34,26 +34,32 @@ pub fn largest_size(tree: &Domain, ranks: usize, homes: &[Span]) -> usize {
 }
 
 /// A clean layout, if there is one. As many ranks as can lie inside `homes` do.
-pub fn layout(board: &Board, size: usize, ranks: usize, homes: &[Span]) -> Option<Vec<Rank>> {
-    let spreader = Spreader { board, size, homes };
-    let tree = board.tree();
+pub fn layout(
+    inventory: &Inventory,
+    size: usize,
+    ranks: usize,
+    homes: &[UnitSpan],
+) -> Option<Vec<RankUnits>> {
+    let spreader = Spreader { inventory, size, homes };
+    let tree = inventory.tree();
     let is_drawn_somewhere = homes.iter().any(|home| *home != tree.span);
-    let by_speed =
-        (board.class_count() > 1 && !is_drawn_somewhere).then(|| fast_first(board, size, ranks));
+    let by_speed = (inventory.class_count() > 1 && !is_drawn_somewhere)
+        .then(|| fast_first(inventory, size, ranks));
     by_speed
         .flatten()
         .or_else(|| (capacity(&tree, size) >= ranks).then(|| spreader.spread(&tree, ranks)))
 }
 
 /// Fills each speed class in turn, and then mixes what is left. Fails where that loses a rank.
-fn fast_first(board: &Board, size: usize, ranks: usize) -> Option<Vec<Rank>> {
-    let mut board = board.clone();
+fn fast_first(inventory: &Inventory, size: usize, ranks: usize) -> Option<Vec<RankUnits>> {
+    let mut inventory = inventory.clone();
     let mut placed = Vec::new();
-    for class in (0..board.class_count()).map(Some).chain([None]) {
-        let tree = board.only(|unit| class.is_none_or(|class| board.class(unit) == class)).tree();
+    for class in (0..inventory.class_count()).map(Some).chain([None]) {
+        let tree =
+            inventory.only(|unit| class.is_none_or(|class| inventory.class(unit) == class)).tree();
         let count = capacity(&tree, size).min(ranks - placed.len());
-        let more = Spreader { board: &board, size, homes: &[] }.spread(&tree, count);
-        board.take(&more);
+        let more = Spreader { inventory: &inventory, size, homes: &[] }.spread(&tree, count);
+        inventory.take(&more);
         placed.extend(more);
     }
     (placed.len() == ranks).then_some(placed)
@@ -64,20 +70,28 @@ pub fn sizes(parts: &[&Domain]) -> Vec<usize> {
 }
 
 /// One rank out of parts that it has to itself: their fastest units, in order.
-pub fn rank_from<'a>(board: &Board, parts: impl Iterator<Item = &'a Domain>, size: usize) -> Rank {
+pub fn rank_from<'a>(
+    inventory: &Inventory,
+    parts: impl Iterator<Item = &'a Domain>,
+    size: usize,
+) -> RankUnits {
     let units = parts.flat_map(|part| part.units.iter().copied());
-    units.sorted_by_key(|&unit| (board.class(unit), unit)).take(size).sorted_unstable().collect()
+    units
+        .sorted_by_key(|&unit| (inventory.class(unit), unit))
+        .take(size)
+        .sorted_unstable()
+        .collect()
 }
 
 struct Spreader<'a> {
-    board: &'a Board,
+    inventory: &'a Inventory,
     size: usize,
-    homes: &'a [Span],
+    homes: &'a [UnitSpan],
 }
 
 impl Spreader<'_> {
     /// Spreads `ranks`, which must fit, from the top down.
-    fn spread(&self, domain: &Domain, ranks: usize) -> Vec<Rank> {
+    fn spread(&self, domain: &Domain, ranks: usize) -> Vec<RankUnits> {
         if ranks == 0 {
             return Vec::new();
         }
@@ -85,7 +99,8 @@ impl Spreader<'_> {
             return vec![domain.units.clone()];
         }
         if domain.parts.iter().all(Domain::is_unit) {
-            let fastest_first = domain.units.iter().sorted_by_key(|&&unit| self.board.class(unit));
+            let fastest_first =
+                domain.units.iter().sorted_by_key(|&&unit| self.inventory.class(unit));
             let units = fastest_first.copied().collect_vec();
             return units
                 .chunks(self.size)
@@ -109,11 +124,11 @@ impl Spreader<'_> {
     }
 
     /// Ranks that each own a group of small parts.
-    fn spanning(&self, small: &[&Domain], ranks: usize) -> Vec<Rank> {
+    fn spanning(&self, small: &[&Domain], ranks: usize) -> Vec<RankUnits> {
         let groups = cover::groups(&sizes(small), self.size, ranks);
         let members = groups.iter().map(|group| group.iter().map(|&member| small[member]));
         let wanted_first = members.sorted_by_key(|parts| Reverse(self.guests(parts.clone())));
-        wanted_first.take(ranks).map(|parts| rank_from(self.board, parts, self.size)).collect()
+        wanted_first.take(ranks).map(|parts| rank_from(self.inventory, parts, self.size)).collect()
     }
 
     fn guests<'d>(&self, parts: impl Iterator<Item = &'d Domain>) -> usize {

@@ -9,8 +9,8 @@ use rankplan_model::level::Level;
 use rankplan_model::plan::{Binding, Misfit};
 use rankplan_model::topology::{Gpu, GpuId, Topology};
 
-use super::board::{Board, Span};
-use super::node::arrange;
+use super::arrange::arrange;
+use super::inventory::{Inventory, UnitSpan};
 use super::units::Units;
 
 /// Something that a rank can be given: a GPU, a partition of one, or a tile.
@@ -76,7 +76,7 @@ impl<'a> GpuShares<'a> {
             true => ranks / needed + usize::from(set < ranks % needed),
             false => ranks.div_ceil(needed),
         };
-        let picked = pick(&board(topology, &devices), &devices, reserved, size, sets);
+        let picked = pick(&inventory(topology, &devices), &devices, reserved, size, sets);
         let picked = picked.map(|set| set.into_iter().map(|position| devices[position]).collect());
         Ok(Self {
             topology,
@@ -94,25 +94,25 @@ impl<'a> GpuShares<'a> {
         taken: &[GpuId],
     ) -> Self {
         let devices = devices(topology, tiles);
-        let board =
-            board(topology, &devices).only(|position| !taken.contains(&devices[position].id));
-        let sets = pick(&board, &devices, reserved, size, ranks);
+        let inventory =
+            inventory(topology, &devices).only(|position| !taken.contains(&devices[position].id));
+        let sets = pick(&inventory, &devices, reserved, size, ranks);
         let shares =
             sets.map(|set| (set.into_iter().map(|position| devices[position]).collect(), 1));
         Self { topology, shares: shares.collect() }
     }
 
     /// For each rank, the units local to its first GPU.
-    pub fn homes(&self, units: &Units) -> Vec<Span> {
+    pub fn homes(&self, units: &Units) -> Vec<UnitSpan> {
         self.spans(units, |gpus| gpus[0].gpu.cpus.clone())
     }
 
     /// For each rank, the units local to any of its GPUs.
-    pub fn reaches(&self, units: &Units) -> Vec<Span> {
+    pub fn reaches(&self, units: &Units) -> Vec<UnitSpan> {
         self.spans(units, local_cpus)
     }
 
-    fn spans(&self, units: &Units, near: impl Fn(&[Device]) -> CpuSet) -> Vec<Span> {
+    fn spans(&self, units: &Units, near: impl Fn(&[Device]) -> CpuSet) -> Vec<UnitSpan> {
         let span = |gpus: &[Device]| units.span(&near(gpus)).unwrap_or(0..units.len());
         self.shares.iter().flat_map(|(gpus, load)| std::iter::repeat_n(span(gpus), *load)).collect()
     }
@@ -137,24 +137,24 @@ impl<'a> GpuShares<'a> {
 
 /// `sets` of `size` free devices, with as few as can be that have no local CPU left to the job.
 fn pick(
-    board: &Board,
+    inventory: &Inventory,
     devices: &[Device],
     reserved: &CpuSet,
     size: usize,
     sets: usize,
 ) -> impl Iterator<Item = Vec<usize>> + use<> {
     let far = (0..devices.len())
-        .filter(|&at| board.is_free(at) && devices[at].gpu.cpus.is_subset(reserved));
-    let spared = far.rev().take(board.free_count().saturating_sub(size * sets)).collect_vec();
-    arrange(&board.only(|at| !spared.contains(&at)), size, sets, &[]).into_iter().sorted()
+        .filter(|&at| inventory.is_free(at) && devices[at].gpu.cpus.is_subset(reserved));
+    let spared = far.rev().take(inventory.free_count().saturating_sub(size * sets)).collect_vec();
+    arrange(&inventory.only(|at| !spared.contains(&at)), size, sets, &[]).into_iter().sorted()
 }
 
 fn local_cpus(gpus: &[Device]) -> CpuSet {
     CpuSet::union_of(gpus.iter().map(|device| &device.gpu.cpus))
 }
 
-/// GPUs as the units of a board: inside the domains of their cores, and tiles inside their GPU.
-fn board(topology: &Topology, devices: &[Device]) -> Board {
+/// GPUs as the units of an inventory: inside the domains of their cores, and tiles inside their GPU.
+fn inventory(topology: &Topology, devices: &[Device]) -> Inventory {
     let span = |belongs: &dyn Fn(&Device) -> bool| {
         let (first, last) = devices.iter().positions(belongs).minmax().into_option()?;
         Some(first..last + 1)
@@ -163,7 +163,7 @@ fn board(topology: &Topology, devices: &[Device]) -> Board {
     let near =
         domains.filter_map(|cpus| span(&|d| !d.gpu.cpus.is_empty() && d.gpu.cpus.is_subset(&cpus)));
     let whole = devices.iter().filter_map(|part| span(&|d| d.gpu.pci == part.gpu.pci));
-    Board::new(vec![0; devices.len()], near.chain(whole))
+    Inventory::new(vec![0; devices.len()], near.chain(whole))
 }
 
 /// Gives each rank the fabric NIC nearest its GPU, or its cores; among equals, the least loaded.

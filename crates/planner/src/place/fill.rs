@@ -2,14 +2,14 @@
 
 use itertools::Itertools;
 
-use super::board::{Board, Rank};
+use super::inventory::{Inventory, RankUnits};
 
 /// Grows clean ranks without moving them between domains, so they stay clean.
-pub fn fill(board: &Board, ranks: &[Rank]) -> Vec<Rank> {
-    let tree = board.tree();
+pub fn fill(inventory: &Inventory, ranks: &[RankUnits]) -> Vec<RankUnits> {
+    let tree = inventory.tree();
     let mut owners = vec![None; tree.span.end];
     for (index, rank) in ranks.iter().enumerate() {
-        let claimed = board.claims(rank).into_iter().filter(|&unit| board.is_free(unit));
+        let claimed = inventory.claims(rank).into_iter().filter(|&unit| inventory.is_free(unit));
         claimed.chain(rank.iter().copied()).for_each(|unit| owners[unit] = Some(index));
     }
 
@@ -17,7 +17,7 @@ pub fn fill(board: &Board, ranks: &[Rank]) -> Vec<Rank> {
     for domain in tree.domains() {
         let units = domain.loose_units();
         // Ranks grow within their own speed, unless that would leave a whole class idle.
-        let by_class = units.iter().copied().into_group_map_by(|&unit| board.class(unit));
+        let by_class = units.iter().copied().into_group_map_by(|&unit| inventory.class(unit));
         let is_used = |pool: &Vec<usize>| pool.iter().any(|&unit| owners[unit].is_some());
         let pools = if by_class.values().all(is_used) {
             by_class.into_values().collect()

@@ -1,17 +1,19 @@
 //! Our placement: exact, clean, near, largest, even and in order. `docs/placement.md` has the rules.
 //!
-//! The inner modules see a node as a [`board::Board`]: units numbered in logical order, and
+//! The inner modules see a node as an [`inventory::Inventory`]: units numbered in logical order, and
 //! domains as ranges of those numbers. They know nothing of levels, so cores, hardware threads
 //! and GPUs are all placed by the same code.
 
-mod board;
+mod arrange;
 mod clean;
 mod cover;
 mod devices;
+mod distribution;
+mod error;
 mod fill;
 mod in_order;
-mod node;
-mod nodes;
+mod inventory;
+mod node_placer;
 mod pack;
 mod programs;
 mod share;
@@ -20,71 +22,7 @@ mod straddle;
 mod tests;
 mod units;
 
-use rankplan_model::cpuset::CpuSet;
-use rankplan_model::job::{MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE, Unit};
-use rankplan_model::level::Level;
-use rankplan_model::plan::Misfit;
-use rankplan_model::prose::count;
-
 pub use devices::{attach_devices, gpu_count};
-pub use node::{Capacities, reserved_cpus, size_of_ranks, stated_ranks};
-pub use nodes::{Layouts, place, place_reusing};
-
-#[derive(Debug, thiserror::Error)]
-pub enum PlaceError {
-    /// The request makes sense, and the machine cannot hold it.
-    #[error(transparent)]
-    Misfit(#[from] Misfit),
-    #[error(transparent)]
-    Request(#[from] RequestError),
-}
-
-/// A request that contradicts itself or the machine.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum RequestError {
-    #[error(
-        "{flag} names the level {level}, which {machine} does not have; `rankplan topo` shows its levels"
-    )]
-    NoSuchLevel { flag: &'static str, level: Level, machine: String },
-    #[error("--map has {counts} counts, but {machine} has only {}; give at most one for each", count(domains, level.noun()))]
-    MapTooLong { counts: usize, domains: usize, level: Level, machine: String },
-    #[error(
-        "--reserve names CPUs {cpus}, which {machine} does not have; `rankplan topo` shows its CPUs"
-    )]
-    ReservesNothing { cpus: CpuSet, machine: String },
-    #[error(
-        "{flag} puts {implied} ranks on a node, but --ranks-per-node says {stated}; drop one of them"
-    )]
-    PerNodeDiffers { flag: &'static str, implied: u32, stated: u32 },
-    #[error(
-        "{ranks} ranks are more than the {room} that {} hold at the given count per node; raise -N or lower -n",
-        count(nodes, "node")
-    )]
-    TooManyRanks { ranks: u32, nodes: u32, room: u64 },
-    #[error(
-        "{} fill only {filled} of the {nodes} nodes; lower -N, or change the rank counts",
-        count(ranks, "rank")
-    )]
-    EmptyNodes { ranks: u32, nodes: u32, filled: u32 },
-    #[error(
-        "the job passes the limit of {MAX_RANKS} ranks, {MAX_NODES} nodes or {MAX_RANKS_PER_NODE} ranks on a node"
-    )]
-    TooLarge,
-}
-
-impl RequestError {
-    /// Whether another number of nodes might do.
-    pub fn depends_on_nodes(&self) -> bool {
-        matches!(self, Self::TooManyRanks { .. } | Self::EmptyNodes { .. } | Self::TooLarge)
-    }
-}
-
-fn too_few_units(ranks: usize, size: usize, unit: Unit, available: usize, level: Level) -> Misfit {
-    Misfit::Units {
-        ranks: ranks as u64,
-        size: size as u64,
-        unit,
-        available: available as u64,
-        level,
-    }
-}
+pub use distribution::{LayoutCache, place, place_reusing};
+pub use error::{PlaceError, RequestError};
+pub use node_placer::{Capacities, reserved_cpus, size_of_ranks, stated_ranks};

@@ -7,12 +7,14 @@ use itertools::Itertools;
 use rankplan_model::job::{Job, MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE, NodeGroup};
 use rankplan_model::plan::{Binding, Block, Layout, Machine, Misfit, NodeRun, Plan, RankOrder};
 
-use super::board::Rank;
+use super::arrange::arrange;
+use super::clean;
 use super::devices::{GpuShares, attach_nics, gpu_count};
+use super::error::{PlaceError, RequestError};
 use super::in_order::Dealing;
-use super::node::{Node, arrange};
+use super::inventory::RankUnits;
+use super::node_placer::NodePlacer;
 use super::pack::{self, Demand, Mix, Size};
-use super::{PlaceError, RequestError, clean};
 
 /// Ranks are numbered program by program.
 pub fn place(job: &Job, machines: &[Rc<Machine>]) -> Result<Plan, PlaceError> {
@@ -21,14 +23,14 @@ pub fn place(job: &Job, machines: &[Rc<Machine>]) -> Result<Plan, PlaceError> {
         return Err(RequestError::TooLarge.into());
     }
     let (ranks, programs) = (ranks as u32, demands(job));
-    let kinds: Vec<Node> = machines
+    let kinds: Vec<NodePlacer> = machines
         .iter()
         .zip(&job.groups)
-        .map(|(machine, group)| Node::new(machine, &group.shape))
+        .map(|(machine, group)| NodePlacer::new(machine, &group.shape))
         .try_collect()?;
     let rooms = kinds.iter().map(|node| room(node, &programs)).collect_vec();
     let fewest = || pack::fewest_nodes(&programs, rooms[0]);
-    let fits = |node: &Node, mixes: &[Mix]| {
+    let fits = |node: &NodePlacer, mixes: &[Mix]| {
         mixes.iter().all(|mix| shortage(node, &programs, &mix.counts).is_none())
     };
     let dealing = Dealing::of(job);
@@ -126,7 +128,7 @@ fn demands(job: &Job) -> Vec<Demand> {
 }
 
 /// Without the GPUs if nobody wants any, which makes packing cheaper.
-fn room(node: &Node, programs: &[Demand]) -> Size {
+fn room(node: &NodePlacer, programs: &[Demand]) -> Size {
     let has_users = programs.iter().any(|program| program.size.gpus > 0);
     let gpus = if has_users { gpu_count(node.units.topology, node.shape.gpu_tiles) } else { 0 };
     Size { units: node.units.len(), gpus }
@@ -150,7 +152,7 @@ fn spread_evenly(programs: &[Demand], nodes: u32) -> Vec<Mix> {
     borders.tuple_windows().map(mix).collect()
 }
 
-fn shortage(node: &Node, programs: &[Demand], counts: &[u32]) -> Option<Misfit> {
+fn shortage(node: &NodePlacer, programs: &[Demand], counts: &[u32]) -> Option<Misfit> {
     let total = |each: fn(Size) -> usize| -> u64 {
         programs
             .iter()
@@ -167,7 +169,11 @@ fn shortage(node: &Node, programs: &[Demand], counts: &[u32]) -> Option<Misfit> 
     (asked > available).then_some(Misfit::Gpus { asked, available })
 }
 
-fn bindings(node: &Node, programs: &[Demand], counts: &[u32]) -> Result<Vec<Binding>, Misfit> {
+fn bindings(
+    node: &NodePlacer,
+    programs: &[Demand],
+    counts: &[u32],
+) -> Result<Vec<Binding>, Misfit> {
     if let Some(misfit) = shortage(node, programs, counts) {
         return Err(misfit);
     }
@@ -193,14 +199,14 @@ enum Packing {
 
 /// Places the programs one after another, and counts the ranks that may not be clean.
 fn attempt(
-    node: &Node,
+    node: &NodePlacer,
     programs: &[Demand],
     counts: &[u32],
     turns: &[usize],
     packing: Packing,
 ) -> (usize, Vec<Binding>) {
-    let mut board = node.units.board(None);
-    let mut unclaimed = board.clone();
+    let mut inventory = node.units.inventory(None);
+    let mut unclaimed = inventory.clone();
     let (mut unclean, mut all) = (0, Vec::<Binding>::new());
     for &index in turns {
         let (Size { units: size, gpus }, count) = (programs[index].size, counts[index] as usize);
@@ -217,7 +223,7 @@ fn attempt(
         });
         let homes = offer.as_ref().map(|offer| offer.homes(&node.units)).unwrap_or_default();
 
-        let first_units = |end: usize| board.only(|unit| unit < end);
+        let first_units = |end: usize| inventory.only(|unit| unit < end);
         let ends = (0..node.units.len()).collect_vec();
         let end = match packing {
             Packing::Tight if homes.is_empty() => {
@@ -225,13 +231,13 @@ fn attempt(
             }
             _ => node.units.len(),
         };
-        let mut ranks: Vec<Rank> = clean::layout(&first_units(end), size, count, &homes)
+        let mut ranks: Vec<RankUnits> = clean::layout(&first_units(end), size, count, &homes)
             .unwrap_or_else(|| {
                 unclean += count;
                 arrange(&unclaimed, size, count, &homes)
             });
         ranks.sort();
-        board.take(&ranks);
+        inventory.take(&ranks);
         unclaimed.take_units(&ranks);
 
         let mut placed = ranks

@@ -7,20 +7,20 @@ use std::ops::Add;
 
 use itertools::Itertools;
 
-use super::board::{Board, Domain, Rank};
 use super::clean::{rank_from, sizes};
 use super::cover::Covers;
+use super::inventory::{Domain, Inventory, RankUnits};
 use super::share::{Bin, share};
 
 /// Needs `ranks * size` free units.
-pub fn layout(board: &Board, size: usize, ranks: usize) -> Vec<Rank> {
-    let tree = board.tree();
+pub fn layout(inventory: &Inventory, size: usize, ranks: usize) -> Vec<RankUnits> {
+    let tree = inventory.tree();
     let spare = tree.size() - ranks * size;
     let costs = costs(&tree, size);
     let clean = (0..costs.len().min(ranks + 1)).rfind(|&count| costs[count].waste <= spare);
 
-    let mut placed = cheapest(board, &tree, size, clean.unwrap_or(0));
-    let mut rest = board.clone();
+    let mut placed = cheapest(inventory, &tree, size, clean.unwrap_or(0));
+    let mut rest = inventory.clone();
     rest.take(&placed);
     pack(&rest.tree(), size, ranks - placed.len(), &mut placed);
     close_up(&tree, placed)
@@ -78,7 +78,12 @@ fn best_split(first: &[Cost], second: &[Cost], ranks: usize) -> (Cost, usize) {
 }
 
 /// The clean ranks whose cost [`costs`] gave.
-fn cheapest(board: &Board, domain: &Domain, size: usize, mut ranks: usize) -> Vec<Rank> {
+fn cheapest(
+    inventory: &Inventory,
+    domain: &Domain,
+    size: usize,
+    mut ranks: usize,
+) -> Vec<RankUnits> {
     let (large, small) = domain.large_and_small_parts(size);
     let parts = part_costs(domain, size);
     let mut of_the_rest = vec![vec![Cost::default()]];
@@ -89,18 +94,19 @@ fn cheapest(board: &Board, domain: &Domain, size: usize, mut ranks: usize) -> Ve
     let mut placed = Vec::new();
     for ((part, own), rest) in large.iter().zip(&parts).zip(of_the_rest.iter().rev()) {
         let (_, share) = best_split(own, rest, ranks);
-        placed.extend(cheapest(board, part, size, share));
+        placed.extend(cheapest(inventory, part, size, share));
         ranks -= share;
     }
     let groups = Covers::of(&sizes(&small), size).cheapest(ranks);
-    placed
-        .extend(groups.iter().map(|group| rank_from(board, group.iter().map(|&i| small[i]), size)));
+    placed.extend(
+        groups.iter().map(|group| rank_from(inventory, group.iter().map(|&i| small[i]), size)),
+    );
     placed
 }
 
 /// Adds `ranks` with no regard for edges, each as deep in the tree as it can be. Returns the
 /// units left over.
-fn pack(domain: &Domain, size: usize, ranks: usize, placed: &mut Vec<Rank>) -> Vec<usize> {
+fn pack(domain: &Domain, size: usize, ranks: usize, placed: &mut Vec<RankUnits>) -> Vec<usize> {
     if ranks == 0 {
         return domain.units.clone();
     }
@@ -114,7 +120,7 @@ fn pack(domain: &Domain, size: usize, ranks: usize, placed: &mut Vec<Rank>) -> V
 }
 
 /// Reorders each domain so that a rank which crosses its edge lies at that edge.
-fn close_up(tree: &Domain, ranks: Vec<Rank>) -> Vec<Rank> {
+fn close_up(tree: &Domain, ranks: Vec<RankUnits>) -> Vec<RankUnits> {
     let mut owners = vec![None; tree.span.end];
     for (index, rank) in ranks.iter().enumerate() {
         rank.iter().for_each(|&unit| owners[unit] = Some(index));

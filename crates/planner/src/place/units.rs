@@ -1,6 +1,4 @@
-//! The cores or hardware threads that a job may use, numbered for a [`Board`].
-
-use std::collections::HashMap;
+//! The cores or hardware threads that a job may use, numbered for an [`Inventory`].
 
 use itertools::Itertools;
 use rankplan_model::cpuset::{Cpu, CpuSet};
@@ -9,8 +7,8 @@ use rankplan_model::level::Level;
 use rankplan_model::plan::{Binding, Machine};
 use rankplan_model::topology::Topology;
 
-use super::RequestError;
-use super::board::{Board, Rank, Span};
+use super::error::RequestError;
+use super::inventory::{Inventory, RankUnits, UnitSpan};
 
 pub struct Units<'a> {
     pub topology: &'a Topology,
@@ -20,7 +18,8 @@ pub struct Units<'a> {
     cores: Vec<Vec<Cpu>>,
     /// The threads of each unit.
     members: Vec<Vec<Cpu>>,
-    positions: HashMap<Cpu, usize>,
+    /// The unit of each CPU, by its number.
+    positions: Vec<Option<usize>>,
 }
 
 impl<'a> Units<'a> {
@@ -47,9 +46,11 @@ impl<'a> Units<'a> {
             Unit::Core => cores.clone(),
             Unit::Hwthread => cores.iter().flatten().map(|&cpu| vec![cpu]).collect(),
         };
-        let numbered = members.iter().enumerate();
-        let positions =
-            numbered.flat_map(|(at, cpus)| cpus.iter().map(move |&cpu| (cpu, at))).collect();
+        let end = members.iter().flatten().max().map_or(0, |cpu| cpu.0 as usize + 1);
+        let mut positions = vec![None; end];
+        for (position, cpus) in members.iter().enumerate() {
+            cpus.iter().for_each(|cpu| positions[cpu.0 as usize] = Some(position));
+        }
         Self { topology, unit, reserved, cores, members, positions }
     }
 
@@ -67,19 +68,19 @@ impl<'a> Units<'a> {
     }
 
     /// The units that hold any of `cpus`.
-    pub fn covering(&self, cpus: impl IntoIterator<Item = Cpu>) -> Rank {
-        let found = cpus.into_iter().filter_map(|cpu| self.positions.get(&cpu).copied());
+    pub fn covering(&self, cpus: impl IntoIterator<Item = Cpu>) -> RankUnits {
+        let found = cpus.into_iter().filter_map(|cpu| *self.positions.get(cpu.0 as usize)?);
         found.sorted_unstable().dedup().collect()
     }
 
     /// From the first unit of `cpus` to the last; nothing if none of them is usable.
-    pub fn span(&self, cpus: &CpuSet) -> Option<Span> {
+    pub fn span(&self, cpus: &CpuSet) -> Option<UnitSpan> {
         let units = self.covering(cpus.iter());
         Some(*units.first()?..units.last()? + 1)
     }
 
-    /// A board whose edges are those of a clean layout, and those of `more`.
-    pub fn board(&self, more: Option<Level>) -> Board {
+    /// An inventory whose edges are those of a clean layout, and those of `more`.
+    pub fn inventory(&self, more: Option<Level>) -> Inventory {
         let class = |cpus: &Vec<Cpu>| {
             self.topology
                 .speed_classes
@@ -90,14 +91,14 @@ impl<'a> Units<'a> {
         let edges = Level::EDGES.into_iter().chain(more).flat_map(|level| {
             self.topology.objects(level).iter().filter_map(|cpus| self.span(cpus)).collect_vec()
         });
-        Board::new(self.members.iter().map(class).collect(), edges)
+        Inventory::new(self.members.iter().map(class).collect(), edges)
     }
 
-    pub fn cpus(&self, rank: &Rank) -> impl Iterator<Item = Cpu> {
+    pub fn cpus(&self, rank: &RankUnits) -> impl Iterator<Item = Cpu> {
         rank.iter().flat_map(|&unit| self.members[unit].iter().copied())
     }
 
-    pub fn binding(&self, rank: &Rank) -> Binding {
+    pub fn binding(&self, rank: &RankUnits) -> Binding {
         Binding {
             cpus: self.cpus(rank).collect(),
             threads: rank.len() as u32,

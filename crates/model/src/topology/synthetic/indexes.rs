@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::SyntheticError;
+use super::error::SyntheticError;
 use super::parse::{Tier, number};
-use crate::topology::error::excerpt;
+use crate::topology::excerpt::excerpt;
 use crate::topology::object_type::ObjectType;
 
 /// One digit of an index, least significant first: it rises every `step` objects and has `count`

@@ -1,5 +1,6 @@
 //! hwloc's synthetic topologies: a symmetric node in one line, such as `package:2 core:8 pu:2`.
 
+pub mod error;
 mod indexes;
 mod parse;
 #[cfg(test)]
@@ -7,46 +8,15 @@ mod tests;
 
 use std::vec;
 
+use self::error::SyntheticError;
 use self::parse::Tier;
-use super::error::{TopologyError, excerpt};
-use super::limits::Limit;
+use super::error::TopologyError;
+use super::excerpt::excerpt;
 use super::model::{NumaNode, Numbering, Topology};
 use super::object_type::ObjectType;
 use super::tree::{ObjectId, Tree};
 use super::validate::InvalidTopology;
 use crate::cpuset::{Cpu, CpuSet};
-
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum SyntheticError {
-    #[error("`{0}` is not a level; use package, die, group, numa, l3, l2, l1, core or pu")]
-    UnknownType(String),
-    #[error("`{0}` is not TYPE:COUNT with a count of at least 1")]
-    BadCount(String),
-    #[error("`{0}` is none of memory=SIZE, size=SIZE and indexes=LIST")]
-    BadAttribute(String),
-    #[error("`[{0}]` is not `[numa]` or `[numa(ATTRIBUTES)]`")]
-    BadAttachment(String),
-    #[error("`indexes={attribute}` does not give {total} different indexes")]
-    BadIndexes { attribute: String, total: usize },
-    #[error("a `{0}` is never closed")]
-    Unclosed(char),
-    #[error("the last level must be the hardware threads, such as `pu:1`")]
-    NoPus,
-    #[error("either all levels above the last have a type, or none has")]
-    PartlyTyped,
-    #[error("there can be only one `{0}` level")]
-    Repeated(String),
-    #[error("NUMA nodes are given both as a level and as `[numa]`")]
-    NumaBothWays,
-    #[error(transparent)]
-    Invalid(#[from] InvalidTopology),
-}
-
-impl From<Limit> for SyntheticError {
-    fn from(limit: Limit) -> Self {
-        Self::Invalid(limit.into())
-    }
-}
 
 pub fn read(description: &str) -> Result<Topology, TopologyError> {
     build(description)

@@ -2,8 +2,8 @@
 
 use std::{iter, mem};
 
-use super::SyntheticError;
-use crate::topology::error::excerpt;
+use super::error::SyntheticError;
+use crate::topology::excerpt::excerpt;
 use crate::topology::limits::Limit;
 use crate::topology::object_type::ObjectType;
 

@@ -1,5 +1,6 @@
 use super::SyntheticError::*;
 use super::*;
+use crate::topology::limits::Limit;
 use crate::topology::tests::{machine, shown, shown_numa, shown_pus};
 
 #[test]

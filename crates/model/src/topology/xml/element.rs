@@ -7,10 +7,17 @@ use quick_xml::events::BytesStart;
 use quick_xml::events::attributes::Attribute;
 
 use super::bitmap::{Bitmap, lowest_bit};
-use super::{Version, XmlError};
-use crate::topology::error::excerpt;
+use super::error::XmlError;
+use crate::topology::excerpt::excerpt;
 use crate::topology::object_type::ObjectType;
 use crate::topology::pci::{OsRole, PciId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Version {
+    V1,
+    V2,
+    V3,
+}
 
 #[derive(Default)]
 pub struct Element {

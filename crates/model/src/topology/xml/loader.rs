@@ -1,8 +1,8 @@
 //! Builds the tree from nested `<object>` elements, rewriting them as hwloc's loader does.
 
 use super::bitmap::Bitmap;
-use super::element::Element;
-use super::{Version, XmlError};
+use super::element::{Element, Version};
+use super::error::XmlError;
 use crate::cpuset::{Cpu, CpuSet};
 use crate::topology::limits::Limit;
 use crate::topology::model::{NumaNode, Topology};

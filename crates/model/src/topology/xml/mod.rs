@@ -2,65 +2,25 @@
 
 mod bitmap;
 mod element;
+pub mod error;
 mod loader;
 #[cfg(test)]
 mod tests;
 
-use std::error::Error;
-
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 
-use self::element::{Element, bitmap, find, required, text};
+use self::element::{Element, Version, bitmap, find, required, text};
+use self::error::XmlError;
 use self::loader::Loader;
 use super::cpukinds::{self, CpuKind};
-use super::error::{TopologyError, excerpt, line_at};
+use super::error::TopologyError;
+use super::excerpt::{excerpt, line_at};
 use super::limits::Limit;
 use super::model::Topology;
-use super::validate::InvalidTopology;
 
 /// The `<info>` that marks a file as drawn from a published shape.
 const MODEL_INFO: &str = "RankplanModelOf";
-
-#[derive(Debug, thiserror::Error)]
-pub enum XmlError {
-    #[error("the file is cut off before `</topology>`")]
-    CutOff,
-    #[error("this XML is not hwloc's: it starts with `<{0}>`, not `<topology>`")]
-    NotHwloc(String),
-    #[error("the format version is `{0}`, and only 1 to 3 are known")]
-    UnknownVersion(String),
-    #[error("the XML is malformed: {}", excerpt(&innermost(.0).to_string()))]
-    Malformed(#[from] quick_xml::Error),
-    #[error("the attribute `{0}` is missing")]
-    MissingAttribute(&'static str),
-    #[error("`{value}` is not a valid {name}")]
-    BadValue { name: String, value: String },
-    #[error("the `<topology>` holds no `<object>`")]
-    NoMachine,
-    #[error("a second machine starts here, and a file describes one node")]
-    SecondMachine,
-    #[error(transparent)]
-    Invalid(#[from] InvalidTopology),
-}
-
-/// quick-xml's own message is only a category, such as "syntax error".
-fn innermost<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
-    error.source().map_or(error, innermost)
-}
-
-impl From<Limit> for XmlError {
-    fn from(limit: Limit) -> Self {
-        Self::Invalid(limit.into())
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Version {
-    V1,
-    V2,
-    V3,
-}
 
 /// `name` is what errors call the text.
 pub fn read(xml: &str, name: &str) -> Result<Topology, TopologyError> {

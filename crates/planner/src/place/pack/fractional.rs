@@ -3,7 +3,7 @@
 
 use itertools::Itertools;
 
-use super::{Demand, Size};
+use super::demand::{Demand, Size};
 
 pub const TOLERANCE: f64 = 1e-9;
 /// A few for each size are usual. The limit guards against cycling.

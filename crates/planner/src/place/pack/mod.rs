@@ -3,6 +3,7 @@
 //! The fractional optimum says what nearly all nodes hold, and how few can do. A search packs the
 //! few ranks that are left, so a million ranks cost what a hundred do.
 
+mod demand;
 mod fractional;
 mod given;
 mod search;
@@ -13,48 +14,11 @@ use fractional::Optimum;
 use itertools::Itertools;
 use search::Search;
 
+pub use demand::{Demand, Mix, Size};
 pub use given::onto;
 
 /// How many nodes of each fractional mix the search may pack anew, in the order tried.
 const REPACKED_NODES: [u32; 5] = [0, 1, 2, 4, 8];
-
-/// What a rank needs, or a node has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Size {
-    pub units: usize,
-    pub gpus: usize,
-}
-
-impl Size {
-    pub fn holds(self, rank: Self) -> u32 {
-        let by_gpus = self.gpus.checked_div(rank.gpus).unwrap_or(usize::MAX);
-        (self.units / rank.units).min(by_gpus) as u32
-    }
-
-    fn without(self, rank: Self, count: u32) -> Self {
-        let count = count as usize;
-        Self { units: self.units - rank.units * count, gpus: self.gpus - rank.gpus * count }
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Demand {
-    pub size: Size,
-    pub ranks: u32,
-}
-
-/// Nodes that each have the same number of ranks of every demand.
-#[derive(Clone, Debug)]
-pub struct Mix {
-    pub nodes: u32,
-    pub counts: Vec<u32>,
-}
-
-impl Mix {
-    fn ranks(&self) -> u32 {
-        self.counts.iter().sum()
-    }
-}
 
 fn node_count(mixes: &[Mix]) -> u32 {
     mixes.iter().map(|mix| mix.nodes).sum()

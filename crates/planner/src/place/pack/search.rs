@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
+use super::demand::{Demand, Size};
 use super::fractional::{TOLERANCE, cost};
-use super::{Demand, Size};
 
 /// The problem is NP-hard, so a search that has tried this many mixes gives up.
 const MAX_MIXES_TRIED: usize = 200_000;

@@ -8,8 +8,9 @@ use itertools::Itertools;
 use rankplan_model::job::{Job, MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE, NodeGroup};
 use rankplan_model::plan::{Block, Layout, Machine, Misfit, NodeRun, Plan, RankOrder};
 
-use super::node::Node;
-use super::{PlaceError, RequestError, programs};
+use super::error::{PlaceError, RequestError};
+use super::node_placer::NodePlacer;
+use super::programs;
 
 /// Nodes in a row that belong to one group and are alike so far.
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +31,7 @@ struct Room {
 
 /// What placing a job has worked out about its nodes, which holds at any number of them.
 #[derive(Default)]
-pub struct Layouts {
+pub struct LayoutCache {
     rooms: Vec<Room>,
     /// By node group and number of ranks.
     known: HashMap<(usize, u32), Layout>,
@@ -38,20 +39,20 @@ pub struct Layouts {
 
 /// Plans `job`, whose groups have `machines` in the same order.
 pub fn place(job: &Job, machines: &[Rc<Machine>]) -> Result<Plan, PlaceError> {
-    place_reusing(job, machines, &mut Layouts::default())
+    place_reusing(job, machines, &mut LayoutCache::default())
 }
 
 /// `layouts` must come from the same job, at whatever node count.
 pub fn place_reusing(
     job: &Job,
     machines: &[Rc<Machine>],
-    layouts: &mut Layouts,
+    layouts: &mut LayoutCache,
 ) -> Result<Plan, PlaceError> {
-    let node = |group: usize| Node::new(&machines[group], &job.groups[group].shape);
+    let node = |group: usize| NodePlacer::new(&machines[group], &job.groups[group].shape);
     if !job.options.program.is_empty() {
         return programs::place(job, machines);
     }
-    let Layouts { rooms, known } = layouts;
+    let LayoutCache { rooms, known } = layouts;
     if rooms.is_empty() {
         *rooms = (0..job.groups.len()).map(|group| Room::of(&node(group)?)).try_collect()?;
     }
@@ -100,7 +101,7 @@ pub fn place_reusing(
 }
 
 impl Room {
-    fn of(node: &Node) -> Result<Self, RequestError> {
+    fn of(node: &NodePlacer) -> Result<Self, RequestError> {
         // Where not even one rank fits, laying out one says why.
         let capacity = node.capacity();
         Ok(Self {

@@ -6,10 +6,12 @@ use rankplan_model::job::{MAX_RANKS_PER_NODE, Map, Order, RankCpus, RankSize, Sh
 use rankplan_model::level::Level;
 use rankplan_model::plan::{Binding, Machine, Misfit};
 
-use super::board::{Board, Domain, Rank, Span};
+use super::arrange::arrange;
 use super::devices::{GpuShares, attach_nics, gpu_count};
+use super::error::{PlaceError, RequestError};
+use super::inventory::{Domain, RankUnits, UnitSpan};
 use super::units::Units;
-use super::{PlaceError, RequestError, clean, fill, straddle, too_few_units};
+use super::{clean, fill};
 
 /// How many ranks of a shape one node takes.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +30,7 @@ pub struct Capacities {
 
 impl Capacities {
     pub fn new(machine: &Machine, shape: &Shape) -> Result<Self, RequestError> {
-        Ok(Node::new(machine, shape)?.capacities())
+        Ok(NodePlacer::new(machine, shape)?.capacities())
     }
 
     pub fn at(&self, size: u32) -> Capacity {
@@ -46,17 +48,19 @@ pub fn reserved_cpus(machine: &Machine, shape: &Shape) -> Result<CpuSet, Request
 
 /// The ranks on a node, where the shape says.
 pub fn stated_ranks(machine: &Machine, shape: &Shape) -> Result<Option<u32>, RequestError> {
-    Node::new(machine, shape)?.stated_ranks()
+    NodePlacer::new(machine, shape)?.stated_ranks()
 }
 
 /// The size of the smallest rank on a node of `ranks`, if they fit.
 pub fn size_of_ranks(machine: &Machine, shape: &Shape, ranks: u32) -> Option<u32> {
-    let node =
-        Node::new(machine, shape).ok().filter(|_| (1..=MAX_RANKS_PER_NODE).contains(&ranks))?;
+    let node = NodePlacer::new(machine, shape)
+        .ok()
+        .filter(|_| (1..=MAX_RANKS_PER_NODE).contains(&ranks))?;
     node.bindings(ranks as usize).ok()?.iter().map(|rank| rank.threads).min()
 }
 
-pub struct Node<'a> {
+/// Places ranks of one shape on one machine.
+pub struct NodePlacer<'a> {
     pub machine: &'a Machine,
     pub shape: &'a Shape,
     pub units: Units<'a>,
@@ -65,11 +69,11 @@ pub struct Node<'a> {
 /// Part of a node, and the ranks that must stay inside it.
 struct Region {
     level: Level,
-    span: Span,
+    span: UnitSpan,
     ranks: usize,
 }
 
-impl<'a> Node<'a> {
+impl<'a> NodePlacer<'a> {
     pub fn new(machine: &'a Machine, shape: &'a Shape) -> Result<Self, RequestError> {
         Ok(Self { machine, shape, units: Units::of(machine, shape)? })
     }
@@ -83,7 +87,7 @@ impl<'a> Node<'a> {
             let gpus = gpu_count(&self.machine.topology, self.shape.gpu_tiles);
             gpus / request.gpus_per_rank as usize * request.ranks_per_gpu as usize
         });
-        Capacities { tree: self.units.board(None).tree(), by_gpus }
+        Capacities { tree: self.units.inventory(None).tree(), by_gpus }
     }
 
     pub fn stated_ranks(&self) -> Result<Option<u32>, RequestError> {
@@ -163,18 +167,22 @@ impl<'a> Node<'a> {
         (0..).zip(ranks).map(bind).collect()
     }
 
-    fn arranged(&self, ranks: usize, gpus: Option<&GpuShares>) -> Result<Vec<Rank>, PlaceError> {
+    fn arranged(
+        &self,
+        ranks: usize,
+        gpus: Option<&GpuShares>,
+    ) -> Result<Vec<RankUnits>, PlaceError> {
         let regions = self.regions_for(ranks)?;
-        let board = self.units.board(None);
-        let boards = regions
+        let inventory = self.units.inventory(None);
+        let inventories = regions
             .iter()
-            .map(|region| board.only(|unit| region.span.contains(&unit)))
+            .map(|region| inventory.only(|unit| region.span.contains(&unit)))
             .collect_vec();
         let size = self.shape.size.exact().map_or_else(
             || {
                 let reaches = gpus.map(|gpus| gpus.reaches(&self.units)).unwrap_or_default();
-                let largest = regions.iter().zip(&boards).map(|(region, board)| {
-                    clean::largest_size(&board.tree(), region.ranks, &reaches)
+                let largest = regions.iter().zip(&inventories).map(|(region, inventory)| {
+                    clean::largest_size(&inventory.tree(), region.ranks, &reaches)
                 });
                 largest.min().unwrap_or(1)
             },
@@ -183,7 +191,9 @@ impl<'a> Node<'a> {
         for Region { level, span, ranks } in &regions {
             let needed = if self.shape.oversubscribe { size } else { ranks * size };
             if needed > span.len() {
-                return Err(too_few_units(*ranks, size, self.units.unit, span.len(), *level).into());
+                let [ranks, size, available] = [*ranks, size, span.len()].map(|count| count as u64);
+                let (unit, level) = (self.units.unit, *level);
+                return Err(Misfit::Units { ranks, size, unit, available, level }.into());
             }
         }
 
@@ -192,9 +202,14 @@ impl<'a> Node<'a> {
             // Ranks that divide a core evenly spread over the cores like over any domain.
             let divides_cores = self.units.unit == Unit::Hwthread
                 && self.units.threads_of_each_core().all(|threads| threads % size == 0);
-            let board = self.units.board(divides_cores.then_some(Level::Core));
+            let inventory = self.units.inventory(divides_cores.then_some(Level::Core));
             let each = regions.iter().map(|region| {
-                arrange(&board.only(|unit| region.span.contains(&unit)), size, region.ranks, &homes)
+                arrange(
+                    &inventory.only(|unit| region.span.contains(&unit)),
+                    size,
+                    region.ranks,
+                    &homes,
+                )
             });
             each.concat()
         });
@@ -202,9 +217,9 @@ impl<'a> Node<'a> {
         if self.shape.size != RankSize::Fill || is_shared {
             return Ok(placed);
         }
-        let filled = regions.iter().zip(&boards).map(|(region, board)| {
+        let filled = regions.iter().zip(&inventories).map(|(region, inventory)| {
             let inside = placed.iter().filter(|rank| region.span.contains(&rank[0]));
-            fill::fill(board, &inside.cloned().collect_vec())
+            fill::fill(inventory, &inside.cloned().collect_vec())
         });
         Ok(filled.concat())
     }
@@ -222,23 +237,23 @@ impl<'a> Node<'a> {
         ranks: usize,
         size: usize,
         gpus: Option<&GpuShares>,
-    ) -> Option<Vec<Rank>> {
+    ) -> Option<Vec<RankUnits>> {
         let threads = self.units.threads_of_each_core().all_equal_value().ok()?;
         if self.units.unit == Unit::Core || threads == 1 {
             return None;
         }
         let cores = Self { units: self.units.whole_cores(), ..*self };
-        let (board, cores_each) = (cores.units.board(None), size.div_ceil(threads));
+        let (inventory, cores_each) = (cores.units.inventory(None), size.div_ceil(threads));
         let homes = gpus.map(|gpus| gpus.homes(&cores.units)).unwrap_or_default();
         let mut placed = Vec::new();
         for region in cores.regions_for(ranks).ok()? {
-            let board = board.only(|unit| region.span.contains(&unit));
+            let inventory = inventory.only(|unit| region.span.contains(&unit));
             if !homes.is_empty()
-                && clean::largest_size(&board.tree(), region.ranks, &homes) < cores_each
+                && clean::largest_size(&inventory.tree(), region.ranks, &homes) < cores_each
             {
                 return None;
             }
-            placed.extend(clean::layout(&board, cores_each, region.ranks, &homes)?);
+            placed.extend(clean::layout(&inventory, cores_each, region.ranks, &homes)?);
         }
         Some(
             placed
@@ -247,15 +262,4 @@ impl<'a> Node<'a> {
                 .collect(),
         )
     }
-}
-
-/// A clean layout; failing that the least straddling one; failing that one that shares units.
-pub fn arrange(board: &Board, size: usize, ranks: usize, homes: &[Span]) -> Vec<Rank> {
-    if ranks * size <= board.free_count() {
-        return clean::layout(board, size, ranks, homes)
-            .unwrap_or_else(|| straddle::layout(board, size, ranks));
-    }
-    let mut places = arrange(board, size, clean::capacity(&board.tree(), size), &[]);
-    places.sort();
-    (0..ranks).map(|rank| places[rank * places.len() / ranks].clone()).collect()
 }

@@ -7,9 +7,9 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-/// The units of one rank, by their number on the board.
-pub type Rank = Vec<usize>;
-pub type Span = Range<usize>;
+/// The units of one rank, by their number in the inventory.
+pub type RankUnits = Vec<usize>;
+pub type UnitSpan = Range<usize>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum State {
@@ -20,9 +20,9 @@ enum State {
 }
 
 #[derive(Clone, Debug)]
-pub struct Board {
+pub struct Inventory {
     /// The domains, parents before their children.
-    edges: Rc<[Span]>,
+    edges: Rc<[UnitSpan]>,
     /// The speed class of each unit; 0 is the fastest.
     classes: Rc<[usize]>,
     states: Vec<State>,
@@ -31,7 +31,7 @@ pub struct Board {
 /// A domain with its free units, or one free unit.
 #[derive(Debug)]
 pub struct Domain {
-    pub span: Span,
+    pub span: UnitSpan,
     pub units: Vec<usize>,
     /// The domains directly inside, and each unit outside them. Empty for a unit.
     pub parts: Vec<Domain>,
@@ -39,9 +39,9 @@ pub struct Domain {
     pub vacant: bool,
 }
 
-impl Board {
+impl Inventory {
     /// Any two of `edges` must be nested or disjoint.
-    pub fn new(classes: Vec<usize>, edges: impl IntoIterator<Item = Span>) -> Self {
+    pub fn new(classes: Vec<usize>, edges: impl IntoIterator<Item = UnitSpan>) -> Self {
         let edges = edges.into_iter().sorted_by_key(|edge| (edge.start, Reverse(edge.end))).dedup();
         Self {
             edges: edges.collect(),
@@ -66,11 +66,13 @@ impl Board {
         self.states.iter().filter(|&&state| state == State::Free).count()
     }
 
-    /// This board with only some of its units on offer.
+    /// This inventory with only some of its units on offer.
     pub fn only(&self, offered: impl Fn(usize) -> bool) -> Self {
-        let mut board = self.clone();
-        (0..self.states.len()).filter(|&unit| !offered(unit)).for_each(|unit| board.withhold(unit));
-        board
+        let mut inventory = self.clone();
+        (0..self.states.len())
+            .filter(|&unit| !offered(unit))
+            .for_each(|unit| inventory.withhold(unit));
+        inventory
     }
 
     fn withhold(&mut self, unit: usize) {
@@ -80,7 +82,7 @@ impl Board {
     }
 
     /// Marks the units of `ranks` as used, and withholds what they need to stay clean.
-    pub fn take(&mut self, ranks: &[Rank]) {
+    pub fn take(&mut self, ranks: &[RankUnits]) {
         for rank in ranks {
             self.claims(rank).into_iter().for_each(|unit| self.withhold(unit));
         }
@@ -88,13 +90,13 @@ impl Board {
     }
 
     /// Marks the units of `ranks` as used, and no others.
-    pub fn take_units(&mut self, ranks: &[Rank]) {
+    pub fn take_units(&mut self, ranks: &[RankUnits]) {
         ranks.iter().flatten().for_each(|&unit| self.states[unit] = State::Used);
     }
 
     /// The units of the domains that a rank touches without lying inside: it is clean only
     /// while it has those to itself.
-    pub fn claims(&self, rank: &Rank) -> Vec<usize> {
+    pub fn claims(&self, rank: &RankUnits) -> Vec<usize> {
         let crossed = self.edges.iter().filter(|edge| {
             let inside = rank.iter().filter(|&unit| edge.contains(unit)).count();
             0 < inside && inside < rank.len()
@@ -108,8 +110,8 @@ impl Board {
 
     fn subtree<'a>(
         &self,
-        span: Span,
-        edges: &mut Peekable<impl Iterator<Item = &'a Span>>,
+        span: UnitSpan,
+        edges: &mut Peekable<impl Iterator<Item = &'a UnitSpan>>,
     ) -> Domain {
         let mut parts = Vec::new();
         let mut at = span.start;
@@ -124,7 +126,7 @@ impl Board {
         self.domain(span, parts)
     }
 
-    fn domain(&self, span: Span, parts: Vec<Domain>) -> Domain {
+    fn domain(&self, span: UnitSpan, parts: Vec<Domain>) -> Domain {
         let units = span.clone().filter(|&unit| self.is_free(unit)).collect();
         let vacant = !self.states[span.clone()].contains(&State::Used);
         Domain { span, units, parts, vacant }
@@ -160,7 +162,7 @@ impl Domain {
     }
 
     /// How many of `spans` lie inside this domain.
-    pub fn holds(&self, spans: &[Span]) -> usize {
+    pub fn holds(&self, spans: &[UnitSpan]) -> usize {
         spans
             .iter()
             .filter(|span| self.span.start <= span.start && span.end <= self.span.end)
