@@ -29,6 +29,48 @@ fn calls(factor: usize) -> [(&'static str, String); 7] {
     ]
 }
 
+/// The largest inputs that are taken, each with the file `input` that it reads.
+fn largest() -> [(&'static str, String, String); 7] {
+    let job = "--topology genoa-2x24";
+    let lines = |line: &dyn Fn(usize) -> String, count| (0..count).map(line).join("");
+    let hosts = lines(&|rank| format!("rank {rank}=n{rank} slot=0-47\n"), 1 << 20);
+    let places = rankplan_testing::shuffled(1_000_000);
+    let seat = |rank: usize| (places[rank] / 40, places[rank] % 40);
+    let shuffled =
+        lines(&|it| format!("rank {it}=n{} slot={}\n", seat(it).0, seat(it).1), 1_000_000);
+    let launches = "#!/bin/bash\n#SBATCH --nodes=2050 --exclusive\n\
+                    for i in {1..200}; do srun -n $((98000 + i)) ./app; done\n";
+    [
+        (
+            "rankfile, a million ranks on 62,500 named hosts",
+            format!("rankfile {job} -n 1000000 --map l3:3/3/2 -w 'n[1-62500]'"),
+            String::new(),
+        ),
+        (
+            "scale, a table of 200,000 node counts",
+            format!("scale {job} -N 1-200000"),
+            String::new(),
+        ),
+        (
+            "plan from a rankfile of 1,048,576 hosts",
+            format!("plan {job} --rankfile input"),
+            hosts.clone(),
+        ),
+        ("check of that rankfile", format!("check {job} --mpi openmpi@5 input"), hosts),
+        (
+            "check of a loop of 200 srun lines of 98,000 ranks",
+            format!("check {job} input"),
+            launches.into(),
+        ),
+        (
+            "plan from a rankfile of a million ranks in no order",
+            format!("plan {job} --rankfile input --save saved"),
+            shuffled,
+        ),
+        ("rankfile from that saved plan", "rankfile --plan saved".into(), String::new()),
+    ]
+}
+
 /// The time and the peak in MiB of a call that has 1 GiB. Its output becomes the file `earlier`.
 fn measure(folder: &Path, line: &str, most_status: i32) -> (Duration, f64) {
     let script = format!("ulimit -v 1048576; exec time -q -f %M -o peak \"$0\" {line} > output");
@@ -62,4 +104,12 @@ fn main() {
             more_mib / mib
         );
     }
+
+    for (task, line, input) in largest() {
+        fs::write(folder.join("input"), input).unwrap();
+        let (time, mib) = measure(folder, &line, 0);
+        println!("{task}: {time:.1?} and {mib:.1} MiB");
+    }
+    let bytes = fs::metadata(folder.join("saved")).unwrap().len();
+    println!("that saved plan: {:.1} MB", bytes as f64 / 1e6);
 }

@@ -141,12 +141,21 @@ fn shim_against_nothing() {
     let file = fs::OpenOptions::new().write(true).create_new(true).mode(0o755).open(&launcher);
     file.unwrap().write_all(script.as_bytes()).unwrap();
 
-    for nodes in [1, 5000] {
-        let job = format!(
-            "run --topology genoa-2x96 -c 1 -w n[1-{nodes}] --on-mismatch warn --launcher-path"
-        );
+    let shuffled = folder.path().join("rankfile");
+    let line = |(rank, at)| format!("rank {rank}=n{} slot={}\n", at / 192, at % 192);
+    let places = rankplan_testing::shuffled(960_000).into_iter().enumerate();
+    fs::write(&shuffled, places.map(line).collect::<String>()).unwrap();
+
+    for (ranks, order, job) in [
+        (192, "order", "-c 1 -w n1".to_owned()),
+        (960_000, "order", "-c 1 -w n[1-5000]".to_owned()),
+        (960_000, "no order", format!("--rankfile '{}'", shuffled.display())),
+    ] {
+        print!("shim, {ranks} ranks in {order}: ");
+        std::io::stdout().flush().unwrap();
+        let job = format!("run --topology genoa-2x96 {job} --on-mismatch warn --launcher-path");
         let mut run = command(RANKPLAN, &job);
-        run.arg(&launcher).args(["--", "true"]).env(RANKS, (192 * nodes).to_string());
+        run.arg(&launcher).args(["--", "true"]).env(RANKS, ranks.to_string());
         run.stdout(Stdio::inherit()).status().unwrap();
     }
 }
@@ -156,8 +165,10 @@ fn time_shim(ranks: u32) {
     let mut shim = command(RANKPLAN, "__rank 0+/bin/true");
     shim.env("OMPI_COMM_WORLD_RANK", ranks.div_ceil(4096).to_string());
     let [with, without] = race([shim, command("/bin/true", "")], 201);
+    let ours = env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("RANKPLAN_"));
     println!(
-        "shim, {ranks} ranks: {:.2?} more than the bare program",
-        with.saturating_sub(without)
+        "{:.2?} more than the bare program, with {:.1} kB of variables",
+        with.saturating_sub(without),
+        ours.map(|(_, value)| value.len()).sum::<usize>() as f64 / 1e3
     );
 }

@@ -13,6 +13,7 @@ mod fixes;
 mod headers;
 mod hosts;
 mod limits;
+mod orders;
 mod past_limits;
 mod pictures;
 mod preload;
