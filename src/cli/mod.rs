@@ -46,6 +46,8 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+// Only the command that is called has its flags built.
+#[command(defer = true)]
 enum Command {
     /// Show a machine
     #[command(after_help = examples::TOPO)]

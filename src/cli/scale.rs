@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use rankplan_planner::scale::{self, NodeCounts, Row, Verdict};
-use rankplan_render::{self as render, rows};
+use rankplan_render::{self as render, Table, rows};
 use serde::Serialize;
 
 use super::Error;
@@ -88,7 +88,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
                 "Idle\ncores",
                 "Reason",
             ];
-            writeln!(out, "{}", render::table(header, table.iter().map(cells)))?;
+            writeln!(out, "{}", Table::new(header, table.iter().map(cells)))?;
             match largest {
                 Some(nodes) => writeln!(out, "* The largest node count that works is {nodes}."),
                 None => writeln!(out, "None of these node counts works."),

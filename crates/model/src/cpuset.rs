@@ -1,13 +1,14 @@
 //! Sets of CPUs, slots and ranks, written as Linux lists such as `0-7,64-71`.
 
-use std::fmt;
 use std::marker::PhantomData;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
+use std::{fmt, iter};
 
-use range_set_blaze::RangeSetBlaze;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
+use smallvec::SmallVec;
 
 /// A hardware thread by its OS index: the number that the kernel, Slurm and Hydra use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -61,96 +62,131 @@ pub type CpuSet = IndexSet<Cpu>;
 pub type SlotSet = IndexSet<Slot>;
 pub type RankSet = IndexSet<u32>;
 
+/// The lowest and highest number of each.
+type Ranges = SmallVec<[(u32, u32); 2]>;
+
 /// A set of indexes, stored as ranges, so `0-4000000000` costs no more than `0`.
+///
+/// There is a set for every core, cache and rank, and most are one or two ranges. Those take no
+/// allocation here, whereas a tree of ranges would take one each.
 #[derive(Clone, PartialEq, Eq, Hash, SerializeDisplay, DeserializeFromStr)]
 pub struct IndexSet<T: Index> {
-    numbers: RangeSetBlaze<u32>,
+    /// They rise, with a gap between any two.
+    ranges: Ranges,
     kind: PhantomData<T>,
 }
 
 impl<T: Index> IndexSet<T> {
-    fn of(numbers: RangeSetBlaze<u32>) -> Self {
-        Self { numbers, kind: PhantomData }
+    /// `ranges` may come in any order, and overlap.
+    fn of(ranges: impl IntoIterator<Item = (u32, u32)>) -> Self {
+        let mut ranges: Ranges = ranges.into_iter().collect();
+        ranges.sort_unstable();
+        ranges.dedup_by(|next, kept| {
+            let touches = next.0 <= kept.1.saturating_add(1);
+            kept.1 = if touches { kept.1.max(next.1) } else { kept.1 };
+            touches
+        });
+        ranges.shrink_to_fit();
+        Self { ranges, kind: PhantomData }
     }
 
     pub fn from_ranges(ranges: impl IntoIterator<Item = RangeInclusive<u32>>) -> Self {
-        Self::of(ranges.into_iter().collect())
+        Self::of(ranges.into_iter().filter(|it| !it.is_empty()).map(RangeInclusive::into_inner))
     }
 
     pub fn len(&self) -> usize {
-        usize::try_from(self.numbers.len()).unwrap_or(usize::MAX)
+        let lengths = self.ranges.iter().map(|(low, high)| u64::from(high - low) + 1);
+        usize::try_from(lengths.sum::<u64>()).unwrap_or(usize::MAX)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.numbers.is_empty()
+        self.ranges.is_empty()
     }
 
     pub fn first(&self) -> Option<T> {
-        self.numbers.first().map(T::from_number)
+        self.ranges.first().map(|&(low, _)| T::from_number(low))
     }
 
     pub fn last(&self) -> Option<T> {
-        self.numbers.last().map(T::from_number)
+        self.ranges.last().map(|&(_, high)| T::from_number(high))
+    }
+
+    /// The members from `low` to `high`, as ranges.
+    fn within(&self, (low, high): (u32, u32)) -> impl Iterator<Item = (u32, u32)> {
+        let rest = &self.ranges[self.ranges.partition_point(|range| range.1 < low)..];
+        let inside = rest.iter().take_while(move |range| range.0 <= high);
+        inside.map(move |range| (range.0.max(low), range.1.min(high)))
     }
 
     pub fn contains(&self, index: T) -> bool {
-        self.numbers.contains(index.number())
+        self.within((index.number(), index.number())).next().is_some()
     }
 
     pub fn insert(&mut self, index: T) {
-        self.numbers.insert(index.number());
+        let number = index.number();
+        let first = self.ranges.partition_point(|range| range.1 < number.saturating_sub(1));
+        let end = self.ranges.partition_point(|range| range.0 <= number.saturating_add(1));
+        let join = |all: (u32, u32), range: (u32, u32)| (all.0.min(range.0), all.1.max(range.1));
+        let joined = self.ranges.drain(first..end).fold((number, number), join);
+        self.ranges.insert(first, joined);
     }
 
     /// The members in rising order.
     pub fn iter(&self) -> impl Iterator<Item = T> + '_ {
-        self.numbers.ranges().flatten().map(T::from_number)
+        self.ranges.iter().flat_map(|&(low, high)| low..=high).map(T::from_number)
     }
 
     pub fn is_subset(&self, other: &Self) -> bool {
-        self.numbers.is_subset(&other.numbers)
+        self.ranges.iter().all(|&range| other.within(range).next() == Some(range))
     }
 
     pub fn intersects(&self, other: &Self) -> bool {
-        !self.numbers.is_disjoint(&other.numbers)
+        self.ranges.iter().any(|&range| other.within(range).next().is_some())
     }
 
     pub fn intersection(&self, other: &Self) -> Self {
-        Self::of(&self.numbers & &other.numbers)
+        Self::of(self.ranges.iter().flat_map(|&range| other.within(range)))
     }
 
     pub fn union(&self, other: &Self) -> Self {
-        Self::of(&self.numbers | &other.numbers)
+        Self::union_of([self, other])
     }
 
     pub fn without(&self, other: &Self) -> Self {
-        Self::of(&self.numbers - &other.numbers)
+        let lows = other.ranges.iter().map(|&(_, high)| high.checked_add(1));
+        let highs = other.ranges.iter().map(|&(low, _)| low.checked_sub(1));
+        let gaps = iter::once(Some(0)).chain(lows).zip(highs.chain([Some(u32::MAX)]));
+        Self::of(gaps.filter_map(|(low, high)| low.zip(high)).flat_map(|gap| self.within(gap)))
     }
 
     pub fn union_of<'a>(sets: impl IntoIterator<Item = &'a Self>) -> Self
     where
         T: 'a,
     {
-        Self::from_ranges(sets.into_iter().flat_map(|set| set.numbers.ranges()))
+        Self::of(sets.into_iter().flat_map(|set| set.ranges.iter().copied()))
     }
 }
 
 impl<T: Index> Default for IndexSet<T> {
     fn default() -> Self {
-        Self::of(RangeSetBlaze::new())
+        Self::of([])
     }
 }
 
 impl<T: Index> FromIterator<T> for IndexSet<T> {
     fn from_iter<I: IntoIterator<Item = T>>(indexes: I) -> Self {
-        Self::of(indexes.into_iter().map(T::number).collect())
+        let singles = indexes.into_iter().map(|index| (index.number(), index.number()));
+        Self::of(singles.coalesce(|a, b| {
+            if a.1.checked_add(1) == Some(b.0) { Ok((a.0, b.1)) } else { Err((a, b)) }
+        }))
     }
 }
 
 impl<T: Index> fmt::Display for IndexSet<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (position, range) in self.numbers.ranges().enumerate() {
+        for (position, &range) in self.ranges.iter().enumerate() {
             let comma = if position == 0 { "" } else { "," };
-            match range.into_inner() {
+            match range {
                 (low, high) if low == high => write!(f, "{comma}{low}")?,
                 (low, high) => write!(f, "{comma}{low}-{high}")?,
             }
@@ -196,7 +232,37 @@ fn parse_range(item: &str) -> Result<RangeInclusive<u32>, ListError> {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
     use super::*;
+
+    /// Close together, and at both ends of what a set can hold.
+    fn numbers() -> impl Strategy<Value = Vec<u32>> {
+        vec(prop_oneof![0..12_u32, u32::MAX - 4..=u32::MAX], 0..12)
+    }
+
+    proptest! {
+        #![proptest_config(rankplan_testing::seeded(1024))]
+        #[test]
+        fn sets_behave_as_those_of_the_standard_library(a in numbers(), b in numbers()) {
+            let [ours, other] = [&a, &b].map(|it| RankSet::from_iter(it.iter().copied()));
+            let [a, b] = [a, b].map(BTreeSet::from_iter);
+            let mut inserted = ours.clone();
+            b.iter().for_each(|&number| inserted.insert(number));
+            assert_eq!(inserted, ours.union(&other));
+            assert_eq!(ours.to_string().parse(), Ok(ours.clone()));
+            assert!(inserted.iter().eq(&a | &b));
+            assert!(ours.intersection(&other).iter().eq(&a & &b));
+            assert!(ours.without(&other).iter().eq(&a - &b));
+            assert_eq!((ours.len(), ours.last()), (a.len(), a.last().copied()));
+            assert_eq!(ours.is_subset(&other), a.is_subset(&b));
+            assert_eq!(ours.intersects(&other), !a.is_disjoint(&b));
+            assert!(b.iter().all(|&number| ours.contains(number) == a.contains(&number)));
+        }
+    }
 
     #[test]
     fn lists_are_merged_and_sorted() {

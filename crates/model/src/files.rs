@@ -29,14 +29,14 @@ pub fn read_file(system: &dyn System, path: &Path) -> Result<String, ReadError> 
 }
 
 pub fn read(source: impl Read, name: String) -> Result<String, ReadError> {
-    Ok(decoded(&bytes(source, &name, MAX_MIB)?))
+    Ok(decoded(bytes(source, &name, MAX_MIB)?))
 }
 
 /// A job file, a site profile or a framework's configuration. Every key is optional, but an empty
 /// file is what a failed `>` leaves.
 pub fn read_settings(system: &dyn System, path: &Path) -> Result<String, ReadError> {
     let name = path.display().to_string();
-    let text = decoded(&bytes(open(system, path)?, &name, MAX_SETTINGS_MIB)?);
+    let text = decoded(bytes(open(system, path)?, &name, MAX_SETTINGS_MIB)?);
     if text.trim().is_empty() { Err(ReadError::Empty { name }) } else { Ok(text) }
 }
 
@@ -58,8 +58,12 @@ pub fn read_verbatim(source: impl Read, name: String) -> Result<Vec<u8>, ReadErr
 }
 
 /// UTF-8, or what a byte-order mark announces.
-fn decoded(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+fn decoded(bytes: Vec<u8>) -> String {
+    let decode = |bytes: &[u8]| encoding_rs::UTF_8.decode(bytes).0.into_owned();
+    if encoding_rs::Encoding::for_bom(&bytes).is_some() {
+        return decode(&bytes);
+    }
+    String::from_utf8(bytes).unwrap_or_else(|invalid| decode(invalid.as_bytes()))
 }
 
 fn within_line_limit<T: AsRef<[u8]>>(text: T, name: String) -> Result<T, ReadError> {

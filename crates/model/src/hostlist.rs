@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use ecow::{EcoString, eco_format};
 use itertools::Itertools;
 
 /// Six times the nodes of the largest cluster.
@@ -15,8 +16,10 @@ const MAX_NAME: usize = 253;
 const STAND_IN: &str = "some-node-";
 
 /// A name that is safe as a word in a rankfile, a hostfile and ssh's arguments.
+///
+/// A job may have a million. Most are short enough to take no allocation, and copies share the rest.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Host(String);
+pub struct Host(EcoString);
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum HostError {
@@ -40,7 +43,7 @@ impl Host {
 
     /// A name for a node that a scheduler has yet to choose.
     pub fn stand_in(node: usize) -> Self {
-        Self(format!("{STAND_IN}{node}"))
+        Self(eco_format!("{STAND_IN}{node}"))
     }
 
     pub fn is_stand_in(&self) -> bool {
@@ -66,7 +69,7 @@ impl FromStr for Host {
     fn from_str(name: &str) -> Result<Self, HostError> {
         let plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
         if plain && (1..=MAX_NAME).contains(&name.len()) && !name.starts_with('-') {
-            Ok(Self(name.to_owned()))
+            Ok(Self(name.into()))
         } else {
             Err(HostError::Name(name.chars().take(MAX_NAME).collect()))
         }
@@ -96,12 +99,20 @@ pub fn expand(list: &str) -> Result<Vec<Host>, HostError> {
 
 /// The same, where `earlier` names from the same source count towards the limit.
 pub fn expand_after(earlier: usize, list: &str) -> Result<Vec<Host>, HostError> {
+    names_after(earlier, list)?.collect()
+}
+
+/// The same, a name at a time.
+pub fn names_after(
+    earlier: usize,
+    list: &str,
+) -> Result<impl Iterator<Item = Result<Host, HostError>>, HostError> {
     let patterns: Vec<Pattern> = items(list).map(Pattern::parse).try_collect()?;
     let total = patterns.iter().fold(earlier, |sum, pattern| sum.saturating_add(pattern.len()));
     if total > MAX_HOSTS {
         return Err(HostError::TooMany);
     }
-    patterns.iter().flat_map(Pattern::names).map(|name| name.parse()).collect()
+    Ok(patterns.into_iter().flat_map(Pattern::names).map(|name| name.parse()))
 }
 
 /// One item: text before each bracket, and text after the last.
@@ -111,6 +122,8 @@ struct Pattern<'a> {
 }
 
 struct Numbers {
+    /// How many numbers come before these in their bracket.
+    start: usize,
     low: u64,
     count: usize,
     width: usize,
@@ -123,38 +136,46 @@ impl<'a> Pattern<'a> {
         while let Some((before, rest)) = suffix.split_once('[') {
             let (inside, after) =
                 rest.split_once(']').ok_or_else(|| HostError::Unclosed(item.to_owned()))?;
-            brackets.push((before, inside.split(',').map(Numbers::parse).try_collect()?));
+            let mut ranges = Vec::new();
+            for range in inside.split(',') {
+                ranges.push(Numbers::parse(range, ranges.last().map_or(0, Numbers::end))?);
+            }
+            brackets.push((before, ranges));
             suffix = after;
         }
         Ok(Self { brackets, suffix })
     }
 
+    /// How many numbers each bracket has.
+    fn sizes(&self) -> impl Iterator<Item = usize> {
+        self.brackets.iter().map(|(_, ranges)| ranges.last().map_or(0, Numbers::end))
+    }
+
     fn len(&self) -> usize {
-        let sizes = self.brackets.iter().map(|(_, ranges)| ranges.iter().map(|r| r.count).sum());
-        sizes.fold(1, usize::saturating_mul)
+        self.sizes().fold(1, usize::saturating_mul)
     }
 
     /// Slurm varies the last bracket fastest, then the first, then those between in order.
-    fn names(&self) -> impl Iterator<Item = String> {
-        let choices = self.brackets.iter().map(|(before, ranges)| {
-            let numbers = ranges.iter().flat_map(Numbers::written);
-            numbers.map(|number| format!("{before}{number}")).collect_vec()
-        });
-        let choices = choices.collect_vec();
-        (0..self.len()).map(move |mut position| {
-            let mut name = vec![""; choices.len()];
-            for turn in 0..choices.len() {
-                let bracket = (turn + choices.len() - 1) % choices.len();
-                name[bracket] = &choices[bracket][position % choices[bracket].len()];
-                position /= choices[bracket].len();
+    fn names(self) -> impl Iterator<Item = String> {
+        let sizes = self.sizes().collect_vec();
+        (0..self.len()).map(move |position| {
+            let last = sizes.last().copied().unwrap_or(1);
+            let (mut name, mut slower) = (String::new(), position / last);
+            for (bracket, ((before, ranges), size)) in self.brackets.iter().zip(&sizes).enumerate()
+            {
+                let index = if bracket + 1 == sizes.len() { position } else { slower } % size;
+                slower /= size;
+                name += before;
+                name +=
+                    &ranges[ranges.partition_point(|range| range.end() <= index)].written(index);
             }
-            name.concat() + self.suffix
+            name + self.suffix
         })
     }
 }
 
 impl Numbers {
-    fn parse(range: &str) -> Result<Self, HostError> {
+    fn parse(range: &str, start: usize) -> Result<Self, HostError> {
         let (low, high) = range.split_once('-').unwrap_or((range, range));
         // The width comes from the low bound as written, even a space in it.
         let width = low.len();
@@ -162,14 +183,19 @@ impl Numbers {
             (Ok(low), Ok(high))
                 if low <= high && high - low < MAX_IN_RANGE && width <= MAX_NAME =>
             {
-                Ok(Self { low, count: (high - low) as usize + 1, width })
+                Ok(Self { start, low, count: (high - low) as usize + 1, width })
             }
             _ => Err(HostError::Range(range.to_owned())),
         }
     }
 
-    fn written(&self) -> impl Iterator<Item = String> {
-        (0..self.count as u64).map(|step| format!("{:01$}", self.low + step, self.width))
+    fn end(&self) -> usize {
+        self.start + self.count
+    }
+
+    /// `index` counts over the whole bracket.
+    fn written(&self, index: usize) -> String {
+        format!("{:01$}", self.low + (index - self.start) as u64, self.width)
     }
 }
 

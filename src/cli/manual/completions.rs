@@ -31,7 +31,10 @@ fn with_names(arg: Arg) -> Arg {
 }
 
 fn generated(shell: Shell) -> String {
-    let mut command = command().mut_subcommands(|command| command.mut_args(with_names));
+    let mut command = command();
+    // Until then, the subcommands have no flags.
+    command.build();
+    let mut command = command.mut_subcommands(|command| command.mut_args(with_names));
     text_of(|out| clap_complete::generate(shell, &mut command, "rankplan", out))
 }
 

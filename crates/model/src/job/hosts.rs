@@ -1,7 +1,8 @@
 //! Host lists and hostfiles, with the slots of each host.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
 
 use crate::files::{self, ReadError};
 use crate::hostlist::{self, Host, HostError};
@@ -67,28 +68,27 @@ fn add(item: &str, slots: Option<&str>, hosts: &mut Vec<HostSlots>) -> Result<()
     let count =
         |text: &str| text.parse().ok().filter(|&n| n > 0).ok_or(EntryError::Slots(text.into()));
     let slots = slots.map(count).transpose()?;
-    let named = hostlist::expand_after(hosts.len(), names)?;
-    hosts.extend(named.into_iter().map(|host| HostSlots { host, slots }));
+    for host in hostlist::names_after(hosts.len(), names)? {
+        hosts.push(HostSlots { host: host?, slots });
+    }
     Ok(())
 }
 
-/// One entry for each host. Where any host is repeated, each mention is a slot.
-fn merged(entries: Vec<HostSlots>, origin: &str) -> Result<Vec<HostSlots>, HostsError> {
-    let mentions = entries.len();
-    let mut positions = HashMap::new();
-    let mut hosts: Vec<HostSlots> = Vec::new();
-    for entry in entries {
-        let position = *positions.entry(entry.host.clone()).or_insert(hosts.len());
-        match hosts.get_mut(position) {
-            Some(known) => {
-                known.slots =
-                    Some(known.slots.unwrap_or(1).saturating_add(entry.slots.unwrap_or(1)));
-            }
-            None => hosts.push(entry),
-        }
-    }
-    if hosts.len() < mentions {
-        hosts.iter_mut().for_each(|host| host.slots = host.slots.or(Some(1)));
+/// One entry for each host, where it is first mentioned. If any is repeated, each mention is a slot.
+fn merged(mut hosts: Vec<HostSlots>, origin: &str) -> Result<Vec<HostSlots>, HostsError> {
+    // Sorting positions takes a small part of the memory that a map of the names would.
+    let mut by_name: Vec<u32> = (0..hosts.len() as u32).collect();
+    let name = |position: &u32| hosts[*position as usize].host.as_str();
+    by_name.sort_by_key(name);
+    let mentions = by_name.chunk_by(|a, b| name(a) == name(b));
+    if mentions.clone().any(|positions| positions.len() > 1) {
+        let in_order = mentions.sorted_by_key(|positions| positions[0]);
+        let merge = |positions: &[u32]| {
+            let slots = positions.iter().map(|&it| hosts[it as usize].slots.unwrap_or(1));
+            let host = hosts[positions[0] as usize].host.clone();
+            HostSlots { host, slots: slots.reduce(u32::saturating_add) }
+        };
+        hosts = in_order.map(merge).collect();
     }
     if hosts.is_empty() { Err(HostsError::Empty(origin.to_owned())) } else { Ok(hosts) }
 }

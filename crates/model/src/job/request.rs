@@ -210,7 +210,9 @@ impl Job {
                 _ => {}
             }
         }
+        // The hosts of one group are merged already.
         self.hosts()
+            .filter(|_| self.groups.len() > 1)
             .duplicates()
             .next()
             .map_or(Ok(()), |host| Err(JobError::RepeatedHost(host.clone())))

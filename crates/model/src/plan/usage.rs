@@ -1,6 +1,7 @@
 //! How the ranks of a node lie on its hardware.
 
 use itertools::Itertools;
+use smallvec::SmallVec;
 
 use super::layout::Binding;
 use super::model::{NodeKind, Plan};
@@ -30,18 +31,16 @@ impl Topology {
         level: Level,
         sets: impl Iterator<Item = &'a CpuSet>,
     ) -> Vec<Vec<usize>> {
-        let mut members = Vec::with_capacity(self.pus.len());
-        for (object, cpus) in self.objects(level).iter().enumerate() {
-            members.extend(cpus.iter().map(|cpu| (cpu, object)));
+        // By CPU number. Only NUMA nodes can have a CPU in common.
+        let objects = self.objects(level);
+        let end = objects.iter().filter_map(CpuSet::last).max().map_or(0, |cpu| cpu.0 as usize + 1);
+        let mut holders = vec![SmallVec::<[u32; 2]>::new(); end];
+        for (object, cpus) in (0..).zip(objects.iter()) {
+            cpus.iter().for_each(|cpu| holders[cpu.0 as usize].push(object));
         }
-        members.sort_unstable();
         let objects_of = |cpus: &CpuSet| {
-            let mut objects = Vec::new();
-            for cpu in cpus.iter() {
-                let from = members.partition_point(|&(other, _)| other < cpu);
-                let holders = members[from..].iter().take_while(|(other, _)| *other == cpu);
-                objects.extend(holders.map(|&(_, object)| object));
-            }
+            let each = cpus.iter().map_while(|cpu| holders.get(cpu.0 as usize)).flatten();
+            let mut objects = each.map(|&object| object as usize).dedup().collect_vec();
             objects.sort_unstable();
             objects.dedup();
             objects
