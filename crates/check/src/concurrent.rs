@@ -29,7 +29,7 @@ pub fn check(launches: &mut [Launch]) {
             runs.len()
         ));
         if let Some(edits) = separate(runs.iter().map(|&run| &together[run])) {
-            finding = finding.fix(Safety::Safe, "give each launch its own cores", edits);
+            finding = finding.fix(Safety::Unsafe, "give each launch its own cores", edits);
         }
         together[second].findings.push(finding.advice("or wait for each launch before the next"));
     }

@@ -3,22 +3,20 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Patch, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
-use itertools::Itertools;
 use rankplan_model::finding::{Finding, Fix, Severity};
 use rankplan_model::source::Span;
 
 use crate::text::printable;
 
-/// A fix that edits more lines is only described.
-const MAX_LINES_EDITED: usize = 8;
+/// A fix that edits more stretches of lines is only described.
+const MAX_STRETCHES: usize = 4;
 const FIX: Style = AnsiColor::Green.on_default();
 const RENDERER: Renderer = Renderer::styled()
     .error(style(Severity::Error))
     .warning(style(Severity::Warning))
-    .note(style(Severity::Note))
-    .help(FIX);
+    .note(style(Severity::Note));
 
 pub const fn style(severity: Severity) -> Style {
     let colour = match severity {
@@ -102,21 +100,14 @@ fn write_fix(fix: &Fix, out: &mut dyn Write) -> io::Result<()> {
         .flat_map(|command| command.lines());
     lines.try_for_each(|line| writeln!(out, "       {}", printable(line)))?;
 
-    let edited = fix.edits.iter().map(|edit| edit.span.line()).dedup().count();
-    let is_visible = fix.edits.iter().any(|edit| {
-        !edit.text.is_empty() || edit.span.text().contains(|c: char| c.is_ascii_graphic())
-    });
-    let all = fix.edits.iter().map(|edit| edit.span.clone()).reduce(|a, b| a.join(&b));
-    let Some(all) =
-        all.filter(|all| all.source().is_quotable && is_visible && edited <= MAX_LINES_EDITED)
-    else {
+    let rewritten = fix.rewritten();
+    if rewritten.is_empty() || rewritten.len() > MAX_STRETCHES {
         return Ok(());
-    };
-    let shown = Excerpt::around(all.clone());
-    let own = fix.edits.iter().filter(|edit| all.contains(&edit.span));
-    let patches = own.map(|edit| Patch::new(shown.range_of(&edit.span), &edit.text));
-    let group = Group::with_level(Level::HELP).element(shown.snippet().patches(patches));
-    writeln!(out, "{}", RENDERER.render(&[group]))
+    }
+    let snippets = rewritten.iter().map(|(line, text)| {
+        Snippet::<Annotation>::source(text.trim_end_matches('\r')).line_start(*line).fold(false)
+    });
+    writeln!(out, "{}", RENDERER.render(&[Group::with_level(Level::HELP).elements(snippets)]))
 }
 
 /// Whole lines of a source. The renderer would go through all of a file for each finding.
@@ -130,7 +121,7 @@ impl Excerpt {
         Self(lines.slice(start..lines.text().trim_end_matches('\r').len()))
     }
 
-    fn snippet<T: Clone>(&self) -> Snippet<'static, T> {
+    fn snippet(&self) -> Snippet<'static, Annotation<'static>> {
         Snippet::source(self.0.text().to_owned()).line_start(self.0.line())
     }
 

@@ -1,7 +1,7 @@
 use std::process::Command;
 
 use itertools::Itertools;
-use rankplan_model::source::{Source, Span, Word};
+use rankplan_model::source::{Edit, Source, Span, Word, rewrite};
 
 use super::*;
 
@@ -243,4 +243,40 @@ fn a_list_that_a_loop_builds_stays_within_the_limits() {
     let script =
         "l=; for i in {1..2000}; do l=\"$l,$i\"; echo \"rank $i=a slot=$i\" >> f; done; go $l";
     assert_eq!(limit_met(script.into()), None);
+}
+
+/// The script after the words of its first `go` have become `new`, where `=` keeps the word at that position.
+fn rewritten(script: &str, new: &str) -> Option<String> {
+    let trace =
+        follow(&parse(script).unwrap(), State::default(), &|_| None, &|words| words[0] == "go");
+    let old = &trace.invocations[0].words;
+    let word = |text: &str| match text.strip_prefix('=') {
+        Some(position) => old[position.parse::<usize>().unwrap()].clone(),
+        None => text.replace('_', " ").into(),
+    };
+    let edits = rewrite(old, &new.split(' ').map(word).collect_vec());
+    Some(Edit::apply(&edits, &edits.first()?.span.source().whole()))
+}
+
+#[test]
+fn a_change_of_words_edits_only_what_changes() {
+    for (script, new, expected) in [
+        ("go -n $N a >log &", "go --x -n =2 a", Some("go --x -n $N a >log &")),
+        ("go -a \\\n  -b c", "go -a c", Some("go -a \\\n  c")),
+        ("go -a -b c", "go c", Some("go c")),
+        ("x=1; go a go b", "go b", Some("x=1; go b")),
+        ("K=1; go \"--bnd=$K\" a", "go --bind=1 a", Some("K=1; go \"--bind=$K\" a")),
+        ("N=4; go -n $N; echo $N", "go -n 8", Some("N=4; go -n 8; echo $N")),
+        ("go a", "go a b_c", Some("go a 'b c'")),
+        ("go -n $N a", "go a -n =2", Some("go a -n $N")),
+        ("O='-n 4 -v'; go $O a", "go -n 8 a", Some("O='-n 8'; go $O a")),
+        ("O=(-n 4); go \"${O[@]}\" a", "go -c 2 -n 4 a", Some("O=(-n 4); go -c 2 \"${O[@]}\" a")),
+        ("eval \"go -n 4 a\"", "go -n 4 -v a", Some("eval \"go -n 4 -v a\"")),
+        // These would break the assignment, or the quotes around the text.
+        ("A=-a; B=-b; O=\"$A $B\"; go $O", "go -a -x -b", None),
+        ("O='-n 4'; go $O", "go -n a_b", None),
+        ("go $(seq 2)", "go 1 3", None),
+    ] {
+        assert_eq!(rewritten(script, new).as_deref(), expected, "{script}");
+    }
 }

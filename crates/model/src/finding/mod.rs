@@ -2,6 +2,7 @@
 
 mod code;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 pub use code::Code;
@@ -62,6 +63,30 @@ pub enum Safety {
     Safe,
     #[default]
     Unsafe,
+}
+
+impl Fix {
+    /// Each stretch of lines that it edits, as it then reads, with the number of its first line.
+    /// Empty if those may not be shown, or would look as they did.
+    pub fn rewritten(&self) -> Vec<(usize, String)> {
+        let is_visible = |edit: &Edit| {
+            !edit.text.is_empty() || edit.span.text().contains(|c: char| c.is_ascii_graphic())
+        };
+        if !self.edits.iter().any(is_visible) {
+            return Vec::new();
+        }
+        let shown = self.edits.iter().filter(|edit| edit.span.source().is_quotable);
+        let each = shown.map(|edit| (edit.span.continued_lines(), vec![edit.clone()]));
+        let stretches =
+            each.sorted_by_key(|(lines, _)| lines.range().start).coalesce(|mut a, b| {
+                if !a.0.shares_source(&b.0) || b.0.range().start > a.0.range().end + 1 {
+                    return Err((a, b));
+                }
+                a.1.extend(b.1);
+                Ok((a.0.join(&b.0), a.1))
+            });
+        stretches.map(|(lines, edits)| (lines.line(), Edit::apply(&edits, &lines))).collect()
+    }
 }
 
 impl From<Unknown> for Finding {
@@ -166,12 +191,8 @@ impl Finding {
                 .or(self.line);
         }
         for fix in &mut self.fixes {
-            let lines =
-                fix.edits.iter().map(|edit| edit.span.continued_lines()).reduce(|a, b| a.join(&b));
-            fix.replacement = lines
-                .filter(|it| it.source().is_quotable)
-                .map(|it| Edit::apply(&fix.edits, &it))
-                .or(fix.replacement.take());
+            let lines = fix.rewritten().into_iter().map(|(_, text)| text).join("\n");
+            fix.replacement = Some(lines).filter(|it| !it.is_empty()).or(fix.replacement.take());
         }
     }
 

@@ -94,7 +94,11 @@ impl OldWord<'_> {
         let own = self.word().literal()?;
         let is_beside = |other: &Word| {
             let both = other.literal().filter(|it| it.shares_source(&own)).map(|it| it.join(&own));
-            both.is_some_and(|both| both.text().split_whitespace().count() == 2)
+            let words = both.iter().flat_map(|both| both.text().split_whitespace());
+            words
+                .filter(|&word| word != "\\")
+                .sorted()
+                .eq([own.text(), other.shown()].into_iter().sorted())
         };
         // Only text that has several words can take another.
         let has_room = self.previous().into_iter().chain(self.next()).any(is_beside);
