@@ -1,7 +1,6 @@
 //! One launch line: through its launcher's model, its wrappers and the planner's rules.
 
 use itertools::Itertools;
-use rankplan_emit::TAKE_VARIABLE;
 use rankplan_launchers::{Call, Launched, Launcher, Nodes, Surroundings, open_mpi, registry};
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding, Severity};
@@ -10,6 +9,7 @@ use rankplan_model::plan::Plan;
 use rankplan_model::release::{self, Library, Mpi};
 use rankplan_model::source::{Place, Span, Word};
 use rankplan_planner::{PlanningError, Subject};
+use rankplan_settings::PreloadSettings;
 use rankplan_shell::Invocation;
 
 use crate::checked::Launch;
@@ -168,7 +168,7 @@ impl Pass<'_> {
             options.launch.mpi = Some(mpi);
             options.launch.mca = open_mpi::collective_parameters(call);
             // Every script that `rankplan script --preload` wrote sets this.
-            options.launch.preload = call.environment.contains_key(TAKE_VARIABLE);
+            options.launch.preload = call.environment.contains_key(PreloadSettings::ALWAYS_SET);
         }
         self.checker.planner.adopt(options, plan)
     }

@@ -26,7 +26,7 @@ use rankplan_model::release::{Launcher, Library, Mpi};
 pub use environment::{MASTER_PORTS, RankSetup, is_overridable, needs_rendezvous, rank_setups};
 pub use gpus::{GRANT_MARKS, GpuSetup, Hierarchy, OWN_GPUS, VISIBILITY_VARIABLES};
 pub use header::{DirectiveText, Header, HeaderError, HeaderKind, Submission};
-pub use preload::{PreloadLibrary, TAKE_VARIABLE, UnloadablePath};
+pub use preload::{PreloadLibrary, UnloadablePath};
 pub use script::{NODES_COMMENT, Script};
 pub use srun::CPU_COUNTS;
 pub use wrapper::POSITIONS_VARIABLE;

@@ -11,9 +11,6 @@ use rankplan_planner::predict::{Correction, Stack};
 use rankplan_settings::{PreloadSettings, SplitLevel};
 use serde::{Deserialize, Serialize};
 
-/// Every rank of a job with `--preload` has this variable.
-pub const TAKE_VARIABLE: &str = PreloadSettings::ALWAYS_SET;
-
 /// The directory of the library.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PreloadLibrary(String);
@@ -66,7 +63,7 @@ pub fn variables(
         SplitLevel::ALL.into_iter().filter(|&level| correction.applies(level_of(level))).collect();
     let colours = SplitLevel::ALL.map(|level| correction.colours(level_of(level)));
     let settings_of = |rank: usize| PreloadSettings {
-        take: options.preload_take.unwrap_or_default().to_string().parse().unwrap_or_default(),
+        take: options.preload_take.unwrap_or_default(),
         reports: options.preload_report,
         domains: Some(colours.each_ref().map(|level| level[rank] as c_int)),
         corrected: corrected.clone(),

@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
+use rankplan_settings::Take;
+
 use super::keys::{IsPath, choice_values, options, text_values};
 use super::limits::{MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE};
 use super::mca::Mca;
 use super::values::{
-    GpuVisibility, Map, MemoryPolicy, Order, RankCpus, RankSize, Reserve, Take, ThreadBinding,
+    GpuVisibility, Map, MemoryPolicy, Order, RankCpus, RankSize, Reserve, ThreadBinding,
 };
 use super::work::WorkOptions;
 use crate::cpuset::CpuSet;

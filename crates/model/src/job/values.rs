@@ -204,22 +204,6 @@ pub enum ThreadBinding {
     Spread,
 }
 
-/// Which collectives the preload library gives to the runtime.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, EnumMessage, VariantArray, Serialize, strum::Display,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Take {
-    /// None: the library only corrects
-    None,
-    /// Those at which the runtime was measured to be faster
-    #[default]
-    Faster,
-    /// All that the runtime can do
-    All,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumMessage, VariantArray, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
