@@ -100,8 +100,10 @@ impl SizedStep<'_> {
             (nodes, TaskLayout::distributed(self.request.distribution, &room, self.tasks))
         };
         let shares = nodes.iter().map(|&node| &self.job.shares[node]).collect_vec();
-        let gpus = self.gpu_counts(&shares, &tasks)?;
+        // Of several faults, this gives the one that Slurm names.
+        self.check_gpu_total(&shares)?;
         self.check_cpus(&shares)?;
+        let gpus = self.gpu_counts(&shares, &tasks)?;
         let mut known = HashMap::new();
         let mut seatings = Vec::new();
         for ((share, tasks), gpus) in shares.into_iter().zip(tasks).zip(gpus) {
@@ -167,13 +169,21 @@ impl SizedStep<'_> {
         Ok(preferred.take(count).sorted().collect())
     }
 
-    fn check_cpus(&self, shares: &[&Rc<Share>]) -> Result<(), StepError> {
+    fn check_cpus(&self, shares: &[&Rc<Share>]) -> Result<(), Obstacle> {
         // The controller heeds a step's threads per core only where the job's nodes are alike.
         let is_even = self.job.cpu_counts().all_equal();
         let threads = if is_even { self.threads } else { self.job.counted_threads };
         let wanted = self.cpus_wanted();
         let available = shares.iter().map(|share| share.cores.len() * threads).sum();
-        if wanted > available { Err(StepError::Cpus { wanted, available }) } else { Ok(()) }
+        if wanted <= available {
+            Ok(())
+        } else if self.request.distribution.pack && shares.len() < self.job.hosts.len() {
+            let doubt =
+                Obstacle::not_modelled("Pack on too few nodes, for which Slurm may take more,");
+            Err(doubt.at(self.request.settings.place(Opt::Distribution)))
+        } else {
+            Err(StepError::Cpus { wanted, available }.into())
+        }
     }
 
     /// How many tasks the layout takes a node to hold.
@@ -196,26 +206,36 @@ impl SizedStep<'_> {
         ceilings.fold(cpus / each, usize::min).max(1)
     }
 
+    fn takes_gpus(&self) -> bool {
+        self.job.node.gpus.is_some() && self.gpus.is_wanted()
+    }
+
+    fn check_gpu_total(&self, shares: &[&Rc<Share>]) -> Result<(), StepError> {
+        if !self.takes_gpus() {
+            return Ok(());
+        }
+        let available = shares.iter().map(|share| share.gpus).sum();
+        let for_one = self.gpus.per_node.or(self.gpus.per_task).filter(|_| available == 0);
+        let wanted = self.gpus.total.or(for_one).unwrap_or(0);
+        let nodes = self.request.nodes.map_or(1, |nodes| nodes.least).min(shares.len());
+        match self.request.gpus.total {
+            _ if wanted > available => Err(StepError::Gpus { wanted, available }),
+            Some(gpus) if gpus < nodes => Err(StepError::GpusOverNodes { gpus, nodes }),
+            _ => Ok(()),
+        }
+    }
+
     fn gpu_counts(&self, shares: &[&Rc<Share>], tasks: &[usize]) -> Result<Vec<usize>, StepError> {
-        let present = shares.iter().map(|share| share.gpus).collect_vec();
-        if self.job.node.gpus.is_none() || !self.gpus.is_wanted() {
+        if !self.takes_gpus() {
             return Ok(vec![0; shares.len()]);
         }
-        let nodes = self.request.nodes.map_or(1, |nodes| nodes.least).min(shares.len());
-        let has_any = present.iter().any(|&gpus| gpus > 0);
-        if let Some(gpus) =
-            self.request.gpus.total.filter(|gpus| has_any && (1..nodes).contains(gpus))
-        {
-            return Err(StepError::GpusOverNodes { gpus, nodes });
-        }
+        let present = shares.iter().map(|share| share.gpus).collect_vec();
         if self.gpus.per_socket.is_some() {
             return Ok(present);
         }
         let counts = self.gpus.by_node(tasks, self.gpus.per_node.unwrap_or(0), &present);
-        let in_all = self.gpus.total.map(|total| (total, present.iter().sum()));
-        let mut demands = counts.iter().copied().zip(present.iter().copied()).chain(in_all);
-        match demands.find(|(wanted, available)| wanted > available) {
-            Some((wanted, available)) => Err(StepError::Gpus { wanted, available }),
+        match counts.iter().zip(present).find(|&(&wanted, available)| wanted > available) {
+            Some((&wanted, available)) => Err(StepError::Gpus { wanted, available }),
             None => Ok(counts),
         }
     }
