@@ -53,10 +53,15 @@ impl Fit<'_> {
     pub fn gpu_room(&self) -> Option<usize> {
         let cpus = self.node.cores.len() * self.counted_threads();
         let by_cpus = self.request.gpus.cpus_each.map(|each| cpus / each);
-        let by_memory = match self.request.memory {
-            Some(Memory::PerGpu(each)) => self.memory().and_then(|all| all.checked_div(each)),
+        let memory_each = match self.request.memory {
+            Some(Memory::PerGpu(each)) => Some(each),
+            Some(Memory::PerCpu(each)) => {
+                self.request.gpus.cpus_each.map(|cpus| each.saturating_mul(cpus as u64))
+            }
             _ => None,
         };
+        let by_memory =
+            self.memory().zip(memory_each).and_then(|(all, each)| all.checked_div(each));
         [self.node.gpu_count(), by_cpus, by_memory.map(|gpus| gpus as usize)]
             .into_iter()
             .flatten()
@@ -237,23 +242,21 @@ impl Fit<'_> {
         self.check_tasks(room).map(|()| room)
     }
 
-    /// Some releases compare a job with the partition's totals first, and take those for limits
-    /// that may yet change.
-    fn refuse_or_pend(&self, misfit: Misfit, available: Option<usize>) -> Obstacle {
+    /// `available` is how many nodes the job may choose from, if that is known.
+    pub fn node_count(&self, available: Option<usize>) -> Result<usize, Obstacle> {
         let request = self.request;
         let nodes = request.nodes.map_or(1, |nodes| nodes.least);
         let cpus =
             if request.overcommit { 0 } else { request.tasks.unwrap_or(1) * request.cpus_each() };
         let passes_totals =
             available.is_some_and(|all| nodes > all || cpus > all * self.node.all_cpus());
-        match passes_totals && !request.release.refuses_oversized_jobs {
-            true => Reason::Pends(misfit).into(),
-            false => misfit.into(),
-        }
+        // Some releases compare with the partition's totals first, and take those for limits that may change.
+        let pends = passes_totals && !request.release.refuses_oversized_jobs;
+        self.count_nodes(available)
+            .map_err(|misfit| if pends { Reason::Pends(misfit).into() } else { misfit.into() })
     }
 
-    /// `available` is how many nodes the job may choose from, if that is known.
-    pub fn node_count(&self, available: Option<usize>) -> Result<usize, Obstacle> {
+    fn count_nodes(&self, available: Option<usize>) -> Result<usize, Misfit> {
         let request = self.request;
         let mut room = self.check_each_node()?;
         if let Some(tasks) = request.tasks_per_node {
@@ -265,8 +268,7 @@ impl Fit<'_> {
         let tasks = request.tasks.unwrap_or(1);
         let for_tasks = tasks.div_ceil(room.tasks);
         if for_tasks > most {
-            let misfit = Misfit::Tasks { tasks, needed: for_tasks, most, room };
-            return Err(self.refuse_or_pend(misfit, available));
+            return Err(Misfit::Tasks { tasks, needed: for_tasks, most, room });
         }
         let mut needed = asked.max(for_tasks);
         let mut useful = most.min(request.tasks.unwrap_or(usize::MAX));
@@ -275,13 +277,12 @@ impl Fit<'_> {
             needed = needed.max(gpus.div_ceil(each));
             useful = useful.min(gpus);
             if needed > most.min(gpus) {
-                return Err(Misfit::GpusOverNodes { gpus, nodes: needed.min(most), each }.into());
+                return Err(Misfit::GpusOverNodes { gpus, nodes: needed.min(most), each });
             }
         }
         if let Some(available) = available.filter(|&available| needed > available) {
             let room = (for_tasks > asked).then_some(room);
-            let misfit = Misfit::Nodes { wanted: needed, available, room };
-            return Err(self.refuse_or_pend(misfit, Some(available)));
+            return Err(Misfit::Nodes { wanted: needed, available, room });
         }
         let takes_more = request.nodes.is_some_and(|nodes| nodes.is_range())
             && !request.settings.has(Opt::UseMinNodes);

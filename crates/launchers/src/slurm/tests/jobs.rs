@@ -76,6 +76,7 @@ fn a_refusal_gives_the_actual_reason() {
         ("-N1 -n5 --gpus-per-task=1", "4 GPUs"),
         ("-N1 --gpus=2 --cpus-per-gpu=9", "2 GPUs cannot be spread"),
         ("-n2 --gpus=4 --gpus-per-task=1", "--gpus to be its total"),
+        ("-N1 --gpus=4 --cpus-per-gpu=3 --mem-per-cpu=2000", "with 1 to 2 on each"),
         ("--gres=gpus:1", "gpu:COUNT"),
         ("--mem=1G --mem-per-cpu=1G", "exclude each other"),
         ("--gres=gpu:5 --mem=16G", "16384M of memory"),
@@ -101,7 +102,8 @@ fn a_job_above_the_time_limit_pends_and_is_still_followed() {
 
 #[test]
 fn the_releases_differ_in_what_they_refuse() {
-    let cases: [(_, &[_], &[_]); 5] = [
+    let cases: [(_, &[_], &[_]); 6] = [
+        ("-N3 --ntasks-per-node=9 -c2", &["job-pends"], &["job-refused"]),
         ("-N1 -n49", &["job-pends"], &["job-refused"]),
         ("-N4", &["job-pends"], &["job-refused"]),
         ("-N1 -w n[1-2]", &["job-refused"], &[]),

@@ -54,7 +54,8 @@ const MEANINGS: &[Meaning] = meanings! {
 
     "Only allocated" => R::Step(S::Nodes { .. }),
     "Too few NodeNames" => R::Step(S::HostCount { .. }),
-    "More processors requested" => R::Step(S::Cpus { .. }),
+    // A CPU counts only if there is a GPU left for its task.
+    "More processors requested" => R::Step(S::Cpus { .. } | S::Gpus { available: 1.., .. }),
     "more threads per core" => R::Step(S::Threads { .. }),
     "job doesn't have GRES" => R::Step(S::Gpus { available: 0, .. }),
     "Invalid generic resource" => R::Step(S::Gpus { .. } | S::GpusOverNodes { .. }),
