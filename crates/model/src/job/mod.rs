@@ -1,4 +1,4 @@
-//! The request: flags, a job file, a site profile and the scheduler's allocation, resolved into one [`Job`].
+//! What the user asks for: flags, a job file, a site profile and the scheduler's allocation, resolved into one [`Job`].
 
 mod allocation;
 mod collective;
@@ -11,7 +11,7 @@ mod keys;
 mod limits;
 mod mca;
 mod options;
-mod request;
+mod resolved;
 mod site;
 #[cfg(test)]
 mod tests;
@@ -30,7 +30,7 @@ pub use keys::{
 pub use limits::{MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE};
 pub use mca::Mca;
 pub use options::{JobOptions, LaunchOptions, NodeOptions};
-pub use request::{GpuRequest, Job, JobError, NodeGroup, Shape};
+pub use resolved::{GpuRequest, Job, JobError, NodeGroup, Shape};
 pub use site::{Partition, Site, SiteError};
 pub use values::{
     GpuVisibility, Map, MemoryPolicy, Order, RankCpus, RankSize, Reserve, ThreadBinding, Unit,

@@ -1,4 +1,4 @@
-//! Resolves options, the site and the allocation into one checked request.
+//! A job as it is planned: its options, completed by its inputs, the site and the allocation.
 
 use std::collections::{BTreeMap, HashSet};
 
