@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::edit::Edit;
 use super::span::{Place, Span};
 
 /// A value that is made of more forgets where they came from.
@@ -137,6 +138,26 @@ impl Text {
 
     pub fn strip_prefix(&self, prefix: &str) -> Option<Self> {
         self.known_start().starts_with(prefix).then(|| self.slice(prefix.len()..self.len()))
+    }
+
+    /// The text with others in place of its pieces, which come in order, and the edits that bring
+    /// that about. There are none if a piece is written nowhere.
+    pub fn replacing<'a>(
+        &'a self,
+        replacements: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> (Self, Vec<Edit>) {
+        let (mut changed, mut edits, mut next) = (Self::default(), Vec::new(), 0);
+        for (piece, new) in replacements {
+            let Some(range) = self.range_of(piece).filter(|it| next <= it.start) else { continue };
+            changed.push(&self.slice(next..range.start));
+            changed.push(&new.into());
+            next = range.end;
+            edits.push(self.slice(range).literal().map(|span| Edit::new(span, new)));
+        }
+        changed.push(&self.slice(next..self.len()));
+        // A loop writes the same stretch many times.
+        edits.dedup();
+        (changed, edits.into_iter().collect::<Option<_>>().unwrap_or_default())
     }
 
     /// The same value, as the expansion at `span` gives it.
