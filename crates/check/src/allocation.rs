@@ -53,7 +53,8 @@ impl Pass<'_> {
                     None => Some(of(stated)),
                 }
             }
-            Kind::Rankfile { hosts, .. } => {
+            Kind::Rankfile(outline) => {
+                let hosts = &outline.hosts;
                 let needs = "the hosts +n0 and so on are taken for an allocation's; outside one, Open MPI 4 refuses them, and 5 needs -H";
                 let is_relative = hosts.iter().any(|(host, _)| host.is_stand_in());
                 findings.extend(is_relative.then(|| Code::Assumed.note(needs)));

@@ -6,9 +6,9 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use rankplan_emit::NODES_COMMENT;
+use rankplan_launchers::open_mpi::rankfile::Outline;
 use rankplan_launchers::{Scheduler, registry};
 use rankplan_model::files::{self, ReadError};
-use rankplan_model::hostlist::Host;
 use rankplan_model::job::MAX_NODES;
 use rankplan_model::quoting;
 use rankplan_model::source::{Source, Text, Word};
@@ -45,11 +45,8 @@ pub enum Kind {
         options: Vec<Word>,
     },
     Shell,
-    /// With the slots of each host that it names.
-    Rankfile {
-        hosts: Vec<(Host, u32)>,
-        ranks: usize,
-    },
+    /// It is checked in an allocation that has just the hosts and slots which it names.
+    Rankfile(Outline),
 }
 
 /// Who reads a file that the input names.
@@ -103,7 +100,7 @@ impl Input {
 
     /// The shell text to follow. What a byte-order mark or CRLF would do is reported apart.
     pub(crate) fn script(&self) -> Text {
-        if let (Kind::Rankfile { ranks, .. }, Some(name)) = (&self.kind, self.name()) {
+        if let (Kind::Rankfile(Outline { ranks, .. }), Some(name)) = (&self.kind, self.name()) {
             return format!("mpirun -np {ranks} --rankfile {} PROGRAM", quoting::quote(name))
                 .into();
         }
@@ -176,40 +173,7 @@ fn is_program(system: &dyn System, path: &Path) -> bool {
 }
 
 fn kind_of(source: &Source) -> Kind {
-    let text = source.text().trim_start_matches('\u{feff}');
-    let lines = || text.lines().map(str::trim).filter(|line| !line.is_empty());
-    let is_rank_line = |line: &str| {
-        line.get(..5).is_some_and(|start| start.trim_end().eq_ignore_ascii_case("rank"))
-    };
-    if lines().find(|line| !line.starts_with('#')).is_some_and(is_rank_line) {
-        return rankfile_of(lines().filter(|line| is_rank_line(line)));
-    }
-    let batch = |scheduler| Kind::Batch { scheduler, options: Vec::new() };
-    registry::scheduler_of(source).map_or(Kind::Shell, batch)
-}
-
-/// A rankfile is checked in an allocation that has just the hosts and slots which it names.
-fn rankfile_of<'a>(lines: impl Iterator<Item = &'a str>) -> Kind {
-    let entries = lines.filter_map(|line| {
-        let (rank, rest) = line.get(4..)?.split_once('=')?;
-        Some((rank.trim(), rest.split_whitespace().next()?))
-    });
-    let names = entries.unique_by(|&(rank, _)| rank).map(|(_, host)| host).collect_vec();
-    let slots = names.iter().copied().counts();
-    let position =
-        |name: &str| name.strip_prefix("+n").and_then(|number| number.parse::<u32>().ok());
-    // `+n2` needs three nodes, even if it leaves one idle.
-    let last =
-        names.iter().filter_map(|name| position(name)).filter(|&node| node < MAX_NODES).max();
-    let relative = last.into_iter().flat_map(|last| 0..=last).map(|node| format!("+n{node}"));
-    let named =
-        names.iter().filter(|name| position(name).is_none()).unique().map(|&name| name.to_owned());
-    let host = |(node, name): (usize, String)| {
-        let slots = slots.get(name.as_str()).map_or(1, |&slots| slots as u32);
-        (name.parse().unwrap_or_else(|_| Host::stand_in(node)), slots)
-    };
-    Kind::Rankfile {
-        hosts: named.chain(relative).enumerate().map(host).collect(),
-        ranks: names.len(),
-    }
+    let batch =
+        || Some(Kind::Batch { scheduler: registry::scheduler_of(source)?, options: Vec::new() });
+    Outline::of(source.text()).map(Kind::Rankfile).or_else(batch).unwrap_or(Kind::Shell)
 }

@@ -13,7 +13,7 @@ impl Pass<'_> {
     pub(crate) fn mpi_of(&self, line: Recognised, state: &State) -> Mpi {
         let (planner, options) = (self.checker.planner, self.checker.options);
         let evident = match options.launch.launcher {
-            _ if matches!(self.input.kind, Kind::Rankfile { .. }) => Some(Library::OpenMpi),
+            _ if matches!(self.input.kind, Kind::Rankfile(_)) => Some(Library::OpenMpi),
             Some(Launcher::Pals) => Some(Library::Cray),
             Some(Launcher::Intel) => Some(Library::Intel),
             _ => line.library(),

@@ -55,7 +55,7 @@ pub fn check(
     let mut state = State { arguments, ..State::default() }.with_environment(checker.environment);
     let mut checked =
         Checked { findings: pass.allocate(&usual, &mut state)?, launches: Vec::new() };
-    if !input.is_judged_by_scheduler() && !matches!(input.kind, Kind::Rankfile { .. }) {
+    if !input.is_judged_by_scheduler() && !matches!(input.kind, Kind::Rankfile(_)) {
         checked.findings.extend(carriage_returns(&input.source));
     }
     if matches!(input.kind, Kind::Shell) {

@@ -9,8 +9,7 @@ use rankplan_model::finding::{Code, Finding};
 use rankplan_model::hostlist::Host;
 use rankplan_model::job::Unit;
 use rankplan_model::plan::{Binding, Layout, Machine, Plan, RankOrder};
-use rankplan_model::source::{Environment, Text, Word};
-use rankplan_model::topology::GpuId;
+use rankplan_model::source::{Environment, Word};
 
 #[derive(Clone, Debug, Default)]
 pub struct Launched {
@@ -27,18 +26,6 @@ pub struct Launched {
     pub findings: Vec<Finding>,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct StartedRank {
-    /// An index into the hosts.
-    pub node: usize,
-    pub cpus: CpuSet,
-    /// The launcher binds nothing, and `cpus` is all that the rank inherits.
-    pub unbound: bool,
-    pub program: usize,
-    /// Empty unless the launcher gives the rank GPUs of its own.
-    pub gpus: Vec<GpuId>,
-}
-
 impl Launched {
     /// Models hold every rank in memory, so a larger job is reported as not modelled.
     pub const MAX_RANKS: usize = 1 << 20;
@@ -50,25 +37,28 @@ impl Launched {
         Self { findings: vec![finding], ..Self::default() }
     }
 
-    /// For a model that places ranks one by one. `ranks` are in world order. Hosts without a rank
-    /// are left out; `hosts` may be empty.
-    pub fn started(
+    /// For a model that places ranks one by one, on nodes that it numbers as it likes. Nodes
+    /// without a rank are left out, and so are all hosts unless each of the others has one.
+    pub fn by_rank(
         machine: &Rc<Machine>,
-        hosts: &[Host],
-        ranks: Vec<StartedRank>,
-        programs: Vec<Vec<impl Into<Word>>>,
+        node_of_rank: &[usize],
+        host: impl Fn(usize) -> Option<Host>,
+        binding: impl Fn(usize) -> Binding,
+        programs: Vec<Vec<Word>>,
     ) -> Self {
-        let used = ranks.iter().map(|rank| rank.node).sorted_unstable().dedup().collect_vec();
-        let (mut nodes, mut order) = (vec![Vec::new(); used.len()], Vec::new());
-        for StartedRank { node, cpus, unbound, program, gpus } in ranks {
-            let node = used.partition_point(|&other| other < node);
-            nodes[node].push(Binding { cpus, unbound, program, gpus, ..Binding::default() });
-            order.push(node as u32);
+        let by_node =
+            (0..node_of_rank.len()).sorted_by_key(|&rank| node_of_rank[rank]).collect_vec();
+        let (mut used, mut nodes) = (Vec::new(), Vec::<Rc<[Binding]>>::new());
+        for ranks in by_node.chunk_by(|&a, &b| node_of_rank[a] == node_of_rank[b]) {
+            let own = ranks.iter().map(|&rank| binding(rank)).collect_vec();
+            let same = nodes.last().filter(|last| ***last == *own).cloned();
+            nodes.push(same.unwrap_or_else(|| own.into()));
+            used.push(node_of_rank[ranks[0]]);
         }
-        let hosts = used.iter().filter_map(|&node| hosts.get(node).cloned()).collect();
-        let programs = programs.into_iter().map(|words| words.into_iter().map_into().collect());
-        let nodes = nodes.into_iter().map(Rc::from).collect_vec();
-        Self::on_nodes(machine, hosts, &nodes, RankOrder::from_nodes(order), programs.collect())
+        let order =
+            node_of_rank.iter().map(|node| used.partition_point(|other| other < node) as u32);
+        let hosts = used.iter().map(|&node| host(node)).collect::<Option<_>>().unwrap_or_default();
+        Self::on_nodes(machine, hosts, &nodes, RankOrder::from_nodes(order), programs)
     }
 
     /// `nodes` has the ranks of each node that has any, by local rank; their `threads` are filled
@@ -103,17 +93,6 @@ impl Launched {
         });
         let plan = (!nodes.is_empty()).then(|| Plan::from_runs(vec![machine.clone()], runs, order));
         Self { plan, hosts, programs, ..Self::default() }
-    }
-
-    pub fn passing(
-        self,
-        variables: Vec<std::collections::BTreeMap<String, impl Into<Text>>>,
-    ) -> Self {
-        let variables = variables
-            .into_iter()
-            .map(|own| own.into_iter().map(|(name, value)| (name, value.into())).collect())
-            .collect();
-        Self { variables, ..self }
     }
 
     pub fn with(mut self, findings: impl IntoIterator<Item = Finding>) -> Self {

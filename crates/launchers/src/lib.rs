@@ -10,6 +10,7 @@
 )]
 
 mod call;
+mod file_fix;
 pub mod flux;
 mod grid_engine;
 pub mod hydra;
@@ -18,20 +19,23 @@ pub mod intel;
 mod launched;
 mod launcher;
 mod lsf;
+mod mpiexec;
+mod numbers;
 pub mod open_mpi;
 pub mod pals;
 mod pbs;
 pub mod plain;
-pub mod rankfile;
 pub mod registry;
 mod scheduler;
-mod shared;
 pub mod slurm;
 mod surroundings;
+#[cfg(test)]
+mod testing;
+mod typos;
 mod unmodelled;
 
 pub use call::{Call, GrantedNode, Nodes};
-pub use launched::{Launched, StartedRank};
+pub use launched::Launched;
 pub use launcher::{Evidence, Launcher, RankVariables};
 pub use scheduler::{Answer, Scheduler, Submission};
 pub use surroundings::{Cluster, Grant, Surroundings};

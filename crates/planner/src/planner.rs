@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use rankplan_launchers::installed;
-use rankplan_launchers::rankfile::{Rankfile, RankfileError};
+use rankplan_launchers::open_mpi::rankfile::{IntendedRanks, RankfileError};
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::files;
 use rankplan_model::finding::Finding;
@@ -117,7 +117,7 @@ impl<'a> Planner<'a> {
     fn rankfile(&self, path: &PathBuf, ranks: Option<u32>) -> Result<Rankfile, RankfileError> {
         let text =
             self.rankfiles.get(path, || files::read_list(self.system, path).map(Rc::from))?;
-        Rankfile::parse(&text, path, ranks)
+        IntendedRanks::parse(&text, path, ranks)
     }
 
     pub fn mpi_on_path(&self) -> Option<Mpi> {

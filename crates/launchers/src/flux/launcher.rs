@@ -26,7 +26,7 @@ impl Launcher for FluxRun {
     }
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
-        crate::plain::with(call, |call| super::launch(call, surroundings.nodes))
+        super::launch(call, surroundings.nodes)
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

@@ -1,5 +1,5 @@
 use super::launch;
-use crate::shared::testing::{SMT, Scene, summary};
+use crate::testing::{SMT, Scene, blame, summary};
 
 #[test]
 fn whole_nodes_and_maps_are_followed() {
@@ -22,5 +22,21 @@ fn whole_nodes_and_maps_are_followed() {
         let launched = Scene::on(SMT).run(&format!("flux run {options} app -n 9 : x"), launch);
         assert_eq!(summary(&launched), expected, "{options}");
         assert!(launched.programs.iter().all(|words| words == &["app", "-n", "9", ":", "x"]));
+    }
+}
+
+#[test]
+fn a_finding_points_at_the_value_to_blame() {
+    let cases = [
+        ("-N2 -n1", "error `-n1`"),
+        ("-N 2 --requires=host:n1", "error `-N 2`"),
+        ("-N1 -o cpu-affinity=map:99", "warning `99`"),
+        ("-N$X", "note `$X`"),
+        ("-N1 -o $X", "note `$X`"),
+        ("-N1 -o mpi=$X -t$X --requires=rank:$X", ""),
+    ];
+    for (options, expected) in cases {
+        let launched = Scene::on(SMT).run(&format!("flux run {options} $HOME/app"), launch);
+        assert_eq!(blame(&launched), expected, "{options}");
     }
 }

@@ -3,165 +3,205 @@
 use std::iter::repeat_n;
 
 use rankplan_model::cpuset::{Cpu, CpuSet, RankSet};
-use rankplan_model::finding::{Code, Finding};
+use rankplan_model::finding::{Code, Finding, Safety};
 use rankplan_model::prose::count;
 use rankplan_model::release::Version;
+use rankplan_model::source::Text;
 
+use super::request::Request;
 use super::{objects, user_list};
-use crate::Nodes;
-use crate::plain::Call;
-use crate::shared::hosts::Entry;
-use crate::shared::lists::Binder;
-use crate::shared::options::{Line, Role};
-use crate::shared::{Outcome, Station, refused};
+use crate::call::Nodes;
+use crate::mpiexec::hosts::HostEntry;
+use crate::mpiexec::line::Role;
+use crate::mpiexec::lists::Binder;
+use crate::mpiexec::{LocalGroup, Outcome, refused};
 
 /// Earlier releases ignore a failure to bind.
 const CHECKS_BINDING: Version = Version(4, 3, 0);
 
+const BINDING: &str = "HYDRA_BINDING";
+const MAPPING: &str = "HYDRA_MAPPING";
+
+/// CPUs, and the piece of the binding that asks for them.
+type Wanted<'a> = Vec<(CpuSet, &'a str)>;
+
 pub struct Policy<'a> {
-    call: &'a Call<'a>,
-    line: &'a Line<'a>,
-    version: Version,
-    binding: &'a str,
-    mapping: Option<&'a str>,
+    request: &'a Request<'a>,
+    binding: Option<&'a Text>,
+    mapping: Option<&'a Text>,
 }
 
 impl<'a> Policy<'a> {
-    pub fn new(call: &'a Call<'a>, line: &'a Line<'a>, version: Version) -> Self {
-        let binding = line.setting(Role::Binding, call, "HYDRA_BINDING").unwrap_or("none");
-        let mapping = line.setting(Role::Mapping, call, "HYDRA_MAPPING");
-        Self { call, line, version, binding, mapping }
+    pub fn new(request: &'a Request<'a>) -> Self {
+        let binding = request.setting(Role::Binding, BINDING);
+        Self { request, binding, mapping: request.setting(Role::Mapping, MAPPING) }
+    }
+
+    /// Of the options only, since a later word may override a variable.
+    pub fn check_spelling(&self) -> Outcome<()> {
+        let value = |role| self.request.line.last(role).map(|option| &option.value);
+        let Some(binding) = value(Role::Binding).filter(|&binding| names_objects(binding)) else {
+            return Ok(());
+        };
+        match (objects::check_spelling(self.request, binding), value(Role::Mapping)) {
+            (Ok(()), Some(mapping)) => objects::check_spelling(self.request, mapping),
+            (outcome, _) => outcome,
+        }
     }
 
     pub fn bind(
         &self,
-        station: &Station,
+        group: &LocalGroup,
         findings: &mut Vec<Finding>,
     ) -> Outcome<Vec<Option<CpuSet>>> {
-        let binding = station.binding.unwrap_or(self.binding);
-        let wanted = if binding == "none" {
-            Vec::new()
-        } else if binding == "rr" {
-            // These are OS numbers, whichever CPUs the job has.
-            let cpus = (0..station.topology.pus.len() as u32).cycle().take(station.ranks);
-            cpus.map(|cpu| CpuSet::from_iter([Cpu(cpu)])).collect()
-        } else if let Some(list) = binding.strip_prefix("user:") {
-            self.listed(list, station, findings)?
-        } else {
-            findings.extend(self.memory_doubt()?);
-            objects::bind(binding, self.mapping.unwrap_or(binding), station)?
+        let Some(value) = group.binding.or(self.binding).filter(|&value| value != "none") else {
+            return Ok(vec![None; group.ranks]);
         };
-        self.apply(&wanted, station, findings)
+        let wanted = if names_objects(value) {
+            let sets = objects::bind(self.request, value, self.mapping.unwrap_or(value), group)?;
+            findings.extend(self.memory_doubt()?);
+            sets.into_iter().map(|cpus| (cpus, value.shown())).collect()
+        } else if let Some(list) = value.known()?.strip_prefix("user:") {
+            self.listed(list, value, group, findings)?
+        } else {
+            // `rr` takes OS numbers, whichever CPUs the job has.
+            let cpus = (0..group.topology.pus.len() as u32).cycle().take(group.ranks);
+            cpus.map(|cpu| (CpuSet::from_iter([Cpu(cpu)]), value.shown())).collect()
+        };
+        self.apply(&wanted, value, group, findings)
     }
 
-    fn listed(
+    fn listed<'v>(
         &self,
-        list: &str,
-        station: &Station,
+        list: &'v str,
+        value: &'v Text,
+        group: &LocalGroup,
         findings: &mut Vec<Finding>,
-    ) -> Outcome<Vec<CpuSet>> {
-        let items = user_list::read(list)?;
-        if let Some(misreading) = user_list::misreading(list, &items) {
-            let option = self.line.last(Role::Binding).filter(|_| station.binding.is_none());
-            let finding = Code::SilentlyChanged.warning(misreading);
-            findings.push(match (user_list::from_masks(list), option) {
-                (Some(meant), Some(option)) => finding.correction(
-                    "list the CPUs of the masks",
-                    option.replaced(self.call, &["-bind-to", &meant]),
-                ),
-                _ => finding.advice("put `,` between ranks and `+` within one: user:0-1+8,2-3+9"),
-            });
+    ) -> Outcome<Wanted<'v>> {
+        let items = user_list::read(list, value)?;
+        // A fix is tried on the whole job, so once is enough.
+        if let Some((item, how)) = user_list::misreading(list, &items)
+            && findings.iter().all(|finding| finding.message != how)
+        {
+            let finding = Code::SilentlyChanged.warning(how).at(value.place_of(item));
+            findings.push(self.with_list_fix(finding, list, group));
         }
-        let sets = items.iter().flat_map(|item| repeat_n(&item.cpus, item.ranks as usize));
-        let wanted: Vec<CpuSet> = sets.take(station.ranks).cloned().collect();
-        if wanted.len() < station.ranks {
-            let (listed, ranks) = (count(wanted.len(), "rank"), station.ranks);
+        let sets = items.iter().flat_map(|item| repeat_n(item, item.ranks as usize));
+        let wanted: Wanted =
+            sets.take(group.ranks).map(|item| (item.cpus.clone(), item.text)).collect();
+        if wanted.len() < group.ranks {
+            let (listed, ranks) = (count(wanted.len(), "rank"), group.ranks);
             let message = format!("the list binds {listed} of a node's {ranks}, and not the rest");
-            findings.push(
-                Code::ListWraps.warning(message).advice("list CPUs for every rank of a node"),
-            );
+            let finding = Code::ListWraps.warning(message).at(value);
+            findings.push(finding.advice("list CPUs for every rank of a node"));
         }
         Ok(wanted)
     }
 
+    fn with_list_fix(&self, mut finding: Finding, list: &str, group: &LocalGroup) -> Finding {
+        let option = self.request.line.last(Role::Binding).filter(|_| group.binding.is_none());
+        if let Some((meant, option)) = user_list::from_masks(list).zip(option) {
+            let summary = "list the CPUs of the masks by their numbers";
+            finding = self.request.with_fix(finding, Safety::Safe, summary, |words| {
+                words.splice(option.positions.clone(), ["-bind-to".into(), meant.into()]);
+            });
+        }
+        match finding.fixes.is_empty() {
+            true => finding.advice("put `,` between ranks and `+` within one: user:0-1+8,2-3+9"),
+            false => finding,
+        }
+    }
+
     fn apply(
         &self,
-        wanted: &[CpuSet],
-        station: &Station,
+        wanted: &Wanted,
+        value: &Text,
+        group: &LocalGroup,
         findings: &mut Vec<Finding>,
     ) -> Outcome<Vec<Option<CpuSet>>> {
-        let mut binder = Binder::new(station.topology);
-        let attempts: Vec<_> = wanted.iter().map(|cpus| binder.bind(cpus)).collect();
+        let version = self.request.version;
+        let mut binder = Binder::new(group.topology);
+        let attempts: Vec<_> = wanted.iter().map(|(cpus, _)| binder.bind(cpus)).collect();
         let failures = || attempts.iter().zip(0..).filter(|(attempt, _)| attempt.is_err());
         if let Some((Err(why), rank)) = failures().next() {
             let cause = format!("the binding of local rank {rank} {why}");
-            let advice = format!("bind to CPUs from {}, or to objects", station.topology.cpus());
-            if self.version >= CHECKS_BINDING {
-                return Err(refused(cause).advice(advice).into());
+            let blamed = value.place_of(wanted[rank as usize].1);
+            let advice = format!("bind to CPUs from {}, or to objects", group.topology.cpus());
+            if version >= CHECKS_BINDING {
+                return Err(refused(cause, blamed).advice(advice).into());
             }
             let ranks: RankSet = failures().map(|(_, rank)| rank).collect();
-            let effect = format!("MPICH {} leaves local rank {ranks} unbound", self.version);
-            findings.push(Code::SilentlyChanged.warning(cause).detail(effect).advice(advice));
+            let effect = format!("MPICH {version} leaves local rank {ranks} unbound");
+            let finding = Code::SilentlyChanged.warning(cause).at(blamed);
+            findings.push(finding.detail(effect).advice(advice));
         }
-        findings.extend(binder.finding());
+        findings.extend(binder.finding().map(|finding| finding.at(value)));
         let mut bound: Vec<_> = attempts.into_iter().map(Result::ok).collect();
-        bound.resize(station.ranks, None);
+        bound.resize(group.ranks, None);
         Ok(bound)
     }
 
     /// Only a binding to objects looks at the memory policy.
     fn memory_doubt(&self) -> Outcome<Option<Finding>> {
-        let Some(policy) = self.line.setting(Role::MemoryBinding, self.call, "HYDRA_MEMBIND")
-        else {
+        let Some(policy) = self.request.setting(Role::MemoryBinding, "HYDRA_MEMBIND") else {
             return Ok(None);
         };
-        match policy.split_once(':') {
-            Some(("bind" | "interleave", _)) => Ok(None),
-            None if matches!(policy, "firsttouch" | "nexttouch") => {
-                let doubt =
-                    format!("whether the nodes support `-membind {policy}` is not modelled");
-                let finding =
-                    Code::NotModelled.note(doubt).detail("if they do not, the launch fails");
-                Ok((self.version >= CHECKS_BINDING).then_some(finding))
-            }
-            _ => Err(refused(format!("Hydra knows no memory policy `{policy}`"))
-                .advice("write firsttouch, nexttouch, bind:LIST or interleave:LIST")
-                .into()),
+        if matches!(policy.known_start().split_once(':'), Some(("bind" | "interleave", _))) {
+            return Ok(None);
         }
+        if !matches!(policy.known()?, "firsttouch" | "nexttouch") {
+            let finding = refused(format!("Hydra knows no memory policy `{policy}`"), policy);
+            let advice = "write firsttouch, nexttouch, bind:LIST or interleave:LIST";
+            return Err(finding.advice(advice).into());
+        }
+        let doubt = format!("whether the nodes support `-membind {policy}` is not modelled");
+        let finding = Code::NotModelled.note(doubt).detail("if they do not, the launch fails");
+        Ok((self.request.version >= CHECKS_BINDING).then(|| finding.at(policy)))
     }
 
     /// A mapping only chooses among the objects of a binding.
-    pub fn unused_mapping(&self, entries: &[Entry]) -> Option<Finding> {
-        let option = self.line.last(Role::Mapping).filter(|option| option.value != "none")?;
-        let ignores_it = |binding| matches!(binding, "none" | "rr") || binding.starts_with("user:");
-        let mut bindings = entries.iter().map(|entry| entry.binding.as_deref());
-        if !bindings.all(|own| ignores_it(own.unwrap_or(self.binding))) {
+    pub fn unused_mapping(&self, entries: &[HostEntry]) -> Option<Finding> {
+        let Self { request, binding, .. } = *self;
+        let option = request.line.last(Role::Mapping).filter(|option| option.value != "none")?;
+        if entries.iter().any(|entry| entry.binding.as_ref().or(binding).is_some_and(names_objects))
+        {
             return None;
         }
-        let mapping = option.value;
-        let finding = Code::SilentlyChanged
-            .warning(format!("`-map-by {mapping}` does nothing without -bind-to and an object"));
-        Some(if !self.line.has(Role::Binding) && objects::is_valid(mapping) {
-            let both = option.replaced(self.call, &["-map-by", mapping, "-bind-to", mapping]);
-            finding.correction("bind the ranks too", both)
-        } else {
-            finding.correction("leave it out", option.replaced(self.call, &[]))
-        })
+        let (mapping, positions) = (&option.value, option.positions.clone());
+        let mut finding = Code::SilentlyChanged
+            .warning(format!("`-map-by {mapping}` does nothing without -bind-to and an object"))
+            .at(option);
+        if !request.line.has(Role::Binding) {
+            let summary = format!("bind the ranks too, with -bind-to {mapping}");
+            let (end, added) = (positions.end, ["-bind-to".into(), mapping.clone().into()]);
+            finding = request.with_fix(finding, Safety::Safe, summary, |words| {
+                drop(words.splice(end..end, added))
+            });
+        }
+        if finding.fixes.is_empty() {
+            finding = request.with_fix(finding, Safety::Safe, "leave out -map-by", |words| {
+                drop(words.drain(positions))
+            });
+        }
+        Some(finding)
     }
 
     /// Each proxy reads these variables from its own environment, which ssh does not fill.
-    pub fn doubtful_variables(&self, entries: &[Entry], nodes: &Nodes) -> Option<Finding> {
+    pub fn doubtful_variables(&self, entries: &[HostEntry], nodes: &Nodes) -> Option<Finding> {
+        let Request { call, line, .. } = self.request;
         let mut hosts = entries.iter().filter_map(|entry| entry.host.as_ref());
         let uses_ssh = nodes.granted.is_empty() && hosts.any(|host| host.as_str() != "localhost");
-        let settings = [(Role::Binding, "HYDRA_BINDING"), (Role::Mapping, "HYDRA_MAPPING")];
-        let (_, name) = settings.into_iter().find(|&(role, name)| {
-            uses_ssh && !self.line.has(role) && self.call.environment.contains_key(name)
-        })?;
+        let settings = [(Role::Binding, BINDING), (Role::Mapping, MAPPING)].into_iter();
+        let (name, value) = settings
+            .filter(|&(role, _)| uses_ssh && !line.has(role))
+            .find_map(|(_, name)| call.environment.get_key_value(name))?;
         let message = format!("{name} is assumed to be set on every host; ssh does not pass it on");
-        Some(
-            Code::NotModelled
-                .note(message)
-                .advice("use -bind-to and -map-by, which reach every host"),
-        )
+        let finding = Code::NotModelled.note(message).at(value);
+        Some(finding.advice("use -bind-to and -map-by, which reach every host"))
     }
+}
+
+/// An unknown binding may.
+fn names_objects(binding: &Text) -> bool {
+    binding != "none" && binding != "rr" && !binding.known_start().starts_with("user:")
 }

@@ -2,52 +2,77 @@
 
 use std::cmp::Reverse;
 
+use rankplan_model::finding::{Finding, Safety};
 use rankplan_model::release::Version;
+use rankplan_model::source::{Place, Text};
 
-use crate::Nodes;
-use crate::plain::Call;
-use crate::shared::hosts::{self, Entry};
-use crate::shared::options::{Line, Role};
-use crate::shared::{Outcome, atoi, not_modelled, refused};
+use super::request::Request;
+use crate::call::Nodes;
+use crate::file_fix;
+use crate::mpiexec::hosts::{self, HostEntry};
+use crate::mpiexec::line::Role;
+use crate::mpiexec::{Outcome, not_modelled, refused};
+use crate::numbers::atoi;
 
 const REFUSES_TRAILING_COMMENTS: Version = Version(5, 0, 0);
+const BYTE_ORDER_MARK: char = '\u{feff}';
 
-pub fn entries(call: &Call, line: &Line, nodes: &Nodes, version: Version) -> Outcome<Vec<Entry>> {
-    let file = line.setting(Role::HostFile, call, "HYDRA_HOST_FILE");
-    let mut entries = match (line.last(Role::Hosts), file) {
-        (Some(list), _) => join_neighbours(hosts::from_list(list.value)?)?,
-        (None, Some("HYDRA_USE_LOCALHOST")) => vec![Entry::unnamed(1)],
-        (None, Some(path)) => join_neighbours(from_file(call, path, version)?)?,
-        (None, None) => Vec::new(),
-    };
-    if entries.is_empty() && line.setting(Role::Scheduler, call, "HYDRA_RMK") != Some("user") {
+pub fn entries(request: &Request, nodes: &Nodes) -> Outcome<Vec<HostEntry>> {
+    let line = request.line;
+    let scheduler = || request.setting(Role::Scheduler, "HYDRA_RMK").map(Text::known).transpose();
+    let mut entries = listed(request)?;
+    if entries.is_empty() && !nodes.granted.is_empty() && scheduler()? != Some("user") {
         entries = hosts::granted(nodes);
     }
     if entries.is_empty() {
-        entries.push(Entry::unnamed(1));
+        entries.push(HostEntry::unnamed(1));
     }
-    if entries.len() > 1 && line.setting(Role::RemoteShell, call, "HYDRA_LAUNCHER") == Some("fork")
-    {
-        return Err(not_modelled("several hosts under `-launcher fork` are not modelled"));
+    // Any other remote shell starts the same ranks.
+    let fork = request.setting(Role::RemoteShell, "HYDRA_LAUNCHER").filter(|&it| it == "fork");
+    if entries.len() > 1 && fork.is_some() {
+        return Err(not_modelled("several hosts under `-launcher fork` are not modelled", fork));
     }
 
-    if let Some(per_node) = line.last(Role::RanksPerNode) {
-        entries.iter_mut().for_each(|entry| entry.slots = atoi(per_node.value));
+    let per_node = line.last(Role::RanksPerNode);
+    if let Some(option) = per_node {
+        let slots = atoi(option.value.known()?);
+        entries.iter_mut().for_each(|entry| entry.slots = slots);
     }
-    if entries.iter().any(|entry| entry.slots == 0) {
-        return Err(refused("Hydra crashes when a host's count of ranks is 0 or not a number"));
+    if let Some(entry) = entries.iter().find(|entry| entry.slots == 0) {
+        let blamed = Place::from(per_node).or(entry.place.clone());
+        let crash = "Hydra crashes when a host's count of ranks is 0 or not a number";
+        return Err(refused(crash, blamed));
     }
-    match line.last(Role::HostOrder).map(|order| order.value) {
-        None => {}
-        Some("ascending" | "ASCENDING" | "up" | "UP") => entries.sort_by_key(|entry| entry.slots),
-        Some("descending" | "DESCENDING" | "down" | "DOWN") => {
-            entries.sort_by_key(|entry| Reverse(entry.slots));
-        }
-        Some(other) => {
-            return Err(refused(format!("-order-nodes takes up or down, and not `{other}`")));
+    if let Some(order) = line.last(Role::HostOrder).map(|option| &option.value) {
+        match order.known()? {
+            "ascending" | "ASCENDING" | "up" | "UP" => entries.sort_by_key(|entry| entry.slots),
+            "descending" | "DESCENDING" | "down" | "DOWN" => {
+                entries.sort_by_key(|entry| Reverse(entry.slots));
+            }
+            _ => {
+                let reason = format!("-order-nodes takes up or down, and not `{order}`");
+                return Err(refused(reason, order));
+            }
         }
     }
     Ok(entries)
+}
+
+/// The hosts of `-hosts` or a host file, if there is one.
+pub fn listed(request: &Request) -> Outcome<Vec<HostEntry>> {
+    match (request.line.last(Role::Hosts), request.setting(Role::HostFile, "HYDRA_HOST_FILE")) {
+        (Some(list), _) => join_neighbours(hosts::from_list(&list.value)?),
+        // A later word may yet name other hosts than the variable does.
+        (None, Some(_)) if request.line.error.is_some() && !request.line.has(Role::HostFile) => {
+            Ok(Vec::new())
+        }
+        (None, Some(path)) if path == "HYDRA_USE_LOCALHOST" => Ok(vec![HostEntry::unnamed(1)]),
+        (None, Some(path)) => {
+            let text = &hosts::read(request.call, path)?;
+            join_neighbours(HostFile { request, path: path.known()?, text }.entries()?)
+        }
+        (None, None) => Ok(Vec::new()),
+    }
 }
 
 /// The words on a line of a host file or a configuration file.
@@ -57,51 +82,90 @@ pub fn tokens(line: &str, version: Version) -> std::str::SplitWhitespace<'_> {
     before_comment.unwrap_or(line).split_whitespace()
 }
 
-fn from_file(call: &Call, path: &str, version: Version) -> Outcome<Vec<Entry>> {
-    let text = hosts::read(call, path)?;
-    let entries = text.lines().zip(1..).filter_map(|(line, number)| {
-        let entry = read_entry(line, version).transpose()?;
-        Some(entry.map_err(|finding| finding.in_file(path).at_line(number).into()))
-    });
-    entries.collect()
+struct HostFile<'a> {
+    request: &'a Request<'a>,
+    path: &'a str,
+    text: &'a Text,
 }
 
-fn read_entry(line: &str, version: Version) -> Outcome<Option<Entry>> {
-    let mut tokens = tokens(line, version);
-    let Some(host) = tokens.next() else { return Ok(None) };
-    if host.starts_with('\u{feff}') {
-        let finding = refused("Hydra reads the byte-order mark as part of the first host's name");
-        return Err(finding.advice("save the file as UTF-8 without a byte-order mark").into());
+impl<'a> HostFile<'a> {
+    fn entries(&self) -> Outcome<Vec<HostEntry>> {
+        self.text.known()?.lines().filter_map(|line| self.entry(line).transpose()).collect()
     }
-    let mut entry = Entry::parse(host)?;
-    for token in tokens {
-        match token.split_once('=').unwrap_or((token, "")) {
-            ("user", _) => {}
-            ("binding", binding) if entry.binding.is_none() => entry.binding = Some(binding.into()),
-            ("binding", _) => return Err(refused("the host has two bindings")),
-            ("slots" | "cpu", count) => {
-                let finding = refused(format!("Hydra's host files have no `{token}`"));
-                return Err(finding.correction("use a colon", format!("{host}:{count}")).into());
-            }
-            _ if token.starts_with('#') => {
-                let finding = refused(format!("MPICH {version} takes no comment after a host"));
-                let bare = line.split('#').next().unwrap_or(line).trim();
-                return Err(finding.correction("give it a line of its own", bare).into());
-            }
-            _ => return Err(refused(format!("`{token}` is neither binding= nor user="))),
+
+    fn entry(&self, line: &'a str) -> Outcome<Option<HostEntry>> {
+        let version = self.request.version;
+        let refuse = |reason: String, token| refused(reason, self.text.place_of(token));
+        let mut tokens = tokens(line, version);
+        let Some(host) = tokens.next() else { return Ok(None) };
+        if host.starts_with(BYTE_ORDER_MARK) {
+            let reason = "Hydra reads the byte-order mark as part of the first host's name";
+            let summary = "save the file as UTF-8 without a byte-order mark";
+            return Err(self.with_fix(*refuse(reason.into(), host), summary, without_mark));
         }
+        let mut entry = HostEntry::parse(host, self.text)?;
+        for token in tokens {
+            match token.split_once('=').unwrap_or((token, "")) {
+                ("user", _) => {}
+                ("binding", binding) if entry.binding.is_none() => {
+                    entry.binding = Some(self.text.piece(binding));
+                }
+                ("binding", _) => return Err(refuse("the host has two bindings".into(), token)),
+                ("slots" | "cpu", count) => {
+                    let finding = refuse(format!("Hydra's host files have no `{token}`"), token);
+                    let summary = format!("put each count after a colon, as in `{host}:{count}`");
+                    return Err(self.with_fix(*finding, &summary, count_after_colon));
+                }
+                _ if token.starts_with('#') => {
+                    let reason = format!("MPICH {version} takes no comment after a host");
+                    let comment = line.find('#').map_or(token, |start| line[start..].trim_end());
+                    let summary = "give each comment a line of its own";
+                    return Err(self.with_fix(*refuse(reason, comment), summary, comment_below));
+                }
+                _ => return Err(refuse(format!("`{token}` is neither binding= nor user="), token)),
+            }
+        }
+        Ok(Some(entry))
     }
-    Ok(Some(entry))
+
+    /// A mistake tends to be on every line, so `replacement` is put to each.
+    fn with_fix(&self, finding: Finding, summary: &str, replacement: Replacement) -> Box<Finding> {
+        let Request { call, works, .. } = *self.request;
+        let replacements = self.text.known_start().lines().filter_map(replacement);
+        let edits = file_fix::tried(call, self.path, self.text, replacements, works);
+        finding.fix(Safety::Safe, summary, edits.unwrap_or_default()).into()
+    }
+}
+
+/// A piece of a line, and what to write in its place.
+type Replacement = fn(&str) -> Option<(&str, &str)>;
+
+fn without_mark(line: &str) -> Option<(&str, &str)> {
+    line.matches(BYTE_ORDER_MARK).next().map(|mark| (mark, ""))
+}
+
+fn count_after_colon(line: &str) -> Option<(&str, &str)> {
+    let line = line.trim_start();
+    let (host, rest) = line.split_at(line.find(char::is_whitespace)?);
+    let key = &rest[..=rest.find('=')?];
+    (!host.contains([':', '#']) && matches!(key.trim(), "slots=" | "cpu=")).then_some((key, ":"))
+}
+
+fn comment_below(line: &str) -> Option<(&str, &str)> {
+    let start = line.find('#')?;
+    let entry = line[..start].trim_end();
+    (!entry.is_empty()).then(|| (&line[entry.len()..=start], "\n#"))
 }
 
 /// A host that is named twice in a row is one entry. Named again later, it is another.
-fn join_neighbours(entries: Vec<Entry>) -> Outcome<Vec<Entry>> {
-    let mut joined: Vec<Entry> = Vec::new();
+fn join_neighbours(entries: Vec<HostEntry>) -> Outcome<Vec<HostEntry>> {
+    let mut joined: Vec<HostEntry> = Vec::new();
     for entry in entries {
         match joined.last_mut().filter(|last| last.host == entry.host) {
             None => joined.push(entry),
             Some(last) if last.binding.is_some() && entry.binding.is_some() => {
-                return Err(refused("two lines in a row give the same host a binding"));
+                let reason = "two lines in a row give the same host a binding";
+                return Err(refused(reason, entry.binding.as_ref()));
             }
             Some(last) => {
                 last.slots = last.slots.saturating_add(entry.slots);

@@ -39,7 +39,7 @@ impl Launcher for Hydra {
     }
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
-        crate::plain::with(call, |call| super::launch(call, surroundings.nodes, surroundings.mpi))
+        super::launch(call, surroundings.nodes, surroundings.mpi)
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

@@ -5,55 +5,84 @@ mod hosts;
 pub(crate) mod launcher;
 mod objects;
 mod options;
+mod request;
 #[cfg(test)]
 mod tests;
 mod user_list;
 
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::release::{Mpi, Version};
+use rankplan_model::source::Text;
 
 use self::binding::Policy;
-use super::shared::options::{Line, Role};
-use super::shared::{Job, Numbering, Outcome, atoi, conclude};
-use super::{Launched, Nodes};
-use crate::plain::Call;
+use self::request::Request;
+use crate::call::{Call, Nodes};
+use crate::launched::Launched;
+use crate::mpiexec::hosts::total_slots;
+use crate::mpiexec::line::Role;
+use crate::mpiexec::{LocalRanks, Outcome, RoundRobin, conclude};
+use crate::numbers::atoi;
 
 pub fn launch(call: &Call, nodes: &Nodes, mpi: Mpi) -> Launched {
+    let works = |changed: &Call| {
+        !simulate(changed, nodes, mpi.version, &|_| false).findings.iter().any(Finding::is_error)
+    };
+    simulate(call, nodes, mpi.version, &works)
+}
+
+fn simulate(
+    call: &Call,
+    nodes: &Nodes,
+    version: Version,
+    works: &dyn Fn(&Call) -> bool,
+) -> Launched {
     conclude(|findings| {
-        let words = options::with_config_file(call, mpi.version)?;
-        let call = &Call { words: &words, ..*call };
-        let line = options::read(call, mpi.version)?;
+        let words = &options::with_config_file(call, version)?;
+        let line = &options::read(words, version);
         if line.has(Role::Informs) {
             return Ok(Launched::default());
         }
-        start(call, &line, nodes, mpi.version, findings)
+        let request = Request { call: &Call { words, ..*call }, line, version, works };
+        start(&request, nodes, findings).map_err(|stop| {
+            let mut errors = certain_errors(&request);
+            let stop = if stop.is_error() { stop } else { errors.next().unwrap_or(stop) };
+            findings.extend(errors.map(|error| *error));
+            stop
+        })
     })
 }
 
-fn start(
-    call: &Call,
-    line: &Line,
-    nodes: &Nodes,
-    version: Version,
-    findings: &mut Vec<Finding>,
-) -> Outcome<Launched> {
-    let entries = hosts::entries(call, line, nodes, version)?;
-    // A program without a count gets a rank for every slot.
-    let slots = entries.iter().fold(0, |sum: u32, entry| sum.saturating_add(entry.slots));
-    let ranks = line.by_program(Role::Ranks).into_iter();
-    let ranks = ranks.map(|count| count.map(atoi).filter(|&n| n > 0).unwrap_or(slots)).collect();
+/// What is wrong whatever else is, or is unknown.
+fn certain_errors(request: &Request) -> impl Iterator<Item = Box<Finding>> {
+    let checks = [
+        options::refuse_repeats(request),
+        hosts::listed(request).map(drop),
+        Policy::new(request).check_spelling(),
+    ];
+    checks.into_iter().filter_map(Result::err).filter(|stop| stop.is_error())
+}
 
-    let policy = Policy::new(call, line, version);
+fn start(request: &Request, nodes: &Nodes, findings: &mut Vec<Finding>) -> Outcome<Launched> {
+    let line = request.line;
+    options::check(request)?;
+    let entries = hosts::entries(request, nodes)?;
+    let mut ranks = Vec::new();
+    for count in line.by_program(Role::Ranks) {
+        let count = count.map(Text::known).transpose()?.map(atoi);
+        // A program without a count gets a rank for every slot.
+        ranks.push(count.filter(|&count| count > 0).unwrap_or_else(|| total_slots(&entries)));
+    }
+
+    let policy = Policy::new(request);
     findings.extend(policy.unused_mapping(&entries));
     findings.extend(policy.doubtful_variables(&entries, nodes));
     if let Some(option) = line.last(Role::Gpus) {
-        findings.push(
-            Code::NotModelled.note(format!("the GPUs of `-{}` are not modelled", option.name)),
-        );
+        let limit = format!("the GPUs of `-{}` are not modelled", option.name);
+        findings.push(Code::NotModelled.note(limit).at(option));
     }
 
     let programs = line.programs.clone();
-    Job { entries, numbering: Numbering::ByEntry, programs, ranks, gpus: Vec::new() }
-        .start(nodes, |station| policy.bind(station, findings))
-        .map(|launched| launched.passing(line.variables()))
+    RoundRobin { entries, local_ranks: LocalRanks::ByEntry, programs, ranks, gpus: Vec::new() }
+        .start(nodes, |group| policy.bind(group, findings))
+        .map(|launched| Launched { variables: line.variables(), ..launched })
 }

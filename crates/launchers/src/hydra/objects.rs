@@ -6,11 +6,17 @@
 
 use itertools::Itertools;
 use rankplan_model::cpuset::CpuSet;
+use rankplan_model::finding::Finding;
 use rankplan_model::level::Level;
 use rankplan_model::prose::closest;
+use rankplan_model::source::Text;
 use rankplan_model::topology::Topology;
 
-use crate::shared::{Outcome, Station, atoi, not_modelled, refused};
+use super::request::Request;
+use crate::mpiexec::line::Role;
+use crate::mpiexec::{LocalGroup, Outcome, not_modelled, refused};
+use crate::numbers::atoi;
+use crate::typos;
 
 const LEVELS: [(&str, Level); 8] = [
     ("machine", Level::Node),
@@ -28,13 +34,22 @@ const OTHER_OBJECTS: [&str; 12] =
     ["gpu", "pci", "ib", "hfi", "hsn", "eth", "en", "l4", "l5", "l1i", "l2i", "l3i"];
 
 /// The CPUs of each local rank.
-pub fn bind(binding: &str, mapping: &str, station: &Station) -> Outcome<Vec<CpuSet>> {
-    let topology = station.topology;
-    let (bound, mapped) = (Groups::of(binding, topology)?, Groups::of(mapping, topology)?);
+pub fn bind(
+    request: &Request,
+    binding: &Text,
+    mapping: &Text,
+    group: &LocalGroup,
+) -> Outcome<Vec<CpuSet>> {
+    let topology = group.topology;
+    let bound = Groups::of(request, binding, topology)?;
+    let mapped = Groups::of(request, mapping, topology)?;
     if mapped.width > topology.pus.len() {
         let (asked, present) = (mapped.count, mapped.objects.len());
-        return Err(refused(format!("`{mapping}` asks for {asked} of the node's {present}")));
+        let reason = format!("`{mapping}` asks for {asked} of the node's {present}");
+        return Err(refused(reason, mapping));
     }
+    refuse_no_objects(binding, bound.count)?;
+    refuse_no_objects(mapping, mapped.count)?;
     let is_narrow = bound.width < mapped.width;
     let domain_count = steps_to_return(mapped.count, mapped.objects.len());
     let visits = if is_narrow { steps_to_return(bound.width, mapped.width) } else { 1 };
@@ -54,16 +69,16 @@ pub fn bind(binding: &str, mapping: &str, station: &Station) -> Outcome<Vec<CpuS
         let further = bound.from(own).skip(1).filter(|object| object.is_subset(&fence));
         Some(CpuSet::union_of(further.take(bound.count - 1).chain([&bound.objects[own]])))
     };
-    let period: Option<Vec<_>> =
-        (0..station.ranks.min(domain_count * visits)).map(cpus_of).collect();
+    let period: Option<Vec<_>> = (0..group.ranks.min(domain_count * visits)).map(cpus_of).collect();
     let period = period.ok_or_else(|| {
-        not_modelled(format!("`{binding}` is not modelled where some CPUs lack such an object"))
+        let limit = format!("`{binding}` is not modelled where some CPUs lack such an object");
+        not_modelled(limit, binding)
     })?;
-    Ok(period.into_iter().cycle().take(station.ranks).collect())
+    Ok(period.into_iter().cycle().take(group.ranks).collect())
 }
 
-pub fn is_valid(text: &str) -> bool {
-    parse(text).is_ok()
+pub fn check_spelling(request: &Request, value: &Text) -> Outcome<()> {
+    refuse_no_objects(value, parse(request, value)?.1)
 }
 
 /// `core:2` on a node: the cores, taken two at a time.
@@ -75,8 +90,8 @@ struct Groups {
 }
 
 impl Groups {
-    fn of(text: &str, topology: &Topology) -> Outcome<Self> {
-        let (level, count) = parse(text)?;
+    fn of(request: &Request, text: &Text, topology: &Topology) -> Outcome<Self> {
+        let (level, count) = parse(request, text)?;
         let objects = topology.objects(level).iter().unique().cloned().collect_vec();
         // hwloc keeps a package that has memory but none of the job's CPUs, and Hydra counts it.
         let hides_package = level == Level::Package
@@ -84,13 +99,18 @@ impl Groups {
             && topology.numa.iter().any(|node| node.cpus.is_empty());
         let outnumber_cpus = objects.len() > topology.pus.len();
         if hides_package || outnumber_cpus || objects.iter().any(CpuSet::is_empty) {
-            return Err(not_modelled(format!("`{text}` is not modelled where one has no CPUs")));
+            let limit = format!("`{text}` is not modelled where one has no CPUs");
+            return Err(not_modelled(limit, text));
         }
         if objects.is_empty() {
             let message = format!("`{text}` needs {}, and the topology has none", level.one());
             // A drawn machine leaves out what the real one may have.
             let is_drawn = topology.model_of.is_some();
-            return Err(if is_drawn { not_modelled(message) } else { refused(message) });
+            return Err(if is_drawn {
+                not_modelled(message, text)
+            } else {
+                refused(message, text)
+            });
         }
         Ok(Self { width: topology.pus.len() / objects.len() * count, objects, count })
     }
@@ -102,26 +122,49 @@ impl Groups {
     }
 }
 
-fn parse(text: &str) -> Outcome<(Level, usize)> {
-    let mut fields = text.split(':').filter(|field| !field.is_empty());
-    let name = fields.next().unwrap_or_default();
-    let Some(&(_, level)) = LEVELS.iter().find(|(names, _)| names.split(' ').contains(&name))
-    else {
-        if OTHER_OBJECTS.iter().any(|prefix| name.starts_with(prefix)) {
-            return Err(not_modelled(format!("binding and mapping by `{text}` are not modelled")));
-        }
-        let advice = match closest(name, LEVELS.iter().flat_map(|(names, _)| names.split(' '))) {
-            Some(meant) => format!("write `{meant}`, if that is meant"),
-            None => "name hwthread, core, l3cache, numa or socket, with any count: core:4".into(),
-        };
-        return Err(refused(format!("Hydra knows no object `{name}`")).advice(advice).into());
+fn parse(request: &Request, value: &Text) -> Outcome<(Level, usize)> {
+    // The name can be wrong whatever the count is.
+    let start = value.known_start().trim_start_matches(':');
+    let name = match start.split_once(':') {
+        Some((name, _)) => name,
+        None => value.known().map(|_| start)?,
     };
-    match fields.next().map_or(1, atoi) {
-        0 => Err(refused(format!("Hydra reads the count in `{text}` as 0, and crashes"))
-            .advice("for 4 cores to a rank, write -bind-to core:4")
-            .into()),
-        count => Ok((level, count as usize)),
+    match LEVELS.iter().find(|(names, _)| names.split(' ').contains(&name)) {
+        Some(&(_, level)) => {
+            let count = value.known()?.split(':').filter(|field| !field.is_empty()).nth(1);
+            Ok((level, count.map_or(1, atoi) as usize))
+        }
+        None if OTHER_OBJECTS.iter().any(|prefix| name.starts_with(prefix)) => {
+            Err(not_modelled(format!("binding and mapping by `{value}` are not modelled"), value))
+        }
+        None => Err(unknown_object(request, value, name).into()),
     }
+}
+
+fn unknown_object(request: &Request, value: &Text, name: &str) -> Finding {
+    let finding = *refused(format!("Hydra knows no object `{name}`"), value.place_of(name));
+    let Some(meant) = closest(name, LEVELS.iter().flat_map(|(names, _)| names.split(' '))) else {
+        return finding
+            .advice("name hwthread, core, l3cache, numa or socket, with any count: core:4");
+    };
+    let summary = format!("write `{meant}` in place of `{name}`");
+    let options = request.line.all(Role::Binding).chain(request.line.all(Role::Mapping));
+    let finding = request.with_fix(finding, typos::safety(name, meant), &summary, |words| {
+        for option in options.filter(|option| option.value == *value) {
+            let word = &mut words[option.positions.end - 1];
+            let start = &word.known_start()[word.len() - value.len()..];
+            *word = word.replacing(start.matches(name).take(1).map(|old| (old, meant))).0.into();
+        }
+    });
+    if finding.fixes.is_empty() { finding.advice(summary) } else { finding }
+}
+
+fn refuse_no_objects(value: &Text, count: usize) -> Outcome<()> {
+    if count > 0 {
+        return Ok(());
+    }
+    let finding = refused(format!("Hydra reads the count in `{value}` as 0, and crashes"), value);
+    Err(finding.advice("for 4 cores to a rank, write -bind-to core:4").into())
 }
 
 /// The CPUs of the smallest object that holds all of `cpus`.

@@ -3,14 +3,19 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use rankplan_model::finding::{Code, Finding};
+use rankplan_model::finding::{Code, Finding, Safety};
 use rankplan_model::prose::closest;
 use rankplan_model::release::Version;
+use rankplan_model::source::Word;
 
-use crate::plain::Call;
-use crate::shared::options::Takes::{Nothing, Value, Variable};
-use crate::shared::options::{Line, LineError, Role, Row, Style};
-use crate::shared::{Outcome, atoi, hosts, not_modelled, refused};
+use super::hosts::tokens;
+use super::request::Request;
+use crate::call::Call;
+use crate::mpiexec::line::Takes::{Nothing, Value, Variable};
+use crate::mpiexec::line::{Given, Line, LineError, Role, Row, Style};
+use crate::mpiexec::{Outcome, hosts, not_modelled, refused};
+use crate::numbers::atoi;
+use crate::typos;
 
 const IN_EVERY_RELEASE: &[Row] = &[
     ("n np", Value, Role::Ranks),
@@ -58,80 +63,112 @@ fn table(version: Version) -> Vec<Row> {
     IN_EVERY_RELEASE.iter().chain(added.chain(kept).map(|(_, row)| row)).copied().collect()
 }
 
-fn split<'a>(call: &Call<'a>, version: Version) -> Outcome<Line<'a>> {
-    let table = table(version);
-    Line::read(call.words, 1, &table, Style::Mpiexec).map_err(|error| match error {
-        LineError::Unknown { position, .. } => unknown(call, position, &table, version).into(),
-        LineError::NoValue(_) => error.into(),
-    })
+pub fn read(words: &[Word], version: Version) -> Line<'_> {
+    Line::read(words, 1, &table(version), Style::Mpiexec)
 }
 
-pub fn read<'a>(call: &Call<'a>, version: Version) -> Outcome<Line<'a>> {
-    let line = split(call, version)?;
-    if line.has(Role::Informs) {
-        return Ok(line);
+pub fn check(request: &Request) -> Outcome<()> {
+    let line = request.line;
+    if let Some(LineError::UnknownOption { word, position }) = &line.error {
+        return Err(unknown_option(request, word, *position).into());
     }
-    if line.has(Role::ConfigFile) || call.environment.contains_key("HYDRA_CONFIG_FILE") {
-        return Err(not_modelled("only one -configfile, holding all the programs, is modelled"));
+    let config_file = request.setting(Role::ConfigFile, "HYDRA_CONFIG_FILE");
+    if line.error.is_none() && config_file.is_some() {
+        let limit = "only one -configfile, holding all the programs, is modelled";
+        return Err(not_modelled(limit, config_file));
     }
-    refuse_repeats(call, &line, version)?;
-    line.ensure_launch()?;
-    Ok(line)
+    refuse_repeats(request)?;
+    line.ensure_launch()
 }
 
 /// The call's words, with a `-configfile` replaced by its lines, which are a program each.
-pub fn with_config_file(call: &Call, version: Version) -> Outcome<Vec<String>> {
-    let line = split(call, version)?;
-    let mut words = call.words.to_vec();
-    if let Some(option) = line.last(Role::ConfigFile).filter(|_| line.programs == [[""; 0]]) {
-        let text = hosts::read(call, option.value)?.replace("\\\n", " ");
-        let programs = text.lines().map(|line| super::hosts::tokens(line, version).join(" "));
-        let programs = programs.filter(|program| !program.is_empty()).join(" : ");
-        words.drain(option.span());
-        let added = programs.split_whitespace().dedup_by(|a, b| [*a, *b] == [":", ":"]);
-        words.extend(added.map(str::to_owned));
-    }
-    Ok(words)
+pub fn with_config_file(call: &Call, version: Version) -> Outcome<Vec<Word>> {
+    let line = read(call.words, version);
+    let has_no_program = line.error.is_none() && line.programs == [Vec::<Word>::new()];
+    let Some(option) = line.last(Role::ConfigFile).filter(|_| has_no_program) else {
+        return Ok(call.words.to_vec());
+    };
+    let file = hosts::read(call, &option.value)?;
+    let continuations = file.known()?.matches("\\\n").map(|continuation| (continuation, " "));
+    let (file, _) = file.replacing(continuations);
+    let word = |token| {
+        let value = file.piece(token);
+        Word { written: value.literal(), value }
+    };
+    let programs = file.known()?.lines().map(|line| tokens(line, version).map(word).collect_vec());
+    let programs = programs.filter(|program| !program.is_empty());
+    let added = Itertools::intersperse(programs, vec![":".into()]).flatten();
+    Ok(call.changed(|words| {
+        words.drain(option.positions.clone());
+        words.extend(added.dedup_by(|a, b| a == ":" && b == ":"));
+    }))
 }
 
-fn unknown(call: &Call, position: usize, table: &[Row], version: Version) -> Finding {
-    let word = &call.words[position];
+fn unknown_option(request: &Request, word: &Word, position: usize) -> Finding {
+    let version = request.version;
     let finding = Code::LauncherRefuses.error(format!("MPICH {version} has no option `{word}`"));
-    let name = word.trim_start_matches('-');
+    let finding = finding.at(word);
+    let written = word.known_start().split('=').next().unwrap_or_default();
+    let name = written.trim_start_matches('-');
     if let Some((release, _)) = ADDED.iter().find(|(_, row)| row.0.split(' ').contains(&name)) {
         return finding.detail(format!("it came with MPICH {release}"));
     }
-    let translated = FROM_OPEN_MPI.iter().find(|(theirs, _)| *theirs == name).map(|pair| pair.1);
-    match translated.or_else(|| closest(name, table.iter().flat_map(|row| row.0.split(' ')))) {
-        Some(meant) => finding.correction(
-            format!("write -{meant}, if that is meant"),
-            call.edited(|words| words[position] = format!("-{meant}")),
-        ),
-        None => finding.advice("if the line is for another MPI, name that one with --mpi"),
+    let translated = FROM_OPEN_MPI.iter().find(|(theirs, _)| *theirs == name);
+    let names = table(version).into_iter().flat_map(|row| row.0.split(' '));
+    let near = || closest(name, names).map(|near| (near, typos::safety(name, near)));
+    let finding = match translated.map(|&(_, ours)| (ours, Safety::Safe)).or_else(near) {
+        Some((meant, safety)) => {
+            let meant = format!("-{meant}");
+            let summary = format!("write `{meant}` in place of `{written}`");
+            let (respelt, _) = word.replacing([(written, meant.as_str())]);
+            request.with_fix(finding, safety, summary, |words| words[position] = respelt.into())
+        }
+        None => finding,
+    };
+    match finding.fixes.is_empty() {
+        true => finding.advice("if the line is for another MPI, name that one with --mpi"),
+        false => finding,
     }
 }
 
 /// Only the number of ranks belongs to one program. All else is set once for the whole line.
-fn refuse_repeats(call: &Call, line: &Line, version: Version) -> Outcome<()> {
-    let mut earlier = HashMap::new();
-    for option in &line.options {
-        let setting = match option.role {
-            Role::Ranks => (Role::Ranks, option.program),
-            Role::Hosts | Role::HostFile => (Role::Hosts, 0),
-            Role::RanksPerNode | Role::Binding | Role::Mapping => (option.role, 0),
-            _ => continue,
-        };
-        let Some(first) = earlier.insert(setting, option) else { continue };
-        let is_count = matches!(option.role, Role::Ranks | Role::RanksPerNode);
-        if is_count && version >= REPEATS_EQUAL_COUNTS && atoi(first.value) == atoi(option.value) {
+fn setting_of(option: &Given) -> Option<(Role, usize)> {
+    match option.role {
+        Role::Ranks => Some((Role::Ranks, option.program)),
+        Role::Hosts | Role::HostFile => Some((Role::Hosts, 0)),
+        Role::RanksPerNode | Role::Binding | Role::Mapping => Some((option.role, 0)),
+        _ => None,
+    }
+}
+
+pub fn refuse_repeats(request: &Request) -> Outcome<()> {
+    let mut firsts = HashMap::new();
+    for option in &request.line.options {
+        let Some(setting) = setting_of(option) else { continue };
+        let first = *firsts.entry(setting).or_insert(option);
+        let may_repeat = matches!(option.role, Role::Ranks | Role::RanksPerNode)
+            && request.version >= REPEATS_EQUAL_COUNTS;
+        if first.positions == option.positions
+            || may_repeat && atoi(first.value.known()?) == atoi(option.value.known()?)
+        {
             continue;
         }
-        let (name, value) = (option.name, option.value);
-        let mut finding = refused(format!("`-{name} {value}` repeats `-{}`", first.name));
-        if first.program != option.program {
-            finding.details.push("Hydra takes this setting once for all programs".to_owned());
-        }
-        return Err(finding.correction("keep the first", option.replaced(call, &[])).into());
+        return Err(repeated(request, first, option).into());
     }
     Ok(())
+}
+
+fn repeated(request: &Request, first: &Given, second: &Given) -> Finding {
+    let message = format!("`-{} {}` repeats `-{}`", second.name, second.value, first.name);
+    let mut finding = *refused(message, second);
+    if first.program != second.program {
+        finding = finding.detail("Hydra takes this setting once for all programs");
+    }
+    let all = request.line.options.iter().filter(|option| setting_of(option) == setting_of(first));
+    let repeats = all.skip(1).collect_vec();
+    let is_same = |option: &&Given| (option.role, &option.value) == (first.role, &first.value);
+    let safety = if repeats.iter().all(is_same) { Safety::Safe } else { Safety::Unsafe };
+    request.with_fix(finding, safety, format!("keep only the first -{}", first.name), |words| {
+        repeats.iter().rev().for_each(|option| drop(words.drain(option.positions.clone())))
+    })
 }

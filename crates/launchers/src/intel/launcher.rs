@@ -31,7 +31,7 @@ impl Launcher for Intel {
     }
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
-        crate::plain::with(call, |call| super::launch(call, surroundings.nodes, surroundings.mpi))
+        super::launch(call, surroundings.nodes, surroundings.mpi)
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

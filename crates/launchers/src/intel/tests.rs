@@ -1,7 +1,9 @@
 use rankplan_testing::rigs;
 
 use crate::Launched;
-use crate::shared::testing::{SMT, Scene, agrees_with_launcher, correction, summary};
+use crate::testing::{
+    Reasons, SMT, Scene, Tally, blame, compare_with_launcher, first_fixed, summary,
+};
 
 const FILE: &str = "node1:2\nnode2:3\nnode1\n";
 
@@ -53,17 +55,45 @@ fn a_scheduler_overrides_ppn_unless_told_not_to() {
     let scene = Scene::on(SMT).granting(&[2, 2], "0-15");
     let launched = launch(&scene, "mpirun -genv I_MPI_PIN off -n 2 -ppn 1 app");
     assert_eq!(summary(&launched), "node1:* node1:* [silently-changed]");
-    assert_eq!(summary(&launch(&scene, correction(&launched))), "node1:* node2:*");
+    let fixed = first_fixed(&launched);
+    assert_eq!(summary(&launch(&scene, fixed.strip_prefix("env ").unwrap())), "node1:* node2:*");
+    let launched = launch(&scene, "mpirun -genv I_MPI_PIN off -ppn $N app");
+    assert_eq!(summary(&launched), "node1:* node1:* node2:* node2:*");
+}
+
+#[test]
+fn a_finding_points_at_the_value_to_blame() {
+    let cases = [
+        ("I_MPI_PIN_DOMAIN=[0x3,0x10003] mpirun", "error `0x10003`"),
+        ("mpirun -genv I_MPI_PIN_PROCESSOR_LIST 1,99", "error `99`"),
+        ("I_MPI_PIN_DOMAIN=[0x1,2] mpirun", "warning `2`"),
+        ("I_MPI_PIN_PROCESSOR_LIST=3 mpirun", "warning `3`"),
+        ("I_MPI_PIN_DOMAIN=omp mpirun", "note `omp`"),
+        ("I_MPI_PIN_DOMAIN=$X mpirun", "note `$X`"),
+        ("I_MPI_PIN=off I_MPI_DEBUG=$X mpirun -genv A $X", ""),
+    ];
+    for (line, expected) in cases {
+        assert_eq!(
+            blame(&launch(&Scene::on(SMT), &format!("{line} -n 2 app"))),
+            expected,
+            "{line}"
+        );
+    }
 }
 
 #[test]
 #[ignore = "needs Intel MPI in RANKPLAN_TEST_INTEL, and the rigs"]
 fn real_tools_from_intel_agree() {
     let prefix = std::env::var("RANKPLAN_TEST_INTEL").expect("its prefix");
-    for (line, _) in CASES {
+    let reasons = Reasons {
+        rows: &[(&["unable to bind process"], &["the entry for local rank"])],
+        crashes: &[],
+    };
+    let verdicts = CASES.map(|(line, _)| {
         let line = line.replace("mpirun", &format!("{prefix}/bin/mpiexec.hydra"));
         let line = format!("{line} '{}'", rigs::show_affinity().display());
         let file = if line.contains(" hosts") { FILE } else { "" };
-        assert!(agrees_with_launcher(&launch(&Scene::on(SMT), &line), SMT, &line, file));
-    }
+        compare_with_launcher(&launch(&Scene::on(SMT), &line), &reasons, SMT, &line, file)
+    });
+    Tally::from_iter(verdicts).assert_none_differs("Intel MPI");
 }

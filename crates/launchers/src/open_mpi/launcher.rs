@@ -34,7 +34,7 @@ impl Launcher for OpenMpi {
     }
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
-        crate::plain::with(call, |call| super::launch(call, surroundings.nodes, surroundings.mpi))
+        super::launch(call, surroundings.nodes, surroundings.mpi)
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

@@ -1,10 +1,8 @@
 //! The options of each series.
 
 use itertools::Itertools;
-use rankplan_model::finding::{Code, Finding};
 
-use super::line::Line;
-use super::{Runtime, Stop};
+use super::runtime::Runtime;
 
 /// Options by the number of values that follow them. `|` joins the spellings of one option, and
 /// the model knows it by the first.
@@ -80,22 +78,7 @@ pub fn find(spellings: &[Spelling], written: &str, runtime: Runtime) -> Option<S
     exact.or_else(abbreviated).copied()
 }
 
-/// Reports the options that decide where ranks go, and that have no model.
-pub fn check_modelled(line: &Line, remarks: &mut Vec<Finding>) -> Result<(), Stop> {
-    for option in line.options() {
-        let dry_run = option.name == "runtime-options" && option.value().contains("donotlaunch");
-        match option.name {
-            "personality" if option.value() == "ompi" => {}
-            "app" | "dvm" | "hnp" | "max-vm-size" | "novm" | "personality" | "do-not-launch" => {
-                return Err(Stop::unmodelled(format_args!("mpirun --{}", option.name)));
-            }
-            _ if dry_run => return Err(Stop::unmodelled("a dry run of mpirun")),
-            "tune" => remarks.push(Code::NotModelled.note(format!(
-                "the MCA parameters in `{}` are not read, and may change the binding",
-                option.value()
-            ))),
-            _ => {}
-        }
-    }
-    Ok(())
+pub fn is_of_other_series(written: &str, runtime: Runtime) -> bool {
+    let has = |runtime| spellings(runtime).iter().any(|option| option.written == written);
+    !has(runtime) && (has(Runtime::Orte) || has(Runtime::Prrte))
 }

@@ -6,15 +6,18 @@ use std::rc::Rc;
 use itertools::Itertools;
 use rankplan_model::hostlist::Host;
 use rankplan_model::level::Level;
+use rankplan_model::source::{Place, Text};
 
 use super::hardware::Hardware;
-use super::host_lists::{HostList, Name};
+use super::host_lists::{HostList, HostName};
 use super::line::Program;
-use super::stop::ListFault;
-use super::{Request, Runtime, Stop};
-use crate::Launched;
+use super::list_file::ListFile;
+use super::request::Request;
+use super::runtime::Runtime;
+use super::stop::{ListFault, Reason, Stop};
+use crate::launched::Launched;
 
-pub struct Node {
+pub struct PoolNode {
     pub host: Host,
     pub hardware: Rc<Hardware>,
     pub slots: usize,
@@ -22,13 +25,13 @@ pub struct Node {
     pub ranks: usize,
 }
 
-impl Node {
+impl PoolNode {
     pub fn free_slots(&self) -> usize {
         self.slots.saturating_sub(self.ranks)
     }
 
-    pub fn full(&self) -> Stop {
-        Stop::NodeFull { host: self.host.to_string(), slots: self.slots }
+    pub fn full(&self) -> Reason {
+        Reason::NodeFull { host: self.host.to_string(), slots: self.slots }
     }
 }
 
@@ -45,7 +48,7 @@ pub struct HostRules<'a> {
     /// A host without a count has a slot for each of these.
     pub slot: Level,
     pub no_local: bool,
-    pub default_hostfile: Option<&'a str>,
+    pub default_hostfile: Option<&'a Text>,
     /// Hosts from a rankfile, which outside an allocation replace all others.
     pub from_rankfile: Option<HostList>,
 }
@@ -53,12 +56,12 @@ pub struct HostRules<'a> {
 #[derive(Default)]
 pub struct Pool {
     /// The launcher's own host first, if it is one of them.
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<PoolNode>,
     /// Whether a scheduler granted them.
     pub managed: bool,
     /// By program, in the order of its list.
     pub candidates: Vec<Vec<Candidate>>,
-    positions: HashMap<Name, usize>,
+    positions: HashMap<HostName, usize>,
 }
 
 impl Pool {
@@ -76,7 +79,7 @@ impl Pool {
             Self::granted(request)
         };
         if programs.len() * pool.nodes.len() > Launched::MAX_RANKS {
-            return Err(Stop::unmodelled("a line with so many programs and nodes"));
+            return Err(Reason::unmodelled("a line with so many programs and nodes").into());
         }
 
         for (program, list) in programs.iter().zip(&lists) {
@@ -86,20 +89,25 @@ impl Pool {
                     .map(|node| Candidate { node, listed_slots: None })
                     .collect(),
             };
-            let local = pool.find(&Name::Local).filter(|_| rules.no_local);
+            let local = pool.find(&HostName::Local).filter(|_| rules.no_local);
             candidates.retain(|candidate| Some(candidate.node) != local);
             pool.candidates.push(candidates);
         }
         Ok(pool)
     }
 
-    pub fn find(&self, name: &Name) -> Option<usize> {
+    /// Frees what only mapping needs.
+    pub fn into_nodes(self) -> Vec<PoolNode> {
+        self.nodes
+    }
+
+    pub fn find(&self, name: &HostName) -> Option<usize> {
         self.positions.get(name).copied()
     }
 
     /// Which nodes a job will get is not known before it runs, so this cannot be an error.
-    pub fn outside_allocation(host: &Host) -> Stop {
-        Stop::NotModelled(format!(
+    pub fn outside_allocation(host: &Host) -> Reason {
+        Reason::NotModelled(format!(
             "{host} is not among the nodes assumed for this job; mpirun fails unless it is granted"
         ))
     }
@@ -111,8 +119,8 @@ impl Pool {
             let hardware = shares.entry(&granted.cpus).or_insert_with(|| {
                 Rc::new(Hardware::of(&request.nodes.machine.topology.restricted(&granted.cpus)))
             });
-            pool.positions.extend(Name::parse(granted.host.as_str()).map(|name| (name, index)));
-            pool.nodes.push(Node {
+            pool.positions.extend(HostName::parse(granted.host.as_str()).map(|name| (name, index)));
+            pool.nodes.push(PoolNode {
                 host: granted.host.clone(),
                 hardware: hardware.clone(),
                 slots: granted.slots as usize,
@@ -121,21 +129,24 @@ impl Pool {
             });
         }
         // A batch script runs on the first node.
-        pool.positions.insert(Name::Local, 0);
+        pool.positions.insert(HostName::Local, 0);
         pool
     }
 
     fn named(request: &Request, hosts: HostList, slot: Level) -> Result<Self, Stop> {
         let hardware = Rc::new(Hardware::of(&request.nodes.machine.topology));
         let mut pool = Self::default();
-        for entry in hosts.entries.into_iter().sorted_by_key(|entry| entry.name != Name::Local) {
+        for entry in hosts.entries.into_iter().sorted_by_key(|entry| entry.name != HostName::Local)
+        {
             let host = match &entry.name {
-                Name::Local => "localhost".parse().expect("a valid name"),
-                Name::Host(host) => host.clone(),
-                Name::Relative(index) => return Err(ListFault::RelativeHost(*index).into()),
+                HostName::Local => "localhost".parse().expect("a valid name"),
+                HostName::Host(host) => host.clone(),
+                HostName::Relative(index) => {
+                    return Err(Reason::from(ListFault::RelativeHost(*index)).at(entry.place));
+                }
             };
             pool.positions.insert(entry.name, pool.nodes.len());
-            pool.nodes.push(Node {
+            pool.nodes.push(PoolNode {
                 host,
                 hardware: hardware.clone(),
                 slots: entry.slots.unwrap_or(hardware.objects(slot).len()),
@@ -153,12 +164,13 @@ impl Pool {
             let nodes = self.nodes.len();
             let node = match (&entry.name, self.find(&entry.name)) {
                 (_, Some(node)) => node,
-                (&Name::Relative(index), _) if index < nodes => index,
-                (&Name::Relative(index), _) => {
-                    return Err(ListFault::NoSuchNode { index, nodes }.into());
+                (&HostName::Relative(index), _) if index < nodes => index,
+                (&HostName::Relative(index), _) => {
+                    return Err(Reason::from(ListFault::NoSuchNode { index, nodes })
+                        .at(entry.place.clone()));
                 }
-                (Name::Host(host), _) if self.managed => {
-                    return Err(Self::outside_allocation(host));
+                (HostName::Host(host), _) if self.managed => {
+                    return Err(Self::outside_allocation(host).at(entry.place.clone()));
                 }
                 _ => continue,
             };
@@ -174,29 +186,31 @@ impl Pool {
 /// A program's `-H`, or else its hostfile.
 fn own_list(request: &Request, program: &Program) -> Result<Option<HostList>, Stop> {
     if program.has("host") {
-        return HostList::from_options(program.values("host")).map(Some);
+        return HostList::from_options(program.all("host").map(|it| &it.value)).map(Some);
     }
-    let path = program.values("hostfile").at_most_one().map_err(|_| Stop::Repeated("hostfile"))?;
-    path.map(|path| read_hostfile(request, path)).transpose()
+    if let Some(second) = program.all("hostfile").nth(1) {
+        return Err(Reason::Repeated("hostfile").at(second));
+    }
+    program.value("hostfile").map(|path| read_hostfile(request, path)).transpose()
 }
 
-fn read_hostfile(request: &Request, path: &str) -> Result<HostList, Stop> {
-    HostList::from_file(path, &request.read("hostfile", path)?)
+fn read_hostfile(request: &Request, path: &Text) -> Result<HostList, Stop> {
+    HostList::from_file(&ListFile::read(request.call, "hostfile", path)?)
 }
 
 /// The hosts of every `-H`, or else of every hostfile, or else this host.
 fn named_hosts(
     request: &Request,
     lists: &[Option<HostList>],
-    default_hostfile: Option<&str>,
+    default_hostfile: Option<&Text>,
 ) -> Result<HostList, Stop> {
     let from_options = request.line.last("host").is_some();
     let mut hosts = HostList::default();
     for (program, list) in request.line.programs.iter().zip(lists) {
         let list = list.iter().filter(|_| program.has("host") == from_options);
         for entry in list.flat_map(|list| &list.entries) {
-            let (known, is_new) = hosts.entry(entry.name.clone());
-            match (entry.slots, Runtime::of(request.mpi)) {
+            let (known, is_new) = hosts.entry(entry.name.clone(), entry.place.clone());
+            match (entry.slots, request.runtime()) {
                 _ if is_new => *known = entry.clone(),
                 (Some(slots), Runtime::Orte) if from_options => known.slots = Some(slots),
                 (Some(slots), Runtime::Prrte) if from_options => {
@@ -211,7 +225,7 @@ fn named_hosts(
         hosts = read_hostfile(request, path)?;
     }
     if hosts.entries.is_empty() {
-        hosts.entry(Name::Local);
+        hosts.entry(HostName::Local, Place::default());
     }
     Ok(hosts)
 }

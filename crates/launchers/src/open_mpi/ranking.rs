@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use rankplan_model::level::Level;
 
-use super::Seat;
 use super::hardware::overlap;
 use super::pool::Pool;
+use super::seat::Seat;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ranking {

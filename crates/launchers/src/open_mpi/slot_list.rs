@@ -6,9 +6,10 @@ use itertools::Itertools;
 use rankplan_model::cpuset::Cpu;
 use rankplan_model::level::Level;
 
-use super::hardware::{Hardware, Span};
+use super::hardware::{Hardware, ThreadRange};
+use super::runtime::Runtime;
 use super::stop::ListFault;
-use super::{Runtime, leading_number, pieces};
+use super::values::{pieces, read_number};
 
 #[derive(Clone, Copy)]
 pub struct Dialect {
@@ -122,7 +123,7 @@ impl Reader<'_> {
     /// `1:0-3`
     fn cores_of_package(&mut self, text: &str) -> Result<(), ListFault> {
         let mut fields = pieces(text, ':');
-        let number = leading_number(fields.next().unwrap_or_default());
+        let number = read_number(fields.next().unwrap_or_default());
         let package = nth(self.hardware.objects(Level::Package), Level::Package, number)?;
         let own = self.hardware.inside(Level::Core, &package);
         // PRRTE counts on from where the package would start if all were of its size.
@@ -172,7 +173,7 @@ impl Reader<'_> {
         if ![first, last].iter().all(|end| end.starts_with(|c: char| c.is_ascii_digit())) {
             self.note(Surprise::NotANumber);
         }
-        let range = leading_number(first)..=leading_number(last);
+        let range = read_number(first)..=read_number(last);
         if range.is_empty() {
             self.note(Surprise::FallingRange);
         }
@@ -184,15 +185,15 @@ impl Reader<'_> {
     }
 }
 
-fn nth(objects: &[Span], level: Level, index: usize) -> Result<Span, ListFault> {
+fn nth(objects: &[ThreadRange], level: Level, index: usize) -> Result<ThreadRange, ListFault> {
     objects.get(index).cloned().ok_or(ListFault::NoSuchObject { level, index, has: objects.len() })
 }
 
 /// The threads of a list such as `0-3,8`. Here, numbers beyond the node are skipped.
-pub fn existing_threads(list: &str, units: &[Span]) -> Vec<usize> {
+pub fn existing_threads(list: &str, units: &[ThreadRange]) -> Vec<usize> {
     let ranges = pieces(list, ',').filter_map(|item| {
         let (first, last) = item.split_once('-').unwrap_or((item, item));
-        units.get(leading_number(first)..units.len().min(leading_number(last) + 1))
+        units.get(read_number(first)..units.len().min(read_number(last) + 1))
     });
     ranges.flatten().cloned().flatten().unique().collect()
 }

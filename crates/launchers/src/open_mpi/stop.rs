@@ -5,9 +5,20 @@ use rankplan_model::finding::{Code, Finding};
 use rankplan_model::level::Level;
 use rankplan_model::prose::count;
 use rankplan_model::release::Mpi;
+use rankplan_model::source::{Place, Text, Unknown};
 
+#[derive(Debug)]
+pub struct Stop {
+    pub reason: Box<Reason>,
+    /// What is to blame.
+    pub place: Place,
+}
+
+/// All but the first two are mpirun's refusals.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum Stop {
+pub enum Reason {
+    #[error(transparent)]
+    Unknown(#[from] Unknown),
     #[error("{0}")]
     NotModelled(String),
 
@@ -31,14 +42,14 @@ pub enum Stop {
     CountMissing,
 
     #[error("{} asked for, and the hosts have {}", count(ranks, "rank"), count(slots, "free slot"))]
-    TooFewSlots { ranks: usize, slots: usize },
+    TooFewSlots { program: usize, ranks: usize, slots: usize },
     #[error("{host} has {}, and the mapping puts more ranks there", count(slots, "slot"))]
     NodeFull { host: String, slots: usize },
     #[error("no host is left to run on")]
     NoHosts,
 
-    #[error("the machine has no {}", .0.noun())]
-    NoSuchObject(Level),
+    #[error("the machine has no {}", level.noun())]
+    NoSuchObject { option: &'static str, level: Level },
     #[error("pe={wanted} asks for more CPUs than the {has} of the {} that a rank is mapped to", level.noun())]
     ObjectTooSmall { level: Level, wanted: usize, has: usize },
     #[error("ranks mapped by {} cannot be bound to the wider {}", mapped.noun(), bound.noun())]
@@ -80,7 +91,7 @@ pub enum Stop {
     #[error(transparent)]
     InOption(#[from] ListFault),
     #[error("{fault}")]
-    InFile { path: String, line: usize, fault: ListFault },
+    InFile { path: String, fault: ListFault },
 }
 
 /// What is wrong in a list of hosts or CPUs, or in a file of them.
@@ -91,7 +102,7 @@ pub enum ListFault {
     #[error("the file starts with a byte-order mark")]
     ByteOrderMark,
     #[error("the character `{}` is not allowed", .0.escape_default())]
-    Character(char),
+    Character(String),
     #[error("expected a line such as `{0}`")]
     Syntax(&'static str),
     #[error("a comment on the last line must end in a newline")]
@@ -126,18 +137,11 @@ pub enum ListFault {
     UnlistedHost(String),
     #[error("rank {rank} needs CPUs {cpus}, which earlier ranks have")]
     Taken { rank: usize, cpus: CpuSet },
+    #[error("earlier ranks have used up the CPUs of {host}, and rank {rank} is to run there too")]
+    AllTaken { rank: usize, host: String },
 }
 
-impl Stop {
-    pub fn unknown<'a>(
-        option: &'static str,
-        word: &str,
-        choices: impl IntoIterator<Item = &'a str>,
-    ) -> Self {
-        let choices = choices.into_iter().collect::<Vec<_>>().join(", ");
-        Self::UnknownValue { option, word: word.to_owned(), choices }
-    }
-
+impl Reason {
     pub fn conflict(first: impl Into<String>, second: impl Into<String>) -> Self {
         Self::Conflict(first.into(), second.into())
     }
@@ -146,22 +150,48 @@ impl Stop {
         Self::NotModelled(format!("{what} is not modelled"))
     }
 
-    pub fn finding(&self, mpi: Mpi) -> Finding {
-        let mpi = mpi.title();
-        let refusal = || Code::LauncherRefuses.error(format!("{mpi} refuses this: {self}"));
-        match self {
-            Self::NotModelled(what) => Code::NotModelled.note(what),
-            Self::PatternCut { .. } => {
-                Code::StartsNothing.error(format!("{mpi} starts no rank and exits 0: {self}"))
-            }
-            Self::InFile { path, line, .. } => refusal().in_file(path).at_line(*line),
-            _ => refusal(),
-        }
+    pub fn at(self, place: impl Into<Place>) -> Stop {
+        Stop { reason: self.into(), place: place.into() }
     }
 }
 
-impl ListFault {
-    pub fn at(self, path: &str, line: usize) -> Stop {
-        Stop::InFile { path: path.to_owned(), line, fault: self }
+impl<T: Into<Reason>> From<T> for Stop {
+    fn from(reason: T) -> Self {
+        reason.into().at(Place::default())
+    }
+}
+
+impl Stop {
+    /// `word` is a piece of `value`.
+    pub fn unknown_value<'a>(
+        option: &'static str,
+        value: &Text,
+        word: &str,
+        choices: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        let choices = choices.into_iter().collect::<Vec<_>>().join(", ");
+        Reason::UnknownValue { option, word: word.to_owned(), choices }.at(value.place_of(word))
+    }
+
+    /// Blames `place`, unless something is blamed already.
+    pub fn at(self, place: impl Into<Place>) -> Self {
+        Self { place: self.place.or(place.into()), ..self }
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        !matches!(*self.reason, Reason::Unknown(_) | Reason::NotModelled(_))
+    }
+
+    pub fn finding(&self, mpi: Mpi) -> Finding {
+        let (mpi, reason) = (mpi.title(), &*self.reason);
+        let finding = match reason {
+            Reason::Unknown(unknown) => unknown.clone().into(),
+            Reason::NotModelled(what) => Code::NotModelled.note(what),
+            Reason::PatternCut { .. } => {
+                Code::StartsNothing.error(format!("{mpi} starts no rank and exits 0: {reason}"))
+            }
+            _ => Code::LauncherRefuses.error(format!("{mpi} refuses this: {reason}")),
+        };
+        finding.at(self.place.clone())
     }
 }

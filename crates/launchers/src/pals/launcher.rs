@@ -32,7 +32,7 @@ impl Launcher for Pals {
     }
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
-        crate::plain::with(call, |call| super::launch(call, surroundings.nodes))
+        super::launch(call, surroundings.nodes)
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

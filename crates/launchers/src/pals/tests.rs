@@ -3,7 +3,7 @@ use rankplan_testing::recorded;
 use serde_json::json;
 
 use super::launch;
-use crate::shared::testing::{SMT, Scene, places, summary};
+use crate::testing::{SMT, Scene, blame, places, summary};
 
 #[test]
 fn each_keyword_binds_as_documented() {
@@ -33,6 +33,22 @@ fn each_keyword_binds_as_documented() {
 }
 
 #[test]
+fn a_finding_points_at_the_value_to_blame() {
+    let cases = [
+        ("-n 5 --ppn 2 --hosts a,b --cpu-bind depth", "error `-n 5`"),
+        ("-n 3 -d 6 --cpu-bind depth", "warning `6`"),
+        ("-n 2 --cpu-bind=list:0:16", "warning `16`"),
+        ("-n 2 --novel", "note `--novel`"),
+        ("-n 2 -d $X --cpu-bind depth", "note `$X`"),
+        ("-n 2 -d $X --cpu-bind list:0:1 --env A=$X", ""),
+    ];
+    for (options, expected) in cases {
+        let launched = Scene::on(SMT).run(&format!("mpiexec {options} $HOME/app"), launch);
+        assert_eq!(blame(&launched), expected, "{options}");
+    }
+}
+
+#[test]
 fn variables_stand_in_for_options() {
     let line = "PALS_NRANKS=2 PALS_PPN=1 PALS_DEPTH=2 PALS_CPU_BIND=depth mpiexec app";
     let launched = Scene::on(SMT).granting(&[1, 1], "0-15").run(line, launch);
@@ -57,8 +73,7 @@ fn gpus_are_listed_by_local_rank() {
 }
 
 #[test]
-#[ignore = "needs RANKPLAN_TEST_DATA"]
-fn shared_data_keys_of_aurora_and_polaris_are_reproduced() {
+fn the_recorded_keys_of_aurora_and_polaris_are_reproduced() {
     let file = recorded("site-bindings.json");
     for name in ["Aurora", "Polaris"] {
         let site = file["sites"].as_array().unwrap().iter().find(|site| site["site"] == name);

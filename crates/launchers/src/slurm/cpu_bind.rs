@@ -4,7 +4,7 @@ use rankplan_model::cpuset::{CpuSet, Index, IndexSet, RankSet};
 
 use super::release::Release;
 use super::values::List;
-use crate::shared::lists;
+use crate::numbers;
 
 /// The digits of glibc's `cpu_set_t`.
 const MAX_MASK_DIGITS: usize = 256;
@@ -101,11 +101,11 @@ fn number<T: Index>(text: &str) -> Option<IndexSet<T>> {
 
 /// The bits of a mask whose numbers are not CPUs.
 pub fn indexes(text: &str) -> Option<RankSet> {
-    Some(lists::mask(text)?.iter().map(|bit| bit.0).collect())
+    Some(numbers::mask(text)?.iter().map(|bit| bit.0).collect())
 }
 
 fn cpu_mask(text: &str, release: Release) -> Option<CpuSet> {
     let digits = text.strip_prefix("0x").unwrap_or(text);
     let is_too_wide = release.refuses_wide_masks && digits.len() > MAX_MASK_DIGITS;
-    if is_too_wide { None } else { lists::mask(text) }
+    if is_too_wide { None } else { numbers::mask(text) }
 }

@@ -23,7 +23,7 @@ pub fn srun(call: &Call, job: Option<&BatchJob>, cluster: &Cluster) -> Launched 
         Ok(step) => {
             let findings = pitfalls::of_step(&srun, &step, call, context);
             let variables = srun.request.exports().changes(call.environment);
-            started(&srun, step).passing(vec![variables]).with(findings)
+            Launched { variables: vec![variables], ..started(&srun, step) }.with(findings)
         }
         Err(obstacle) => {
             Launched::stopped(srun_fixes::explain_step(&obstacle, &srun, call, context))

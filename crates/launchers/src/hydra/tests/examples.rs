@@ -3,7 +3,7 @@
 use rankplan_testing::machine;
 
 use super::{NEW, OLD, launch};
-use crate::shared::testing::{SMT, Scene, correction, summary};
+use crate::testing::{SMT, Scene, first_fixed, summary};
 
 const FLAT: &str = "pack:2 [numa] l3:2 core:3 pu:1";
 
@@ -93,10 +93,7 @@ fn a_host_file_may_bind_each_host() {
 
     let commented = scene.with_file("a\nb:2 # the big one\n");
     assert_cases(&commented, OLD, &[("-f hosts", "a:* b:* b:*")]);
-    let launched = launch(&commented, NEW, "mpiexec -f hosts ./app");
-    assert_eq!((launched.findings[0].line, correction(&launched)), (Some(2), "b:2"));
-    let launched = launch(&scene.with_file("a slots=4"), NEW, "mpiexec -f hosts ./app");
-    assert_eq!(correction(&launched), "a:4");
+    assert_cases(&commented, NEW, &[("-f hosts", "[launcher-refuses]")]);
 }
 
 #[test]
@@ -135,7 +132,7 @@ fn releases_differ_in_the_options_that_they_take() {
 }
 
 #[test]
-fn a_corrected_line_has_no_finding() {
+fn a_fixed_line_has_no_finding() {
     let cases = [
         ("-n 2 -map-by socket app", "0-5 6-11"),
         ("-n 2 -bind-to user:0x3,0x14 app", "0-1 2,4"),
@@ -146,6 +143,6 @@ fn a_corrected_line_has_no_finding() {
     let scene = Scene::on(FLAT);
     for (options, expected) in cases {
         let faulty = launch(&scene, NEW, &format!("mpiexec {options}"));
-        assert_eq!(summary(&launch(&scene, NEW, correction(&faulty))), expected, "{options}");
+        assert_eq!(summary(&launch(&scene, NEW, &first_fixed(&faulty))), expected, "{options}");
     }
 }

@@ -1,9 +1,11 @@
+mod blame;
 mod examples;
 mod real_tools;
-mod shared_data;
+mod reasons;
+mod recorded;
 
 use crate::Launched;
-use crate::shared::testing::Scene;
+use crate::testing::Scene;
 
 const OLD: &str = "mpich@4.0.2";
 const NEW: &str = "mpich@5.0.2";

@@ -7,8 +7,9 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use rankplan_testing::rigs;
 
+use super::reasons::REASONS;
 use super::{NEW, OLD, launch};
-use crate::shared::testing::{Scene, agrees_with_launcher};
+use crate::testing::{Scene, Tally, compare_with_launcher};
 
 #[derive(Clone, Debug)]
 struct Case {
@@ -101,7 +102,7 @@ fn cases() -> impl Strategy<Value = Case> {
 fn compare(launcher: &str, release: &str) {
     let cases = rigs::cases(cases(), 30);
     let program = rigs::show_affinity().display();
-    let agrees = |case: &&Case| {
+    let verdict = |case: &Case| {
         let (hosts, file) = match &case.hosts {
             None => (String::new(), ""),
             Some(Hosts::List(list)) => (format!("-hosts {list}"), ""),
@@ -110,11 +111,9 @@ fn compare(launcher: &str, release: &str) {
         let programs = case.ranks.iter().map(|ranks| format!("-n {ranks} '{program}'")).join(" : ");
         let line = format!("{} {launcher} {hosts} {} {programs}", case.variables, case.options);
         let launched = launch(&Scene::on(&case.machine).with_file(file), release, &line);
-        agrees_with_launcher(&launched, &case.machine, &line, file)
+        compare_with_launcher(&launched, &REASONS, &case.machine, &line, file)
     };
-    let agreeing = cases.iter().filter(agrees).count();
-    println!("{release}: {agreeing} of {} cases agree", cases.len());
-    assert_eq!(agreeing, cases.len());
+    cases.iter().map(verdict).collect::<Tally>().assert_none_differs(release);
 }
 
 #[test]

@@ -1,37 +1,33 @@
 //! How each node binds its ranks in Open MPI 4.
 
 use itertools::Itertools;
-use rankplan_model::finding::{Code, Finding};
 use rankplan_model::level::Level;
 
 use super::directives::{Mapping, Target};
 use super::policy::Policy;
-use crate::open_mpi::hardware::{Span, overlap};
-use crate::open_mpi::pool::{Node, Pool};
+use crate::open_mpi::hardware::{ThreadRange, overlap};
+use crate::open_mpi::pool::{Pool, PoolNode};
+use crate::open_mpi::seat::Seat;
 use crate::open_mpi::slot_list::existing_threads;
-use crate::open_mpi::{Seat, Stop};
+use crate::open_mpi::stop::Reason;
 
-/// `seats` are in the order of mapping.
+/// `seats` are in the order of mapping. Gives the reason if ranks stay unbound unasked.
 pub fn bind(
     policy: &Policy,
     mapping: Mapping,
     is_small: bool,
     pool: &Pool,
     seats: &mut [Seat],
-    remarks: &mut Vec<Finding>,
-) -> Result<(), Stop> {
-    let mut turned_off = |node: &Node, lack: &str| {
-        let message =
-            format!("binding is turned off, because {} has more ranks than {lack}", node.host);
-        remarks.push(Code::SilentlyChanged.warning(message));
+) -> Result<Option<String>, Reason> {
+    let turned_off = |node: &PoolNode, lack: &str| {
+        format!("binding is turned off, because {} has more ranks than {lack}", node.host)
     };
     let level = match policy.binding.target {
         Some(Target::Object(level)) => level,
-        Some(Target::None | Target::CpuList) => return Ok(()),
+        Some(Target::None | Target::CpuList) => return Ok(None),
         None => {
             if let Some(node) = pool.nodes.iter().find(|node| node.ranks > node.slots) {
-                turned_off(node, "slots");
-                return Ok(());
+                return Ok(Some(turned_off(node, "slots")));
             }
             default_level(policy, mapping, is_small)
         }
@@ -44,7 +40,7 @@ pub fn bind(
     for (node, mut seats) in pool.nodes.iter().zip(by_node).filter(|(_, seats)| !seats.is_empty()) {
         let objects = node.hardware.objects(level);
         if objects.is_empty() {
-            return Err(Stop::NoSuchObject(level));
+            return Err(Reason::NoSuchObject { option: "bind-to", level });
         }
         let mut binder = Binder { policy, node, level, objects, bound: vec![0; objects.len()] };
         let ranks = seats.len();
@@ -53,19 +49,18 @@ pub fn bind(
                 true => binder.own_or_nearest(&seat.locale)?,
                 false => binder.least_used(&seat.locale, placed, ranks)?,
             };
-            seat.cpus = Some(node.hardware.cpus(threads));
+            seat.cpus = node.hardware.binding(node.hardware.cpus(threads));
             Ok(())
         });
         match outcome {
-            Err(Stop::Overload { .. }) if policy.binding.target.is_none() => {
+            Err(Reason::Overload { .. }) if policy.binding.target.is_none() => {
                 seats.iter_mut().for_each(|seat| seat.cpus = None);
                 first_unbound.get_or_insert(node);
             }
             outcome => outcome?,
         }
     }
-    first_unbound.into_iter().for_each(|node| turned_off(node, "CPUs to bind them to"));
-    Ok(())
+    Ok(first_unbound.map(|node| turned_off(node, "CPUs to bind them to")))
 }
 
 fn default_level(policy: &Policy, mapping: Mapping, is_small: bool) -> Level {
@@ -79,16 +74,16 @@ fn default_level(policy: &Policy, mapping: Mapping, is_small: bool) -> Level {
 
 struct Binder<'a> {
     policy: &'a Policy<'a>,
-    node: &'a Node,
+    node: &'a PoolNode,
     level: Level,
-    objects: &'a [Span],
+    objects: &'a [ThreadRange],
     /// How many ranks each object has.
     bound: Vec<usize>,
 }
 
 impl Binder<'_> {
     /// For a binding to the level of the mapping: a full object passes the rank to the next with room.
-    fn own_or_nearest(&mut self, locale: &Span) -> Result<Vec<usize>, Stop> {
+    fn own_or_nearest(&mut self, locale: &ThreadRange) -> Result<Vec<usize>, Reason> {
         let own = self.objects.iter().position(|object| object == locale).unwrap_or(0);
         let mut nearest = (own..self.objects.len()).chain((0..own).rev());
         let object = nearest.find(|&object| self.bound[object] < self.capacity(object));
@@ -98,10 +93,10 @@ impl Binder<'_> {
     /// Starts at the least used object in `locale`. With `pe`, those after it follow, wherever they lie.
     fn least_used(
         &mut self,
-        locale: &Span,
+        locale: &ThreadRange,
         placed: usize,
         ranks: usize,
-    ) -> Result<Vec<usize>, Stop> {
+    ) -> Result<Vec<usize>, Reason> {
         let Policy { cpus_per_rank: each, unit, .. } = *self.policy;
         let near = self.objects.iter().positions(|object| overlap(object, locale));
         let first = near.min_by_key(|&object| self.bound[object]).unwrap_or(self.objects.len());
@@ -113,17 +108,17 @@ impl Binder<'_> {
                 return Ok(threads);
             }
         }
-        Err(Stop::OutOfCpus { placed, ranks, each: each.max(1), unit, within: Level::Node })
+        Err(Reason::OutOfCpus { placed, ranks, each: each.max(1), unit, within: Level::Node })
     }
 
     fn capacity(&self, object: usize) -> usize {
         self.node.hardware.inside(self.policy.unit, &self.objects[object]).len()
     }
 
-    fn take(&mut self, object: usize) -> Result<Span, Stop> {
+    fn take(&mut self, object: usize) -> Result<ThreadRange, Reason> {
         self.bound[object] += 1;
         if self.bound[object] > self.capacity(object) && !self.policy.binding.overload {
-            return Err(Stop::Overload { host: self.node.host.to_string(), level: self.level });
+            return Err(Reason::Overload { host: self.node.host.to_string(), level: self.level });
         }
         Ok(self.objects[object].clone())
     }
@@ -131,11 +126,11 @@ impl Binder<'_> {
 
 /// `--bind-to cpu-list`, with `seats` in the order of ranks. `ordered` hands out the list's
 /// hardware threads one each, by OS index, even though the list counts cores.
-pub fn bind_to_cpu_list(policy: &Policy, pool: &Pool, seats: &mut [Seat]) -> Result<(), Stop> {
+pub fn bind_to_cpu_list(policy: &Policy, pool: &Pool, seats: &mut [Seat]) -> Result<(), Reason> {
     if policy.binding.target != Some(Target::CpuList) {
         return Ok(());
     }
-    let listed = |Node { hardware, .. }: &Node| match policy.cpu_list {
+    let listed = |PoolNode { hardware, .. }: &PoolNode| match policy.cpu_list {
         Some(list) => hardware.cpus(existing_threads(list, hardware.objects(policy.unit))),
         None => hardware.all_cpus.clone(),
     };
@@ -147,10 +142,8 @@ pub fn bind_to_cpu_list(policy: &Policy, pool: &Pool, seats: &mut [Seat]) -> Res
             true => unused[seat.node].next().into_iter().collect(),
             false => lists[seat.node].clone(),
         };
-        if cpus.is_empty() {
-            return Err(Stop::ListTooShort { placed, ranks });
-        }
-        seat.cpus = Some(cpus);
+        let cpus = pool.nodes[seat.node].hardware.binding(cpus);
+        seat.cpus = Some(cpus.ok_or(Reason::ListTooShort { placed, ranks })?);
     }
     Ok(())
 }

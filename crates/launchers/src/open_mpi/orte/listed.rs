@@ -2,6 +2,7 @@
 
 use std::iter::repeat_n;
 use std::ops::Range;
+use std::rc::Rc;
 
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::Finding;
@@ -10,8 +11,10 @@ use super::map::usable_nodes;
 use super::policy::Policy;
 use crate::open_mpi::pool::Pool;
 use crate::open_mpi::rankfile::{Rankfile, Usable};
+use crate::open_mpi::runtime::Runtime;
+use crate::open_mpi::seat::{Seat, check_size};
 use crate::open_mpi::slot_list::Dialect;
-use crate::open_mpi::{Runtime, Seat, Stop, check_size};
+use crate::open_mpi::stop::{Reason, Stop};
 
 /// The seats in the order of ranks.
 pub fn place(
@@ -19,10 +22,10 @@ pub fn place(
     rankfile: Option<&Rankfile>,
     counts: &[Option<usize>],
     pool: &mut Pool,
-    remarks: &mut Vec<Finding>,
+    findings: &mut Vec<Finding>,
 ) -> Result<Vec<Seat>, Stop> {
     if counts.len() > 1 && counts[0].is_none() {
-        return Err(Stop::CountMissing);
+        return Err(Reason::CountMissing.into());
     }
     let dialect = Dialect { runtime: Runtime::Orte, unit: policy.unit, physical: policy.physical };
     let mut seats = Vec::new();
@@ -33,31 +36,32 @@ pub fn place(
         let numbers = seats.len()..check_size(seats.len() + ranks)?;
 
         let places = match (rankfile, policy.cpu_list) {
-            (Some(_), Some(_)) => return Err(Stop::unmodelled("a CPU list beside a rankfile")),
-            (Some(file), None) => by_rankfile(file, numbers, &targets, pool, dialect, remarks)?,
+            (Some(_), Some(_)) => {
+                return Err(Reason::unmodelled("a CPU list beside a rankfile").into());
+            }
+            (Some(file), None) => by_rankfile(file, numbers, &targets, pool, dialect, findings)?,
             _ if ranks <= slots => {
                 by_cpu_list(policy.cpu_list.unwrap_or_default(), ranks, &targets, pool, dialect)?
             }
             _ if policy.oversubscribe => {
-                return Err(Stop::unmodelled("a CPU list with more ranks than slots"));
+                return Err(Reason::unmodelled("a CPU list with more ranks than slots").into());
             }
-            _ => return Err(Stop::TooFewSlots { ranks, slots }),
+            _ => return Err(Reason::TooFewSlots { program, ranks, slots }.into()),
         };
         for (node, cpus) in places {
             let host = &mut pool.nodes[node];
             if host.free_slots() == 0 && !policy.oversubscribe {
-                return Err(host.full());
+                return Err(host.full().into());
             }
             host.ranks += 1;
-            let cpus = Some(cpus).filter(|cpus| !cpus.is_empty());
             seats.push(Seat { node, program, locale: host.hardware.whole(), cpus });
         }
     }
-    if seats.is_empty() { Err(Stop::NoHosts) } else { Ok(seats) }
+    if seats.is_empty() { Err(Reason::NoHosts.into()) } else { Ok(seats) }
 }
 
 /// The node and CPUs of each rank.
-type Places = Vec<(usize, CpuSet)>;
+type Places = Vec<(usize, Option<Rc<CpuSet>>)>;
 
 fn by_rankfile(
     file: &Rankfile,
@@ -65,14 +69,15 @@ fn by_rankfile(
     targets: &[usize],
     pool: &Pool,
     dialect: Dialect,
-    remarks: &mut Vec<Finding>,
+    findings: &mut Vec<Finding>,
 ) -> Result<Places, Stop> {
     let usable: Usable = targets.iter().copied().collect();
     let place = |rank| {
         let entry = file.entry(rank)?;
         let node = file.node(entry, pool, &usable)?;
         let hardware = &pool.nodes[node].hardware;
-        Ok((node, hardware.cpus(file.threads(entry, dialect, hardware, remarks)?)))
+        let cpus = hardware.cpus(file.threads(entry, dialect, hardware, findings)?);
+        Ok((node, hardware.binding(cpus)))
     };
     ranks.map(place).collect()
 }
@@ -90,7 +95,7 @@ fn by_cpu_list(
         let host = &pool.nodes[node];
         if let count @ 1.. = host.free_slots().min(ranks - places.len()) {
             let cpus = host.hardware.cpus(dialect.select(list, &host.hardware)?.threads);
-            places.extend(repeat_n((node, cpus), count));
+            places.extend(repeat_n((node, host.hardware.binding(cpus)), count));
         }
     }
     Ok(places)

@@ -7,9 +7,10 @@ use rankplan_model::level::Level;
 
 use super::directives::Mapping;
 use super::policy::Policy;
-use crate::open_mpi::hardware::Span;
-use crate::open_mpi::pool::{Node, Pool};
-use crate::open_mpi::{Seat, Stop, check_size, even_shares};
+use crate::open_mpi::hardware::ThreadRange;
+use crate::open_mpi::pool::{Pool, PoolNode};
+use crate::open_mpi::seat::{Seat, check_size, even_shares};
+use crate::open_mpi::stop::Reason;
 
 /// The seats in the order of mapping. `mapping` becomes the one that was used.
 pub fn map(
@@ -17,7 +18,7 @@ pub fn map(
     used: &mut Mapping,
     counts: &[Option<usize>],
     pool: &mut Pool,
-) -> Result<Vec<Seat>, Stop> {
+) -> Result<Vec<Seat>, Reason> {
     let mut seats = Vec::new();
     let mut bookmark = None;
     for (program, &count) in counts.iter().enumerate() {
@@ -26,21 +27,27 @@ pub fn map(
         start_from(bookmark, &mut targets, &pool.nodes);
         bookmark = targets.first().copied();
 
-        let total = |of: &dyn Fn(&Node) -> usize| targets.iter().map(|&n| of(&pool.nodes[n])).sum();
-        let slots = total(&Node::free_slots);
+        let total =
+            |of: &dyn Fn(&PoolNode) -> usize| targets.iter().map(|&n| of(&pool.nodes[n])).sum();
+        let slots = total(&PoolNode::free_slots);
         let ranks = match (count, mapping) {
             (Some(ranks), _) => ranks,
             (None, Mapping::Pattern(each, level)) => {
                 each.saturating_mul(total(&|node| node.hardware.with_cpus(level).count()))
             }
-            (None, _) if counts.len() > 1 => return Err(Stop::CountMissing),
+            (None, _) if counts.len() > 1 => return Err(Reason::CountMissing),
             (None, _) => slots.max(1),
         };
         if ranks == 0 {
-            return Err(Stop::NoHosts);
+            return Err(Reason::NoHosts);
         }
-        if slots < ranks && !policy.oversubscribe {
-            return Err(Stop::TooFewSlots { ranks, slots });
+        let too_few_slots = (slots < ranks && !policy.oversubscribe)
+            .then_some(Reason::TooFewSlots { program, ranks, slots });
+        // A pattern may run out before the slots do.
+        if let Some(reason) =
+            too_few_slots.clone().filter(|_| !matches!(mapping, Mapping::Pattern(..)))
+        {
+            return Err(reason);
         }
         check_size(ranks.saturating_add(seats.len()))?;
 
@@ -68,7 +75,10 @@ pub fn map(
                 bookmark = seats.last().map(|seat| seat.node);
             }
             Mapping::Object(_) => dealer.by_object(&targets)?,
-            Mapping::Pattern(each, level) => dealer.by_pattern(&targets, each, level)?,
+            Mapping::Pattern(each, level) => match dealer.by_pattern(&targets, each, level) {
+                Err(full @ Reason::NodeFull { .. }) => return Err(too_few_slots.unwrap_or(full)),
+                outcome => outcome?,
+            },
         }
     }
     Ok(seats)
@@ -79,7 +89,7 @@ pub fn usable_nodes(
     pool: &Pool,
     program: usize,
     count: Option<usize>,
-) -> Result<Vec<usize>, Stop> {
+) -> Result<Vec<usize>, Reason> {
     let candidates = &pool.candidates[program];
     let usable = candidates.iter().map(|candidate| candidate.node).filter(|&node| {
         let node = &pool.nodes[node];
@@ -87,14 +97,16 @@ pub fn usable_nodes(
         below_limit && (policy.oversubscribe || node.free_slots() > 0)
     });
     match usable.collect_vec() {
-        _ if candidates.is_empty() => Err(Stop::NoHosts),
-        none if none.is_empty() => Err(Stop::TooFewSlots { ranks: count.unwrap_or(1), slots: 0 }),
+        _ if candidates.is_empty() => Err(Reason::NoHosts),
+        none if none.is_empty() => {
+            Err(Reason::TooFewSlots { program, ranks: count.unwrap_or(1), slots: 0 })
+        }
         usable => Ok(usable),
     }
 }
 
 /// A program starts where the last one did, or at the next free node, or at the least loaded one.
-fn start_from(bookmark: Option<usize>, targets: &mut [usize], nodes: &[Node]) {
+fn start_from(bookmark: Option<usize>, targets: &mut [usize], nodes: &[PoolNode]) {
     targets.rotate_left(targets.iter().position(|&node| Some(node) == bookmark).unwrap_or(0));
     let excess = |&node: &usize| nodes[node].ranks as i64 - nodes[node].slots as i64;
     let free = targets.iter().position(|node| excess(node) < 0);
@@ -110,7 +122,7 @@ fn start_from(bookmark: Option<usize>, targets: &mut [usize], nodes: &[Node]) {
 struct Dealer<'a> {
     policy: &'a Policy<'a>,
     mapping: Mapping,
-    nodes: &'a mut [Node],
+    nodes: &'a mut [PoolNode],
     seats: &'a mut Vec<Seat>,
     program: usize,
     left: usize,
@@ -118,7 +130,7 @@ struct Dealer<'a> {
 
 impl Dealer<'_> {
     /// Fills the slots, and spreads the rest evenly.
-    fn by_slot(&mut self, targets: &[usize]) -> Result<(), Stop> {
+    fn by_slot(&mut self, targets: &[usize]) -> Result<(), Reason> {
         for &node in targets {
             let free = self.nodes[node].free_slots();
             self.give(node, self.turn(node).filter(|_| free > 0).unwrap_or(free))?;
@@ -133,7 +145,7 @@ impl Dealer<'_> {
     }
 
     /// Equal shares, as far as the slots go.
-    fn by_node(&mut self, mut targets: Vec<usize>, beyond_slots: bool) -> Result<(), Stop> {
+    fn by_node(&mut self, mut targets: Vec<usize>, beyond_slots: bool) -> Result<(), Reason> {
         let ignores_slots = beyond_slots || self.policy.turn.is_some();
         let mut sharers = targets.len();
         while self.left > 0 && sharers > 0 {
@@ -151,7 +163,7 @@ impl Dealer<'_> {
     }
 
     /// Fills the slots, and then deals one rank at a time.
-    fn by_object(&mut self, targets: &[usize]) -> Result<(), Stop> {
+    fn by_object(&mut self, targets: &[usize]) -> Result<(), Reason> {
         let mut at_least = 0;
         while self.left > 0 {
             for &node in targets {
@@ -165,11 +177,11 @@ impl Dealer<'_> {
     }
 
     /// `span` gives each node the shares of its objects, whatever its slots.
-    fn across_nodes(&mut self, targets: &[usize], level: Level) -> Result<(), Stop> {
+    fn across_nodes(&mut self, targets: &[usize], level: Level) -> Result<(), Reason> {
         if self.policy.turn.is_some() {
-            return Err(Stop::unmodelled("span beside a count for each node or socket"));
+            return Err(Reason::unmodelled("span beside a count for each node or socket"));
         }
-        let objects = |node: &Node| node.hardware.with_cpus(level).count();
+        let objects = |node: &PoolNode| node.hardware.with_cpus(level).count();
         let mut shares =
             even_shares(self.left, targets.iter().map(|&n| objects(&self.nodes[n])).sum());
         for &node in targets {
@@ -178,7 +190,7 @@ impl Dealer<'_> {
         Ok(())
     }
 
-    fn by_pattern(&mut self, targets: &[usize], each: usize, level: Level) -> Result<(), Stop> {
+    fn by_pattern(&mut self, targets: &[usize], each: usize, level: Level) -> Result<(), Reason> {
         let ranks = self.left;
         for &node in targets {
             let hardware = self.nodes[node].hardware.clone();
@@ -188,7 +200,7 @@ impl Dealer<'_> {
         }
         match self.left {
             0 => Ok(()),
-            left => Err(Stop::PatternTooShort { each, level, placed: ranks - left, ranks }),
+            left => Err(Reason::PatternTooShort { each, level, placed: ranks - left, ranks }),
         }
     }
 
@@ -198,30 +210,31 @@ impl Dealer<'_> {
     }
 
     /// The ranks of a node go round its objects, whichever program they run.
-    fn give(&mut self, node: usize, count: usize) -> Result<(), Stop> {
+    fn give(&mut self, node: usize, count: usize) -> Result<(), Reason> {
         let level = if let Mapping::Object(level) = self.mapping { level } else { Level::Node };
         let hardware = self.nodes[node].hardware.clone();
         let objects = hardware.with_cpus(level).collect_vec();
         for _ in 0..count.min(self.left) {
             let turn = self.nodes[node].ranks.checked_rem(objects.len());
-            let locale = objects[turn.ok_or(Stop::NoSuchObject(Level::Core))?];
+            let lack = Reason::NoSuchObject { option: "map-by", level: Level::Core };
+            let locale = objects[turn.ok_or(lack)?];
             let (wanted, has) =
                 (self.policy.cpus_per_rank, hardware.inside(self.policy.unit, locale).len());
             if wanted > has && level != Level::Node {
-                return Err(Stop::ObjectTooSmall { level, wanted, has });
+                return Err(Reason::ObjectTooSmall { level, wanted, has });
             }
             self.seat(node, locale.clone());
         }
         Ok(())
     }
 
-    fn seat(&mut self, node: usize, locale: Span) {
+    fn seat(&mut self, node: usize, locale: ThreadRange) {
         self.seats.push(Seat { node, program: self.program, locale, cpus: None });
         self.nodes[node].ranks += 1;
         self.left -= 1;
     }
 
-    fn check_slots(&self, node: usize) -> Result<(), Stop> {
+    fn check_slots(&self, node: usize) -> Result<(), Reason> {
         let node = &self.nodes[node];
         if node.ranks > node.slots && !self.policy.oversubscribe {
             Err(node.full())

@@ -7,22 +7,28 @@ mod map;
 mod policy;
 
 use itertools::Itertools;
+use rankplan_model::finding::{Code, Finding};
+use rankplan_model::level::Level;
 
-use self::directives::Mapping;
+use self::directives::{BindTo, MapBy, Mapping};
 use self::policy::Policy;
-
-pub(super) use self::policy::option_for;
+use super::blame;
+use super::list_file::ListFile;
 use super::pool::{HostRules, Pool};
 use super::rankfile::Rankfile;
 use super::ranking::Ranking;
-use super::{Placed, Request, Seat, Stop, check_size, leading_number};
-use rankplan_model::finding::Finding;
-use rankplan_model::level::Level;
+use super::request::Request;
+use super::seat::{Placed, Seat, check_size};
+use super::stop::{Reason, Stop};
+use super::values::{known_part, read_number};
 
-pub(super) fn place(request: &Request, remarks: &mut Vec<Finding>) -> Result<Placed, Stop> {
-    let policy = Policy::resolve(request, remarks)?;
+pub(super) fn place(request: &Request, findings: &mut Vec<Finding>) -> Result<Placed, Stop> {
+    check_counts(request)?;
+    let policy = Policy::resolve(request, findings)?;
+    let file =
+        policy.rankfile.map(|path| ListFile::read(request.call, "rankfile", path)).transpose()?;
     let rankfile =
-        policy.rankfile.map(|path| Rankfile::read(request, path, remarks)).transpose()?;
+        file.as_ref().map(|file| Rankfile::read(file, request.mpi, findings)).transpose()?;
     let names_hosts = request.nodes.granted.is_empty();
     let rules = HostRules {
         slot: policy.slot,
@@ -39,7 +45,7 @@ pub(super) fn place(request: &Request, remarks: &mut Vec<Finding>) -> Result<Pla
     let counts = rank_counts(request, &policy, &pool)?;
 
     if policy.mapping == Some(Mapping::Listed) {
-        let seats = listed::place(&policy, rankfile.as_ref(), &counts, &mut pool, remarks)?;
+        let seats = listed::place(&policy, rankfile.as_ref(), &counts, &mut pool, findings)?;
         return Ok((pool, seats));
     }
 
@@ -47,11 +53,15 @@ pub(super) fn place(request: &Request, remarks: &mut Vec<Finding>) -> Result<Pla
     let is_small = counts.iter().flatten().sum::<usize>() <= 2;
     let mut mapping = policy.mapping.unwrap_or(policy.default_mapping(is_small));
     let mut seats = map::map(&policy, &mut mapping, &counts, &mut pool)?;
-    bind::bind(&policy, mapping, is_small, &pool, &mut seats, remarks)?;
+    if let Some(why) = bind::bind(&policy, mapping, is_small, &pool, &mut seats)? {
+        findings.push(Code::SilentlyChanged.warning(why).at(blame::setting(request, &["np"])));
+    }
 
     let level = policy.ranking.level();
     let ranking = match pool.nodes.iter().any(|node| node.hardware.objects(level).is_empty()) {
-        true if policy.ranking_given => return Err(Stop::NoSuchObject(level)),
+        true if policy.ranking_given => {
+            return Err(Reason::NoSuchObject { option: "rank-by", level }.into());
+        }
         true => Ranking::Slot,
         false => policy.ranking,
     };
@@ -59,6 +69,28 @@ pub(super) fn place(request: &Request, remarks: &mut Vec<Finding>) -> Result<Pla
     let mut seats = ranking.sort(seats, &pool, &node_order);
     bind::bind_to_cpu_list(&policy, &pool, &mut seats)?;
     Ok((pool, seats))
+}
+
+/// Each can fail whatever else is unknown.
+pub(super) fn independent_checks(request: &Request) -> Vec<Result<(), Stop>> {
+    let line = request.line;
+    // A later option replaces an earlier one before its value is read.
+    let last = |name| line.last(name).filter(|_| line.open_end.is_none()).map(known_part);
+    let checks = [
+        Some(check_counts(request)),
+        last("bind-to").map(|value| BindTo::parse(&value).map(drop)),
+        last("map-by").map(|value| MapBy::parse(&value).map(drop)),
+        last("rank-by").map(|value| directives::rank_by(&value).map(drop)),
+    ];
+    checks.into_iter().flatten().collect()
+}
+
+fn check_counts(request: &Request) -> Result<(), Stop> {
+    let mut counts = request.line.all("np").map(|option| &option.value);
+    match counts.find(|count| !count.known_start().bytes().all(|byte| byte.is_ascii_digit())) {
+        Some(count) => Err(Stop::unknown_value("np", count, count.shown(), ["a number"])),
+        None => Ok(()),
+    }
 }
 
 /// By program. Nothing leaves the count to the mapper.
@@ -69,12 +101,9 @@ fn rank_counts(
 ) -> Result<Vec<Option<usize>>, Stop> {
     let mut counts = Vec::new();
     for (program, candidates) in request.line.programs.iter().zip(&pool.candidates) {
-        let asked = program.values("np").next_back().unwrap_or("0");
-        if !asked.bytes().all(|byte| byte.is_ascii_digit()) {
-            return Err(Stop::unknown("np", asked, ["a number"]));
-        }
+        let asked = program.all("np").next_back().map_or(Ok("0"), |option| option.value.known())?;
         let nodes = candidates.iter().map(|candidate| &pool.nodes[candidate.node]);
-        counts.push(match (leading_number(asked), policy.mapping) {
+        counts.push(match (read_number(asked), policy.mapping) {
             (0, Some(Mapping::Pattern(each, level @ (Level::Node | Level::Package)))) => {
                 Some(each * nodes.map(|node| node.hardware.with_cpus(level).count()).sum::<usize>())
             }

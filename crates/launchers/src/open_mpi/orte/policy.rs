@@ -7,35 +7,15 @@ use std::collections::HashMap;
 
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::level::Level;
+use rankplan_model::source::Text;
 
 use super::directives::{BindTo, MapBy, Mapping, Target, rank_by};
 use crate::open_mpi::ranking::Ranking;
-use crate::open_mpi::{Request, Stop, leading_number, parameters};
-
-/// Each option with the MCA parameters that mean the same.
-const PARAMETERS: [(&str, &[&str]); 21] = [
-    ("map-by", &["rmaps_base_mapping_policy", "rmaps_base_schedule_policy"]),
-    ("rank-by", &["rmaps_base_ranking_policy"]),
-    ("bind-to", &["hwloc_base_binding_policy"]),
-    ("bind-to-core", &["hwloc_base_bind_to_core"]),
-    ("bind-to-socket", &["hwloc_base_bind_to_socket"]),
-    ("bycore", &["rmaps_base_bycore"]),
-    ("bynode", &["rmaps_base_bynode"]),
-    ("byslot", &["rmaps_base_byslot"]),
-    ("cpu-list", &["hwloc_base_cpu_list", "hwloc_base_cpu_set", "hwloc_base_slot_list"]),
-    ("cpus-per-proc", &["rmaps_base_cpus_per_proc", "rmaps_base_cpus_per_rank"]),
-    ("default-hostfile", &["orte_default_hostfile"]),
-    ("nolocal", &["rmaps_base_no_schedule_local"]),
-    ("nooversubscribe", &["rmaps_base_no_oversubscribe"]),
-    ("oversubscribe", &["rmaps_base_oversubscribe"]),
-    ("npernode", &["rmaps_base_n_pernode", "rmaps_ppr_n_pernode"]),
-    ("npersocket", &["rmaps_base_n_persocket", "rmaps_ppr_n_persocket"]),
-    ("pernode", &["rmaps_base_pernode", "rmaps_ppr_pernode"]),
-    ("physical", &["rmaps_rank_file_physical"]),
-    ("ppr", &["rmaps_base_pattern", "rmaps_ppr_pattern"]),
-    ("rankfile", &["orte_rankfile", "rmaps_rank_file_path"]),
-    ("use-hwthread-cpus", &["hwloc_base_use_hwthreads_as_cpus"]),
-];
+use crate::open_mpi::request::Request;
+use crate::open_mpi::runtime::Runtime;
+use crate::open_mpi::stop::{Reason, Stop};
+use crate::open_mpi::values::read_number;
+use crate::open_mpi::{blame, parameters};
 
 /// Options that are followed only where the first program has them.
 const ONLY_FIRST: [&str; 10] = [
@@ -51,6 +31,10 @@ const ONLY_FIRST: [&str; 10] = [
     "use-hwthread-cpus",
 ];
 
+/// The options that give each node or socket a count of ranks.
+const TURNS: [(&str, Level); 3] =
+    [("pernode", Level::Node), ("npernode", Level::Node), ("npersocket", Level::Package)];
+
 const UNMODELLED: [&str; 4] = [
     "orte_set_default_slots",
     "hwloc_base_topo_file",
@@ -58,41 +42,40 @@ const UNMODELLED: [&str; 4] = [
     "ras_simulator_num_nodes",
 ];
 
-/// The option that an MCA parameter of Open MPI 4 stands for.
-pub fn option_for(parameter: &str) -> Option<&'static str> {
-    PARAMETERS.iter().find(|(_, names)| names.contains(&parameter)).map(|&(option, _)| option)
-}
-
-/// Values by the name of their option.
-struct Settings<'a>(HashMap<&'static str, &'a str>);
+/// Values by the name of their option. All are known but the names of files.
+struct Settings<'a>(HashMap<&'static str, &'a Text>);
 
 impl<'a> Settings<'a> {
     fn read(request: &Request<'a>) -> Result<Self, Stop> {
-        let mut values = HashMap::new();
-        for (name, value) in parameters::in_force(request)? {
-            if UNMODELLED.contains(&name) || parameters::replaces_component(request, (name, value))
-            {
-                return Err(Stop::unmodelled(format!("the MCA parameter {name}")));
-            }
-            values.extend(option_for(name).map(|name| (name, value)));
+        parameters::check_repeats(request)?;
+        let (line, mut values) = (request.line, HashMap::new());
+        for parameter in parameters::in_force(request)? {
+            parameters::check_modelled(request, parameter, &UNMODELLED)?;
+            let option = parameters::option_for(Runtime::Orte, parameter.name);
+            values.extend(option.map(|option| (option, parameter.value)));
         }
-        for option in &request.line.first().options {
-            values.insert(option.name, option.values.last().copied().unwrap_or("1"));
+        values.extend(line.first().options.iter().map(|option| (option.name, &option.value)));
+        let only_later = ONLY_FIRST.into_iter().filter(|name| !line.first().has(name));
+        if let Some(option) = only_later.flat_map(|name| line.all(name)).next() {
+            let what = format!("--{} for a later program only", option.name);
+            return Err(Reason::unmodelled(what).at(option));
         }
-        let only_later =
-            |name: &&str| request.line.last(name).is_some() && !request.line.first().has(name);
-        if let Some(name) = ONLY_FIRST.into_iter().find(only_later) {
-            return Err(Stop::unmodelled(format!("--{name} for a later program only")));
+        for (name, _) in parameters::OPTIONS_IN_ORTE.iter().filter(|it| !it.0.ends_with("file")) {
+            values.get(name).map(|value| value.known()).transpose()?;
         }
         Ok(Self(values))
     }
 
-    fn text(&self, name: &str) -> Option<&'a str> {
+    fn value(&self, name: &str) -> Option<&'a Text> {
         self.0.get(name).copied()
     }
 
+    fn text(&self, name: &str) -> Option<&'a str> {
+        self.value(name)?.known().ok()
+    }
+
     fn count(&self, name: &str) -> Option<usize> {
-        self.text(name).map(leading_number).filter(|&count| count > 0)
+        self.text(name).map(read_number).filter(|&count| count > 0)
     }
 
     fn is_on(&self, name: &str) -> bool {
@@ -120,14 +103,14 @@ pub struct Policy<'a> {
     /// What counts as a slot.
     pub slot: Level,
     pub no_local: bool,
-    pub default_hostfile: Option<&'a str>,
-    pub rankfile: Option<&'a str>,
+    pub default_hostfile: Option<&'a Text>,
+    pub rankfile: Option<&'a Text>,
     pub physical: bool,
     pub cpu_list: Option<&'a str>,
 }
 
 impl<'a> Policy<'a> {
-    pub fn resolve(request: &Request<'a>, remarks: &mut Vec<Finding>) -> Result<Self, Stop> {
+    pub fn resolve(request: &Request<'a>, findings: &mut Vec<Finding>) -> Result<Self, Stop> {
         let settings = Settings::read(request)?;
         let binding = default_binding(&settings)?;
         let counts_threads = settings.is_on("use-hwthread-cpus")
@@ -146,17 +129,17 @@ impl<'a> Policy<'a> {
             unit,
             slot: unit,
             no_local: settings.is_on("nolocal") || request.line.last("nolocal").is_some(),
-            default_hostfile: settings.text("default-hostfile"),
-            rankfile: settings.text("rankfile"),
+            default_hostfile: settings.value("default-hostfile"),
+            rankfile: settings.value("rankfile"),
             physical: settings.is_on("physical"),
             cpu_list: settings.text("cpu-list"),
         };
-        policy.read_mapping(&settings, remarks)?;
+        policy.read_mapping(&settings, findings)?;
         policy.make_room_for_pe()?;
         if let (None, Some((each, level))) = (policy.mapping, policy.turn) {
             policy.mapping = Some(Mapping::Pattern(each, level));
         }
-        policy.read_lists(&settings, remarks)?;
+        policy.read_lists(request, &settings, findings)?;
         policy.mapping_given = policy.mapping.is_some();
         policy.override_defaults(request)?;
         Ok(policy)
@@ -179,22 +162,22 @@ impl<'a> Policy<'a> {
     fn read_mapping(
         &mut self,
         settings: &Settings,
-        remarks: &mut Vec<Finding>,
+        findings: &mut Vec<Finding>,
     ) -> Result<(), Stop> {
-        let map_by = match (settings.text("map-by"), settings.text("ppr")) {
-            (Some(_), Some(_)) => return Err(Stop::conflict("--map-by", "--ppr")),
+        let map_by = match (settings.value("map-by"), settings.value("ppr")) {
+            (Some(_), Some(_)) => return Err(Reason::conflict("--map-by", "--ppr").into()),
             (Some(text), None) => MapBy::parse(text)?,
-            (None, Some(pattern)) => MapBy::parse(&format!("ppr:{pattern}"))?,
+            (None, Some(pattern)) => MapBy::parse(&Text::joined([&"ppr".into(), pattern], ":"))?,
             (None, None) => MapBy::default(),
         };
         if let Some(ignored) = &map_by.ignored {
-            remarks.push(Code::SilentlyChanged.warning(format!(
+            findings.push(Code::SilentlyChanged.warning(format!(
                 "--map-by ignores `{ignored}`: Open MPI 4 takes pe=N, span and oversubscribe, joined by commas"
-            )));
+            )).at(ignored));
         }
         self.adopt(&map_by);
 
-        let asked = settings.text("rank-by").map(rank_by).transpose()?;
+        let asked = settings.value("rank-by").map(rank_by).transpose()?;
         self.ranking_given = asked.is_some();
         self.ranking = asked.unwrap_or(natural_ranking(self.mapping));
         let old_spellings = [
@@ -207,7 +190,9 @@ impl<'a> Policy<'a> {
             if *self.mapping.get_or_insert(mapping) != mapping
                 || asked.is_some_and(|r| r != ranking)
             {
-                return Err(Stop::conflict(format!("--{name}"), "the other mapping or ranking"));
+                return Err(
+                    Reason::conflict(format!("--{name}"), "the other mapping or ranking").into()
+                );
             }
             self.ranking = ranking;
         }
@@ -215,7 +200,7 @@ impl<'a> Policy<'a> {
         let (allowed, forbidden) =
             (settings.is_on("oversubscribe"), settings.is_on("nooversubscribe"));
         if (allowed || self.oversubscribe) && (forbidden || map_by.oversubscribe == Some(false)) {
-            return Err(Stop::conflict("oversubscribe", "nooversubscribe"));
+            return Err(Reason::conflict("oversubscribe", "nooversubscribe").into());
         }
         self.oversubscribe |= allowed;
         self.binding.overload |= allowed;
@@ -229,38 +214,43 @@ impl<'a> Policy<'a> {
         }
         let to_cpus = Target::Object(self.unit);
         if ![to_cpus, Target::None].contains(self.binding.target.get_or_insert(to_cpus)) {
-            return Err(Stop::BindingAgainstPe(self.unit));
+            return Err(Reason::BindingAgainstPe(self.unit).into());
         }
         if self.cpus_per_rank > 1
             && let Mapping::Object(level) =
                 *self.mapping.get_or_insert(Mapping::Object(Level::Numa))
             && level >= self.unit
         {
-            return Err(Stop::ObjectTooSmall { level, wanted: self.cpus_per_rank, has: 1 });
+            return Err(Reason::ObjectTooSmall { level, wanted: self.cpus_per_rank, has: 1 }.into());
         }
         Ok(())
     }
 
     /// A rankfile or a CPU list takes the place of both mapping and binding.
-    fn read_lists(&mut self, settings: &Settings, remarks: &mut Vec<Finding>) -> Result<(), Stop> {
+    fn read_lists(
+        &mut self,
+        request: &Request,
+        settings: &Settings,
+        findings: &mut Vec<Finding>,
+    ) -> Result<(), Stop> {
         let option = match (self.rankfile, self.cpu_list) {
             (Some(_), _) => "--rankfile",
             (None, Some(_)) if !self.binding.ordered => "--cpu-list",
             _ => return Ok(()),
         };
         if self.mapping.replace(Mapping::Listed).is_some() {
-            return Err(Stop::conflict(option, "the other mapping"));
+            return Err(Reason::conflict(option, "the other mapping").into());
         }
+        let without_effect = |text, why| {
+            let message = format!("--bind-to {text} has no effect{why}");
+            Code::SilentlyChanged.warning(message).at(blame::setting(request, &["bind-to"]))
+        };
         match settings.text("bind-to") {
-            Some(text) if self.rankfile.is_none() && !text.starts_with("cpu") => {
-                remarks.push(Code::SilentlyChanged.warning(format!(
-                    "--bind-to {text} has no effect: every rank is bound to the whole CPU list"
-                )).advice("for one CPU each, use --bind-to cpu-list:ordered"));
-            }
-            Some(text @ "none") => remarks.push(
-                Code::SilentlyChanged
-                    .warning(format!("--bind-to {text} has no effect beside a rankfile")),
+            Some(text) if self.rankfile.is_none() && !text.starts_with("cpu") => findings.push(
+                without_effect(text, ": every rank is bound to the whole CPU list")
+                    .advice("for one CPU each, use --bind-to cpu-list:ordered"),
             ),
+            Some(text @ "none") => findings.push(without_effect(text, " beside a rankfile")),
             _ => {}
         }
         Ok(())
@@ -268,18 +258,21 @@ impl<'a> Policy<'a> {
 
     fn override_defaults(&mut self, request: &Request) -> Result<(), Stop> {
         let line = request.line;
-        let count =
-            |name: &str| line.last(name).map(|n| if n.is_empty() { 1 } else { leading_number(n) });
+        for name in TURNS.map(|(name, _)| name) {
+            line.last(name).map(Text::known).transpose()?;
+        }
+        let count = |name: &str| line.last(name).map(|count| read_number(count.known_start()));
         let turn = turn(|name| count(name).filter(|&count| count > 0));
+        let map_by = line.last("map-by");
         if self.mapping == Some(Mapping::Listed) {
-            if line.last("map-by").is_some_and(|text| !text.starts_with(':')) || turn.is_some() {
-                return Err(Stop::unmodelled(
-                    "a later program's mapping beside a rankfile or list",
-                ));
+            if map_by.is_some_and(|text| !text.known_start().starts_with(':')) || turn.is_some() {
+                let what = "a later program's mapping beside a rankfile or list";
+                return Err(Reason::unmodelled(what).at(map_by));
             }
-        } else if let Some(text) = line.last("map-by") {
+        } else if let Some(text) = map_by {
             if turn.is_some() && line.programs.len() > 1 {
-                return Err(Stop::unmodelled("-N beside --map-by, with several programs,"));
+                let what = "-N beside --map-by, with several programs,";
+                return Err(Reason::unmodelled(what).at(text));
             }
             self.adopt(&MapBy::parse(text)?);
             self.mapping_given = self.mapping.is_some();
@@ -302,11 +295,11 @@ impl<'a> Policy<'a> {
 }
 
 fn default_binding(settings: &Settings) -> Result<BindTo, Stop> {
-    let mut binding = settings.text("bind-to").map(BindTo::parse).transpose()?.unwrap_or_default();
+    let mut binding = settings.value("bind-to").map(BindTo::parse).transpose()?.unwrap_or_default();
     for (name, level) in [("bind-to-core", Level::Core), ("bind-to-socket", Level::Package)] {
         let target = Target::Object(level);
         if settings.is_on(name) && *binding.target.get_or_insert(target) != target {
-            return Err(Stop::conflict(format!("--{name}"), "the other binding"));
+            return Err(Reason::conflict(format!("--{name}"), "the other binding").into());
         }
     }
     if settings.text("cpu-list").is_some() {
@@ -324,7 +317,5 @@ fn natural_ranking(mapping: Option<Mapping>) -> Ranking {
 }
 
 fn turn(count: impl Fn(&str) -> Option<usize>) -> Option<(usize, Level)> {
-    let options =
-        [("pernode", Level::Node), ("npernode", Level::Node), ("npersocket", Level::Package)];
-    options.into_iter().find_map(|(name, level)| Some((count(name)?, level)))
+    TURNS.into_iter().find_map(|(name, level)| Some((count(name)?, level)))
 }

@@ -1,8 +1,10 @@
 //! The values of `--map-by`, `--rank-by` and `--bind-to` in Open MPI 5.
 
 use rankplan_model::level::Level;
+use rankplan_model::source::Text;
 
-use crate::open_mpi::{Stop, abbreviates, leading_number, pieces};
+use crate::open_mpi::stop::{Reason, Stop};
+use crate::open_mpi::values::{abbreviates, pieces, read_number};
 
 const OBJECTS: [(&str, Level); 8] = [
     ("core", Level::Core),
@@ -30,8 +32,13 @@ fn object(word: &str) -> Option<Level> {
     OBJECTS.iter().find(|(name, _)| fits(name)).map(|&(_, level)| level)
 }
 
-fn unknown(option: &'static str, word: &str, others: &[&'static str]) -> Stop {
-    Stop::unknown(option, word, others.iter().copied().chain(OBJECTS.map(|(name, _)| name)))
+fn unknown_object(option: &'static str, value: &Text, word: &str, others: &[&'static str]) -> Stop {
+    Stop::unknown_value(
+        option,
+        value,
+        word,
+        others.iter().copied().chain(OBJECTS.map(|(name, _)| name)),
+    )
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,25 +64,26 @@ pub struct MapBy {
     pub cpus_per_rank: Option<usize>,
     /// What counts as a CPU.
     pub unit: Option<Level>,
-    pub file: Option<String>,
+    pub file: Option<Text>,
 }
 
 impl MapBy {
-    pub fn parse(text: &str) -> Result<Self, Stop> {
+    pub fn parse(value: &Text) -> Result<Self, Stop> {
+        let text = value.known()?;
         let mut fields = pieces(text, ':');
         let mapping = match text.starts_with(':') {
             true => None,
-            false => fields.next().map(|head| mapping(head, &mut fields)).transpose()?,
+            false => fields.next().map(|head| mapping(value, head, &mut fields)).transpose()?,
         };
         let mut map_by = Self { mapping, ..Self::default() };
-        fields.try_for_each(|word| map_by.qualify(word))?;
+        fields.try_for_each(|word| map_by.qualify(value, word))?;
         if map_by.mapping == Some(Mapping::Object(Level::Hwthread)) {
             map_by.unit = Some(Level::Hwthread);
         }
         Ok(map_by)
     }
 
-    fn qualify(&mut self, word: &str) -> Result<(), Stop> {
+    fn qualify(&mut self, value: &Text, word: &str) -> Result<(), Stop> {
         const KNOWN: [&str; 11] = [
             "span",
             "oversubscribe",
@@ -89,8 +97,8 @@ impl MapBy {
             "corecpus",
             "file=",
         ];
-        let (key, value) = word.split_at(word.find('=').map_or(word.len(), |at| at + 1));
-        let unknown = || Stop::unknown("map-by", word, KNOWN);
+        let (key, argument) = word.split_at(word.find('=').map_or(word.len(), |at| at + 1));
+        let unknown = || Stop::unknown_value("map-by", value, word, KNOWN);
         match KNOWN.into_iter().find(|name| means(key, name)).ok_or_else(unknown)? {
             "span" => self.span = true,
             "nolocal" => self.no_local = true,
@@ -98,60 +106,75 @@ impl MapBy {
             name @ ("oversubscribe" | "nooversubscribe") => {
                 let allowed = name == "oversubscribe";
                 if *self.oversubscribe.get_or_insert(allowed) != allowed {
-                    return Err(Stop::conflict("oversubscribe", "nooversubscribe"));
+                    return Err(Reason::conflict("oversubscribe", "nooversubscribe")
+                        .at(value.place_of(word)));
                 }
             }
             name @ ("hwtcpus" | "corecpus") => {
                 let unit = if name == "hwtcpus" { Level::Hwthread } else { Level::Core };
                 if *self.unit.get_or_insert(unit) != unit {
-                    return Err(Stop::conflict("hwtcpus", "corecpus"));
+                    return Err(Reason::conflict("hwtcpus", "corecpus").at(value.place_of(word)));
                 }
             }
             "pe=" => {
-                let count = value.parse::<u16>().ok().filter(|&count| count > 0);
-                let wrong = || Stop::unknown("map-by", word, ["pe=N", "with `:` before the next"]);
+                let count = argument.parse::<u16>().ok().filter(|&count| count > 0);
+                let wrong = || {
+                    Stop::unknown_value("map-by", value, word, ["pe=N", "with `:` before the next"])
+                };
                 self.cpus_per_rank = Some(count.ok_or_else(wrong)?.into());
             }
-            "file=" if value.is_empty() => return Err(Stop::MissingValue(word.to_owned())),
-            "file=" => self.file = Some(value.to_owned()),
+            "file=" if argument.is_empty() => {
+                return Err(Reason::MissingValue(word.to_owned()).at(value.place_of(word)));
+            }
+            "file=" => self.file = Some(value.piece(argument)),
             _ => {}
         }
         Ok(())
     }
 }
 
-fn mapping<'a>(head: &str, fields: &mut impl Iterator<Item = &'a str>) -> Result<Mapping, Stop> {
-    let (name, value) = head.split_once('=').unwrap_or((head, ""));
+fn mapping<'a>(
+    value: &Text,
+    head: &str,
+    fields: &mut impl Iterator<Item = &'a str>,
+) -> Result<Mapping, Stop> {
+    let (name, list) = head.split_once('=').unwrap_or((head, ""));
     Ok(match name {
         _ if name.eq_ignore_ascii_case("ppr") => {
             let each = fields.next().filter(|each| each.bytes().all(|byte| byte.is_ascii_digit()));
             let (Some(each), Some(word)) = (each, fields.next()) else {
-                return Err(Stop::unknown("map-by", head, ["ppr:COUNT:OBJECT"]));
+                return Err(Stop::unknown_value("map-by", value, head, ["ppr:COUNT:OBJECT"]));
             };
             let level = match word {
                 _ if abbreviates(word, "node") => Level::Node,
                 _ if abbreviates(word, "skt") || abbreviates("socket", word) => Level::Package,
                 _ => {
                     let named = OBJECTS.iter().find(|(name, _)| abbreviates(word, name));
-                    named.ok_or_else(|| unknown("map-by", word, &["node"]))?.1
+                    named.ok_or_else(|| unknown_object("map-by", value, word, &["node"]))?.1
                 }
             };
-            Mapping::Pattern(leading_number(each), level)
+            Mapping::Pattern(read_number(each), level)
         }
         _ if means(name, "slot") => Mapping::Slot,
         _ if means(name, "node") => Mapping::Node,
-        _ if means(name, "seq") => return Err(Stop::unmodelled("--map-by seq")),
+        _ if means(name, "seq") => return Err(Reason::unmodelled("--map-by seq").at(value)),
         _ if means(name, "rankfile") => Mapping::Rankfile,
         _ if means(name, "pe-list") && object(name).is_none() => {
-            if value.is_empty() || !value.bytes().all(|b| b.is_ascii_digit() || b",-".contains(&b))
-            {
-                return Err(Stop::unknown("map-by", head, ["a list such as pe-list=0,2,4"]));
+            if list.is_empty() || !list.bytes().all(|b| b.is_ascii_digit() || b",-".contains(&b)) {
+                return Err(Stop::unknown_value(
+                    "map-by",
+                    value,
+                    head,
+                    ["a list such as pe-list=0,2,4"],
+                ));
             }
-            Mapping::CpuList(value.to_owned())
+            Mapping::CpuList(list.to_owned())
         }
         _ => {
             let others = ["slot", "node", "ppr", "pe-list", "rankfile"];
-            Mapping::Object(object(name).ok_or_else(|| unknown("map-by", head, &others))?)
+            Mapping::Object(
+                object(name).ok_or_else(|| unknown_object("map-by", value, head, &others))?,
+            )
         }
     })
 }
@@ -165,7 +188,8 @@ pub enum RankBy {
 }
 
 impl RankBy {
-    pub fn parse(text: &str) -> Result<Self, Stop> {
+    pub fn parse(value: &Text) -> Result<Self, Stop> {
+        let text = value.known()?;
         let known = [
             ("slot", Self::Slot),
             ("node", Self::Node),
@@ -173,7 +197,11 @@ impl RankBy {
             ("span", Self::Span),
         ];
         let found = known.iter().find(|(name, _)| means(text, name) && !text.contains(':'));
-        Ok(found.ok_or_else(|| Stop::unknown("rank-by", text, known.map(|(name, _)| name)))?.1)
+        Ok(found
+            .ok_or_else(|| {
+                Stop::unknown_value("rank-by", value, text, known.map(|(name, _)| name))
+            })?
+            .1)
     }
 }
 
@@ -187,11 +215,18 @@ pub struct BindTo {
 }
 
 impl BindTo {
-    pub fn parse(text: &str) -> Result<Self, Stop> {
+    pub fn level(level: Level) -> Self {
+        Self { level: Some(level), ..Self::default() }
+    }
+
+    pub fn parse(value: &Text) -> Result<Self, Stop> {
+        let text = value.known()?;
         let (head, qualifiers) = text.split_once(':').unwrap_or((text, ""));
         let level = match head {
             _ if head.is_empty() || means(head, "none") => None,
-            _ => Some(object(head).ok_or_else(|| unknown("bind-to", head, &["none"]))?),
+            _ => Some(
+                object(head).ok_or_else(|| unknown_object("bind-to", value, head, &["none"]))?,
+            ),
         };
         let mut bind_to = Self { level, ..Self::default() };
         let known = ["if-supported", "overload-allowed", "no-overload"];
@@ -199,7 +234,7 @@ impl BindTo {
             match known.into_iter().find(|name| means(word, name)) {
                 Some("if-supported") => bind_to.if_supported = true,
                 Some(name) => bind_to.overload = name == "overload-allowed",
-                None => return Err(Stop::unknown("bind-to", word, known)),
+                None => return Err(Stop::unknown_value("bind-to", value, word, known)),
             }
         }
         Ok(bind_to)

@@ -4,91 +4,96 @@ use itertools::Itertools;
 use rankplan_model::finding::Finding;
 use rankplan_model::level::Level;
 
-use super::board::Board;
+use super::mapper::Mapper;
 use crate::open_mpi::rankfile::{Rankfile, Usable};
+use crate::open_mpi::runtime::Runtime;
+use crate::open_mpi::seat::even_shares;
 use crate::open_mpi::slot_list::{Dialect, existing_threads};
-use crate::open_mpi::stop::ListFault;
-use crate::open_mpi::{Runtime, Stop, even_shares, leading_number, pieces};
+use crate::open_mpi::stop::{ListFault, Reason, Stop};
+use crate::open_mpi::values::{pieces, read_number};
 
 pub fn by_rankfile(
-    board: &mut Board,
+    mapper: &mut Mapper,
     file: &Rankfile,
     program: usize,
     ranks: usize,
-    remarks: &mut Vec<Finding>,
+    findings: &mut Vec<Finding>,
 ) -> Result<(), Stop> {
-    let policy = board.policy;
+    let policy = mapper.policy;
     if policy.ordered {
-        return Err(Stop::conflict("ordered", "a rankfile"));
+        return Err(Reason::conflict("ordered", "a rankfile").into());
     }
-    board.begin(program, ranks);
-    let usable: Usable = board.pool.candidates[program].iter().map(|c| c.node).collect();
+    mapper.begin(program, ranks);
+    let usable: Usable = mapper.pool.candidates[program].iter().map(|c| c.node).collect();
     let dialect = Dialect { runtime: Runtime::Prrte, unit: policy.unit, physical: false };
-    for rank in board.seats.len()..board.seats.len() + ranks {
+    for rank in mapper.seats.len()..mapper.seats.len() + ranks {
         let entry = file.entry(rank)?;
-        let visit = board.visit(file.node(entry, &board.pool, &usable)?);
-        if !board.has_slot(visit.node) {
-            return Err(board.pool.nodes[visit.node].full());
+        let visit = mapper.visit(file.node(entry, &mapper.pool, &usable)?);
+        if !mapper.has_slot(visit.node) {
+            return Err(mapper.pool.nodes[visit.node].full().into());
+        }
+        let whole = visit.hardware.whole();
+        if mapper.admit(&visit, &whole, 1).is_none() {
+            let host = mapper.pool.nodes[visit.node].host.to_string();
+            return Err(file.fault(entry, ListFault::AllTaken { rank, host }));
         }
         let threads = match entry.slots.is_some() && (visit.binds || policy.binding.overload) {
-            true => file.threads(entry, dialect, &visit.hardware, remarks)?,
+            true => file.threads(entry, dialect, &visit.hardware, findings)?,
             false => Vec::new(),
         };
         let taken = visit.hardware.cpus(threads.iter().copied().filter(|&t| !visit.window[t]));
         if !taken.is_empty() && !policy.binding.overload {
             return Err(file.fault(entry, ListFault::Taken { rank, cpus: taken }));
         }
-        let whole = visit.hardware.whole();
-        board.admit(&visit, &whole, 1).ok_or_else(|| board.out_of_cpus(Level::Node))?;
-        threads.iter().for_each(|&thread| board.free[visit.node][thread] = false);
-        board.seat(&visit, whole, threads);
+        threads.iter().for_each(|&thread| mapper.free[visit.node].remove(thread));
+        mapper.seat(&visit, whole, threads);
     }
     Ok(())
 }
 
 /// A node takes a rank for each item of the list, so `0-3` is one rank. Each is bound to the whole
 /// list, or with `ordered`, to the first CPU of its item.
-pub fn by_cpu_list(board: &mut Board, targets: &[usize], list: &str) -> Result<(), Stop> {
-    let policy = board.policy;
-    let items = pieces(list, ',').map(leading_number).collect_vec();
+pub fn by_cpu_list(mapper: &mut Mapper, targets: &[usize], list: &str) -> Result<(), Reason> {
+    let policy = mapper.policy;
+    let items = pieces(list, ',').map(read_number).collect_vec();
     for &node in targets {
         let by_slots = policy.binding.overload && !policy.ordered;
-        let ranks = if by_slots { board.offered[node] } else { items.len() };
-        offer(board, node, ranks, list, &items)?;
+        let ranks = if by_slots { mapper.offered[node] } else { items.len() };
+        offer(mapper, node, ranks, list, &items)?;
     }
     if policy.oversubscribe {
-        for (&node, share) in targets.iter().zip(even_shares(board.left, targets.len())) {
-            offer(board, node, share, list, &items)?;
+        for (&node, share) in targets.iter().zip(even_shares(mapper.left, targets.len())) {
+            offer(mapper, node, share, list, &items)?;
         }
     }
-    if board.left == 0 { Ok(()) } else { Err(too_short(board)) }
+    if mapper.left == 0 { Ok(()) } else { Err(too_short(mapper)) }
 }
 
 fn offer(
-    board: &mut Board,
+    mapper: &mut Mapper,
     node: usize,
     ranks: usize,
     list: &str,
     items: &[usize],
-) -> Result<(), Stop> {
-    if board.left == 0 {
+) -> Result<(), Reason> {
+    if mapper.left == 0 {
         return Ok(());
     }
-    let policy = board.policy;
-    let ranks = if policy.oversubscribe { ranks } else { ranks.min(board.offered[node]) };
-    let mut visit = board.visit(node);
+    let policy = mapper.policy;
+    let ranks = if policy.oversubscribe { ranks } else { ranks.min(mapper.offered[node]) };
+    let mut visit = mapper.visit(node);
     let hardware = visit.hardware.clone();
     let units = hardware.objects(policy.unit);
     let mut listed = existing_threads(list, units);
-    visit.window.fill(false);
-    listed.iter().for_each(|&thread| visit.window[thread] = true);
-    board.expect(&mut visit, ranks);
-    let Some(ranks) = board.admit(&visit, &hardware.whole(), ranks) else { return Ok(()) };
-    listed.retain(|&thread| !visit.binds || board.free[node][thread]);
+    visit.window.clear();
+    listed.iter().for_each(|&thread| visit.window.insert(thread));
+    mapper.expect(&mut visit, ranks);
+    let Some(ranks) = mapper.admit(&visit, &hardware.whole(), ranks) else { return Ok(()) };
+    listed.retain(|&thread| !visit.binds || mapper.free[node][thread]);
 
-    for turn in 0..ranks.min(board.left) {
+    for turn in 0..ranks.min(mapper.left) {
         let threads = match items.get(turn) {
-            None if visit.binds => return Err(too_short(board)),
+            None if visit.binds => return Err(too_short(mapper)),
             None => Vec::new(),
             Some(&index) if policy.ordered => {
                 let beyond =
@@ -99,19 +104,19 @@ fn offer(
         };
         let mut packages = hardware.objects(Level::Package).iter();
         if !packages.any(|package| threads.iter().all(|thread| package.contains(thread))) {
-            return Err(Stop::ListSpansPackages(list.to_owned()));
+            return Err(Reason::ListSpansPackages(list.to_owned()));
         }
         if let Some(own) = items.get(turn).and_then(|&index| units.get(index)) {
-            board.free[node][own.clone()].fill(false);
+            mapper.free[node].remove_range(own.clone());
         }
-        board.seat(&visit, hardware.whole(), threads);
-        if board.is_full(node) {
+        mapper.seat(&visit, hardware.whole(), threads);
+        if mapper.is_full(node) {
             break;
         }
     }
     Ok(())
 }
 
-fn too_short(board: &Board) -> Stop {
-    Stop::ListTooShort { placed: board.ranks - board.left, ranks: board.ranks }
+fn too_short(mapper: &Mapper) -> Reason {
+    Reason::ListTooShort { placed: mapper.ranks - mapper.left, ranks: mapper.ranks }
 }

@@ -2,92 +2,93 @@
 
 use rankplan_model::level::Level;
 
-use super::board::{Board, Visit};
 use super::directives::Mapping;
 use super::listed;
+use super::mapper::{Mapper, Visit};
 use super::policy::Policy;
-use crate::open_mpi::{Stop, check_size, even_shares};
+use crate::open_mpi::seat::{check_size, even_shares};
+use crate::open_mpi::stop::Reason;
 
 /// Seats the ranks of one program.
-pub fn map(board: &mut Board, program: usize, ranks: usize) -> Result<(), Stop> {
-    let (targets, slots) = board.begin(program, ranks);
-    if board.pool.candidates[program].is_empty() {
-        return Err(Stop::NoHosts);
+pub fn map(mapper: &mut Mapper, program: usize, ranks: usize) -> Result<(), Reason> {
+    let (targets, slots) = mapper.begin(program, ranks);
+    if mapper.pool.candidates[program].is_empty() {
+        return Err(Reason::NoHosts);
     }
-    if targets.is_empty() || (slots < ranks && !board.policy.oversubscribe) {
-        return Err(Stop::TooFewSlots { ranks, slots });
+    if targets.is_empty() || (slots < ranks && !mapper.policy.oversubscribe) {
+        return Err(Reason::TooFewSlots { program, ranks, slots });
     }
-    let level = board.policy.mapping.level();
-    if targets.iter().all(|&node| board.pool.nodes[node].hardware.objects(level).is_empty()) {
-        return Err(Stop::NoSuchObject(level));
+    let level = mapper.policy.mapping.level();
+    if targets.iter().all(|&node| mapper.pool.nodes[node].hardware.objects(level).is_empty()) {
+        return Err(Reason::NoSuchObject { option: "map-by", level });
     }
 
     let mut failure = None;
-    match &board.policy.mapping {
-        Mapping::Slot | Mapping::Rankfile => by_slot(board, &targets, &mut failure),
-        Mapping::Node => by_node(board, &targets, &mut failure),
-        Mapping::Object(_) => by_object(board, targets.clone(), level)?,
-        &Mapping::Pattern(each, _) => by_pattern(board, &targets, each, level)?,
-        Mapping::CpuList(list) => listed::by_cpu_list(board, &targets, list)?,
+    match &mapper.policy.mapping {
+        Mapping::Slot | Mapping::Rankfile => by_slot(mapper, &targets, &mut failure),
+        Mapping::Node => by_node(mapper, &targets, &mut failure),
+        Mapping::Object(_) => by_object(mapper, targets.clone(), level)?,
+        &Mapping::Pattern(each, _) => by_pattern(mapper, &targets, each, level)?,
+        Mapping::CpuList(list) => listed::by_cpu_list(mapper, &targets, list)?,
     }
-    let placed = ranks - board.left;
+    let placed = ranks - mapper.left;
     let has_cpus = |&node: &usize| {
-        let visit = board.visit(node);
-        board.free_cpus(&visit, &visit.hardware.whole()).count() >= board.policy.cpus_per_rank
+        let visit = mapper.visit(node);
+        mapper.free_cpus(&visit, &visit.hardware.whole()).count() >= mapper.policy.cpus_per_rank
     };
     match failure {
-        _ if board.left == 0 => Ok(()),
+        _ if mapper.left == 0 => Ok(()),
         Some(failure) => Err(failure),
-        None if !targets.iter().any(|&node| board.has_slot(node)) => {
-            Err(Stop::TooFewSlots { ranks, slots: placed })
+        None if !targets.iter().any(|&node| mapper.has_slot(node)) => {
+            Err(Reason::TooFewSlots { program, ranks, slots: placed })
         }
         None if level == Level::Node
-            && targets.iter().any(|n| board.has_slot(*n) && has_cpus(n)) =>
+            && targets.iter().any(|n| mapper.has_slot(*n) && has_cpus(n)) =>
         {
-            Err(Stop::GivesUp { placed, ranks })
+            Err(Reason::GivesUp { placed, ranks })
         }
-        None => Err(board.out_of_cpus(level)),
+        None => Err(mapper.out_of_cpus(level)),
     }
 }
 
 /// Fills the slots, and spreads the rest evenly.
-fn by_slot(board: &mut Board, targets: &[usize], failure: &mut Option<Stop>) {
+fn by_slot(mapper: &mut Mapper, targets: &[usize], failure: &mut Option<Reason>) {
     for &node in targets {
-        offer(board, node, board.offered[node], failure);
+        offer(mapper, node, mapper.offered[node], failure);
     }
-    for (&node, share) in targets.iter().zip(even_shares(board.left, targets.len())) {
-        offer(board, node, share, failure);
+    for (&node, share) in targets.iter().zip(even_shares(mapper.left, targets.len())) {
+        offer(mapper, node, share, failure);
     }
 }
 
 /// Two rounds of equal shares. A node that takes less lowers the share of those after it.
-fn by_node(board: &mut Board, targets: &[usize], failure: &mut Option<Stop>) {
+fn by_node(mapper: &mut Mapper, targets: &[usize], failure: &mut Option<Reason>) {
     for _ in 0..2 {
-        let share = (board.left / targets.len()).max(1);
-        targets.iter().fold(share, |share, &node| offer(board, node, share, failure));
+        let share = (mapper.left / targets.len()).max(1);
+        targets.iter().fold(share, |share, &node| offer(mapper, node, share, failure));
     }
 }
 
 /// Offers ranks to a node as a whole, and gives the number that it agreed to. One that cannot be
 /// bound is left for the next node.
-fn offer(board: &mut Board, node: usize, ranks: usize, failure: &mut Option<Stop>) -> usize {
-    if board.left == 0 {
+fn offer(mapper: &mut Mapper, node: usize, ranks: usize, failure: &mut Option<Reason>) -> usize {
+    if mapper.left == 0 {
         return ranks;
     }
-    let ranks = if board.policy.oversubscribe { ranks } else { ranks.min(board.offered[node]) };
-    let mut visit = board.visit(node);
-    board.expect(&mut visit, ranks);
-    let Some(ranks) = board.admit(&visit, &visit.hardware.whole(), ranks) else { return ranks };
-    if let Err(stop) = fill_node(board, &visit, ranks) {
-        *failure = Some(stop);
+    let ranks = if mapper.policy.oversubscribe { ranks } else { ranks.min(mapper.offered[node]) };
+    let mut visit = mapper.visit(node);
+    mapper.expect(&mut visit, ranks);
+    let Some(ranks) = mapper.admit(&visit, &visit.hardware.whole(), ranks) else { return ranks };
+    if let Err(reason) = fill_node(mapper, &visit, ranks) {
+        *failure = Some(reason);
     }
     ranks
 }
 
-fn fill_node(board: &mut Board, visit: &Visit, ranks: usize) -> Result<(), Stop> {
-    for _ in 0..ranks.min(board.left) {
-        board.place(visit, None)?;
-        if board.is_full(visit.node) {
+fn fill_node(mapper: &mut Mapper, visit: &Visit, ranks: usize) -> Result<(), Reason> {
+    for _ in 0..ranks.min(mapper.left) {
+        mapper.place(visit, None)?;
+        if mapper.is_full(visit.node) {
             break;
         }
     }
@@ -96,33 +97,33 @@ fn fill_node(board: &mut Board, visit: &Visit, ranks: usize) -> Result<(), Stop>
 
 /// Goes round a node's objects until its slots or one of them is used up; with `span`, once.
 /// Oversubscribed and unbound, the first node never fills, and gets every rank.
-fn by_object(board: &mut Board, mut targets: Vec<usize>, level: Level) -> Result<(), Stop> {
-    let policy = board.policy;
+fn by_object(mapper: &mut Mapper, mut targets: Vec<usize>, level: Level) -> Result<(), Reason> {
+    let policy = mapper.policy;
     // PRRTE does not count a rank that fills its node as progress.
     let mut progress = true;
-    while progress && board.left > 0 {
+    while progress && mapper.left > 0 {
         progress = false;
         let mut still_open = Vec::new();
         for node in targets {
-            let (visit, left_at_arrival) = (board.visit(node), board.left);
+            let (visit, left_at_arrival) = (mapper.visit(node), mapper.left);
             let mut stays = true;
             while stays {
-                let left_before = board.left;
+                let left_before = mapper.left;
                 for object in visit.hardware.objects(level) {
-                    if board.left == 0 || board.is_full(node) {
+                    if mapper.left == 0 || mapper.is_full(node) {
                         break;
                     }
-                    let cpus = board.free_cpus(&visit, object).count();
+                    let cpus = mapper.free_cpus(&visit, object).count();
                     if cpus < policy.cpus_per_rank && !policy.binding.overload {
                         stays = false;
-                    } else if board.admit(&visit, object, 1).is_some() {
-                        board.place(&visit, Some(object))?;
-                        progress |= !board.is_full(node);
+                    } else if mapper.admit(&visit, object, 1).is_some() {
+                        mapper.place(&visit, Some(object))?;
+                        progress |= !mapper.is_full(node);
                     }
                 }
-                stays &= !policy.span && board.left < left_before;
+                stays &= !policy.span && mapper.left < left_before;
             }
-            still_open.extend((board.left < left_at_arrival).then_some(node));
+            still_open.extend((mapper.left < left_at_arrival).then_some(node));
         }
         targets = still_open;
     }
@@ -130,38 +131,43 @@ fn by_object(board: &mut Board, mut targets: Vec<usize>, level: Level) -> Result
 }
 
 /// An object takes all of its `each` ranks, or none if they do not fit.
-fn by_pattern(board: &mut Board, targets: &[usize], each: usize, level: Level) -> Result<(), Stop> {
-    let (ranks, mut lacked_cpus) = (board.ranks, false);
+fn by_pattern(
+    mapper: &mut Mapper,
+    targets: &[usize],
+    each: usize,
+    level: Level,
+) -> Result<(), Reason> {
+    let (ranks, mut lacked_cpus) = (mapper.ranks, false);
     for &node in targets {
-        let mut visit = board.visit(node);
+        let mut visit = mapper.visit(node);
         let hardware = visit.hardware.clone();
-        if board.left > 0 {
-            board.expect(&mut visit, each * hardware.objects(level).len());
+        if mapper.left > 0 {
+            mapper.expect(&mut visit, each * hardware.objects(level).len());
         }
         for object in hardware.objects(level) {
-            if board.left == 0 {
+            if mapper.left == 0 {
                 return Ok(());
             }
-            if board.admit(&visit, object, each).is_none() {
-                lacked_cpus |= board.has_slot(node);
+            if mapper.admit(&visit, object, each).is_none() {
+                lacked_cpus |= mapper.has_slot(node);
             } else if level == Level::Node {
-                fill_node(board, &visit, each)?;
+                fill_node(mapper, &visit, each)?;
             } else {
                 // The object is filled even beyond -np.
                 for _ in 0..each {
-                    check_size(board.seats.len())?;
-                    board.place(&visit, Some(object))?;
-                    if board.is_full(node) {
+                    check_size(mapper.seats.len())?;
+                    mapper.place(&visit, Some(object))?;
+                    if mapper.is_full(node) {
                         break;
                     }
                 }
             }
         }
     }
-    let Policy { cpus_per_rank, unit, .. } = *board.policy;
-    match board.left {
+    let Policy { cpus_per_rank, unit, .. } = *mapper.policy;
+    match mapper.left {
         0 => Ok(()),
-        _ if lacked_cpus => Err(Stop::PatternTooWide { each, cpus_per_rank, unit, level }),
-        left => Err(Stop::PatternTooShort { each, level, placed: ranks - left, ranks }),
+        _ if lacked_cpus => Err(Reason::PatternTooWide { each, cpus_per_rank, unit, level }),
+        left => Err(Reason::PatternTooShort { each, level, placed: ranks - left, ranks }),
     }
 }

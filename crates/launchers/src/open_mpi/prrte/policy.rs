@@ -4,8 +4,8 @@ use rankplan_model::level::Level;
 
 use super::directives::{BindTo, Mapping, RankBy};
 use super::settings::Settings;
-use crate::open_mpi::Stop;
 use crate::open_mpi::ranking::Ranking;
+use crate::open_mpi::stop::Reason;
 
 pub struct Policy {
     pub mapping: Mapping,
@@ -25,7 +25,7 @@ pub struct Policy {
 
 impl Policy {
     /// All but the binding, which depends on the size of the job.
-    pub fn resolve(settings: &Settings) -> Result<Self, Stop> {
+    pub fn resolve(settings: &Settings) -> Result<Self, Reason> {
         let (given, default) = (&settings.map_by, &settings.default_map_by);
         // A default mapping brings its own qualifiers, and drops most of those on the line.
         let chosen =
@@ -42,7 +42,7 @@ impl Policy {
             && level >= unit
             && cpus_per_rank > 1
         {
-            return Err(Stop::ObjectTooSmall { level, wanted: cpus_per_rank, has: 1 });
+            return Err(Reason::ObjectTooSmall { level, wanted: cpus_per_rank, has: 1 });
         }
 
         let rank_by = settings.rank_by.or(settings.default_rank_by).unwrap_or(match mapping {
@@ -56,7 +56,7 @@ impl Policy {
             _ if mapping == Mapping::Rankfile => Ranking::Slot,
             (RankBy::Slot, _) => Ranking::Slot,
             (RankBy::Node, _) => Ranking::BY_NODE,
-            (_, Level::Node) => return Err(Stop::RankingNeedsObject),
+            (_, Level::Node) => return Err(Reason::RankingNeedsObject),
             (RankBy::Fill, level) => Ranking::Fill(level),
             (RankBy::Span, level) => Ranking::Span(level),
         };
@@ -75,7 +75,7 @@ impl Policy {
         })
     }
 
-    pub fn choose_binding(&mut self, settings: &Settings, is_small: bool) -> Result<(), Stop> {
+    pub fn choose_binding(&mut self, settings: &Settings, is_small: bool) -> Result<(), Reason> {
         // Merely allowing oversubscription turns every default binding off.
         let given = settings.bind_to.or(settings.default_bind_to.filter(|_| !self.oversubscribe));
         let mapped = self.mapping.level();
@@ -89,14 +89,14 @@ impl Policy {
         self.binding = given.unwrap_or(BindTo { level, overload: false, if_supported: true });
         self.binding_given = given.is_some();
         if let Some(bound) = self.binding.level.filter(|&bound| bound < mapped) {
-            return Err(Stop::BindsWider { mapped, bound });
+            return Err(Reason::BindsWider { mapped, bound });
         }
 
         if self.cpus_per_rank > 1 || self.ordered {
             // A binding that was asked for decides what counts as a CPU, even against hwtcpus.
             match given.map(|given| given.level) {
                 Some(Some(unit @ (Level::Core | Level::Hwthread))) => self.unit = unit,
-                Some(_) => return Err(Stop::BindingAgainstPe(self.unit)),
+                Some(_) => return Err(Reason::BindingAgainstPe(self.unit)),
                 None => self.binding.level = Some(self.unit),
             }
             self.binding_given = true;

@@ -1,34 +1,10 @@
-//! What the model says, and what it offers instead.
+//! What the model says.
 
 use proptest::prelude::*;
 use proptest::sample::select;
 use rankplan_testing::seeded;
 
 use super::*;
-
-#[test]
-fn a_refused_line_comes_with_one_that_works() {
-    let rows = [
-        (SERIES_4, "-np 2 --map-by package:pe=2", "-np 2 --map-by 'socket:pe=2'"),
-        (SERIES_4, "-n2", "-np 2"),
-        (SERIES_5, "-np 2 --cpu-bind=cores", "-np 2 --bind-to core"),
-        (SERIES_4, "-ppn 2", "--npernode 2"),
-        (SERIES_4, "-np 4 -H a,b", "-np 4 --host a:8,b:8"),
-        (SERIES_5, "-np 5 -H a:2,b:2", "-np 5 --host a:3,b:3"),
-        (SERIES_5, "-np 2 --map-by sock", "-np 2 --map-by socket"),
-        (SERIES_5, "-np 12", "-np 12 --use-hwthread-cpus"),
-        (SERIES_5, "-np 2 --map-by=core", "-np 2 --map-by core"),
-        (SERIES_5, "-np 2 --map-by core:pe=2", "-np 2 --map-by 'slot:pe=2'"),
-        (SERIES_5, "-np 4 --map-by package:pe=3", "-np 4 --map-by 'package:pe=2'"),
-        (SERIES_5, "-np 3 --map-by ppr:2:package", "-np 3 --map-by socket"),
-    ];
-    for (release, wrong, right) in rows {
-        let launched = launch(&small(), release, &format!("{wrong} app"));
-        assert!(launched.findings[0].is_error(), "{wrong}");
-        let line = correction(&launched);
-        assert_eq!(shlex::split(line), shlex::split(&format!("mpirun {right} app")));
-    }
-}
 
 #[test]
 fn a_fault_in_a_file_is_reported_at_its_line() {
@@ -46,9 +22,10 @@ fn a_fault_in_a_file_is_reported_at_its_line() {
     for (release, line, code, cause) in rows {
         let scene = small().with_named_file("rf", &format!("rank 0=localhost slot=0\n\n{line}\n"));
         let finding = &launch(&scene, release, "-np 2 --rankfile rf app").findings[0];
+        let span = finding.place.span.as_ref().unwrap();
         assert_eq!(
-            (finding.code.name(), finding.file.as_deref(), finding.line),
-            (code, Some("rf"), Some(3))
+            (finding.code.name(), span.source().name.as_deref(), span.line()),
+            (code, Some("rf"), 3)
         );
         assert!(finding.message.contains(cause), "{}", finding.message);
     }
@@ -97,9 +74,9 @@ fn what_has_no_model_is_a_note() {
 
 const OPTIONS: &str =
     "-np -N -npersocket -H --hostfile --map-by --map-by --map-by --rank-by --bind-to
-    --cpu-list --rankfile --cpus-per-proc --ppr --mca --oversubscribe --nolocal -é - :";
+    --cpu-list --rankfile --cpus-per-proc --ppr --mca --oversubscribe --nolocal -é - : $X";
 const FRAGMENTS: &str =
-    "0 1 3 99999999999 : : , - = * é a +n0 f ppr:0:node ppr:2:core ppr: pe= :pe=2
+    "0 1 3 99999999999 $X : : , - = * é a +n0 f ppr:0:node ppr:2:core ppr: pe= :pe=2
     pe-list= core slot node numa l2cache hwthread :span :ordered :overload-allowed rankfile:file=f";
 const IN_FILES: [&str; 14] = [
     "rank 0=",

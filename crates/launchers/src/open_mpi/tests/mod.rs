@@ -1,25 +1,27 @@
+mod blame;
 mod examples;
 mod findings;
 mod generated;
 mod real_tools;
-mod shared_data;
+mod reasons;
+mod recorded;
 
 use itertools::Itertools;
 use rankplan_model::plan::Binding;
 
 use crate::Launched;
-use crate::shared::testing::{Scene, correction, places};
+use crate::testing::{Scene, places};
 
 const SERIES_4: &str = "openmpi@4.1.4";
 const SERIES_5: &str = "openmpi@5.0.11";
 
 /// `arguments` are what follows `mpirun`, after any variables.
 fn launch(scene: &Scene, release: &str, arguments: &str) -> Launched {
-    let is_variable = |word: &&str| word.contains("_MCA_") && word.contains('=');
+    let is_variable = |word: &&str| word.starts_with(char::is_uppercase) && word.contains('=');
     let mut words = arguments.split(' ').peekable();
     let variables = words.peeking_take_while(is_variable).join(" ");
     let line = format!("{variables} mpirun {}", words.join(" "));
-    scene.run(&line, |call, nodes| super::launch(call, nodes, release.parse().unwrap()))
+    scene.run(line.trim_start(), |call, nodes| super::launch(call, nodes, release.parse().unwrap()))
 }
 
 fn codes(launched: &Launched) -> Vec<&'static str> {

@@ -8,20 +8,20 @@ use rankplan_model::cpuset::CpuSet;
 use rankplan_testing::rigs::{cases, ranks_in, rig, show_affinity, write_xml};
 
 use super::generated::{Case, case};
+use super::reasons::{REASONS, without_warnings};
 use super::*;
-use crate::shared::testing::summary;
+use crate::testing::{Tally, Verdict, summary};
 
 const USUAL_CASES: u64 = 50;
 const TIMEOUT: i32 = 124;
 const RIG_FAILED: i32 = 125;
-/// Open MPI now and then hangs or loses a daemon for no reason in the line.
-const ATTEMPTS: usize = 3;
 
 #[derive(Debug)]
 struct Run {
     /// The host and CPUs of each rank.
     ranks: Vec<(String, CpuSet)>,
     status: Option<i32>,
+    message: String,
 }
 
 /// Marks the other CPUs as a cgroup does. `--restrict` would also sort the objects anew.
@@ -85,58 +85,47 @@ fn run(mpirun: &Path, case: &Case) -> Run {
     if let Some(allowed) = &case.allowed {
         ranks.iter_mut().for_each(|(_, cpus)| *cpus = cpus.intersection(allowed));
     }
-    Run { ranks, status }
+    Run { ranks, status, message: without_warnings(&String::from_utf8_lossy(&output.stderr)) }
 }
 
-fn agrees(case: &Case, launched: &Launched, real: &Run) -> bool {
+fn judge(case: &Case, launched: &Launched, real: &Run) -> Verdict {
     let modelled = places(launched);
-    if modelled.is_empty() {
-        let starts_nothing = codes(launched).contains(&"starts-nothing");
-        return match real.status {
-            Some(0) => starts_nothing && real.ranks.is_empty(),
-            status => !starts_nothing && status != Some(TIMEOUT),
-        };
-    }
-    modelled.len() == real.ranks.len()
+    let are_same = modelled.len() == real.ranks.len()
         && modelled.iter().zip(&real.ranks).all(|((host, cpus), (real_host, real_cpus))| {
             cpus == real_cpus && (!case.on_cluster() || host.as_ref() == Some(real_host))
-        })
-}
-
-/// Runs the case again if it failed against the model, so that only a steady failure differs.
-fn settled_run(mpirun: &Path, case: &Case, launched: &Launched) -> Run {
-    let is_settled = |real: &Run| real.status == Some(0) || agrees(case, launched, real);
-    (0..ATTEMPTS).map(|_| run(mpirun, case)).find_or_last(is_settled).unwrap()
+        });
+    let exits_alike = codes(launched).contains(&"starts-nothing") == (real.status == Some(0));
+    match real.status {
+        // Now and then it hangs, or loses a daemon, after the ranks have reported.
+        _ if are_same && !modelled.is_empty() => Verdict::SameRanks,
+        Some(0) if !real.ranks.is_empty() => Verdict::OtherRanks,
+        status if status == Some(TIMEOUT) || !exits_alike => Verdict::OtherRefusal,
+        _ => REASONS.judge(launched, &real.message),
+    }
 }
 
 fn compare(mpirun: &Path, release: &'static str) {
     let cases = cases(case(release), USUAL_CASES);
-    let (mut started, mut refused, mut not_modelled, mut differing) = (0, 0, 0, 0);
-    for case in &cases {
+    let verdict = |case: &Case| {
         let launched = case.modelled(release);
         if codes(&launched).contains(&"not-modelled") {
-            not_modelled += 1;
-            continue;
+            return Verdict::NotModelled;
         }
-        let real = settled_run(mpirun, case, &launched);
-        match (agrees(case, &launched, &real), launched.plan.is_some()) {
-            (true, true) => started += 1,
-            (true, false) => refused += 1,
-            (false, _) => {
-                differing += 1;
-                let messages = launched.findings.iter().map(|finding| &finding.message).join("; ");
-                println!("{case:?}\n  real: {real:?}\n  model: {} {messages}", summary(&launched));
-            }
+        let (verdict, real) = Verdict::settled(|| {
+            let real = run(mpirun, case);
+            (judge(case, &launched, &real), real)
+        });
+        if verdict.differs() {
+            let messages = launched.findings.iter().map(|finding| &finding.message).join("; ");
+            println!("{case:?}\n  real: {real:?}\n  model: {} {messages}", summary(&launched));
         }
-    }
-    println!(
-        "{release}: {} of {} cases agree ({started} start, {refused} fail); \
-         {not_modelled} not modelled, {differing} differ",
-        started + refused,
-        cases.len()
-    );
+        verdict
+    };
+    let tally: Tally = cases.iter().map(verdict).collect();
+    println!("{release}: {tally}");
     // Only a long run may meet a corner that the model lacks.
-    assert!(differing <= cases.len() / 200 && started > 0 && not_modelled * 20 <= cases.len());
+    assert!(tally.differing() <= cases.len() / 200 && tally.count(Verdict::SameRanks) > 0);
+    assert!(tally.count(Verdict::NotModelled) * 20 <= cases.len());
 }
 
 #[test]

@@ -5,15 +5,17 @@ use rankplan_testing::{machine, recorded};
 use serde_json::Value;
 
 use super::launch;
-use crate::shared::testing::{Scene, places};
+use super::reasons::REASONS;
+use crate::testing::{Scene, Verdict, places};
 
 fn replay(scene: &Scene, release: &str, run: &Value) {
     let line = format!("mpiexec {} ./app", run["args"].as_str().unwrap());
-    let scene = Scene { file: run["hostfile"].as_str().map(str::to_owned), ..scene.clone() };
+    let scene = run["hostfile"].as_str().map_or(scene.clone(), |text| scene.with_file(text));
     let launched = launch(&scene, release, &line);
-    let fails = launched.findings.iter().any(Finding::is_error);
-    assert_eq!(fails, run.get("error").is_some(), "{line} on {release}");
-    if !fails {
+    if let Some(message) = run["error"].as_str() {
+        assert_eq!(REASONS.judge(&launched, message), Verdict::SameRefusal, "{line} on {release}");
+    } else {
+        assert!(!launched.findings.iter().any(Finding::is_error), "{line} on {release}");
         let (hosts, cpus): (Vec<_>, Vec<_>) = places(&launched).into_iter().unzip();
         assert_eq!(serde_json::json!(cpus), run["cpus"], "{line} on {release}");
         if let Some(recorded) = run.get("host") {
@@ -27,7 +29,6 @@ fn source<'a>(file: &'a Value, case: &Value) -> &'a str {
 }
 
 #[test]
-#[ignore = "needs RANKPLAN_TEST_DATA"]
 fn every_recorded_line_is_reproduced() {
     for name in ["mpirun-one-host.json", "mpirun-two-hosts.json"] {
         let file = recorded(name);
@@ -45,7 +46,6 @@ fn every_recorded_line_is_reproduced() {
 }
 
 #[test]
-#[ignore = "needs RANKPLAN_TEST_DATA"]
 fn every_recorded_line_in_a_cgroup_is_reproduced() {
     let file = recorded("restricted-cpuset.json");
     let mut replayed = 0;

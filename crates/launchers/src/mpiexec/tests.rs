@@ -1,14 +1,13 @@
 //! What holds for all four models.
 
+use itertools::Itertools;
 use proptest::collection::vec;
 use proptest::prelude::*;
-use rankplan_model::quoting;
 use rankplan_model::release::{Launcher, Library, Mpi};
 use rankplan_testing::seeded;
 
-use super::testing::{SMT, Scene};
-use crate::plain::Call;
-use crate::{Launched, Nodes, flux, hydra, intel, pals};
+use crate::testing::{SMT, Scene};
+use crate::{Call, Launched, Nodes, flux, hydra, intel, pals};
 
 const LAUNCHERS: [Launcher; 4] =
     [Launcher::Mpirun, Launcher::Intel, Launcher::Pals, Launcher::Flux];
@@ -32,14 +31,14 @@ proptest! {
             (
                 "-(n|N|ppn|d|f|hosts|machinefile|bind-to|map-by|cpu-bind|o|genv|configfile|é|)",
                 "(user:|core:|list:|mask:|depth|cpu-affinity=map:|I_MPI_PIN_DOMAIN=\\[)?\
-                    ([0-9]|99999999999|0x|[-,:;+xé\\]]){0,3}",
+                    ([0-9]|99999999999|0x|\\$X|[-,:;+xé\\]]){0,3}",
             ),
             0..4,
         ),
         file in "([a1:#= \n\u{feff}]|binding=|user:){0,12}",
     ) {
         let start = if launcher == Launcher::Flux { "flux run -N1" } else { "mpiexec -n 3" };
-        let words = quoting::join(options.iter().flat_map(|(name, value)| [name, value]));
+        let words = options.iter().map(|(name, value)| format!("{name} \"{value}\"")).join(" ");
         let scene = Scene::on(SMT).with_file(&file);
         let launched = scene.run(&format!("{start} {words} app"), model(launcher));
         prop_assert!(launched.plan.is_some() || !launched.findings.is_empty());

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use rankplan_model::finding::Finding;
+use rankplan_model::source::{Environment, Place, Text, Unknown, Word};
 
-use super::{Outcome, not_modelled, refused};
-use crate::plain::{Call, Environment};
+use super::outcome::{Outcome, not_modelled, refused};
+use crate::call::Call;
 
 /// What an option means to a model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,75 +63,93 @@ pub struct Given<'a> {
     /// As written, without dashes.
     pub name: &'a str,
     /// The variable that it sets, if it does.
-    pub variable: &'a str,
-    pub value: &'a str,
+    pub variable: String,
+    pub value: Text,
     /// The program that it comes before.
     pub program: usize,
-    words: Range<usize>,
+    /// Its words in the call.
+    pub positions: Range<usize>,
+    words: &'a [Word],
 }
 
-impl Given<'_> {
-    /// The command line with other words in place of this option.
-    pub fn replaced(&self, call: &Call, replacement: &[&str]) -> String {
-        call.edited(|words| {
-            words.splice(self.words.clone(), replacement.iter().map(|&word| word.to_owned()));
-        })
-    }
-
-    pub fn span(&self) -> Range<usize> {
-        self.words.clone()
+impl From<&Given<'_>> for Place {
+    fn from(option: &Given) -> Self {
+        option.words.into()
     }
 }
 
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+/// Why the rest of a line cannot be read.
+#[derive(Clone)]
 pub enum LineError {
-    #[error("the option `{word}` is not modelled, so the program cannot be told from its value")]
-    Unknown { word: String, position: usize },
-    #[error("`{0}` needs a value")]
-    NoValue(String),
+    UnknownOption { word: Word, position: usize },
+    NoValue(Word),
+    Unknown(Unknown),
+}
+
+impl From<Unknown> for LineError {
+    fn from(unknown: Unknown) -> Self {
+        Self::Unknown(unknown)
+    }
 }
 
 /// For launchers whose tables may lack options.
 impl From<LineError> for Box<Finding> {
     fn from(error: LineError) -> Self {
         match error {
-            LineError::Unknown { .. } => not_modelled(error.to_string()),
-            LineError::NoValue(_) => refused(error.to_string()),
+            LineError::UnknownOption { word, .. } => {
+                let effect = "so the program cannot be told from its value";
+                not_modelled(format!("the option `{word}` is not modelled, {effect}"), &word)
+            }
+            LineError::NoValue(word) => refused(format!("`{word}` needs a value"), &word),
+            LineError::Unknown(unknown) => unknown.into(),
         }
     }
 }
 
+#[derive(Default)]
 pub struct Line<'a> {
+    /// All before the error, if there is one.
     pub options: Vec<Given<'a>>,
     /// At least one, which may have no words.
-    pub programs: Vec<Vec<String>>,
+    pub programs: Vec<Vec<Word>>,
+    pub error: Option<LineError>,
 }
 
 impl<'a> Line<'a> {
-    /// Reads `words` from position `next` on.
-    pub fn read(
-        words: &'a [String],
+    /// Reads `words` from position `start` on.
+    pub fn read(words: &'a [Word], start: usize, table: &[Row], style: Style) -> Self {
+        let mut line = Self::default();
+        if let Err(error) = line.read_programs(words, start, table, style) {
+            line.programs.push(Vec::new());
+            line.error = Some(error);
+        }
+        line
+    }
+
+    fn read_programs(
+        &mut self,
+        words: &'a [Word],
         mut next: usize,
         table: &[Row],
         style: Style,
-    ) -> Result<Self, LineError> {
-        let mut line = Self { options: Vec::new(), programs: Vec::new() };
+    ) -> Result<(), LineError> {
+        let is_option = |word: &Word| word.known_start().starts_with('-') || word.may_be_options();
         loop {
-            while words.get(next).is_some_and(|word| word.starts_with('-')) {
-                let option = read_option(words, next, table, style, line.programs.len())?;
-                next = option.words.end;
+            while words.get(next).is_some_and(is_option) {
+                let option = read_option(words, next, table, style, self.programs.len())?;
+                next = option.positions.end;
                 let is_last = option.name.is_empty() || option.role == Role::Informs;
-                line.options.push(option);
+                self.options.push(option);
                 if is_last {
                     break;
                 }
             }
             let rest = words.get(next..).unwrap_or_default();
             let colon = rest.iter().position(|word| style == Style::Mpiexec && word == ":");
-            line.programs.push(rest[..colon.unwrap_or(rest.len())].to_vec());
+            self.programs.push(rest[..colon.unwrap_or(rest.len())].to_vec());
             match colon {
                 Some(length) => next += length + 1,
-                None => return Ok(line),
+                None => return Ok(()),
             }
         }
     }
@@ -156,80 +175,94 @@ impl<'a> Line<'a> {
             global
                 .into_iter()
                 .chain(own)
-                .map(|set| (set.variable.into(), set.value.into()))
+                .map(|set| (set.variable.clone(), set.value.clone()))
                 .collect()
         };
         (0..self.programs.len()).map(of_program).collect()
     }
 
     /// The option's value, or else that of the variable which stands in for it.
-    pub fn setting(&self, role: Role, call: &Call<'a>, variable: &str) -> Option<&'a str> {
-        let given = self.last(role).map(|option| option.value);
-        given.or_else(|| call.environment.get(variable).map(String::as_str))
+    pub fn setting<'s>(&'s self, role: Role, call: &Call<'s>, variable: &str) -> Option<&'s Text> {
+        self.last(role).map(|option| &option.value).or_else(|| call.environment.get(variable))
     }
 
     /// The value that each program has for an option.
-    pub fn by_program(&self, role: Role) -> Vec<Option<&'a str>> {
+    pub fn by_program(&self, role: Role) -> Vec<Option<&Text>> {
         let mut values = vec![None; self.programs.len()];
-        self.all(role).for_each(|option| values[option.program] = Some(option.value));
+        self.all(role).for_each(|option| values[option.program] = Some(&option.value));
         values
     }
 
-    /// Stops at an option that the model cannot follow, and at a missing program.
+    /// Stops at what cannot be read, at an option that has no model, and at a missing program.
     pub fn ensure_launch(&self) -> Outcome<()> {
+        if let Some(error) = &self.error {
+            return Err(error.clone().into());
+        }
         if let Some(option) = self.last(Role::NotModelled) {
-            return Err(not_modelled(format!("the option `{}` is not modelled", option.name)));
+            let name = option.name;
+            return Err(not_modelled(format!("the option `{name}` is not modelled"), option));
         }
         if self.programs.iter().any(Vec::is_empty) {
-            return Err(refused("a program is missing after the launcher's options"));
+            let missing = "a program is missing after the launcher's options";
+            return Err(refused(missing, Place::default()));
         }
         Ok(())
     }
 }
 
 fn read_option<'a>(
-    words: &'a [String],
+    words: &'a [Word],
     position: usize,
     table: &[Row],
     style: Style,
     program: usize,
 ) -> Result<Given<'a>, LineError> {
     let word = &words[position];
-    let (name, attached) = name_and_value(word, style);
+    let (name, attached) = name_and_value(word, style)?;
     let is_name = |known: &str| match style {
         Style::Mpiexec => known.eq_ignore_ascii_case(name),
         Style::Gnu => known == name,
     };
     let row = table.iter().find(|(names, ..)| names.split(' ').any(is_name));
     // Letters after a short flag are more flags, which may matter.
-    let row = row.filter(|row| row.1 != Takes::Nothing || attached.is_none() || word.contains('='));
+    let has_more_flags = attached.is_some() && !word.known_start().contains('=');
+    let row = row.filter(|row| row.1 != Takes::Nothing || !has_more_flags);
     let &(_, takes, role) =
-        row.ok_or_else(|| LineError::Unknown { word: word.clone(), position })?;
+        row.ok_or_else(|| LineError::UnknownOption { word: word.clone(), position })?;
 
     let mut end = position + 1;
     let mut take_word = || {
         end += 1;
-        words.get(end - 1).map(String::as_str).ok_or_else(|| LineError::NoValue(word.clone()))
+        let value = words.get(end - 1).map(|word| word.value.clone());
+        value.ok_or_else(|| LineError::NoValue(word.clone()))
     };
     let (variable, value) = match takes {
-        Takes::Nothing => ("", ""),
-        Takes::Value => ("", attached.map_or_else(take_word, Ok)?),
+        Takes::Nothing => Default::default(),
+        Takes::Value => (String::new(), attached.map_or_else(take_word, Ok)?),
         Takes::Variable => {
             let first = attached.map_or_else(&mut take_word, Ok)?;
-            first.split_once('=').map_or_else(|| take_word().map(|value| (first, value)), Ok)?
+            match first.split_once('=') {
+                Some((variable, value)) => (variable.to_string(), value),
+                None => (first.known()?.to_owned(), take_word()?),
+            }
         }
     };
-    Ok(Given { role, name, variable, value, program, words: position..end })
+    let (positions, words) = (position..end, &words[position..end]);
+    Ok(Given { role, name, variable, value, program, positions, words })
 }
 
-fn name_and_value(word: &str, style: Style) -> (&str, Option<&str>) {
-    let bare = word.trim_start_matches('-');
-    let is_short = style == Style::Gnu && !word.starts_with("--");
+fn name_and_value(word: &Word, style: Style) -> Result<(&str, Option<Text>), Unknown> {
+    let start = word.known_start();
+    let bare = start.trim_start_matches('-');
+    let is_short = style == Style::Gnu && !start.starts_with("--");
     let parts = match bare.split_at_checked(1) {
-        Some((letter, rest)) if is_short && !rest.is_empty() => {
+        Some((letter, rest)) if is_short && !(rest.is_empty() && word.is_known()) => {
             Some((letter, rest.strip_prefix('=').unwrap_or(rest)))
         }
         _ => bare.split_once('='),
     };
-    parts.map_or((bare, None), |(name, value)| (name, Some(value)))
+    match parts {
+        Some((name, rest)) => Ok((name, Some(word.slice(start.len() - rest.len()..word.len())))),
+        None => word.known().map(|_| (bare, None)),
+    }
 }

@@ -3,7 +3,8 @@
 //! rankplan launches with a rankfile of its own, so this reads what the author meant, also where
 //! an Open MPI release would trip over the spelling.
 
-use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -14,6 +15,9 @@ use rankplan_model::hostlist::{Host, HostError};
 use rankplan_model::job::{MAX_NODES, Unit};
 use rankplan_model::plan::{Binding, Layout, Machine, Misfit, Plan, RankOrder};
 use rankplan_model::topology::Topology;
+
+use super::syntax::RankLine;
+use crate::open_mpi::list_file::{relative_node, split_comment};
 
 #[derive(Debug, thiserror::Error)]
 pub enum RankfileError {
@@ -43,13 +47,6 @@ pub enum LineError {
     Slots(#[from] ListError),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-enum Place {
-    Named(Host),
-    /// `+n3`: a node of the allocation.
-    Relative(u32),
-}
-
 #[derive(Debug)]
 enum Slots {
     Flat(SlotSet),
@@ -58,87 +55,109 @@ enum Slots {
 }
 
 #[derive(Debug)]
-pub struct Rankfile {
-    /// By rank: the node, and the slots.
-    ranks: Vec<(u32, Vec<Slots>)>,
-    nodes: usize,
+pub struct IntendedRanks {
+    /// By rank: the node, and the position of its slot list.
+    ranks: Vec<(u32, usize)>,
+    /// Most lines repeat a list.
+    lists: Vec<Vec<Slots>>,
     /// Empty if the file numbers its nodes.
     pub hosts: Vec<Host>,
 }
 
-impl Rankfile {
+impl IntendedRanks {
     /// The first `ranks` ranks, or all, of the `text` of the file at `path`.
     pub fn parse(text: &str, path: &Path, ranks: Option<u32>) -> Result<Self, RankfileError> {
-        let mut lines = BTreeMap::new();
+        let mut lines = Lines::default();
         for (line, text) in (1..).zip(text.lines()) {
-            let wrong = |cause| RankfileError::Line { path: path.into(), line, cause };
-            if let Some((rank, entry)) = parse_line(text).map_err(wrong)?
-                && lines.insert(rank, entry).is_some()
-            {
-                return Err(wrong(LineError::Repeated(rank)));
-            }
+            lines.add(text).map_err(|cause| RankfileError::Line {
+                path: path.into(),
+                line,
+                cause,
+            })?;
         }
-        let ranks = ranks.unwrap_or(lines.len().max(1) as u32);
+        let Lines { by_rank, lists, .. } = lines;
         let missing = |rank| RankfileError::MissingRank { path: path.into(), rank };
-        let entries: Vec<_> = (0..ranks)
-            .map(|rank| lines.remove(&rank).ok_or_else(|| missing(rank)))
+        let entries: Vec<_> = (0..ranks.unwrap_or(by_rank.len().max(1) as u32))
+            .map(|rank| by_rank.get(&rank).copied().ok_or_else(|| missing(rank)))
             .try_collect()?;
 
-        let places = entries.iter().map(|(place, _)| place.clone()).unique().collect_vec();
-        let numbers: std::collections::HashMap<_, _> = places.iter().cloned().zip(0..).collect();
-        let named =
-            |place: &Place| if let Place::Named(host) = place { Some(host.clone()) } else { None };
-        let hosts = places.iter().filter_map(named).collect_vec();
-        let node = |place: &Place| match *place {
-            Place::Named(_) => Some(numbers[place]).filter(|_| hosts.len() == places.len()),
-            Place::Relative(node) => Some(node).filter(|&node| (node as usize) < places.len()),
-        };
-        let ranks: Option<_> =
-            entries.into_iter().map(|(place, slots)| Some((node(&place)?, slots))).collect();
-        let ranks = ranks.ok_or_else(|| RankfileError::MixedHosts { path: path.into() })?;
-        Ok(Self { ranks, nodes: places.len(), hosts })
+        let names = entries.iter().map(|&(host, _)| host);
+        let (nodes, hosts) =
+            number_nodes(names).ok_or_else(|| RankfileError::MixedHosts { path: path.into() })?;
+        let ranks = nodes.into_iter().zip(entries).map(|(node, (_, list))| (node, list)).collect();
+        Ok(Self { ranks, lists, hosts })
     }
 
     pub fn plan(&self, machine: &Rc<Machine>, unit: Unit) -> Result<Plan, Misfit> {
-        let numbering = Numbering::of(&machine.topology, unit);
-        let empty = Layout { machine: 0, reserved: CpuSet::default(), unit, ranks: Vec::new() };
-        let mut nodes = vec![empty; self.nodes];
-        for (rank, (node, slots)) in (0..).zip(&self.ranks) {
-            let units: Vec<_> =
-                slots.iter().map(|slots| numbering.units(rank, slots)).try_collect()?;
-            let units = units.concat().into_iter().unique().collect_vec();
-            let (threads, cpus) =
-                (units.len() as u32, units.into_iter().flatten().copied().collect());
-            nodes[*node as usize].ranks.push(Binding { cpus, threads, ..Binding::default() });
+        let table = SlotTable::of(&machine.topology, unit);
+        let mut bindings = HashMap::new();
+        for (rank, &(_, list)) in (0..).zip(&self.ranks) {
+            if let Entry::Vacant(new) = bindings.entry(list) {
+                new.insert(table.binding(rank, &self.lists[list])?);
+            }
         }
+        let by_node = self.ranks.iter().sorted_by_key(|(node, _)| node).collect_vec();
+        let nodes = by_node.chunk_by(|a, b| a.0 == b.0);
+        let lists = nodes.map(|ranks| ranks.iter().map(|&&(_, list)| list).collect_vec());
+        let runs = lists.dedup_with_count().map(|(count, lists)| {
+            let ranks = lists.iter().map(|list| bindings[list].clone()).collect();
+            (count as u32, Layout { machine: 0, reserved: CpuSet::default(), unit, ranks })
+        });
         let order = RankOrder::from_nodes(self.ranks.iter().map(|&(node, _)| node));
-        Ok(Plan::from_nodes(vec![machine.clone()], nodes, order))
+        Ok(Plan::from_runs(vec![machine.clone()], runs, order))
     }
 }
 
-type Entry = (Place, Vec<Slots>);
+#[derive(Default)]
+struct Lines<'a> {
+    /// The host, and the position of the slot list.
+    by_rank: BTreeMap<u32, (&'a str, usize)>,
+    lists: Vec<Vec<Slots>>,
+    positions: HashMap<&'a str, usize>,
+}
 
-fn parse_line(line: &str) -> Result<Option<(u32, Entry)>, LineError> {
-    let line = line.split('#').next().unwrap_or(line);
-    let line = line.split("//").next().unwrap_or(line).replace('=', " = ");
-    let words = line.split_whitespace().collect_vec();
-    let is = |word: &str, keywords: &[&str]| keywords.iter().any(|k| k.eq_ignore_ascii_case(word));
-    match words.as_slice() {
-        [] => Ok(None),
-        [rank, number, "=", host, slot, "=", slots @ ..]
-            if is(rank, &["rank"]) && is(slot, &["slot", "slots"]) && !slots.is_empty() =>
-        {
-            let place = match host.strip_prefix("+n") {
-                Some(node) => Place::Relative(
-                    node.parse().ok().filter(|&n| n < MAX_NODES).ok_or(LineError::Syntax)?,
-                ),
-                None => Place::Named(host.parse()?),
-            };
-            let slots = slots.join(" ").split(';').map(parse_slots).try_collect()?;
-            Ok(Some((number.parse().or(Err(LineError::Syntax))?, (place, slots))))
+impl<'a> Lines<'a> {
+    fn add(&mut self, line: &'a str) -> Result<(), LineError> {
+        let (content, _) = split_comment(line);
+        if content.trim().is_empty() {
+            return Ok(());
         }
-        _ => Err(LineError::Syntax),
+        let Some(RankLine { rank, host, slots: Some(slots), .. }) = RankLine::parse(content) else {
+            return Err(LineError::Syntax);
+        };
+        match relative_node(host) {
+            Some(node) if node < MAX_NODES as usize => {}
+            _ if host.starts_with("+n") => return Err(LineError::Syntax),
+            _ => _ = host.parse::<Host>()?,
+        }
+        if let Entry::Vacant(new) = self.positions.entry(slots) {
+            new.insert(self.lists.len());
+            self.lists.push(slots.split(';').map(parse_slots).try_collect()?);
+        }
+        match self.by_rank.insert(rank, (host, self.positions[slots])) {
+            Some(_) => Err(LineError::Repeated(rank)),
+            None => Ok(()),
+        }
     }
+}
+
+/// The node of each name, and the hosts in the order of their first mention. Nothing unless all
+/// are hosts' names, or they are `+n0` and so on without a gap.
+fn number_nodes<'a>(names: impl Iterator<Item = &'a str> + Clone) -> Option<(Vec<u32>, Vec<Host>)> {
+    let relative = names.clone().map(|name| relative_node(name).map(|node| node as u32));
+    if let Some(nodes) = relative.collect::<Option<Vec<_>>>() {
+        let count = nodes.iter().unique().count() as u32;
+        return nodes.iter().all(|&node| node < count).then_some((nodes, Vec::new()));
+    }
+    let (mut nodes, mut hosts, mut numbers) = (Vec::new(), Vec::new(), HashMap::new());
+    for name in names {
+        let node = *numbers.entry(name).or_insert(hosts.len());
+        if node == hosts.len() {
+            hosts.push(name.parse().ok()?);
+        }
+        nodes.push(node as u32);
+    }
+    Some((nodes, hosts))
 }
 
 fn parse_slots(text: &str) -> Result<Slots, LineError> {
@@ -162,13 +181,13 @@ fn parse_slots(text: &str) -> Result<Slots, LineError> {
 }
 
 /// The CPUs behind each slot number.
-struct Numbering {
+struct SlotTable {
     unit: Unit,
     flat: Vec<Vec<Cpu>>,
     packages: Vec<Vec<Vec<Cpu>>>,
 }
 
-impl Numbering {
+impl SlotTable {
     fn of(topology: &Topology, unit: Unit) -> Self {
         let cores = topology.threads_by_core();
         let inside = |package: &CpuSet| {
@@ -180,6 +199,13 @@ impl Numbering {
             Unit::Hwthread => topology.pus.iter().map(|&cpu| vec![cpu]).collect(),
         };
         Self { unit, flat, packages }
+    }
+
+    fn binding(&self, rank: u32, list: &[Slots]) -> Result<Binding, Misfit> {
+        let units: Vec<_> = list.iter().map(|slots| self.units(rank, slots)).try_collect()?;
+        let units = units.concat().into_iter().unique().collect_vec();
+        let (threads, cpus) = (units.len() as u32, units.into_iter().flatten().copied().collect());
+        Ok(Binding { cpus, threads, ..Binding::default() })
     }
 
     fn units(&self, rank: u32, slots: &Slots) -> Result<Vec<&Vec<Cpu>>, Misfit> {

@@ -2,24 +2,27 @@
 
 use std::rc::Rc;
 
+use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 use rankplan_model::level::Level;
 
 use super::directives::Mapping;
 use super::policy::Policy;
-use crate::open_mpi::hardware::{Hardware, Span, common};
+use crate::open_mpi::blame;
+use crate::open_mpi::hardware::{Hardware, ThreadRange, common};
 use crate::open_mpi::pool::Pool;
 use crate::open_mpi::ranking::Ranking;
-use crate::open_mpi::{Placed, Seat, Stop};
+use crate::open_mpi::seat::{Placed, Seat};
+use crate::open_mpi::stop::Reason;
 
-pub struct Board<'a> {
+pub struct Mapper<'a> {
     pub policy: &'a Policy,
     pub pool: Pool,
     pub seats: Vec<Seat>,
     /// By node and hardware thread.
-    pub free: Vec<Vec<bool>>,
+    pub free: Vec<FixedBitSet>,
     /// What was free when the program began. With overloading, a used-up node starts over from it.
-    free_at_start: Vec<Vec<bool>>,
+    free_at_start: Vec<FixedBitSet>,
     /// By node: the slots that the current program was offered.
     pub offered: Vec<usize>,
     /// By node: when a mapper first accepted it.
@@ -38,19 +41,19 @@ pub struct Visit {
     pub node: usize,
     pub hardware: Rc<Hardware>,
     /// The threads that may be handed out during it.
-    pub window: Vec<bool>,
+    pub window: FixedBitSet,
     pub binds: bool,
 }
 
-impl<'a> Board<'a> {
+impl<'a> Mapper<'a> {
     pub fn new(policy: &'a Policy, pool: Pool) -> Self {
         let count = pool.nodes.len();
         Self {
             policy,
-            free: pool.nodes.iter().map(|node| vec![true; node.hardware.whole().len()]).collect(),
+            free: pool.nodes.iter().map(|node| all_set(node.hardware.whole().len())).collect(),
             pool,
             seats: Vec::new(),
-            free_at_start: vec![Vec::new(); count],
+            free_at_start: vec![FixedBitSet::new(); count],
             offered: vec![0; count],
             first_use: vec![usize::MAX; count],
             uses: 0,
@@ -115,16 +118,17 @@ impl<'a> Board<'a> {
     pub fn free_cpus<'v>(
         &self,
         visit: &'v Visit,
-        span: &Span,
-    ) -> impl Iterator<Item = &'v Span> + use<'v, '_> {
+        range: &ThreadRange,
+    ) -> impl Iterator<Item = &'v ThreadRange> + use<'v, '_> {
         let free = &self.free[visit.node];
-        let units = visit.hardware.inside(self.policy.unit, span).iter();
+        let units = visit.hardware.inside(self.policy.unit, range).iter();
         units.filter(move |&unit| unit.clone().all(|thread| free[thread] && visit.window[thread]))
     }
 
-    /// How many of `wanted` ranks `span` takes, if any.
-    pub fn admit(&mut self, visit: &Visit, span: &Span, wanted: usize) -> Option<usize> {
-        let fitting = self.free_cpus(visit, span).count() / self.policy.cpus_per_rank;
+    /// How many of `wanted` ranks `range` takes, if any.
+    pub fn admit(&mut self, visit: &Visit, range: &ThreadRange, wanted: usize) -> Option<usize> {
+        let each = self.policy.cpus_per_rank;
+        let fitting = self.free_cpus(visit, range).take(wanted.saturating_mul(each)).count() / each;
         let is_pattern = matches!(self.policy.mapping, Mapping::Pattern(..));
         let admitted = match fitting {
             _ if !self.has_slot(visit.node) => return None,
@@ -140,7 +144,7 @@ impl<'a> Board<'a> {
     }
 
     /// Maps a rank to `object`, or to the node, and binds it.
-    pub fn place(&mut self, visit: &Visit, object: Option<&Span>) -> Result<(), Stop> {
+    pub fn place(&mut self, visit: &Visit, object: Option<&ThreadRange>) -> Result<(), Reason> {
         let locale = object.cloned().unwrap_or(visit.hardware.whole());
         let threads = match self.policy.binding.level.filter(|_| visit.binds) {
             None => Vec::new(),
@@ -152,15 +156,20 @@ impl<'a> Board<'a> {
     }
 
     /// No threads leave the rank unbound.
-    pub fn seat(&mut self, visit: &Visit, locale: Span, threads: Vec<usize>) {
-        let cpus = Some(visit.hardware.cpus(threads)).filter(|cpus| !cpus.is_empty());
+    pub fn seat(&mut self, visit: &Visit, locale: ThreadRange, threads: Vec<usize>) {
+        let cpus = visit.hardware.binding(visit.hardware.cpus(threads));
         self.seats.push(Seat { node: visit.node, program: self.program, locale, cpus });
         self.pool.nodes[visit.node].ranks += 1;
         self.left = self.left.saturating_sub(1);
     }
 
     /// The first object in `locale` with a free CPU. The rank gets all of it, and uses up that CPU.
-    fn take_one(&mut self, visit: &Visit, locale: &Span, level: Level) -> Result<Span, Stop> {
+    fn take_one(
+        &mut self,
+        visit: &Visit,
+        locale: &ThreadRange,
+        level: Level,
+    ) -> Result<ThreadRange, Reason> {
         let objects = visit.hardware.objects(level);
         let found = objects.iter().find_map(|object| {
             Some((object, self.free_cpus(visit, &common(object, locale)).next()?))
@@ -168,22 +177,26 @@ impl<'a> Board<'a> {
         let Some((object, cpu)) = found else {
             return match self.policy.binding.if_supported {
                 _ if objects.is_empty() && self.policy.binding_given => {
-                    Err(Stop::NoSuchObject(level))
+                    Err(Reason::NoSuchObject { option: "bind-to", level })
                 }
                 true => Ok(0..0),
                 false => Err(self.out_of_cpus(self.policy.mapping.level())),
             };
         };
         let free = &mut self.free[visit.node];
-        free[cpu.clone()].fill(false);
-        if self.policy.binding.overload && !free.contains(&true) {
+        free.remove_range(cpu.clone());
+        if self.policy.binding.overload && free.is_clear() {
             free.clone_from(&self.free_at_start[visit.node]);
         }
         Ok(object.clone())
     }
 
     /// The first free CPUs of `object`, or without one, of the first package that has enough.
-    fn take_several(&mut self, visit: &Visit, object: Option<&Span>) -> Result<Vec<usize>, Stop> {
+    fn take_several(
+        &mut self,
+        visit: &Visit,
+        object: Option<&ThreadRange>,
+    ) -> Result<Vec<usize>, Reason> {
         let each = self.policy.cpus_per_rank;
         let mut packages = visit.hardware.objects(Level::Package).iter();
         let object = object.or_else(|| packages.find(|p| self.free_cpus(visit, p).count() >= each));
@@ -192,38 +205,37 @@ impl<'a> Board<'a> {
         if threads.is_empty() {
             return Err(self.out_of_cpus(self.policy.mapping.level()));
         }
-        threads.iter().for_each(|&thread| self.free[visit.node][thread] = false);
+        threads.iter().for_each(|&thread| self.free[visit.node].remove(thread));
         Ok(threads)
     }
 
     /// Why the next rank has no place.
-    pub fn out_of_cpus(&self, within: Level) -> Stop {
+    pub fn out_of_cpus(&self, within: Level) -> Reason {
         let Policy { cpus_per_rank: each, unit, .. } = *self.policy;
         let wants_threads =
             within == Level::Hwthread || self.policy.binding.level == Some(Level::Hwthread);
         if wants_threads && unit == Level::Core && self.seats.is_empty() {
-            return Stop::ThreadsNotCounted;
+            return Reason::ThreadsNotCounted;
         }
-        Stop::OutOfCpus { placed: self.ranks - self.left, ranks: self.ranks, each, unit, within }
+        Reason::OutOfCpus { placed: self.ranks - self.left, ranks: self.ranks, each, unit, within }
     }
 
-    /// Why ranks are unbound although nobody asked for that.
-    pub fn why_unbound(&self) -> Option<String> {
+    /// Why ranks are unbound although nobody asked for that, and which options bring that about.
+    pub fn why_unbound(&self) -> Option<(String, &'static [&'static str])> {
         if let Some(node) = self.gave_way {
             let host = &self.pool.nodes[node].host;
-            return Some(format!(
-                "binding is turned off, because {host} has more slots than free CPUs"
-            ));
+            let why =
+                format!("binding is turned off, because {host} has more slots than free CPUs");
+            return Some((why, blame::HOSTS));
         }
-        (self.policy.binding.level.is_none() && !self.policy.binding_given).then(|| {
-            "allowing oversubscription turns binding off, even where the ranks fit; --bind-to \
-             turns it on again"
-                .to_owned()
-        })
+        let why = "allowing oversubscription turns binding off, even where the ranks fit; \
+            --bind-to turns it on again";
+        let is_off = self.policy.binding.level.is_none() && !self.policy.binding_given;
+        is_off.then(|| (why.to_owned(), &["oversubscribe", "map-by"][..]))
     }
 
     /// `counts` are the ranks of each program.
-    pub fn into_ranked(self, counts: &[usize]) -> Result<Placed, Stop> {
+    pub fn into_ranked(self, counts: &[usize]) -> Result<Placed, Reason> {
         let Policy { ref mapping, ranking, .. } = *self.policy;
         if *mapping == Mapping::Rankfile {
             return Ok((self.pool, self.seats));
@@ -237,11 +249,15 @@ impl<'a> Board<'a> {
                 let in_last_round =
                     self.first_use[surplus.node] > self.first_use[own[ranks - 1].node];
                 if ranking == Ranking::Slot || (ranking == Ranking::BY_NODE && in_last_round) {
-                    return Err(Stop::PatternCut { each, level, ranks });
+                    return Err(Reason::PatternCut { each, level, ranks });
                 }
             }
             seats.extend_from_slice(&own[..ranks]);
         }
         Ok((self.pool, seats))
     }
+}
+
+fn all_set(threads: usize) -> FixedBitSet {
+    FixedBitSet::with_capacity_and_blocks(threads, std::iter::repeat(!0))
 }

@@ -3,7 +3,9 @@
 use rankplan_testing::{machine, recorded};
 use serde_json::Value;
 
+use super::reasons::REASONS;
 use super::*;
+use crate::testing::{Tally, Verdict};
 
 const RELEASES: [(&str, &str); 2] = [("openmpi-4.1.4", SERIES_4), ("openmpi-5.0.11", SERIES_5)];
 
@@ -17,61 +19,56 @@ fn scene_of(file: &Value, case: &Value) -> Scene {
     Scene::of(topology).with_file(case["rankfile"].as_str().unwrap_or_default())
 }
 
-/// How the model differs from a recorded result, if it does.
-fn difference(scene: &Scene, release: &str, result: &Value) -> Option<String> {
+fn judge(scene: &Scene, release: &str, result: &Value) -> Verdict {
     let arguments = result["args"].as_str().unwrap();
     let launched = launch(scene, release, &format!("{arguments} app"));
     let (hosts, cpus): (Vec<_>, Vec<_>) =
         places(&launched).into_iter().map(|(host, cpus)| (host, cpus.to_string())).unzip();
     // A launcher that hung after its ranks had reported has both an error and their CPUs.
     let error = result.get("error").filter(|_| result.get("cpus").is_none());
-    let agrees = match (error, result["exit"].as_i64()) {
-        (Some(_), Some(0)) => codes(&launched).contains(&"starts-nothing"),
-        (Some(_), _) => codes(&launched).contains(&"launcher-refuses"),
-        (None, _) => {
+    let verdict = match error.and_then(Value::as_str) {
+        Some(_) if codes(&launched).contains(&"starts-nothing") != (result["exit"] == 0) => {
+            Verdict::OtherRefusal
+        }
+        Some(message) => REASONS.judge(&launched, message),
+        None => Verdict::of_ranks(
             result["cpus"] == Value::from(cpus.clone())
                 && result.get("host").is_none_or(|recorded| *recorded == Value::from(hosts))
-                && !launched.findings.iter().any(|finding| finding.is_error())
-        }
+                && !launched.findings.iter().any(|finding| finding.is_error()),
+        ),
     };
-    (!agrees).then(|| format!("{release}: {result}\n  model: {cpus:?} {:?}", codes(&launched)))
-}
-
-fn assert_all_agree(outcomes: Vec<Option<String>>) {
-    let differences = outcomes.iter().flatten().collect_vec();
-    println!("{} of {} cases agree", outcomes.len() - differences.len(), outcomes.len());
-    assert!(!outcomes.is_empty() && differences.is_empty(), "{}", differences.iter().join("\n"));
+    if verdict.differs() {
+        let messages = launched.findings.iter().map(|finding| &finding.message).join("; ");
+        println!("{release}: {result}\n  model: {cpus:?} {messages}");
+    }
+    verdict
 }
 
 fn replay(name: &str) {
     let file = recorded(name);
     let cases = file["cases"].as_array().unwrap().iter().cartesian_product(RELEASES);
-    let outcomes = cases.filter_map(|(case, (key, release))| {
-        Some(difference(&scene_of(&file, case), release, case["results"].get(key)?))
+    let verdicts = cases.filter_map(|(case, (key, release))| {
+        Some(judge(&scene_of(&file, case), release, case["results"].get(key)?))
     });
-    assert_all_agree(outcomes.collect());
+    verdicts.collect::<Tally>().assert_none_differs(name);
 }
 
 #[test]
-#[ignore = "needs RANKPLAN_TEST_DATA"]
 fn every_run_on_one_host_is_reproduced() {
     replay("mpirun-one-host.json");
 }
 
 #[test]
-#[ignore = "needs RANKPLAN_TEST_DATA"]
 fn every_run_on_two_hosts_is_reproduced() {
     replay("mpirun-two-hosts.json");
 }
 
 #[test]
-#[ignore = "needs RANKPLAN_TEST_DATA"]
 fn every_rankfile_is_reproduced() {
     replay("rankfile.json");
 }
 
 #[test]
-#[ignore = "needs RANKPLAN_TEST_DATA"]
 fn every_run_on_some_of_the_cpus_is_reproduced() {
     let file = recorded("restricted-cpuset.json");
     let cases = file["cases"].as_array().unwrap().iter().cartesian_product(RELEASES);
@@ -80,32 +77,32 @@ fn every_run_on_some_of_the_cpus_is_reproduced() {
         case["restricted_by"] == "taskset" && case["cpus"][0] == case["allowed_cpus"]
     };
     let ours = cases.filter(|(case, (key, _))| case["launcher"] == *key);
-    let outcomes = ours.map(|(case, (_, release))| {
+    let verdicts = ours.map(|(case, (_, release))| {
         let scene = scene_of(&file, case);
         if !shows_inherited_mask(case) {
-            return difference(&scene, release, case);
+            return judge(&scene, release, case);
         }
         let launched = launch(&scene, release, &format!("{} app", case["args"].as_str().unwrap()));
-        (cpus(&launched) != "- -").then(|| format!("{case}\n  model: {}", cpus(&launched)))
+        assert_eq!(cpus(&launched), "- -", "{case}");
+        Verdict::SameRanks
     });
-    assert_all_agree(outcomes.collect());
+    verdicts.collect::<Tally>().assert_none_differs("restricted-cpuset.json");
 }
 
 /// What has no model in 5.0.3 must say so; the rest must agree.
 #[test]
-#[ignore = "needs RANKPLAN_TEST_DATA"]
 fn an_early_release_of_series_5_is_reproduced_or_said_to_be_unknown() {
     let release = "openmpi@5.0.3";
-    let mut outcomes = Vec::new();
+    let mut verdicts = Vec::new();
     for file in ["mpirun-one-host.json", "rankfile.json"].map(recorded) {
         for case in file["cases"].as_array().unwrap() {
             let Some(result) = case["results"].get("openmpi-5.0.3") else { continue };
             let (scene, arguments) = (scene_of(&file, case), result["args"].as_str().unwrap());
             let launched = launch(&scene, release, &format!("{arguments} app"));
             if !(arguments.contains("pe=") && codes(&launched) == ["not-modelled"]) {
-                outcomes.push(difference(&scene, release, result));
+                verdicts.push(judge(&scene, release, result));
             }
         }
     }
-    assert_all_agree(outcomes);
+    Tally::from_iter(verdicts).assert_none_differs(release);
 }
