@@ -114,7 +114,7 @@ impl<'a> Planner<'a> {
         self.machines.set(Some(source.into()), Rc::new(Machine { name: source.into(), topology }));
     }
 
-    fn rankfile(&self, path: &PathBuf, ranks: Option<u32>) -> Result<Rankfile, RankfileError> {
+    fn rankfile(&self, path: &PathBuf, ranks: Option<u32>) -> Result<IntendedRanks, RankfileError> {
         let text =
             self.rankfiles.get(path, || files::read_list(self.system, path).map(Rc::from))?;
         IntendedRanks::parse(&text, path, ranks)

@@ -30,8 +30,9 @@ use super::values::{known_part, pieces, read_number};
 const CHECKS_PE: Version = Version(5, 0, 8);
 /// The first release measured whose other daemons cannot read a default mapping with `=`.
 const GARBLES_DEFAULT_MAPPING: Version = Version(5, 0, 11);
-/// The last release measured that needs `-np` beside a rankfile or a pattern of L3 caches.
-const LAST_TO_NEED_COUNT: Version = Version(5, 0, 3);
+/// The last release measured that takes neither ranks nor slots from a rankfile's lines, and that
+/// cannot count the ranks of a pattern of L3 caches.
+const LAST_TO_MISCOUNT: Version = Version(5, 0, 3);
 
 pub(super) fn place(request: &Request, findings: &mut Vec<Finding>) -> Result<Placed, Stop> {
     let settings = Settings::read(request, findings)?;
@@ -136,8 +137,13 @@ fn gather_hosts(
         || settings.default_hostfile.is_some()
         || request.line.options().any(|option| matches!(option.name, "host" | "hostfile"));
     let mut from_rankfile = rankfile.filter(|_| !has_hosts).map(Rankfile::hosts).transpose()?;
-    // The daemons are started before the rankfile is read, so it can add no other host.
-    from_rankfile.iter_mut().for_each(|hosts| hosts.entries.retain(|e| e.name == HostName::Local));
+    if let Some(hosts) = &mut from_rankfile {
+        // The daemons are started before the rankfile is read, so it can add no other host.
+        hosts.entries.retain(|entry| entry.name == HostName::Local);
+        if request.mpi.version <= LAST_TO_MISCOUNT {
+            hosts.entries.iter_mut().for_each(|entry| entry.slots = None);
+        }
+    }
     let slot =
         if request.line.first().has("use-hwthread-cpus") { Level::Hwthread } else { Level::Core };
     let default_hostfile = settings.default_hostfile;
@@ -151,6 +157,7 @@ fn rank_counts(
     pool: &Pool,
 ) -> Result<Vec<usize>, Stop> {
     let programs = &request.line.programs;
+    let miscounts = request.mpi.version <= LAST_TO_MISCOUNT;
     let mut counts = Vec::new();
     for (program, candidates) in programs.iter().zip(&pool.candidates) {
         let value = program.value("np").cloned().unwrap_or_default();
@@ -170,13 +177,10 @@ fn rank_counts(
             candidates.iter().map(move |c| pool.nodes[c.node].hardware.objects(level).len())
         };
         let slots = candidates.iter().map(|c| c.listed_slots.unwrap_or(pool.nodes[c.node].slots));
-        let slots = slots.sum();
+        let slots: usize = slots.sum();
         counts.push(match &policy.mapping {
-            Mapping::Rankfile | Mapping::Pattern(_, Level::L3)
-                if request.mpi.version <= LAST_TO_NEED_COUNT =>
-            {
-                return Err(Reason::CannotCount.into());
-            }
+            Mapping::Pattern(_, Level::L3) if miscounts => return Err(Reason::CannotCount.into()),
+            Mapping::Rankfile if miscounts => slots.max(1),
             Mapping::Rankfile => rankfile.map_or(0, |file| file.entries.len()).max(1),
             &Mapping::Pattern(each, level) => match objects(level).sum() {
                 0 if !candidates.is_empty() => {

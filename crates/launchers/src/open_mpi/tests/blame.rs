@@ -187,7 +187,7 @@ fn an_unknown_value_hides_no_error() {
     assert_rows(&small(), &[
         (SERIES_4, "--bind-to coer $HOME/ocean", "error `coer` safe: --bind-to core $HOME/ocean"),
         (SERIES_4, "-np $N --map-by $M --bind-to coer", "error `coer` safe: -np $N --map-by $M --bind-to core"),
-        (SERIES_4, "--map-by package:pe=$T", "error `package` safe: --map-by socket:pe=\"$T\""),
+        (SERIES_4, "--map-by package:pe=$T", "error `package` safe: --map-by socket:pe=$T"),
         (SERIES_4, "--wdir=$D", "error `--wdir=$D` safe: --wdir \"$D\""),
         (SERIES_5, "-np $N --map-by core --bind-to numa", "error `--bind-to numa`"),
         (SERIES_5, "--bind-to coer $FLAGS", "error `coer` safe: --bind-to core $FLAGS"),

@@ -178,6 +178,16 @@ fn slot_lists_are_read_with_each_series_slips() {
 }
 
 #[test]
+fn without_a_count_an_early_release_of_series_5_wants_a_line_for_every_slot() {
+    let scene = small().with_file("rank 0=localhost slot=3\nrank 1=localhost slot=2\n");
+    let rows = [("", REFUSED), ("-H localhost:2", "3,11 2,10"), ("-H localhost", "3,11")];
+    for (hosts, expected) in rows {
+        let launched = launch(&scene, "openmpi@5.0.3", &format!("--rankfile rf {hosts} app"));
+        assert_eq!(cpus(&launched), expected, "{hosts}");
+    }
+}
+
+#[test]
 fn each_program_keeps_its_words() {
     let launched = launch(&small(), SERIES_5, "-np 1 ocean -np 7 : -np 2 air --fast");
     assert_eq!(launched.programs, [vec!["ocean", "-np", "7"], vec!["air", "--fast"]]);
