@@ -1,14 +1,17 @@
 //! A job's options as clap's arguments, built from their keys.
 
 use std::ffi::OsString;
+use std::str::FromStr;
 
 use clap::builder::{
     OsStringValueParser, PossibleValue, PossibleValuesParser, TypedValueParser, ValueParser,
 };
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
+use rankplan_launchers::NamedLauncher;
 use rankplan_model::choice::{Choice, Choices};
 use rankplan_model::job::{Field, Given, Key, Kind, Options};
+use rankplan_model::prose::UnknownName;
 
 /// Lets a command take a set of options with `#[command(flatten)]`.
 #[derive(Clone, Debug)]
@@ -62,6 +65,9 @@ fn argument<T: Options + 'static>(key: &'static Key, field: &dyn Field) -> Arg {
         Kind::Number | Kind::Text => with_value(flag, trial::<T>(key)),
         Kind::Path => with_value(flag, trial::<T>(key)).value_hint(ValueHint::AnyPath),
         Kind::Choice(choices) => with_value(flag, one_of(choices).into()).ignore_case(true),
+        Kind::Launcher => {
+            with_value(flag, one_of(NamedLauncher::choices()).into()).ignore_case(true)
+        }
         Kind::Options => with_value(flag, trial::<T>(key)).allow_hyphen_values(true),
     }
 }
@@ -83,4 +89,12 @@ fn one_of(choices: Vec<Choice>) -> PossibleValuesParser {
 /// The `value_parser` for a command's own flag that takes one of a job's choices.
 pub fn choice<T: Choices + Send + Sync>() -> impl TypedValueParser<Value = T> {
     one_of(T::choices()).try_map(|name| T::named(&name))
+}
+
+/// The same for one of the launchers or schedulers.
+pub fn registered<T>(choices: Vec<Choice>) -> impl TypedValueParser<Value = T>
+where
+    T: FromStr<Err = UnknownName> + Clone + Send + Sync + 'static,
+{
+    one_of(choices).try_map(|name| name.parse())
 }

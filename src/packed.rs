@@ -5,7 +5,7 @@ use std::env;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use miniz_oxide::{deflate, inflate};
-use rankplan_emit::MAX_WORD;
+use rankplan_launchers::write::MAX_WORD;
 use rankplan_settings::{OtherVersion, Version};
 use serde::Serialize;
 use serde::de::DeserializeOwned;

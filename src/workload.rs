@@ -2,9 +2,9 @@
 
 use std::num::NonZero;
 
+use rankplan_launchers::NamedLauncher;
 use rankplan_model::job::WorkOptions;
 use rankplan_model::plan::Plan;
-use rankplan_model::release::Launcher;
 use rankplan_settings::Version;
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +13,7 @@ use crate::packed::{self, PackedError};
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Workload {
     pub plan: Plan,
-    pub launcher: Launcher,
+    pub launcher: NamedLauncher,
     /// The preload library makes the splits.
     pub preload: bool,
     /// What the job says that its program does.

@@ -2,10 +2,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use rankplan_check::{Checked, Checker, Input, Launch};
+use rankplan_launchers::NamedLauncher;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::Finding;
 use rankplan_model::job::{JobOptions, LaunchOptions, MAX_NODES, NodeOptions, WorkOptions};
-use rankplan_model::release::{Launcher, Mpi, SlurmVersion};
+use rankplan_model::release::{Mpi, SlurmVersion};
 use rankplan_planner::Planner;
 use rankplan_planner::Subject;
 use rankplan_render::document::Part;
@@ -15,7 +16,7 @@ use serde::Serialize;
 
 use super::output::{self, ReportFormat as Format, Strictness};
 use super::{Error, plan};
-use crate::flags::{AsFlags, choice};
+use crate::flags::{AsFlags, registered};
 use crate::system::RealSystem;
 
 #[derive(clap::Args, Debug)]
@@ -72,9 +73,9 @@ pub struct Args {
     slurm: Vec<SlurmVersion>,
 
     /// Whose mpiexec it is, where the line does not tell
-    #[arg(long, ignore_case = true, value_parser = choice::<Launcher>())]
+    #[arg(long, ignore_case = true, value_parser = registered::<NamedLauncher>(NamedLauncher::choices()))]
     #[arg(help_heading = "Surroundings")]
-    launcher: Option<Launcher>,
+    launcher: Option<NamedLauncher>,
 
     /// A variable that is set outside the input; repeat for each
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment, help_heading = "Surroundings")]
@@ -181,7 +182,8 @@ impl Args {
             hostfile: self.hostfile.clone(),
             ..NodeOptions::default()
         };
-        let launch = LaunchOptions { launcher: self.launcher, ..LaunchOptions::default() };
+        let launch =
+            LaunchOptions { launcher: self.launcher.map(Into::into), ..LaunchOptions::default() };
         JobOptions {
             node,
             launch,

@@ -3,8 +3,7 @@
 use std::ffi::OsString;
 
 use clap::error::{ContextKind, ErrorKind};
-
-const LAUNCHERS: [&str; 5] = ["mpirun", "mpiexec", "srun", "sbatch", "flux"];
+use rankplan_launchers::registry::{SCHEDULERS, WRITERS};
 
 /// Replaces clap's error, which would suggest some flag of ours for the other program's.
 pub fn explain(error: clap::Error, arguments: &[OsString]) -> clap::Error {
@@ -12,9 +11,7 @@ pub fn explain(error: clap::Error, arguments: &[OsString]) -> clap::Error {
     let stray = match words.get(1).map(AsRef::as_ref) {
         _ if error.kind() != ErrorKind::UnknownArgument => None,
         _ if words.iter().any(|word| word == "--") => None,
-        Some("check") => {
-            words.iter().find(|word| LAUNCHERS.contains(&word.as_ref())).map(ToString::to_string)
-        }
+        Some("check") => words.iter().find(|word| starts_jobs(word)).map(ToString::to_string),
         Some("run" | "script") => error.get(ContextKind::InvalidArg).map(ToString::to_string),
         _ => None,
     };
@@ -28,4 +25,9 @@ pub fn explain(error: clap::Error, arguments: &[OsString]) -> clap::Error {
         }
         None => error,
     }
+}
+
+fn starts_jobs(word: &str) -> bool {
+    WRITERS.iter().any(|launcher| launcher.properties().command == word)
+        || SCHEDULERS.iter().any(|scheduler| scheduler.submit_command() == Some(word))
 }

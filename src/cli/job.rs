@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use rankplan_emit::Hosts;
+use rankplan_launchers::NamedLauncher;
+use rankplan_launchers::write::Hosts;
 use rankplan_model::job::{Flags, JobOptions, NodeOptions, Options, read_job_file};
 use rankplan_model::plan::{Plan, SavedPlan};
 use rankplan_model::system::System;
@@ -37,9 +38,11 @@ pub struct Request {
 
 impl JobArgs {
     pub fn read(&self) -> Result<Request, Error> {
-        let mut options = self.options.0.clone();
+        let (mut options, launchers) = (self.options.0.clone(), NamedLauncher::choices());
+        // The flag may have been given an alias.
+        options.launch.launcher = NamedLauncher::of(&options.launch).map(Into::into);
         if let Some(path) = &self.job {
-            options = options.or(read_job_file(&RealSystem, path)?);
+            options = options.or(read_job_file(&RealSystem, path, &launchers)?);
         }
         let Some(path) = &self.plan else {
             let planner = planner(&options)?;
@@ -51,6 +54,7 @@ impl JobArgs {
         let saved = SavedPlan::read(&RealSystem, path)?;
         let given = options.node.clone();
         let then = JobOptions::from_words(&saved.job)
+            .and_then(|mut job| job.launch.check_launcher(&launchers).map(|()| job))
             .map_err(|cause| Error::SavedJob { path: path.clone(), cause })?;
         options = options.or(then.clone());
         let mut planner = planner(&options)?;

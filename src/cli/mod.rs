@@ -105,7 +105,11 @@ enum Error {
     #[error(transparent)]
     Header(#[from] HeaderError),
     #[error(transparent)]
-    Sinfo(#[from] rankplan_model::job::SinfoError),
+    Sinfo(#[from] rankplan_launchers::slurm::SinfoError),
+    #[error(transparent)]
+    Choice(#[from] rankplan_launchers::ChoiceError),
+    #[error(transparent)]
+    Runtime(#[from] crate::run::NoRuntime),
     #[error(
         "{0} would change the binding, and --plan keeps the saved one; plan again without --plan"
     )]

@@ -72,14 +72,13 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
             output::findings_aside(&findings)?;
         }
         Format::Html => {
-            let plugin = site.and_then(|site| site.srun_mpi.as_deref());
             let can_start = args.strictness.passes(&findings);
             let page = Page {
                 title: title(&subject),
                 verdict: Some(output::verdict(&findings, false)),
                 parts: &illustrated(&subject),
                 findings: &findings,
-                launches: &if can_start { page::launches(&subject, plugin) } else { Vec::new() },
+                launches: &if can_start { page::launches(&subject, site) } else { Vec::new() },
             };
             output::data(|out| html::write(&page, out))?;
         }

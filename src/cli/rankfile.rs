@@ -1,10 +1,12 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use rankplan_emit::{Hosts, Target};
+use rankplan_emit::{EmitError, vet};
+use rankplan_launchers::NamedLauncher;
+use rankplan_launchers::write::{Hosts, Target};
 use rankplan_model::finding::Code;
 use rankplan_model::quoting;
-use rankplan_model::release::{Launcher, Library, Mpi};
+use rankplan_model::release::{Library, Mpi};
 
 use super::Error;
 use super::job::{self, JobArgs};
@@ -46,20 +48,12 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     };
     let hosts = job::hosts(&subject);
     let executable = options.launcher_path.as_deref();
-    let target = |mpi| Target {
-        plan,
-        launcher: Launcher::Mpirun,
-        mpi,
-        executable,
-        hosts,
-        srun_mpi: None,
-        can_wrap: false,
+    let target = |mpi| Target { plan, mpi, executable, hosts, mpi_plugin: None, can_wrap: false };
+    let line = |&mpi| -> Result<_, EmitError> {
+        vet(&target(mpi), &subject.job)?;
+        Ok(NamedLauncher::Mpirun.launch_line(&target(mpi))?)
     };
-    let lines = match releases
-        .iter()
-        .map(|&mpi| target(mpi).check(&subject.job).and_then(|()| target(mpi).launch_line()))
-        .collect::<Result<Vec<_>, _>>()
-    {
+    let lines = match releases.iter().map(line).collect::<Result<Vec<_>, _>>() {
         Ok(lines) => lines,
         Err(limit) => {
             findings.insert(0, limit.into());
@@ -89,8 +83,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let file = args.output.as_ref().filter(|path| !crate::system::is_standard_output(path));
     let path = file.map_or("RANKFILE".into(), |path| path.to_string_lossy());
     for (line, mpi) in lines.iter().zip(&releases) {
-        let words =
-            line.words.iter().map(|word| word.with_path(&path)).chain(["PROGRAM".to_owned()]);
+        let words = line.words(&path).chain(["PROGRAM".to_owned()]);
         output::aside(&format!("{}  # Open MPI {}", quoting::join(words), mpi.version.0))?;
     }
     Ok(args.strictness.status(&findings))

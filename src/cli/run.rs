@@ -2,9 +2,12 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use rankplan_emit::{Header, Hosts, PreloadLibrary, Target};
+use rankplan_emit::PreloadLibrary;
+use rankplan_launchers::write::Hosts;
+use rankplan_launchers::{ChosenLauncher, NamedLauncher};
 use rankplan_model::finding::Finding;
-use rankplan_model::release::{Launcher, Mpi};
+use rankplan_model::plan::Plan;
+use rankplan_model::release::Mpi;
 use rankplan_planner::PlanningError;
 use rankplan_planner::Subject;
 
@@ -12,7 +15,8 @@ use super::job::{self, JobArgs};
 use super::output::{self, Strictness};
 use super::{Error, complain};
 use crate::run::library::{self, LibraryError};
-use crate::run::{self, Failure, Fit, Fitted, Launch, OnMismatch, Payload};
+use crate::run::{Failure, Fit, Fitted, Launch, OnMismatch, Payload};
+use crate::system::RealSystem;
 use crate::workload::Workload;
 
 #[derive(clap::Args, Debug)]
@@ -47,26 +51,27 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut request = args.job.read()?;
     let asked = request.planner.resolve(request.options.clone())?;
     let splits = asked.options.work.split.is_some() || args.command.is_empty();
-    let choice = run::choose(&asked, request.planner.allocation.as_ref(), splits);
-    if let Ok(choice) = &choice {
-        choice.record(&mut request.options.launch, asked.mpi);
+    let planner = &request.planner;
+    let allocation = planner.allocation.as_ref();
+    let chosen = ChosenLauncher::find(&RealSystem, &asked, allocation, splits);
+    if let Ok(chosen) = &chosen {
+        chosen.record(&mut request.options.launch, asked.mpi);
     }
 
-    let planner = &request.planner;
-    if request.saved.is_none() {
-        run::adopt_gpus(&asked, planner.allocation.as_ref(), &mut request.options.node);
+    if let Some(allocation) = allocation.filter(|_| request.saved.is_none()) {
+        allocation.lend_gpu_counts(&mut request.options);
     }
     let fit = Fit {
         planner,
         options: &request.options,
-        choice: choice.as_ref().ok(),
+        chosen: chosen.as_ref().ok(),
         is_saved: request.saved.is_some(),
         is_dry: args.dry_run,
         starts_runtime: args.starts_runtime(),
     };
     let whole = match request.plan() {
         // The machine may be a login node, which says nothing of the allocation's nodes.
-        Err(Error::Planning(error @ PlanningError::Request(_))) if planner.allocation.is_some() => {
+        Err(Error::Planning(error @ PlanningError::Request(_))) if allocation.is_some() => {
             Err(error)
         }
         whole => Ok(whole?),
@@ -76,27 +81,25 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let Some(settled) = settled.filter(|_| args.strictness.passes(&findings)) else {
         return refuse(&findings);
     };
-    let choice = choice?;
-    findings.extend(choice.notes(&asked));
+    let chosen = chosen?;
+    findings.extend(chosen.notes(&asked));
 
     let hosts = match job::hosts(&subject) {
-        // Flux orders a job's nodes as its own, whichever are named.
-        Hosts::Granted(hosts) if settled.pins_hosts && choice.launcher != Launcher::Flux => {
+        Hosts::Granted(hosts)
+            if settled.pins_hosts && !chosen.writer().properties().reorders_hosts =>
+        {
             Hosts::Listed(hosts)
         }
         hosts => hosts,
     };
-    let target = choice.target(&settled.plan, hosts, planner.site.as_ref());
-    let library = subject.job.options.launch.preloads().then(|| args.library(choice.mpi));
-    let payload = Payload { library: library.transpose()?, ..args.payload(&subject, &target)? };
-    let allocation = planner.allocation.as_ref();
-    if allocation.is_none()
-        && target.launcher == Launcher::Srun
-        && let Some(refusal) = Header::salloc_refusal(&target, &subject.job)
-    {
-        return refuse(&[vec![refusal], findings].concat());
-    }
+    let target = chosen.target(&RealSystem, &settled.plan, hosts, planner.site.as_ref());
+    let library = subject.job.options.launch.preloads().then(|| args.library(chosen.mpi));
+    let payload = Payload {
+        library: library.transpose()?,
+        ..args.payload(&subject, target.plan, chosen.launcher)?
+    };
     let launch = match Launch::new(
+        chosen.launcher,
         target,
         &subject.job,
         allocation,
@@ -133,8 +136,12 @@ impl Args {
         }
     }
 
-    fn payload(&self, subject: &Subject, target: &Target) -> Result<Payload, Error> {
-        let Target { plan, launcher, .. } = *target;
+    fn payload(
+        &self,
+        subject: &Subject,
+        plan: &Plan,
+        launcher: NamedLauncher,
+    ) -> Result<Payload, Error> {
         // The nodes may not see the framework's configuration, so what it said is written out.
         let work = subject.job.work.clone();
         let preload = subject.job.options.launch.preloads();

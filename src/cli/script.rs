@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use itertools::Itertools;
-use rankplan_emit::{
-    DirectiveText, Header, HeaderError, HeaderKind, Hosts, Script, Submission, Target,
-};
+use rankplan_emit::{Header, HeaderError, HeaderOptions, Script};
+use rankplan_launchers::write::{DirectiveText, Hosts, Target};
+use rankplan_launchers::{NamedHeader, NamedLauncher};
 use rankplan_model::finding::{Code, Finding};
-use rankplan_model::release::Launcher;
 use rankplan_model::system::System;
 use rankplan_model::units::TimeLimit;
 use rankplan_planner::Subject;
@@ -16,7 +15,8 @@ use rankplan_planner::Subject;
 use super::Error;
 use super::job::{self, JobArgs};
 use super::output::{self, Strictness};
-use crate::run::{library, srun_plugin};
+use crate::flags::registered;
+use crate::run::library;
 use crate::system::RealSystem;
 
 /// Follows the header of every script that is written.
@@ -30,7 +30,8 @@ pub struct Args {
 
     /// The scheduler's directives at the top [default: the launcher's scheduler's if srun, a Slurm site, -t, -A, -J or -p calls for one]
     #[arg(long, ignore_case = true, help_heading = "Header")]
-    header: Option<HeaderKind>,
+    #[arg(value_parser = registered::<NamedHeader>(NamedHeader::choices()))]
+    header: Option<NamedHeader>,
 
     /// The time limit, as Slurm writes it
     #[arg(short, long, help_heading = "Header")]
@@ -58,13 +59,11 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut request = args.job.read()?;
-    let is_slurm = request.planner.site.as_ref().is_some_and(|site| site.slurm.is_some());
-    let usual = if is_slurm && request.options.work.split.is_none() {
-        Launcher::Srun
-    } else {
-        Launcher::Mpirun
-    };
-    let launcher = *request.options.launch.launcher.get_or_insert(usual);
+    // Some MPIs split by hardware only under their own launcher.
+    let of_site = NamedHeader::at(request.planner.site.as_ref()).launcher();
+    let usual = of_site.filter(|_| request.options.work.split.is_none());
+    let launcher = NamedLauncher::of(&request.options.launch).or(usual).unwrap_or_default();
+    request.options.launch.launcher = Some(launcher.into());
     // The script is for a job to come, not for an allocation that happens to be around.
     request.planner.allocation = None;
     let subject = request.plan_for_launch()?;
@@ -77,41 +76,40 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
 
     // At a site, -p also chooses the machine.
     let chose_machine = subject.job.groups.iter().any(|group| group.partition.is_some());
-    if args.header == Some(HeaderKind::None) && args.job.partition().is_some() && !chose_machine {
+    let wants_none = matches!(args.header, Some(NamedHeader(None)));
+    if wants_none && args.job.partition().is_some() && !chose_machine {
         return Err(HeaderError::NoHeader("-p").into());
     }
-    let submission = Submission {
-        kind: args.header,
+    let (options, site) = (&subject.job.options.launch, request.planner.site.as_ref());
+    let mut target = Target {
+        plan,
+        mpi: subject.mpi(),
+        executable: options.launcher_path.as_deref(),
+        hosts: job::hosts(&subject),
+        mpi_plugin: launcher.writer(subject.known_mpi).mpi_plugin(subject.known_mpi, site, None),
+        can_wrap: true,
+    };
+    let asked = HeaderOptions {
+        scheduler: args.header,
         account: args.account.clone(),
         job_name: args.job_name.clone(),
         time: args.time,
     };
-    let header = Header::new(submission, &subject.job, plan, &subject.hosts, launcher, is_slurm)?;
-    if let Some(refusal) = header.refusal() {
-        output::findings_aside(&[vec![refusal], findings].concat())?;
+    let header = Header::new(asked, launcher, &target, &subject.job, site)?;
+    if let Err(refusal) = header.vet(&target, &subject.job) {
+        output::findings_aside(&[vec![refusal.into()], findings].concat())?;
         return Ok(ExitCode::FAILURE);
     }
 
-    let is_scheduled =
-        header.kind != HeaderKind::None || !matches!(launcher, Launcher::Mpirun | Launcher::Intel);
-    let hosts = match job::hosts(&subject) {
-        Hosts::Unknown if is_scheduled => Hosts::Pending,
-        Hosts::Unknown if plan.node_count() > 1 => {
-            let note = Code::LauncherLimit
-                .note("no hosts are named, so the script must run inside a scheduler's allocation");
-            findings.push(
-                note.advice("add --header sbatch or --header pbs, or name the hosts with -w"),
-            );
-            Hosts::Pending
-        }
-        hosts => hosts,
-    };
-    let site_plugin = request.planner.site.as_ref().and_then(|site| site.srun_mpi.as_deref());
-    let srun_mpi = site_plugin.or_else(|| srun_plugin(subject.known_mpi?, None));
-    let options = &subject.job.options.launch;
-    let executable = options.launcher_path.as_deref();
-    let target =
-        Target { plan, launcher, mpi: subject.mpi(), executable, hosts, srun_mpi, can_wrap: true };
+    let is_scheduled = header.scheduler.0.is_some() || launcher.scheduler().is_some();
+    if matches!(target.hosts, Hosts::Unknown) && (is_scheduled || plan.node_count() > 1) {
+        target.hosts = Hosts::Pending;
+        findings.extend((!is_scheduled).then(|| {
+            Code::LauncherLimit
+                .note("no hosts are named, so the script must run inside a scheduler's allocation")
+                .advice("add --header sbatch or --header pbs, or name the hosts with -w")
+        }));
+    }
 
     let programs = job::programs(&args.command, plan)?;
     programs.iter().for_each(|words| protect_program(&words[0]));
@@ -120,7 +118,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     }
     let library = options.preloads().then(|| library::find(subject.known_mpi, &args.command));
     let library = library.transpose()?;
-    let script = Script::new(target, &header, &subject.job, &programs);
+    let script = Script::new(launcher, target, &header, &subject.job, &programs);
     match (script.map(|script| script.loading(library)), &args.output) {
         (Ok(script), Some(path)) => crate::system::write_file(path, |out| script.write(out))?,
         (Ok(script), None) => output::data(|out| script.write(out))?,

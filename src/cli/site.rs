@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use rankplan_launchers::installed;
+use rankplan_launchers::slurm::SiteDraft;
 use rankplan_model::files;
-use rankplan_model::job::SiteDraft;
 
 use super::{Error, output};
 use crate::system::RealSystem;

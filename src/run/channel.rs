@@ -8,6 +8,7 @@ use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream, ToSocketA
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
+use rankplan_launchers::registry::job_variables;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -94,7 +95,8 @@ impl Address {
         let names = if self.host == system::host_name() {
             vec![Ipv4Addr::LOCALHOST.to_string()]
         } else {
-            env::var("SLURM_LAUNCH_NODE_IPADDR").into_iter().chain([self.host.clone()]).collect()
+            let told = job_variables(|it| it.launcher_address).flat_map(env::var);
+            told.chain([self.host.clone()]).collect()
         };
         names.into_iter().flat_map(|name| (name, self.port).to_socket_addrs()).flatten()
     }

@@ -19,7 +19,7 @@ pub enum Report {
 }
 
 /// The ranks that are to report.
-pub struct Roll {
+pub struct ExpectedReports {
     pub ranks: u32,
     /// Only those that this divides.
     pub stride: u32,
@@ -54,25 +54,33 @@ pub enum Failure {
 
 impl Ending {
     /// Whether a missing report means a missing rank, and not a firewall.
-    pub fn could_count(&self, roll: &Roll) -> bool {
+    pub fn could_count(&self, expected: &ExpectedReports) -> bool {
         self.duration < PERSISTENCE
-            || roll.local.len() == roll.ranks as usize
-            || self.ranks_started.iter().any(|rank| !roll.local.contains(rank))
+            || expected.local.len() == expected.ranks as usize
+            || self.ranks_started.iter().any(|rank| !expected.local.contains(rank))
     }
 
-    pub fn failure(&self, roll: &Roll) -> Option<Failure> {
+    pub fn failure(&self, expected: &ExpectedReports) -> Option<Failure> {
         let Self { status, failed_rank, interrupted_by, .. } = *self;
         let (started, planned) =
-            (self.ranks_started.len() as u32, roll.ranks.div_ceil(roll.stride));
+            (self.ranks_started.len() as u32, expected.ranks.div_ceil(expected.stride));
         // When we ended the launcher, its status tells only that.
         match (interrupted_by, failed_rank) {
             (Some(signal), _) => Some(Failure::Interrupted(signal)),
             (_, Some(status)) => Some(Failure::Stopped(status)),
             // A rank that fails at once can end the job before the others have started.
-            _ if started > 0 && status != 0 || started == planned || !self.could_count(roll) => {
+            _ if started > 0 && status != 0
+                || started == planned
+                || !self.could_count(expected) =>
+            {
                 (status != 0).then_some(Failure::Status(status))
             }
-            _ => Some(Failure::RankCount { started, planned, status, is_sample: roll.stride > 1 }),
+            _ => Some(Failure::RankCount {
+                started,
+                planned,
+                status,
+                is_sample: expected.stride > 1,
+            }),
         }
     }
 }

@@ -1,29 +1,27 @@
 //! Fits a job to the nodes that it is about to run on.
 
-use std::cell::LazyCell;
 use std::rc::Rc;
 
+use rankplan_launchers::{ChosenLauncher, NamedLauncher};
 use rankplan_model::finding::{Code, Finding};
-use rankplan_model::job::{Job, JobOptions, Scheduler};
+use rankplan_model::job::{Job, JobOptions};
 use rankplan_model::plan::Machine;
-use rankplan_model::release::Launcher;
 use rankplan_planner::Subject;
 use rankplan_planner::predict::messages::Carrier;
 use rankplan_planner::rules::{self};
 use rankplan_planner::{Planner, PlanningError};
 
-use super::choose::{Choice, allocates_nodes};
-use super::counts::cpu_counts;
-use super::grants::{Grants, Inquiry};
+use super::grants::{GrantFinder, Grants};
 use super::replan::{Replanned, Replanner};
+use super::running_job::RunningJob;
 use super::settle::{Origin, Settled, Settler};
-use super::{shares, slurm};
+use super::shares;
 use crate::system;
 
 pub struct Fit<'a> {
     pub planner: &'a Planner<'a>,
     pub options: &'a JobOptions,
-    pub choice: Option<&'a Choice>,
+    pub chosen: Option<&'a ChosenLauncher>,
     pub is_saved: bool,
     pub is_dry: bool,
     pub starts_runtime: bool,
@@ -45,14 +43,15 @@ impl Fit<'_> {
                 self.planner.unplaced(self.options.clone()).map(|it| (it.job, it.machines))?
             }
         };
-        let inquiry = Inquiry {
-            allocation: self.planner.allocation.as_ref(),
-            choice: self.choice,
+        let running = RunningJob::of(self.planner.allocation.as_ref());
+        let finder = GrantFinder {
+            job: running.as_ref(),
+            chosen: self.chosen,
             needs_gpus: job.needs_gpus(),
             is_dry: self.is_dry,
         };
-        let grants = inquiry.grants(self.runs_here(&job, whole.as_ref().ok()));
-        if let Some(refusal) = inquiry.unseen_gpus(&grants) {
+        let grants = finder.grants(self.runs_here(&job, whole.as_ref().ok()));
+        if let Some(refusal) = finder.unseen_gpus(&grants) {
             return Ok(Fitted { subject: whole?, settled: None, findings: vec![refusal] });
         }
 
@@ -76,7 +75,7 @@ impl Fit<'_> {
         }
 
         let mut findings = Vec::from_iter(grants.unread());
-        findings.extend(self.unasked(&subject, &grants));
+        findings.extend(running.and_then(|running| self.unasked(&running, &subject, &grants)));
         findings.extend(shares::note(&subject, &named, &grants));
         let settled = subject.plan().map(|plan| {
             let is_excused = self.is_dry && !self.is_saved;
@@ -107,13 +106,13 @@ impl Fit<'_> {
     }
 
     fn runs_here(&self, job: &Job, whole: Option<&Subject>) -> bool {
-        let launcher = job.options.launch.launcher.unwrap_or(Launcher::Mpirun);
+        let launcher = NamedLauncher::of(&job.options.launch).unwrap_or_default().writer(job.mpi);
         let mut hosts = job.hosts().chain(whole.iter().flat_map(|it| &it.hosts)).peekable();
         match hosts.peek() {
             Some(_) => hosts.any(system::is_this_host),
             None => {
                 whole.and_then(Subject::plan).is_some_and(|plan| plan.node_count() == 1)
-                    && !allocates_nodes(launcher, self.planner.allocation.as_ref())
+                    && !launcher.allocates_nodes(self.planner.allocation.as_ref())
             }
         }
     }
@@ -140,24 +139,20 @@ impl Fit<'_> {
     }
 
     /// Nodes that could not be asked are used only if the scheduler's counts say that they are whole.
-    fn unasked(&self, subject: &Subject, grants: &Grants) -> Option<Finding> {
+    fn unasked(&self, job: &RunningJob, subject: &Subject, grants: &Grants) -> Option<Finding> {
         let (cause, plan) = (grants.unasked.as_ref()?, subject.plan()?);
-        let allocation = self.planner.allocation.as_ref()?;
-        let counts = cpu_counts(allocation);
         let nodes = plan.each_node().zip(&subject.hosts);
         let mut unseen = nodes.filter(|(_, host)| grants.of(Some(host)).is_none()).peekable();
         unseen.peek()?;
-        let slurm_nodes = LazyCell::new(|| slurm::nodes(allocation));
         let shared = unseen.find(|(run, host)| {
             let layout = &plan.layouts[run.layout];
             let node = plan.topology_of(layout);
             let offered = node.restricted(&node.cpus().without(&layout.reserved));
             let (cores, threads) = (offered.threads_by_core().len(), offered.pus.len());
-            let counts_threads = allocation.scheduler == Scheduler::Slurm
-                && !allocation.counts_cores
-                && (*slurm_nodes).get(host.short()).is_none_or(|it| it.cpus >= node.pus.len());
+            let counts_threads = job.allocation.may_count_threads
+                && job.node(host.short()).is_none_or(|it| it.cpus >= node.pus.len());
             let whole = if counts_threads { threads } else { cores };
-            counts.get(host.short()).is_some_and(|&count| (count as usize) < whole)
+            job.cpu_count(host.short()).is_some_and(|count| count < whole)
         });
         Some(match shared.filter(|_| !self.is_dry) {
             Some((_, host)) => Code::WrongNode

@@ -8,13 +8,17 @@ use std::env;
 
 use itertools::Itertools;
 use rankplan_emit::Hierarchy;
+use rankplan_launchers::registry::job_variables;
 use rankplan_model::topology::{Gpu, GpuId, Topology, Vendor};
 
-use super::sighting::{GLOBAL_GPU_LISTS, Sighting};
+use super::sighting::Sighting;
 
 /// The entries of the list that the scheduler set on the sighted node. Nothing if it set none.
 pub fn listed(sighting: &Sighting, vendor: Vendor) -> Option<Vec<String>> {
-    vendor.lists_of_schedulers().chain(GLOBAL_GPU_LISTS).find_map(|name| entries(sighting, name))
+    vendor
+        .lists_of_schedulers()
+        .chain(job_variables(|it| it.global_gpu_lists))
+        .find_map(|name| entries(sighting, name))
 }
 
 fn entries(sighting: &Sighting, variable: &str) -> Option<Vec<String>> {
@@ -45,7 +49,8 @@ pub fn resolve(machine: &Topology, sighting: &Sighting, entries: &[String]) -> O
         _ => id.to_string() == name,
     };
     let shown = shown_by_library(sighting).filter(|shown| shown.len() == entries.len());
-    let mut global = GLOBAL_GPU_LISTS.into_iter().filter_map(|name| self::entries(sighting, name));
+    let mut global =
+        job_variables(|it| it.global_gpu_lists).filter_map(|name| self::entries(sighting, name));
     let global = global.find(|list| list.len() == entries.len());
     let mut taken = HashSet::new();
     let mut spare_indexes =

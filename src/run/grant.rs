@@ -9,7 +9,7 @@ use rankplan_model::topology::{Gpu, Numbering, Topology, Vendor};
 use super::gpu_grant;
 use super::sighting::Sighting;
 
-pub struct Grant {
+pub struct NodeGrant {
     /// What messages call the node.
     pub name: String,
     pub sighting: Sighting,
@@ -30,7 +30,7 @@ pub enum GpuGrant {
     OnlyListed,
 }
 
-impl Grant {
+impl NodeGrant {
     /// The node with the CPUs of its cgroup. Open MPI numbers slots over these.
     pub fn node<'a>(&'a self, planned: &'a Topology) -> &'a Topology {
         self.sighting.topology.as_ref().unwrap_or(planned)

@@ -1,50 +1,51 @@
 //! Finds the grant of each of a job's nodes: by a look at this host, or by a survey.
 
-use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::env;
 
 use itertools::Itertools;
-use rankplan_emit::{GRANT_MARKS, VISIBILITY_VARIABLES};
+use rankplan_emit::VISIBILITY_VARIABLES;
+use rankplan_launchers::ChosenLauncher;
+use rankplan_launchers::registry::{ALLOCATORS, job_variables};
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::hostlist::Host;
-use rankplan_model::job::{Allocation, HostSlots, Scheduler};
+use rankplan_model::job::HostSlots;
 use rankplan_model::plan::Machine;
 use rankplan_model::topology::{Topology, Vendor};
 
-use super::choose::Choice;
-use super::counts::{cpu_counts, lsf_cpus};
 use super::gpu_grant;
-use super::grant::{GpuGrant, Grant};
+use super::grant::{GpuGrant, NodeGrant};
+use super::running_job::RunningJob;
 use super::sighting::Sighting;
-use super::{slurm, survey};
-use crate::system;
+use super::survey;
+use crate::system::{self, RealSystem};
 
 #[derive(Default)]
 pub struct Grants {
     /// By short name.
-    surveyed: HashMap<String, Grant>,
-    here: Option<Grant>,
+    surveyed: HashMap<String, NodeGrant>,
+    here: Option<NodeGrant>,
     /// Why the nodes of the allocation were not asked.
     pub unasked: Option<String>,
 }
 
 /// Whether a list of visible GPUs in this process is a scheduler's.
 pub fn is_scheduled() -> bool {
-    GRANT_MARKS.into_iter().any(|name| env::var_os(name).is_some_and(|value| !value.is_empty()))
+    job_variables(|it| it.marks)
+        .any(|name| env::var_os(name).is_some_and(|value| !value.is_empty()))
 }
 
-pub struct Inquiry<'a> {
-    pub allocation: Option<&'a Allocation>,
-    pub choice: Option<&'a Choice>,
+pub struct GrantFinder<'a> {
+    pub job: Option<&'a RunningJob<'a>>,
+    pub chosen: Option<&'a ChosenLauncher>,
     pub needs_gpus: bool,
     pub is_dry: bool,
 }
 
 impl Grants {
     /// A job on one node that has no name is on this host.
-    pub fn of(&self, host: Option<&Host>) -> Option<&Grant> {
+    pub fn of(&self, host: Option<&Host>) -> Option<&NodeGrant> {
         let surveyed = host.and_then(|host| self.surveyed.get(host.short()));
         let own = || self.surveyed.values().find(|grant| grant.name == Machine::THIS_HOST);
         surveyed.or_else(|| {
@@ -69,13 +70,13 @@ impl Grants {
     }
 }
 
-impl Inquiry<'_> {
+impl GrantFinder<'_> {
     /// `runs_here` says that this host is one of the job's nodes.
     pub fn grants(&self, runs_here: bool) -> Grants {
         let here = runs_here.then(Sighting::here);
-        let Some(allocation) = self.allocation else {
+        let Some(job) = self.job else {
             let gpus = if is_scheduled() { GpuGrant::Listed } else { GpuGrant::All };
-            let here = here.map(|sighting| Grant {
+            let here = here.map(|sighting| NodeGrant {
                 name: Machine::THIS_HOST.into(),
                 cpus: sighting.affinity.clone(),
                 counted_cores: None,
@@ -85,8 +86,8 @@ impl Inquiry<'_> {
             return Grants { here, ..Grants::default() };
         };
 
-        let reader = Reader::new(allocation);
-        let (mut seen, unasked) = match self.survey(allocation, here.as_ref()) {
+        let (allocation, reader) = (job.allocation, GrantReader::new(job));
+        let (mut seen, unasked) = match self.survey(job, here.as_ref()) {
             Ok(sightings) => (allocation.hosts.iter().zip(sightings).collect_vec(), None),
             Err(cause) => (Vec::new(), Some(cause)),
         };
@@ -95,7 +96,7 @@ impl Inquiry<'_> {
             keep_users_gpus(here, &own.host, &mut seen);
         }
         // A launcher that knows nothing of the scheduler shows this host without the job's variables.
-        let prefers_own = seen.is_empty() || !survey::is_by_scheduler(allocation);
+        let prefers_own = seen.is_empty() || job.own_launcher().is_none();
         let (here, mut elsewhere) = (here.filter(|_| prefers_own), None);
         match (own, here) {
             (Some(own), Some(sighting)) => {
@@ -116,11 +117,8 @@ impl Inquiry<'_> {
     }
 
     /// No sightings if this host's own is enough.
-    fn survey(
-        &self,
-        allocation: &Allocation,
-        here: Option<&Sighting>,
-    ) -> Result<Vec<Sighting>, String> {
+    fn survey(&self, job: &RunningJob, here: Option<&Sighting>) -> Result<Vec<Sighting>, String> {
+        let allocation = job.allocation;
         if let ([only], Some(here)) = (allocation.hosts.as_slice(), here)
             && system::is_this_host(&only.host)
         {
@@ -128,32 +126,31 @@ impl Inquiry<'_> {
             let counted = allocation.cpus.get(only.host.short()).map(|&cpus| cpus as usize);
             let sees_all =
                 !self.needs_gpus && counted == here.affinity.as_ref().map(|cpus| cpus.len());
-            if sees_all || !survey::is_by_scheduler(allocation) {
+            if sees_all || job.own_launcher().is_none() {
                 return Ok(Vec::new());
             }
         }
-        if self.is_dry && !survey::is_by_scheduler(allocation) {
+        if self.is_dry && job.own_launcher().is_none() {
             return Err("a dry run does not start the launcher".into());
         }
-        let choice = self.choice.ok_or("there is no launcher")?;
-        survey::take(allocation, choice).map_err(|error| error.to_string())
+        let chosen = self.chosen.ok_or("there is no launcher")?;
+        survey::take(job, chosen).map_err(|error| error.to_string())
     }
 
     /// An error if this host has only some of its GPUs, and another does not say which it has.
     pub fn unseen_gpus(&self, grants: &Grants) -> Option<Finding> {
-        let allocation = self.allocation?;
-        let mut hosts = allocation.hosts.iter().map(|entry| &entry.host);
+        let job = self.job?;
+        let mut hosts = job.allocation.hosts.iter().map(|entry| &entry.host);
         let own = grants.of(hosts.clone().find(|host| system::is_this_host(host)))?;
         let node =
             own.sighting.topology.as_ref().ok().filter(|_| self.needs_gpus && !self.is_dry)?;
-        own.gpus_of(node)
-            .filter(|_| !survey::is_by_scheduler(allocation) || grants.unasked.is_some())?;
+        own.gpus_of(node).filter(|_| job.own_launcher().is_none() || grants.unasked.is_some())?;
         let vendor = node.job_gpus().next().map_or(Vendor::Nvidia, |gpu| gpu.vendor);
-        let tells = |grant: &Grant| gpu_grant::listed(&grant.sighting, vendor).is_some();
+        let tells = |grant: &NodeGrant| gpu_grant::listed(&grant.sighting, vendor).is_some();
         let silent = hosts.find(|host| {
             !system::is_this_host(host) && !grants.of(Some(host)).is_some_and(tells)
         })?;
-        let scheduler = allocation.scheduler;
+        let scheduler = job.allocation.scheduler;
         let cause =
             format!("the launcher starts its ranks there without {scheduler}, which has the list");
         Some(
@@ -167,7 +164,8 @@ impl Inquiry<'_> {
 
 /// A part of the grant in this process's list is the user's choice, unless its step has no more.
 fn keep_users_gpus(here: &Sighting, own: &Host, seen: &mut [(&HostSlots, Sighting)]) {
-    let of_step = here.variables.get("SLURM_GPUS_ON_NODE").and_then(|count| count.parse().ok());
+    let of_step =
+        job_variables(|it| it.gpu_count).find_map(|name| here.variables.get(name)?.parse().ok());
     for variable in VISIBILITY_VARIABLES {
         let Some(list) = here.variables.get(variable) else { continue };
         let entries = list.split(',').collect_vec();
@@ -181,31 +179,22 @@ fn keep_users_gpus(here: &Sighting, own: &Host, seen: &mut [(&HostSlots, Sightin
 }
 
 /// Reads a sighting beside what the scheduler says of the job.
-struct Reader<'a> {
-    allocation: &'a Allocation,
-    counts: HashMap<String, u32>,
-    named_cpus: HashMap<String, CpuSet>,
-    slurm_nodes: OnceCell<HashMap<String, slurm::Node>>,
+struct GrantReader<'a> {
+    job: &'a RunningJob<'a>,
+    chosen_cpus: HashMap<String, CpuSet>,
 }
 
-impl<'a> Reader<'a> {
-    fn new(allocation: &'a Allocation) -> Self {
-        Self {
-            allocation,
-            counts: cpu_counts(allocation),
-            named_cpus: lsf_cpus(),
-            slurm_nodes: OnceCell::new(),
-        }
+impl<'a> GrantReader<'a> {
+    fn new(job: &'a RunningJob<'a>) -> Self {
+        // What an outer scheduler chose holds for an inner one too.
+        let chosen = ALLOCATORS.iter().flat_map(|scheduler| scheduler.chosen_cpus(&RealSystem));
+        Self { job, chosen_cpus: chosen.collect() }
     }
 
-    fn slurm_node(&self, host: &str) -> Option<&slurm::Node> {
-        self.slurm_nodes.get_or_init(|| slurm::nodes(self.allocation)).get(host)
-    }
-
-    fn grant(&self, host: Option<&Host>, sighting: Sighting) -> Grant {
+    fn grant(&self, host: Option<&Host>, sighting: Sighting) -> NodeGrant {
         let key = host.map_or("", Host::short);
-        let named = self.named_cpus.get(key);
-        let count = self.counts.get(key).map(|&count| count as usize).filter(|_| named.is_none());
+        let named = self.chosen_cpus.get(key);
+        let count = self.job.cpu_count(key).filter(|_| named.is_none());
         let node = sighting.topology.as_ref().ok();
         // A shell inside a step can be bound to one core while its job has the whole node.
         let is_whole = count.zip(node).is_some_and(|(count, node)| count >= node.all_cpus().len());
@@ -218,21 +207,19 @@ impl<'a> Reader<'a> {
             )
         });
 
-        let has_slurms_list = sighting.variables.keys().any(|name| name.starts_with("SLURM_"));
         let is_shared_with_gpus = || {
-            let node = self.slurm_node(key);
+            let node = self.job.node(key);
             node.zip(count).is_some_and(|(node, count)| node.has_gpus && count < node.cpus)
         };
-        let gpus = match self.allocation.scheduler {
-            Scheduler::Slurm if has_slurms_list => GpuGrant::Listed,
-            Scheduler::Slurm if !is_whole && is_shared_with_gpus() => GpuGrant::OnlyListed,
-            Scheduler::Slurm => GpuGrant::All,
-            Scheduler::Pbs | Scheduler::Lsf | Scheduler::Flux => GpuGrant::Listed,
+        let gpus = match self.job.scheduler.may_list_gpus(&sighting.variables) {
+            true => GpuGrant::Listed,
+            false if !is_whole && is_shared_with_gpus() => GpuGrant::OnlyListed,
+            false => GpuGrant::All,
         };
         let name = host
             .filter(|host| !system::is_this_host(host))
             .map_or(Machine::THIS_HOST.into(), Host::to_string);
-        Grant { name, sighting, cpus, counted_cores, gpus }
+        NodeGrant { name, sighting, cpus, counted_cores, gpus }
     }
 
     /// The cores that `count` CPUs come to, if the job can reach more than that.
@@ -242,10 +229,9 @@ impl<'a> Reader<'a> {
         if count >= threads || is_confined && count >= cores {
             return None;
         }
-        // A site can make Slurm count cores, and nothing in the job says so.
-        let counts_threads = self.allocation.scheduler == Scheduler::Slurm
-            && !self.allocation.counts_cores
-            && self.slurm_node(host).map_or(count != cores, |node| node.cpus > cores);
+        // A site can make its scheduler count cores, and nothing in the job says so.
+        let counts_threads = self.job.allocation.may_count_threads
+            && self.job.node(host).map_or(count != cores, |node| node.cpus > cores);
         let granted = if counts_threads { count.div_ceil(threads.div_ceil(cores)) } else { count };
         (granted < cores).then_some(granted.max(1))
     }

@@ -4,10 +4,11 @@ use std::env;
 use std::process::Command;
 
 use itertools::Itertools;
-use rankplan_emit::{GpuSetup, Hierarchy, OWN_GPUS, Target, VISIBILITY_VARIABLES};
+use rankplan_emit::{GpuSetup, Hierarchy, OWN_GPUS, VISIBILITY_VARIABLES};
+use rankplan_launchers::write::LaunchLine;
 use rankplan_model::finding::Finding;
 use rankplan_model::job::{GpuVisibility, Job};
-use rankplan_model::release::Launcher;
+use rankplan_model::plan::Plan;
 use rankplan_model::topology::rocm_indexes_in_pci_order;
 
 use super::grants::is_scheduled;
@@ -56,16 +57,16 @@ pub fn yield_to_user(setups: &mut [&mut GpuSetup], visibility: GpuVisibility) ->
     conflicts.into_iter().unique_by(|finding| finding.message.clone()).collect()
 }
 
-/// For a job that plans no GPUs, each rank's list of its own node's. Hydra hands this node's to all.
-pub fn lists_of_nodes(target: &Target, job: &Job) -> Vec<(String, Vec<String>)> {
-    let plan = target.plan;
+/// For a job that plans no GPUs, each rank's list of its own node's. An mpirun may hand this
+/// node's to all.
+pub fn lists_of_nodes(plan: &Plan, line: &LaunchLine, job: &Job) -> Vec<(String, Vec<String>)> {
     let lists = plan.layouts.iter().flat_map(|layout| {
         let mut entries =
             plan.topology_of(layout).gpus.iter().filter_map(|it| it.granted_as.as_ref());
         std::iter::repeat_n(entries.join(","), layout.ranks.len())
     });
     let lists = lists.collect_vec();
-    let is_schedulers = matches!(target.launcher, Launcher::Srun | Launcher::Flux);
+    let is_schedulers = line.launcher.part_of().is_some();
     if job.needs_gpus() || is_schedulers || lists.iter().all_equal() {
         return Vec::new();
     }

@@ -3,14 +3,15 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
+use rankplan_launchers::registry;
 use rankplan_model::cpuset::CpuSet;
-use rankplan_model::job::{HostSlots, Job, NodeGroup, RankSize, Scheduler, Shape, Unit};
+use rankplan_model::job::{HostSlots, Job, NodeGroup, RankSize, Shape, Unit};
 use rankplan_model::plan::Machine;
 use rankplan_planner::Subject;
 use rankplan_planner::place::{Capacities, RequestError, reserved_cpus};
 use rankplan_planner::{Planner, PlanningError};
 
-use super::grant::Grant;
+use super::grant::NodeGrant;
 use super::grants::Grants;
 
 pub struct Replanner<'a> {
@@ -23,7 +24,7 @@ pub struct Replanner<'a> {
 
 /// One node that the job may use.
 #[derive(Clone)]
-struct Node {
+struct UsableNode {
     group: usize,
     host: Option<HostSlots>,
     machine: Rc<Machine>,
@@ -42,10 +43,11 @@ impl Replanner<'_> {
     pub fn plan(&self) -> Result<Replanned, PlanningError> {
         let is_counted =
             self.job.hosts().any(|host| self.grants.of(Some(host)).is_some_and(is_counted));
-        let scheduler = self.planner.allocation.as_ref().map(|allocation| allocation.scheduler);
-        // A map means the whole node's domains, and only Slurm holds a job to its count.
+        let scheduler = self.planner.allocation.as_ref().and_then(registry::allocator_of);
+        // A map means the whole node's domains, and not every scheduler holds a job to its count.
         let has_map = self.job.groups.iter().any(|group| group.shape.map.is_some());
-        let may_exceed = is_counted && (has_map || scheduler != Some(Scheduler::Slurm));
+        let may_exceed =
+            is_counted && (has_map || !scheduler.is_some_and(|it| it.enforces_counts()));
         let overcommits = self.planner.allocation.as_ref().is_some_and(|it| it.overcommits);
 
         let nodes = self.nodes(!has_map);
@@ -61,7 +63,7 @@ impl Replanner<'_> {
         if fits(&plain) {
             return plain;
         }
-        // Slurm gives `-n 4` four hardware threads, which are two cores.
+        // A job of four tasks may get four hardware threads, which are two cores.
         let counts_threads = |shape: &mut Shape| {
             if shape.size.exact().is_none() {
                 shape.unit = Unit::Hwthread;
@@ -75,7 +77,7 @@ impl Replanner<'_> {
         attempts.into_iter().filter_map(|attempt| attempt()).find(fits).unwrap_or(plain)
     }
 
-    /// Slurm's `--cpus-per-task`, for a job that leaves its ranks as it asked Slurm for them.
+    /// The CPUs of each task, for a job that leaves its ranks as it asked the scheduler for them.
     fn size_of_a_task(&self) -> Option<impl Fn(&mut Shape)> {
         let allocation = self.planner.allocation.as_ref()?;
         let (options, size) = (&self.job.options, allocation.cpus_per_task?);
@@ -103,7 +105,7 @@ impl Replanner<'_> {
         })
     }
 
-    fn nodes(&self, keeps_to_counts: bool) -> Vec<Node> {
+    fn nodes(&self, keeps_to_counts: bool) -> Vec<UsableNode> {
         let needs_gpus = self.job.needs_gpus();
         let of_group = |(index, (group, named)): (usize, (&NodeGroup, &Rc<Machine>))| {
             let wanted = group.options.nodes.map_or(usize::MAX, |nodes| nodes as usize);
@@ -111,7 +113,7 @@ impl Replanner<'_> {
             let mut previous = named.clone();
             let nodes = hosts.pad_using(1, |_| None).map(|host| {
                 let grant = self.grants.of(host.as_ref().map(|entry| &entry.host));
-                let is_right = |grant: &&Grant| {
+                let is_right = |grant: &&NodeGrant| {
                     named.name == Machine::THIS_HOST
                         || grant.differences(named, needs_gpus).is_empty()
                 };
@@ -132,7 +134,7 @@ impl Replanner<'_> {
                     Some(_) => previous.clone(),
                     None => named.clone(),
                 };
-                Node { group: index, host, machine: previous.clone(), is_reserved }
+                UsableNode { group: index, host, machine: previous.clone(), is_reserved }
             });
             nodes.collect_vec()
         };
@@ -140,7 +142,11 @@ impl Replanner<'_> {
     }
 
     /// Leaves out nodes that the job has no use for, unless it says how many it wants.
-    fn on(&self, nodes: &[Node], change: &dyn Fn(&mut Shape)) -> Result<Replanned, PlanningError> {
+    fn on(
+        &self,
+        nodes: &[UsableNode],
+        change: &dyn Fn(&mut Shape),
+    ) -> Result<Replanned, PlanningError> {
         let mut job = self.job.clone();
         job.groups.iter_mut().for_each(|group| change(&mut group.shape));
         let is_open = job.groups.iter().all(|it| it.options.nodes.is_none());
@@ -164,9 +170,9 @@ impl Replanner<'_> {
     }
 
     /// Each run of nodes with the same grant becomes a node group.
-    fn on_all(&self, job: &Job, nodes: &[Node]) -> Result<Replanned, PlanningError> {
+    fn on_all(&self, job: &Job, nodes: &[UsableNode]) -> Result<Replanned, PlanningError> {
         let runs = nodes.chunk_by(is_same_kind).collect_vec();
-        let group = |run: &&[Node]| {
+        let group = |run: &&[UsableNode]| {
             let mut group = job.groups[run[0].group].clone();
             group.hosts = run.iter().filter_map(|node| node.host.clone()).collect();
             if run[0].is_reserved {
@@ -189,7 +195,7 @@ impl Replanner<'_> {
 }
 
 /// What `shape` leaves of the `named` machine, if the grant lacks only CPUs that it reserves.
-fn unreserved(named: &Machine, grant: &Grant, shape: &Shape) -> Option<CpuSet> {
+fn unreserved(named: &Machine, grant: &NodeGrant, shape: &Shape) -> Option<CpuSet> {
     if shape.reserve.is_empty() {
         return None;
     }
@@ -208,11 +214,11 @@ fn unreserved(named: &Machine, grant: &Grant, shape: &Shape) -> Option<CpuSet> {
     }
 }
 
-fn is_counted(grant: &Grant) -> bool {
+fn is_counted(grant: &NodeGrant) -> bool {
     grant.counted_cores.is_some()
 }
 
-fn is_same_kind(a: &Node, b: &Node) -> bool {
+fn is_same_kind(a: &UsableNode, b: &UsableNode) -> bool {
     a.group == b.group && Rc::ptr_eq(&a.machine, &b.machine)
 }
 

@@ -11,7 +11,7 @@ use rankplan_model::topology::{GpuId, Topology};
 use rankplan_planner::Subject;
 use rankplan_planner::place;
 
-use super::grant::Grant;
+use super::grant::NodeGrant;
 use super::grants::Grants;
 
 /// A plan that is ready to start.
@@ -87,7 +87,7 @@ impl Settler<'_> {
         (Settled { plan, is_proven, pins_hosts }, findings.collect())
     }
 
-    fn grant_of(&self, node: usize) -> Option<&Grant> {
+    fn grant_of(&self, node: usize) -> Option<&NodeGrant> {
         match self.subject.hosts.get(node) {
             None if self.plan.node_count() > 1 || self.subject.job.hosts().next().is_some() => None,
             host => self.grants.of(host),
@@ -100,14 +100,14 @@ impl Settler<'_> {
         Layout { machine: *machine, reserved: reserved.clone(), unit: *unit, ranks }
     }
 
-    fn refusal(&self, grant: &Grant, run: NodeRun, details: Vec<String>) -> Finding {
+    fn refusal(&self, grant: &NodeGrant, run: NodeRun, details: Vec<String>) -> Finding {
         let named = &self.named[self.plan.layouts[run.layout].machine];
         let severity = if self.is_excused { Severity::Warning } else { Severity::Error };
         Finding { severity, ..grant.refusal(named, details) }
     }
 
     /// The node's machine and layout, or the reasons why it cannot hold the plan.
-    fn on(&self, grant: &Grant, run: NodeRun) -> Result<(Machine, Layout), Vec<String>> {
+    fn on(&self, grant: &NodeGrant, run: NodeRun) -> Result<(Machine, Layout), Vec<String>> {
         let mut layout = self.layout(run);
         let (machine, named) = (&self.plan.machines[layout.machine], &self.named[layout.machine]);
         let needs_gpus = layout.ranks.iter().any(|rank| !rank.gpus.is_empty());
@@ -183,7 +183,7 @@ impl Settler<'_> {
     }
 
     /// A warning if the ranks have more cores than the scheduler counted for the job.
-    fn excess(&self, grant: &Grant, run: NodeRun) -> Option<Finding> {
+    fn excess(&self, grant: &NodeGrant, run: NodeRun) -> Option<Finding> {
         let layout = self.layout(run);
         let used = CpuSet::union_of(layout.ranks.iter().map(|rank| &rank.cpus));
         let cores = self.plan.topology_of(&layout).restricted(&used).threads_by_core().len();

@@ -9,7 +9,7 @@ use rankplan_model::plan::Machine;
 use rankplan_model::prose::count;
 use rankplan_planner::Subject;
 
-use super::grant::Grant;
+use super::grant::NodeGrant;
 use super::grants::Grants;
 
 const MOST_SHOWN: usize = 8;
@@ -39,7 +39,7 @@ pub fn note(subject: &Subject, named: &[Rc<Machine>], grants: &Grants) -> Option
     }
 }
 
-fn cpus(grant: &Grant, granted: &Machine, named: &Machine) -> Option<String> {
+fn cpus(grant: &NodeGrant, granted: &Machine, named: &Machine) -> Option<String> {
     if let Some(cores) = grant.counted_cores {
         return Some(count(cores, "core") + ", and not particular ones");
     }
@@ -51,7 +51,7 @@ fn cpus(grant: &Grant, granted: &Machine, named: &Machine) -> Option<String> {
     (granted.len() < whole.len()).then(|| format!("CPUs {granted}"))
 }
 
-fn gpus(grant: &Grant, granted: &Machine, named: &Machine) -> Option<String> {
+fn gpus(grant: &NodeGrant, granted: &Machine, named: &Machine) -> Option<String> {
     let granted = &granted.topology.gpus;
     if granted.is_empty() && !grant.node(&named.topology).gpus.is_empty() {
         return Some("none of its GPUs".into());

@@ -5,14 +5,15 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 use rankplan_emit::{
-    GpuSetup, Hierarchy, LaunchLine, PreloadLibrary, RankSetup, Target, is_overridable,
-    needs_rendezvous, rank_setups,
+    GpuSetup, Hierarchy, PreloadLibrary, RankSetup, is_overridable, needs_rendezvous, rank_setups,
 };
+use rankplan_launchers::NamedLauncher;
+use rankplan_launchers::registry::job_variables;
+use rankplan_launchers::write::{LaunchLine, Target};
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::Finding;
 use rankplan_model::job::{GpuVisibility, Job, MemoryPolicy};
 use rankplan_model::plan::BindingLookup;
-use rankplan_model::release::Launcher;
 use rankplan_settings::Version;
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +24,6 @@ use crate::packed;
 
 /// In a larger job, only every so many ranks report that they started.
 const MAX_REPORTS: u32 = 4096;
-const CPUS_PER_TASK: &str = "SLURM_CPUS_PER_TASK";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
 pub enum OnMismatch {
@@ -39,7 +39,7 @@ pub enum OnMismatch {
 pub struct ShimConfig {
     pub rank_variable: String,
     pub bind: bool,
-    /// srun ignores its masks at a site without Slurm's affinity plugin.
+    /// At some sites the launcher binds nothing, whatever it is told.
     pub may_be_left_unbound: bool,
     /// Each rank must look up the numbers of its CPUs.
     pub guesses_numbers: bool,
@@ -78,6 +78,7 @@ impl ShimConfig {
 
     /// The settings, and a warning for each variable in which the user overrules the plan.
     pub fn new(
+        launcher: NamedLauncher,
         target: &Target,
         job: &Job,
         line: &LaunchLine,
@@ -85,7 +86,7 @@ impl ShimConfig {
         on_mismatch: OnMismatch,
     ) -> (Self, Vec<Finding>) {
         let hierarchy = users_value(Hierarchy::VARIABLE).as_deref().map(Hierarchy::named);
-        let (plan, mut setups) = (target.plan, rank_setups(target, job, hierarchy));
+        let (plan, mut setups) = (target.plan, rank_setups(launcher, target, job, hierarchy));
         let mut gpus = setups.iter_mut().filter_map(|rank| rank.gpus.as_mut()).collect_vec();
         let mut conflicts = rank_gpus::yield_to_user(&mut gpus, job.visible_gpus());
 
@@ -102,14 +103,14 @@ impl ShimConfig {
             values.truncate(if values.iter().all_equal() { 1 } else { usize::MAX });
             variables.insert(name.to_owned(), values);
         }
-        // Programs size their pools of workers by this.
-        if users_value(CPUS_PER_TASK).is_some() {
+        let cpus_per_task = job_variables(|it| it.cpus_per_task).collect_vec();
+        for &name in cpus_per_task.iter().filter(|name| users_value(name).is_some()) {
             let threads =
                 plan.layouts.iter().flat_map(|it| &it.ranks).map(|it| it.threads.to_string());
-            variables.insert(CPUS_PER_TASK.to_owned(), threads.collect());
+            variables.insert(name.to_owned(), threads.collect());
         }
-        variables.extend(rank_gpus::lists_of_nodes(target, job));
-        let restored = line.unset.iter().filter(|&&name| name != CPUS_PER_TASK);
+        variables.extend(rank_gpus::lists_of_nodes(plan, line, job));
+        let restored = line.unset.iter().filter(|name| !cpus_per_task.contains(name));
         let restored = restored.filter_map(|&name| Some((name.to_owned(), users_value(name)?)));
         let seats = plan
             .layouts
@@ -123,14 +124,14 @@ impl ShimConfig {
         let config = Self {
             rank_variable: line.rank_variable.to_owned(),
             bind: line.ranks_bind_themselves,
-            may_be_left_unbound: target.launcher == Launcher::Srun,
+            may_be_left_unbound: line.launcher.may_leave_unbound,
             restored: restored.collect(),
             guesses_numbers: target.guesses_numbers(),
             on_mismatch,
             stride: plan.rank_count().div_ceil(MAX_REPORTS),
             memory_policy: job.options.launch.mem_bind,
             visible_gpus: job.visible_gpus(),
-            rendezvous: needs_rendezvous(job).then(|| Rendezvous::new(target)),
+            rendezvous: needs_rendezvous(job).then(|| Rendezvous::new(launcher, target)),
             library: None,
             bindings: BindingLookup::of(plan),
             ranks: ranks.collect(),

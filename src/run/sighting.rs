@@ -6,7 +6,8 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use itertools::Itertools;
-use rankplan_emit::{GRANT_MARKS, VISIBILITY_VARIABLES};
+use rankplan_emit::VISIBILITY_VARIABLES;
+use rankplan_launchers::registry::job_variables;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::topology::{self, Topology};
 use serde::{Deserialize, Serialize};
@@ -20,11 +21,7 @@ use crate::system::RealSystem;
 /// that holds its rank.
 pub const COMMAND: &str = "__node";
 
-/// These number the granted GPUs over the whole node, even under a device cgroup.
-pub const GLOBAL_GPU_LISTS: [&str; 3] =
-    ["SLURM_STEP_GPUS", "SLURM_JOB_GPUS", "CUDA_VISIBLE_DEVICES_ORIG"];
-
-/// srun keeps a line of up to 1,024 bytes whole.
+/// Launchers keep a line of up to 1,024 bytes whole.
 const PART: usize = 900;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -41,15 +38,17 @@ pub struct Sighting {
 }
 
 /// A sighting, and the rank of the probe that made it.
-pub type Answer = (Option<usize>, Sighting);
+pub type ProbeAnswer = (Option<usize>, Sighting);
 
 impl Sighting {
     pub fn here() -> Self {
         let topology = topology::this_host(&RealSystem).map_err(|error| error.to_string());
         let gpus = topology.iter().flat_map(Topology::gpus_in_pci_order);
-        let names = VISIBILITY_VARIABLES.into_iter().chain(GRANT_MARKS).chain(GLOBAL_GPU_LISTS);
+        let names =
+            gpu_lists().chain(job_variables(|it| it.marks)).chain(job_variables(|it| it.gpu_count));
+        let node_name = job_variables(|it| it.node_name).find_map(|name| env::var(name).ok());
         Self {
-            host: env::var("SLURMD_NODENAME").unwrap_or_else(|_| system::host_name()),
+            host: node_name.unwrap_or_else(system::host_name),
             affinity: system::affinity().ok(),
             uuids: gpus.map(|gpu| gpu.uuid.clone()).collect(),
             variables: names.filter_map(|name| Some((name.into(), env::var(name).ok()?))).collect(),
@@ -85,24 +84,27 @@ impl Sighting {
     }
 
     fn gpu_lists(&mut self) -> impl Iterator<Item = (&String, &mut String)> {
-        let is_list =
-            |name: &str| VISIBILITY_VARIABLES.contains(&name) || GLOBAL_GPU_LISTS.contains(&name);
-        self.variables.iter_mut().filter(move |(name, _)| is_list(name))
+        self.variables.iter_mut().filter(|(name, _)| gpu_lists().any(|list| list == *name))
     }
+}
+
+/// The variables that list GPUs.
+pub fn gpu_lists() -> impl Iterator<Item = &'static str> {
+    VISIBILITY_VARIABLES.into_iter().chain(job_variables(|it| it.global_gpu_lists))
 }
 
 /// Behind a firewall, the answer goes through the launcher's output.
 pub fn probe(rank_variable: &str, out: &mut dyn Write) -> ExitCode {
     let Some(address) = Address::from_environment() else { return ExitCode::FAILURE };
     let rank = env::var(rank_variable).ok().and_then(|text| text.parse().ok());
-    let answer: Answer = (rank, Sighting::here());
+    let answer: ProbeAnswer = (rank, Sighting::here());
     let is_sent = address.send(&answer)
         || lines(address.token, &answer).iter().all(|line| out.write_all(line.as_bytes()).is_ok());
     if is_sent { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 /// Each is `TOKEN SENDER PART`, and an empty part ends an answer.
-fn lines(token: u64, answer: &Answer) -> Vec<String> {
+fn lines(token: u64, answer: &ProbeAnswer) -> Vec<String> {
     let text = packed::pack(answer);
     let sender = answer.0.map_or(system::host_name(), |rank| rank.to_string());
     let parts = text.as_bytes().chunks(PART).map(String::from_utf8_lossy).chain(["".into()]);
@@ -113,7 +115,7 @@ fn lines(token: u64, answer: &Answer) -> Vec<String> {
 pub fn answers_in(
     output: impl Iterator<Item = String>,
     token: u64,
-) -> impl Iterator<Item = Answer> {
+) -> impl Iterator<Item = ProbeAnswer> {
     let (mark, mut unfinished) = (format!("{token} "), BTreeMap::<String, String>::new());
     output.filter_map(move |line| {
         let mut words = line.split_once(&mark)?.1.split_whitespace();

@@ -1,25 +1,24 @@
 //! Asks every node of an allocation what it is and what the job has of it.
 
 use std::collections::HashMap;
-use std::env;
-use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
-use rankplan_emit::{CPU_COUNTS, VISIBILITY_VARIABLES};
+use rankplan_launchers::write::{Argument, LaunchLine};
+use rankplan_launchers::{ChosenLauncher, ProbeStep, Writer};
 use rankplan_model::hostlist::Host;
-use rankplan_model::job::{Allocation, Scheduler};
 use rankplan_model::prose::listed;
-use rankplan_model::release::{Launcher, Library};
 
-use super::choose::Choice;
-use super::sighting::{self, Answer, GLOBAL_GPU_LISTS, Sighting};
-use super::{channel, path_of, signal, slurm, supervise};
-use crate::system;
+use super::command::{self, UnnamedFile};
+use super::running_job::RunningJob;
+use super::sighting::{self, ProbeAnswer, Sighting, gpu_lists};
+use super::{channel, signal, supervise};
+use crate::system::{self, RealSystem};
 
 /// How long the launcher may stay once every node has answered. Open MPI 5 sometimes never ends.
 const LINGER: Duration = Duration::from_secs(5);
@@ -31,25 +30,23 @@ pub enum SurveyError {
     Start { program: PathBuf, cause: io::Error },
     #[error("{} brought no answer from {hosts}{}{said}", program.display(), if said.is_empty() { "" } else { ": " })]
     Silent { program: PathBuf, hosts: String, said: String },
-}
-
-/// Whether the scheduler starts the probes itself, so that the job's launcher is not needed.
-pub fn is_by_scheduler(allocation: &Allocation) -> bool {
-    matches!(allocation.scheduler, Scheduler::Slurm | Scheduler::Flux)
+    #[error("{launcher} cannot start tasks on each host of a job of {scheduler}'s")]
+    OtherScheduler { launcher: &'static str, scheduler: &'static str },
 }
 
 /// One sighting for each of the allocation's hosts, in their order.
-pub fn take(allocation: &Allocation, choice: &Choice) -> Result<Vec<Sighting>, SurveyError> {
-    let hosts = allocation.hosts.iter().map(|entry| &entry.host).collect_vec();
-    let program = match allocation.scheduler {
-        Scheduler::Slurm => own_launcher("srun", Launcher::Srun, choice),
-        Scheduler::Flux => own_launcher("flux", Launcher::Flux, choice),
-        Scheduler::Pbs | Scheduler::Lsf => choice.path.clone(),
-    };
+pub fn take(job: &RunningJob, chosen: &ChosenLauncher) -> Result<Vec<Sighting>, SurveyError> {
+    let hosts = job.allocation.hosts.iter().map(|entry| &entry.host).collect_vec();
+    let (launcher, program) = probe_launcher(job, chosen)?;
     let mut found = HashMap::<&Host, Sighting>::new();
-    for slurm::Step { tasks, gpus } in slurm::steps_with_all_gpus(allocation, &hosts) {
-        let round = Round { scheduler: allocation.scheduler, choice, tasks: &tasks, gpus };
-        let (sightings, said) = ask(&program, &round)
+    for ProbeStep { tasks, gpus } in job.scheduler.probe_steps(&RealSystem, &hosts) {
+        let mut line = launcher.bare_line(Some(&program));
+        launcher.write_probe(&tasks, &mut line);
+        line.variables.extend(gpus.map(|(name, count)| (name, Argument::Text(count.to_string()))));
+        line.forward([channel::VARIABLE]);
+        // Launchers hand this node's lists to the others.
+        line.unset.extend(gpu_lists());
+        let (sightings, said) = ask(&line, &tasks)
             .map_err(|cause| SurveyError::Start { program: program.clone(), cause })?;
         let silent = tasks.iter().zip(&sightings).filter(|(_, sighting)| sighting.is_none());
         let silent = listed(silent.map(|(host, _)| host).unique(), 4);
@@ -62,40 +59,38 @@ pub fn take(allocation: &Allocation, choice: &Choice) -> Result<Vec<Sighting>, S
     Ok(hosts.into_iter().filter_map(|host| found.remove(host)).collect())
 }
 
-/// One launch of probes.
-struct Round<'a> {
-    scheduler: Scheduler,
-    choice: &'a Choice,
-    /// The host of each. Only Slurm's may have several.
-    tasks: &'a [&'a Host],
-    gpus: Option<slurm::GpuCount>,
+/// The launcher that starts the probes, and its executable.
+fn probe_launcher(
+    job: &RunningJob,
+    chosen: &ChosenLauncher,
+) -> Result<(&'static dyn Writer, PathBuf), SurveyError> {
+    let writer = job.own_launcher().map_or(chosen.writer(), |own| own.writer(None));
+    let (launcher, scheduler) = (writer.properties().command, job.allocation.scheduler);
+    match writer.properties().part_of() {
+        None => Ok((writer, chosen.path.clone())),
+        Some(own) if own != scheduler => Err(SurveyError::OtherScheduler { launcher, scheduler }),
+        // `--launcher-path` may be a script that adds options meant for the job.
+        Some(_) => {
+            let is_chosen = job.own_launcher() == Some(chosen.launcher);
+            let otherwise = if is_chosen { &chosen.path } else { Path::new(launcher) };
+            Ok((writer, which::which(launcher).unwrap_or(otherwise.into())))
+        }
+    }
 }
 
-/// `--launcher-path` may be a script that adds options meant for the job.
-fn own_launcher(name: &str, launcher: Launcher, choice: &Choice) -> PathBuf {
-    let chosen = || if choice.launcher == launcher { choice.path.clone() } else { name.into() };
-    which::which(name).unwrap_or_else(|_| chosen())
-}
-
-/// Also returns the launcher's first complaint.
-fn ask(program: &Path, round: &Round) -> io::Result<(Vec<Option<Sighting>>, String)> {
-    let hosts = round.tasks;
+/// Starts a probe on each of `hosts`. Also returns the launcher's first complaint.
+fn ask(line: &LaunchLine, hosts: &[&Host]) -> io::Result<(Vec<Option<Sighting>>, String)> {
     let (sender, answers) = mpsc::channel();
     let receiver = sender.clone();
     let address =
         channel::listen(!hosts.iter().all(|host| system::is_this_host(host)), move |answer| {
             receiver.send(answer).ok();
         })?;
-    let (mut hostfile, mut errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    writeln!(hostfile, "{}", hosts.iter().format("\n"))?;
+    let hostfile = UnnamedFile::new(|out| writeln!(out, "{}", hosts.iter().format("\n")))?;
+    let mut errors = tempfile::tempfile()?;
 
-    let mut command = Command::new(program);
-    let rank_variable = add_options(&mut command, round, &path_of(&hostfile));
-    command.arg(env::current_exe()?).args([sighting::COMMAND, rank_variable]);
-    // Launchers hand this node's lists to the others.
-    for name in VISIBILITY_VARIABLES.into_iter().chain(GLOBAL_GPU_LISTS) {
-        command.env_remove(name);
-    }
+    let mut command = command::starting_rankplan(line, Some(&hostfile))?;
+    command.args([sighting::COMMAND, line.rank_variable]);
     command.envs([address.variable()]).stdin(Stdio::null()).stdout(Stdio::piped());
     supervise::end_with_parent(&mut command);
     let mut launcher = command.stderr(errors.try_clone()?).spawn()?;
@@ -119,10 +114,10 @@ fn ask(program: &Path, round: &Round) -> io::Result<(Vec<Option<Sighting>>, Stri
 fn collect(
     launcher: &mut Child,
     hosts: &[&Host],
-    answers: &Receiver<Answer>,
+    answers: &Receiver<ProbeAnswer>,
     has_read_all: impl Fn() -> bool,
 ) -> io::Result<Vec<Option<Sighting>>> {
-    // A launcher may order hosts its own way, but Slurm follows a hostfile that repeats them.
+    // A launcher may order hosts its own way, but follows a hostfile that repeats them.
     let by_name = hosts.iter().map(|host| host.short()).zip(0..);
     let position: HashMap<&str, usize> =
         if hosts.iter().all_unique() { by_name.collect() } else { HashMap::new() };
@@ -150,61 +145,5 @@ fn collect(
             nearly_over.get_or_insert_with(Instant::now);
         }
         thread::sleep(POLL);
-    }
-}
-
-/// Makes `command` start the probes, unbound and with all that the job has on their nodes.
-/// Returns the variable that holds its rank.
-fn add_options(command: &mut Command, round: &Round, hostfile: &str) -> &'static str {
-    let Round { scheduler, choice, tasks, gpus } = *round;
-    let nodes = &tasks.len().to_string();
-    let library = choice.mpi.map_or(Library::OpenMpi, |mpi| mpi.library);
-    match (scheduler, choice.launcher, library) {
-        (Scheduler::Slurm, ..) => {
-            let unset = CPU_COUNTS.into_iter().chain(slurm::GPU_COUNTS).chain(slurm::STEP_HABITS);
-            unset.for_each(|name| _ = command.env_remove(name));
-            command.envs(gpus.map(|(name, count)| (name, count.to_string())));
-            // `--gpu-bind=none` would take the list of GPUs away.
-            command.args([
-                "--overlap",
-                "--mpi=none",
-                "--cpu-bind=none",
-                "--export=ALL",
-                "-n",
-                nodes,
-            ]);
-            if tasks.iter().all_unique() {
-                command.args(["-N", nodes, "--nodelist", hostfile]);
-                command.args(["--ntasks-per-node=1", "--distribution=cyclic"]);
-            } else {
-                command.env("SLURM_HOSTFILE", hostfile).env_remove("SLURM_NTASKS_PER_NODE");
-                command.args(["--distribution=arbitrary", "--overcommit"]);
-            }
-            command.arg("--job-name=rankplan-survey");
-            "SLURM_PROCID"
-        }
-        (Scheduler::Flux, ..) => {
-            command.args(["run", "--exclusive", "-N", nodes, "-n", nodes]);
-            command.arg("--job-name=rankplan-survey");
-            "FLUX_TASK_RANK"
-        }
-        (_, Launcher::Pals, _) | (_, _, Library::Cray) => {
-            command.args(["-n", nodes, "--ppn", "1", "--hostfile", hostfile, "--cpu-bind=none"]);
-            "PALS_RANKID"
-        }
-        (_, Launcher::Intel, _) | (_, _, Library::Intel) => {
-            command.envs([("I_MPI_PIN", "off"), ("I_MPI_JOB_RESPECT_PROCESS_PLACEMENT", "off")]);
-            command.args(["-np", nodes, "-ppn", "1", "-f", hostfile]);
-            "PMI_RANK"
-        }
-        (_, _, Library::Mpich) => {
-            command.args(["-np", nodes, "-ppn", "1", "-f", hostfile, "-bind-to", "none"]);
-            "PMI_RANK"
-        }
-        (_, _, Library::OpenMpi) => {
-            command.args(["-np", nodes, "--hostfile", hostfile, "--map-by", "ppr:1:node"]);
-            command.args(["--bind-to", "none", "-x", channel::VARIABLE]);
-            "OMPI_COMM_WORLD_RANK"
-        }
     }
 }

@@ -1,12 +1,14 @@
 //! One launch line: through its launcher's model, its wrappers and the planner's rules.
 
 use itertools::Itertools;
-use rankplan_launchers::{Call, Launched, Launcher, Nodes, Surroundings, open_mpi, registry};
+use rankplan_launchers::{
+    Call, Launched, Launcher, NamedLauncher, Nodes, Surroundings, open_mpi, registry,
+};
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::job::RankCpus;
 use rankplan_model::plan::Plan;
-use rankplan_model::release::{self, Library, Mpi};
+use rankplan_model::release::{Library, Mpi};
 use rankplan_model::source::{Place, Span, Word};
 use rankplan_planner::{PlanningError, Subject};
 use rankplan_settings::PreloadSettings;
@@ -163,7 +165,8 @@ impl Pass<'_> {
             fullest.iter().flat_map(|rank| &rank.gpus).any(|gpu| gpu.tile.is_some());
         (options.node.nodes, options.node.nodelist, options.node.hostfile) = (None, None, None);
         options.ranks = (plan.node_count() > 1).then(|| plan.rank_count());
-        options.launch.launcher = launcher.name().filter(|&name| name != release::Launcher::Mpirun);
+        let named = NamedLauncher::all().find(|it| Some(it.choice()) == launcher.name());
+        options.launch.launcher = named.filter(|it| !it.is_mpirun()).map(Into::into);
         if options.depends_on_mpi() {
             options.launch.mpi = Some(mpi);
             options.launch.mca = open_mpi::collective_parameters(call);

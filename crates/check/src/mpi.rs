@@ -1,7 +1,8 @@
 //! Which MPI a launch line uses.
 
+use rankplan_launchers::NamedLauncher;
 use rankplan_launchers::registry::Recognised;
-use rankplan_model::release::{Launcher, Library, Mpi};
+use rankplan_model::release::{Library, Mpi};
 use rankplan_shell::State;
 
 use crate::input::Kind;
@@ -12,11 +13,10 @@ impl Pass<'_> {
     /// as long as the line does not plainly belong to another.
     pub(crate) fn mpi_of(&self, line: Recognised, state: &State) -> Mpi {
         let (planner, options) = (self.checker.planner, self.checker.options);
-        let evident = match options.launch.launcher {
-            _ if matches!(self.input.kind, Kind::Rankfile(_)) => Some(Library::OpenMpi),
-            Some(Launcher::Pals) => Some(Library::Cray),
-            Some(Launcher::Intel) => Some(Library::Intel),
-            _ => line.library(),
+        let named = NamedLauncher::of(&options.launch).and_then(NamedLauncher::library);
+        let evident = match self.input.kind {
+            Kind::Rankfile(_) => Some(Library::OpenMpi),
+            _ => named.or(line.library()),
         };
         // PALS starts programs of any MPICH.
         let stated =

@@ -1,6 +1,8 @@
 //! What each rank needs beside its CPUs: variables for OpenMP, GPUs, NICs and MPI, and a memory policy.
 
 use itertools::Itertools;
+use rankplan_launchers::NamedLauncher;
+use rankplan_launchers::write::Target;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::job::{Job, Mca, MemoryPolicy, ThreadBinding, Trainer, Unit};
 use rankplan_model::plan::{Binding, Layout};
@@ -8,7 +10,7 @@ use rankplan_model::topology::{Nic, NicKind, Topology};
 use rankplan_planner::predict::Stack;
 
 use super::gpus::{self, GpuSetup, Hierarchy};
-use super::{Target, preload};
+use super::preload;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct RankSetup {
@@ -40,8 +42,13 @@ pub fn needs_rendezvous(job: &Job) -> bool {
 pub const MASTER_PORTS: std::ops::Range<u16> = 20_000..30_000;
 
 /// One for each of the plan's bindings. `hierarchy` is the one in force for Intel's GPUs, if any is.
-pub fn rank_setups(target: &Target, job: &Job, hierarchy: Option<Hierarchy>) -> Vec<RankSetup> {
-    let (Target { plan, mpi, launcher, .. }, options) = (*target, &job.options.launch);
+pub fn rank_setups(
+    launcher: NamedLauncher,
+    target: &Target,
+    job: &Job,
+    hierarchy: Option<Hierarchy>,
+) -> Vec<RankSetup> {
+    let (Target { plan, mpi, .. }, options) = (*target, &job.options.launch);
     let stack = Stack { mpi, launcher, preload: options.preloads() };
     let world = plan.rank_count();
     let of_layout = |layout: &Layout| {

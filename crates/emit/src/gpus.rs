@@ -16,19 +16,6 @@ pub const VISIBILITY_VARIABLES: [&str; 5] = [
     "GPU_DEVICE_ORDINAL",
 ];
 
-/// Where one of these is set, a list of visible GPUs is a scheduler's grant and not the user's choice.
-pub const GRANT_MARKS: [&str; 9] = [
-    "SLURM_GPUS_ON_NODE",
-    "SLURM_JOB_GPUS",
-    "SLURM_STEP_GPUS",
-    "PBS_JOBID",
-    "PBS_NODEFILE",
-    "LSB_JOBID",
-    "LSB_MCPU_HOSTS",
-    "FLUX_URI",
-    "FLUX_JOB_ID",
-];
-
 /// Names a rank's own GPUs, among those that it sees.
 pub const OWN_GPUS: &str = "RANKPLAN_GPUS";
 

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use rankplan_model::release::{Library, Mpi};
 use rankplan_model::system::System;
 
-/// The plain names first, then those under which distributions install several MPIs at once.
-const NAMES: [&str; 6] =
-    ["mpirun", "mpiexec", "mpirun.openmpi", "mpiexec.mpich", "mpirun.mpich", "mpiexec.hydra"];
+use crate::registry::WRITERS;
+use crate::writer::Writer;
 
 #[derive(Clone, Debug)]
 pub struct Installed {
@@ -17,7 +17,9 @@ pub struct Installed {
 
 /// The first launcher on PATH, or the first that belongs to `library`.
 pub fn on_path(system: &dyn System, library: Option<Library>) -> Option<Installed> {
-    let mut found = NAMES.iter().filter_map(|name| at(system, Path::new(name)));
+    let usual = mpiruns().map(|writer| &writer.properties().command);
+    let names = usual.chain(mpiruns().flat_map(|writer| writer.properties().other_commands));
+    let mut found = names.unique().filter_map(|name| at(system, Path::new(name)));
     found.find(|installed| library.is_none_or(|library| library == installed.mpi.library))
 }
 
@@ -28,18 +30,20 @@ pub fn at(system: &dyn System, launcher: &Path) -> Option<Installed> {
     Some(Installed { path, mpi })
 }
 
+fn mpiruns() -> impl Iterator<Item = &'static dyn Writer> {
+    WRITERS.iter().copied().filter(|writer| !writer.properties().version_marks.is_empty())
+}
+
+/// A launcher that is built on another may have that one's mark too, so the longest counts.
 fn recognise(version_text: &str) -> Option<Mpi> {
-    let marks = [
-        ("(Open MPI)", "openmpi"),
-        ("(OpenRTE)", "openmpi"),
-        ("Intel(R) MPI", "intel"),
-        ("HYDRA", "mpich"),
-    ];
-    let (rest, name) =
-        marks.iter().find_map(|(mark, name)| Some((version_text.split_once(mark)?.1, name)))?;
-    let version =
-        rest.split_whitespace().find(|word| word.starts_with(|c: char| c.is_ascii_digit()))?;
-    format!("{name}@{version}").parse().ok()
+    let marks = mpiruns().flat_map(|writer| {
+        writer.properties().version_marks.iter().map(move |mark| (mark, writer))
+    });
+    let present = marks.filter(|(mark, _)| version_text.contains(*mark));
+    let (mark, writer) = present.max_by_key(|(mark, _)| mark.len())?;
+    let mut words = version_text.split_once(mark)?.1.split_whitespace();
+    let version = words.find(|word| word.starts_with(|c: char| c.is_ascii_digit()))?;
+    Mpi::of(writer.library()?, version).ok()
 }
 
 #[cfg(test)]

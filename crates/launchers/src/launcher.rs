@@ -1,8 +1,9 @@
 //! What every launcher's folder provides.
 
+use rankplan_model::choice::Choice;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding, Safety};
-use rankplan_model::release::{self, Library};
+use rankplan_model::release::Library;
 use rankplan_model::source::Word;
 
 use crate::call::Call;
@@ -11,6 +12,13 @@ use crate::surroundings::Surroundings;
 
 /// The names under which a launcher tells a rank its number in the world and on its node.
 pub type RankVariables = [&'static str; 2];
+
+/// The name of every launcher that comes with its MPI and has no other.
+pub const MPIRUN: Choice = Choice {
+    name: "mpirun",
+    aliases: &["mpiexec"],
+    help: Some("The MPI's own: Open MPI's mpirun, or MPICH's Hydra"),
+};
 
 /// Why a command or a script is taken to be for one tool, the weakest reason first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,7 +38,7 @@ pub trait Launcher: Sync {
     fn recognise(&self, call: &Call) -> Option<Evidence>;
 
     /// What `--launcher` calls it.
-    fn name(&self) -> Option<release::Launcher>;
+    fn name(&self) -> Option<Choice>;
 
     /// The MPI that it is part of, if any.
     fn library(&self) -> Option<Library> {

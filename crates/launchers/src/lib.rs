@@ -1,7 +1,14 @@
 //! Launchers and schedulers, each in a folder of its own.
 //!
-//! A folder with a `launcher.rs` implements [`Launcher`], and one with a `scheduler.rs` implements
-//! [`Scheduler`]. The [`registry`] lists them by itself. Nothing here is run.
+//! A folder plays a role by having its file, and the [`registry`] finds those by itself:
+//!
+//! | file | trait | gives |
+//! |---|---|---|
+//! | `launcher.rs` | [`Launcher`] | what a command line does, for `check` |
+//! | `writer.rs` | [`Writer`] | the command line for a plan, for `--launcher` |
+//! | `scheduler.rs` | [`Scheduler`] | what a script's directives get, for `check` |
+//! | `header.rs` | [`HeaderWriter`] | the directives for a plan, for `--header` |
+//! | `allocator.rs` | [`Allocator`] | what a running job has, for `run` |
 
 // Tests compare with real tools and recorded runs.
 #![cfg_attr(
@@ -9,33 +16,46 @@
     allow(clippy::disallowed_methods, clippy::disallowed_types, clippy::disallowed_macros)
 )]
 
-mod call;
-mod file_fix;
-pub mod flux;
-mod grid_engine;
-pub mod hydra;
-pub mod installed;
-pub mod intel;
-mod launched;
-mod launcher;
-mod lsf;
-mod mpiexec;
-mod numbers;
+// The folders, the commonest first. Help lists them in this order.
 pub mod open_mpi;
+pub mod hydra;
+pub mod slurm;
 pub mod pals;
 mod pbs;
+mod lsf;
+pub mod flux;
+pub mod intel;
+mod grid_engine;
+mod unmodelled;
+
+mod allocator;
+mod call;
+mod choose;
+mod file_fix;
+mod header;
+pub mod installed;
+mod launched;
+mod launcher;
+mod mpiexec;
+mod named;
+mod numbers;
 pub mod plain;
 pub mod registry;
 mod scheduler;
-pub mod slurm;
 mod surroundings;
 #[cfg(test)]
 mod testing;
 mod typos;
-mod unmodelled;
+pub mod write;
+mod writer;
 
+pub use allocator::{Allocator, ConfiguredNode, JobVariables, ProbeStep};
 pub use call::{Call, GrantedNode, Nodes};
+pub use choose::{ChoiceError, ChosenLauncher};
+pub use header::{HeaderFormat, HeaderWriter};
 pub use launched::Launched;
 pub use launcher::{Evidence, Launcher, RankVariables};
+pub use named::{NamedHeader, NamedLauncher};
 pub use scheduler::{Answer, Scheduler, Submission};
 pub use surroundings::{Cluster, Grant, Surroundings};
+pub use writer::{Dealing, Writer};

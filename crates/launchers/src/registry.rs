@@ -1,16 +1,25 @@
 //! All launchers and schedulers, and which of them a command or a script is for.
 
+use itertools::Itertools;
+use rankplan_model::job::{Allocation, HostsError};
 use rankplan_model::release::Library;
 use rankplan_model::source::{Environment, Source, Word};
+use rankplan_model::system::System;
 
+use crate::allocator::{Allocator, JobVariables};
 use crate::call::Call;
+use crate::header::HeaderWriter;
 use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher};
 use crate::scheduler::Scheduler;
 use crate::surroundings::Surroundings;
+use crate::writer::Writer;
 
 pub const LAUNCHERS: &[&dyn Launcher] = include!(concat!(env!("OUT_DIR"), "/launchers.rs"));
+pub const WRITERS: &[&dyn Writer] = include!(concat!(env!("OUT_DIR"), "/writers.rs"));
 pub const SCHEDULERS: &[&dyn Scheduler] = include!(concat!(env!("OUT_DIR"), "/schedulers.rs"));
+pub const HEADERS: &[&dyn HeaderWriter] = include!(concat!(env!("OUT_DIR"), "/headers.rs"));
+pub const ALLOCATORS: &[&dyn Allocator] = include!(concat!(env!("OUT_DIR"), "/allocators.rs"));
 
 #[derive(Clone, Copy)]
 pub struct Recognised {
@@ -71,4 +80,21 @@ pub fn scheduler_of(script: &Source) -> Option<&'static dyn Scheduler> {
 /// The scheduler that `words` submit a script to, and the position of the script's name.
 pub fn submission_in(words: &[Word]) -> Option<(&'static dyn Scheduler, usize)> {
     SCHEDULERS.iter().find_map(|&it| Some((it, it.submitted_script(words)?)))
+}
+
+/// The innermost job that this process is in.
+pub fn current_allocation(system: &dyn System) -> Result<Option<Allocation>, HostsError> {
+    let mut inner_first = ALLOCATORS.iter().sorted_by_key(|allocator| !allocator.nests());
+    inner_first.find_map(|allocator| allocator.current(system).transpose()).transpose()
+}
+
+pub fn allocator_of(allocation: &Allocation) -> Option<&'static dyn Allocator> {
+    ALLOCATORS.iter().copied().find(|allocator| allocator.name() == allocation.scheduler)
+}
+
+/// Every scheduler's variables of one kind.
+pub fn job_variables(
+    kind: fn(&JobVariables) -> &'static [&'static str],
+) -> impl DoubleEndedIterator<Item = &'static str> + Clone {
+    ALLOCATORS.iter().flat_map(move |allocator| kind(allocator.variables())).copied()
 }

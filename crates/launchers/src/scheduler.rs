@@ -30,6 +30,14 @@ pub struct Answer {
 
 /// A batch system.
 pub trait Scheduler: Sync {
+    /// As messages give it.
+    fn name(&self) -> &'static str;
+
+    /// The command that submits a script, if it has one that does nothing else.
+    fn submit_command(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Nothing if `script` is not for this scheduler.
     fn recognise(&self, script: &Source) -> Option<Evidence>;
 

@@ -11,6 +11,20 @@ pub struct Choice {
     pub help: Option<&'static str>,
 }
 
+impl Choice {
+    /// The value whose choice has this name or alias.
+    pub fn pick<T: Copy>(
+        name: &str,
+        choices: impl IntoIterator<Item = (Self, T)>,
+    ) -> Result<T, UnknownName> {
+        let spellings = choices.into_iter().flat_map(|(choice, value)| {
+            let own = [choice.name].into_iter().chain(choice.aliases.iter().copied());
+            own.map(move |spelling| (spelling, value))
+        });
+        pick("choice", name, spellings)
+    }
+}
+
 /// An enum whose variants users name. A variant's doc comment is its help.
 pub trait Choices: VariantArray + EnumMessage + Copy {
     fn choice(self) -> Choice {
@@ -24,10 +38,7 @@ pub trait Choices: VariantArray + EnumMessage + Copy {
     }
 
     fn named(name: &str) -> Result<Self, UnknownName> {
-        let spellings = Self::VARIANTS.iter().flat_map(|&variant| {
-            variant.get_serializations().iter().rev().map(move |&spelling| (spelling, variant))
-        });
-        pick("choice", name, spellings)
+        Choice::pick(name, Self::VARIANTS.iter().map(|&variant| (variant.choice(), variant)))
     }
 }
 

@@ -7,6 +7,9 @@ use itertools::Itertools;
 /// What web pages and word processors make of hyphens.
 pub const PASTED_DASHES: [char; 6] = ['‐', '‑', '‒', '–', '—', '−'];
 
+/// Of the lines of a script.
+const WIDTH: usize = 96;
+
 /// `word` as the shell must be given it to take it as text.
 pub fn quote(word: &str) -> Cow<'_, str> {
     // shlex also quotes `=` and `,`, which would make most launcher options hard to read.
@@ -19,6 +22,15 @@ pub fn quote(word: &str) -> Cow<'_, str> {
 
 pub fn join(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     words.into_iter().map(|word| quote(word.as_ref()).into_owned()).join(" ")
+}
+
+/// Joins words with spaces, and with `line_break` where a line would get too long.
+pub fn wrap(words: impl IntoIterator<Item = String>, line_break: &str) -> String {
+    let fits = |line: &str, word: &str| line.len() + word.len() + line_break.len() < WIDTH;
+    let mut lines = words.into_iter().coalesce(|line, word| {
+        if fits(&line, &word) { Ok(format!("{line} {word}")) } else { Err((line, word)) }
+    });
+    lines.join(line_break)
 }
 
 #[cfg(test)]

@@ -4,7 +4,6 @@ use std::fmt;
 use std::str::FromStr;
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use crate::prose::{UnknownName, pick};
@@ -114,6 +113,13 @@ impl Mpi {
         Self { library, version: library.typical()[0] }
     }
 
+    /// A version with parts left out is the typical release that starts so.
+    pub fn of(library: Library, version: &str) -> Result<Self, ReleaseError> {
+        let parts = Version::parts(version)?;
+        let typical = library.typical().iter().find(|v| [v.0, v.1, v.2].starts_with(&parts));
+        Ok(Self { library, version: typical.copied().unwrap_or(version.parse()?) })
+    }
+
     /// One release of each series, newest first.
     pub fn typical(library: Library) -> impl Iterator<Item = Self> {
         library.typical().iter().map(move |&version| Self { library, version })
@@ -121,6 +127,11 @@ impl Mpi {
 
     pub fn is_open_mpi(self) -> bool {
         self.library == Library::OpenMpi
+    }
+
+    /// Whether it learns where the ranks are from its own launcher, and from no other.
+    pub fn needs_own_launcher(self) -> bool {
+        self.is_open_mpi()
     }
 
     /// Whether rankplan's rules were checked against this series of releases.
@@ -146,10 +157,7 @@ impl FromStr for Mpi {
         let Some((name, version)) = text.split_once(['@', '/']) else {
             return Ok(Self::newest(pick("MPI", text, Library::NAMES)?));
         };
-        let library = pick("MPI", name, Library::NAMES)?;
-        let parts = Version::parts(version)?;
-        let typical = library.typical().iter().find(|v| [v.0, v.1, v.2].starts_with(&parts));
-        Ok(Self { library, version: typical.copied().unwrap_or(version.parse()?) })
+        Self::of(pick("MPI", name, Library::NAMES)?, version)
     }
 }
 
@@ -159,33 +167,20 @@ impl fmt::Display for Mpi {
     }
 }
 
-/// The program that starts the ranks.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    strum::EnumMessage,
-    strum::VariantArray,
-    Serialize,
-    Deserialize,
-    strum::Display,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Launcher {
-    /// The MPI's own: Open MPI's mpirun, or MPICH's Hydra
-    #[strum(to_string = "mpirun", serialize = "mpiexec")]
-    Mpirun,
-    /// Slurm's srun
-    Srun,
-    /// HPE Cray's PALS mpiexec
-    Pals,
-    /// flux run
-    Flux,
-    /// Intel MPI's mpirun
-    Intel,
+/// The name of the program that starts the ranks. The launchers' registry knows what it stands for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LauncherName(String);
+
+impl LauncherName {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<&str> for LauncherName {
+    fn from(name: &str) -> Self {
+        Self(name.to_owned())
+    }
 }
 
 #[cfg(test)]

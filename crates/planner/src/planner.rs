@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use itertools::Itertools;
-use rankplan_launchers::installed;
 use rankplan_launchers::open_mpi::rankfile::{IntendedRanks, RankfileError};
+use rankplan_launchers::{NamedLauncher, installed, registry};
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::files;
 use rankplan_model::finding::Finding;
@@ -18,7 +18,7 @@ use rankplan_model::job::{
 };
 use rankplan_model::once::OncePer;
 use rankplan_model::plan::{Machine, Misfit, Plan};
-use rankplan_model::release::{Launcher, Library, Mpi};
+use rankplan_model::release::Mpi;
 use rankplan_model::system::System;
 use rankplan_model::topology::{self, Numbering, Topology, TopologyError};
 
@@ -76,7 +76,7 @@ impl<'a> Planner<'a> {
         Ok(Self {
             system,
             site: site.map(|path| Site::read(system, &path)).transpose()?,
-            allocation: Allocation::current(system)?,
+            allocation: registry::current_allocation(system)?,
             loader: Loader::new(system),
             launcher_path: options.launch.launcher_path.clone(),
             mpi_on_path: OnceCell::new(),
@@ -132,20 +132,17 @@ impl<'a> Planner<'a> {
 
     /// The MPI that the job names or implies, else the one on PATH.
     pub fn mpi_of(&self, job: &Job) -> Option<Mpi> {
-        let of_launcher = match job.options.launch.launcher {
-            Some(Launcher::Intel) => Some(Mpi::newest(Library::Intel)),
-            Some(Launcher::Pals) => Some(Mpi::newest(Library::Cray)),
-            _ => None,
-        };
-        job.mpi.or(of_launcher).or_else(|| self.mpi_on_path())
+        let implied = NamedLauncher::of(&job.options.launch).and_then(NamedLauncher::library);
+        job.mpi.or(implied.map(Mpi::newest)).or_else(|| self.mpi_on_path())
     }
 
     /// Nothing unless one of `machines` is this host.
     fn local_host(&self, machines: &[Rc<Machine>]) -> Option<LocalHost> {
         machines.iter().any(|machine| machine.name == Machine::THIS_HOST).then(|| LocalHost {
             name: self.system.host_name(),
-            submits_jobs: ["sbatch", "qsub", "bsub"]
+            submits_jobs: registry::SCHEDULERS
                 .iter()
+                .filter_map(|scheduler| scheduler.submit_command())
                 .any(|name| self.system.find_program(Path::new(name)).is_some()),
         })
     }

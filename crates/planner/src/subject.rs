@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use rankplan_launchers::NamedLauncher;
 use rankplan_model::hostlist::{self, Host};
 use rankplan_model::job::{Flags, Job, Sharding};
 use rankplan_model::level::Split;
 use rankplan_model::plan::{Binding, Machine, Misfit, NodeKind, Plan, SavedPlan};
-use rankplan_model::release::{Launcher, Library, Mpi};
+use rankplan_model::release::{Library, Mpi};
 
 use crate::predict::batch::{Batch, Epoch};
 use crate::predict::memory::{Load, Needs};
@@ -69,7 +70,7 @@ impl Subject {
         let options = &self.job.options.launch;
         Stack {
             mpi,
-            launcher: options.launcher.unwrap_or(Launcher::Mpirun),
+            launcher: NamedLauncher::of(options).unwrap_or_default(),
             preload: options.preloads(),
         }
     }

@@ -1,6 +1,8 @@
 //! The keys of job files and site profiles.
 
 use itertools::Itertools;
+use rankplan_launchers::NamedLauncher;
+use rankplan_model::choice::Choice;
 use rankplan_model::job::{Field, JobOptions, Key, Kind, Options, Partition, Site};
 use rankplan_testing::assert_generated;
 use serde_json::{Value, json};
@@ -26,11 +28,14 @@ pub const SITE_PROFILE: &str = "A site profile is TOML that describes a cluster.
 `[partitions.NAME]` describes one kind of node.";
 
 pub fn of_job() -> Vec<Entry> {
+    let one_of =
+        |choices: Vec<Choice>| (choices.iter().map(|it| it.name).join("|"), json!("string"));
     let entry = |(key, field): (&'static Key, &dyn Field)| {
         let (value, types) = match field.kind() {
             Kind::Switch => (SWITCH.to_owned(), json!("boolean")),
             Kind::Number => (key.value.to_owned(), json!("integer")),
-            Kind::Choice(choices) => (choices.iter().map(|it| it.name).join("|"), json!("string")),
+            Kind::Choice(choices) => one_of(choices),
+            Kind::Launcher => one_of(NamedLauncher::choices()),
             Kind::Text | Kind::Path | Kind::Options => {
                 (key.value.to_owned(), json!(["string", "number", "array", "object"]))
             }

@@ -1,13 +1,13 @@
 //! The partition to ask for. A job runs in one, which must hold every host that it names.
 
 use itertools::Itertools;
+use rankplan_launchers::write::{Hosts, Unaskable};
 use rankplan_model::hostlist::{self, Host};
 use rankplan_model::job::Job;
 
-use super::Unaskable;
-
-/// As Slurm takes it. `hosts` is empty if they are not named.
-pub fn holding(job: &Job, hosts: &[Host]) -> Result<Option<String>, Unaskable> {
+/// Several that would do are parted by commas.
+pub fn holding(job: &Job, hosts: Hosts) -> Result<Option<String>, Unaskable> {
+    let hosts = hosts.names().unwrap_or_default();
     let names = job.groups.iter().filter_map(|group| group.options.partition.as_deref());
     let own = names.unique().collect_vec();
     let lacks = |name: &str, host: &Host| {

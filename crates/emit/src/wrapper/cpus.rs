@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::array;
+use super::array::array;
 
 /// A rank's hardware threads by their positions in logical order. It also tells `check` the binding.
 pub const POSITIONS_VARIABLE: &str = "RANKPLAN_PUS";

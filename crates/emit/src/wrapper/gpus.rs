@@ -3,15 +3,16 @@
 use std::io::{self, Write};
 
 use itertools::Itertools;
+use rankplan_launchers::registry::job_variables;
 use rankplan_model::job::GpuVisibility;
 use rankplan_model::prose::count;
+use rankplan_model::quoting::wrap;
 use rankplan_model::topology::Vendor;
 
-use super::array;
-use crate::gpus::{GRANT_MARKS, GpuSetup, Hierarchy, OWN_GPUS, VISIBILITY_VARIABLES};
-use crate::script::wrap;
+use super::array::array;
+use crate::gpus::{GpuSetup, Hierarchy, OWN_GPUS, VISIBILITY_VARIABLES};
 
-/// srun's `--gpu-bind=none` takes the list away from the ranks, so it travels in this.
+/// A launcher that is told to bind no GPUs may take the list away from the ranks, so it travels in this.
 pub const GRANT: &str = "RANKPLAN_GRANTED_GPUS";
 
 const ROCM_FUNCTION: &str = r#"
@@ -61,12 +62,9 @@ impl Gpus {
     }
 
     pub fn write_functions(&self, out: &mut dyn Write) -> io::Result<()> {
-        let marks = wrap(GRANT_MARKS.map(|name| format!("${{{name}:-}}")), "\\\n");
+        let marks = wrap(job_variables(|it| it.marks).map(|name| format!("${{{name}:-}}")), "\\\n");
         let sources = self.planned().flat_map(|setup| setup.vendor.lists_of_schedulers()).unique();
-        let list = sources
-            .collect_vec()
-            .into_iter()
-            .rfold(format!("${{{GRANT}:-}}"), |rest, name| format!("${{{name}:-{rest}}}"));
+        let list = first_set(sources.collect_vec().into_iter(), format!("${{{GRANT}:-}}"));
         writeln!(
             out,
             r#"
@@ -163,9 +161,10 @@ take_grant"#,
     ) -> io::Result<()> {
         let needed =
             setups.iter().flatten().flat_map(|setup| &setup.slots).max().map_or(0, |it| it + 1);
+        let counted = first_set(job_variables(|it| it.gpu_count), "cards".into());
         writeln!(
             out,
-            "    if ((${{SLURM_GPUS_ON_NODE:-cards}} < cards || ${{#granted[@]}} > 0 && ${{#granted[@]}} < entries)); then"
+            "    if (({counted} < cards || ${{#granted[@]}} > 0 && ${{#granted[@]}} < entries)); then"
         )?;
         let refuse = |indent: &str, need: String, out: &mut dyn Write| {
             let message =
@@ -192,6 +191,11 @@ take_grant"#,
             writeln!(out, "        visible[place]=${GRANT}\n    fi")
         }
     }
+}
+
+/// Shell for the value of the first of these variables that has one.
+fn first_set<'a>(names: impl DoubleEndedIterator<Item = &'a str>, otherwise: String) -> String {
+    names.rfold(otherwise, |rest, name| format!("${{{name}:-{rest}}}"))
 }
 
 fn values(

@@ -2,35 +2,37 @@
 
 use std::io::{self, Write};
 
+use rankplan_launchers::write::Target;
+use rankplan_launchers::{NamedHeader, NamedLauncher};
 use rankplan_model::quoting::quote;
-use rankplan_model::release::Launcher;
 
-use crate::{HeaderKind, Hosts, MASTER_PORTS, Target};
+use crate::environment::MASTER_PORTS;
 
 pub const VARIABLES: [&str; 2] = ["MASTER_ADDR", "MASTER_PORT"];
 
 /// The shell's word for the host of rank 0.
 pub enum Master {
     InScript(String),
-    /// Flux picks the nodes only when it starts the ranks.
+    /// The launcher picks the nodes only when it starts the ranks.
     InRank(&'static str),
 }
 
 impl Master {
-    pub fn of(target: &Target, header: HeaderKind) -> Self {
+    pub fn of(launcher: NamedLauncher, target: &Target, header: NamedHeader) -> Self {
         let node = target.plan.order.root_node() as usize;
-        let nth = |list: &str| Self::InScript(format!("$({list} | sed -n {}p)", node + 1));
-        match (target.hosts, target.launcher, header) {
-            _ if target.plan.node_count() == 1 => Self::InScript("127.0.0.1".into()),
-            (_, Launcher::Flux, _) => Self::InRank("$(flux hostlist --nth=0 local)"),
-            (Hosts::Listed(hosts) | Hosts::Granted(hosts), ..) => {
-                Self::InScript(quote(hosts[node].as_str()).into_owned())
-            }
-            (_, Launcher::Srun, _) | (.., HeaderKind::Sbatch) => nth("scontrol show hostnames"),
-            (_, Launcher::Pals, _) | (.., HeaderKind::Pbs) => nth("uniq \"$PBS_NODEFILE\""),
+        let properties = launcher.writer(Some(target.mpi)).properties();
+        // A scheduler's own launcher runs in its jobs, whatever the header is.
+        let of_launcher = NamedHeader::of_launcher(launcher).list_hosts();
+        let certain = of_launcher.filter(|_| properties.part_of().is_some());
+        let list_hosts = certain.or(header.list_hosts()).or(of_launcher);
+        Self::InScript(match (properties.first_host_in_rank, target.hosts.names(), list_hosts) {
+            _ if target.plan.node_count() == 1 => "127.0.0.1".into(),
+            (Some(host), ..) => return Self::InRank(host),
+            (_, Some(hosts), _) => quote(hosts[node].as_str()).into_owned(),
+            (.., Some(list)) => format!("$({list} | sed -n {}p)", node + 1),
             // mpirun starts on the first node of an allocation.
-            _ => Self::InScript("$HOSTNAME".into()),
-        }
+            _ => "$HOSTNAME".into(),
+        })
     }
 
     pub fn write_variables(&self, out: &mut dyn Write) -> io::Result<()> {

@@ -1,6 +1,6 @@
 //! `flux run` among the launchers.
 
-use rankplan_model::release::{self};
+use rankplan_model::choice::Choice;
 
 use crate::call::Call;
 use crate::launched::Launched;
@@ -9,7 +9,9 @@ use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &FluxRun;
 
-struct FluxRun;
+pub const NAME: Choice = Choice { name: "flux", aliases: &[], help: Some("flux run") };
+
+pub struct FluxRun;
 
 impl Launcher for FluxRun {
     fn recognise(&self, call: &Call) -> Option<Evidence> {
@@ -17,8 +19,8 @@ impl Launcher for FluxRun {
         (call.name() == "flux" && starts_ranks).then_some(Evidence::Name)
     }
 
-    fn name(&self) -> Option<release::Launcher> {
-        Some(release::Launcher::Flux)
+    fn name(&self) -> Option<Choice> {
+        Some(NAME)
     }
 
     fn release(&self, _: &Surroundings) -> Option<String> {

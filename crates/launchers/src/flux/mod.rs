@@ -1,7 +1,10 @@
 //! `flux run` and `flux submit`. This follows Flux's manual and source; it was not run.
 
+pub(crate) mod allocator;
+pub(crate) mod header;
 pub(crate) mod launcher;
 pub(crate) mod scheduler;
+pub(crate) mod writer;
 #[cfg(test)]
 mod tests;
 

@@ -10,6 +10,10 @@ pub const SCHEDULER: &dyn Scheduler = &GridEngine;
 struct GridEngine;
 
 impl Scheduler for GridEngine {
+    fn name(&self) -> &'static str {
+        "Grid Engine"
+    }
+
     fn recognise(&self, script: &Source) -> Option<Evidence> {
         has_directive(script, "$").then_some(Evidence::SharedName)
     }

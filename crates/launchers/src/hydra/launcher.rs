@@ -1,15 +1,16 @@
 //! Hydra among the launchers.
 
-use rankplan_model::release::{self, Library};
+use rankplan_model::choice::Choice;
+use rankplan_model::release::Library;
 
 use crate::call::Call;
 use crate::launched::Launched;
-use crate::launcher::{Evidence, Launcher, RankVariables, is_mpirun, likely_options};
+use crate::launcher::{Evidence, Launcher, MPIRUN, RankVariables, is_mpirun, likely_options};
 use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &Hydra;
 
-struct Hydra;
+pub struct Hydra;
 
 impl Launcher for Hydra {
     fn recognise(&self, call: &Call) -> Option<Evidence> {
@@ -26,8 +27,8 @@ impl Launcher for Hydra {
         })
     }
 
-    fn name(&self) -> Option<release::Launcher> {
-        Some(release::Launcher::Mpirun)
+    fn name(&self) -> Option<Choice> {
+        Some(MPIRUN)
     }
 
     fn library(&self) -> Option<Library> {

@@ -3,6 +3,7 @@
 mod binding;
 mod hosts;
 pub(crate) mod launcher;
+pub(crate) mod writer;
 mod objects;
 mod options;
 mod request;

@@ -1,6 +1,7 @@
 //! Intel MPI's mpirun among the launchers.
 
-use rankplan_model::release::{self, Library};
+use rankplan_model::choice::Choice;
+use rankplan_model::release::Library;
 
 use crate::call::Call;
 use crate::launched::Launched;
@@ -9,7 +10,9 @@ use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &Intel;
 
-struct Intel;
+pub const NAME: Choice = Choice { name: "intel", aliases: &[], help: Some("Intel MPI's mpirun") };
+
+pub struct Intel;
 
 impl Launcher for Intel {
     fn recognise(&self, call: &Call) -> Option<Evidence> {
@@ -18,8 +21,8 @@ impl Launcher for Intel {
             .then(|| if pins() { Evidence::Variables } else { Evidence::SharedName })
     }
 
-    fn name(&self) -> Option<release::Launcher> {
-        Some(release::Launcher::Mpirun)
+    fn name(&self) -> Option<Choice> {
+        Some(NAME)
     }
 
     fn library(&self) -> Option<Library> {

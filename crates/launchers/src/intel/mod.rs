@@ -2,6 +2,7 @@
 
 pub(crate) mod launcher;
 mod pinning;
+pub(crate) mod writer;
 #[cfg(test)]
 mod tests;
 

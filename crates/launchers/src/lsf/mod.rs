@@ -1,3 +1,4 @@
 //! IBM Spectrum LSF.
 
+pub(crate) mod allocator;
 pub(crate) mod scheduler;

@@ -7,9 +7,19 @@ use crate::scheduler::{Scheduler, has_directive};
 
 pub const SCHEDULER: &dyn Scheduler = &Lsf;
 
-struct Lsf;
+pub const NAME: &str = "LSF";
+
+pub struct Lsf;
 
 impl Scheduler for Lsf {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn submit_command(&self) -> Option<&'static str> {
+        Some("bsub")
+    }
+
     fn recognise(&self, script: &Source) -> Option<Evidence> {
         has_directive(script, "BSUB").then_some(Evidence::SharedName)
     }

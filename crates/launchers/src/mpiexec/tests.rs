@@ -3,20 +3,19 @@
 use itertools::Itertools;
 use proptest::collection::vec;
 use proptest::prelude::*;
-use rankplan_model::release::{Launcher, Library, Mpi};
+use rankplan_model::release::{Library, Mpi};
 use rankplan_testing::seeded;
 
 use crate::testing::{SMT, Scene};
 use crate::{Call, Launched, Nodes, flux, hydra, intel, pals};
 
-const LAUNCHERS: [Launcher; 4] =
-    [Launcher::Mpirun, Launcher::Intel, Launcher::Pals, Launcher::Flux];
+const LAUNCHERS: [&str; 4] = ["mpirun", "intel", "pals", "flux"];
 
-fn model(launcher: Launcher) -> impl Fn(&Call, &Nodes) -> Launched {
+fn model(launcher: &str) -> impl Fn(&Call, &Nodes) -> Launched {
     move |call, nodes| match launcher {
-        Launcher::Intel => intel::launch(call, nodes, Mpi::newest(Library::Intel)),
-        Launcher::Pals => pals::launch(call, nodes),
-        Launcher::Flux => flux::launch(call, nodes),
+        "intel" => intel::launch(call, nodes, Mpi::newest(Library::Intel)),
+        "pals" => pals::launch(call, nodes),
+        "flux" => flux::launch(call, nodes),
         _ => hydra::launch(call, nodes, Mpi::newest(Library::Mpich)),
     }
 }
@@ -37,7 +36,7 @@ proptest! {
         ),
         file in "([a1:#= \n\u{feff}]|binding=|user:){0,12}",
     ) {
-        let start = if launcher == Launcher::Flux { "flux run -N1" } else { "mpiexec -n 3" };
+        let start = if launcher == "flux" { "flux run -N1" } else { "mpiexec -n 3" };
         let words = options.iter().map(|(name, value)| format!("{name} \"{value}\"")).join(" ");
         let scene = Scene::on(SMT).with_file(&file);
         let launched = scene.run(&format!("{start} {words} app"), model(launcher));

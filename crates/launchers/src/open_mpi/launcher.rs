@@ -1,15 +1,16 @@
 //! Open MPI's mpirun among the launchers.
 
-use rankplan_model::release::{self, Library};
+use rankplan_model::choice::Choice;
+use rankplan_model::release::Library;
 
 use crate::call::Call;
 use crate::launched::Launched;
-use crate::launcher::{Evidence, Launcher, RankVariables, is_mpirun};
+use crate::launcher::{Evidence, Launcher, MPIRUN, RankVariables, is_mpirun};
 use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &OpenMpi;
 
-struct OpenMpi;
+pub struct OpenMpi;
 
 impl Launcher for OpenMpi {
     fn recognise(&self, call: &Call) -> Option<Evidence> {
@@ -21,8 +22,8 @@ impl Launcher for OpenMpi {
         is_mpirun(name).then_some(Evidence::SharedName)
     }
 
-    fn name(&self) -> Option<release::Launcher> {
-        Some(release::Launcher::Mpirun)
+    fn name(&self) -> Option<Choice> {
+        Some(MPIRUN)
     }
 
     fn library(&self) -> Option<Library> {

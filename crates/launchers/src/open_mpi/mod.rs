@@ -10,6 +10,7 @@ mod fixes;
 mod hardware;
 mod host_lists;
 pub(crate) mod launcher;
+pub(crate) mod writer;
 mod line;
 mod list_file;
 mod options;

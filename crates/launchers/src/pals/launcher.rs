@@ -1,6 +1,7 @@
 //! PALS among the launchers.
 
-use rankplan_model::release::{self, Library};
+use rankplan_model::choice::Choice;
+use rankplan_model::release::Library;
 
 use crate::call::Call;
 use crate::launched::Launched;
@@ -9,7 +10,10 @@ use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &Pals;
 
-struct Pals;
+pub const NAME: Choice =
+    Choice { name: "pals", aliases: &[], help: Some("HPE Cray's PALS mpiexec") };
+
+pub struct Pals;
 
 impl Launcher for Pals {
     fn recognise(&self, call: &Call) -> Option<Evidence> {
@@ -19,8 +23,8 @@ impl Launcher for Pals {
             .then(|| if binds() { Evidence::Options } else { Evidence::SharedName })
     }
 
-    fn name(&self) -> Option<release::Launcher> {
-        Some(release::Launcher::Pals)
+    fn name(&self) -> Option<Choice> {
+        Some(NAME)
     }
 
     fn library(&self) -> Option<Library> {

@@ -2,6 +2,7 @@
 
 mod cpu_bind;
 pub(crate) mod launcher;
+pub(crate) mod writer;
 #[cfg(test)]
 mod tests;
 

@@ -1,12 +1,12 @@
 //! The allocation that a script's `#PBS` lines ask for. Whether PBS would grant it is not checked.
 
-use rankplan_model::source::Source;
 use std::rc::Rc;
 
 use itertools::Itertools;
 use rankplan_model::hostlist::Host;
 use rankplan_model::job::MAX_NODES;
 use rankplan_model::plan::Machine;
+use rankplan_model::source::Source;
 
 use crate::call::{GrantedNode, Nodes};
 use crate::launcher::Evidence;
@@ -17,9 +17,19 @@ pub const SCHEDULER: &dyn Scheduler = &Pbs;
 
 const NODE_FILE: &str = "/var/spool/pbs/aux/job";
 
-struct Pbs;
+pub const NAME: &str = "PBS";
+
+pub struct Pbs;
 
 impl Scheduler for Pbs {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn submit_command(&self) -> Option<&'static str> {
+        Some("qsub")
+    }
+
     /// sbatch reads these directives too.
     fn recognise(&self, script: &Source) -> Option<Evidence> {
         has_directive(script, "PBS").then_some(Evidence::SharedOptions)

@@ -1,8 +1,8 @@
 //! srun among the launchers.
 
+use rankplan_model::choice::Choice;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::Finding;
-use rankplan_model::release::{self};
 
 use crate::call::Call;
 use crate::launched::Launched;
@@ -11,15 +11,17 @@ use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &Srun;
 
-struct Srun;
+pub const NAME: Choice = Choice { name: "srun", aliases: &[], help: Some("Slurm's srun") };
+
+pub struct Srun;
 
 impl Launcher for Srun {
     fn recognise(&self, call: &Call) -> Option<Evidence> {
         (call.name() == "srun").then_some(Evidence::Name)
     }
 
-    fn name(&self) -> Option<release::Launcher> {
-        Some(release::Launcher::Srun)
+    fn name(&self) -> Option<Choice> {
+        Some(NAME)
     }
 
     fn release(&self, surroundings: &Surroundings) -> Option<String> {

@@ -8,28 +8,33 @@
 //! releases, and `docs/check-slurm.md` lists the assumptions.
 
 mod allocation;
+pub(crate) mod allocator;
 mod arguments;
 mod batch_job;
 mod binding;
-
 mod conflicts;
 mod cores;
 mod cpu_bind;
 mod directives;
+mod draft;
 mod error;
 mod exports;
 mod fit;
 mod foreign;
 mod gpu_counts;
 mod gpus;
+mod granted_gpus;
 mod guesses;
+pub(crate) mod header;
 mod hosts;
 mod incidental;
+mod inherited;
 pub(crate) mod launcher;
 mod layout;
 mod memory_binding;
 mod misfit;
 mod misread;
+mod mpirun;
 mod node_shape;
 mod options;
 mod partition;
@@ -53,8 +58,10 @@ mod together;
 mod unseen_job;
 mod values;
 mod variables;
+pub(crate) mod writer;
 
 pub use batch_job::BatchJob;
+pub use draft::{SinfoError, SiteDraft};
 pub use sbatch::{Submission, sbatch_option_count, submit};
 pub use srun::srun;
 pub use together::srun_together;

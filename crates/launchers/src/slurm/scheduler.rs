@@ -15,9 +15,19 @@ pub const SCHEDULER: &dyn Scheduler = &Slurm;
 const OPTIONAL_VARIABLES: &[&str] =
     &["SLURM_NTASKS", "SLURM_NPROCS", "SLURM_NTASKS_PER_NODE", "SLURM_CPUS_PER_TASK"];
 
-struct Slurm;
+pub const NAME: &str = "Slurm";
+
+pub struct Slurm;
 
 impl Scheduler for Slurm {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn submit_command(&self) -> Option<&'static str> {
+        Some("sbatch")
+    }
+
     fn recognise(&self, script: &Source) -> Option<Evidence> {
         let extension = script.name.as_deref().and_then(|name| Path::new(name).extension());
         let has_lower_case =
@@ -29,9 +39,9 @@ impl Scheduler for Slurm {
     }
 
     fn submitted_script(&self, words: &[Word]) -> Option<usize> {
-        let (_, arguments) =
-            words.split_first().filter(|(name, _)| name.base_name() == "sbatch")?;
-
+        let (_, arguments) = words
+            .split_first()
+            .filter(|(name, _)| Some(name.base_name()) == self.submit_command())?;
         Some(1 + super::sbatch_option_count(arguments))
     }
 

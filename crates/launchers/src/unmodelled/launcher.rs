@@ -1,7 +1,7 @@
 //! They are recognised, so that a script which uses one gets no all-clear.
 
+use rankplan_model::choice::Choice;
 use rankplan_model::finding::Code;
-use rankplan_model::release::{self};
 
 use crate::call::Call;
 use crate::launched::Launched;
@@ -30,7 +30,7 @@ impl Launcher for Unmodelled {
         NAMES.contains(&call.name()).then_some(Evidence::Name)
     }
 
-    fn name(&self) -> Option<release::Launcher> {
+    fn name(&self) -> Option<Choice> {
         None
     }
 

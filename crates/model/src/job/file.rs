@@ -9,6 +9,7 @@ use toml::{Spanned, Value};
 
 use super::keys::{self, IsPath, OptionError, Options};
 use super::options::JobOptions;
+use crate::choice::Choice;
 use crate::files::{self, ReadError};
 use crate::system::System;
 
@@ -22,14 +23,20 @@ pub enum JobFileError {
     Key { path: PathBuf, line: usize, cause: OptionError },
 }
 
-pub fn read_job_file(system: &dyn System, path: &Path) -> Result<JobOptions, JobFileError> {
+/// `launchers` are those that it may name.
+pub fn read_job_file(
+    system: &dyn System,
+    path: &Path,
+    launchers: &[Choice],
+) -> Result<JobOptions, JobFileError> {
     let text = files::read_settings(system, path)?;
     let entries: BTreeMap<Spanned<String>, Value> = toml::from_str(&text)
         .map_err(|cause| JobFileError::Syntax { path: path.into(), cause: Box::new(cause) })?;
     let folder = Folder { system, path: path.parent().unwrap_or(path) };
     let mut options = JobOptions::default();
     for (name, value) in entries.iter().sorted_by_key(|(name, _)| name.span().start) {
-        folder.set(&mut options, name.get_ref(), value).map_err(|cause| {
+        let set = folder.set(&mut options, name.get_ref(), value);
+        set.and_then(|()| options.launch.check_launcher(launchers)).map_err(|cause| {
             let line = text[..name.span().start].matches('\n').count() + 1;
             JobFileError::Key { path: path.into(), line, cause }
         })?;

@@ -3,9 +3,8 @@
 mod allocation;
 mod collective;
 mod deepspeed;
-mod draft;
 mod file;
-mod hosts;
+pub mod hosts;
 mod inputs;
 mod keys;
 mod limits;
@@ -18,9 +17,8 @@ mod tests;
 mod values;
 mod work;
 
-pub use allocation::{Allocation, Scheduler};
+pub use allocation::Allocation;
 pub use collective::{Collective, Element, Op};
-pub use draft::{SinfoError, SiteDraft};
 pub use file::{JobFileError, read_job_file};
 pub use hosts::{HostSlots, HostsError};
 pub use inputs::{InputError, JobInputs, Loader};

@@ -4,18 +4,19 @@ use std::path::PathBuf;
 
 use rankplan_settings::Take;
 
-use super::keys::{IsPath, choice_values, options, text_values};
+use super::keys::{BadValue, IsPath, OptionError, choice_values, options, text_values};
 use super::limits::{MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE};
 use super::mca::Mca;
 use super::values::{
     GpuVisibility, Map, MemoryPolicy, Order, RankCpus, RankSize, Reserve, ThreadBinding,
 };
 use super::work::WorkOptions;
+use crate::choice::Choice;
 use crate::cpuset::CpuSet;
-use crate::release::{Launcher, Mpi};
+use crate::release::{LauncherName, Mpi};
 
 text_values!(CpuSet, Map, Mca, Mpi, RankCpus, RankSize, Reserve, String);
-choice_values!(GpuVisibility, Launcher, MemoryPolicy, Order, Take, ThreadBinding);
+choice_values!(GpuVisibility, MemoryPolicy, Order, Take, ThreadBinding);
 
 options!(
     #[derive(Clone, Debug, Default, PartialEq)]
@@ -181,7 +182,7 @@ options!(
 
         /// What starts the ranks [default: from the surroundings]
         #[key("Launch", value = "LAUNCHER")]
-        pub launcher: Option<Launcher>,
+        pub launcher: Option<LauncherName>,
 
         /// The launcher's executable
         #[key("Launch", value = "FILE", is_path = IsPath::IfItHasASlash)]
@@ -222,6 +223,15 @@ options!(
 );
 
 impl LaunchOptions {
+    /// Gives the launcher its own spelling, and refuses one that is not `known`.
+    pub fn check_launcher(&mut self, known: &[Choice]) -> Result<(), OptionError> {
+        let Some(launcher) = &mut self.launcher else { return Ok(()) };
+        let name = Choice::pick(launcher.as_str(), known.iter().map(|&it| (it, it.name)));
+        let unknown = |cause| BadValue::syntax(cause).of("launcher", launcher.as_str());
+        *launcher = name.map_err(unknown)?.into();
+        Ok(())
+    }
+
     pub fn preloads(&self) -> bool {
         self.preload || self.preload_take.is_some() || self.preload_report
     }

@@ -18,7 +18,8 @@ fn flags(line: &str) -> JobOptions {
 
 fn try_file(text: &str) -> Result<JobOptions, JobFileError> {
     let system = MemorySystem::new().with_file("jobs/job.toml", text).with_file("jobs/a.xml", "");
-    read_job_file(&system, "jobs/job.toml".as_ref())
+    let mpirun = crate::choice::Choice { name: "mpirun", aliases: &["mpiexec"], help: None };
+    read_job_file(&system, "jobs/job.toml".as_ref(), &[mpirun])
 }
 
 #[test]

@@ -1,32 +1,22 @@
 //! Programs for launchers that deal ranks to nodes in rank order, by counts of their own.
 
 use itertools::Itertools;
+use rankplan_launchers::{Dealing, NamedLauncher};
 use rankplan_model::job::{Job, MAX_NODES, MAX_RANKS_PER_NODE};
-use rankplan_model::release::{Launcher, Library};
 
 use super::pack::{Demand, Mix, Size};
 
 #[derive(Clone, Copy)]
-pub enum Dealing {
-    /// One count for all nodes, of which the last may be short: 16/16/3.
-    Filling,
-    /// Counts that differ by at most one, the fuller nodes first: 12/11/11.
-    Spreading,
-}
+pub struct InOrder(Dealing);
 
 /// So many nodes, each with so many ranks.
 type Run = (u32, u32);
 
-impl Dealing {
+impl InOrder {
     /// Nothing if the job's launcher can be told the node of every rank.
     pub fn of(job: &Job) -> Option<Self> {
-        let is_cray = job.mpi.is_some_and(|mpi| mpi.library == Library::Cray);
-        match job.options.launch.launcher {
-            Some(Launcher::Pals) => Some(Self::Filling),
-            Some(Launcher::Mpirun) if is_cray => Some(Self::Filling),
-            Some(Launcher::Flux) if !job.hosts_are_allocated => Some(Self::Spreading),
-            _ => None,
-        }
+        let launcher = NamedLauncher::of(&job.options.launch)?.writer(job.mpi);
+        launcher.dealing(job.hosts_are_allocated).map(Self)
     }
 
     /// No packing takes fewer nodes than `least`.
@@ -34,12 +24,12 @@ impl Dealing {
         let ranks = total(programs);
         let fits =
             |runs: [Run; 2]| mixes(programs, runs).iter().all(|mix| holds(room, programs, mix));
-        match self {
-            Self::Filling => {
+        match self.0 {
+            Dealing::Filling => {
                 let mut counts = (1..=ranks.min(room.units as u32)).rev();
                 counts.find(|&each| fits(filled(ranks, each))).map(|each| ranks.div_ceil(each))
             }
-            Self::Spreading => {
+            Dealing::Spreading => {
                 (least..=ranks.min(MAX_NODES)).find(|&nodes| fits(spread(ranks, nodes)))
             }
         }
@@ -48,12 +38,12 @@ impl Dealing {
     /// Each way to use exactly `nodes`, the most even first. They need not fit.
     pub fn onto(self, programs: &[Demand], nodes: u32) -> impl Iterator<Item = Vec<Mix>> {
         let ranks = total(programs);
-        let ways = match self {
-            Self::Filling => (ranks.div_ceil(nodes)..=ranks.min(MAX_RANKS_PER_NODE))
+        let ways = match self.0 {
+            Dealing::Filling => (ranks.div_ceil(nodes)..=ranks.min(MAX_RANKS_PER_NODE))
                 .take_while(|&each| ranks.div_ceil(each) == nodes)
                 .map(|each| filled(ranks, each))
                 .collect_vec(),
-            Self::Spreading => vec![spread(ranks, nodes)],
+            Dealing::Spreading => vec![spread(ranks, nodes)],
         };
         ways.into_iter().map(move |runs| mixes(programs, runs))
     }

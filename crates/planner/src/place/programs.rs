@@ -11,7 +11,7 @@ use super::arrange::arrange;
 use super::clean;
 use super::devices::{GpuShares, attach_nics, gpu_count};
 use super::error::{PlaceError, RequestError};
-use super::in_order::Dealing;
+use super::in_order::InOrder;
 use super::inventory::RankUnits;
 use super::node_placer::NodePlacer;
 use super::pack::{self, Demand, Mix, Size};
@@ -33,7 +33,7 @@ pub fn place(job: &Job, machines: &[Rc<Machine>]) -> Result<Plan, PlaceError> {
     let fits = |node: &NodePlacer, mixes: &[Mix]| {
         mixes.iter().all(|mix| shortage(node, &programs, &mix.counts).is_none())
     };
-    let dealing = Dealing::of(job);
+    let dealing = InOrder::of(job);
     let fewest_dealt = || dealing?.fewest_nodes(&programs, rooms[0], fewest()?);
     let groups = node_counts(job, ranks, || fewest_dealt().or_else(fewest));
     let nodes = groups.iter().copied().fold(0, u32::saturating_add);

@@ -1,9 +1,9 @@
 //! An `MPI_Comm_split_type` that gives no communicator, or leaves every rank alone.
 
+use rankplan_launchers::NamedLauncher;
 use rankplan_model::cpuset::RankSet;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::level::{Level, Split};
-use rankplan_model::release::Launcher;
 
 use super::proposal::Proposal;
 use super::rule::Rule;
@@ -51,7 +51,8 @@ fn find(subject: &Subject) -> Vec<Finding> {
 
 fn propose(subject: &Subject) -> Vec<Proposal> {
     let with_mpirun = Proposal::new(subject, |options| {
-        (options.launch.launcher, options.launch.launcher_path) = (Some(Launcher::Mpirun), None);
+        options.launch.launcher = Some(NamedLauncher::Mpirun.into());
+        options.launch.launcher_path = None;
     });
     vec![
         with_mpirun.saying("start the ranks with mpirun, which also works inside an allocation"),

@@ -4,6 +4,7 @@ mod intended;
 mod mpirun;
 mod outline;
 mod syntax;
+pub(super) mod write;
 
 pub use intended::{IntendedRanks, RankfileError};
 pub(super) use mpirun::{Rankfile, Usable};

@@ -9,6 +9,7 @@ use serde_json::{Map, Value as Data};
 use super::error::BadValue;
 use super::key::Key;
 use crate::choice::Choice;
+use crate::release::LauncherName;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -17,6 +18,8 @@ pub enum Kind {
     Text,
     Path,
     Choice(Vec<Choice>),
+    /// One of the launchers, which this crate does not know.
+    Launcher,
     /// Flags of its own, or a table of their keys.
     Options,
 }
@@ -109,6 +112,20 @@ impl Value for PathBuf {
 
     fn text(&self) -> String {
         self.display().to_string()
+    }
+}
+
+impl Value for LauncherName {
+    fn kind() -> Kind {
+        Kind::Launcher
+    }
+
+    fn read(given: Given, _: &Key) -> Result<Self, BadValue> {
+        given.text().map(Self::from)
+    }
+
+    fn text(&self) -> String {
+        self.as_str().to_owned()
     }
 }
 

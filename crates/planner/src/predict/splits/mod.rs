@@ -8,9 +8,10 @@ mod open_mpi;
 mod tests;
 
 use itertools::Itertools;
+use rankplan_launchers::NamedLauncher;
 use rankplan_model::level::{Level, Split};
 use rankplan_model::plan::{NodeKind, Plan};
-use rankplan_model::release::{Launcher, Library, Mpi};
+use rankplan_model::release::{Library, Mpi};
 
 pub use self::communicator::Communicator;
 pub use self::correction::Correction;
@@ -32,15 +33,15 @@ pub fn is_offered(split: Split, mpi: Mpi) -> Result<(), NoUnguidedSplit> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stack {
     pub mpi: Mpi,
-    pub launcher: Launcher,
+    pub launcher: NamedLauncher,
     /// The program runs with the preload library.
     pub preload: bool,
 }
 
 impl Stack {
-    /// Open MPI learns where the ranks are from its own mpirun, and from no other launcher.
+    /// Whether the MPI does not learn where the ranks are.
     pub fn is_blind(self) -> bool {
-        self.mpi.is_open_mpi() && self.launcher != Launcher::Mpirun
+        self.mpi.needs_own_launcher() && !self.launcher.belongs_to(self.mpi)
     }
 
     /// `Open MPI 4.1.4`, the launcher where that matters, and the preload library.

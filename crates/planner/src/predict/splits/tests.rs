@@ -18,7 +18,7 @@ fn predict(topology: &str, cpus: &[&str], unbound: bool, mpi: &str, level: Split
         ranks: &layout.ranks,
         nodes: RankSet::from_iter([0]),
     };
-    Stack { mpi: mpi.parse().unwrap(), launcher: Launcher::Mpirun, preload: false }
+    Stack { mpi: mpi.parse().unwrap(), launcher: NamedLauncher::Mpirun, preload: false }
         .split(&node, 1, level)
 }
 

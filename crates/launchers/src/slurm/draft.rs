@@ -4,13 +4,12 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use itertools::Itertools;
+use rankplan_model::hostlist::{self, Host};
+use rankplan_model::quoting::quote;
+use rankplan_model::release::{Mpi, SlurmVersion};
+use rankplan_model::system::System;
+use rankplan_model::units::{Mebibytes, TimeLimit};
 use toml::Value;
-
-use crate::hostlist::{self, Host};
-use crate::quoting::quote;
-use crate::release::{Mpi, SlurmVersion};
-use crate::system::System;
-use crate::units::{Mebibytes, TimeLimit};
 
 /// The same on every release, unlike `--json`.
 const COLUMNS: &str = "%N|%P|%c|%X|%Y|%Z|%m|%G|%l";

@@ -1,4 +1,4 @@
-//! Open MPI's mpirun. It must do the binding itself, or the library's splits are wrong.
+//! A plan for Open MPI's mpirun. It must do the binding itself, or the library's splits are wrong.
 
 use std::rc::Rc;
 
@@ -9,53 +9,80 @@ use rankplan_model::plan::{Binding, Layout, Machine, NodeRun};
 use rankplan_model::release::Version;
 use rankplan_model::topology::Numbering;
 
-use super::rankfile::{NodeName, Rankfile, exact_unit};
-use super::{Attachment, EmitError, LaunchLine, MAX_WORD, Target, Word};
+use super::launcher::OpenMpi;
+use super::rankfile::write::{NodeName, RankfileLimit, Slots, exact_unit};
+use crate::write::{Argument, HostFile, LaunchLine, LineError, MAX_WORD, Properties, Target};
+use crate::writer::Writer;
 
-pub const RANK_VARIABLE: &str = "OMPI_COMM_WORLD_RANK";
+pub const WRITER: &dyn Writer = &OpenMpi;
 
-pub fn launch_line<'a>(target: &Target<'a>) -> Result<LaunchLine<'a>, EmitError> {
-    let mut line = LaunchLine::new(target, "mpirun", RANK_VARIABLE);
-    if let Some(hosts) = target.hosts.names().filter(|_| target.can_wrap && confuses_nodes(target))
-    {
-        return Ok(without_rankfile(target, hosts, line));
+const PROPERTIES: Properties = Properties {
+    other_commands: &["mpirun.openmpi"],
+    version_marks: &["(Open MPI)", "(OpenRTE)"],
+    export_option: Some("-x"),
+    reads_program_options: true,
+    counts_over_cgroup: true,
+    ..Properties::of("mpirun")
+};
+
+impl Writer for OpenMpi {
+    fn properties(&self) -> &'static Properties {
+        &PROPERTIES
     }
-    let rankfile = match exact_rankfile(target) {
+
+    fn write(&self, target: &Target, line: &mut LaunchLine) -> Result<(), LineError> {
+        line.push_option("-np", target.plan.rank_count());
+        // Allowing it to oversubscribe instead would make Open MPI 5 drop the binding.
+        line.slots_needed = target.plan.nodes.iter().map(|&run| slots_on(target, run)).max();
+        match target.hosts.names().filter(|_| target.can_wrap && confuses_nodes(target)) {
+            Some(hosts) => by_policy(target, hosts, line),
+            None => by_rankfile(target, line)?,
+        }
+        Ok(())
+    }
+
+    fn write_probe(&self, hosts: &[&Host], line: &mut LaunchLine) {
+        line.push_option("-np", hosts.len());
+        line.push_path("--hostfile");
+        line.push(["--map-by", "ppr:1:node", "--bind-to", "none"]);
+    }
+}
+
+fn by_rankfile(target: &Target, line: &mut LaunchLine) -> Result<(), RankfileLimit> {
+    let slots = match exact_slots(target) {
         // Whole cores keep the rank in the same caches, so the splits hold.
         Err(_) if target.can_wrap && exact_unit(target.plan) == Unit::Hwthread => {
             line.ranks_bind_themselves = true;
-            Rankfile::new(target.plan, target.hosts, Unit::Core)?
+            Slots::new(target, Unit::Core)?
         }
         exact => exact?,
     };
     // The slots come from guessed numbers, while the job named the system's own.
     let is_overruled = |machine: &Rc<Machine>| machine.topology.numbering == Numbering::Overruled;
     line.ranks_bind_themselves |= target.can_wrap && target.plan.machines.iter().any(is_overruled);
-    let counts_threads = rankfile.unit == Unit::Hwthread;
+    let counts_threads = slots.unit == Unit::Hwthread;
 
-    line.push_option("-np", target.plan.rank_count());
-    let slots = host_slots(target, &rankfile);
-    if let Some(list) = &slots {
+    if let Some(list) = host_slots(target) {
         line.push_option("-H", list);
     }
     if target.mpi.version.0 < 5 {
-        // A site's default policy would conflict with the rankfile.
-        let no_policy = ("OMPI_MCA_rmaps_base_mapping_policy", Word::Text(String::new()));
-        line.variables.extend(target.can_wrap.then_some(no_policy));
-        line.push(["--rankfile"]);
-        line.words.push(Word::PATH);
+        if target.can_wrap {
+            // A site's default policy would conflict with the rankfile.
+            line.set("OMPI_MCA_rmaps_base_mapping_policy", "");
+        }
+        line.push_path("--rankfile");
         line.push(counts_threads.then_some("--use-hwthread-cpus"));
     } else {
         let modifiers = if counts_threads { ":hwtcpus" } else { "" };
         line.push(["--map-by"]);
-        line.words.push(Word::Path("rankfile:file=".into(), modifiers));
-        if rankfile.overlaps {
+        line.arguments.push(Argument::Path("rankfile:file=".into(), modifiers));
+        if slots.overlap {
             let unit = if counts_threads { "hwthread" } else { "core" };
             line.push_option("--bind-to", format!("{unit}:overload-allowed"));
         }
     }
-    line.attachment = Some(Attachment::Rankfile(rankfile));
-    Ok(line)
+    line.attach(slots);
+    Ok(())
 }
 
 /// Open MPI 4 reads a rankfile's slots for all nodes with as many cores from the cgroup of just one.
@@ -67,12 +94,7 @@ fn confuses_nodes(target: &Target) -> bool {
 }
 
 /// A mapping policy is worked out on each node, over its own cgroup.
-fn without_rankfile<'a>(
-    target: &Target,
-    hosts: &[Host],
-    mut line: LaunchLine<'a>,
-) -> LaunchLine<'a> {
-    line.push_option("-np", target.plan.rank_count());
+fn by_policy(target: &Target, hosts: &[Host], line: &mut LaunchLine) {
     if let Some(cores) = cores_in_turn(target) {
         let each = target.fullest();
         line.push_option("-H", hosts.iter().map(|host| format!("{host}:{each}")).join(","));
@@ -80,12 +102,11 @@ fn without_rankfile<'a>(
         // mpirun gives whole cores.
         line.ranks_bind_themselves = exact_unit(target.plan) == Unit::Hwthread;
     } else {
-        line.push(["--map-by", "seq", "--bind-to", "none", "--oversubscribe", "--hostfile"]);
-        line.words.push(Word::PATH);
-        line.attachment = Some(Attachment::RankHosts);
-        line.ranks_bind_themselves = true;
+        line.push(["--map-by", "seq", "--bind-to", "none", "--oversubscribe"]);
+        line.push_path("--hostfile");
+        line.attach(HostFile::ByRank);
+        (line.ranks_bind_themselves, line.hides_binding) = (true, true);
     }
-    line
 }
 
 /// The cores of each rank, if the ranks of every node take that many in turn from its first.
@@ -103,28 +124,28 @@ fn cores_in_turn(target: &Target) -> Option<usize> {
     sizes.ok().flatten().filter(|_| target.fills_in_order())
 }
 
-fn exact_rankfile<'a>(target: &Target<'a>) -> Result<Rankfile<'a>, EmitError> {
+fn exact_slots(target: &Target) -> Result<Slots, RankfileLimit> {
     let unit = exact_unit(target.plan);
     if unit == Unit::Hwthread && (Version(5, 0, 0)..Version(5, 0, 8)).contains(&target.mpi.version)
     {
-        return Err(EmitError::IgnoresThreads(target.mpi));
+        return Err(RankfileLimit::IgnoresThreads(target.mpi));
     }
-    Rankfile::new(target.plan, target.hosts, unit)
+    Slots::new(target, unit)
 }
 
 /// Spare slots let a program call `MPI_Comm_spawn`, which Open MPI 4 cannot do beside a rankfile.
-pub fn slots_on(target: &Target, run: NodeRun) -> u32 {
+fn slots_on(target: &Target, run: NodeRun) -> u32 {
     let cores = target.plan.topology_of(&target.plan.layouts[run.layout]).cores.len() as u32;
     if target.can_wrap && target.mpi.version.0 >= 5 { run.ranks.max(cores) } else { run.ranks }
 }
 
 /// Open MPI 5 refuses a host that is not in its list, or that has fewer slots than ranks.
-fn host_slots(target: &Target, rankfile: &Rankfile) -> Option<String> {
-    if matches!(rankfile.name(0), NodeName::Relative(_)) {
+fn host_slots(target: &Target) -> Option<String> {
+    if matches!(NodeName::of(target, 0), NodeName::Relative(_)) {
         return None;
     }
     let entries = (0..)
         .zip(target.plan.each_node())
-        .map(|(node, run)| format!("{}:{}", rankfile.name(node), slots_on(target, run)));
+        .map(|(node, run)| format!("{}:{}", NodeName::of(target, node), slots_on(target, run)));
     Some(entries.collect_vec().join(",")).filter(|list| list.len() < MAX_WORD)
 }

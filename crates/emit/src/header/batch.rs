@@ -1,0 +1,130 @@
+//! The scheduler's directives at the top of a script.
+
+use rankplan_launchers::write::{
+    BatchRequest, DirectiveText, Hosts, Target, Unaskable, UnsafeDirective,
+};
+use rankplan_launchers::{HeaderWriter, NamedHeader, NamedLauncher};
+use rankplan_model::job::{Job, Site};
+use rankplan_model::units::TimeLimit;
+
+use super::{memory, partition};
+use crate::error::EmitError;
+
+/// What the user asks of the scheduler, beside the job's nodes.
+#[derive(Clone, Debug, Default)]
+pub struct HeaderOptions {
+    pub scheduler: Option<NamedHeader>,
+    pub account: Option<DirectiveText>,
+    pub job_name: Option<DirectiveText>,
+    pub time: Option<TimeLimit>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Header {
+    pub scheduler: NamedHeader,
+    request: BatchRequest,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum HeaderError {
+    #[error(transparent)]
+    Directive(#[from] UnsafeDirective),
+    #[error("{0} belongs in a batch header, and --header none writes none; drop one of them")]
+    NoHeader(&'static str),
+    #[error(
+        "a {0} header cannot ask for unlimited time; give -t a limit, or leave it to the queue"
+    )]
+    Unlimited(&'static str),
+    #[error(
+        "{scheduler} takes one queue for a job, and not {queues}; give -p one that has all its nodes"
+    )]
+    SeveralQueues { scheduler: &'static str, queues: String },
+    #[error(
+        "a {scheduler} header needs --launcher {launcher}, since no other launcher is told {scheduler}'s hosts"
+    )]
+    OtherLauncher { scheduler: &'static str, launcher: NamedLauncher },
+}
+
+impl Header {
+    /// Unless it is named, the header is that of the site's or the launcher's scheduler, or none if
+    /// nothing calls for one.
+    pub fn new(
+        options: HeaderOptions,
+        launcher: NamedLauncher,
+        target: &Target,
+        job: &Job,
+        site: Option<&Site>,
+    ) -> Result<Self, HeaderError> {
+        let HeaderOptions { scheduler, account, job_name, time } = options;
+        let flags = [("-t", time.is_some()), ("-A", account.is_some()), ("-J", job_name.is_some())];
+        let flag = flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag));
+        let mut nodes = job.options.node_group.iter().chain([&job.options.node]);
+        let is_wanted = flag.is_some() || nodes.any(|node| node.partition.is_some());
+        let scheduler = scheduler.unwrap_or_else(|| implied(launcher, site, is_wanted));
+
+        let queues = partition::holding(job, target.hosts).unwrap_or_default();
+        let Some(writer) = scheduler.0 else {
+            let header = Self { scheduler, request: BatchRequest::default() };
+            return flag.map_or(Ok(header), |flag| Err(HeaderError::NoHeader(flag)));
+        };
+        let (name, format) = (writer.name(), writer.format());
+        if time == Some(TimeLimit::Unlimited) && !format.takes_unlimited_time {
+            return Err(HeaderError::Unlimited(name));
+        }
+        if let Some(list) = queues.as_ref().filter(|list| list.contains(','))
+            && !format.takes_several_queues
+        {
+            return Err(HeaderError::SeveralQueues { scheduler: name, queues: list.clone() });
+        }
+        if let Some(own) = scheduler.launcher().filter(|&own| own != launcher)
+            && format.list_hosts.is_none()
+        {
+            return Err(HeaderError::OtherLauncher { scheduler: name, launcher: own });
+        }
+        let partition = queues.map(|list| list.parse()).transpose()?;
+        let memory = memory::to_ask(job, target.plan);
+        Ok(Self { scheduler, request: BatchRequest { job_name, account, partition, time, memory } })
+    }
+
+    /// Refuses a header that must not be written.
+    pub fn vet(&self, target: &Target, job: &Job) -> Result<(), Unaskable> {
+        self.scheduler.0.map_or(Ok(()), |writer| vet(writer, target, job))
+    }
+
+    pub(crate) fn lines(&self, target: &Target) -> Result<Vec<String>, EmitError> {
+        let Some(writer) = self.scheduler.0 else { return Ok(Vec::new()) };
+        if target.plan.machines.len() > 1 && !matches!(target.hosts, Hosts::Listed(_)) {
+            return Err(EmitError::MixedNodes);
+        }
+        let (mark, directives) = (writer.format().mark, writer.directives(target, &self.request));
+        Ok(directives.iter().map(|directive| format!("{mark} {directive}")).collect())
+    }
+}
+
+fn implied(launcher: NamedLauncher, site: Option<&Site>, is_wanted: bool) -> NamedHeader {
+    let of_launcher = NamedHeader::of_launcher(launcher).0;
+    let needed = of_launcher.filter(|_| launcher.writer(None).properties().needs_header);
+    let wanted = of_launcher.or(NamedHeader::usual().0).filter(|_| is_wanted);
+    NamedHeader(needed.or(NamedHeader::at(site).0).or(wanted))
+}
+
+fn vet(writer: &dyn HeaderWriter, target: &Target, job: &Job) -> Result<(), Unaskable> {
+    writer.vet(target)?;
+    if writer.format().limits_memory {
+        memory::vet(job, target.plan)?;
+    }
+    partition::holding(job, target.hosts).map(drop)
+}
+
+/// The command that gets a launcher the nodes which a header would ask for. Nothing if it needs none.
+pub fn allocation_command(
+    launcher: NamedLauncher,
+    target: &Target,
+    job: &Job,
+) -> Result<Option<Vec<String>>, Unaskable> {
+    let Some(writer) = NamedHeader::of_launcher(launcher).0 else { return Ok(None) };
+    let Some(command) = writer.allocation_command() else { return Ok(None) };
+    vet(writer, target, job)?;
+    let partition = partition::holding(job, target.hosts)?;
+    Ok(Some(command(target, partition.as_deref(), &memory::to_ask(job, target.plan))))
+}

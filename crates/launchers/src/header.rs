@@ -1,0 +1,60 @@
+//! What a scheduler's folder provides if scripts can be written for it.
+
+use rankplan_model::choice::Choice;
+use rankplan_model::cpuset::CpuSet;
+use rankplan_model::job::Site;
+
+use crate::scheduler::Scheduler;
+use crate::write::{BatchRequest, LaunchLine, Memory, Target, Unaskable};
+
+/// What is true of a scheduler's scripts whatever the plan.
+pub struct HeaderFormat {
+    /// What `--header` calls it.
+    pub name: Choice,
+    /// Starts each directive.
+    pub mark: &'static str,
+    /// A command that must come before all others.
+    pub prologue: Option<&'static str>,
+    /// A command that prints each of the job's hosts. Without one, only the scheduler's own
+    /// launcher finds them.
+    pub list_hosts: Option<&'static str>,
+    /// `check` finds the job's nodes from the directives.
+    pub is_read_back: bool,
+    pub limits_memory: bool,
+    pub takes_unlimited_time: bool,
+    pub takes_several_queues: bool,
+}
+
+pub trait HeaderWriter: Scheduler {
+    fn format(&self) -> &'static HeaderFormat;
+
+    /// They ask for whole nodes, because one list of CPUs must hold on all. Each is without the mark.
+    fn directives(&self, target: &Target, request: &BatchRequest) -> Vec<String>;
+
+    /// Refuses nodes that it cannot be asked for.
+    fn vet(&self, _: &Target) -> Result<(), Unaskable> {
+        Ok(())
+    }
+
+    /// Makes `line` start the target in a job that has these directives.
+    fn adapt(&self, _: &mut LaunchLine, _: &Target) {}
+
+    /// Whether the profile says that the site runs this scheduler.
+    fn runs_at(&self, _: &Site) -> bool {
+        false
+    }
+
+    /// For a script without a header: bash that stops it if a job of this scheduler's lacks some
+    /// of `cpus` on any node.
+    fn grant_check(&self, _cpus: &CpuSet) -> Option<String> {
+        None
+    }
+
+    /// Nothing if the scheduler's own launcher can ask for whole nodes by itself.
+    fn allocation_command(&self) -> Option<AllocationCommand> {
+        None
+    }
+}
+
+/// The words that run a command in an allocation for the target, in a partition and with memory.
+pub type AllocationCommand = fn(&Target, Option<&str>, &[Memory]) -> Vec<String>;

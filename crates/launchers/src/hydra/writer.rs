@@ -1,0 +1,68 @@
+//! A plan for Hydra.
+
+use itertools::Itertools;
+use rankplan_model::hostlist::Host;
+
+use super::launcher::Hydra;
+use crate::write::{HostFile, Hosts, LaunchLine, LineError, Properties, Target};
+use crate::writer::Writer;
+
+pub const WRITER: &dyn Writer = &Hydra;
+
+const PROPERTIES: Properties = Properties {
+    other_commands: &["mpiexec.mpich", "mpirun.mpich", "mpiexec.hydra"],
+    version_marks: &["HYDRA"],
+    ..Properties::of("mpiexec")
+};
+
+impl Writer for Hydra {
+    fn properties(&self) -> &'static Properties {
+        &PROPERTIES
+    }
+
+    fn write(&self, target: &Target, line: &mut LaunchLine) -> Result<(), LineError> {
+        distribute(target, "-f", line)?;
+        // Hydra binds only the first stretch of ranks on each host.
+        match target.common_bindings().filter(|_| target.blocks().is_some()) {
+            Some(ranks) => {
+                let lists = ranks.iter().map(|rank| rank.cpus.to_string().replace(',', "+"));
+                line.push_option("-bind-to", format!("user:{}", lists.format(",")));
+            }
+            None => {
+                line.push_option("-bind-to", "none");
+                line.ranks_bind_themselves = true;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_probe(&self, hosts: &[&Host], line: &mut LaunchLine) {
+        distribute_probes(hosts, line);
+        line.push_option("-bind-to", "none");
+    }
+}
+
+/// Gives each host its ranks, in any launcher that is built on Hydra.
+pub fn distribute(
+    target: &Target,
+    file_option: &str,
+    line: &mut LaunchLine,
+) -> Result<(), LineError> {
+    line.push_option("-np", target.plan.rank_count());
+    match target.hosts {
+        Hosts::Unknown if target.plan.node_count() == 1 => {}
+        Hosts::Unknown => return Err(LineError::NoHosts),
+        Hosts::Pending if target.fills_in_order() => line.push_option("-ppn", target.fullest()),
+        Hosts::Listed(_) | Hosts::Granted(_) | Hosts::Pending => {
+            line.push_path(file_option);
+            line.attach(HostFile::Counts(':'));
+        }
+    }
+    Ok(())
+}
+
+pub fn distribute_probes(hosts: &[&Host], line: &mut LaunchLine) {
+    line.push_option("-np", hosts.len());
+    line.push_option("-ppn", 1);
+    line.push_path("-f");
+}

@@ -1,0 +1,128 @@
+//! Directives for `sbatch`, and the same options for `salloc`.
+
+use std::path::Path;
+
+use itertools::Itertools;
+use rankplan_model::choice::Choice;
+use rankplan_model::cpuset::CpuSet;
+use rankplan_model::hostlist;
+use rankplan_model::job::Site;
+
+use super::inherited::CPU_COUNTS;
+use super::mpirun;
+use super::scheduler::{NAME, Slurm};
+use crate::header::{AllocationCommand, HeaderFormat, HeaderWriter};
+use crate::write::{BatchRequest, LaunchLine, Memory, Target, Unaskable};
+
+pub const HEADER: &dyn HeaderWriter = &Slurm;
+
+impl HeaderWriter for Slurm {
+    fn format(&self) -> &'static HeaderFormat {
+        &HeaderFormat {
+            name: Choice {
+                name: "sbatch",
+                aliases: &["slurm"],
+                help: Some("#SBATCH lines, for Slurm"),
+            },
+            mark: "#SBATCH",
+            prologue: None,
+            list_hosts: Some("scontrol show hostnames"),
+            is_read_back: true,
+            limits_memory: true,
+            takes_unlimited_time: true,
+            takes_several_queues: true,
+        }
+    }
+
+    fn directives(&self, target: &Target, request: &BatchRequest) -> Vec<String> {
+        let mut options = request.labels(["--job-name=", "--account=", "--partition="]);
+        options.extend(request.time.map(|time| format!("--time={time}")));
+        options.extend(whole_nodes(target, &request.memory));
+        options
+    }
+
+    fn vet(&self, target: &Target) -> Result<(), Unaskable> {
+        gpus_per_node(target).map(drop)
+    }
+
+    fn adapt(&self, line: &mut LaunchLine, target: &Target) {
+        if tasks_per_node(target) < target.fullest() {
+            mpirun::announce_slots(line, target.plan.node_count() as usize);
+        }
+        mpirun::bootstrap(line);
+    }
+
+    fn runs_at(&self, site: &Site) -> bool {
+        site.slurm.is_some()
+    }
+
+    /// Where Slurm has no cgroups, any launcher but srun can bind outside the job.
+    fn grant_check(&self, cpus: &CpuSet) -> Option<String> {
+        let unset = CPU_COUNTS.join(" ") + " SLURM_NTASKS_PER_GPU";
+        Some(format!(
+            r#"
+# Inside a job of Slurm's, each node must grant the plan's CPUs. Any others are another job's.
+each_cpu() {{ tr , '\n' | awk -F- '{{ for (cpu = $1 + 0; cpu <= $NF; cpu++) print cpu }}'; }}
+if [[ -n ${{SLURM_JOB_ID:-}} ]]; then
+    for granted in $(unset {unset}
+        srun --overlap --mpi=none --gres=none --cpu-bind=none --ntasks="$SLURM_JOB_NUM_NODES" \
+            --ntasks-per-node=1 sh -c 'taskset -cp $$' </dev/null | sed 's/.* //'); do
+        if each_cpu <<<{cpus} | grep -qvxFf <(each_cpu <<<"$granted"); then
+            echo "error: this script needs CPUs {cpus}; ask for whole nodes, or use rankplan run" >&2
+            exit 1
+        fi
+    done
+fi"#
+        ))
+    }
+
+    /// srun's own `--exclusive` also shrinks the step to one CPU for each task.
+    fn allocation_command(&self) -> Option<AllocationCommand> {
+        Some(salloc)
+    }
+}
+
+fn salloc(target: &Target, partition: Option<&str>, memory: &[Memory]) -> Vec<String> {
+    let beside_srun = target.executable.unwrap_or(Path::new("")).with_file_name("salloc");
+    let mut words = vec![beside_srun.display().to_string()];
+    words.extend(partition.map(|name| format!("--partition={name}")));
+    words.extend(whole_nodes(target, memory));
+    words
+}
+
+fn whole_nodes(target: &Target, memory: &[Memory]) -> impl Iterator<Item = String> {
+    let plan = target.plan;
+    let options = [
+        Some(format!("--nodes={}", plan.node_count())),
+        target.hosts.names().map(|hosts| format!("--nodelist={}", hostlist::compress(hosts))),
+        Some(format!("--ntasks-per-node={}", tasks_per_node(target))),
+        gpus_per_node(target).unwrap_or_default().map(|gpus| format!("--gpus-per-node={gpus}")),
+        plan.shares_cpus().then(|| "--overcommit".to_owned()),
+        Some("--exclusive".to_owned()),
+        // Slurm has one figure for all nodes, and 0 for all that each has.
+        match memory.iter().all_equal_value() {
+            Ok(Memory::Exactly(size)) => Some(format!("--mem={size}")),
+            _ => (!memory.is_empty()).then(|| "--mem=0".to_owned()),
+        },
+    ];
+    options.into_iter().flatten()
+}
+
+/// Slurm refuses more than the smallest node has CPUs, even with `--overcommit`.
+fn tasks_per_node(target: &Target) -> u32 {
+    let cpus = target.plan.machines.iter().map(|machine| machine.topology.pus.len() as u32);
+    cpus.fold(target.fullest(), u32::min)
+}
+
+/// Slurm has one count for all nodes.
+fn gpus_per_node(target: &Target) -> Result<Option<usize>, Unaskable> {
+    let plan = target.plan;
+    let machines = plan.nodes.iter().map(|run| plan.layouts[run.layout].machine).unique();
+    let most = machines.clone().filter_map(|machine| target.gpus_to_ask(machine)).max();
+    match most.zip(machines.map(|machine| target.gpus_present(machine)).min()) {
+        Some((most, fewest)) if fewest < most => {
+            Err(Unaskable::GpuCounts { scheduler: NAME, most, fewest })
+        }
+        _ => Ok(most),
+    }
+}

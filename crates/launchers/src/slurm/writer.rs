@@ -1,0 +1,151 @@
+//! A plan for srun, in the form that means the same from 22.05 to 24.11.
+
+use std::path::Path;
+
+use itertools::Itertools;
+use rankplan_model::hostlist::{self, Host};
+use rankplan_model::job::{Allocation, Site};
+use rankplan_model::release::{Library, Mpi};
+use rankplan_model::system::System;
+
+use super::inherited::{CPU_COUNTS, GPU_COUNTS, STEP_HABITS};
+use super::launcher::Srun;
+use super::scheduler;
+use crate::write::{
+    Argument, HostFile, Hosts, LaunchLine, LineError, MAX_WORD, Properties, Target, Tie, hex_mask,
+};
+use crate::writer::{Claim, PROBE_JOB_NAME, Writer};
+
+pub const WRITER: &dyn Writer = &Srun;
+
+const PROPERTIES: Properties = Properties {
+    scheduler: Some(Tie::PartOf(scheduler::NAME)),
+    needs_header: true,
+    // It ignores its masks at a site without Slurm's affinity plugin.
+    may_leave_unbound: true,
+    ..Properties::of("srun")
+};
+
+/// Slurm 24.11 refuses a wider mask.
+const MAX_MASK_DIGITS: usize = 256;
+
+impl Writer for Srun {
+    fn properties(&self) -> &'static Properties {
+        &PROPERTIES
+    }
+
+    fn write(&self, target: &Target, line: &mut LaunchLine) -> Result<(), LineError> {
+        line.unset = CPU_COUNTS.into();
+        line.why_unset =
+            "A CPU count per task would shrink the step, and the masks would lie outside it.";
+        line.push([format!("--ntasks={}", target.plan.rank_count())]);
+        distribute(target, line);
+        match masks(target) {
+            Some(list) => {
+                line.push([format!("--cpu-bind=mask_cpu:{list}")]);
+                line.keeps_to_grant = true;
+            }
+            None => {
+                line.push(["--cpu-bind=none"]);
+                line.ranks_bind_themselves = true;
+            }
+        }
+        line.push(target.has_gpus().then_some("--gpu-bind=none"));
+        line.push(target.plan.shares_cpus().then_some("--overcommit"));
+        line.push(target.mpi_plugin.map(|plugin| format!("--mpi={plugin}")));
+        line.push(["--kill-on-bad-exit=1", "--export=ALL"]);
+        Ok(())
+    }
+
+    fn write_probe(&self, hosts: &[&Host], line: &mut LaunchLine) {
+        line.unset = [CPU_COUNTS.as_slice(), &GPU_COUNTS, &STEP_HABITS].concat();
+        // `--gpu-bind=none` would take the list of GPUs away.
+        line.push(["--overlap", "--mpi=none", "--cpu-bind=none", "--export=ALL"]);
+        line.push_option("-n", hosts.len());
+        if hosts.iter().all_unique() {
+            line.push_option("-N", hosts.len());
+            line.push_path("--nodelist");
+            line.push(["--ntasks-per-node=1", "--distribution=cyclic"]);
+        } else {
+            line.unset.push("SLURM_NTASKS_PER_NODE");
+            follow_hostfile(line);
+            line.push(["--overcommit"]);
+        }
+        line.push([format!("--job-name={PROBE_JOB_NAME}")]);
+    }
+
+    /// With the wrong one, Open MPI aborts and MPICH runs every rank as a job of its own.
+    fn mpi_plugin<'a>(
+        &self,
+        mpi: Option<Mpi>,
+        site: Option<&'a Site>,
+        installed: Option<(&dyn System, &Path)>,
+    ) -> Option<&'a str> {
+        if installed.is_some_and(|(system, _)| system.variable("SLURM_MPI_TYPE").is_some()) {
+            return None;
+        }
+        site.and_then(|site| site.srun_mpi.as_deref()).or_else(|| {
+            let plugin = match mpi?.library {
+                Library::OpenMpi => "pmix",
+                Library::Mpich | Library::Intel => "pmi2",
+                Library::Cray => return None,
+            };
+            let Some((system, srun)) = installed else { return Some(plugin) };
+            let list = system.run(srun, &["--mpi=list"]).ok()?;
+            (list.stdout + &list.stderr).contains(plugin).then_some(plugin)
+        })
+    }
+
+    fn claim(&self, system: &dyn System, allocation: Option<&Allocation>) -> Option<Claim> {
+        allocation.filter(|allocation| allocation.scheduler == scheduler::NAME)?;
+        system.find_program(Path::new(PROPERTIES.command)).map(|_| Claim::Usual)
+    }
+
+    fn allocates_nodes(&self, around: Option<&Allocation>) -> bool {
+        around.is_none()
+    }
+
+    fn hosts_in_rank(&self, system: &dyn System) -> Option<Vec<Host>> {
+        hostlist::expand(system.variable("SLURM_STEP_NODELIST")?.trim()).ok()
+    }
+}
+
+fn distribute(target: &Target, line: &mut LaunchLine) {
+    let plan = target.plan;
+    let has_more_ranks_than_cpus =
+        || plan.kinds().iter().any(|kind| kind.ranks.len() > kind.topology().pus.len());
+    // Slurm orders nodes its own way, and deals ranks by what each node was granted.
+    let is_regular = match target.hosts {
+        _ if plan.node_count() > 1 && has_more_ranks_than_cpus() => false,
+        Hosts::Listed(hosts) => hosts.len() == 1,
+        Hosts::Granted(_) => target.fills_in_order(),
+        Hosts::Pending | Hosts::Unknown => {
+            target.fills_in_order() || plan.machines.len() == 1 && target.spreads_evenly()
+        }
+    };
+    if !is_regular {
+        follow_hostfile(line);
+        return line.attach(HostFile::Counts('*'));
+    }
+    let each = target.fullest();
+    line.push([format!("--nodes={}", plan.node_count()), format!("--ntasks-per-node={each}")]);
+    // With --ntasks, a count per node is only a ceiling: 35 ranks would be 12/12/11, not 16/16/3.
+    let distribution =
+        if target.fills_in_order() { format!("plane={each}") } else { "block".into() };
+    line.push([format!("--distribution={distribution}")]);
+    if let Some([host]) = target.hosts.names() {
+        line.push([format!("--nodelist={host}")]);
+    }
+}
+
+/// The hostfile counts the nodes: Slurm 24.11 refuses --nodes beside this distribution.
+fn follow_hostfile(line: &mut LaunchLine) {
+    line.push(["--distribution=arbitrary"]);
+    line.variables.push(("SLURM_HOSTFILE", Argument::PATH));
+}
+
+fn masks(target: &Target) -> Option<String> {
+    let masks = target.common_bindings()?.iter().map(|rank| hex_mask(&rank.cpus)).collect_vec();
+    let are_narrow = masks.iter().all(|mask| mask.len() <= MAX_MASK_DIGITS);
+    Some(masks.join(",")).filter(|list| are_narrow && list.len() < MAX_WORD)
+}

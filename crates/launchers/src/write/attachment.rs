@@ -1,0 +1,75 @@
+//! Files that a launcher reads.
+
+use std::io::{self, Write};
+
+use itertools::Itertools;
+use rankplan_model::plan::Turn;
+
+use super::error::LineError;
+use super::target::{Hosts, Target};
+
+pub trait Attachment {
+    /// A script keeps the file's path in the variable of this name.
+    fn name(&self) -> &'static str;
+
+    fn needs_host_names(&self) -> bool;
+
+    fn write(&self, target: &Target, out: &mut dyn Write) -> io::Result<()>;
+
+    /// Lines of bash that fill the file, where a script cannot or should not hold its text.
+    /// `list_hosts` prints the hosts of the job.
+    fn loops(&self, target: &Target, list_hosts: &str) -> Option<Vec<String>>;
+}
+
+pub enum HostFile {
+    /// For each stretch of ranks, a line with its host, this character and its length.
+    Counts(char),
+    /// A line for each node.
+    ByNode,
+    /// A line for each rank.
+    ByRank,
+}
+
+impl Attachment for HostFile {
+    fn name(&self) -> &'static str {
+        "hostfile"
+    }
+
+    fn needs_host_names(&self) -> bool {
+        true
+    }
+
+    fn write(&self, target: &Target, out: &mut dyn Write) -> io::Result<()> {
+        let hosts = target.hosts.names().ok_or_else(|| io::Error::other(LineError::NoHosts))?;
+        let plan = target.plan;
+        match self {
+            Self::ByNode => writeln!(out, "{}", hosts.iter().format("\n")),
+            Self::ByRank => {
+                plan.seats().try_for_each(|seat| writeln!(out, "{}", hosts[seat.node as usize]))
+            }
+            Self::Counts(separator) => {
+                plan.order.turns().try_for_each(|Turn { node, ranks, .. }| {
+                    writeln!(out, "{}{separator}{ranks}", hosts[node as usize])
+                })
+            }
+        }
+    }
+
+    fn loops(&self, target: &Target, list_hosts: &str) -> Option<Vec<String>> {
+        let (Self::Counts(separator), Hosts::Pending) = (self, target.hosts) else { return None };
+        let mut lines = vec![format!("mapfile -t hosts < <({list_hosts})")];
+        lines.extend(excuse_appends(target));
+        lines.extend(target.plan.deals().map(|deal| {
+            let (first, nodes, ranks) = (deal.first_node, deal.nodes, deal.ranks_each);
+            format!(
+                r#"printf '%s{separator}{ranks}\n' "${{hosts[@]:{first}:{nodes}}}" >> "$hostfile""#
+            )
+        }));
+        Some(lines)
+    }
+}
+
+/// For loops that append once for each deal. shellcheck would rather see three as one group.
+pub fn excuse_appends(target: &Target) -> Option<String> {
+    target.plan.deals().nth(2).map(|_| "# shellcheck disable=SC2129".to_owned())
+}

@@ -1,0 +1,20 @@
+//! What launchers' and schedulers' writers are given, and what they make.
+
+mod attachment;
+mod error;
+mod line;
+mod properties;
+mod request;
+mod target;
+#[cfg(test)]
+mod tests;
+
+pub use attachment::Attachment;
+
+pub(crate) use attachment::{HostFile, excuse_appends};
+pub use error::{LineError, Unaskable};
+pub(crate) use line::hex_mask;
+pub use line::{Argument, LaunchLine, MAX_WORD};
+pub use properties::{Properties, Tie};
+pub use request::{BatchRequest, DirectiveText, Memory, UnsafeDirective};
+pub use target::{Hosts, Target};

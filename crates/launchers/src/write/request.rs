@@ -1,0 +1,76 @@
+//! What a batch header asks for, beside the plan's nodes.
+
+use std::fmt;
+use std::str::FromStr;
+
+use rankplan_model::quoting::quote;
+use rankplan_model::units::{Mebibytes, TimeLimit};
+
+#[derive(Clone, Debug, Default)]
+pub struct BatchRequest {
+    pub job_name: Option<DirectiveText>,
+    pub account: Option<DirectiveText>,
+    /// Several are parted by commas.
+    pub partition: Option<DirectiveText>,
+    pub time: Option<TimeLimit>,
+    /// For each of the plan's machines, or empty.
+    pub memory: Vec<Memory>,
+}
+
+impl BatchRequest {
+    /// Those of the job's name, account and partition that are given, each after its option.
+    pub(crate) fn labels(&self, options: [&str; 3]) -> Vec<String> {
+        let each = options.into_iter().zip([&self.job_name, &self.account, &self.partition]);
+        each.filter_map(|(option, text)| Some(format!("{option}{}", text.as_ref()?))).collect()
+    }
+
+    pub(crate) fn minutes(&self) -> Option<u64> {
+        match self.time? {
+            TimeLimit::Minutes(minutes) => Some(minutes),
+            TimeLimit::Unlimited => None,
+        }
+    }
+}
+
+/// What to ask of each node of one kind. A request is also a limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Memory {
+    Exactly(Mebibytes),
+    /// Only part of the need is known. With the site's figure for all, else that part if the user
+    /// gave a figure.
+    All(Option<Mebibytes>),
+}
+
+impl Memory {
+    pub(crate) fn size(self) -> Option<Mebibytes> {
+        match self {
+            Self::Exactly(size) => Some(size),
+            Self::All(size) => size,
+        }
+    }
+}
+
+/// Text that a scheduler reads as one value.
+#[derive(Clone, Debug)]
+pub struct DirectiveText(String);
+
+#[derive(Debug, thiserror::Error)]
+#[error("`{}` cannot stand in a batch header: leave out quotes, backslashes and line breaks", .0.escape_debug())]
+pub struct UnsafeDirective(String);
+
+impl FromStr for DirectiveText {
+    type Err = UnsafeDirective;
+
+    fn from_str(text: &str) -> Result<Self, UnsafeDirective> {
+        if text.is_empty() || text.chars().any(|c| c.is_control() || "\"'\\".contains(c)) {
+            return Err(UnsafeDirective(text.to_owned()));
+        }
+        Ok(Self(text.to_owned()))
+    }
+}
+
+impl fmt::Display for DirectiveText {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&quote(&self.0))
+    }
+}

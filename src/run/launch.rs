@@ -1,0 +1,146 @@
+//! One start of a planned job.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+
+use rankplan_emit::{EmitError, allocation_command, vet};
+use rankplan_launchers::write::{Hosts, LaunchLine, LineError, Target};
+use rankplan_launchers::{NamedLauncher, registry};
+use rankplan_model::finding::{Code, Finding};
+use rankplan_model::job::{Allocation, Job};
+use rankplan_model::quoting;
+
+use super::command::{self, UnnamedFile};
+use super::ending::{ExpectedReports, Failure};
+use super::payload::Payload;
+use super::shim_config::{OnMismatch, ShimConfig};
+use super::{channel, shim, supervise};
+use crate::packed;
+use crate::system::{self, RealSystem};
+
+#[derive(Debug, thiserror::Error)]
+pub enum LaunchError {
+    #[error("cannot start {name}: {cause}")]
+    Start { name: String, cause: io::Error },
+    #[error("cannot write the launcher's {name}: {cause}")]
+    Attachment { name: &'static str, cause: io::Error },
+}
+
+pub struct Launch<'a> {
+    target: Target<'a>,
+    line: LaunchLine,
+    shim_config: ShimConfig,
+    payload: Payload,
+    /// The launcher asks a scheduler for the nodes.
+    is_allocated: bool,
+    /// Where the user's variables or the launcher make the job differ from the plan.
+    pub warnings: Vec<Finding>,
+}
+
+impl<'a> Launch<'a> {
+    pub fn new(
+        launcher: NamedLauncher,
+        target: Target<'a>,
+        job: &Job,
+        allocation: Option<&Allocation>,
+        is_proven: &[bool],
+        mut payload: Payload,
+        on_mismatch: OnMismatch,
+    ) -> Result<Self, EmitError> {
+        let (plan, allocates) =
+            (target.plan, launcher.writer(Some(target.mpi)).allocates_nodes(allocation));
+        let outer = if allocates { allocation_command(launcher, &target, job)? } else { None };
+        if matches!(target.hosts, Hosts::Unknown) && plan.node_count() > 1 && !allocates {
+            return Err(allocation.map_or(LineError::NoHosts.into(), |allocation| {
+                EmitError::TooFewNodes {
+                    planned: plan.node_count(),
+                    granted: allocation.hosts.len(),
+                }
+            }));
+        }
+        vet(&target, job)?;
+        let mut line = launcher.launch_line(&target)?;
+        if line.needs_host_names() && target.hosts.names().is_none() {
+            return Err(LineError::NoHosts.into());
+        }
+        if let Some(command) = outer {
+            line.run_under(command);
+        }
+        if let Some((allocation, scheduler)) =
+            allocation.zip(allocation.and_then(registry::allocator_of))
+        {
+            scheduler.adapt(&RealSystem, allocation, &mut line, &target, job);
+        }
+        let (shim_config, mut warnings) =
+            ShimConfig::new(launcher, &target, job, &line, is_proven, on_mismatch);
+        if line.hides_binding && job.work.split.is_some() && !job.options.launch.preloads() {
+            let finding = Code::SplitDegenerate
+                .warning(format!("the split leaves every rank alone on {}", target.mpi.title()))
+                .detail("its mpirun cannot bind these ranks on nodes whose cgroups differ");
+            warnings.push(finding.advice("give --preload, use Open MPI 5, or ask for whole nodes"));
+        }
+        let shim_config = ShimConfig { library: payload.library.clone(), ..shim_config };
+        payload.variables.extend(packed::variables(
+            ShimConfig::VARIABLE,
+            ShimConfig::VERSION,
+            &shim_config,
+        ));
+        let names = payload.variables.iter().map(|(name, _)| name.as_str());
+        line.forward(names.chain([channel::VARIABLE]));
+        Ok(Self { target, line, shim_config, payload, is_allocated: allocates, warnings })
+    }
+
+    /// Writes what [`Self::start`] would do.
+    pub fn describe(&self, out: &mut dyn Write) -> io::Result<()> {
+        let path = self.line.placeholder();
+        let unset = self.line.unset.iter().flat_map(|name| ["-u".to_owned(), (*name).to_owned()]);
+        let set = self.line.environment(&path).map(|(name, value)| format!("{name}={value}"));
+        let mut words: Vec<String> = unset.chain(set).collect();
+        if !words.is_empty() {
+            words.insert(0, "env".to_owned());
+        }
+        words.extend(self.line.words(&path));
+        let programs = self.payload.programs.join(&OsString::from(":"));
+        words.extend(programs.iter().map(|word| word.to_string_lossy().into_owned()));
+        writeln!(out, "{}", quoting::join(words))?;
+        if let Some(attachment) = &self.line.attachment {
+            writeln!(out, "\n# {path}:")?;
+            attachment.write(&self.target, out)?;
+        }
+        self.shim_config.describe(out)
+    }
+
+    /// Runs the job to its end. There is a note if the ranks could not be counted.
+    pub fn start(&self) -> Result<(Option<Failure>, Option<Finding>), LaunchError> {
+        let file = self.line.attachment.as_ref().map(|attachment| {
+            UnnamedFile::new(|out| attachment.write(&self.target, out))
+                .map_err(|cause| LaunchError::Attachment { name: attachment.name(), cause })
+        });
+        let file = file.transpose()?;
+        let failed =
+            |cause| LaunchError::Start { name: self.line.words("").take(1).collect(), cause };
+        let mut command = command::starting_rankplan(&self.line, file.as_ref()).map_err(failed)?;
+        command.args(shim::arguments(&self.payload.programs));
+        command.envs(self.payload.variables.iter().cloned());
+        let expected = self.expected_reports();
+        let ending = supervise::run(command, expected.local.len() < expected.ranks as usize)
+            .map_err(failed)?;
+        let failure = ending.failure(&expected);
+        let note = (failure.is_none() && !ending.could_count(&expected)).then(|| {
+            Code::Assumed
+                .note("the ranks checked their CPUs, but were not counted")
+                .detail(format!("no rank on another node could connect to {}", system::host_name()))
+        });
+        Ok((failure, note))
+    }
+
+    fn expected_reports(&self) -> ExpectedReports {
+        let Target { plan, hosts, .. } = self.target;
+        let own_node = match hosts.names() {
+            Some(hosts) => hosts.iter().position(system::is_this_host),
+            None => (!self.is_allocated).then_some(0),
+        };
+        let local = own_node.map(|node| plan.ranks_on(node as u32)).unwrap_or_default();
+        ExpectedReports { ranks: plan.rank_count(), stride: self.shim_config.stride, local }
+    }
+}
