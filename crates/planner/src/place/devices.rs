@@ -214,8 +214,8 @@ impl Ruler {
 
     /// The size of the smallest domain that holds both, and then how little they overlap.
     fn distance(&self, a: &CpuSet, b: &CpuSet) -> (usize, Reverse<usize>) {
-        let both = a.union(b);
-        let common = self.domains.iter().find(|domain| !b.is_empty() && both.is_subset(domain));
+        let holds_both = |domain: &&CpuSet| a.is_subset(domain) && b.is_subset(domain);
+        let common = self.domains.iter().find(holds_both).filter(|_| !b.is_empty());
         (common.map_or(usize::MAX, CpuSet::len), Reverse(a.intersection(b).len()))
     }
 }
