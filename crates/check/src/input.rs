@@ -4,7 +4,6 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use itertools::Itertools;
 use rankplan_emit::NODES_COMMENT;
 use rankplan_launchers::open_mpi::rankfile::Outline;
 use rankplan_launchers::{Scheduler, registry};

@@ -61,7 +61,11 @@ pub fn entries(request: &Request, nodes: &Nodes) -> Outcome<Vec<HostEntry>> {
 /// The hosts of `-hosts` or a host file, if there is one.
 pub fn listed(request: &Request) -> Outcome<Vec<HostEntry>> {
     match (request.line.last(Role::Hosts), request.setting(Role::HostFile, "HYDRA_HOST_FILE")) {
-        (Some(list), _) => join_neighbours(hosts::from_list(&list.value)?),
+        (Some(list), _) => {
+            let mut entries = Vec::new();
+            hosts::from_list(&list.value)?.into_iter().for_each(|it| _ = append(&mut entries, it));
+            Ok(entries)
+        }
         // A later word may yet name other hosts than the variable does.
         (None, Some(_)) if request.line.error.is_some() && !request.line.has(Role::HostFile) => {
             Ok(Vec::new())
@@ -69,7 +73,7 @@ pub fn listed(request: &Request) -> Outcome<Vec<HostEntry>> {
         (None, Some(path)) if path == "HYDRA_USE_LOCALHOST" => Ok(vec![HostEntry::unnamed(1)]),
         (None, Some(path)) => {
             let text = &hosts::read(request.call, path)?;
-            join_neighbours(HostFile { request, path: path.known()?, text }.entries()?)
+            HostFile { request, path: path.known()?, text }.entries()
         }
         (None, None) => Ok(Vec::new()),
     }
@@ -90,27 +94,31 @@ struct HostFile<'a> {
 
 impl<'a> HostFile<'a> {
     fn entries(&self) -> Outcome<Vec<HostEntry>> {
-        self.text.known()?.lines().filter_map(|line| self.entry(line).transpose()).collect()
+        let mut entries = Vec::new();
+        self.text.known()?.lines().try_for_each(|line| self.read_line(line, &mut entries))?;
+        Ok(entries)
     }
 
-    fn entry(&self, line: &'a str) -> Outcome<Option<HostEntry>> {
+    fn read_line(&self, line: &'a str, entries: &mut Vec<HostEntry>) -> Outcome<()> {
         let version = self.request.version;
         let refuse = |reason: String, token| refused(reason, self.text.place_of(token));
         let mut tokens = tokens(line, version);
-        let Some(host) = tokens.next() else { return Ok(None) };
+        let Some(host) = tokens.next() else { return Ok(()) };
         if host.starts_with(BYTE_ORDER_MARK) {
             let reason = "Hydra reads the byte-order mark as part of the first host's name";
             let summary = "save the file as UTF-8 without a byte-order mark";
             return Err(self.with_fix(*refuse(reason.into(), host), summary, without_mark));
         }
-        let mut entry = HostEntry::parse(host, self.text)?;
+        let entry = append(entries, HostEntry::parse(host, self.text)?);
         for token in tokens {
             match token.split_once('=').unwrap_or((token, "")) {
                 ("user", _) => {}
                 ("binding", binding) if entry.binding.is_none() => {
                     entry.binding = Some(self.text.piece(binding));
                 }
-                ("binding", _) => return Err(refuse("the host has two bindings".into(), token)),
+                ("binding", _) => {
+                    return Err(refuse("the host has a binding already".into(), token));
+                }
                 ("slots" | "cpu", count) => {
                     let finding = refuse(format!("Hydra's host files have no `{token}`"), token);
                     let summary = format!("put each count after a colon, as in `{host}:{count}`");
@@ -125,7 +133,7 @@ impl<'a> HostFile<'a> {
                 _ => return Err(refuse(format!("`{token}` is neither binding= nor user="), token)),
             }
         }
-        Ok(Some(entry))
+        Ok(())
     }
 
     /// A mistake tends to be on every line, so `replacement` is put to each.
@@ -158,20 +166,11 @@ fn comment_below(line: &str) -> Option<(&str, &str)> {
 }
 
 /// A host that is named twice in a row is one entry. Named again later, it is another.
-fn join_neighbours(entries: Vec<HostEntry>) -> Outcome<Vec<HostEntry>> {
-    let mut joined: Vec<HostEntry> = Vec::new();
-    for entry in entries {
-        match joined.last_mut().filter(|last| last.host == entry.host) {
-            None => joined.push(entry),
-            Some(last) if last.binding.is_some() && entry.binding.is_some() => {
-                let reason = "two lines in a row give the same host a binding";
-                return Err(refused(reason, entry.binding.as_ref()));
-            }
-            Some(last) => {
-                last.slots = last.slots.saturating_add(entry.slots);
-                last.binding = last.binding.take().or(entry.binding);
-            }
-        }
+fn append(entries: &mut Vec<HostEntry>, entry: HostEntry) -> &mut HostEntry {
+    match entries.last_mut().filter(|last| last.host == entry.host) {
+        Some(last) => last.slots = last.slots.saturating_add(entry.slots),
+        None => entries.push(entry),
     }
-    Ok(joined)
+    let last = entries.len() - 1;
+    &mut entries[last]
 }

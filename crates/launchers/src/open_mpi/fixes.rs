@@ -28,11 +28,16 @@ pub fn explain(stop: Stop, call: &Call, nodes: &Nodes, mpi: Mpi) -> Finding {
     let working = proposals::against(reason, request)
         .into_iter()
         .filter_map(|proposal| Some((safety(&proposal, request)?, proposal)));
-    working
-        .take(MOST_SHOWN)
-        .fold(with_advice(finding, reason, request), |finding, (safety, fix)| {
-            finding.fix(safety, fix.summary, call.edits(&fix.words))
-        })
+    let finding = with_advice(finding, reason, request);
+    working.take(MOST_SHOWN).fold(finding, |finding, (safety, proposal)| {
+        let Proposal { summary, words, option, effect } = proposal;
+        let edits = call.edits(&words);
+        // Without an edited line to show, the summary has to say how.
+        match edits.is_empty() && !option.is_empty() && !matches!(effect, Effect::Respells(_)) {
+            true => finding.fix(safety, format!("{summary}, with {option}"), edits),
+            false => finding.fix(safety, summary, edits),
+        }
+    })
 }
 
 fn try_out(call: &Call, &Request { nodes, mpi, .. }: &Request) -> Result<Placed, Stop> {

@@ -1,5 +1,7 @@
 //! Other lines that may work in place of one that is refused.
 
+use std::ops::Range;
+
 use itertools::Itertools;
 use rankplan_model::finding::Safety;
 use rankplan_model::level::Level;
@@ -16,6 +18,8 @@ use crate::typos;
 pub struct Proposal {
     pub summary: String,
     pub words: Vec<Word>,
+    /// The option that is new among them, as it is written.
+    pub option: String,
     pub effect: Effect,
 }
 
@@ -33,13 +37,12 @@ pub enum Effect {
 pub fn against(reason: &Reason, request: &Request) -> Vec<Proposal> {
     let editor = Editor { request, program: 0 };
     let threads = || {
-        let summary = "count hardware threads as CPUs, with --use-hwthread-cpus";
+        let summary = "count hardware threads as CPUs";
         editor.with_flag("use-hwthread-cpus").propose(Effect::MovesRanks, summary)
     };
     let overload = |level| {
         let value = format!("{}:overload-allowed", keyword(level));
-        let summary = format!("let ranks share CPUs, with --bind-to {value}");
-        editor.with("bind-to", value).propose(Effect::ChangesJob, summary)
+        editor.with("bind-to", value).propose(Effect::ChangesJob, "let ranks share CPUs")
     };
 
     match *reason {
@@ -60,7 +63,7 @@ pub fn against(reason: &Reason, request: &Request) -> Vec<Proposal> {
                 }
                 _ => None,
             };
-            let summary = "allow more ranks than slots, with --oversubscribe";
+            let summary = "allow more ranks than slots";
             let oversubscribe =
                 editor.with_flag("oversubscribe").propose(Effect::ChangesJob, summary);
             let all = [editor.with_slots(reason), Some(threads()), fewer, Some(oversubscribe)];
@@ -69,7 +72,7 @@ pub fn against(reason: &Reason, request: &Request) -> Vec<Proposal> {
         Reason::ObjectTooSmall { .. } => vec![editor.mapped_by("slot"), threads()],
         Reason::BindsWider { bound, .. } => vec![editor.mapped_by(keyword(bound))],
         Reason::BindingAgainstPe(unit) => {
-            let summary = format!("bind to the {}s that pe counts", unit.noun());
+            let summary = "bind to the CPUs that pe counts";
             vec![editor.with("bind-to", keyword(unit)).propose(Effect::MovesRanks, summary)]
         }
         Reason::RankingNeedsObject => {
@@ -108,11 +111,14 @@ struct Editor<'a> {
     program: usize,
 }
 
-struct Changed(Vec<Word>);
+struct Changed {
+    words: Vec<Word>,
+    option: String,
+}
 
 impl Changed {
     fn propose(self, effect: Effect, summary: impl Into<String>) -> Proposal {
-        Proposal { summary: summary.into(), words: self.0, effect }
+        Proposal { summary: summary.into(), words: self.words, option: self.option, effect }
     }
 }
 
@@ -150,8 +156,7 @@ impl<'a> Editor<'a> {
         let new = [option_word(name), value.into()].into_iter().filter(|it| !it.is_empty());
         let new = new.collect_vec();
         let summary = format!("write `{}` in place of `{word}`", new.iter().join(" "));
-        let words = call.changed(|words| drop(words.splice(position..=position, new)));
-        Some(Changed(words).propose(Effect::Respells(safety), summary))
+        Some(self.spliced(position..position + 1, new).propose(Effect::Respells(safety), summary))
     }
 
     fn other_values(self, option: &str, word: &str, choices: &str) -> Vec<Proposal> {
@@ -248,7 +253,12 @@ impl<'a> Editor<'a> {
     fn replaced(self, name: &str, new: Vec<Word>) -> Changed {
         let end = self.request.line.programs[self.program].options_end;
         let old = self.given(name).map_or(end..end, |old| old.positions.clone());
-        Changed(self.request.call.changed(|words| drop(words.splice(old, new))))
+        self.spliced(old, new)
+    }
+
+    fn spliced(self, old: Range<usize>, new: Vec<Word>) -> Changed {
+        let option = new.iter().join(" ");
+        Changed { words: self.request.call.changed(|words| drop(words.splice(old, new))), option }
     }
 }
 

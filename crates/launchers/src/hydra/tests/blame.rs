@@ -54,7 +54,7 @@ fn a_fault_in_a_file_is_blamed_and_fixed_on_every_line() {
         ("\u{feff}a\n", "error `\u{feff}a` safe: a\n"),
         ("a cores=4\n", "error `cores=4`"),
         ("a binding=core binding=numa\n", "error `binding=numa`"),
-        ("a binding=core\na binding=numa\n", "error `numa`"),
+        ("a binding=core\na binding=numa\n", "error `binding=numa`"),
         ("a binding=coer\n", "error `coer`"),
     ];
     for (text, expected) in rows {

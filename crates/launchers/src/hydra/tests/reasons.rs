@@ -8,7 +8,7 @@ pub const REASONS: Reasons = Reasons {
         (&["duplicate setting"], &["repeats `-"]),
         (&["token slots not supported"], &["host files have no `slots"]),
         (&["token # not supported"], &["takes no comment"]),
-        (&["duplicate local binding"], &["the same host a binding", "has two bindings"]),
+        (&["duplicate local binding"], &["has a binding already"]),
         (&["unrecognized directive"], &["knows no object"]),
         (&["hardware object not found"], &["the topology has none"]),
         (&["larger than total system size"], &["of the node's"]),

@@ -2,9 +2,7 @@
 
 use std::iter::repeat_n;
 use std::ops::Range;
-use std::rc::Rc;
 
-use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::Finding;
 
 use super::map::usable_nodes;
@@ -35,68 +33,71 @@ pub fn place(
         let ranks = count.or(rankfile.map(|file| file.entries.len())).unwrap_or(slots);
         let numbers = seats.len()..check_size(seats.len() + ranks)?;
 
-        let places = match (rankfile, policy.cpu_list) {
+        let mut seater = Seater { policy, pool, seats: &mut seats, program, dialect };
+        match (rankfile, policy.cpu_list) {
             (Some(_), Some(_)) => {
                 return Err(Reason::unmodelled("a CPU list beside a rankfile").into());
             }
-            (Some(file), None) => by_rankfile(file, numbers, &targets, pool, dialect, findings)?,
-            _ if ranks <= slots => {
-                by_cpu_list(policy.cpu_list.unwrap_or_default(), ranks, &targets, pool, dialect)?
+            (Some(file), None) => seater.by_rankfile(file, numbers, &targets, findings)?,
+            (None, list) if ranks <= slots => {
+                seater.by_cpu_list(list.unwrap_or_default(), ranks, &targets)?;
             }
             _ if policy.oversubscribe => {
                 return Err(Reason::unmodelled("a CPU list with more ranks than slots").into());
             }
             _ => return Err(Reason::TooFewSlots { program, ranks, slots }.into()),
-        };
-        for (node, cpus) in places {
-            let host = &mut pool.nodes[node];
-            if host.free_slots() == 0 && !policy.oversubscribe {
-                return Err(host.full().into());
-            }
-            host.ranks += 1;
-            seats.push(Seat { node, program, locale: host.hardware.whole(), cpus });
         }
     }
     if seats.is_empty() { Err(Reason::NoHosts.into()) } else { Ok(seats) }
 }
 
-/// The node and CPUs of each rank.
-type Places = Vec<(usize, Option<Rc<CpuSet>>)>;
-
-fn by_rankfile(
-    file: &Rankfile,
-    ranks: Range<usize>,
-    targets: &[usize],
-    pool: &Pool,
+/// Seats the ranks of one program.
+struct Seater<'a> {
+    policy: &'a Policy<'a>,
+    pool: &'a mut Pool,
+    seats: &'a mut Vec<Seat>,
+    program: usize,
     dialect: Dialect,
-    findings: &mut Vec<Finding>,
-) -> Result<Places, Stop> {
-    let usable: Usable = targets.iter().copied().collect();
-    let place = |rank| {
-        let entry = file.entry(rank)?;
-        let node = file.node(entry, pool, &usable)?;
-        let hardware = &pool.nodes[node].hardware;
-        let cpus = hardware.cpus(file.threads(entry, dialect, hardware, findings)?);
-        Ok((node, hardware.binding(cpus)))
-    };
-    ranks.map(place).collect()
 }
 
-/// Fills the slots, and binds every rank to the whole list.
-fn by_cpu_list(
-    list: &str,
-    ranks: usize,
-    targets: &[usize],
-    pool: &Pool,
-    dialect: Dialect,
-) -> Result<Places, Stop> {
-    let mut places = Vec::new();
-    for &node in targets {
-        let host = &pool.nodes[node];
-        if let count @ 1.. = host.free_slots().min(ranks - places.len()) {
-            let cpus = host.hardware.cpus(dialect.select(list, &host.hardware)?.threads);
-            places.extend(repeat_n((node, host.hardware.binding(cpus)), count));
+impl Seater<'_> {
+    fn by_rankfile(
+        &mut self,
+        file: &Rankfile,
+        ranks: Range<usize>,
+        targets: &[usize],
+        findings: &mut Vec<Finding>,
+    ) -> Result<(), Stop> {
+        let usable: Usable = targets.iter().copied().collect();
+        for rank in ranks {
+            let entry = file.entry(rank)?;
+            let node = file.node(entry, self.pool, &usable)?;
+            let host = &self.pool.nodes[node];
+            if host.free_slots() == 0 && !self.policy.oversubscribe {
+                return Err(host.full().into());
+            }
+            self.seat(node, file.threads(entry, self.dialect, &host.hardware, findings)?, 1);
         }
+        Ok(())
     }
-    Ok(places)
+
+    /// Fills the slots, and binds every rank to the whole list.
+    fn by_cpu_list(&mut self, list: &str, mut left: usize, targets: &[usize]) -> Result<(), Stop> {
+        for &node in targets {
+            let host = &self.pool.nodes[node];
+            if let ranks @ 1.. = host.free_slots().min(left) {
+                self.seat(node, self.dialect.select(list, &host.hardware)?.threads, ranks);
+                left -= ranks;
+            }
+        }
+        Ok(())
+    }
+
+    fn seat(&mut self, node: usize, threads: Vec<usize>, ranks: usize) {
+        let host = &mut self.pool.nodes[node];
+        let (locale, cpus) =
+            (host.hardware.whole(), host.hardware.binding(host.hardware.cpus(threads)));
+        self.seats.extend(repeat_n(Seat { node, program: self.program, locale, cpus }, ranks));
+        host.ranks += ranks;
+    }
 }

@@ -139,6 +139,12 @@ fn a_fault_in_a_rankfile_is_blamed() {
         let scene = small().with_file(&format!("rank 0=localhost slot=0\n{line}\n"));
         assert_rows(&scene, &[(release, "-np 2 --rankfile rf", &expected)]);
     }
+    let scene = small().with_file("rank 0=localhost slot=0-7\nrank 1=localhost slot=99\n");
+    assert_rows(&scene, &[(SERIES_5, "--rankfile rf", "error `99`")]);
+    assert_rows(
+        &scene.granting(&[1], "0-15"),
+        &[(SERIES_4, "--rankfile rf", "error `--rankfile rf`")],
+    );
     let scene = small().with_file("rank 0=localhost slot=0\n");
     let respelt = "error `rankfile` safe: --rankfile rf";
     assert_rows(&scene, &[(SERIES_4, "--map-by rankfile:file=rf", respelt)]);
