@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
+use rankplan_launchers::slurm;
 use rankplan_model::finding::{Code, Finding, Severity};
-use rankplan_model::release::{Mpi, SlurmVersion};
+use rankplan_model::release::Mpi;
 use rankplan_planner::PlanningError;
 
 use crate::checked::{Checked, Launch};
@@ -12,8 +13,6 @@ use crate::checker::Checker;
 use crate::input::Input;
 use crate::pass::Releases;
 use crate::script;
-
-const SLURMS: [SlurmVersion; 2] = [SlurmVersion(24, 11), SlurmVersion(22, 5)];
 
 pub fn check(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
     let mut checked = compare(checker, input)?;
@@ -28,7 +27,7 @@ pub fn check(checker: &Checker, input: &Input) -> Result<Checked, PlanningError>
 /// Checks the input on each release that was named, and compares it with the other series.
 fn compare(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
     let of_site = checker.planner.site.as_ref().and_then(|site| site.slurm);
-    let slurm = checker.slurms.first().copied().or(of_site).unwrap_or(SLURMS[0]);
+    let slurm = checker.slurms.first().copied().or(of_site).unwrap_or(slurm::NEWEST);
     let first = Releases { mpi: checker.mpis.first().copied(), slurm };
     let mut checked = script::check(checker, input, first, false)?;
 
@@ -42,13 +41,8 @@ fn compare(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
             })
             .collect()
     });
-    let inherits = |version: SlurmVersion| version >= SlurmVersion(23, 11);
-    let slurms = others(checker.slurms, || {
-        SLURMS
-            .into_iter()
-            .filter(|&other| uses_slurm && inherits(other) != inherits(slurm))
-            .collect()
-    });
+    let slurms =
+        others(checker.slurms, || Vec::from_iter(uses_slurm.then(|| slurm::contrasting(slurm))));
     let mpis = mpis
         .into_iter()
         .map(|(mpi, is_named)| (Releases { mpi: Some(mpi), ..first }, mpi.title(), is_named));

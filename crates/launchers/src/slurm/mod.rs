@@ -62,6 +62,7 @@ pub(crate) mod writer;
 
 pub use batch_job::BatchJob;
 pub use draft::{SinfoError, SiteDraft};
+pub use release::{NEWEST, contrasting};
 pub use sbatch::{Submission, sbatch_option_count, submit};
 pub use srun::srun;
 pub use together::srun_together;

@@ -110,6 +110,11 @@ behaviours! {
     offers_only_first_cores: SlurmVersion(24, 11)..,
 }
 
+/// The modelled release to compare with, which differs in whether srun inherits CPUs per task.
+pub fn contrasting(version: SlurmVersion) -> SlurmVersion {
+    if version < OLDEST || Release::of(version).ignores_job_cpus { NEWEST } else { OLDEST }
+}
+
 impl Release {
     /// The options added up to this release, newest first: of both tools, and of srun alone.
     pub fn added_options(self) -> impl Iterator<Item = (&'static str, &'static str)> {
