@@ -83,6 +83,9 @@ pub trait Launcher: Sync {
     }
 
     fn rank_variables(&self) -> &'static [RankVariables];
+
+    /// How the variables start whose values its model may quote, so that secrets in them are hidden.
+    fn variable_prefixes(&self) -> &'static [&'static str];
 }
 
 /// Whether `name` is what any MPI may call its launcher, and no file such as `mpirun.log`.

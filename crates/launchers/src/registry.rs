@@ -98,3 +98,26 @@ pub fn job_variables(
 ) -> impl DoubleEndedIterator<Item = &'static str> + Clone {
     ALLOCATORS.iter().flat_map(move |allocator| kind(allocator.variables())).copied()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_folders_have_one_name_or_one_mpi() {
+        let launchers = LAUNCHERS.iter().filter_map(|launcher| launcher.name());
+        let names = launchers.filter(|&name| name != crate::launcher::MPIRUN).map(|it| it.name);
+        assert_eq!(names.duplicates().next(), None);
+        assert_eq!(SCHEDULERS.iter().map(|it| it.name()).duplicates().next(), None);
+        let libraries = LAUNCHERS.iter().filter_map(|launcher| launcher.library());
+        assert_eq!(libraries.map(|it| it.to_string()).duplicates().next(), None);
+    }
+
+    #[test]
+    fn every_writer_can_be_named_and_tells_its_ranks_their_numbers() {
+        for writer in WRITERS {
+            let command = writer.properties().command;
+            assert!(writer.name().is_some() && !writer.rank_variables().is_empty(), "{command}");
+        }
+    }
+}

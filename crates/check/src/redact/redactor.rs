@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
+use rankplan_launchers::registry::LAUNCHERS;
 use rankplan_launchers::{Call, registry};
 use rankplan_model::finding::Finding;
 use rankplan_model::hostlist::Host;
@@ -15,9 +16,8 @@ use rankplan_shell::Invocation;
 use super::roles::{self, Role};
 use super::secrets::{HIDDEN, Secrets, disguised, prose, tokens};
 
-/// The variables whose values a launcher's model may quote.
-const READ_VARIABLES: [&str; 9] =
-    ["SLURM_", "SRUN_", "OMPI_", "PRTE_", "HYDRA_", "MPI", "I_MPI_", "PALS_", "OMP_"];
+/// Starts the variables that any launcher's model may quote.
+const OPEN_MP_PREFIX: &str = "OMP_";
 
 /// The words of the launchers' own language.
 const PLACEMENT_WORDS: &str = "\
@@ -141,8 +141,9 @@ impl Judge<'_> {
         }
 
         let mut environment = line.environment.clone();
+        let prefixes = LAUNCHERS.iter().flat_map(|launcher| launcher.variable_prefixes());
         for (name, value) in line.environment {
-            if READ_VARIABLES.iter().any(|start| name.starts_with(start)) {
+            if prefixes.clone().chain([&OPEN_MP_PREFIX]).any(|start| name.starts_with(start)) {
                 // Slurm's own hold the job's counts, hosts and partition.
                 let is_placing = roles::places_ranks(name) || name.starts_with("SLURM_");
                 let other = disguise(value, is_placing, &format!("${name}"));

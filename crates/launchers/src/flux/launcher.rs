@@ -34,4 +34,8 @@ impl Launcher for FluxRun {
     fn rank_variables(&self) -> &'static [RankVariables] {
         &[["FLUX_TASK_RANK", "FLUX_TASK_LOCAL_ID"]]
     }
+
+    fn variable_prefixes(&self) -> &'static [&'static str] {
+        &[]
+    }
 }

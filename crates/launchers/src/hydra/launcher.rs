@@ -46,4 +46,8 @@ impl Launcher for Hydra {
     fn rank_variables(&self) -> &'static [RankVariables] {
         &[["PMI_RANK", "MPI_LOCALRANKID"]]
     }
+
+    fn variable_prefixes(&self) -> &'static [&'static str] {
+        &["HYDRA_", "MPI"]
+    }
 }

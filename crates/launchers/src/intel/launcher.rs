@@ -40,4 +40,8 @@ impl Launcher for Intel {
     fn rank_variables(&self) -> &'static [RankVariables] {
         &[["PMI_RANK", "MPI_LOCALRANKID"]]
     }
+
+    fn variable_prefixes(&self) -> &'static [&'static str] {
+        &["I_MPI_"]
+    }
 }

@@ -41,4 +41,8 @@ impl Launcher for OpenMpi {
     fn rank_variables(&self) -> &'static [RankVariables] {
         &[["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK"]]
     }
+
+    fn variable_prefixes(&self) -> &'static [&'static str] {
+        &["OMPI_", "PRTE_"]
+    }
 }

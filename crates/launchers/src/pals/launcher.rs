@@ -42,4 +42,8 @@ impl Launcher for Pals {
     fn rank_variables(&self) -> &'static [RankVariables] {
         &[["PALS_RANKID", "PALS_LOCAL_RANKID"], ["PMI_RANK", "PMI_LOCAL_RANK"]]
     }
+
+    fn variable_prefixes(&self) -> &'static [&'static str] {
+        &["PALS_"]
+    }
 }

@@ -52,6 +52,10 @@ impl Launcher for Srun {
     fn rank_variables(&self) -> &'static [RankVariables] {
         &[["SLURM_PROCID", "SLURM_LOCALID"]]
     }
+
+    fn variable_prefixes(&self) -> &'static [&'static str] {
+        &["SLURM_", "SRUN_"]
+    }
 }
 
 fn job_of<'a>(surroundings: &Surroundings<'a>) -> Option<&'a super::BatchJob> {

@@ -51,4 +51,8 @@ impl Launcher for Unmodelled {
     fn rank_variables(&self) -> &'static [RankVariables] {
         &[]
     }
+
+    fn variable_prefixes(&self) -> &'static [&'static str] {
+        &[]
+    }
 }

@@ -156,3 +156,10 @@ fn a_conflict_in_a_job_file_has_the_line_of_the_later_key() {
         "{error}"
     );
 }
+
+#[test]
+fn an_unknown_launcher_in_a_job_file_has_its_line() {
+    let error = try_file("ranks = 2\nlauncher = 'mpirnu'\n").unwrap_err().to_string();
+    assert!(error.starts_with("jobs/job.toml:2: invalid value `mpirnu` for --launcher"), "{error}");
+    assert!(error.ends_with("did you mean `mpirun`?"), "{error}");
+}
