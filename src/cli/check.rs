@@ -14,8 +14,9 @@ use rankplan_render::html::{self, Page};
 use rankplan_render::{self as render, rows, svg};
 use serde::Serialize;
 
+use super::error::Error;
 use super::output::{self, ReportFormat as Format, Strictness};
-use super::{Error, plan};
+use super::plan;
 use crate::flags::{AsFlags, registered};
 use crate::system::RealSystem;
 

@@ -1,8 +1,10 @@
 use std::process::ExitCode;
 
-use super::{Error, output};
 use rankplan_model::finding::Code;
 use rankplan_model::prose::pick;
+
+use super::error::Error;
+use super::output;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {

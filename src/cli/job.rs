@@ -9,7 +9,7 @@ use rankplan_model::plan::{Plan, SavedPlan};
 use rankplan_model::system::System;
 use rankplan_planner::{Planner, Subject};
 
-use super::Error;
+use super::error::Error;
 use super::saved::Origin;
 use crate::flags::AsFlags;
 use crate::system::RealSystem;

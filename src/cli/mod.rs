@@ -2,6 +2,7 @@
 
 mod check;
 mod dashes;
+mod error;
 mod examples;
 mod explain;
 mod job;
@@ -19,20 +20,13 @@ mod site;
 mod splits;
 mod topo;
 
-use std::io::{self, Write};
+use std::io::{self};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use rankplan_emit::HeaderError;
-use rankplan_model::files::ReadError;
-use rankplan_model::finding::Severity;
-use rankplan_model::job::{JobFileError, OptionError, normalise_spellings};
-use rankplan_model::plan::SavedPlanError;
-use rankplan_model::prose::{UnknownName, count};
-use rankplan_planner::PlanningError;
-use rankplan_render::findings::style;
+use rankplan_model::job::normalise_spellings;
 
-use crate::run::{LaunchError, shim, sighting};
+use crate::run::{shim, sighting};
 
 /// Plans an MPI job for the hardware that it will run on, before it waits in the queue
 #[derive(Parser)]
@@ -81,61 +75,6 @@ enum Command {
     Explain(explain::Args),
 }
 
-/// A wrong call or input, which is exit status 2.
-#[derive(Debug, thiserror::Error)]
-enum Error {
-    #[error(transparent)]
-    Planning(#[from] PlanningError),
-    #[error(transparent)]
-    JobFile(#[from] JobFileError),
-    #[error(transparent)]
-    SavedPlan(#[from] SavedPlanError),
-    #[error("the job in {}: {cause}", path.display())]
-    SavedJob { path: std::path::PathBuf, cause: OptionError },
-    #[error(transparent)]
-    Launch(#[from] LaunchError),
-    #[error(transparent)]
-    Library(#[from] crate::run::library::LibraryError),
-    #[error(transparent)]
-    Name(#[from] UnknownName),
-    #[error(transparent)]
-    Read(#[from] ReadError),
-    #[error(transparent)]
-    Input(#[from] rankplan_check::InputError),
-    #[error(transparent)]
-    Header(#[from] HeaderError),
-    #[error(transparent)]
-    Sinfo(#[from] rankplan_launchers::slurm::SinfoError),
-    #[error(transparent)]
-    Choice(#[from] rankplan_launchers::ChoiceError),
-    #[error(transparent)]
-    Runtime(#[from] crate::run::NoRuntime),
-    #[error(
-        "{0} would change the binding, and --plan keeps the saved one; plan again without --plan"
-    )]
-    ChangesSavedPlan(String),
-    #[error(
-        "the saved plan is for {machine}, and the nodes of partition {partition} are of another \
-         kind: {difference}; plan again without --plan"
-    )]
-    OtherNodes { machine: String, partition: String, difference: String },
-    #[error(
-        "the job has {}, but {given} follow `--`; give one for each, parted by `:`",
-        count(wanted, "program")
-    )]
-    ProgramCount { wanted: usize, given: usize },
-    #[error("no launch starts on line {0}; without --line, each is shown with its line")]
-    NoLaunchAt(usize),
-    #[error("--node-group and --rankfile fix the number of nodes, so there is nothing to scale")]
-    FixedNodes,
-    #[error("--list has no picture; name a machine to draw, or use --format table or json")]
-    NothingToDraw,
-    #[error(transparent)]
-    Write(#[from] crate::system::WriteError),
-    #[error("cannot write the output: {0}")]
-    Output(#[from] io::Error),
-}
-
 /// Runs the `rankplan` command with this process's arguments.
 pub fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
@@ -162,15 +101,9 @@ pub fn main() -> ExitCode {
         Command::Explain(args) => explain::run(&args),
     };
     result.unwrap_or_else(|error| {
-        complain(error);
+        error::complain(error);
         ExitCode::from(2)
     })
-}
-
-fn complain(message: impl std::fmt::Display) {
-    let red = style(Severity::Error);
-    // With standard error gone too, the exit status is all that is left.
-    writeln!(anstream::stderr(), "{red}error{red:#}: {message}").ok();
 }
 
 #[cfg(test)]

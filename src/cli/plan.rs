@@ -13,9 +13,10 @@ use rankplan_render::work::{Memory, Work};
 use rankplan_render::{self as render, rows, svg};
 use serde::Serialize;
 
+use super::error::Error;
 use super::job::JobArgs;
 use super::output::{self, ReportFormat as Format, Strictness};
-use super::{Error, page};
+use super::page;
 use crate::system;
 
 #[derive(clap::Args, Debug)]

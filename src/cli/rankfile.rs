@@ -8,7 +8,7 @@ use rankplan_model::finding::Code;
 use rankplan_model::quoting;
 use rankplan_model::release::{Library, Mpi};
 
-use super::Error;
+use super::error::Error;
 use super::job::{self, JobArgs};
 use super::output::{self, Strictness};
 

@@ -11,9 +11,9 @@ use rankplan_model::release::Mpi;
 use rankplan_planner::PlanningError;
 use rankplan_planner::Subject;
 
+use super::error::{Error, complain};
 use super::job::{self, JobArgs};
 use super::output::{self, Strictness};
-use super::{Error, complain};
 use crate::run::library::{self, LibraryError};
 use crate::run::{Failure, Fit, Fitted, Launch, OnMismatch, Payload};
 use crate::system::RealSystem;

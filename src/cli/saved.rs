@@ -11,7 +11,7 @@ use rankplan_model::prose::count;
 use rankplan_model::topology::Topology;
 use rankplan_planner::{Planner, PlanningError, Subject};
 
-use super::Error;
+use super::error::Error;
 use crate::system::RealSystem;
 
 /// Where a saved plan was made.

@@ -4,7 +4,7 @@ use rankplan_planner::scale::{self, NodeCounts, Row, Verdict};
 use rankplan_render::{self as render, Table, rows};
 use serde::Serialize;
 
-use super::Error;
+use super::error::Error;
 use super::job::JobArgs;
 use super::output::{self, Format, Strictness};
 

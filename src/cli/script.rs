@@ -12,7 +12,7 @@ use rankplan_model::system::System;
 use rankplan_model::units::TimeLimit;
 use rankplan_planner::Subject;
 
-use super::Error;
+use super::error::Error;
 use super::job::{self, JobArgs};
 use super::output::{self, Strictness};
 use crate::flags::registered;

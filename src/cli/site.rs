@@ -6,7 +6,8 @@ use rankplan_launchers::installed;
 use rankplan_launchers::slurm::SiteDraft;
 use rankplan_model::files;
 
-use super::{Error, output};
+use super::error::Error;
+use super::output;
 use crate::system::RealSystem;
 
 #[derive(clap::Args, Debug)]

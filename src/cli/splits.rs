@@ -6,7 +6,7 @@ use rankplan_model::release::Mpi;
 use rankplan_render::{rows, splits};
 use serde::Serialize;
 
-use super::Error;
+use super::error::Error;
 use super::job::JobArgs;
 use super::output::{self, Format, Strictness};
 

@@ -9,7 +9,8 @@ use rankplan_planner::Planner;
 use rankplan_render::html::{self, Page};
 use rankplan_render::{self as render, rows, svg};
 
-use super::{Error, output};
+use super::error::Error;
+use super::output;
 use crate::system::RealSystem;
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]

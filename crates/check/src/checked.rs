@@ -41,7 +41,7 @@ impl Checked {
     /// Errors first. A line in a loop says each thing once.
     pub fn all_findings(&self) -> Vec<Finding> {
         let distinct =
-            self.each_finding().unique_by(|it| (it.code, &it.message, &it.file, it.line));
+            self.each_finding().unique_by(|it| (it.code, &it.message, it.file(), it.line()));
         distinct.sorted_by_key(|finding| Reverse(finding.severity)).cloned().collect()
     }
 

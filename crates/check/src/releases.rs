@@ -79,7 +79,6 @@ fn compare(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
         } else if !checked.findings.iter().any(Finding::is_error) {
             let refusals = new.into_iter().filter(Finding::is_error);
             let note = |error: Finding| Finding {
-                line: error.line,
                 place: error.place,
                 ..Code::VersionDependent.note(format!("on {title}, {}", error.message))
             };

@@ -39,7 +39,6 @@ mod launcher;
 mod mpiexec;
 mod named;
 mod numbers;
-pub mod plain;
 pub mod registry;
 mod scheduler;
 mod surroundings;

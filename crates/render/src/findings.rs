@@ -71,9 +71,9 @@ fn heading(finding: &Finding) -> Group<'_> {
 fn with_places<'a>(group: Group<'a>, finding: &'a Finding) -> Group<'a> {
     const ORIGIN: &str = "written here";
     let Some(span) = &finding.place.span else {
-        return group.elements(finding.file.as_deref().map(Origin::path));
+        return group.elements(finding.file().map(Origin::path));
     };
-    let origin = finding.place.origin.as_ref().filter(|origin| !span.contains(origin));
+    let origin = finding.place.origin.as_ref();
     let near = origin.filter(|origin| origin.shares_source(span));
     let shown = Excerpt::around(near.map_or(span.clone(), |origin| origin.join(span)));
     let snippet = shown
@@ -93,20 +93,15 @@ fn with_places<'a>(group: Group<'a>, finding: &'a Finding) -> Group<'a> {
 
 fn write_fix(fix: &Fix, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "  {FIX}fix{FIX:#}: {}", printable(&fix.summary))?;
-    let mut lines = fix
-        .command
-        .iter()
-        .chain(fix.replacement.iter().filter(|_| fix.edits.is_empty()))
-        .flat_map(|command| command.lines());
-    lines.try_for_each(|line| writeln!(out, "       {}", printable(line)))?;
+    fix.command.iter().try_for_each(|command| writeln!(out, "       {}", printable(command)))?;
 
     let rewritten = fix.rewritten();
     if rewritten.is_empty() || rewritten.len() > MAX_STRETCHES {
         return Ok(());
     }
-    let snippets = rewritten.iter().map(|(line, text)| {
-        Snippet::<Annotation>::source(text.trim_end_matches('\r')).line_start(*line).fold(false)
-    });
+    let snippets = rewritten
+        .iter()
+        .map(|(line, text)| Snippet::<Annotation>::source(text).line_start(*line).fold(false));
     writeln!(out, "{}", RENDERER.render(&[Group::with_level(Level::HELP).elements(snippets)]))
 }
 

@@ -7,7 +7,7 @@ use rankplan_model::finding::Finding;
 use rankplan_model::prose::count;
 
 use super::document::Part;
-use super::picture::svg::draw_for_pointing;
+use super::picture::pointing;
 use super::text::printable;
 use super::{Table, svg};
 use crate::findings;
@@ -78,7 +78,7 @@ fn part(part: &Part, title: &str) -> Markup {
             Part::Line(text) => p { (text) },
             Part::Command(text) => pre.command { (text) },
             Part::Gap => {},
-            Part::Picture(picture) => figure { (svg::element(&draw_for_pointing(picture), None)) },
+            Part::Picture(picture) => figure { (svg::element(&pointing::draw(picture), None)) },
             Part::Table(title, cells) => { h3 { (title) } (table(cells)) },
             Part::Text(title, text) => { h3 { (title) } pre.drawn { (text) } },
         }
@@ -104,7 +104,7 @@ fn finding(finding: &Finding) -> Markup {
             @for detail in details { p.detail { (detail) } }
             @for fix in fixes {
                 p { b { "Fix" } ": " (fix.summary) }
-                @for text in fix.command.iter().chain(&fix.replacement) { pre { (text) } }
+                @for text in fix.command.iter().chain(&fix.replacement()) { pre { (text) } }
             }
             details { summary { "Why this matters" } p.story { (code.explanation()) } }
         }

@@ -14,12 +14,20 @@ pub fn write_bindings<'a>(
     plans: impl IntoIterator<Item = &'a Plan>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let rows = plans.into_iter().flat_map(Plan::seats).map(|seat| {
+    // Launchers number a node's ranks in world order, whatever their order in its layout.
+    let numbered = |plan: &'a Plan| {
+        let mut seated = vec![0_u32; plan.node_count() as usize];
+        plan.seats().map(move |seat| {
+            seated[seat.node as usize] += 1;
+            (seat, seated[seat.node as usize] - 1)
+        })
+    };
+    let rows = plans.into_iter().flat_map(numbered).map(|(seat, local_rank)| {
         let rank = seat.binding;
         (
             seat.rank,
             seat.node,
-            seat.local_rank,
+            local_rank,
             &rank.cpus,
             rank.gpus.iter().join(","),
             inert(rank.nics.join(",")),

@@ -1,11 +1,14 @@
-//! Tables, written a line at a time so that a long one costs no more than its text.
+//! Tables for a terminal.
 
 use std::fmt;
 
+use comfy_table::presets;
 use itertools::Itertools;
-use unicode_width::UnicodeWidthStr;
 
 use crate::text::printable;
+
+/// A longer table starts again with its headings, since laying one out takes kilobytes for each row.
+const ROWS_ON_A_PAGE: usize = 1000;
 
 /// Cells under headings, without the columns that are empty. A cell may have several lines.
 pub struct Table {
@@ -35,58 +38,15 @@ impl Table {
         }
         Self { header, rows }
     }
-
-    fn widths(&self) -> Vec<usize> {
-        let widest = |column: usize| {
-            let cells = self.rows.iter().chain([&self.header]).map(|row| &row[column]);
-            cells.flat_map(|cell| cell.lines()).map(str::width).max().unwrap_or(0)
-        };
-        (0..self.header.len()).map(widest).collect()
-    }
 }
 
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let widths = self.widths();
-        let rule = |line: &str, joint| widths.iter().map(|it| line.repeat(it + 2)).join(joint);
-        writeln!(f, "┌{}┐", rule("─", "┬"))?;
-        write_row(&self.header, &widths, f)?;
-        writeln!(f, "╞{}╡", rule("═", "╪"))?;
-        self.rows.iter().try_for_each(|row| write_row(row, &widths, f))?;
-        write!(f, "└{}┘", rule("─", "┴"))
-    }
-}
-
-fn write_row(cells: &[String], widths: &[usize], f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    let height = cells.iter().map(|cell| cell.split('\n').count()).max().unwrap_or(0);
-    let mut cells = cells.iter().map(|cell| cell.split('\n')).collect_vec();
-    for _ in 0..height {
-        let mut border = '│';
-        for (lines, width) in cells.iter_mut().zip(widths) {
-            let line = lines.next().unwrap_or_default();
-            write!(f, "{border} {line}{} ", " ".repeat(width - line.width()))?;
-            border = '┆';
-        }
-        writeln!(f, "│")?;
-    }
-    Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn cells_line_up_by_their_width_on_the_screen_and_an_empty_column_goes() {
-        let rows = [["節点", "", "a\nbcd"], ["x", "", ""]].map(|row| row.map(str::to_owned));
-        let expected = "\
-┌──────┬─────┐
-│ A    ┆ C   │
-╞══════╪═════╡
-│ 節点 ┆ a   │
-│      ┆ bcd │
-│ x    ┆     │
-└──────┴─────┘";
-        assert_eq!(table(["A", "B", "C"], rows), expected);
+        let pages = self.rows.chunks(ROWS_ON_A_PAGE).pad_using(1, |_| &[]).map(|rows| {
+            let mut table = comfy_table::Table::new();
+            table.load_style(presets::UTF8_FULL_CONDENSED).set_header(&self.header).add_rows(rows);
+            table
+        });
+        pages.format("\n").fmt(f)
     }
 }

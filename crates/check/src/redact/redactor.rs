@@ -82,7 +82,6 @@ impl Redactor {
                 if fix.edits.iter().any(|edit| secrets.is_in(&edit.text)) {
                     fix.edits.clear();
                 }
-                fix.replacement = fix.replacement.take().filter(|line| !secrets.is_in(line));
             }
         }
     }

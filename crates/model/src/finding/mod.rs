@@ -1,11 +1,12 @@
 //! What rankplan has to say about a job.
 
 mod code;
+mod fix;
 
-use itertools::Itertools;
 use serde::Serialize;
 
 pub use code::Code;
+pub use fix::{Fix, Safety};
 
 use crate::source::{Edit, Place, Source, Span, Unknown};
 
@@ -22,7 +23,8 @@ pub enum Severity {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "FindingFields"))]
+#[serde(into = "FindingFields")]
 pub struct Finding {
     pub code: Code,
     pub severity: Severity,
@@ -30,62 +32,40 @@ pub struct Finding {
     /// The evidence, a line each.
     pub details: Vec<String>,
     pub fixes: Vec<Fix>,
+    pub place: Place,
+    /// The name of the file that was checked.
+    pub input: Option<String>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "Finding"))]
+struct FindingFields {
+    code: Code,
+    severity: Severity,
+    message: String,
+    /// The evidence, a line each.
+    details: Vec<String>,
+    fixes: Vec<Fix>,
     /// Where it is, in something given to `check`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub file: Option<String>,
+    file: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub line: Option<usize>,
-    #[serde(skip)]
-    pub place: Place,
+    line: Option<usize>,
+    /// What it blames.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    span: Option<Span>,
+    /// Where the blamed value is written out, if that is elsewhere.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    origin: Option<Span>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-pub struct Fix {
-    pub summary: String,
-    /// A whole `rankplan` command line that was planned and found to help.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub command: Option<String>,
-    /// What to write in place of the faulty line.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub replacement: Option<String>,
-    /// Empty for a fix that only the user can carry out.
-    #[serde(skip)]
-    pub edits: Vec<Edit>,
-    #[serde(skip)]
-    pub safety: Safety,
-}
-
-/// Whether a fix may be applied without asking.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Safety {
-    /// It keeps the job's ranks, nodes, programs and cost.
-    Safe,
-    #[default]
-    Unsafe,
-}
-
-impl Fix {
-    /// Each stretch of lines that it edits, as it then reads, with the number of its first line.
-    /// Empty if those may not be shown, or would look as they did.
-    pub fn rewritten(&self) -> Vec<(usize, String)> {
-        let is_visible = |edit: &Edit| {
-            !edit.text.is_empty() || edit.span.text().contains(|c: char| c.is_ascii_graphic())
-        };
-        if !self.edits.iter().any(is_visible) {
-            return Vec::new();
-        }
-        let shown = self.edits.iter().filter(|edit| edit.span.source().is_quotable);
-        let each = shown.map(|edit| (edit.span.continued_lines(), vec![edit.clone()]));
-        let stretches =
-            each.sorted_by_key(|(lines, _)| lines.range().start).coalesce(|mut a, b| {
-                if !a.0.shares_source(&b.0) || b.0.range().start > a.0.range().end + 1 {
-                    return Err((a, b));
-                }
-                a.1.extend(b.1);
-                Ok((a.0.join(&b.0), a.1))
-            });
-        stretches.map(|(lines, edits)| (lines.line(), Edit::apply(&edits, &lines))).collect()
+impl From<Finding> for FindingFields {
+    fn from(finding: Finding) -> Self {
+        let (file, line) = (finding.file().map(str::to_owned), finding.line());
+        let Finding {
+            code, severity, message, details, fixes, place: Place { span, origin }, ..
+        } = finding;
+        Self { code, severity, message, details, fixes, file, line, span, origin }
     }
 }
 
@@ -113,8 +93,7 @@ impl Code {
             message,
             details: Vec::new(),
             fixes: Vec::new(),
-            file: None,
-            line: None,
+            input: None,
             place: Place::default(),
         }
     }
@@ -144,16 +123,6 @@ impl Finding {
         self
     }
 
-    /// Adds a fix that is a corrected line.
-    pub fn correction(mut self, summary: impl Into<String>, line: impl Into<String>) -> Self {
-        self.fixes.push(Fix {
-            summary: summary.into(),
-            replacement: Some(line.into()),
-            ..Fix::default()
-        });
-        self
-    }
-
     pub fn fix(mut self, safety: Safety, summary: impl Into<String>, edits: Vec<Edit>) -> Self {
         self.fixes.push(Fix { summary: summary.into(), edits, safety, ..Fix::default() });
         self
@@ -164,36 +133,26 @@ impl Finding {
         Self { place: self.place.or(place.into()), ..self }
     }
 
-    /// Lines count from 1.
-    pub fn at_line(self, line: usize) -> Self {
-        Self { line: Some(line), ..self }
-    }
-
-    pub fn in_file(self, file: impl Into<String>) -> Self {
-        Self { file: Some(file.into()), ..self }
-    }
-
     /// Makes it a finding about `input`, where `command` led to it. It points at the command if it
     /// blames nothing else, or only what a report may not show.
     pub fn settle_in(&mut self, input: &Source, command: Option<Span>) {
         let Place { span, origin } = std::mem::take(&mut self.place);
-        let has_span = span.is_some();
-        self.place = match span {
-            Some(span) if span.source().is_quotable => Place { span: Some(span), origin },
-            hidden => Place { span: command, origin: origin.or(hidden) },
+        let (span, origin) = match span {
+            Some(span) if span.source().is_quotable => (Some(span), origin),
+            hidden => (command, origin.or(hidden)),
         };
-        if has_span || self.file.is_none() {
-            let span = self.place.span.as_ref();
-            self.file = span.map_or(&input.name, |span| &span.source().name).clone();
-            self.line = span
-                .filter(|_| self.file.is_some() && (has_span || self.line.is_none()))
-                .map(Span::line)
-                .or(self.line);
-        }
-        for fix in &mut self.fixes {
-            let lines = fix.rewritten().into_iter().map(|(_, text)| text).join("\n");
-            fix.replacement = Some(lines).filter(|it| !it.is_empty()).or(fix.replacement.take());
-        }
+        let is_elsewhere = |origin: &Span| span.as_ref().is_none_or(|span| !span.contains(origin));
+        self.place = Place { origin: origin.filter(is_elsewhere), span };
+        self.input.clone_from(&input.name);
+    }
+
+    pub fn file(&self) -> Option<&str> {
+        self.place.span.as_ref().map_or(&self.input, |span| &span.source().name).as_deref()
+    }
+
+    /// In [`Self::file`], from 1.
+    pub fn line(&self) -> Option<usize> {
+        self.file().and(self.place.span.as_ref()).map(Span::line)
     }
 
     pub fn is_error(&self) -> bool {

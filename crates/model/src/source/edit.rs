@@ -1,11 +1,13 @@
 //! Changes to a source.
 
 use itertools::Itertools;
+use serde::Serialize;
 
 use super::span::Span;
 
 /// Puts `text` in the place of `span`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Edit {
     pub span: Span,
     pub text: String,

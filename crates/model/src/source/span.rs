@@ -6,6 +6,8 @@ use std::fmt;
 use std::ops::Range;
 use std::rc::Rc;
 
+use serde::Serialize;
+
 /// A file or a command line, with any byte-order mark and CRLF.
 pub struct Source {
     /// Nothing for a command line.
@@ -80,11 +82,42 @@ impl Source {
     }
 }
 
-/// A stretch of a [`Source`].
-#[derive(Clone)]
+/// A stretch of a file or a command line.
+#[derive(Clone, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "SpanFields"))]
+#[serde(into = "SpanFields")]
 pub struct Span {
     source: Rc<Source>,
     range: Range<usize>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "Span"))]
+struct SpanFields {
+    /// Absent for a command line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<String>,
+    /// Of its start, from 1.
+    line: usize,
+    /// Of its start, in characters from 1.
+    column: usize,
+    /// Its first byte in the file, from 0.
+    start: usize,
+    /// The byte after its last.
+    end: usize,
+}
+
+impl From<Span> for SpanFields {
+    fn from(span: Span) -> Self {
+        let Range { start, end } = span.bytes();
+        Self {
+            file: span.source.name.clone(),
+            line: span.line(),
+            column: span.column(),
+            start,
+            end,
+        }
+    }
 }
 
 impl Span {

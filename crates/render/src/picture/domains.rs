@@ -10,7 +10,7 @@ use rankplan_model::cpuset::{CpuSet, RankSet};
 use rankplan_model::level::Level;
 use rankplan_model::topology::Topology;
 
-use super::{Core, Tag, core_of_each_cpu};
+use super::parts::{Core, Tag, core_of_each_cpu};
 use crate::text::brief;
 
 /// A stretch of cores. Objects that have the same cores are one domain.

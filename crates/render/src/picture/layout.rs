@@ -2,8 +2,9 @@
 
 use std::iter;
 
+use super::Picture;
 use super::domains::Domain;
-use super::{Picture, Tag};
+use super::parts::Tag;
 
 /// The sizes of one medium.
 #[derive(Clone, Copy)]

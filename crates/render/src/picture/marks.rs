@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 use rankplan_model::cpuset::{Cpu, CpuSet, RankSet};
 
-use super::{Core, Job, Mark, Tag};
+use super::parts::{Core, Mark, Ranks, Tag};
 use crate::text::{grouped, ranks_named};
 
 /// A longer list of ranks would make every cell too wide.
@@ -18,7 +18,7 @@ struct Pool {
 }
 
 /// Each core of the node, and for each letter that stands for a crowd of ranks, a tag naming them.
-pub fn cores_and_crowds(Job { kind, world }: &Job) -> (Vec<Core>, Vec<(CpuSet, Tag)>) {
+pub fn cores_and_crowds(Ranks { kind, world }: &Ranks) -> (Vec<Core>, Vec<(CpuSet, Tag)>) {
     let straddlers: HashSet<_> = kind.straddlers().iter().map(|rank| rank.local_rank).collect();
     let (unbound, bound): (Vec<_>, Vec<_>) =
         (0..kind.ranks.len()).partition(|&rank| kind.is_anywhere(&kind.ranks[rank]));

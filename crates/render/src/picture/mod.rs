@@ -5,13 +5,12 @@
 mod domains;
 mod layout;
 mod marks;
-mod pointing;
+mod parts;
+pub mod pointing;
 pub mod svg;
 pub mod terminal;
 #[cfg(test)]
 mod tests;
-
-use std::collections::HashMap;
 
 use itertools::Itertools;
 use rankplan_model::cpuset::{Cpu, CpuSet, RankSet};
@@ -20,69 +19,16 @@ use rankplan_model::prose::count;
 use rankplan_model::topology::{GpuId, Topology};
 
 use self::domains::Domain;
+use self::parts::{Core, Mark, Ranks, Tag, core_of_each_cpu};
 use super::text::{brief, ranks_named};
 
 pub struct Picture<'a> {
     topology: &'a Topology,
     /// Absent for a bare machine.
-    job: Option<Job<'a>>,
+    job: Option<Ranks<'a>>,
     /// In logical order.
     cores: Vec<Core>,
     root: Domain,
-}
-
-/// The ranks of one node.
-struct Job<'a> {
-    kind: NodeKind<'a>,
-    /// By local rank.
-    world: Vec<u32>,
-}
-
-struct Core {
-    threads: Vec<Cpu>,
-    mark: Mark,
-    /// Its ranks, a letter for them, or their number. On a bare machine, its first CPU.
-    label: String,
-    /// Equal on cores that have the same ranks. Counts up along the node, so neighbours differ.
-    tint: Option<usize>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Mark {
-    Bare,
-    Bound,
-    Straddling,
-    /// Several ranks have one of its hardware threads.
-    Shared,
-    /// Only unbound ranks can run on it.
-    Unbound,
-    Idle,
-    Reserved,
-}
-
-/// A line of text in the smallest box that holds some CPUs.
-struct Tag {
-    text: String,
-    gpu: Option<GpuId>,
-    /// That of its rank's first core, if it has just one rank.
-    tint: Option<usize>,
-}
-
-impl Core {
-    fn text(&self) -> String {
-        format!("{}{}", self.label, self.mark.sign())
-    }
-}
-
-impl Mark {
-    /// Follows a core's label, so that no meaning rests on colour.
-    fn sign(self) -> &'static str {
-        match self {
-            Self::Straddling => "!",
-            Self::Shared => "*",
-            _ => "",
-        }
-    }
 }
 
 impl<'a> Picture<'a> {
@@ -97,14 +43,14 @@ impl<'a> Picture<'a> {
 
     /// `world` has the world rank of each local rank.
     pub fn of_node(kind: &NodeKind<'a>, world: &[u32]) -> Self {
-        let job = Job { kind: kind.clone(), world: world.to_vec() };
+        let job = Ranks { kind: kind.clone(), world: world.to_vec() };
         let (cores, crowds) = marks::cores_and_crowds(&job);
         Self::assemble(&kind.machine.topology, Some(job), cores, crowds)
     }
 
     fn assemble(
         topology: &'a Topology,
-        job: Option<Job<'a>>,
+        job: Option<Ranks<'a>>,
         cores: Vec<Core>,
         mut tags: Vec<(CpuSet, Tag)>,
     ) -> Self {
@@ -149,13 +95,8 @@ impl<'a> Picture<'a> {
     }
 }
 
-fn core_of_each_cpu(cores: &[Core]) -> HashMap<Cpu, usize> {
-    let cores = cores.iter().enumerate();
-    cores.flat_map(|(index, core)| core.threads.iter().map(move |&cpu| (cpu, index))).collect()
-}
-
 /// A tag for each GPU, or for each tile where ranks use tiles, with the CPUs local to it.
-fn gpu_tags(topology: &Topology, job: Option<&Job>, cores: &[Core]) -> Vec<(CpuSet, Tag)> {
+fn gpu_tags(topology: &Topology, job: Option<&Ranks>, cores: &[Core]) -> Vec<(CpuSet, Tag)> {
     let ranks = job.into_iter().flat_map(|job| job.kind.ranks.iter().zip(&job.world));
     let users = ranks.flat_map(|user| user.0.gpus.iter().map(move |&id| (id, user)));
     let users = users.into_group_map();

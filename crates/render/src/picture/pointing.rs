@@ -12,16 +12,22 @@ use rankplan_model::level::Level;
 use rankplan_model::plan::Binding;
 use rankplan_model::topology::GpuId;
 
+use super::Picture;
 use super::layout::{Grid, Layout, Rect, Size};
-use super::svg::{Drawing, FAINT_INK, LETTER, LINE, WIDTH, adjoin, bar_over, centred, rounded};
-use super::{Job, Picture, core_of_each_cpu};
+use super::parts::{Ranks, core_of_each_cpu};
+use super::svg::{
+    self, Drawing, FAINT_INK, LETTER, LINE, WIDTH, adjoin, bar_over, centred, rounded,
+};
 use crate::text::{brief, printable, ranks_named};
 
 /// Far more than a node has CPUs. A browser would choke on a button for each of a million.
 const MAX_BUTTONS: usize = 4096;
 
-pub fn add_to(still: Drawing, picture: &Picture, layout: &Layout) -> Drawing {
-    let Some(Job { kind, world }) = &picture.job else { return still };
+/// The picture with a button for each rank, which needs the style sheet of the HTML page.
+pub fn draw(picture: &Picture) -> Drawing {
+    let layout = &svg::lay_out(picture);
+    let still = svg::still(picture, layout);
+    let Some(Ranks { kind, world }) = &picture.job else { return still };
     let world = &world[..world.len().min(MAX_BUTTONS)];
     let width = still.width.max(WIDTH * 3 / 4);
     let digits = world.last().map_or(1, |rank| rank.to_string().len()) as i32;

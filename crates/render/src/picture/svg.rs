@@ -7,9 +7,10 @@ use maud::{Markup, html};
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::level::Level;
 
+use super::Picture;
 use super::domains::Domain;
 use super::layout::{Layout, Metrics, Rect, Size};
-use super::{Core, Mark, Picture, Tag, pointing};
+use super::parts::{Core, Mark, Tag};
 
 pub const FONT: &str = "Helvetica, Arial, 'DejaVu Sans', sans-serif";
 pub const INK: &str = "#1f2933";
@@ -37,12 +38,6 @@ pub fn draw(picture: &Picture) -> Drawing {
     still(picture, &lay_out(picture))
 }
 
-/// With a button for each rank, which needs the style sheet of the HTML page.
-pub fn draw_for_pointing(picture: &Picture) -> Drawing {
-    let layout = lay_out(picture);
-    pointing::add_to(still(picture, &layout), picture, &layout)
-}
-
 pub(super) fn lay_out<'a>(picture: &'a Picture) -> Layout<'a> {
     let letters = picture.cores.iter().map(|core| core.text().len()).max().unwrap_or(0) as i32;
     let metrics = Metrics {
@@ -61,7 +56,7 @@ pub(super) fn lay_out<'a>(picture: &'a Picture) -> Layout<'a> {
     Layout::of(picture, &metrics)
 }
 
-fn still(picture: &Picture, layout: &Layout) -> Drawing {
+pub(super) fn still(picture: &Picture, layout: &Layout) -> Drawing {
     let cores = iter::zip(&picture.cores, layout.cores.iter().copied()).collect_vec();
     let bars = cores.chunk_by(|(a, left), (b, right)| {
         a.tint.is_some() && (a.tint, a.mark) == (b.tint, b.mark) && adjoin(*left, *right)

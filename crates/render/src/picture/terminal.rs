@@ -8,9 +8,10 @@ use itertools::Itertools;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::level::Level;
 
+use super::Picture;
 use super::domains::Domain;
 use super::layout::{Layout, Metrics, Rect, Size};
-use super::{Core, Mark, Picture};
+use super::parts::{Core, Mark};
 
 const WIDTH: usize = 80;
 /// More would scroll the rest of the report away.

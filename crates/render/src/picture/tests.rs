@@ -11,7 +11,8 @@ use rankplan_model::topology::{self, Topology};
 use rankplan_testing::{data_folder, machine, seeded};
 
 use super::layout::{Layout, Rect};
-use super::{Mark, Picture, svg, terminal};
+use super::parts::Mark;
+use super::{Picture, svg, terminal};
 
 fn holds(outer: Rect, inner: Rect) -> bool {
     let across = outer.x <= inner.x && inner.right() <= outer.right();

@@ -1,0 +1,89 @@
+//! A way to be rid of a finding.
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use crate::source::Edit;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "FixFields"))]
+#[serde(into = "FixFields")]
+pub struct Fix {
+    pub summary: String,
+    /// A whole `rankplan` command line that was planned and found to help.
+    pub command: Option<String>,
+    /// Empty for a fix that only the user can carry out.
+    pub edits: Vec<Edit>,
+    pub safety: Safety,
+}
+
+/// Whether a fix's edits may be made without asking.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Safety {
+    /// They keep the job's ranks, nodes, programs and cost.
+    Safe,
+    #[default]
+    Unsafe,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "Fix"))]
+struct FixFields {
+    summary: String,
+    /// A whole `rankplan` command line that was planned and found to help.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    command: Option<String>,
+    /// What to write in place of the faulty line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    replacement: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    edits: Vec<Edit>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    safety: Option<Safety>,
+}
+
+impl From<Fix> for FixFields {
+    fn from(fix: Fix) -> Self {
+        let (replacement, Fix { summary, command, edits, safety }) = (fix.replacement(), fix);
+        Self { summary, command, replacement, safety: (!edits.is_empty()).then_some(safety), edits }
+    }
+}
+
+impl Fix {
+    /// Each stretch of lines that it edits, as it then reads, with the number of its first line.
+    /// Empty if those may not be shown, or would look as they did.
+    pub fn rewritten(&self) -> Vec<(usize, String)> {
+        let is_visible = |edit: &Edit| {
+            !edit.text.is_empty() || edit.span.text().contains(|c: char| c.is_ascii_graphic())
+        };
+        if !self.edits.iter().any(is_visible) {
+            return Vec::new();
+        }
+        let shown = self.edits.iter().filter(|edit| edit.span.source().is_quotable);
+        let each = shown.map(|edit| (edit.span.continued_lines(), vec![edit.clone()]));
+        let stretches =
+            each.sorted_by_key(|(lines, _)| lines.range().start).coalesce(|mut a, b| {
+                if !a.0.shares_source(&b.0) || b.0.range().start > a.0.range().end + 1 {
+                    return Err((a, b));
+                }
+                a.1.extend(b.1);
+                Ok((a.0.join(&b.0), a.1))
+            });
+        let text = |edits: &[Edit], lines| {
+            Edit::apply(edits, lines).trim_start_matches('\u{feff}').lines().join("\n")
+        };
+        let stretches = stretches.collect_vec();
+        stretches
+            .iter()
+            .map(|(lines, edits)| (lines.line(), text(edits, lines).trim_end_matches('\r').into()))
+            .collect()
+    }
+
+    /// Those lines as one text.
+    pub fn replacement(&self) -> Option<String> {
+        let stretches = self.rewritten();
+        (!stretches.is_empty()).then(|| stretches.into_iter().map(|(_, text)| text).join("\n"))
+    }
+}

@@ -1,0 +1,75 @@
+//! Why a command could not do its work.
+
+use std::io::{self, Write};
+
+use rankplan_emit::HeaderError;
+use rankplan_model::files::ReadError;
+use rankplan_model::finding::Severity;
+use rankplan_model::job::{JobFileError, OptionError};
+use rankplan_model::plan::SavedPlanError;
+use rankplan_model::prose::{UnknownName, count};
+use rankplan_planner::PlanningError;
+use rankplan_render::findings::style;
+
+use crate::run::LaunchError;
+
+/// A wrong call or input, which is exit status 2.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Planning(#[from] PlanningError),
+    #[error(transparent)]
+    JobFile(#[from] JobFileError),
+    #[error(transparent)]
+    SavedPlan(#[from] SavedPlanError),
+    #[error("the job in {}: {cause}", path.display())]
+    SavedJob { path: std::path::PathBuf, cause: OptionError },
+    #[error(transparent)]
+    Launch(#[from] LaunchError),
+    #[error(transparent)]
+    Library(#[from] crate::run::library::LibraryError),
+    #[error(transparent)]
+    Name(#[from] UnknownName),
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    #[error(transparent)]
+    Input(#[from] rankplan_check::InputError),
+    #[error(transparent)]
+    Header(#[from] HeaderError),
+    #[error(transparent)]
+    Sinfo(#[from] rankplan_launchers::slurm::SinfoError),
+    #[error(transparent)]
+    Choice(#[from] rankplan_launchers::ChoiceError),
+    #[error(transparent)]
+    Runtime(#[from] crate::run::NoRuntime),
+    #[error(
+        "{0} would change the binding, and --plan keeps the saved one; plan again without --plan"
+    )]
+    ChangesSavedPlan(String),
+    #[error(
+        "the saved plan is for {machine}, and the nodes of partition {partition} are of another \
+         kind: {difference}; plan again without --plan"
+    )]
+    OtherNodes { machine: String, partition: String, difference: String },
+    #[error(
+        "the job has {}, but {given} follow `--`; give one for each, parted by `:`",
+        count(wanted, "program")
+    )]
+    ProgramCount { wanted: usize, given: usize },
+    #[error("no launch starts on line {0}; without --line, each is shown with its line")]
+    NoLaunchAt(usize),
+    #[error("--node-group and --rankfile fix the number of nodes, so there is nothing to scale")]
+    FixedNodes,
+    #[error("--list has no picture; name a machine to draw, or use --format table or json")]
+    NothingToDraw,
+    #[error(transparent)]
+    Write(#[from] crate::system::WriteError),
+    #[error("cannot write the output: {0}")]
+    Output(#[from] io::Error),
+}
+
+pub fn complain(message: impl std::fmt::Display) {
+    let red = style(Severity::Error);
+    // With standard error gone too, the exit status is all that is left.
+    writeln!(anstream::stderr(), "{red}error{red:#}: {message}").ok();
+}
