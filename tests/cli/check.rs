@@ -69,7 +69,7 @@ fn runs_at_the_same_time_are_each_given_cores_of_their_own() {
     let line = "check --topology 'pack:2 core:36 pu:2' --mpi openmpi@4.1.4 job";
     let sandbox = script("for run in 1 2 3 4; do mpirun -np 2 ./app & done; wait");
     let finding = sandbox.finding(line, "shared-cores");
-    let lines = text(&finding["fixes"][0]["replacement"]).lines();
+    let lines = text(&finding["fixes"][0]["command"]).lines();
     let cpus: Vec<_> = lines.map(|line| line.split(' ').nth(3).unwrap()).collect();
     assert_eq!(cpus, ["0-1:2-3", "4-5:6-7", "8-9:10-11", "12-13:14-15"]);
     let in_turn = script("for run in 1 2 3 4; do mpirun -np 2 ./app; done");

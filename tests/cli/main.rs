@@ -26,6 +26,7 @@ mod scale;
 mod secrets;
 mod shared_data;
 mod slurm;
+mod spans;
 mod support;
 mod worked_example;
 mod writing;

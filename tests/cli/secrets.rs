@@ -79,7 +79,7 @@ fn commands_and_corrections_are_spelt_as_in_the_script() {
     let [own, sourced] = list(&report["launches"]) else { panic!("{report}") };
     assert_eq!(own["command"], format!("A=$KEY time {line}"));
     let correction = text(&own["findings"][0]["fixes"][0]["replacement"]);
-    assert_eq!(correction, line.replace("bind-too", "bind-to"));
+    assert_eq!(correction, format!("A=$KEY time {} >log", line.replace("bind-too", "bind-to")));
     assert_eq!((text(&sourced["command"]), &sourced["line"]), ("launch", &4.into()));
 }
 
@@ -95,7 +95,7 @@ fn findings_of(line: &str) -> Vec<Value> {
 }
 
 #[test]
-fn a_corrected_line_hides_every_argument_that_the_script_does_not_spell() {
+fn a_fixed_line_has_only_what_the_script_spells() {
     let line = "srun --cpu-bnd=cores ./app -p$PW --pin $PIN --key $TOK";
     for call in [
         format!("CMD=\"{line}\"; $CMD"),
@@ -104,10 +104,10 @@ fn a_corrected_line_hides_every_argument_that_the_script_does_not_spell() {
         format!("bash -c \"{line}\""),
     ] {
         let correction = &findings_of(&call)[0]["fixes"][0]["replacement"];
-        assert_eq!(correction, "srun --cpu-bind=cores ./app … --pin … --key …", "{call}");
+        assert_eq!(correction, &call.replace("cpu-bnd", "cpu-bind"));
     }
-    let correction = &findings_of("launch")[0]["fixes"][0]["replacement"];
-    assert_eq!(correction, "srun --cpu-bind=cores … … … … … …");
+    let fix = &findings_of("launch")[0]["fixes"][0];
+    assert_eq!((fix.get("replacement"), text(&fix["edits"][0]["text"])), (None, "--cpu-bind"));
 }
 
 #[test]

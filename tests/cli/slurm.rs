@@ -177,8 +177,8 @@ fn steps_started_together_wait_for_what_the_first_holds() {
     ] {
         let finding = farm(header, "srun -n4 ./app").finding(check, "steps-wait");
         let line = text(&finding["fixes"][0]["replacement"]);
-        assert_eq!((line, &finding["line"]), (mended, &3.into()));
-        assert!(!waits(&farm(header, line)), "{line}");
+        assert_eq!((line, &finding["line"]), (&*format!("for i in 1 2; do {mended} & done; wait"), &3.into()));
+        assert!(!waits(&job(header, line)), "{line}");
     }
     let rows = [
         ("-N1 -n8 --gres=gpu:2", "srun --exact -n2 ./app", true),

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use rankplan_model::cpuset::CpuSet;
-use rankplan_model::finding::{Code, Safety};
+use rankplan_model::finding::{Code, Fix};
 use rankplan_model::plan::NodeKind;
 use rankplan_model::source::Edit;
 
@@ -28,9 +28,7 @@ pub fn check(launches: &mut [Launch]) {
             "{} launches run at the same time, and share CPUs {shared}",
             runs.len()
         ));
-        if let Some(edits) = separate(runs.iter().map(|&run| &together[run])) {
-            finding = finding.fix(Safety::Unsafe, "give each launch its own cores", edits);
-        }
+        finding.fixes.extend(separate(&runs.iter().map(|&run| &together[run]).collect_vec()));
         together[second].findings.push(finding.advice("or wait for each launch before the next"));
     }
 }
@@ -42,23 +40,24 @@ fn first_node(launch: &Launch) -> Option<NodeKind<'_>> {
 }
 
 /// Starts each run with the same sizes on cores that follow each other; nothing if those run out.
-fn separate<'a>(runs: impl Iterator<Item = &'a Launch> + Clone) -> Option<Vec<Edit>> {
-    let mut cores = first_node(runs.clone().next()?)?.topology().threads_by_core().into_iter();
+fn separate(runs: &[&Launch]) -> Option<Fix> {
+    let mut cores = first_node(runs.first()?)?.topology().threads_by_core().into_iter();
     let mut next = |count: u32| {
         let taken: Option<Vec<_>> = (0..count).map(|_| cores.next()).collect();
         taken.map(|cores| CpuSet::from_iter(cores.concat()))
     };
-    let edits = runs.map(|run| {
-        let ranks: Option<Vec<_>> =
-            first_node(run)?.ranks.iter().map(|rank| next(rank.threads)).collect();
-        let text = format!("rankplan run --rank-cpus {} --", ranks?.iter().format(":"));
-        Some(run.span.clone().filter(|_| run.is_replaceable).map(|span| Edit::new(span, text)))
+    let launchers = runs.iter().map(|run| {
+        let ranks: Option<Vec<_>> = first_node(run)?.ranks.iter().map(|rank| next(rank.threads)).collect();
+        Some(format!("rankplan run --rank-cpus {} --", ranks?.iter().format(":")))
     });
-    let edits: Option<Vec<_>> = edits.collect::<Option<Vec<_>>>()?.into_iter().collect();
-    // The turns of a loop are one line, which cannot be given other cores for each.
-    Some(
-        edits
-            .filter(|edits| edits.iter().map(|edit| edit.span.range()).all_unique())
-            .unwrap_or_default(),
-    )
+    let launchers: Vec<String> = launchers.collect::<Option<_>>()?;
+    let spans = runs.iter().filter(|run| run.is_replaceable).filter_map(|run| run.span.clone());
+    let mut fix = Fix { summary: "give each launch its own cores".into(), ..Fix::default() };
+    // The turns of a loop are one line, which no edit gives other cores each time.
+    if spans.clone().map(|span| span.range()).unique().count() == runs.len() {
+        fix.edits = spans.zip(launchers).map(|(span, text)| Edit::new(span, text)).collect();
+    } else {
+        fix.command = Some(launchers.iter().map(|start| format!("{start} PROGRAM &")).join("\n"));
+    }
+    Some(fix)
 }

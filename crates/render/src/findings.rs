@@ -93,7 +93,8 @@ fn with_places<'a>(group: Group<'a>, finding: &'a Finding) -> Group<'a> {
 
 fn write_fix(fix: &Fix, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "  {FIX}fix{FIX:#}: {}", printable(&fix.summary))?;
-    fix.command.iter().try_for_each(|command| writeln!(out, "       {}", printable(command)))?;
+    let mut commands = fix.command.iter().flat_map(|commands| commands.lines());
+    commands.try_for_each(|command| writeln!(out, "       {}", printable(command)))?;
 
     let rewritten = fix.rewritten();
     if rewritten.is_empty() || rewritten.len() > MAX_STRETCHES {

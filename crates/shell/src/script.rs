@@ -40,12 +40,13 @@ impl Script {
         locate(&region.unwrap_or_default(), &word.value)
     }
 
-    /// The character there, or the last one that is no blank.
+    /// The word that the parser was reading, or had just read, at that character.
     pub fn span_at(&self, character: usize) -> Option<Span> {
-        let text = self.text.shown().trim_end();
-        let start = self.offset(character).min(text.char_indices().next_back()?.0);
-        let length = text[start..].chars().next()?.len_utf8();
-        self.text.place_of(&text[start..start + length]).span
+        let text = self.text.shown();
+        let offset = self.offset(character);
+        let rest = text[offset..].find(char::is_whitespace).map_or(text.len(), |end| offset + end);
+        let word = text[..rest].split_whitespace().next_back()?;
+        self.text.place_of(word).span
     }
 }
 
