@@ -100,7 +100,8 @@ fn each_finding_reads_as_in_its_snapshot() {
         let mut lines = output.lines().skip_while(|line| !line.contains(&title));
         let first = lines.next().unwrap_or_else(|| panic!("{line} gives no {title}\n{output}"));
         let first = first.replace(&format!(": {host} "), ": HOST ");
-        let rest = lines.take_while(|line| line.starts_with(|c: char| c.is_ascii_digit() || " -.".contains(c)));
+        let rest = lines
+            .take_while(|line| line.starts_with(|c: char| c.is_ascii_digit() || " -.".contains(c)));
         let shown = rest.fold(first, |shown, line| shown + "\n" + line);
         insta::with_settings!({ snapshot_path => "../findings", prepend_module_to_snapshot => false }, {
             insta::assert_snapshot!(code.name(), shown, &line);

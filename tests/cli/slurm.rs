@@ -177,7 +177,10 @@ fn steps_started_together_wait_for_what_the_first_holds() {
     ] {
         let finding = farm(header, "srun -n4 ./app").finding(check, "steps-wait");
         let line = text(&finding["fixes"][0]["replacement"]);
-        assert_eq!((line, &finding["line"]), (&*format!("for i in 1 2; do {mended} & done; wait"), &3.into()));
+        assert_eq!(
+            (line, &finding["line"]),
+            (&*format!("for i in 1 2; do {mended} & done; wait"), &3.into())
+        );
         assert!(!waits(&job(header, line)), "{line}");
     }
     let rows = [

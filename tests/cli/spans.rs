@@ -57,7 +57,8 @@ fn a_refusal_blames_its_word_wherever_that_is_written() {
 
 #[test]
 fn spans_count_a_byte_order_mark_carriage_returns_and_bytes_that_are_not_utf_8() {
-    let script = b"\xef\xbb\xbf# caf\xe9 \xe2\x80\x94\r\nmpirun -np 2 \\\r\n  --bind-to coer ./app\r\n";
+    let script =
+        b"\xef\xbb\xbf# caf\xe9 \xe2\x80\x94\r\nmpirun -np 2 \\\r\n  --bind-to coer ./app\r\n";
     assert_eq!(blamed(Sandbox::new().file("job", script)).0, "coer");
 }
 
@@ -68,10 +69,16 @@ fn an_unknown_word_stops_a_line_only_if_it_could_change_the_plan() {
         let report = sandbox.json(&format!("check {GENOA} job"));
         (report["partial"] == true, report["launches"][0]["rank_count"].as_u64())
     };
-    for line in ["srun -J $NAME -o $LOG $HOME/app", "mpirun -x KEY=$KEY --wdir $D $HOME/app $ARGS"] {
+    for line in ["srun -J $NAME -o $LOG $HOME/app", "mpirun -x KEY=$KEY --wdir $D $HOME/app $ARGS"]
+    {
         assert_eq!(verdict(line), (false, Some(48)), "{line}");
     }
-    for line in ["srun -n $N ./app", "mpirun -np $N ./app", "srun $FLAGS ./app", "SLURM_CPU_BIND=$B srun ./app"] {
+    for line in [
+        "srun -n $N ./app",
+        "mpirun -np $N ./app",
+        "srun $FLAGS ./app",
+        "SLURM_CPU_BIND=$B srun ./app",
+    ] {
         assert_eq!(verdict(line), (true, None), "{line}");
     }
 }

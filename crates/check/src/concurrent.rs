@@ -47,7 +47,8 @@ fn separate(runs: &[&Launch]) -> Option<Fix> {
         taken.map(|cores| CpuSet::from_iter(cores.concat()))
     };
     let launchers = runs.iter().map(|run| {
-        let ranks: Option<Vec<_>> = first_node(run)?.ranks.iter().map(|rank| next(rank.threads)).collect();
+        let ranks: Option<Vec<_>> =
+            first_node(run)?.ranks.iter().map(|rank| next(rank.threads)).collect();
         Some(format!("rankplan run --rank-cpus {} --", ranks?.iter().format(":")))
     });
     let launchers: Vec<String> = launchers.collect::<Option<_>>()?;

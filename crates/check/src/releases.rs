@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use rankplan_launchers::slurm;
 use rankplan_model::finding::{Code, Finding, Severity};
+use rankplan_model::plan::Seat;
 use rankplan_model::release::Mpi;
 use rankplan_planner::PlanningError;
 
@@ -148,11 +149,11 @@ fn difference(ours: &Launch, theirs: &Launch) -> Option<String> {
             here.rank_count()
         ));
     }
-    let place = |seat: rankplan_model::plan::Seat| {
-        (seat.node, seat.binding.cpus.clone(), seat.binding.gpus.clone())
+    let differ = |(a, b): &(Seat, Seat)| {
+        (a.node, &a.binding.cpus, &a.binding.gpus) != (b.node, &b.binding.cpus, &b.binding.gpus)
     };
-    let (here, there) = here.seats().zip(there.seats()).find(|&(a, b)| place(a) != place(b))?;
-    let describe = |seat: rankplan_model::plan::Seat| {
+    let (here, there) = here.seats().zip(there.seats()).find(differ)?;
+    let describe = |seat: Seat| {
         let gpus = if seat.binding.gpus.is_empty() {
             String::new()
         } else {
