@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use rankplan_launchers::NamedLauncher;
 use rankplan_launchers::write::Hosts;
-use rankplan_model::job::{Flags, JobOptions, NodeOptions, Options, read_job_file};
+use rankplan_model::job::{JobOptions, NodeOptions, Options, read_job_file};
 use rankplan_model::plan::{Plan, SavedPlan};
 use rankplan_model::system::System;
 use rankplan_planner::{Planner, Subject};
@@ -53,7 +53,8 @@ impl JobArgs {
         }
         let saved = SavedPlan::read(&RealSystem, path)?;
         let given = options.node.clone();
-        let then = JobOptions::from_words(&saved.job)
+        let then = saved
+            .options()
             .and_then(|mut job| job.launch.check_launcher(&launchers).map(|()| job))
             .map_err(|cause| Error::SavedJob { path: path.clone(), cause })?;
         options = options.or(then.clone());

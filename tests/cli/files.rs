@@ -142,7 +142,14 @@ fn a_saved_plan_needs_none_of_the_files_it_was_made_from() {
 fn a_saved_plan_with_one_node_group_opens() {
     let sandbox = Sandbox::new();
     sandbox.run("plan --node-group '--topology genoa-2x24 -N 2' -ppn 2 --save plan.json");
-    assert_eq!(sandbox.column("plan --plan plan.json", "cpus"), "0-23 24-47 0-23 24-47");
+    let with_count = fs::read_to_string(sandbox.path("plan.json"))
+        .unwrap()
+        .replace(r#""job": ["#, r#""job": ["-N", "2","#);
+    assert!(with_count.contains(r#"["-N""#));
+    let sandbox = sandbox.file("with-count.json", with_count);
+    for file in ["plan.json", "with-count.json"] {
+        assert_eq!(sandbox.column(&format!("plan --plan {file}"), "cpus"), "0-23 24-47 0-23 24-47");
+    }
 }
 
 #[test]

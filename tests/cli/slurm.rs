@@ -37,9 +37,9 @@ fn srun_must_be_told_the_cpus_per_task_from_22_05_to_23_02() {
     for slurm in ["22.05", "23.02"] {
         let finding = sandbox.finding(&check(slurm), "cpus-not-inherited");
         assert_eq!((text(&finding["severity"]), &finding["line"]), ("error", &4.into()));
-        let mended = text(&finding["fixes"][0]["replacement"]);
-        assert_eq!(mended, "srun --cpus-per-task=10 ./app");
-        assert_eq!(threaded(mended).column(&check(slurm), "cpus"), own_cores);
+        let fixed = text(&finding["fixes"][0]["replacement"]);
+        assert_eq!(fixed, "srun --cpus-per-task=10 ./app");
+        assert_eq!(threaded(fixed).column(&check(slurm), "cpus"), own_cores);
     }
     for slurm in ["23.11", "24.11"] {
         assert_eq!(sandbox.run(&check(slurm)).status, 0);
@@ -171,7 +171,7 @@ fn steps_started_together_wait_for_what_the_first_holds() {
     let check = "check job.sbatch --topology perlmutter-gpu";
     let farm = |header, srun: &str| job(header, &format!("for i in 1 2; do {srun} & done; wait"));
     let waits = |sandbox: &Sandbox| sandbox.verdict(check).contains("warning[steps-wait]");
-    for (header, mended) in [
+    for (header, fixed) in [
         ("-N1 -n8", "srun --exact -n4 ./app"),
         ("-N1 -n8 --mem=8G", "srun --exact --mem-per-cpu=1024M -n4 ./app"),
     ] {
@@ -179,7 +179,7 @@ fn steps_started_together_wait_for_what_the_first_holds() {
         let line = text(&finding["fixes"][0]["replacement"]);
         assert_eq!(
             (line, &finding["line"]),
-            (&*format!("for i in 1 2; do {mended} & done; wait"), &3.into())
+            (&*format!("for i in 1 2; do {fixed} & done; wait"), &3.into())
         );
         assert!(!waits(&job(header, line)), "{line}");
     }
@@ -223,8 +223,8 @@ fn a_thread_count_that_misses_the_ranks_is_passed_on() {
             "mpirun -x OMP_NUM_THREADS -H a,b ./app",
         ),
     ];
-    for ((sandbox, mended), check) in rows.iter().zip([&check, &check.replace("sbatch", "sh")]) {
-        assert_eq!(sandbox.finding(check, "silently-changed")["fixes"][0]["replacement"], *mended);
+    for ((sandbox, fixed), check) in rows.iter().zip([&check, &check.replace("sbatch", "sh")]) {
+        assert_eq!(sandbox.finding(check, "silently-changed")["fixes"][0]["replacement"], *fixed);
     }
 }
 

@@ -34,8 +34,8 @@ fn assert_threshold(rig: &Rig, mpi: Mpi, shape: &str, [harmless, harmful]: [u32;
     let report = rig.shell(&format!("rankplan plan {} --format json", described(harmful))).exits(1);
     let report: serde_json::Value = serde_json::from_str(&report.stdout).unwrap();
     let fix = report["findings"][0]["fixes"][0]["command"].as_str().unwrap();
-    let mended = fix.strip_prefix("rankplan plan ").filter(|fix| fix.contains("--mca")).unwrap();
-    for commands in run_and_script(&format!("{mended} -- ./mixed-bcast {harmful}")) {
+    let fixed = fix.strip_prefix("rankplan plan ").filter(|fix| fix.contains("--mca")).unwrap();
+    for commands in run_and_script(&format!("{fixed} -- ./mixed-bcast {harmful}")) {
         rig.shell(&commands).exits(0);
     }
 }

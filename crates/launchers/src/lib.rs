@@ -1,14 +1,7 @@
 //! Launchers and schedulers, each in a folder of its own.
 //!
-//! A folder plays a role by having its file, and the [`registry`] finds those by itself:
-//!
-//! | file | trait | gives |
-//! |---|---|---|
-//! | `launcher.rs` | [`Launcher`] | what a command line does, for `check` |
-//! | `writer.rs` | [`Writer`] | the command line for a plan, for `--launcher` |
-//! | `scheduler.rs` | [`Scheduler`] | what a script's directives get, for `check` |
-//! | `header.rs` | [`HeaderWriter`] | the directives for a plan, for `--header` |
-//! | `allocator.rs` | [`Allocator`] | what a running job has, for `run` |
+//! A folder plays a role by having its file, and the [`registry`] finds those by itself. The roles
+//! are [`Launcher`], [`Writer`], [`Scheduler`], [`HeaderWriter`] and [`Allocator`].
 
 // Tests compare with real tools and recorded runs.
 #![cfg_attr(

@@ -3,6 +3,9 @@
 //! This is an interpreter in which a value can be unknown. Where a condition is unknown it takes
 //! both ways, and forgets what they disagree on. Every value remembers where it was written.
 
+// Tests compare with bash.
+#![cfg_attr(test, allow(clippy::disallowed_types))]
+
 mod arithmetic;
 mod braces;
 mod branches;

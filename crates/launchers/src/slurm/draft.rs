@@ -29,10 +29,10 @@ pub enum SinfoError {
 pub struct SiteDraft {
     mpi: Option<Mpi>,
     slurm: Option<SlurmVersion>,
-    nodes: Vec<Node>,
+    nodes: Vec<ListedNode>,
 }
 
-struct Node {
+struct ListedNode {
     host: Host,
     partition: String,
     is_default: bool,
@@ -56,8 +56,8 @@ impl SiteDraft {
         let lines = (1..)
             .zip(output.lines())
             .filter(|(_, line)| !line.trim().is_empty() && !line.starts_with("NODELIST"));
-        let nodes: Vec<Node> = lines
-            .map(|(number, line)| Node::parse(line).ok_or(SinfoError::Line(number)))
+        let nodes: Vec<ListedNode> = lines
+            .map(|(number, line)| ListedNode::parse(line).ok_or(SinfoError::Line(number)))
             .try_collect()?;
         if nodes.is_empty() {
             Err(SinfoError::Empty)
@@ -89,7 +89,7 @@ impl SiteDraft {
 }
 
 /// A partition of unlike nodes is drafted from its smallest, so that what is planned fits on all.
-fn write_partition(name: &str, nodes: &[&Node], out: &mut dyn Write) -> io::Result<()> {
+fn write_partition(name: &str, nodes: &[&ListedNode], out: &mut dyn Write) -> io::Result<()> {
     let Some(smallest) =
         nodes.iter().min_by_key(|node| node.shape.iter().map(|&n| u128::from(n)).product::<u128>())
     else {
@@ -128,7 +128,7 @@ fn write_partition(name: &str, nodes: &[&Node], out: &mut dyn Write) -> io::Resu
     gpus.iter().try_for_each(|gpus| writeln!(out, "gpus = {gpus}"))
 }
 
-impl Node {
+impl ListedNode {
     fn parse(line: &str) -> Option<Self> {
         let [host, partition, _cpus, sockets, cores, threads, memory, gres, time] =
             line.split('|').map(str::trim).collect_array()?;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::layout::{Binding, Layout};
 use super::model::{NodeRun, Plan};
 use crate::files::{self, ReadError};
-use crate::job::{MAX_NODES, MAX_RANKS, Site};
+use crate::job::{Flags, JobOptions, MAX_NODES, MAX_RANKS, OptionError, Options, Site};
 use crate::system::System;
 use crate::topology::{Numbering, gives_no_numbers};
 
@@ -74,6 +74,13 @@ impl SavedPlan {
             Some(fault) => Err(SavedPlanError::Damaged { path: path.into(), fault }),
             None => Ok(saved),
         }
+    }
+
+    pub fn options(&self) -> Result<JobOptions, OptionError> {
+        let mut options = JobOptions::from_words_unvalidated(&self.job)?;
+        // A plan of format 1 may repeat the count of its only `--node-group` as `-N`.
+        options.node.nodes.take_if(|_| options.node_group.len() == 1);
+        options.validate().map(|()| options)
     }
 
     /// The field is optional, and a machine that is named by its description shows what it would say.

@@ -171,9 +171,11 @@ fn fates<'a>(old: &[Word], new: &'a [Word]) -> Vec<Fate<'a>> {
     let (mut next_old, mut next_new) = (0, 0);
     for (kept_old, kept_new) in kept_words(old, new).into_iter().chain(ends) {
         let mut added = new[next_new..kept_new].iter();
-        for position in next_old..kept_old {
-            let count = if position + 1 == kept_old { usize::MAX } else { 1 };
-            fates[position].replaced_by = Some(added.by_ref().take(count).collect());
+        if let Some((last, others)) = fates[next_old..kept_old].split_last_mut() {
+            for fate in others {
+                fate.replaced_by = Some(added.next().into_iter().collect());
+            }
+            last.replaced_by = Some(added.by_ref().collect());
         }
         match fates.get_mut(kept_old) {
             Some(kept) => kept.inserted_before.extend(added),

@@ -13,6 +13,13 @@ const ONE_DASH: [&str; 2] = ["-np", "-ppn"];
 
 pub trait Flags: Options {
     fn from_words(words: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, OptionError> {
+        let options = Self::from_words_unvalidated(words)?;
+        options.validate().map(|()| options)
+    }
+
+    fn from_words_unvalidated(
+        words: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Self, OptionError> {
         let (mut options, mut words) = (Self::default(), words.into_iter());
         while let Some(word) = words.next() {
             let (key, field, attached) = flag_in(word.as_ref(), &mut options)?;
@@ -30,7 +37,7 @@ pub trait Flags: Options {
             };
             field.put(given, key).map_err(|cause| cause.of(key.name, given))?;
         }
-        options.validate().map(|()| options)
+        Ok(options)
     }
 
     fn to_words(&self) -> Vec<String> {
