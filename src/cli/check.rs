@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use rankplan_check::{Checked, Checker, Input, Launch};
-use rankplan_launchers::NamedLauncher;
+use rankplan_check::{Checked, CheckedLine, Checker, Input};
+use rankplan_launchers::{NamedLauncher, slurm};
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::Finding;
 use rankplan_model::job::{JobOptions, LaunchOptions, MAX_NODES, NodeOptions, WorkOptions};
@@ -26,7 +26,7 @@ pub struct Args {
     #[arg(required_unless_present = "command", conflicts_with = "command")]
     file: Option<PathBuf>,
 
-    /// A command line: mpirun, mpiexec, srun, flux run, or sbatch with its script
+    /// A launcher's command line, or sbatch with its script
     #[arg(last = true)]
     command: Vec<String>,
 
@@ -69,8 +69,8 @@ pub struct Args {
     #[arg(long, value_name = "NAME[@VERSION]", help_heading = "Surroundings")]
     mpi: Vec<Mpi>,
 
-    /// Slurm's release; twice to compare [default: the site's, else 24.11]
     #[arg(long, value_name = "VERSION", help_heading = "Surroundings")]
+    #[arg(help = format!("Slurm's release; twice to compare [default: the site's, else {}]", slurm::NEWEST))]
     slurm: Vec<SlurmVersion>,
 
     /// Whose mpiexec it is, where the line does not tell
@@ -209,15 +209,15 @@ pub struct Report<'a> {
 struct LaunchReport<'a> {
     line: Option<usize>,
     command: &'a str,
-    release: &'a str,
+    release: String,
     #[serde(flatten)]
     plan: plan::Report<'a>,
 }
 
 impl<'a> LaunchReport<'a> {
-    fn of(launch: &'a Launch) -> Self {
+    fn of(launch: &'a CheckedLine) -> Self {
         let plan = plan::Report::of(launch.subject.as_ref(), &launch.findings);
-        Self { line: launch.line, command: &launch.command, release: &launch.release, plan }
+        Self { line: launch.line, command: &launch.command, release: launch.release_name(), plan }
     }
 }
 
@@ -230,7 +230,7 @@ fn parts<'a>(input: &Input, checked: &'a Checked) -> Vec<Part<'a>> {
             place.map(|(name, line)| format!("{name}:{line}: ")).unwrap_or_default();
         let command = launch.command.lines().next().unwrap_or_default();
         parts.push(Part::Command(format!("{place}{command}")));
-        let heading = |text: &str| Part::Heading(format!("On {}: {text}", launch.release));
+        let heading = |text: &str| Part::Heading(format!("On {}: {text}", launch.release_name()));
         match subject.plan() {
             None => parts.push(heading("no binding")),
             Some(_) if shown.iter().any(|earlier| earlier.placed == subject.placed) => {

@@ -140,7 +140,7 @@ impl Fit<'_> {
 
     /// Nodes that could not be asked are used only if the scheduler's counts say that they are whole.
     fn unasked(&self, job: &RunningJob, subject: &Subject, grants: &Grants) -> Option<Finding> {
-        let (cause, plan) = (grants.unasked.as_ref()?, subject.plan()?);
+        let (cause, plan) = (grants.unasked.as_ref()?.to_string(), subject.plan()?);
         let nodes = plan.each_node().zip(&subject.hosts);
         let mut unseen = nodes.filter(|(_, host)| grants.of(Some(host)).is_none()).peekable();
         unseen.peek()?;

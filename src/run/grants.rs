@@ -18,7 +18,7 @@ use super::gpu_grant;
 use super::grant::{GpuGrant, NodeGrant};
 use super::running_job::RunningJob;
 use super::sighting::Sighting;
-use super::survey;
+use super::survey::{self, SurveyError};
 use crate::system::{self, RealSystem};
 
 #[derive(Default)]
@@ -26,8 +26,18 @@ pub struct Grants {
     /// By short name.
     surveyed: HashMap<String, NodeGrant>,
     here: Option<NodeGrant>,
-    /// Why the nodes of the allocation were not asked.
-    pub unasked: Option<String>,
+    pub unasked: Option<Unasked>,
+}
+
+/// Why the nodes of an allocation were not asked.
+#[derive(Debug, thiserror::Error)]
+pub enum Unasked {
+    #[error("a dry run does not start the launcher")]
+    DryRun,
+    #[error("there is no launcher")]
+    NoLauncher,
+    #[error(transparent)]
+    Survey(#[from] SurveyError),
 }
 
 /// Whether a list of visible GPUs in this process is a scheduler's.
@@ -117,7 +127,7 @@ impl GrantFinder<'_> {
     }
 
     /// No sightings if this host's own is enough.
-    fn survey(&self, job: &RunningJob, here: Option<&Sighting>) -> Result<Vec<Sighting>, String> {
+    fn survey(&self, job: &RunningJob, here: Option<&Sighting>) -> Result<Vec<Sighting>, Unasked> {
         let allocation = job.allocation;
         if let ([only], Some(here)) = (allocation.hosts.as_slice(), here)
             && system::is_this_host(&only.host)
@@ -131,10 +141,9 @@ impl GrantFinder<'_> {
             }
         }
         if self.is_dry && job.own_launcher().is_none() {
-            return Err("a dry run does not start the launcher".into());
+            return Err(Unasked::DryRun);
         }
-        let chosen = self.chosen.ok_or("there is no launcher")?;
-        survey::take(job, chosen).map_err(|error| error.to_string())
+        Ok(survey::take(job, self.chosen.ok_or(Unasked::NoLauncher)?)?)
     }
 
     /// An error if this host has only some of its GPUs, and another does not say which it has.
@@ -156,7 +165,7 @@ impl GrantFinder<'_> {
         Some(
             Code::WrongNode
                 .error(format!("the job shares its nodes' GPUs, and {silent} does not say which are the job's"))
-                .detail(grants.unasked.clone().unwrap_or(cause))
+                .detail(grants.unasked.as_ref().map_or(cause, Unasked::to_string))
                 .advice(format!("use an MPI that starts ranks through {scheduler}, or ask for all GPUs of each node")),
         )
     }

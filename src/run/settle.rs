@@ -5,7 +5,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding, Severity};
-use rankplan_model::plan::{Binding, Layout, Machine, NodeRun, Plan};
+use rankplan_model::plan::{Binding, Layout, Machine, Misfit, NodeRun, Plan};
 use rankplan_model::prose::count;
 use rankplan_model::topology::{GpuId, Topology};
 use rankplan_planner::Subject;
@@ -41,6 +41,23 @@ pub enum Origin {
     /// The job chose its CPUs, but not its GPUs.
     Chosen,
     Saved,
+}
+
+/// Why a node cannot hold a plan, a line for each reason.
+#[derive(Debug, thiserror::Error)]
+enum Mismatch {
+    #[error("{}", .0.join("\n"))]
+    Hardware(Vec<String>),
+    #[error("the topology gives no CPU numbers, and the node's cannot be read")]
+    UnreadNumbers,
+    #[error("the topology gives no CPU numbers, and {0} hides some CPUs")]
+    HiddenNumbers(String),
+    #[error("the plan uses CPUs {missing}, but {node} grants only {usable}")]
+    Cpus { missing: CpuSet, node: String, usable: CpuSet },
+    #[error("the plan uses GPUs {0}, which are not granted")]
+    Gpus(String),
+    #[error(transparent)]
+    Devices(#[from] Misfit),
 }
 
 impl Settler<'_> {
@@ -100,14 +117,15 @@ impl Settler<'_> {
         Layout { machine: *machine, reserved: reserved.clone(), unit: *unit, ranks }
     }
 
-    fn refusal(&self, grant: &NodeGrant, run: NodeRun, details: Vec<String>) -> Finding {
+    fn refusal(&self, grant: &NodeGrant, run: NodeRun, mismatch: Mismatch) -> Finding {
+        let details = mismatch.to_string().lines().map(str::to_owned).collect();
         let named = &self.named[self.plan.layouts[run.layout].machine];
         let severity = if self.is_excused { Severity::Warning } else { Severity::Error };
         Finding { severity, ..grant.refusal(named, details) }
     }
 
-    /// The node's machine and layout, or the reasons why it cannot hold the plan.
-    fn on(&self, grant: &NodeGrant, run: NodeRun) -> Result<(Machine, Layout), Vec<String>> {
+    /// The node's machine and layout, or why it cannot hold the plan.
+    fn on(&self, grant: &NodeGrant, run: NodeRun) -> Result<(Machine, Layout), Mismatch> {
         let mut layout = self.layout(run);
         let (machine, named) = (&self.plan.machines[layout.machine], &self.named[layout.machine]);
         let needs_gpus = layout.ranks.iter().any(|rank| !rank.gpus.is_empty());
@@ -115,19 +133,15 @@ impl Settler<'_> {
         let is_open = self.origin == Origin::Replanned && named.name == Machine::THIS_HOST;
         let differences = if is_open { Vec::new() } else { grant.differences(named, needs_gpus) };
         if !differences.is_empty() {
-            return Err(differences);
+            return Err(Mismatch::Hardware(differences));
         }
 
         let (planned, node) = (&machine.topology, grant.node(&named.topology));
         if planned.guesses_numbers() && grant.sighting.topology.is_err() {
-            return Err(vec![
-                "the topology gives no CPU numbers, and the node's cannot be read".into(),
-            ]);
+            return Err(Mismatch::UnreadNumbers);
         }
         let on_node = |cpus: &CpuSet| {
-            let hidden =
-                format!("the topology gives no CPU numbers, and {} hides some CPUs", grant.name);
-            planned.cpus_on(node, cpus).ok_or_else(|| vec![hidden])
+            planned.cpus_on(node, cpus).ok_or_else(|| Mismatch::HiddenNumbers(grant.name.clone()))
         };
         let usable = grant.usable(&named.topology);
         let floats = grant.counted_cores.is_some() && !self.wants_binding();
@@ -136,10 +150,7 @@ impl Settler<'_> {
         }
         let missing = CpuSet::union_of(layout.ranks.iter().map(|rank| &rank.cpus)).without(&usable);
         if !missing.is_empty() {
-            let name = &grant.name;
-            return Err(vec![format!(
-                "the plan uses CPUs {missing}, but {name} grants only {usable}"
-            )]);
+            return Err(Mismatch::Cpus { missing, node: grant.name.clone(), usable });
         }
         let offered = on_node(&planned.cpus().without(&layout.reserved))?.intersection(&usable);
         layout.reserved = node.cpus().without(if floats { &usable } else { &offered });
@@ -149,7 +160,7 @@ impl Settler<'_> {
             && let Some(gpus) = grant.gpus_of(&topology)
         {
             topology.gpus = gpus;
-            self.keep_to_gpus(&topology, &mut layout).map_err(|fault| vec![fault])?;
+            self.keep_to_gpus(&topology, &mut layout)?;
         }
         Ok((Machine { name: machine.name.clone(), topology }, layout))
     }
@@ -166,7 +177,7 @@ impl Settler<'_> {
             || job.options.launch.bind_threads.is_some()
     }
 
-    fn keep_to_gpus(&self, granted: &Topology, layout: &mut Layout) -> Result<(), String> {
+    fn keep_to_gpus(&self, granted: &Topology, layout: &mut Layout) -> Result<(), Mismatch> {
         let is_missing = |id: &&GpuId| granted.gpu(**id).is_none();
         let missing =
             layout.ranks.iter().flat_map(|rank| &rank.gpus).filter(is_missing).unique().join(",");
@@ -175,11 +186,11 @@ impl Settler<'_> {
         }
         let group =
             self.subject.job.groups.get(layout.machine).filter(|_| self.origin == Origin::Chosen);
-        let group = group.ok_or(format!("the plan uses GPUs {missing}, which are not granted"))?;
+        let group = group.ok_or(Mismatch::Gpus(missing))?;
         for rank in &mut layout.ranks {
             *rank = Binding { gpus: Vec::new(), nics: Vec::new(), ..rank.clone() };
         }
-        place::attach_devices(granted, &group.shape, &mut layout.ranks).map_err(|it| it.to_string())
+        Ok(place::attach_devices(granted, &group.shape, &mut layout.ranks)?)
     }
 
     /// A warning if the ranks have more cores than the scheduler counted for the job.

@@ -22,6 +22,7 @@ mod programs;
 mod rankfiles;
 mod recorded;
 mod round_trip;
+mod safety;
 mod scale;
 mod secrets;
 mod shared_data;

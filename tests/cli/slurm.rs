@@ -229,6 +229,16 @@ fn a_thread_count_that_misses_the_ranks_is_passed_on() {
 }
 
 #[test]
+fn only_sruns_own_exclusive_makes_the_rest_of_the_node_idle() {
+    let is_idle = |rest: &str| {
+        Sandbox::new()
+            .verdict(&format!("check {GENOA} -- srun -n2 -c4 {rest}"))
+            .contains("idle-cores")
+    };
+    assert!(is_idle("--exclusiv ./app") && !is_idle("./app --exclusive"));
+}
+
+#[test]
 fn a_word_that_is_no_program_is_not_taken_for_one() {
     let check = format!("check job.sbatch {GENOA}");
     let finding = |line, code| job("-N2 --exclusive", line).finding(&check, code);

@@ -78,7 +78,30 @@ fn an_unknown_word_stops_a_line_only_if_it_could_change_the_plan() {
         "mpirun -np $N ./app",
         "srun $FLAGS ./app",
         "SLURM_CPU_BIND=$B srun ./app",
+        "[ -n \"$X\" ] && export SLURM_OVERCOMMIT=1; srun -n 200 ./app",
     ] {
         assert_eq!(verdict(line), (true, None), "{line}");
+    }
+    for line in [
+        "srun numactl $BIND ./app",
+        "srun torchrun train.py",
+        "srun env A=1 mpirun -np 4 ./app",
+        "srun numactl -l mpirun -np 4 ./app",
+        "srun apptainer exec image.sif mpirun ./app",
+        "srun bash -c 'torchrun train.py'",
+    ] {
+        assert_eq!(verdict(line), (true, Some(48)), "{line}");
+    }
+}
+
+#[test]
+fn a_space_after_a_backslash_and_a_script_on_standard_input_are_followed() {
+    for (body, code) in [
+        ("srun -n 8 \\ \n  ./app", "launcher-refuses"),
+        ("mpirun -np 8 \\ \n  ./app", "launcher-refuses"),
+        ("bash <<EOF\nsrun -n 900 ./app\nbash\nEOF", "launcher-refuses"),
+    ] {
+        let sandbox = Sandbox::new().file("job", format!("{HEADER}{body}\n"));
+        assert_eq!(sandbox.finding(&format!("check {GENOA} job"), code)["severity"], "error");
     }
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use rankplan_launchers::Launcher;
+use rankplan_launchers::{Launcher, ModelledRelease};
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::release::Mpi;
 use rankplan_model::source::Span;
@@ -13,17 +13,16 @@ use rankplan_planner::Subject;
 pub struct Checked {
     /// About the input as a whole.
     pub findings: Vec<Finding>,
-    pub launches: Vec<Launch>,
+    pub launches: Vec<CheckedLine>,
 }
 
 /// One launch line on one release.
 #[derive(Default)]
-pub struct Launch {
+pub struct CheckedLine {
     pub line: Option<usize>,
     /// As the input has it, with nothing expanded.
     pub command: String,
-    /// Such as `Open MPI 4.1.4` or `Slurm 24.11`.
-    pub release: String,
+    pub release: Option<ModelledRelease>,
     pub subject: Option<Subject>,
     pub findings: Vec<Finding>,
     /// The launcher and its options in the input, or else the command that leads to them.
@@ -31,10 +30,23 @@ pub struct Launch {
     /// Whether `span` is just the launcher and its options, so that other words can take its place.
     pub(crate) is_replaceable: bool,
     pub(crate) launcher: Option<&'static dyn Launcher>,
-    /// The MPI whose launcher it is.
-    pub(crate) mpi: Option<Mpi>,
     /// Lines with the same number run at the same time.
     pub(crate) turn: usize,
+}
+
+impl CheckedLine {
+    /// The MPI whose launcher it is.
+    pub(crate) fn mpi(&self) -> Option<Mpi> {
+        match self.release? {
+            ModelledRelease::Mpi(mpi) => Some(mpi),
+            _ => None,
+        }
+    }
+
+    /// Empty for a launcher that has no model.
+    pub fn release_name(&self) -> String {
+        self.release.iter().join("")
+    }
 }
 
 impl Checked {

@@ -6,9 +6,9 @@ use rankplan_model::finding::{Code, Fix};
 use rankplan_model::plan::NodeKind;
 use rankplan_model::source::Edit;
 
-use crate::checked::Launch;
+use crate::checked::CheckedLine;
 
-pub fn check(launches: &mut [Launch]) {
+pub fn check(launches: &mut [CheckedLine]) {
     for together in launches.chunk_by_mut(|a, b| a.turn == b.turn) {
         let runs = together.iter().positions(|launch| first_node(launch).is_some()).collect_vec();
         let cpus = |run: usize| {
@@ -34,13 +34,13 @@ pub fn check(launches: &mut [Launch]) {
 }
 
 /// Of a launch that an MPI's own launcher binds. A scheduler's launcher knows of the other steps.
-fn first_node(launch: &Launch) -> Option<NodeKind<'_>> {
-    let kind = launch.mpi.and(launch.subject.as_ref())?.kinds().into_iter().next()?;
+fn first_node(launch: &CheckedLine) -> Option<NodeKind<'_>> {
+    let kind = launch.mpi().and(launch.subject.as_ref())?.kinds().into_iter().next()?;
     (!kind.ranks.iter().any(|rank| rank.unbound)).then_some(kind)
 }
 
 /// Starts each run with the same sizes on cores that follow each other; nothing if those run out.
-fn separate(runs: &[&Launch]) -> Option<Fix> {
+fn separate(runs: &[&CheckedLine]) -> Option<Fix> {
     let mut cores = first_node(runs.first()?)?.topology().threads_by_core().into_iter();
     let mut next = |count: u32| {
         let taken: Option<Vec<_>> = (0..count).map(|_| cores.next()).collect();

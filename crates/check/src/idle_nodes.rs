@@ -3,10 +3,10 @@
 use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::prose::count;
 
-use crate::checked::Launch;
+use crate::checked::CheckedLine;
 
-pub fn check(launches: &mut [Launch], granted: usize) {
-    let size = |launch: &Launch| {
+pub fn check(launches: &mut [CheckedLine], granted: usize) {
+    let size = |launch: &CheckedLine| {
         let plan = launch.subject.as_ref()?.plan()?;
         Some((plan.node_count() as usize, plan.rank_count() as usize))
     };

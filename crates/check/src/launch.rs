@@ -14,7 +14,7 @@ use rankplan_planner::{PlanningError, Subject};
 use rankplan_settings::PreloadSettings;
 use rankplan_shell::Invocation;
 
-use crate::checked::Launch;
+use crate::checked::CheckedLine;
 use crate::input::Reader;
 use crate::pass::Pass;
 use crate::redact::Redactor;
@@ -29,14 +29,14 @@ impl Pass<'_> {
         nodes: &Nodes,
         is_alone: bool,
         redactor: &Redactor,
-    ) -> Result<Launch, PlanningError> {
+    ) -> Result<CheckedLine, PlanningError> {
         let Invocation { words, command, state, .. } = invocation;
-        let mut launch = Launch {
+        let mut launch = CheckedLine {
             line: command.span.as_ref().filter(|_| self.input.name().is_some()).map(Span::line),
             command: command.text.clone(),
             span: command.span.clone(),
             turn: invocation.turn,
-            ..Launch::default()
+            ..CheckedLine::default()
         };
         let system = self.checker.planner.system;
         let for_launcher = |path: &str| self.input.read_beside(system, path, Reader::Launcher);
@@ -50,8 +50,7 @@ impl Pass<'_> {
             return Ok(launch);
         };
         launch.launcher = Some(launcher);
-        launch.release = launcher.release(&surroundings).unwrap_or_default();
-        launch.mpi = launcher.library().map(|_| surroundings.mpi);
+        launch.release = launcher.release(&surroundings);
 
         let simulate = |call: &Call| {
             slips::look_for(call, &|call| registry::simulate(launcher, call, &surroundings))
@@ -177,7 +176,7 @@ impl Pass<'_> {
     }
 }
 
-impl Launch {
+impl CheckedLine {
     /// Leaves the program out of `span`, if the input's own command has the launcher's words.
     fn narrow_to_options(&mut self, words: &[Word], program_words: usize, programs: usize) {
         let (own, program) = words.split_at(words.len().saturating_sub(program_words));

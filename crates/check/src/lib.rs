@@ -12,13 +12,14 @@ mod input;
 mod launch;
 mod mpi;
 mod pass;
+mod reach;
 mod redact;
 mod releases;
 mod script;
 mod slips;
 mod wrappers;
 
-pub use checked::{Checked, Launch};
+pub use checked::{Checked, CheckedLine};
 pub use checker::Checker;
 pub use input::{Input, InputError};
 pub use releases::check;

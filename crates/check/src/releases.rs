@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use rankplan_launchers::slurm;
+use rankplan_launchers::{ModelledRelease, slurm};
 use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::plan::Seat;
 use rankplan_model::release::Mpi;
 use rankplan_planner::PlanningError;
 
-use crate::checked::{Checked, Launch};
+use crate::checked::{Checked, CheckedLine};
 use crate::checker::Checker;
 use crate::input::Input;
 use crate::pass::Releases;
@@ -33,9 +33,12 @@ fn compare(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
     let mut checked = script::check(checker, input, first, false)?;
 
     let uses_slurm = input.is_judged_by_scheduler()
-        || checked.launches.iter().any(|launch| launch.release.starts_with("Slurm"));
+        || checked
+            .launches
+            .iter()
+            .any(|launch| launch.release == Some(ModelledRelease::Slurm(slurm)));
     let mpis = others(checker.mpis, || {
-        let used = checked.launches.iter().find_map(|launch| launch.mpi);
+        let used = checked.launches.iter().find_map(CheckedLine::mpi);
         used.into_iter()
             .flat_map(|used| {
                 Mpi::typical(used.library).filter(move |other| other.version.0 != used.version.0)
@@ -44,12 +47,12 @@ fn compare(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
     });
     let slurms =
         others(checker.slurms, || Vec::from_iter(uses_slurm.then(|| slurm::contrasting(slurm))));
-    let mpis = mpis
-        .into_iter()
-        .map(|(mpi, is_named)| (Releases { mpi: Some(mpi), ..first }, mpi.title(), is_named));
-    let slurms = slurms
-        .into_iter()
-        .map(|(slurm, is_named)| (Releases { slurm, ..first }, format!("Slurm {slurm}"), is_named));
+    let mpis = mpis.into_iter().map(|(mpi, is_named)| {
+        (Releases { mpi: Some(mpi), ..first }, ModelledRelease::Mpi(mpi), is_named)
+    });
+    let slurms = slurms.into_iter().map(|(slurm, is_named)| {
+        (Releases { slurm, ..first }, ModelledRelease::Slurm(slurm), is_named)
+    });
 
     let lines = checked.launches.len();
     let compares_named = checker.mpis.len() > 1 || checker.slurms.len() > 1;
@@ -73,9 +76,8 @@ fn compare(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
             checked
                 .findings
                 .extend(new.into_iter().map(|finding| finding.detail(format!("on {title}"))));
-            let is_new = |launch: &Launch| {
-                releases.mpi == first.mpi && launch.release == title || releases.mpi != first.mpi
-            };
+            let is_new =
+                |launch: &CheckedLine| releases.mpi != first.mpi || launch.release == Some(title);
             checked.launches.extend(other.launches.into_iter().filter(is_new));
         } else if !checked.findings.iter().any(Finding::is_error) {
             let refusals = new.into_iter().filter(Finding::is_error);
@@ -93,20 +95,21 @@ fn compare(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
 }
 
 /// Says which release a finding holds on, unless it holds on all that its line was checked against.
-fn name_releases(launches: &mut [Launch]) {
-    let releases = launches.iter().map(|launch| (launch.line, launch.release.clone())).unique();
+fn name_releases(launches: &mut [CheckedLine]) {
+    let releases = launches.iter().map(|launch| (launch.line, launch.release)).unique();
     let releases = releases.counts_by(|(line, _)| line);
     let each = launches.iter().flat_map(|launch| {
         launch.findings.iter().map(|found| ((launch.line, found.message.clone()), &launch.release))
     });
     let holds_on = each.unique().counts_by(|(finding, _)| finding);
     for launch in launches {
+        let release = launch.release_name();
         for finding in &mut launch.findings {
             if holds_on[&(launch.line, finding.message.clone())] < releases[&launch.line]
                 && finding.code != Code::VersionDependent
-                && !finding.message.contains(&launch.release)
+                && !finding.message.contains(&release)
             {
-                finding.details.push(format!("on {}", launch.release));
+                finding.details.push(format!("on {release}"));
             }
         }
     }
@@ -120,8 +123,8 @@ fn others<T: Copy>(named: &[T], unnamed: impl FnOnce() -> Vec<T>) -> Vec<(T, boo
     }
 }
 
-fn difference(ours: &Launch, theirs: &Launch) -> Option<String> {
-    let is_unsure = |launch: &Launch| {
+fn difference(ours: &CheckedLine, theirs: &CheckedLine) -> Option<String> {
+    let is_unsure = |launch: &CheckedLine| {
         launch.subject.is_none()
             && launch.findings.iter().any(|finding| finding.code == Code::NotModelled)
     };

@@ -15,7 +15,7 @@ use crate::checker::Checker;
 use crate::input::{Input, Kind, Reader};
 use crate::pass::{Pass, Releases};
 use crate::redact::Redactor;
-use crate::{concurrent, idle_nodes};
+use crate::{concurrent, idle_nodes, reach};
 
 const ONLY_NAME_PROGRAMS: [&str; 9] =
     ["which", "whereis", "type", "ls", "ldd", "grep", "pgrep", "pkill", "killall"];
@@ -79,10 +79,9 @@ impl Pass<'_> {
         let trace = rankplan_shell::follow(&parsed, state, &disk, &may_launch);
         if trace.invocations.is_empty() && trace.gave_up.is_none() {
             checked.findings.extend(match &self.nodes {
-                _ if !self.input.is_judged_by_scheduler() => Some(
-                    Code::NotModelled
-                        .note("no launch line was found: no mpirun, mpiexec, srun or flux run"),
-                ),
+                _ if !self.input.is_judged_by_scheduler() => {
+                    Some(Code::NotModelled.note("no line starts a launcher such as mpirun or srun"))
+                }
                 Some(nodes) => idle_nodes::without_launch(nodes.granted.len()),
                 None => None,
             });
@@ -91,7 +90,9 @@ impl Pass<'_> {
 
         let Some(nodes) = &self.nodes else { return Ok(()) };
         let redactor = self.redactor(nodes);
+        let mut joint = Vec::new();
         for together in trace.invocations.chunk_by(|a, b| a.turn == b.turn) {
+            let positions = checked.launches.len()..checked.launches.len() + together.len();
             for invocation in together {
                 checked.launches.push(self.launch(
                     invocation,
@@ -100,8 +101,15 @@ impl Pass<'_> {
                     &redactor,
                 )?);
             }
-            checked.findings.extend(self.launch_together(together, nodes, &redactor));
+            joint
+                .extend(self.launch_together(together, nodes, &redactor).map(|it| (positions, it)));
         }
+        let own = checked.launches.iter_mut().enumerate().flat_map(|(position, launch)| {
+            launch.findings.iter_mut().map(move |finding| (position..position + 1, finding))
+        });
+        let shared = joint.iter_mut().map(|(positions, finding)| (positions.clone(), finding));
+        reach::limit_safety(&trace.invocations, own.chain(shared));
+        checked.findings.extend(joint.into_iter().map(|(_, finding)| finding));
         concurrent::check(&mut checked.launches);
         idle_nodes::check(&mut checked.launches, nodes.granted.len());
         Ok(())

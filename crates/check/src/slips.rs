@@ -14,6 +14,11 @@ const COUNTS: [&str; 8] =
 pub fn look_for(call: &Call, simulate: &dyn Fn(&Call) -> Launched) -> Launched {
     let launched = simulate(call);
     let mut names = launched.programs.iter().filter_map(|program| program.first());
+    if let Some(blank) = names.clone().find(|name| **name == " ") {
+        let message = format!("{} takes a space for the program", call.name());
+        let finding = Code::LauncherRefuses.error(message).at(blank);
+        return Launched::stopped(finding.advice("to continue a line, put nothing after its `\\`"));
+    }
     let Some(word) = names.find(|name| name.known_start().starts_with(PASTED_DASHES)) else {
         return with_lost_count(launched, call.words);
     };
@@ -66,7 +71,11 @@ fn with_hyphens(word: &Word) -> Word {
         return word.clone();
     }
     let name = word.shown().trim_start_matches(|c| c == '-' || PASTED_DASHES.contains(&c));
-    let mut typed = Word::from(if name.len() > 3 { "--" } else { "-" });
-    typed.value.push(&word.piece(name));
+    let name = word.piece(name);
+    let written_out = name.stretches().take_while(|stretch| stretch.expansion.is_none());
+    let is_long = written_out.map(|stretch| stretch.text.len()).sum::<usize>() > 3
+        || name.known_start().contains('=');
+    let mut typed = Word::from(if is_long { "--" } else { "-" });
+    typed.value.push(&name);
     typed
 }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use rankplan_emit::POSITIONS_VARIABLE;
-use rankplan_launchers::RankVariables;
+use rankplan_launchers::{RankVariables, registry};
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::Unit;
@@ -55,6 +55,8 @@ struct Seen {
     doubts: Vec<String>,
     /// The programs that have no wrapper, and so are the same for every rank.
     unwrapped: HashMap<usize, Rc<Invocation>>,
+    /// The last command that was searched for a launcher. Most ranks have the same.
+    searched: Option<Rc<Invocation>>,
     /// Spent on all ranks so far.
     steps: usize,
 }
@@ -189,7 +191,13 @@ impl Follower<'_> {
             }
             current = self.wrapped_command(rest.to_vec(), state.clone(), seen);
         }
-        let Some(Invocation { state, .. }) = current.as_deref() else { return binding };
+        let Some(Invocation { words, state, .. }) = current.as_deref() else { return binding };
+        if seen.searched.as_ref().is_none_or(|last| last.words != *words) {
+            seen.doubts.extend(inner_launcher(words).map(|name| {
+                format!("{name} may start processes of its own in each rank, and is not followed")
+            }));
+            seen.searched.clone_from(&current);
+        }
 
         let changed = |name| state.get(name).filter(|&value| Some(value) != self.state.get(name));
         match GPU_VARIABLES.into_iter().find_map(changed).map(|list| gpus(list, topology)) {
@@ -210,6 +218,13 @@ impl Follower<'_> {
         }
         binding
     }
+}
+
+/// A launcher that a rank's command is, or has before more words, as a container's may.
+fn inner_launcher(words: &[Word]) -> Option<&str> {
+    let mut starts = 0..words.len().saturating_sub(1).max(1);
+    let start = starts.find(|&start| registry::recognise_words(&words[start..]).is_some())?;
+    Some(words[start].base_name())
 }
 
 fn gpus(list: &Text, topology: &Topology) -> Option<Vec<GpuId>> {
@@ -253,7 +268,7 @@ fn rebinding<'a>(binder: &str, arguments: &'a [Word]) -> Option<(Option<CpuSet>,
                     _ => return None,
                 }
             }
-            Some((cpus, rest))
+            (!rest.first()?.may_be_options()).then_some((cpus, rest))
         }
         _ => None,
     }

@@ -1,9 +1,11 @@
 //! What every launcher's folder provides.
 
+use std::fmt;
+
 use rankplan_model::choice::Choice;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding, Safety};
-use rankplan_model::release::Library;
+use rankplan_model::release::{Library, Mpi, SlurmVersion};
 use rankplan_model::source::Word;
 
 use crate::call::Call;
@@ -32,6 +34,25 @@ pub enum Evidence {
     Name,
 }
 
+/// What a launcher's model stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ModelledRelease {
+    Mpi(Mpi),
+    Slurm(SlurmVersion),
+    /// One model serves all releases of this product.
+    Any(&'static str),
+}
+
+impl fmt::Display for ModelledRelease {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Mpi(mpi) => f.write_str(&mpi.title()),
+            Self::Slurm(version) => write!(f, "Slurm {version}"),
+            Self::Any(product) => f.write_str(product),
+        }
+    }
+}
+
 /// A program that starts ranks.
 pub trait Launcher: Sync {
     /// Nothing if `call` is not one of this launcher.
@@ -45,8 +66,10 @@ pub trait Launcher: Sync {
         None
     }
 
-    /// Such as `Open MPI 4.1.4`. Nothing if it has no model.
-    fn release(&self, surroundings: &Surroundings) -> Option<String>;
+    /// Nothing if it has no model.
+    fn release(&self, surroundings: &Surroundings) -> Option<ModelledRelease> {
+        self.library().map(|_| ModelledRelease::Mpi(surroundings.mpi))
+    }
 
     /// What it would do with `call`.
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched;

@@ -46,7 +46,7 @@ pub use call::{Call, GrantedNode, Nodes};
 pub use choose::{ChoiceError, ChosenLauncher};
 pub use header::{HeaderFormat, HeaderWriter};
 pub use launched::Launched;
-pub use launcher::{Evidence, Launcher, RankVariables};
+pub use launcher::{Evidence, Launcher, ModelledRelease, RankVariables};
 pub use named::{NamedHeader, NamedLauncher};
 pub use scheduler::{Answer, Scheduler, Submission};
 pub use surroundings::{Cluster, Grant, Surroundings};

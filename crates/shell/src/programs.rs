@@ -116,7 +116,15 @@ impl Shell<'_> {
             return is_shell.then_some((Runs::File(text), arguments));
         }
         let count = arguments.iter().take_while(|word| word.shown().starts_with('-')).count();
-        let (options, (script, rest)) = (&arguments[..count], arguments[count..].split_first()?);
+        let (options, operands) = arguments.split_at(count);
+        let Some((script, rest)) = operands.split_first() else {
+            // Its commands do not read that input again.
+            let text = self
+                .input
+                .is_known()
+                .then(|| Rc::unwrap_or_clone(std::mem::take(&mut self.input)))?;
+            return Some((Runs::Argument(text), operands));
+        };
         let takes_text =
             |option: &Word| !option.shown().starts_with("--") && option.shown().contains('c');
         if options.iter().any(takes_text) {

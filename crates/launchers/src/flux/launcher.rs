@@ -4,7 +4,7 @@ use rankplan_model::choice::Choice;
 
 use crate::call::Call;
 use crate::launched::Launched;
-use crate::launcher::{Evidence, Launcher, RankVariables};
+use crate::launcher::{Evidence, Launcher, ModelledRelease, RankVariables};
 use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &FluxRun;
@@ -23,8 +23,8 @@ impl Launcher for FluxRun {
         Some(NAME)
     }
 
-    fn release(&self, _: &Surroundings) -> Option<String> {
-        Some("Flux".into())
+    fn release(&self, _: &Surroundings) -> Option<ModelledRelease> {
+        Some(ModelledRelease::Any("Flux"))
     }
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {

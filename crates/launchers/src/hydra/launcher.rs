@@ -35,10 +35,6 @@ impl Launcher for Hydra {
         Some(Library::Mpich)
     }
 
-    fn release(&self, surroundings: &Surroundings) -> Option<String> {
-        Some(surroundings.mpi.title())
-    }
-
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
         super::launch(call, surroundings.nodes, surroundings.mpi)
     }

@@ -12,7 +12,7 @@ use super::hosts::tokens;
 use super::request::Request;
 use crate::call::Call;
 use crate::mpiexec::line::Takes::{Nothing, Value, Variable};
-use crate::mpiexec::line::{Given, Line, LineError, Role, Row, Style};
+use crate::mpiexec::line::{Given, Line, Role, Row, Style, WordError};
 use crate::mpiexec::{Outcome, hosts, not_modelled, refused};
 use crate::numbers::atoi;
 use crate::typos;
@@ -69,7 +69,7 @@ pub fn read(words: &[Word], version: Version) -> Line<'_> {
 
 pub fn check(request: &Request) -> Outcome<()> {
     let line = request.line;
-    if let Some(LineError::UnknownOption { word, position }) = &line.error {
+    if let Some(WordError::UnknownOption { word, position }) = &line.error {
         return Err(unknown_option(request, word, *position).into());
     }
     let config_file = request.setting(Role::ConfigFile, "HYDRA_CONFIG_FILE");

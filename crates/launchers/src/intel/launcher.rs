@@ -29,10 +29,6 @@ impl Launcher for Intel {
         Some(Library::Intel)
     }
 
-    fn release(&self, surroundings: &Surroundings) -> Option<String> {
-        Some(surroundings.mpi.title())
-    }
-
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
         super::launch(call, surroundings.nodes, surroundings.mpi)
     }

@@ -95,5 +95,5 @@ fn real_tools_from_intel_agree() {
         let file = if line.contains(" hosts") { FILE } else { "" };
         compare_with_launcher(&launch(&Scene::on(SMT), &line), &reasons, SMT, &line, file)
     });
-    Tally::from_iter(verdicts).assert_none_differs("Intel MPI");
+    Tally::from_iter(verdicts).assert_differing_at_most(0, "Intel MPI");
 }

@@ -80,28 +80,28 @@ impl From<&Given<'_>> for Place {
 
 /// Why the rest of a line cannot be read.
 #[derive(Clone)]
-pub enum LineError {
+pub enum WordError {
     UnknownOption { word: Word, position: usize },
     NoValue(Word),
     Unknown(Unknown),
 }
 
-impl From<Unknown> for LineError {
+impl From<Unknown> for WordError {
     fn from(unknown: Unknown) -> Self {
         Self::Unknown(unknown)
     }
 }
 
 /// For launchers whose tables may lack options.
-impl From<LineError> for Box<Finding> {
-    fn from(error: LineError) -> Self {
+impl From<WordError> for Box<Finding> {
+    fn from(error: WordError) -> Self {
         match error {
-            LineError::UnknownOption { word, .. } => {
+            WordError::UnknownOption { word, .. } => {
                 let effect = "so the program cannot be told from its value";
                 not_modelled(format!("the option `{word}` is not modelled, {effect}"), &word)
             }
-            LineError::NoValue(word) => refused(format!("`{word}` needs a value"), &word),
-            LineError::Unknown(unknown) => unknown.into(),
+            WordError::NoValue(word) => refused(format!("`{word}` needs a value"), &word),
+            WordError::Unknown(unknown) => unknown.into(),
         }
     }
 }
@@ -112,7 +112,7 @@ pub struct Line<'a> {
     pub options: Vec<Given<'a>>,
     /// At least one, which may have no words.
     pub programs: Vec<Vec<Word>>,
-    pub error: Option<LineError>,
+    pub error: Option<WordError>,
 }
 
 impl<'a> Line<'a> {
@@ -132,7 +132,7 @@ impl<'a> Line<'a> {
         mut next: usize,
         table: &[Row],
         style: Style,
-    ) -> Result<(), LineError> {
+    ) -> Result<(), WordError> {
         let is_option = |word: &Word| word.known_start().starts_with('-') || word.may_be_options();
         loop {
             while words.get(next).is_some_and(is_option) {
@@ -216,7 +216,7 @@ fn read_option<'a>(
     table: &[Row],
     style: Style,
     program: usize,
-) -> Result<Given<'a>, LineError> {
+) -> Result<Given<'a>, WordError> {
     let word = &words[position];
     let (name, attached) = name_and_value(word, style)?;
     let is_name = |known: &str| match style {
@@ -228,13 +228,13 @@ fn read_option<'a>(
     let has_more_flags = attached.is_some() && !word.known_start().contains('=');
     let row = row.filter(|row| row.1 != Takes::Nothing || !has_more_flags);
     let &(_, takes, role) =
-        row.ok_or_else(|| LineError::UnknownOption { word: word.clone(), position })?;
+        row.ok_or_else(|| WordError::UnknownOption { word: word.clone(), position })?;
 
     let mut end = position + 1;
     let mut take_word = || {
         end += 1;
         let value = words.get(end - 1).map(|word| word.value.clone());
-        value.ok_or_else(|| LineError::NoValue(word.clone()))
+        value.ok_or_else(|| WordError::NoValue(word.clone()))
     };
     let (variable, value) = match takes {
         Takes::Nothing => Default::default(),

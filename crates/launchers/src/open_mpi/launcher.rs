@@ -30,10 +30,6 @@ impl Launcher for OpenMpi {
         Some(Library::OpenMpi)
     }
 
-    fn release(&self, surroundings: &Surroundings) -> Option<String> {
-        Some(surroundings.mpi.title())
-    }
-
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
         super::launch(call, surroundings.nodes, surroundings.mpi)
     }

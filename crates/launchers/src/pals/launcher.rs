@@ -5,7 +5,9 @@ use rankplan_model::release::Library;
 
 use crate::call::Call;
 use crate::launched::Launched;
-use crate::launcher::{Evidence, Launcher, RankVariables, is_mpirun, likely_options};
+use crate::launcher::{
+    Evidence, Launcher, ModelledRelease, RankVariables, is_mpirun, likely_options,
+};
 use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &Pals;
@@ -31,8 +33,8 @@ impl Launcher for Pals {
         Some(Library::Cray)
     }
 
-    fn release(&self, _: &Surroundings) -> Option<String> {
-        Some("PALS".into())
+    fn release(&self, _: &Surroundings) -> Option<ModelledRelease> {
+        Some(ModelledRelease::Any("PALS"))
     }
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {

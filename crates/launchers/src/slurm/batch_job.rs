@@ -5,7 +5,7 @@ use std::rc::Rc;
 use itertools::izip;
 use rankplan_model::source::Environment;
 
-use super::allocation::Allocation;
+use super::job_resources::JobResources;
 use crate::{GrantedNode, Nodes};
 
 #[derive(Clone, Debug)]
@@ -13,11 +13,11 @@ pub struct BatchJob {
     pub nodes: Nodes,
     /// The variables that Slurm sets for the script.
     pub environment: Environment,
-    pub(super) allocation: Rc<Allocation>,
+    pub(super) allocation: Rc<JobResources>,
 }
 
 impl BatchJob {
-    pub(super) fn new(allocation: Allocation, of_sbatch: &Environment) -> Self {
+    pub(super) fn new(allocation: JobResources, of_sbatch: &Environment) -> Self {
         let shares = izip!(&allocation.hosts, &allocation.shares, allocation.announced_tasks());
         let granted = shares.map(|(host, share, slots)| GrantedNode {
             host: host.clone(),

@@ -7,7 +7,7 @@ use super::values::List;
 use crate::numbers;
 
 /// The digits of glibc's `cpu_set_t`.
-const MAX_MASK_DIGITS: usize = 256;
+pub const MAX_MASK_DIGITS: usize = 256;
 
 /// What Slurm widens each task's CPUs to, when it chooses them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

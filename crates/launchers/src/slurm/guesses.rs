@@ -10,9 +10,14 @@ use super::error::{OptionError, Reason, ScriptError};
 use super::options::{self, Opt, Tool};
 use super::release::Release;
 use super::settings::{Origin, Setting, Settings};
+use crate::typos;
 
-/// With more slips of the finger than this, the nearest name may not be the one that was meant.
-const SURE_SLIPS: usize = 2;
+/// The names of each unit, and how many of the smallest it has.
+type Units = [(&'static str, u32); 3];
+
+const MEBIBYTES: Units = [("m mb mi mib", 1), ("g gb gi gib", 1 << 10), ("t tb ti tib", 1 << 20)];
+const MINUTES: Units =
+    [("m min mins minute minutes", 1), ("h hr hrs hour hours", 60), ("d day days", 24 * 60)];
 
 /// Writes `new` in the place of `old`, which is an option's name or its value.
 pub struct Guess {
@@ -43,7 +48,10 @@ pub fn typed_wrongly(reason: &Reason, tool: Tool, release: Release) -> Vec<Guess
                 summary: format!("type {words} in the place of the dash"),
                 ..Guess::new(&dash, hyphens.into(), Safety::Safe)
             };
-            [("--", "two hyphens"), ("-", "a hyphen")].map(guess).into()
+            // With an unknown in it, a long option's name could never be refused.
+            let may_be_long = word.is_known() || start.contains('=');
+            let long = may_be_long.then_some(("--", "two hyphens"));
+            long.into_iter().chain([("-", "a hyphen")]).map(guess).collect()
         }
         Reason::Option(OptionError::NoSuchOption { option, .. }) => {
             let names = options::of(tool, release).into_iter().map(|spec| spec.name);
@@ -70,9 +78,9 @@ fn meant_value(option: Opt, value: &str, part: &str) -> Option<(String, Safety)>
     let meant = match option {
         _ if value.starts_with('=') => value[1..].to_owned(),
         Opt::Mem | Opt::MemPerCpu | Opt::MemPerGpu => {
-            format!("{}M", scaled(value, &[("m", 1), ("g", 1 << 10), ("t", 1 << 20)])?)
+            format!("{}M", scaled(value, &MEBIBYTES)?)
         }
-        Opt::Time => scaled(value, &[("m", 1), ("h", 60), ("d", 24 * 60)])?.to_string(),
+        Opt::Time => scaled(value, &MINUTES)?.to_string(),
         Opt::Gres => format!("gpu:{}", value.strip_prefix("gpu=").or(value.strip_prefix("gpus:"))?),
         Opt::CpuBind => return among("none threads cores sockets ldoms quiet verbose"),
         Opt::Hint => return among("nomultithread multithread compute_bound memory_bound"),
@@ -83,17 +91,16 @@ fn meant_value(option: Opt, value: &str, part: &str) -> Option<(String, Safety)>
 
 fn similar<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> Option<(&'a str, Safety)> {
     let near = closest(Some(name).filter(|name| name.len() < 40)?, names)?;
-    let is_sure = strsim::osa_distance(name, near) <= SURE_SLIPS;
-    Some((near, if is_sure { Safety::Safe } else { Safety::Unsafe }))
+    Some((near, typos::safety(name, near)))
 }
 
-/// `1.5GiB` or `2h`, in the smallest of `units`.
-fn scaled(text: &str, units: &[(&str, u32)]) -> Option<u64> {
+/// `1.5GiB` or `2h`, in the smallest of `units`. Slurm takes 0 for no limit, so that is no guess.
+fn scaled(text: &str, units: &Units) -> Option<u64> {
     let (number, unit) = text.split_at(text.find(char::is_alphabetic)?);
-    // `1h30m` is not an hour.
-    let unit = Some(unit.to_lowercase()).filter(|unit| unit.chars().all(char::is_alphabetic))?;
-    let (_, factor) = units.iter().find(|(letter, _)| unit.starts_with(letter))?;
-    Some((number.trim().parse::<f64>().ok()? * f64::from(*factor)).ceil() as u64)
+    let is_named = |names: &str| names.split(' ').any(|name| name.eq_ignore_ascii_case(unit));
+    let (_, factor) = units.iter().find(|(names, _)| is_named(names))?;
+    let number = number.trim().parse::<f64>().ok().filter(|&number| number > 0.0)?;
+    Some((number * f64::from(*factor)).ceil() as u64)
 }
 
 /// Another value for an option, with which the job or the step may fit. That changes what it

@@ -4,9 +4,11 @@ use rankplan_model::choice::Choice;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::Finding;
 
+use super::options::Opt;
+use super::srun_call::Context;
 use crate::call::Call;
 use crate::launched::Launched;
-use crate::launcher::{Evidence, Launcher, RankVariables};
+use crate::launcher::{Evidence, Launcher, ModelledRelease, RankVariables};
 use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &Srun;
@@ -24,8 +26,8 @@ impl Launcher for Srun {
         Some(NAME)
     }
 
-    fn release(&self, surroundings: &Surroundings) -> Option<String> {
-        Some(format!("Slurm {}", surroundings.cluster.version))
+    fn release(&self, surroundings: &Surroundings) -> Option<ModelledRelease> {
+        Some(ModelledRelease::Slurm(surroundings.cluster.version))
     }
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
@@ -43,8 +45,9 @@ impl Launcher for Srun {
     }
 
     fn granted_cpus(&self, call: &Call, surroundings: &Surroundings) -> Option<CpuSet> {
+        let context = Context { job: job_of(surroundings), cluster: &surroundings.cluster };
         let takes_only_what_it_uses =
-            job_of(surroundings).is_none() && !call.words.iter().any(|word| word == "--exclusive");
+            context.job.is_none() && !context.settings(call).0.has(Opt::Exclusive);
         let first = surroundings.nodes.granted.first().map(|node| node.cpus.clone());
         takes_only_what_it_uses.then(CpuSet::default).or(first)
     }

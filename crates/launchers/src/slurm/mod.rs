@@ -7,7 +7,6 @@
 //! `sbatch_fixes` and `srun_fixes` explain what would not. `release` has all that differs between
 //! releases, and `docs/check-slurm.md` lists the assumptions.
 
-mod allocation;
 pub(crate) mod allocator;
 mod arguments;
 mod batch_job;
@@ -29,6 +28,7 @@ pub(crate) mod header;
 mod hosts;
 mod incidental;
 mod inherited;
+mod job_resources;
 pub(crate) mod launcher;
 mod layout;
 mod memory_binding;

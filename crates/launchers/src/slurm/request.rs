@@ -94,6 +94,11 @@ impl Request {
             );
         }
 
+        // An unknown variable may be unset, and these count by being set.
+        [Opt::Overcommit, Opt::Exact]
+            .into_iter()
+            .try_for_each(|it| settings.needed(it).map(drop))?;
+
         let count = |option| settings.read(option, COUNT, values::per_node);
         let level = |index: usize| levels.get(index).copied().flatten();
         let time = |option| settings.read_if_known(option, values::TIMES, |text| text.parse().ok());

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use rankplan_model::finding::Code;
 use rankplan_model::source::{Environment, Source, Word};
 
-use super::allocation::Allocation;
 use super::error::{Obstacle, OptionError};
+use super::job_resources::JobResources;
 use super::misfit::Misfit;
 use super::options::{Opt, Tool};
 use super::reader::Reader;
@@ -63,19 +63,19 @@ impl SbatchCall<'_> {
         }
     }
 
-    pub fn allocate(&self) -> Result<Allocation, Obstacle> {
+    pub fn allocate(&self) -> Result<JobResources, Obstacle> {
         let components = self.components()?;
         let allocations: Vec<_> =
             components.iter().map(|own| self.allocate_component(own)).try_collect()?;
         allocations.into_iter().exactly_one().map_err(|_| heterogeneous())
     }
 
-    fn allocate_component(&self, settings: &Settings) -> Result<Allocation, Obstacle> {
+    fn allocate_component(&self, settings: &Settings) -> Result<JobResources, Obstacle> {
         let mut request = self.reader().request(settings)?;
         request.name_hosts(self.environment, &|_| None)?;
         let asked = request.nodes;
         count_tasks(&mut request).map_err(|obstacle| settings.blame(obstacle))?;
-        let mut allocation = Allocation::grant(&request, self.cluster)?;
+        let mut allocation = JobResources::grant(&request, self.cluster)?;
         if let Some(asked) = asked.filter(|asked| asked.least > allocation.hosts.len()) {
             let (asked, granted) = (asked.least, allocation.hosts.len());
             let message =

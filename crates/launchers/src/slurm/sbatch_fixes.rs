@@ -4,10 +4,10 @@ use itertools::Itertools;
 use rankplan_model::finding::{Finding, Safety};
 use rankplan_model::source::{Edit, Source, Span, rewrite};
 
-use super::allocation::Allocation;
 use super::directives;
 use super::error::{Obstacle, OptionError, Reason, ScriptError};
 use super::guesses::{self, Guess};
+use super::job_resources::JobResources;
 use super::options::{Opt, Tool};
 use super::release::Release;
 use super::sbatch_call::SbatchCall;
@@ -29,7 +29,7 @@ pub fn explain(obstacle: &Obstacle, sbatch: SbatchCall) -> Finding {
             finding.fix(Safety::Safe, "convert the file, as with dos2unix", edits.collect())
         }
         Reason::Option(OptionError::NoSuchOption { option, .. })
-            if option.known_start().starts_with("--cpu-bind") =>
+            if option.known_start().starts_with(&Opt::CpuBind.to_string()) =>
         {
             finding.advice("give it to srun, or export SLURM_CPU_BIND")
         }
@@ -47,7 +47,7 @@ pub fn explain(obstacle: &Obstacle, sbatch: SbatchCall) -> Finding {
 }
 
 /// For a job that pends, and has this allocation all the same.
-pub fn with_shorter_time(finding: Finding, job: &Allocation, sbatch: SbatchCall) -> Finding {
+pub fn with_shorter_time(finding: Finding, job: &JobResources, sbatch: SbatchCall) -> Finding {
     let partition = || sbatch.cluster.site?.partitions.get(job.partition.as_ref()?);
     let remedies =
         partition().and_then(|partition| Some((Opt::Time, partition.max_time?.to_string())));
@@ -98,8 +98,7 @@ fn with_typing_fix(
         .into_iter()
         .filter_map(|guess| Some((guess.safety, guess.summary.clone(), vec![edit(&guess)?])));
     let of_line =
-        punctuation(reason, blamed, release).into_iter().filter(|(_, edits)| !edits.is_empty());
-    let of_line = of_line.map(|(summary, edits)| (Safety::Safe, summary, edits));
+        punctuation(reason, blamed, release).into_iter().filter(|(.., edits)| !edits.is_empty());
     // A typing error may give way to one on another line.
     let works = |edits: &[Edit]| {
         after(edits, sbatch).err().is_none_or(|Obstacle { reason, place }| {
@@ -113,7 +112,11 @@ fn with_typing_fix(
 }
 
 /// Guesses at the quotes, spaces and signs that a directive was meant to have.
-fn punctuation(reason: &Reason, blamed: &Span, release: Release) -> Vec<(String, Vec<Edit>)> {
+fn punctuation(
+    reason: &Reason,
+    blamed: &Span,
+    release: Release,
+) -> Vec<(Safety, String, Vec<Edit>)> {
     let body = directives::body(&blamed.lines());
     let words = body.and_then(|body| directives::words(&body, release).ok()).unwrap_or_default();
     let pairs = words.iter().filter_map(|word| word.written.as_ref()).tuple_windows();
@@ -122,24 +125,33 @@ fn punctuation(reason: &Reason, blamed: &Span, release: Release) -> Vec<(String,
     let beside_signs = gaps
         .clone()
         .filter(|(left, _, right)| left.text().ends_with('=') || right.text().starts_with('='));
+    let safe_if = |is_sure| if is_sure { Safety::Safe } else { Safety::Unsafe };
     let closed_up = (
+        Safety::Safe,
         "leave no space around `=`".to_owned(),
         beside_signs.map(|(_, gap, _)| Edit::new(gap, "")).collect(),
     );
     match reason {
         Reason::Script(ScriptError::OpenQuote(quote)) => {
+            let swallows_option = blamed.join(&blamed.lines().end()).text().contains(" -");
             vec![(
+                safe_if(!swallows_option),
                 "close the quote at the end of the line".into(),
                 vec![Edit::new(blamed.end(), *quote)],
             )]
         }
         Reason::Script(ScriptError::StrayWord(word)) => {
-            let before = gaps.filter(|(.., right)| *right == blamed);
-            let joined = before.map(|(_, gap, _)| Edit::new(gap, "=")).collect();
+            let before = gaps.clone().find(|(.., right)| *right == blamed);
+            // After an option and its value, it may as well be the rest of that value.
+            let is_option = before.is_none() || word.known_start().contains('=');
+            let lacks_value = |option: &str| option.starts_with("--") && !option.contains('=');
+            let before = before.filter(|(left, ..)| lacks_value(left.text()));
+            let joined = before.into_iter().map(|(_, gap, _)| Edit::new(gap, "=")).collect();
             vec![
                 closed_up,
-                (format!("join `{word:.60}` to its option with `=`"), joined),
+                (Safety::Safe, format!("join `{word:.60}` to its option with `=`"), joined),
                 (
+                    safe_if(is_option),
                     format!("write `--{word:.60}`, with two hyphens"),
                     vec![Edit::new(blamed.start(), "--")],
                 ),
@@ -155,7 +167,7 @@ fn edit(guess: &Guess) -> Option<Edit> {
     Some(Edit::new(guess.old.literal()?, &guess.new))
 }
 
-fn after(edits: &[Edit], sbatch: SbatchCall) -> Result<Allocation, Obstacle> {
+fn after(edits: &[Edit], sbatch: SbatchCall) -> Result<JobResources, Obstacle> {
     let script =
         &Source::new(sbatch.script.name.clone(), Edit::apply(edits, &sbatch.script.whole()));
     SbatchCall { script, ..sbatch }.allocate()

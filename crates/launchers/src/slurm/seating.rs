@@ -5,11 +5,11 @@ use std::rc::Rc;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::plan::Binding;
 
-use super::allocation::{Allocation, Share};
 use super::binding::TaskAffinity;
 use super::cores::{self, Demand};
 use super::error::{Obstacle, StepError};
 use super::gpus::GpuRequest;
+use super::job_resources::{JobResources, Share};
 use super::memory_binding;
 use super::node_shape::NodeGpu;
 use super::options::{Opt, Tool};
@@ -33,7 +33,7 @@ impl Seating {
 /// A step whose size is settled, and whose nodes are not.
 pub struct SizedStep<'a> {
     pub request: &'a Request,
-    pub job: &'a Allocation,
+    pub job: &'a JobResources,
     pub tasks: usize,
     /// The threads of a core that the step counts as CPUs.
     pub threads: usize,

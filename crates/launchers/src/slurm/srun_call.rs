@@ -5,10 +5,10 @@ use std::rc::Rc;
 use rankplan_model::quoting::PASTED_DASHES;
 use rankplan_model::source::Word;
 
-use super::allocation::Allocation;
 use super::arguments;
 use super::batch_job::BatchJob;
 use super::error::{Obstacle, OptionError, ScriptError};
+use super::job_resources::JobResources;
 use super::options::{Opt, Tool};
 use super::reader::Reader;
 use super::release::Release;
@@ -32,7 +32,7 @@ pub struct Context<'a> {
 
 pub struct SrunCall {
     pub request: Request,
-    pub job: Rc<Allocation>,
+    pub job: Rc<JobResources>,
     pub program: Vec<Word>,
 }
 
@@ -53,7 +53,7 @@ impl Context<'_> {
         let Some((request, program)) = self.request(call)? else { return Ok(None) };
         let job = match self.job {
             Some(job) => job.allocation.clone(),
-            None => Rc::new(Allocation::grant(&request, self.cluster)?),
+            None => Rc::new(JobResources::grant(&request, self.cluster)?),
         };
         Ok(Some(SrunCall { request, job, program }))
     }

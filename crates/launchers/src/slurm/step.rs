@@ -7,8 +7,8 @@ use std::rc::Rc;
 use itertools::Itertools;
 use rankplan_model::plan::RankOrder;
 
-use super::allocation::{Allocation, Share, too_large};
 use super::error::{Obstacle, OptionError, StepError};
+use super::job_resources::{JobResources, Share, too_large};
 use super::layout::TaskLayout;
 use super::options::Opt;
 use super::request::Request;
@@ -27,7 +27,7 @@ pub struct Step {
 }
 
 impl Step {
-    pub fn plan(request: &Request, job: &Allocation) -> Result<Self, Obstacle> {
+    pub fn plan(request: &Request, job: &JobResources) -> Result<Self, Obstacle> {
         if let Some(wanted) =
             request.threads_per_core.filter(|&wanted| wanted > job.counted_threads)
         {
@@ -65,7 +65,7 @@ impl Step {
 }
 
 /// Without a count there is a task per node, but with `-c` as many as there are CPUs for.
-fn task_count(request: &Request, job: &Allocation) -> usize {
+fn task_count(request: &Request, job: &JobResources) -> usize {
     let nodes = request
         .nodes
         .map_or(job.hosts.len(), |nodes| nodes.most.unwrap_or(nodes.least).min(job.hosts.len()));

@@ -4,8 +4,8 @@ use itertools::{Itertools, izip};
 use rankplan_model::finding::{Code, Finding, Safety};
 use rankplan_model::source::Word;
 
-use super::allocation::{Allocation, Share};
 use super::batch_job::BatchJob;
+use super::job_resources::{JobResources, Share};
 use super::options::Opt;
 use super::request::{Memory, Request};
 use super::seating::Seating;
@@ -95,7 +95,7 @@ fn claims(calls: &[Call], context: Context, options: &[Word]) -> Option<Vec<Clai
 }
 
 /// What is held, and what is needed.
-fn demands(request: &Request, seating: &Seating, job: &Allocation) -> (Resources, Resources) {
+fn demands(request: &Request, seating: &Seating, job: &JobResources) -> (Resources, Resources) {
     let settings = &request.settings;
     if settings.has(Opt::Overlap) {
         return Default::default();
@@ -119,12 +119,12 @@ fn demands(request: &Request, seating: &Seating, job: &Allocation) -> (Resources
     ([cpus, memory, gpus], needed)
 }
 
-fn granted(job: &Allocation, share: &Share) -> Resources {
+fn granted(job: &JobResources, share: &Share) -> Resources {
     [share.cpus.len() as u64, job.memory_in(share).unwrap_or(u64::MAX), share.gpus as u64]
 }
 
 /// How many of the steps find room, each on the first nodes that have it.
-fn started(claims: &[Claim], job: &Allocation, demand: fn(&Claim) -> &Vec<Resources>) -> usize {
+fn started(claims: &[Claim], job: &JobResources, demand: fn(&Claim) -> &Vec<Resources>) -> usize {
     let mut free = job.shares.iter().map(|share| granted(job, share)).collect_vec();
     let starts = |claim: &&Claim| {
         let mut open = claim.nodes.clone().unwrap_or_else(|| (0..free.len()).collect()).into_iter();

@@ -6,8 +6,8 @@ use rankplan_model::hostlist::{self, Host};
 use rankplan_model::prose::count;
 use rankplan_model::source::{Environment, Source, Word};
 
-use super::allocation::Allocation;
 use super::batch_job::BatchJob;
+use super::job_resources::JobResources;
 use super::options::Opt;
 use super::release::Release;
 use super::sbatch::{Submission, submit};
@@ -50,7 +50,7 @@ fn hosts_needed(call: &Call, cluster: &Cluster) -> Option<Vec<Host>> {
     if OF_A_JOB.iter().any(|&option| request.settings.has(option)) {
         return None;
     }
-    Some(Allocation::grant(&request, cluster).ok()?.hosts)
+    Some(JobResources::grant(&request, cluster).ok()?.hosts)
 }
 
 fn whole_nodes(hosts: &[Host], cluster: &Cluster) -> Submission {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rankplan_model::hostlist;
 use rankplan_model::source::{Environment, Text};
 
-use super::allocation::Allocation;
+use super::job_resources::JobResources;
 use super::layout;
 use super::options::Opt;
 use super::request::{ANY_TASKS_PER_CORE, Memory};
@@ -27,7 +27,7 @@ const PASSED_ON: [Opt; 13] = [
     Opt::TresBind,
 ];
 
-impl Allocation {
+impl JobResources {
     fn task_count(&self) -> Option<usize> {
         self.request.tasks.or(self.request.tasks_per_node.map(|each| each * self.hosts.len()))
     }

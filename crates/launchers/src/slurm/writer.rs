@@ -8,6 +8,7 @@ use rankplan_model::job::{Allocation, Site};
 use rankplan_model::release::{Library, Mpi};
 use rankplan_model::system::System;
 
+use super::cpu_bind::MAX_MASK_DIGITS;
 use super::inherited::{CPU_COUNTS, GPU_COUNTS, STEP_HABITS};
 use super::launcher::Srun;
 use super::scheduler;
@@ -25,9 +26,6 @@ const PROPERTIES: Properties = Properties {
     may_leave_unbound: true,
     ..Properties::of("srun")
 };
-
-/// Slurm 24.11 refuses a wider mask.
-const MAX_MASK_DIGITS: usize = 256;
 
 impl Writer for Srun {
     fn properties(&self) -> &'static Properties {

@@ -74,14 +74,14 @@ impl Tally {
         self.0.iter().filter(|&&other| other == verdict).count()
     }
 
-    pub fn differing(&self) -> usize {
-        self.0.iter().filter(|verdict| verdict.differs()).count()
-    }
-
     #[track_caller]
-    pub fn assert_none_differs(&self, title: &str) {
+    pub fn assert_differing_at_most(&self, most: usize, title: &str) {
         println!("{title}: {self}");
-        assert!(self.count(Verdict::SameRanks) > 0 && self.differing() == 0, "{title}: {self}");
+        let differing = self.0.iter().filter(|verdict| verdict.differs()).count();
+        assert!(self.count(Verdict::SameRanks) > 0 && differing <= most, "{title}: {self}");
+        // These agree with nothing, and so must stay rare.
+        let unjudged = self.count(Verdict::Unexplained) + self.count(Verdict::NotModelled);
+        assert!(unjudged <= 1 + self.0.len() / 15, "{title}: {self}");
     }
 }
 

@@ -34,10 +34,6 @@ impl Launcher for Unmodelled {
         None
     }
 
-    fn release(&self, _: &Surroundings) -> Option<String> {
-        None
-    }
-
     fn simulate(&self, call: &Call, _: &Surroundings) -> Launched {
         let doubt = Code::NotModelled.note(format!("{} is not modelled", call.words[0]));
         Launched::stopped(doubt.at(call.words.first()))

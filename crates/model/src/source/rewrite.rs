@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::edit::Edit;
 use super::span::Span;
+use super::text::Stretch;
 use super::word::Word;
 use crate::quoting::quote;
 
@@ -87,8 +88,7 @@ impl OldWord<'_> {
     /// that a variable or `eval` has it from. The quotes around that text are not known.
     fn write(self, new: &[&Word], on_command: bool) -> Option<(Span, String)> {
         if on_command {
-            let words: Option<Vec<_>> =
-                new.iter().map(|word| spelling(word, self.word())).collect();
+            let words: Option<Vec<_>> = new.iter().map(|word| self.spelling(word)).collect();
             return Some((self.word().written.clone()?, words?.join(" ")));
         }
         let own = self.word().literal()?;
@@ -104,6 +104,33 @@ impl OldWord<'_> {
         let has_room = self.previous().into_iter().chain(self.next()).any(is_beside);
         let is_plain = |word: &&Word| word.known().is_ok_and(is_plain);
         (has_room && new.iter().all(is_plain)).then(|| (own.clone(), new.iter().join(" ")))
+    }
+
+    /// How to write a new word here so that the shell gives its value. An expansion stays one, since
+    /// its value may be a stand-in, or another at the next turn of a loop.
+    fn spelling(self, new: &Word) -> Option<String> {
+        let is_near = |span: &Span| self.word().written.iter().any(|own| own.shares_source(span));
+        let gives = |span: &Span, text: &str| {
+            let stretches = self.words.iter().flat_map(|word| word.stretches());
+            stretches.filter(|it| it.expansion == Some(span)).map(|it| it.text).eq([text])
+                || span.text().replace(char::is_whitespace, "_") == text
+        };
+        let (mut spelt, mut plain) = (String::new(), String::new());
+        for Stretch { text, is_known, literal, expansion } in new.stretches() {
+            match expansion {
+                Some(span) if is_near(span) && gives(span, text) => {
+                    spelt.extend((!plain.is_empty()).then(|| quote(&plain)));
+                    spelt.extend(["\"", span.text(), "\""]);
+                    plain.clear();
+                }
+                Some(_) if literal.is_none() => return None,
+                // The file has bytes there that are not UTF-8.
+                _ if !is_known || text.contains(char::REPLACEMENT_CHARACTER) => return None,
+                _ => plain += text,
+            }
+        }
+        spelt.extend((!plain.is_empty() || spelt.is_empty()).then(|| quote(&plain)));
+        Some(spelt)
     }
 
     /// Changes only the part in which `new` differs, so that the rest keeps its variables.
@@ -123,8 +150,11 @@ impl OldWord<'_> {
         let end = common(&mut tokens(old_rest).rev().zip(tokens(new_rest).rev()));
         let removed = self.word().slice(start..old_text.len() - end);
         let added = new.slice(start..new_text.len() - end);
-        // A variable that is one word of the command may have other uses, so it keeps its value.
-        let is_own = !is_whole || removed.stretches().all(|stretch| stretch.expansion.is_none());
+        // A count in a variable of its own may have other uses, so the variable keeps its value.
+        let is_count = removed.shown().starts_with(|c: char| c.is_ascii_digit());
+        let is_own = !is_whole
+            || !is_count
+            || removed.stretches().all(|stretch| stretch.expansion.is_none());
         let text = added.known().ok().filter(|text| is_own && is_plain(text))?;
         Some(Edit::new(removed.literal()?, text))
     }
@@ -146,23 +176,6 @@ impl OldWord<'_> {
 /// Whether it means the same inside any quotes and outside them.
 fn is_plain(text: &str) -> bool {
     quote(text) == text
-}
-
-/// How to write a new word so that the shell gives its value. What is unknown stays an expansion.
-fn spelling(word: &Word, beside: &Word) -> Option<String> {
-    if let Ok(text) = word.known() {
-        return Some(quote(text).into());
-    }
-    let is_near = |span: &&Span| beside.written.as_ref().is_some_and(|own| own.shares_source(span));
-    let stretches = word.stretches().map(|stretch| match stretch.is_known {
-        true => Some(quote(stretch.text).into_owned()),
-        false => stretch
-            .expansion
-            .filter(is_near)
-            .filter(|span| span.text().replace(char::is_whitespace, "_") == stretch.text)
-            .map(|span| format!("\"{}\"", span.text())),
-    });
-    stretches.collect()
 }
 
 fn fates<'a>(old: &[Word], new: &'a [Word]) -> Vec<Fate<'a>> {

@@ -205,6 +205,12 @@ impl Span {
     }
 
     /// A file that is read twice is one source.
+    /// Whether they overlap, or one ends where the other starts.
+    pub fn touches(&self, other: &Self) -> bool {
+        let (a, b) = (&self.range, &other.range);
+        a.start <= b.end && b.start <= a.end && self.shares_source(other)
+    }
+
     pub fn shares_source(&self, other: &Self) -> bool {
         let (ours, theirs) = (&self.source, &other.source);
         Rc::ptr_eq(ours, theirs) || ours.name == theirs.name && ours.text == theirs.text

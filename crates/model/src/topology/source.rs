@@ -85,10 +85,10 @@ pub fn read_text(text: &str, name: &str) -> Result<Topology, TopologyError> {
 fn read_json(text: &str, name: &str) -> Result<Topology, TopologyError> {
     #[derive(Deserialize)]
     struct SavedPlan {
-        machines: Option<Vec<Machine>>,
+        machines: Option<Vec<SavedMachine>>,
     }
     #[derive(Deserialize)]
-    struct Machine {
+    struct SavedMachine {
         topology: Topology,
     }
 

@@ -113,7 +113,7 @@ fn compare(launcher: &str, release: &str) {
         let launched = launch(&Scene::on(&case.machine).with_file(file), release, &line);
         compare_with_launcher(&launched, &REASONS, &case.machine, &line, file)
     };
-    cases.iter().map(verdict).collect::<Tally>().assert_none_differs(release);
+    cases.iter().map(verdict).collect::<Tally>().assert_differing_at_most(0, release);
 }
 
 #[test]

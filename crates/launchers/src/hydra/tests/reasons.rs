@@ -11,7 +11,7 @@ pub const REASONS: Reasons = Reasons {
         (&["duplicate local binding"], &["has a binding already"]),
         (&["unrecognized directive"], &["knows no object"]),
         (&["hardware object not found"], &["the topology has none"]),
-        (&["larger than total system size"], &["of the node's"]),
+        (&["larger than total system size"], &["` asks for "]),
         (&["unrecognized membind policy"], &["knows no memory policy"]),
         (&["hwloc_set_cpubind failed"], &["the binding of local rank"]),
     ],

@@ -24,7 +24,7 @@ pub enum RankfileError {
     #[error(transparent)]
     Read(#[from] ReadError),
     #[error("{}:{line}: {cause}", path.display())]
-    Line { path: PathBuf, line: usize, cause: LineError },
+    Line { path: PathBuf, line: usize, cause: RankLineError },
     #[error("{} has no line for rank {rank}; add one such as `rank {rank}=HOST slot=0-2`", path.display())]
     MissingRank { path: PathBuf, rank: u32 },
     #[error("{} mixes host names with +n0, or skips a +n number; use one form, from +n0 on", path.display())]
@@ -32,7 +32,7 @@ pub enum RankfileError {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum LineError {
+pub enum RankLineError {
     #[error("expected a line such as `rank 0=node1 slot=0-2`")]
     Syntax,
     #[error("rank {0} has a line already; remove one of the two")]
@@ -117,17 +117,17 @@ struct Lines<'a> {
 }
 
 impl<'a> Lines<'a> {
-    fn add(&mut self, line: &'a str) -> Result<(), LineError> {
+    fn add(&mut self, line: &'a str) -> Result<(), RankLineError> {
         let (content, _) = split_comment(line);
         if content.trim().is_empty() {
             return Ok(());
         }
         let Some(RankLine { rank, host, slots: Some(slots), .. }) = RankLine::parse(content) else {
-            return Err(LineError::Syntax);
+            return Err(RankLineError::Syntax);
         };
         match relative_node(host) {
             Some(node) if node < MAX_NODES as usize => {}
-            _ if host.starts_with("+n") => return Err(LineError::Syntax),
+            _ if host.starts_with("+n") => return Err(RankLineError::Syntax),
             _ => _ = host.parse::<Host>()?,
         }
         if let Entry::Vacant(new) = self.positions.entry(slots) {
@@ -135,7 +135,7 @@ impl<'a> Lines<'a> {
             self.lists.push(slots.split(';').map(parse_slots).try_collect()?);
         }
         match self.by_rank.insert(rank, (host, self.positions[slots])) {
-            Some(_) => Err(LineError::Repeated(rank)),
+            Some(_) => Err(RankLineError::Repeated(rank)),
             None => Ok(()),
         }
     }
@@ -160,13 +160,13 @@ fn number_nodes<'a>(names: impl Iterator<Item = &'a str> + Clone) -> Option<(Vec
     Some((nodes, hosts))
 }
 
-fn parse_slots(text: &str) -> Result<Slots, LineError> {
-    let ambiguous = || LineError::Ambiguous(text.to_owned());
+fn parse_slots(text: &str) -> Result<Slots, RankLineError> {
+    let ambiguous = || RankLineError::Ambiguous(text.to_owned());
     let listed = |list: &str| {
         Some(list.parse::<SlotSet>())
             .transpose()?
             .filter(|s| !s.is_empty())
-            .ok_or(LineError::Syntax)
+            .ok_or(RankLineError::Syntax)
     };
     match text.trim().split(':').collect_vec().as_slice() {
         ["*"] => Err(ambiguous()),

@@ -19,7 +19,7 @@ pub const REASONS: Reasons = Reasons {
 
         (&["not enough slots available in the system to satisfy"], &["free slot", "puts more ranks there"]),
         (&["are already filled"], &["have 0 free slots"]),
-        (&["more processes than the ppr"], &[" per ", "do not fit in one"]),
+        (&["more processes than the ppr"], &["places only", "do not fit in one"]),
         (&["PMIX_ERR_UNPACK_INADEQUATE_SPACE"], &["ends part of the way through"]),
         (&["#procs to be mapped: 0"], &["cannot count the ranks"]),
         (&["binding more processes than cpus on a resource"], &["bound to more ranks than"]),
@@ -36,7 +36,7 @@ pub const REASONS: Reasons = Reasons {
         (&["by index that is bigger"], &["is beyond the job's"]),
         (&["either not allocated or oversubscribed"], &["not among the job's hosts", "puts more ranks there", "have used up the CPUs"]),
         (&["resources already allocated"], &["which earlier ranks have"]),
-        (&["non-existent CPU", "ORTE_ERROR_LOG: Not found in file"], &["there is no "]),
+        (&["non-existent CPU", "ORTE_ERROR_LOG: Not found in file"], &["they count from 0", "there is no slot", "there is no CPU"]),
     ],
     crashes: &["Segmentation fault", "lost communication with a remote daemon"],
 };

@@ -50,7 +50,7 @@ fn replay(name: &str) {
     let verdicts = cases.filter_map(|(case, (key, release))| {
         Some(judge(&scene_of(&file, case), release, case["results"].get(key)?))
     });
-    verdicts.collect::<Tally>().assert_none_differs(name);
+    verdicts.collect::<Tally>().assert_differing_at_most(0, name);
 }
 
 #[test]
@@ -86,7 +86,7 @@ fn every_run_on_some_of_the_cpus_is_reproduced() {
         assert_eq!(cpus(&launched), "- -", "{case}");
         Verdict::SameRanks
     });
-    verdicts.collect::<Tally>().assert_none_differs("restricted-cpuset.json");
+    verdicts.collect::<Tally>().assert_differing_at_most(0, "restricted-cpuset.json");
 }
 
 /// What has no model in 5.0.3 must say so; the rest must agree.
@@ -104,5 +104,5 @@ fn an_early_release_of_series_5_is_reproduced_or_said_to_be_unknown() {
             }
         }
     }
-    Tally::from_iter(verdicts).assert_none_differs(release);
+    Tally::from_iter(verdicts).assert_differing_at_most(0, release);
 }

@@ -13,25 +13,13 @@ use super::generated::{self, Case};
 use super::{Bench, placed, reasons, srun_with};
 use crate::Launched;
 use crate::slurm::error::Obstacle;
+use crate::testing::{Tally, Verdict};
 
 const NODES: usize = 3;
 const GPUS: usize = 4;
 /// Each partition has a machine of its own, and runs its cases one by one, so that it is idle.
 const PARTITIONS: [&str; 6] = ["a", "b", "c", "d", "e", "f"];
 const MAX_CASES_PER_PARTITION: usize = 16;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Verdict {
-    SamePlaces,
-    SameReason,
-    /// The two differ, and the model says that it does not know.
-    Partial,
-    OtherPlaces,
-    FalseError,
-    /// Both refuse, and the model not for the reason that Slurm gives.
-    OtherReason,
-    MissedRefusal,
-}
 
 /// Shell lines that run a case, leave its output in `name`, and wait for the partition to empty.
 fn commands(case: &Case, partition: &str, name: &str, folder: &Path) -> String {
@@ -77,19 +65,15 @@ fn judge(launched: &Launched, obstacle: Option<Obstacle>, output: &str) -> Verdi
                 && (binding.gpus.is_empty() || binding.gpus.iter().join(",") == real.2)
         });
     match (refuses, theirs.is_empty()) {
-        (true, true)
-            if obstacle.is_some_and(|obstacle| reasons::agrees(&obstacle.reason, output)) =>
-        {
-            Verdict::SameReason
+        (true, true) if obstacle.is_some_and(|it| reasons::agrees(&it.reason, output)) => {
+            Verdict::SameRefusal
         }
-        (true, true) => Verdict::OtherReason,
-        (true, false) => Verdict::FalseError,
-        (false, false) if is_same => Verdict::SamePlaces,
-        _ if launched.findings.iter().any(|finding| finding.code == Code::NotModelled) => {
-            Verdict::Partial
+        (false, false) if is_same => Verdict::SameRanks,
+        (false, _) if launched.findings.iter().any(|finding| finding.code == Code::NotModelled) => {
+            Verdict::NotModelled
         }
-        (false, false) => Verdict::OtherPlaces,
-        (false, true) => Verdict::MissedRefusal,
+        (_, true) => Verdict::OtherRefusal,
+        (_, false) => Verdict::OtherRanks,
     }
 }
 
@@ -105,12 +89,8 @@ fn print_both(launched: &Launched, output: &str) {
     println!("  Slurm: {} {complaint}", observed(output).into_iter().map(seat).join(" "));
 }
 
-/// The verdict on each case, and whether Slurm started any rank. The cases of one partition all
-/// run on the machine of the first.
-fn verdicts_on_one_cluster(
-    cases: &[(String, Case)],
-    version: SlurmVersion,
-) -> Vec<(Verdict, bool)> {
+/// The cases of one partition all run on the machine of the first.
+fn verdicts_on_one_cluster(cases: &[(String, Case)], version: SlurmVersion) -> Vec<Verdict> {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
     let groups = cases.chunks(cases.len().div_ceil(PARTITIONS.len()));
@@ -142,11 +122,11 @@ fn verdicts_on_one_cluster(
             let (launched, obstacle) = bench.launch(header.as_deref(), &srun_with(srun), |_| {});
             let launched = launched.with(doubts);
             let verdict = judge(&launched, obstacle, &output);
-            if verdict > Verdict::SameReason {
+            if verdict.differs() {
                 println!("{verdict:?}: {node} | {header:?} | {srun}");
                 print_both(&launched, &output);
             }
-            verdicts.push((verdict, !observed(&output).is_empty()));
+            verdicts.push(verdict);
         }
     }
     verdicts
@@ -160,16 +140,8 @@ fn real_tools_slurm_places_generated_jobs_as_the_model_does() {
     let version = version.split_whitespace().last().unwrap().parse().unwrap();
     let cases = rigs::cases((generated::node(), generated::case()), 48);
     let clusters = cases.chunks(PARTITIONS.len() * MAX_CASES_PER_PARTITION);
-    let verdicts = clusters.flat_map(|cases| verdicts_on_one_cluster(cases, version)).collect_vec();
-    for (group, has_run, agreement) in
-        [("ran", true, Verdict::SamePlaces), ("were refused", false, Verdict::SameReason)]
-    {
-        let own = verdicts.iter().filter(|case| case.1 == has_run).map(|case| case.0).collect_vec();
-        let tally = own.iter().sorted().dedup_with_count().collect_vec();
-        println!("Slurm {version}, {} cases that {group}: {tally:?}", own.len());
-        assert!(own.contains(&agreement));
-    }
+    let tally: Tally = clusters.flat_map(|cases| verdicts_on_one_cluster(cases, version)).collect();
     // Only a long run may meet the corners that docs/check.md lists.
-    let wrong = verdicts.iter().filter(|(verdict, _)| *verdict > Verdict::Partial);
-    assert!(wrong.count() <= cases.len() / 50);
+    tally.assert_differing_at_most(cases.len() / 50, &format!("Slurm {version}"));
+    assert!(tally.count(Verdict::SameRefusal) > 0);
 }

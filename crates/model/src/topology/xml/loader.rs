@@ -16,13 +16,13 @@ pub struct Loader {
     /// One for each element that is open, outermost first.
     open: Vec<Scope>,
     /// What the root element says of the whole machine.
-    machine: Option<Machine>,
+    machine: Option<RootObject>,
     has_numa: bool,
     objects: usize,
     devices: usize,
 }
 
-struct Machine {
+struct RootObject {
     allowed_cpus: Option<Bitmap>,
     allowed_nodes: Option<Bitmap>,
     memory: u64,
@@ -52,7 +52,7 @@ impl Loader {
         self.objects += 1;
         Limit::Objects.check(self.objects)?;
         if self.open.is_empty() {
-            let machine = Machine {
+            let machine = RootObject {
                 allowed_cpus: element.allowed_cpuset.take(),
                 allowed_nodes: element.allowed_nodeset.take(),
                 memory: element.local_memory,

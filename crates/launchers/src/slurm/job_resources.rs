@@ -20,7 +20,7 @@ use crate::Launched;
 use crate::surroundings::Cluster;
 
 #[derive(Debug)]
-pub struct Allocation {
+pub struct JobResources {
     pub request: Request,
     pub partition: Option<String>,
     pub node: NodeShape,
@@ -57,7 +57,7 @@ impl Share {
     }
 }
 
-impl Allocation {
+impl JobResources {
     pub fn grant(request: &Request, cluster: &Cluster) -> Result<Self, Obstacle> {
         Self::choose_partition(request.clone(), cluster)
             .map_err(|obstacle| request.settings.blame(obstacle))
