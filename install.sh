@@ -63,10 +63,11 @@ root=$(realpath -- "$root")
 cd -- "$source"
 
 # Cargo does not notice another MPI. A setting that differs for each one keeps their bindings apart,
-# and lets the builds share all else.
+# and lets the builds share all else. The runtime's calls across crates are worth the wait for LTO.
 read -r checksum _ < <(cksum <<< "$mpi${header:-}")
 echo "Building for: $mpi" >&2
 cargo build --locked --target-dir "$target" --profile "$profile" --workspace \
+    --config 'profile.release.lto="thin"' \
     --config "profile.$profile.package.mpi-sys.codegen-units=$((checksum % 1000000 + 1000))" \
     --features rankplan/mpi,rankplan-preload-engine/mpi
 
