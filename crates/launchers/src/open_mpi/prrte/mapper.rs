@@ -259,5 +259,7 @@ impl<'a> Mapper<'a> {
 }
 
 fn all_set(threads: usize) -> FixedBitSet {
-    FixedBitSet::with_capacity_and_blocks(threads, std::iter::repeat(!0))
+    let mut set = FixedBitSet::with_capacity(threads);
+    set.insert_range(..);
+    set
 }

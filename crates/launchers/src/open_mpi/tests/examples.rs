@@ -24,6 +24,12 @@ fn hosts(launched: &Launched) -> String {
 }
 
 #[test]
+fn an_overloaded_node_starts_over_when_its_cpus_are_used_up() {
+    let line = "-np 3 -H localhost:3 --map-by core --bind-to core:overload-allowed";
+    assert_table(&Scene::on("pack:1 [numa] core:2 pu:1"), cpus, &[(line, "0 1 0", "0 0 1")]);
+}
+
+#[test]
 fn the_series_map_and_bind_the_same_line_differently() {
     assert_table(
         &Scene::on("pack:2 [numa] l3:2 core:2 pu:1"),
