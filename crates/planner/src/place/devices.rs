@@ -122,8 +122,9 @@ impl<'a> GpuShares<'a> {
         let ruler = Ruler::of(self.topology);
         let local = self.shares.iter().map(|(gpus, _)| local_cpus(gpus)).collect_vec();
         let pairs = (0..ranks.len()).cartesian_product(0..self.shares.len());
-        let pairs = pairs
-            .sorted_by_cached_key(|&(rank, set)| ruler.distance(&ranks[rank].cpus, &local[set]));
+        let distances = ranks.iter().map(|rank| ruler.distance_from(&rank.cpus));
+        let distances = distances.map(|to| local.iter().map(to).collect_vec()).collect_vec();
+        let pairs = pairs.sorted_by_key(|&(rank, set)| distances[rank][set]);
         let mut room = self.shares.iter().map(|&(_, load)| load).collect_vec();
         for (rank, set) in pairs {
             if ranks[rank].gpus.is_empty() && room[set] > 0 {
@@ -174,9 +175,10 @@ pub fn attach_nics(topology: &Topology, ranks: &mut [Binding]) {
     }
     let ruler = Ruler::of(topology);
     let nearest = |cpus: &CpuSet, bridges: &[u32]| {
+        let distance = ruler.distance_from(cpus);
         (0..nics.len()).min_set_by_key(|&nic| {
             let shared = bridges.iter().zip(&nics[nic].bridges).take_while(|(a, b)| a == b);
-            (ruler.distance(cpus, &nics[nic].cpus).0, Reverse(shared.count()))
+            (distance(&nics[nic].cpus).0, Reverse(shared.count()))
         })
     };
     let mut choices = Vec::new();
@@ -212,10 +214,15 @@ impl Ruler {
         Self { domains: domains.sorted_by_key(CpuSet::len).collect() }
     }
 
-    /// The size of the smallest domain that holds both, and then how little they overlap.
-    fn distance(&self, a: &CpuSet, b: &CpuSet) -> (usize, Reverse<usize>) {
-        let holds_both = |domain: &&CpuSet| a.is_subset(domain) && b.is_subset(domain);
-        let common = self.domains.iter().find(holds_both).filter(|_| !b.is_empty());
-        (common.map_or(usize::MAX, CpuSet::len), Reverse(a.intersection(b).len()))
+    /// For other CPUs: the size of the smallest domain that holds both, and then how little they overlap.
+    fn distance_from<'a>(
+        &'a self,
+        a: &'a CpuSet,
+    ) -> impl Fn(&CpuSet) -> (usize, Reverse<usize>) + 'a {
+        let around = self.domains.iter().filter(|domain| a.is_subset(domain)).collect_vec();
+        move |b| {
+            let common = around.iter().find(|domain| b.is_subset(domain)).filter(|_| !b.is_empty());
+            (common.map_or(usize::MAX, |domain| domain.len()), Reverse(a.intersection(b).len()))
+        }
     }
 }
