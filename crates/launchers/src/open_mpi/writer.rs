@@ -144,8 +144,8 @@ fn host_slots(target: &Target) -> Option<String> {
     if matches!(NodeName::of(target, 0), NodeName::Relative(_)) {
         return None;
     }
-    let entries = (0..)
+    let mut entries = (0..)
         .zip(target.plan.each_node())
         .map(|(node, run)| format!("{}:{}", NodeName::of(target, node), slots_on(target, run)));
-    Some(entries.collect_vec().join(",")).filter(|list| list.len() < MAX_WORD)
+    Some(entries.join(",")).filter(|list| list.len() < MAX_WORD)
 }
