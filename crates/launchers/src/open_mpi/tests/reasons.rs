@@ -26,8 +26,7 @@ pub const REASONS: Reasons = Reasons {
         (&["to more cpus than are available", "than cpus available in your allocation", "found no available cpus"], &["ranks find", "so none is free"]),
         (&["Mapper result: Out of resource"], &["ranks find", "gives up after two rounds"]),
         (&["resulting process placement would cause"], &["in one package", "in more than one package"]),
-        (&["Out of resource in file base/rmaps_base_binding.c"], &["the CPU list places only"]),
-        (&["specified PE-LIST", "provided list of logical id"], &["the CPU list places only"]),
+        (&["specified PE-LIST", "provided list of logical id", "Out of resource in file base/rmaps_base_binding.c"], &["the CPU list places only"]),
 
         (&["invalid syntax in the rankfile"], &["expected a line", "ends in CRLF", "is not allowed", "on the first line"]),
         (&["buffer overflow detected"], &["overflow a buffer"]),
