@@ -20,7 +20,7 @@ use super::sighting::{self, ProbeAnswer, Sighting, gpu_lists};
 use super::{channel, signal, supervise};
 use crate::system::{self, RealSystem};
 
-/// How long the launcher may stay once every node has answered. Open MPI 5 sometimes never ends.
+/// How long the launcher may stay once every node has answered. One that hangs is not needed.
 const LINGER: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(10);
 

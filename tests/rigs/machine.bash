@@ -55,6 +55,8 @@ prepare_mpi() {
     export OMPI_MCA_mpi_yield_when_idle=1
     # Parallel launches race to create and remove the default directory under /tmp.
     export OMPI_MCA_orte_tmpdir_base=$1 PRTE_MCA_prte_tmpdir_base=$1
+    # Open MPI 5 can miss the end of a rank that one of its threads has only just started, and hang.
+    export PRTE_MCA_odls_base_max_threads=0
     # Open MPI starts sooner if it does not try UCX.
     export OMPI_MCA_pml=ob1
     # MPICH 4.0 hangs in MPI_Finalize when UCX runs over TCP.

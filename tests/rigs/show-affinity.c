@@ -43,7 +43,7 @@ int main(int argc, char **argv) {
             fprintf(line.stream, " %s=%s", argv[i], getenv(argv[i]));
     line_end(&line);
 
-    /* Open MPI 5 can hang at shutdown when remote ranks exit at once. */
+    /* Hydra can die of a broken pipe when its ranks exit at once. */
     const char *linger_ms = getenv("SHOW_AFFINITY_LINGER_MS");
     if (linger_ms)
         usleep(1000 * atoi(linger_ms));

@@ -45,6 +45,8 @@ impl Writer for OpenMpi {
         line.push_option("-np", hosts.len());
         line.push_path("--hostfile");
         line.push(["--map-by", "ppr:1:node", "--bind-to", "none"]);
+        // Open MPI 5 can miss the end of a rank that one of its threads has only just started.
+        line.variables.push(("PRTE_MCA_odls_base_max_threads", Argument::Text("0".into())));
     }
 }
 

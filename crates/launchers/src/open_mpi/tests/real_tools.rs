@@ -65,7 +65,7 @@ fn run(mpirun: &Path, case: &Case) -> Run {
 
     let mut command = if case.on_cluster() {
         let mut command = rig("on-cluster.sh", 15, vec![&xml; case.cluster_nodes]);
-        command.arg("--").env("SHOW_AFFINITY_LINGER_MS", "200");
+        command.arg("--");
         if !case.granted_slots.is_empty() {
             command.args(["sh", "-c", r#"exec "$RIG_RSH" node1 "$0""#]);
             line = vec![rankplan_model::quoting::join(line)];
