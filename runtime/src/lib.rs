@@ -60,8 +60,8 @@ pub use self::shared::SharedBuffer;
 pub use self::table::Collective;
 pub use self::training::{Gradient, Optimizer, Rule, ShardedOptimizer, Sharding};
 #[cfg(feature = "mpi")]
-#[doc(hidden)]
-pub use self::transport::mpi::never_copy;
-#[cfg(feature = "mpi")]
 pub use self::transport::mpi::{Address, Link};
+#[cfg(feature = "mpi")]
+#[doc(hidden)]
+pub use self::transport::mpi::{end_job, never_copy};
 pub use self::transport::threads;

@@ -29,14 +29,14 @@ fn a_killed_rank_ends_the_job(mpi: Mpi) {
     .prints("1\nnothing is left");
 }
 
-/// The last rank finds its arguments wrong after the runtime has started, and finalizes MPI.
+/// The last rank finds its arguments wrong after the runtime has started, and drops it.
 fn a_rank_that_leaves_ends_the_job(mpi: Mpi) {
     let leaver = "./rankplan-mpi bench --op bcast --against memcpy";
     let rank = format!("[ $OMPI_COMM_WORLD_RANK$PMI_RANK = 2 ] && exec {leaver}; exec {ENDLESS}");
     for (site, job) in [(Site::one_host(mpi), "-n 3"), (Site::two_hosts(mpi), "-n 3 -w node[1-2]")]
     {
         site.shell(&format!("{} sh -c '{rank}'", site.launch(job)))
-            .fails()
+            .exits(1)
             .says("rank 2 has left, and the others wait for it");
     }
 }

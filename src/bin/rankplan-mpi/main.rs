@@ -16,9 +16,9 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use mpi::Threading;
 use mpi::topology::SimpleCommunicator;
-use mpi::traits::Communicator;
+use mpi::traits::{Communicator, CommunicatorCollectives};
 use rankplan::internal::{Workload, WorkloadError};
-use rankplan_runtime::Options;
+use rankplan_runtime::{Options, end_job};
 
 use self::error::{Error, Result};
 use self::team::Team;
@@ -58,7 +58,7 @@ fn main() -> ExitCode {
     };
     abort_on_panic();
     let world = universe.world();
-    match run(command, workload.as_ref()) {
+    let status = match run(command, workload.as_ref()) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
         Err(error) if error.is_usage() => {
@@ -70,9 +70,12 @@ fn main() -> ExitCode {
         Err(error) => {
             eprintln!("error: {error}");
             // Other ranks may be waiting for this one.
-            if world.size() > 1 { world.abort(1) } else { ExitCode::FAILURE }
+            if world.size() > 1 { end_job(1) } else { ExitCode::FAILURE }
         }
-    }
+    };
+    // Open MPI 4's mpirun may crash or hang if one rank aborts while another is in MPI_Finalize.
+    world.barrier();
+    status
 }
 
 /// Says whether all was right.
@@ -99,6 +102,6 @@ fn abort_on_panic() {
     let print_message = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         print_message(panic);
-        SimpleCommunicator::world().abort(101);
+        end_job(101);
     }));
 }

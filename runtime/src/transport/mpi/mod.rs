@@ -4,6 +4,7 @@
 //! that interposes on MPI can use the runtime, and no message of the program is matched.
 
 mod attribute;
+mod ending;
 mod farewell;
 
 use std::ffi::c_int;
@@ -14,6 +15,7 @@ use std::{ptr, thread};
 use mpi::ffi::{self, MPI_Comm, MPI_Request, MPI_Status};
 
 pub use self::attribute::never_copy;
+pub use self::ending::end_job;
 use self::farewell::{DATA, Farewell};
 use super::{Native, Transport, departure};
 use crate::communicator::Communicator;
@@ -227,9 +229,7 @@ impl Transport for Mpi {
 
     fn abort(&self, reason: &str) -> ! {
         eprintln!("rankplan-runtime: error: {reason}");
-        // SAFETY: MPI is running, since a call is in progress.
-        unsafe { ffi::PMPI_Abort(ffi::RSMPI_COMM_WORLD, 1) };
-        std::process::abort()
+        end_job(1)
     }
 
     fn native(&self) -> Option<&dyn Native> {
