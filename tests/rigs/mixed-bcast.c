@@ -38,6 +38,8 @@ int main(int argc, char **argv) {
     for (int i = 0; i < count; i++)
         if (values[i] != i + 1)
             errx(EXIT_FAILURE, "rank %d has a wrong value at %d", rank, i);
+    /* Open MPI 4's mpirun may hang if one rank fails while another is in MPI_Finalize. */
+    MPI_Barrier(MPI_COMM_WORLD);
     MPI_Finalize();
     return EXIT_SUCCESS;
 }
