@@ -48,7 +48,7 @@ polaris\t''
 alps\t''
 lassen\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand topo" -l allowed-cpus -d 'Show only these OS CPUs, numbered as a job that is confined to them would see them' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand topo" -l site -d 'A site profile [default: $RANKPLAN_SITE]' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand topo" -l site -d 'A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand topo" -s p -l partition -d 'The partition in the site profile' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand topo" -l format -d 'How to write the machine' -r -f -a "table\t''
 json\t''
@@ -89,7 +89,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -s n -l ranks -l
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l rankfile -d 'An Open MPI rankfile that holds the binding' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l program -d 'One of several programs that share the nodes, such as \'-n 588 -c 8\'; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l node-group -d 'Nodes of one kind, such as \'--topology a.xml -N 2 -c 4\'; repeat for each kind' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l site -d 'A site profile [default: $RANKPLAN_SITE]' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l site -d 'A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l mpi -d 'The MPI library, such as openmpi@4.1.4 or mpich [default: the site\'s, else the one on PATH]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l launcher -d 'What starts the ranks [default: from the surroundings]' -r -f -a "mpirun\t'The MPI\'s own: Open MPI\'s mpirun, or MPICH\'s Hydra'
 srun\t'Slurm\'s srun'
@@ -198,7 +198,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -s n -l ranks 
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l rankfile -d 'An Open MPI rankfile that holds the binding' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l program -d 'One of several programs that share the nodes, such as \'-n 588 -c 8\'; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l node-group -d 'Nodes of one kind, such as \'--topology a.xml -N 2 -c 4\'; repeat for each kind' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l site -d 'A site profile [default: $RANKPLAN_SITE]' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l site -d 'A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l mpi -d 'The MPI library, such as openmpi@4.1.4 or mpich [default: the site\'s, else the one on PATH]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l launcher -d 'What starts the ranks [default: from the surroundings]' -r -f -a "mpirun\t'The MPI\'s own: Open MPI\'s mpirun, or MPICH\'s Hydra'
 srun\t'Slurm\'s srun'
@@ -296,7 +296,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -s n -l rank
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l rankfile -d 'An Open MPI rankfile that holds the binding' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l program -d 'One of several programs that share the nodes, such as \'-n 588 -c 8\'; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l node-group -d 'Nodes of one kind, such as \'--topology a.xml -N 2 -c 4\'; repeat for each kind' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l site -d 'A site profile [default: $RANKPLAN_SITE]' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l site -d 'A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l mpi -d 'The MPI library, such as openmpi@4.1.4 or mpich [default: the site\'s, else the one on PATH]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l launcher -d 'What starts the ranks [default: from the surroundings]' -r -f -a "mpirun\t'The MPI\'s own: Open MPI\'s mpirun, or MPICH\'s Hydra'
 srun\t'Slurm\'s srun'
@@ -392,7 +392,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s n -l ranks 
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l rankfile -d 'An Open MPI rankfile that holds the binding' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l program -d 'One of several programs that share the nodes, such as \'-n 588 -c 8\'; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l node-group -d 'Nodes of one kind, such as \'--topology a.xml -N 2 -c 4\'; repeat for each kind' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l site -d 'A site profile [default: $RANKPLAN_SITE]' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l site -d 'A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l mpi -d 'The MPI library, such as openmpi@4.1.4 or mpich [default: the site\'s, else the one on PATH]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l launcher -d 'What starts the ranks [default: from the surroundings]' -r -f -a "mpirun\t'The MPI\'s own: Open MPI\'s mpirun, or MPICH\'s Hydra'
 srun\t'Slurm\'s srun'
@@ -495,7 +495,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand run" -s n -l ranks -l 
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l rankfile -d 'An Open MPI rankfile that holds the binding' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l program -d 'One of several programs that share the nodes, such as \'-n 588 -c 8\'; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l node-group -d 'Nodes of one kind, such as \'--topology a.xml -N 2 -c 4\'; repeat for each kind' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l site -d 'A site profile [default: $RANKPLAN_SITE]' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l site -d 'A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l mpi -d 'The MPI library, such as openmpi@4.1.4 or mpich [default: the site\'s, else the one on PATH]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l launcher -d 'What starts the ranks [default: from the surroundings]' -r -f -a "mpirun\t'The MPI\'s own: Open MPI\'s mpirun, or MPICH\'s Hydra'
 srun\t'Slurm\'s srun'
@@ -571,7 +571,7 @@ aurora\t''
 polaris\t''
 alps\t''
 lassen\t''"
-complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l site -d 'A site profile [default: $RANKPLAN_SITE]' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l site -d 'A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -s p -l partition -d 'The partition, where the input names none' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l allowed-cpus -d 'The only OS CPUs that a cgroup grants' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -s N -l nodes -d 'The nodes of the allocation, for input that has no header' -r
@@ -659,7 +659,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l order -d 'Ho
 gpu\t'By the vendor\'s index of their GPUs'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -s n -l ranks -l ntasks -d 'Ranks in the whole job' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l program -d 'One of several programs that share the nodes, such as \'-n 588 -c 8\'; repeat for each' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l site -d 'A site profile [default: $RANKPLAN_SITE]' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l site -d 'A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l mpi -d 'The MPI library, such as openmpi@4.1.4 or mpich [default: the site\'s, else the one on PATH]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l launcher -d 'What starts the ranks [default: from the surroundings]' -r -f -a "mpirun\t'The MPI\'s own: Open MPI\'s mpirun, or MPICH\'s Hydra'
 srun\t'Slurm\'s srun'

@@ -34,8 +34,8 @@ pub struct Args {
     #[arg(long, value_name = "SOURCE", help_heading = "Surroundings")]
     topology: Option<String>,
 
-    /// A site profile [default: $RANKPLAN_SITE]
-    #[arg(long, value_name = "FILE", help_heading = "Surroundings")]
+    /// A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]
+    #[arg(long, value_name = "SITE", help_heading = "Surroundings")]
     site: Option<PathBuf>,
 
     /// The partition, where the input names none

@@ -158,7 +158,7 @@ fn is_own_script(path: &Path) -> bool {
 fn too_long(subject: &Subject, time: TimeLimit) -> Option<Finding> {
     let partitions = subject.job.groups.iter().filter_map(|group| group.partition.as_ref());
     let (limit, name) = partitions
-        .filter_map(|p| Some((p.max_time?, &p.name)))
+        .filter_map(|p| Some((p.limits.max_time?, &p.name)))
         .min()
         .filter(|&(limit, _)| time > limit)?;
     let finding =

@@ -40,8 +40,8 @@ pub struct Args {
     #[arg(long, value_name = "LIST")]
     allowed_cpus: Option<CpuSet>,
 
-    /// A site profile [default: $RANKPLAN_SITE]
-    #[arg(long, value_name = "FILE")]
+    /// A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]
+    #[arg(long, value_name = "SITE")]
     site: Option<PathBuf>,
 
     /// The partition in the site profile

@@ -2,7 +2,6 @@
 
 use rankplan_model::choice::Choice;
 use rankplan_model::cpuset::CpuSet;
-use rankplan_model::job::Site;
 
 use crate::scheduler::Scheduler;
 use crate::write::{BatchRequest, LaunchLine, Memory, Target, Unaskable};
@@ -38,11 +37,6 @@ pub trait HeaderWriter: Scheduler {
 
     /// Makes `line` start the target in a job that has these directives.
     fn adapt(&self, _: &mut LaunchLine, _: &Target) {}
-
-    /// Whether the profile says that the site runs this scheduler.
-    fn runs_at(&self, _: &Site) -> bool {
-        false
-    }
 
     /// For a script without a header: bash that stops it if a job of this scheduler's lacks some
     /// of `cpus` on any node.

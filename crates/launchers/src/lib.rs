@@ -32,6 +32,7 @@ mod launcher;
 mod mpiexec;
 mod named;
 mod numbers;
+pub mod policy;
 pub mod registry;
 mod scheduler;
 mod surroundings;

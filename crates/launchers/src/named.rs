@@ -148,7 +148,7 @@ impl NamedHeader {
 
     /// That of the scheduler which the profile names.
     pub fn at(site: Option<&Site>) -> Self {
-        Self(site.and_then(|site| HEADERS.iter().copied().find(|header| header.runs_at(site))))
+        Self(site.and_then(|site| HEADERS.iter().copied().find(|header| site.runs(header.name()))))
     }
 
     /// The scheduler's own launcher.

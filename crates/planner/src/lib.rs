@@ -11,6 +11,7 @@ mod planner;
 pub mod predict;
 pub mod rules;
 pub mod scale;
+mod site;
 mod subject;
 
 pub use planner::{Planner, PlanningError};

@@ -25,8 +25,8 @@ use rankplan_model::topology::{self, Numbering, Topology, TopologyError};
 use crate::place::{self, PlaceError, RequestError};
 use crate::predict::messages::Carrier;
 use crate::predict::{self, NoUnguidedSplit};
-use crate::rules;
 use crate::subject::{LocalHost, Subject};
+use crate::{rules, site};
 
 #[derive(Debug, thiserror::Error)]
 pub enum PlanningError {
@@ -72,10 +72,9 @@ pub struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     pub fn new(system: &'a dyn System, options: &JobOptions) -> Result<Self, PlanningError> {
-        let site = options.site.clone().or(system.variable("RANKPLAN_SITE").map(PathBuf::from));
         Ok(Self {
             system,
-            site: site.map(|path| Site::read(system, &path)).transpose()?,
+            site: site::named_by(system, options)?,
             allocation: registry::current_allocation(system)?,
             loader: Loader::new(system),
             launcher_path: options.launch.launcher_path.clone(),

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rankplan_launchers::NamedLauncher;
 use rankplan_model::choice::Choice;
-use rankplan_model::job::{Field, JobOptions, Key, Kind, Options, Partition, Site};
+use rankplan_model::job::{Field, JobOptions, Key, Kind, Limits, Options, Partition, Qos, Site};
 use rankplan_testing::assert_generated;
 use serde_json::{Value, json};
 
@@ -25,7 +25,7 @@ tables, and paths are relative to the file. Keys may be in any letter case, with
 
 pub const SITE_PROFILE: &str = "A site profile is TOML that describes a cluster. It is named by \
 `--site` or `RANKPLAN_SITE`, and `rankplan site` drafts one. Every key is optional. Each table \
-`[partitions.NAME]` describes one kind of node.";
+`[partitions.NAME]` describes a partition or queue: its nodes, and the policy that a job meets there.";
 
 pub fn of_job() -> Vec<Entry> {
     let one_of =
@@ -45,20 +45,28 @@ pub fn of_job() -> Vec<Entry> {
     JobOptions::default().fields().into_iter().map(entry).collect()
 }
 
-/// Without `partitions`, whose keys have a section of their own.
 pub fn of_site() -> Vec<Entry> {
-    Site::keys().into_iter().filter(|key| key.name != "partitions").map(of_profile).collect()
+    Site::keys().into_iter().map(of_profile).collect()
 }
 
 pub fn of_partition() -> Vec<Entry> {
     Partition::keys().into_iter().map(of_profile).collect()
 }
 
+pub fn of_limits() -> Vec<Entry> {
+    Limits::keys().into_iter().map(of_profile).collect()
+}
+
+pub fn of_qos() -> Vec<Entry> {
+    Qos::keys().into_iter().map(of_profile).collect()
+}
+
 fn of_profile(key: &Key) -> Entry {
     let types = match key.value {
         SWITCH => json!("boolean"),
         "N" => json!("integer"),
-        "[NAME]" => json!("array"),
+        list if list.starts_with('[') => json!("array"),
+        table if table.starts_with(['{']) || table.starts_with("TABLE") => json!("object"),
         "SIZE" | "VERSION" => json!(["string", "number"]),
         "LIST|LEVEL:N" => json!(["string", "array"]),
         _ => json!("string"),
@@ -75,10 +83,12 @@ fn the_reference_page_is_current() {
         });
         format!("| Key | Value | Meaning |\n|---|---|---|\n{}", rows.format(""))
     };
-    let [job, site, partition] = [of_job(), of_site(), of_partition()].map(table);
+    let [job, site, partition, limits, qos] =
+        [of_job(), of_site(), of_partition(), of_limits(), of_qos()].map(table);
     let page = format!(
         "# Flags and keys\n\n## A job\n\n{JOB_FILE}\n\n{job}\n## A site\n\n{SITE_PROFILE}\n\n{site}\n\
-         In each partition:\n\n{partition}"
+         In `[defaults]`, a partition or one of its kinds:\n\n{partition}\n\
+         There, or in a QOS:\n\n{limits}\nOnly in a QOS:\n\n{qos}"
     );
     assert_generated("docs/keys.md", &page);
 }

@@ -29,7 +29,12 @@ fn the_man_pages_are_current() {
     top.build();
     let commands = top.get_subcommands().chain([&top]).map(command_page);
     let job = [("KEYS", keys::of_job())];
-    let site = [("KEYS", keys::of_site()), ("KEYS OF A PARTITION", keys::of_partition())];
+    let site = [
+        ("KEYS", keys::of_site()),
+        ("KEYS OF A PARTITION", keys::of_partition()),
+        ("KEYS OF A PARTITION OR A QOS", keys::of_limits()),
+        ("KEYS OF A QOS", keys::of_qos()),
+    ];
     let files = [
         file_page(
             "rankplan-job",

@@ -34,8 +34,14 @@ fn of_input(title: &str, mut table: Value) -> Value {
 #[test]
 fn the_schemas_are_current() {
     let mut site = table(keys::of_site());
-    site["properties"]["partitions"] =
-        json!({ "type": "object", "additionalProperties": table(keys::of_partition()) });
+    let with_limits = |own| table([own, keys::of_limits()].into_iter().flatten().collect());
+    let mut nodes = with_limits(keys::of_partition());
+    nodes["properties"]["qos"]["additionalProperties"] = with_limits(keys::of_qos());
+    let reference = json!({ "$ref": "#/$defs/partition" });
+    nodes["properties"]["kinds"]["items"] = reference.clone();
+    site["properties"]["defaults"]["$ref"] = reference["$ref"].clone();
+    site["properties"]["partitions"]["additionalProperties"] = reference;
+    site["$defs"] = json!({ "partition": nodes });
     let schemas = [
         ("topo", of_output::<Topology>("rankplan topo --format json")),
         ("plan", of_output::<plan::Report>("rankplan plan --format json")),

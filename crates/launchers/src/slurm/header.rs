@@ -6,7 +6,6 @@ use itertools::Itertools;
 use rankplan_model::choice::Choice;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::hostlist;
-use rankplan_model::job::Site;
 
 use super::inherited::CPU_COUNTS;
 use super::mpirun;
@@ -50,10 +49,6 @@ impl HeaderWriter for Slurm {
             mpirun::announce_slots(line, target.plan.node_count() as usize);
         }
         mpirun::bootstrap(line);
-    }
-
-    fn runs_at(&self, site: &Site) -> bool {
-        site.slurm.is_some()
     }
 
     /// Where Slurm has no cgroups, any launcher but srun can bind outside the job.

@@ -23,7 +23,10 @@ pub fn find_partition<'a>(
     };
     let Some(name) = name else {
         let unknown = |_| Obstacle::not_modelled("a default partition that the site profile lacks");
-        return site.partition(None).map_err(unknown);
+        return site
+            .partition(None)
+            .map(|usual| site.partitions.get(&usual?.name))
+            .map_err(unknown);
     };
     let known = listed(site.partitions.keys(), 8);
     let nearest = closest(name, site.partitions.keys().map(String::as_str)).map(Into::into);
@@ -84,15 +87,15 @@ pub fn check_wishes(
         settings.needed(Opt::MemPerGpu)?;
         findings.extend(settings.unchecked(Opt::Mem));
     }
-    if partition.max_time.is_some() {
+    if partition.limits.max_time.is_some() {
         findings.extend(settings.unchecked(Opt::Time).or(settings.unchecked(Opt::TimeMin)));
     }
-    if let (Some(wanted), Some(most)) = (request.least_time, partition.max_time)
+    if let (Some(wanted), Some(most)) = (request.least_time, partition.limits.max_time)
         && wanted > most
     {
         return Err(OptionError::Needs(Opt::TimeMin, "a time within the partition's limit").into());
     }
-    if let (Some(wanted), Some(most)) = (request.time, partition.max_time)
+    if let (Some(wanted), Some(most)) = (request.time, partition.limits.max_time)
         && wanted > most
         && !settings.has(Opt::TimeMin)
     {

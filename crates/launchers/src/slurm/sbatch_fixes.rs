@@ -50,7 +50,7 @@ pub fn explain(obstacle: &Obstacle, sbatch: SbatchCall) -> Finding {
 pub fn with_shorter_time(finding: Finding, job: &JobResources, sbatch: SbatchCall) -> Finding {
     let partition = || sbatch.cluster.site?.partitions.get(job.partition.as_ref()?);
     let remedies =
-        partition().and_then(|partition| Some((Opt::Time, partition.max_time?.to_string())));
+        partition().and_then(|partition| Some((Opt::Time, partition.limits.max_time?.to_string())));
     with_remedy(
         finding,
         Vec::from_iter(remedies),

@@ -78,6 +78,7 @@ impl Folder<'_> {
             IsPath::Never => false,
             IsPath::Always => true,
             IsPath::IfTheFileExists => self.system.is_file(&beside),
+            IsPath::UnlessItIsAName => text.contains(['.', '/']) || self.system.is_file(&beside),
             IsPath::IfItHasASlash => text.contains('/'),
         };
         if is_path { beside.to_string_lossy().into_owned() } else { text.to_owned() }

@@ -40,8 +40,8 @@ options!(
         #[key("Nodes", value = "FLAGS")]
         pub node_group: Vec<NodeOptions>,
 
-        /// A site profile [default: $RANKPLAN_SITE]
-        #[key("Nodes", value = "FILE", is_path = IsPath::Always)]
+        /// A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]
+        #[key("Nodes", value = "SITE", is_path = IsPath::UnlessItIsAName)]
         pub site: Option<PathBuf>,
 
         #[key(flatten)]

@@ -221,23 +221,17 @@ impl Job {
 
 impl NodeGroup {
     fn resolve(
-        options: NodeOptions,
+        mut options: NodeOptions,
         hosts: Vec<HostSlots>,
         site: Option<&Site>,
         granted: Option<&str>,
     ) -> Result<Self, JobError> {
+        // A machine that brought its centre only says where a job goes that names no partition.
+        if site.is_some_and(|site| site.named_by.is_some() && site.named_by == options.topology) {
+            options.topology = None;
+        }
         let partition = match site {
-            Some(site) => {
-                let granted = granted.filter(|name| site.partitions.contains_key(*name));
-                let home = || {
-                    let first = hosts.first()?.host.short();
-                    Some(site.partitions_by_host().get(first)?.first()?.name.as_str())
-                };
-                match site.partition(options.partition.as_deref().or(granted).or_else(home)) {
-                    Err(SiteError::NoDefault { .. }) if options.topology.is_some() => None,
-                    found => found?.cloned(),
-                }
-            }
+            Some(site) => kind_at(site, &options, hosts.first(), granted)?,
             None => None,
         };
         let options = match &partition {
@@ -246,6 +240,29 @@ impl NodeGroup {
         };
         Ok(Self { shape: Shape::of(&options), options, partition, hosts })
     }
+}
+
+/// The kind of node that a group is on. `granted` is the partition of the allocation around it.
+fn kind_at(
+    site: &Site,
+    options: &NodeOptions,
+    first: Option<&HostSlots>,
+    granted: Option<&str>,
+) -> Result<Option<Partition>, SiteError> {
+    let granted = granted.filter(|name| site.partitions.contains_key(*name));
+    let homes = first.and_then(|first| site.partitions_by_host().remove(first.host.short()));
+    let homes = homes.unwrap_or_default();
+    let home = homes.first().map(|kind| kind.name.as_str());
+    let partition = match site.partition(options.partition.as_deref().or(granted).or(home)) {
+        Err(SiteError::NoDefault { .. }) if options.topology.is_some() => None,
+        found => found?,
+    };
+    Ok(partition.map(|partition| {
+        let of_host = homes.into_iter().find(|kind| kind.name == partition.name);
+        let mut kinds = partition.each_kind().iter();
+        let named = || kinds.find(|kind| kind.topology == options.topology);
+        of_host.or_else(named).unwrap_or(&partition.each_kind()[0]).clone()
+    }))
 }
 
 type Kinds = Vec<(NodeOptions, Vec<HostSlots>)>;

@@ -28,6 +28,8 @@ pub enum IsPath {
     Never,
     Always,
     IfTheFileExists,
+    /// A word with no dot or slash may name something built in.
+    UnlessItIsAName,
     /// As for a program, which is otherwise looked for on PATH.
     IfItHasASlash,
 }

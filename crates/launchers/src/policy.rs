@@ -1,0 +1,106 @@
+//! What a site's policy demands of a job, under any scheduler.
+
+use rankplan_model::finding::{Code, Finding};
+use rankplan_model::job::{Limits, Partition};
+use rankplan_model::prose::{count, listed};
+use rankplan_model::units::TimeLimit;
+
+/// A job as limits count it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct JobSize {
+    pub nodes: u32,
+    pub cpus: u32,
+    pub cpus_per_node: u32,
+    pub gpus: u32,
+    pub time: Option<TimeLimit>,
+}
+
+/// What a limit is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measure {
+    Nodes,
+    Cpus,
+    Gpus,
+    Time,
+}
+
+/// A limit that a job does not keep.
+pub struct Breach {
+    /// As the profile has it.
+    pub key: &'static str,
+    pub measure: Measure,
+    /// The nearest value that keeps the limit.
+    pub limit: String,
+    /// It has no place yet.
+    pub finding: Finding,
+}
+
+/// `whose` names the owner of the limits, such as `partition debug`.
+pub fn breaches(limits: &Limits, size: JobSize, whose: &str) -> Vec<Breach> {
+    let breach = |key, measure, limit: String, cause: String| {
+        let finding = match limits.refuses {
+            true => Code::JobRefused.error(cause),
+            false => Code::JobPends.error(format!("the job would wait for ever: {cause}")),
+        };
+        Breach { key, measure, limit, finding }
+    };
+    let counts = [
+        ("min-nodes", Measure::Nodes, limits.min_nodes, size.nodes, "node", ""),
+        ("max-nodes", Measure::Nodes, limits.max_nodes, size.nodes, "node", ""),
+        ("max-cpus", Measure::Cpus, limits.max_cpus, size.cpus, "CPU", ""),
+        (
+            "max-cpus-per-node",
+            Measure::Cpus,
+            limits.max_cpus_per_node,
+            size.cpus_per_node,
+            "CPU",
+            " of a node",
+        ),
+        ("min-gpus", Measure::Gpus, limits.min_gpus, size.gpus, "GPU", ""),
+        ("max-gpus", Measure::Gpus, limits.max_gpus, size.gpus, "GPU", ""),
+    ];
+    let of_counts = counts.into_iter().filter_map(|(key, measure, limit, asked, noun, scope)| {
+        let (limit, is_least) = (limit?, key.starts_with("min"));
+        let (is_kept, bound) =
+            if is_least { (asked >= limit, "least") } else { (asked <= limit, "most") };
+        let cause = format!(
+            "the job takes {}{scope}, and {whose} wants at {bound} {limit}",
+            count(asked, noun)
+        );
+        (!is_kept).then(|| breach(key, measure, limit.to_string(), cause))
+    });
+    let too_long =
+        size.time.zip(limits.max_time_on(size.nodes)).filter(|(asked, most)| asked > most);
+    let of_time = too_long.map(|(asked, most)| {
+        let (key, scope) = match limits.max_time == Some(most) {
+            true => ("max-time", String::new()),
+            false => ("max-time-by-nodes", format!(" for {}", count(size.nodes, "node"))),
+        };
+        let cause =
+            format!("the time limit of {asked} is above the {most} that {whose} allows{scope}");
+        breach(key, Measure::Time, most.to_string(), cause)
+    });
+    of_counts.chain(of_time).collect()
+}
+
+/// What the partition requires and the header lacks. `spelling` gives the option for a name in
+/// `required` that the job does not have.
+///
+/// The submitting command may still give it. A header without an account plainly leaves things to
+/// that command, so only one that has its account gets a warning.
+pub fn unmet_requirements(
+    partition: &Partition,
+    has_account: bool,
+    spelling: impl Fn(&str) -> Option<String>,
+) -> Option<Finding> {
+    let missing: Vec<String> =
+        partition.required.iter().filter_map(|name| spelling(name)).collect();
+    let message = format!("the site refuses a job without {}", listed(&missing, 6));
+    let finding = match has_account {
+        true => Code::JobRefused.warning(message),
+        false => Code::JobRefused.note(message),
+    };
+    (!missing.is_empty()).then(|| {
+        finding.advice("add it to the header, unless the command that submits the job gives it")
+    })
+}

@@ -1,0 +1,59 @@
+//! The profiles in `topologies/centres`, which are compiled into the program.
+
+use std::path::Path;
+
+use itertools::Itertools;
+
+use super::error::SiteError;
+use super::partition::Partition;
+use super::profile::Site;
+use crate::prose::pick;
+use crate::system::{FileKind, MemorySystem, System};
+
+/// The name and the text of each.
+const CENTRES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/centres.rs"));
+
+pub fn centres() -> impl Iterator<Item = Result<Site, SiteError>> {
+    CENTRES.iter().map(|&centre| read(centre))
+}
+
+/// No file of the user's may stand in for one of its machines.
+fn read((name, text): (&str, &str)) -> Result<Site, SiteError> {
+    Site::parse(&MemorySystem::new(), text, Path::new(name))
+}
+
+impl Site {
+    /// The profile in a file, else the built-in centre or machine of that name.
+    pub fn named(system: &dyn System, name: &Path) -> Result<Self, SiteError> {
+        let is_file = system.file_kind(name).is_some_and(|kind| kind != FileKind::Folder);
+        let is_bare = |text: &&str| !is_file && !text.contains(['/', '.']);
+        let Some(text) = name.to_str().filter(is_bare) else { return Self::read(system, name) };
+        match pick("centre", text, CENTRES.iter().map(|&centre| (centre.0, centre))) {
+            Ok(centre) => read(centre),
+            Err(unknown) => Self::of_machine(text)?.ok_or(SiteError::Centre(unknown)),
+        }
+    }
+
+    /// The centre that has this built-in machine, where a job gets it unless it asks for another.
+    pub fn of_machine(machine: &str) -> Result<Option<Self>, SiteError> {
+        let name = machine.trim().to_lowercase();
+        let quoted = format!("\"{name}\"");
+        let is_it = |kind: &Partition| kind.topology.as_ref() == Some(&name);
+        for &centre in CENTRES.iter().filter(|(_, text)| text.contains(&quoted)) {
+            let mut site = read(centre)?;
+            // A whole node shows most of a machine.
+            let homes = site.each_kind().filter(|kind| is_it(kind));
+            let Some(home) = homes.min_by_key(|kind| (!kind.default, !kind.exclusive)) else {
+                continue;
+            };
+            let home = home.name.clone();
+            site = site.with_each_kind(|kind| kind.default = kind.name == home);
+            for partition in site.partitions.values_mut() {
+                let kinds = partition.each_kind().iter().cloned();
+                *partition = Partition::of_kinds(kinds.sorted_by_key(|it| !is_it(it)).collect());
+            }
+            return Ok(Some(Self { named_by: Some(machine.to_owned()), ..site }));
+        }
+        Ok(None)
+    }
+}

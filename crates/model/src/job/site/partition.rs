@@ -1,0 +1,192 @@
+//! A partition or queue: its nodes, and the policy that a job meets there.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_with::{DisplayFromStr, FromInto, OneOrMany, PickFirst, serde_as};
+
+use super::limits::Limits;
+use super::qos::Qos;
+use crate::cpuset::CpuSet;
+use crate::hostlist::Host;
+use crate::job::keys::described;
+use crate::job::options::NodeOptions;
+use crate::job::values::Reserve;
+use crate::level::Level;
+use crate::units::Mebibytes;
+
+type Size = PickFirst<(DisplayFromStr, FromInto<u64>)>;
+
+described!(
+    /// With several kinds of node, its own keys are those of the first kind, and it has all hosts.
+    #[serde_as]
+    #[derive(Clone, Debug, Default, Deserialize)]
+    #[serde(default, rename_all = "kebab-case")]
+    pub struct Partition {
+        /// Jobs that name no partition go here
+        #[key("true|false")]
+        pub default: bool,
+        /// As --topology; a path is relative to the profile
+        #[key("SOURCE")]
+        pub topology: Option<String>,
+        /// The hosts, such as e[1-3]; a job cannot have more
+        #[key("LIST")]
+        pub(super) nodes: Option<String>,
+        /// What a job can get on one node; a bare number is MiB, as in Slurm
+        #[key("SIZE")]
+        #[serde_as(as = "Option<Size>")]
+        pub memory: Option<Mebibytes>,
+        /// Cores to leave unused, as --reserve; one value or an array
+        #[key("LIST|LEVEL:N")]
+        #[serde_as(as = "OneOrMany<_>")]
+        pub reserve: Vec<Reserve>,
+        /// The only OS CPUs that jobs are granted, as --allowed-cpus
+        #[key("LIST")]
+        pub allowed_cpus: Option<CpuSet>,
+        /// GPUs on each node, for a topology that shows none
+        #[key("N")]
+        pub gpus: Option<u32>,
+        /// The names that --gres=gpu:TYPE:N may use [default: any]
+        #[key("[NAME]")]
+        pub gpu_types: Option<Vec<String>>,
+        /// The names that --constraint may use [default: any]
+        #[key("[NAME]")]
+        pub features: Option<Vec<String>>,
+        /// A table for each kind of node, with the keys in which it differs from the partition
+        #[key("[TABLE]")]
+        #[serde(skip)]
+        pub kinds: Vec<Partition>,
+        /// What Slurm takes for a socket: l3 under l3cache_as_socket [default: package]
+        #[key("LEVEL")]
+        #[serde_as(as = "Option<DisplayFromStr>")]
+        pub socket: Option<Level>,
+        /// Every job gets whole nodes, as under OverSubscribe=EXCLUSIVE
+        #[key("true|false")]
+        pub exclusive: bool,
+        /// The least that a job gets of a shared node: hwthread under CR_CPU, or package for Slurm's sockets under CR_Socket [default: core]
+        #[key("LEVEL")]
+        #[serde_as(as = "Option<DisplayFromStr>")]
+        pub grants: Option<Level>,
+        /// The threads of each core that a job gets unless it asks for a number [default: all]
+        #[key("N")]
+        pub threads_per_core: Option<u32>,
+        /// Tasks share no core unless the job says so, as under CR_ONE_TASK_PER_CORE
+        #[key("true|false")]
+        pub one_task_per_core: bool,
+        /// The binding of a line that names none, as the site's launcher writes it, such as cores
+        #[key("BINDING")]
+        pub cpu_bind: Option<String>,
+        /// The binding where Slurm's own rule finds none, as under TaskPluginParam=autobind
+        #[key("BINDING")]
+        pub autobind: Option<String>,
+        /// srun binds no task, as without task/affinity
+        #[key("true|false")]
+        pub never_binds: bool,
+        /// The distribution of a line that names none, as srun writes it, such as block:block
+        #[key("DISTRIBUTION")]
+        pub distribution: Option<String>,
+        /// Jobs may use --core-spec, as under AllowSpecResourcesUsage
+        #[key("true|false")]
+        pub allow_core_spec: bool,
+        /// The CPUs for each GPU of a job that asks for no number of them, as DefCpuPerGPU
+        #[key("N")]
+        pub cpus_per_gpu: Option<u32>,
+        /// A task can reach only its own GPUs, as under ConstrainDevices [default: not known]
+        #[key("true|false")]
+        pub isolates_gpus: Option<bool>,
+        /// What a job that asks for no memory gets for each CPU
+        #[key("SIZE")]
+        #[serde_as(as = "Option<Size>")]
+        pub default_memory_per_cpu: Option<Mebibytes>,
+        /// The same for each GPU
+        #[key("SIZE")]
+        #[serde_as(as = "Option<Size>")]
+        pub default_memory_per_gpu: Option<Mebibytes>,
+        /// The same for each node
+        #[key("SIZE")]
+        #[serde_as(as = "Option<Size>")]
+        pub default_memory_per_node: Option<Mebibytes>,
+        /// A job that asks for more for each CPU is given more CPUs, as under MaxMemPerCPU
+        #[key("SIZE")]
+        #[serde_as(as = "Option<Size>")]
+        pub max_memory_per_cpu: Option<Mebibytes>,
+        /// The most that a job may ask of a node, as MaxMemPerNode
+        #[key("SIZE")]
+        #[serde_as(as = "Option<Size>")]
+        pub max_memory_per_node: Option<Mebibytes>,
+        /// The scheduler does not hand out memory, as without CR_Memory; a job still needs nodes that have what it asks for
+        #[key("true|false")]
+        pub ignores_memory: bool,
+        /// A table for each QOS that jobs may name here [default: any]
+        #[key("TABLES")]
+        pub qos: BTreeMap<String, Qos>,
+        /// The QOS of a job that names none
+        #[key("NAME")]
+        pub default_qos: Option<String>,
+        /// The accounts that jobs may name here [default: any]
+        #[key("[NAME]")]
+        pub accounts: Option<Vec<String>>,
+        /// What every job must name: account, time, nodes, partition, qos, constraint, gpus, or a resource of PBS's such as filesystems
+        #[key("[NAME]")]
+        pub required: Vec<String>,
+        /// Directives that `script` adds to a header, such as --constraint=gpu
+        #[key("[OPTION]")]
+        pub directives: Vec<String>,
+        /// The variables that the site sets in every job
+        #[key("{NAME = VALUE}")]
+        pub variables: BTreeMap<String, String>,
+        /// The keys whose values are inferred; `check` raises no error that rests on one
+        #[key("[KEY]")]
+        pub inferred: Vec<String>,
+        #[serde(flatten)]
+        pub limits: Limits,
+        #[serde(skip)]
+        pub name: String,
+        /// `topology`, as it reads from any folder.
+        #[serde(skip)]
+        pub(super) resolved_topology: Option<String>,
+        /// `nodes`, expanded; empty when the profile does not list them.
+        #[serde(skip)]
+        pub hosts: Vec<Host>,
+    }
+);
+
+impl Partition {
+    /// The partition as each kind of its nodes has it.
+    pub fn each_kind(&self) -> &[Self] {
+        if self.kinds.is_empty() { std::slice::from_ref(self) } else { &self.kinds }
+    }
+
+    pub fn is_inferred(&self, key: &str) -> bool {
+        self.inferred.iter().any(|inferred| inferred == key)
+    }
+
+    pub fn describes_same_nodes(&self, other: &Self) -> bool {
+        (&self.resolved_topology, &self.reserve, &self.allowed_cpus, self.gpus)
+            == (&other.resolved_topology, &other.reserve, &other.allowed_cpus, other.gpus)
+    }
+
+    /// `options`, with what they leave open taken from this partition.
+    pub fn complete(&self, mut options: NodeOptions) -> NodeOptions {
+        options.partition = Some(self.name.clone());
+        // The site's CPU numbers mean nothing on another machine.
+        if options.topology.is_none() {
+            options.topology.clone_from(&self.topology);
+            options.allowed_cpus = options.allowed_cpus.or_else(|| self.allowed_cpus.clone());
+            if options.reserve.is_empty() {
+                options.reserve.clone_from(&self.reserve);
+            }
+        }
+        options
+    }
+
+    /// A partition of these kinds, of which there is at least one.
+    pub(super) fn of_kinds(mut kinds: Vec<Self>) -> Self {
+        if kinds.len() <= 1 {
+            return kinds.pop().unwrap_or_default();
+        }
+        let lists_all = kinds.iter().all(|kind| !kind.hosts.is_empty());
+        let hosts = kinds.iter().filter(|_| lists_all).flat_map(|kind| kind.hosts.clone());
+        Self { hosts: hosts.collect(), kinds: kinds.clone(), ..kinds.swap_remove(0) }
+    }
+}

@@ -1,0 +1,159 @@
+//! A site as a whole, and which of its partitions a job is in.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::PathBuf;
+
+use itertools::Itertools;
+use serde::Deserialize;
+use toml::Table;
+
+use super::error::SiteError;
+use super::limits::Limits;
+use super::partition::Partition;
+use crate::hostlist::Host;
+use crate::job::keys::described;
+use crate::prose::pick;
+use crate::release::{Mpi, SlurmVersion};
+
+described!(
+    #[derive(Clone, Debug, Default, Deserialize)]
+    #[serde(default, rename_all = "kebab-case")]
+    pub struct Site {
+        /// What reports call the site
+        #[key("TEXT")]
+        pub title: Option<String>,
+        /// Where the facts are published
+        #[key("[URL]")]
+        pub sources: Vec<String>,
+        /// The site may have partitions, QOS, features and GPU types that the profile lacks
+        #[key("true|false")]
+        pub incomplete: bool,
+        /// slurm, pbs, lsf or flux; scripts are written for it [default: slurm, if that key is given]
+        #[key("NAME")]
+        pub scheduler: Option<String>,
+        /// Slurm's release
+        #[key("VERSION")]
+        pub slurm: Option<SlurmVersion>,
+        /// What starts ranks here, as --launcher [default: the scheduler's own, else mpirun]
+        #[key("NAME")]
+        pub launcher: Option<String>,
+        /// The MPI that jobs use unless they say otherwise
+        #[key("NAME[@VERSION]")]
+        pub mpi: Option<Mpi>,
+        /// The value for srun's --mpi, such as pmix or cray_shasta
+        #[key("PLUGIN")]
+        pub srun_mpi: Option<String>,
+        /// All long options that plugins add to sbatch and srun; one that takes a value ends in = [default: not known]
+        #[key("[OPTION]")]
+        pub plugin_options: Option<Vec<String>>,
+        /// For each module by its name, a table of the variables that loading it sets
+        #[key("TABLES")]
+        pub modules: BTreeMap<String, BTreeMap<String, String>>,
+        /// Those of the keys above whose values are inferred
+        #[key("[KEY]")]
+        pub inferred: Vec<String>,
+        /// The keys that every partition has, unless it sets them itself
+        #[key("TABLE")]
+        #[serde(skip)]
+        pub(super) defaults: Table,
+        /// A table for each partition or queue, under its name
+        #[key("TABLES")]
+        #[serde(skip)]
+        pub partitions: BTreeMap<String, Partition>,
+        #[serde(skip)]
+        pub path: PathBuf,
+        /// The built-in machine whose name brought this site.
+        #[serde(skip)]
+        pub named_by: Option<String>,
+        /// For a saved plan: as the file has it, but with the whole path of each topology file.
+        #[serde(skip)]
+        pub profile: Table,
+    }
+);
+
+impl Site {
+    /// Whether the profile says that the site runs the scheduler of this name.
+    pub fn runs(&self, scheduler: &str) -> bool {
+        let own = self.scheduler.as_deref().or(self.slurm.map(|_| "slurm"));
+        own.is_some_and(|own| own.eq_ignore_ascii_case(scheduler))
+    }
+
+    pub fn each_kind(&self) -> impl Iterator<Item = &Partition> {
+        self.partitions.values().flat_map(Partition::each_kind)
+    }
+
+    /// The same site after `change` to every kind of node of every partition.
+    pub fn with_each_kind(&self, change: impl Fn(&mut Partition)) -> Self {
+        let mut site = self.clone();
+        for partition in site.partitions.values_mut() {
+            partition.kinds.iter_mut().for_each(&change);
+            change(partition);
+        }
+        site
+    }
+
+    /// The kinds that hold each host, by its short name. First come those that say what the host
+    /// is, and among them the default.
+    pub fn partitions_by_host(&self) -> HashMap<&str, Vec<&Partition>> {
+        let kinds = self.each_kind().sorted_by_key(|p| (p.topology.is_none(), !p.default));
+        kinds.flat_map(|p| p.hosts.iter().map(move |host| (host.short(), p))).into_group_map()
+    }
+
+    /// For each partition that lists its nodes, the short names of those among `hosts`.
+    pub fn hosts_by_partition<'a>(
+        &self,
+        hosts: impl Iterator<Item = &'a Host>,
+    ) -> BTreeMap<String, HashSet<String>> {
+        let wanted: HashSet<&str> = hosts.map(Host::short).collect();
+        let listing =
+            self.partitions.values().filter(|p| !p.hosts.is_empty() && !wanted.is_empty());
+        let held = |partition: &Partition| {
+            let own = partition.hosts.iter().map(Host::short).filter(|host| wanted.contains(host));
+            (partition.name.clone(), own.map(str::to_owned).collect())
+        };
+        listing.map(held).collect()
+    }
+
+    /// The partition of that name, else the default one. A profile need not list any.
+    pub fn partition(&self, name: Option<&str>) -> Result<Option<Cow<'_, Partition>>, SiteError> {
+        let path = self.path.clone();
+        let all = || self.partitions.values();
+        if self.partitions.is_empty() {
+            return Ok(None);
+        }
+        let Some(name) = name else {
+            let defaults = all().filter(|it| it.default || self.partitions.len() == 1);
+            let names = || self.partitions.keys().join(", ");
+            let usual = defaults.exactly_one().map(Cow::Borrowed);
+            return usual.map(Some).map_err(|_| SiteError::NoDefault { path, names: names() });
+        };
+        let alike = || pick("partition", name, all().map(|p| (p.name.as_str(), p)));
+        match self.partitions.get(name).map_or_else(alike, Ok) {
+            Ok(found) => Ok(Some(Cow::Borrowed(found))),
+            Err(cause) => {
+                let guess = self.unlisted_partition(name).map(Cow::Owned);
+                guess.map(Some).ok_or(SiteError::Name { path, cause })
+            }
+        }
+    }
+
+    /// What to take a partition for that an incomplete profile lacks: the default's nodes, with no
+    /// limits, under a policy that is only inferred.
+    pub fn unlisted_partition(&self, name: &str) -> Option<Partition> {
+        let usual = self.partition(None).ok()?.filter(|_| self.incomplete)?;
+        let guess = |kind: &Partition| Partition {
+            name: name.to_owned(),
+            hosts: Vec::new(),
+            limits: Limits::default(),
+            memory: None,
+            max_memory_per_node: None,
+            qos: BTreeMap::new(),
+            default_qos: None,
+            accounts: None,
+            required: Vec::new(),
+            ..kind.clone()
+        };
+        Some(Partition::of_kinds(usual.each_kind().iter().map(guess).collect()))
+    }
+}
