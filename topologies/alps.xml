@@ -3,6 +3,7 @@
 <topology version="2.0">
 <object type="Machine" os_index="0" cpuset="0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff" complete_cpuset="0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff" nodeset="0xf" complete_nodeset="0xf" allowed_cpuset="0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff" allowed_nodeset="0xf">
 <info name="RankplanModelOf" value="a CSCS Alps GH200 node"/>
+<info name="RankplanSummary" value="CSCS Alps: 4 NVIDIA GH200, each with 72 cores and a GPU"/>
 <info name="Note" value="A model drawn by generate.py, not a capture"/>
 <object type="Package" os_index="0" cpuset="0xff,0xffffffff,0xffffffff" complete_cpuset="0xff,0xffffffff,0xffffffff" nodeset="0x1" complete_nodeset="0x1">
 <object type="NUMANode" os_index="0" cpuset="0xff,0xffffffff,0xffffffff" complete_cpuset="0xff,0xffffffff,0xffffffff" nodeset="0x1" complete_nodeset="0x1"/>

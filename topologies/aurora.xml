@@ -3,6 +3,7 @@
 <topology version="2.0">
 <object type="Machine" os_index="0" cpuset="0xffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff" complete_cpuset="0xffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff" nodeset="0xf" complete_nodeset="0xf" allowed_cpuset="0xffff,0xffffffff,0xefffffff,0xfffffeff,0xffffffff,0xffefffff,0xfffffffe" allowed_nodeset="0xf">
 <info name="RankplanModelOf" value="an ALCF Aurora node"/>
+<info name="RankplanSummary" value="ALCF Aurora: 2 x 52-core Intel Xeon Max (102 usable), 6 GPUs of 2 tiles"/>
 <info name="Note" value="A model drawn by generate.py, not a capture"/>
 <object type="Package" os_index="0" cpuset="0xfffffff,0xffffff00,,0xfffff,0xffffffff" complete_cpuset="0xfffffff,0xffffff00,,0xfffff,0xffffffff" nodeset="0x5" complete_nodeset="0x5">
 <object type="NUMANode" os_index="0" cpuset="0xfffffff,0xffffff00,,0xfffff,0xffffffff" complete_cpuset="0xfffffff,0xffffff00,,0xfffff,0xffffffff" nodeset="0x1" complete_nodeset="0x1" local_memory="549755813888"/>

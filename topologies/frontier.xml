@@ -3,6 +3,7 @@
 <topology version="2.0">
 <object type="Machine" os_index="0" cpuset="0xffffffff,0xffffffff,0xffffffff,0xffffffff" complete_cpuset="0xffffffff,0xffffffff,0xffffffff,0xffffffff" nodeset="0xf" complete_nodeset="0xf" allowed_cpuset="0xfefefefe,0xfefefefe,0xfefefefe,0xfefefefe" allowed_nodeset="0xf">
 <info name="RankplanModelOf" value="an OLCF Frontier node"/>
+<info name="RankplanSummary" value="OLCF Frontier: 64-core AMD EPYC (56 usable), 8 MI250X dies"/>
 <info name="Note" value="A model drawn by generate.py, not a capture"/>
 <object type="Package" os_index="0" cpuset="0xffffffff,0xffffffff,0xffffffff,0xffffffff" complete_cpuset="0xffffffff,0xffffffff,0xffffffff,0xffffffff" nodeset="0xf" complete_nodeset="0xf">
 <object type="Group" cpuset="0xffff,,0xffff" complete_cpuset="0xffff,,0xffff" nodeset="0x1" complete_nodeset="0x1">

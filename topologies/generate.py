@@ -29,6 +29,7 @@ class Node:
     """A symmetric node. Cores count from 0 across the packages."""
 
     model_of: str
+    summary: str
     packages: int
     cores_per_package: int
     cores_per_l3: int
@@ -73,8 +74,9 @@ def nvidia(index: int, cores: range, address: str, device_id: str) -> Device:
     return Device(cores, address, f"0302 [10de:{device_id}]", names)
 
 
-def mi250x(index: int, cores: range, address: str) -> Device:
-    return Device(cores, address, "0380 [1002:7408]", os_device(f"rsmi{index}", 1))
+def amd(index: int, cores: range, address: str, device_id: str) -> Device:
+    names = os_device(f"rsmi{index}", 1)
+    return Device(cores, address, f"0380 [1002:{device_id}]", names)
 
 
 def intel_max(index: int, cores: range, address: str) -> Device:
@@ -105,6 +107,7 @@ def machines() -> dict[str, Node]:
     gpu_bus = (0xC1, 0xC6, 0xC9, 0xCE, 0xD1, 0xD6, 0xD9, 0xDE)
     frontier = Node(
         "an OLCF Frontier node",
+        "OLCF Frontier: 64-core AMD EPYC (56 usable), 8 MI250X dies",
         packages=1,
         cores_per_package=64,
         cores_per_l3=8,
@@ -113,7 +116,7 @@ def machines() -> dict[str, Node]:
         gib_per_numa=128,
         reserved_cores=tuple(range(0, 64, 8)),
         devices=(
-            *(mi250x(g, nth(gpu_l3[g], 8), pci(0, gpu_bus[g])) for g in range(8)),
+            *(amd(g, nth(gpu_l3[g], 8), pci(0, gpu_bus[g]), "7408") for g in range(8)),
             *(
                 slingshot(g // 2, nth(gpu_l3[g], 8), pci(0, gpu_bus[g] - 1))
                 for g in (1, 3, 5, 7)
@@ -122,6 +125,7 @@ def machines() -> dict[str, Node]:
     )
     genoa = Node(
         "a node with two 24-core AMD EPYC Genoa processors",
+        "2 x 24-core AMD EPYC Genoa, 8 cores per L3, no SMT",
         packages=2,
         cores_per_package=24,
         cores_per_l3=8,
@@ -129,6 +133,7 @@ def machines() -> dict[str, Node]:
     )
     perlmutter = Node(
         "a NERSC Perlmutter CPU node",
+        "NERSC Perlmutter: 2 x 64-core AMD EPYC 7763",
         packages=2,
         cores_per_package=64,
         cores_per_l3=8,
@@ -142,11 +147,13 @@ def machines() -> dict[str, Node]:
         "genoa-2x96": replace(
             genoa,
             model_of="a node with two 96-core AMD EPYC Genoa processors",
+            summary="2 x 96-core AMD EPYC Genoa, 8 cores per L3, no SMT",
             cores_per_package=96,
         ),
         "archer2": replace(
             perlmutter,
             model_of="a standard ARCHER2 node",
+            summary="ARCHER2: 2 x 64-core AMD EPYC 7742, 4 cores per L3",
             cores_per_l3=4,
             gib_per_numa=32,
         ),
@@ -154,6 +161,7 @@ def machines() -> dict[str, Node]:
         "perlmutter-gpu": replace(
             perlmutter,
             model_of="a NERSC Perlmutter GPU node",
+            summary="NERSC Perlmutter: 64-core AMD EPYC 7763, 4 NVIDIA A100",
             packages=1,
             devices=tuple(
                 device
@@ -165,9 +173,33 @@ def machines() -> dict[str, Node]:
             ),
         ),
         "frontier": frontier,
-        "lumi-g": replace(frontier, model_of="a LUMI-G node"),
+        "lumi-g": replace(
+            frontier,
+            model_of="a LUMI-G node",
+            summary="LUMI-G: 64-core AMD EPYC (56 usable), 8 MI250X dies",
+        ),
+        "lumi-c": replace(
+            perlmutter,
+            model_of="a LUMI-C node",
+            summary="LUMI-C: 2 x 64-core AMD EPYC 7763",
+            gib_per_numa=32,
+        ),
+        "archer2-gpu": Node(
+            "an ARCHER2 GPU node",
+            "ARCHER2: 32-core AMD EPYC 7543P, 4 AMD MI210",
+            packages=1,
+            cores_per_package=32,
+            cores_per_l3=4,
+            threads=2,
+            numa_per_package=4,
+            gib_per_numa=128,
+            devices=tuple(
+                amd(g, nth(g, 8), pci(0, bus), "740f") for g, bus in enumerate(a100_bus)
+            ),
+        ),
         "aurora": Node(
             "an ALCF Aurora node",
+            "ALCF Aurora: 2 x 52-core Intel Xeon Max (102 usable), 6 GPUs of 2 tiles",
             packages=2,
             cores_per_package=52,
             cores_per_l3=52,
@@ -189,6 +221,7 @@ def machines() -> dict[str, Node]:
         ),
         "polaris": Node(
             "an ALCF Polaris node",
+            "ALCF Polaris: 32-core AMD EPYC 7543P, 4 NVIDIA A100",
             packages=1,
             cores_per_package=32,
             cores_per_l3=4,
@@ -206,6 +239,7 @@ def machines() -> dict[str, Node]:
         ),
         "alps": Node(
             "a CSCS Alps GH200 node",
+            "CSCS Alps: 4 NVIDIA GH200, each with 72 cores and a GPU",
             packages=4,
             cores_per_package=72,
             cores_per_l3=72,
@@ -217,6 +251,7 @@ def machines() -> dict[str, Node]:
         ),
         "lassen": Node(
             "an LLNL Lassen node",
+            "LLNL Lassen: 2 x 22-core IBM POWER9 (40 usable), 4 NVIDIA V100",
             packages=2,
             cores_per_package=22,
             cores_per_l3=2,
@@ -281,14 +316,16 @@ class Drawing:
             f'allowed_nodeset="{bitmap(self.numa_of(node.cores))}"'
         )
         label = f'<info name="RankplanModelOf" value="{node.model_of}"/>'
+        summary = f'<info name="RankplanSummary" value="{node.summary}"/>'
         packages = map(self.package, split(node.cores, node.cores_per_package))
         attributes = f'os_index="0" {self.sets(node.cores)} {allowed}'
-        # The label is not a comment, because hwloc's own parser rejects those.
+        # The labels are not comments, because hwloc's own parser rejects those.
+        inside = lines([label, summary, NOTE, *packages])
         return (
             '<?xml version="1.0" encoding="UTF-8"?>\n'
             '<!DOCTYPE topology SYSTEM "hwloc2.dtd">\n'
             '<topology version="2.0">\n'
-            f"{element('Machine', attributes, lines([label, NOTE, *packages]))}\n"
+            f"{element('Machine', attributes, inside)}\n"
             "</topology>\n"
         )
 

@@ -3,6 +3,7 @@
 <topology version="2.0">
 <object type="Machine" os_index="0" cpuset="0xffff,0xffffffff" complete_cpuset="0xffff,0xffffffff" nodeset="0x3" complete_nodeset="0x3" allowed_cpuset="0xffff,0xffffffff" allowed_nodeset="0x3">
 <info name="RankplanModelOf" value="a node with two 24-core AMD EPYC Genoa processors"/>
+<info name="RankplanSummary" value="2 x 24-core AMD EPYC Genoa, 8 cores per L3, no SMT"/>
 <info name="Note" value="A model drawn by generate.py, not a capture"/>
 <object type="Package" os_index="0" cpuset="0xffffff" complete_cpuset="0xffffff" nodeset="0x1" complete_nodeset="0x1">
 <object type="NUMANode" os_index="0" cpuset="0xffffff" complete_cpuset="0xffffff" nodeset="0x1" complete_nodeset="0x1"/>

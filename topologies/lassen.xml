@@ -3,6 +3,7 @@
 <topology version="2.0">
 <object type="Machine" os_index="0" cpuset="0xffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff" complete_cpuset="0xffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff" nodeset="0x101" complete_nodeset="0x101" allowed_cpuset="0xffff,0xffffffff,0xffffffff,0xffffff,0xffffffff,0xffffff00" allowed_nodeset="0x101">
 <info name="RankplanModelOf" value="an LLNL Lassen node"/>
+<info name="RankplanSummary" value="LLNL Lassen: 2 x 22-core IBM POWER9 (40 usable), 4 NVIDIA V100"/>
 <info name="Note" value="A model drawn by generate.py, not a capture"/>
 <object type="Package" os_index="0" cpuset="0xffffff,0xffffffff,0xffffffff" complete_cpuset="0xffffff,0xffffffff,0xffffffff" nodeset="0x1" complete_nodeset="0x1">
 <object type="NUMANode" os_index="0" cpuset="0xffffff,0xffffffff,0xffffffff" complete_cpuset="0xffffff,0xffffffff,0xffffffff" nodeset="0x1" complete_nodeset="0x1" local_memory="137438953472"/>

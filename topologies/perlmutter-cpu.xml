@@ -3,6 +3,7 @@
 <topology version="2.0">
 <object type="Machine" os_index="0" cpuset="0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff" complete_cpuset="0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff" nodeset="0xff" complete_nodeset="0xff" allowed_cpuset="0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff,0xffffffff" allowed_nodeset="0xff">
 <info name="RankplanModelOf" value="a NERSC Perlmutter CPU node"/>
+<info name="RankplanSummary" value="NERSC Perlmutter: 2 x 64-core AMD EPYC 7763"/>
 <info name="Note" value="A model drawn by generate.py, not a capture"/>
 <object type="Package" os_index="0" cpuset="0xffffffff,0xffffffff,,,0xffffffff,0xffffffff" complete_cpuset="0xffffffff,0xffffffff,,,0xffffffff,0xffffffff" nodeset="0xf" complete_nodeset="0xf">
 <object type="Group" cpuset="0xffff,,,,0xffff" complete_cpuset="0xffff,,,,0xffff" nodeset="0x1" complete_nodeset="0x1">

@@ -3,6 +3,7 @@
 <topology version="2.0">
 <object type="Machine" os_index="0" cpuset="0xffffffff,0xffffffff" complete_cpuset="0xffffffff,0xffffffff" nodeset="0xf" complete_nodeset="0xf" allowed_cpuset="0xffffffff,0xffffffff" allowed_nodeset="0xf">
 <info name="RankplanModelOf" value="an ALCF Polaris node"/>
+<info name="RankplanSummary" value="ALCF Polaris: 32-core AMD EPYC 7543P, 4 NVIDIA A100"/>
 <info name="Note" value="A model drawn by generate.py, not a capture"/>
 <object type="Package" os_index="0" cpuset="0xffffffff,0xffffffff" complete_cpuset="0xffffffff,0xffffffff" nodeset="0xf" complete_nodeset="0xf">
 <object type="Group" cpuset="0xff,0xff" complete_cpuset="0xff,0xff" nodeset="0x1" complete_nodeset="0x1">

@@ -1,4 +1,4 @@
-//! Lists the built-in centres, so that adding one takes only its file.
+//! Lists the built-in machines and centres, so that adding one takes only its file.
 
 #![allow(clippy::disallowed_methods, clippy::disallowed_macros)]
 
@@ -7,6 +7,7 @@ use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or(io::ErrorKind::NotFound)?);
+    fs::write(out.join("machines.rs"), files("../../topologies", "xml")?)?;
     fs::write(out.join("centres.rs"), files("../../topologies/centres", "toml")?)
 }
 

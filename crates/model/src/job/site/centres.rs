@@ -34,12 +34,13 @@ impl Site {
         }
     }
 
-    /// The centre that has this built-in machine, where a job gets it unless it asks for another.
+    /// The centre that this built-in machine is named after, where a job gets it unless it asks for another.
     pub fn of_machine(machine: &str) -> Result<Option<Self>, SiteError> {
         let name = machine.trim().to_lowercase();
-        let quoted = format!("\"{name}\"");
+        // Other centres may use the machine too, and do not own it.
+        let owner = name.split('-').next();
         let is_it = |kind: &Partition| kind.topology.as_ref() == Some(&name);
-        for &centre in CENTRES.iter().filter(|(_, text)| text.contains(&quoted)) {
+        for &centre in CENTRES.iter().filter(|&&(centre, _)| owner == Some(centre)) {
             let mut site = read(centre)?;
             // A whole node shows most of a machine.
             let homes = site.each_kind().filter(|kind| is_it(kind));

@@ -1,5 +1,6 @@
 //! A partition or queue: its nodes, and the policy that a job meets there.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
@@ -159,6 +160,16 @@ impl Partition {
 
     pub fn is_inferred(&self, key: &str) -> bool {
         self.inferred.iter().any(|inferred| inferred == key)
+    }
+
+    /// As a job has it that names no partition. Where `default` is only inferred, the job may
+    /// well be submitted to another, so these limits say nothing about it.
+    pub(super) fn as_default(&self) -> Cow<'_, Self> {
+        if !self.is_inferred("default") {
+            return Cow::Borrowed(self);
+        }
+        let unlimited = |kind: &Self| Self { limits: Limits::default(), ..kind.clone() };
+        Cow::Owned(Self::of_kinds(self.each_kind().iter().map(unlimited).collect()))
     }
 
     pub fn describes_same_nodes(&self, other: &Self) -> bool {

@@ -125,7 +125,7 @@ impl Site {
         let Some(name) = name else {
             let defaults = all().filter(|it| it.default || self.partitions.len() == 1);
             let names = || self.partitions.keys().join(", ");
-            let usual = defaults.exactly_one().map(Cow::Borrowed);
+            let usual = defaults.exactly_one().map(Partition::as_default);
             return usual.map(Some).map_err(|_| SiteError::NoDefault { path, names: names() });
         };
         let alike = || pick("partition", name, all().map(|p| (p.name.as_str(), p)));

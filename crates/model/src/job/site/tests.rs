@@ -51,3 +51,32 @@ fn a_small_job_has_the_time_limit_of_its_size() {
     let limits = [91, 92, 184].map(|nodes| site.partitions["p"].limits.max_time_on(nodes));
     assert_eq!(limits, [120, 360, 600].map(|minutes| Some(TimeLimit::Minutes(minutes))));
 }
+
+#[test]
+fn every_centre_cites_its_guide_and_names_only_machines_that_load() {
+    for site in super::centres() {
+        let site = site.unwrap();
+        let name = site.path.display();
+        assert!(site.title.is_some() && !site.sources.is_empty() && site.incomplete, "{name}");
+        assert!(site.partition(None).unwrap().is_some(), "{name}");
+        for kind in site.each_kind() {
+            crate::topology::load(&MemorySystem::new(), kind.topology.as_ref().unwrap()).unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_machine_brings_the_centre_that_it_is_named_after() {
+    for (machine, _) in crate::topology::builtins() {
+        let site = Site::of_machine(machine).unwrap();
+        let usual = site.as_ref().and_then(|site| site.partition(None).unwrap()?.topology.clone());
+        assert_eq!(usual.as_deref(), Some(machine).filter(|name| !name.starts_with("genoa")));
+    }
+}
+
+#[test]
+fn an_inferred_default_holds_no_job_to_its_limits() {
+    let site = read("[partitions.p]\nmin-nodes = 9\ninferred = ['default']").unwrap();
+    let least = |name| site.partition(name).unwrap().unwrap().limits.min_nodes;
+    assert_eq!([least(None), least(Some("p"))], [None, Some(9)]);
+}

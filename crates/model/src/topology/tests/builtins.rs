@@ -12,6 +12,8 @@ fn every_machine_is_a_valid_model_of_its_published_shape() {
     let expected = [
         ("genoa-2x24", [2, 2, 6, 48, 48, 0, 0], ""),
         ("genoa-2x96", [2, 2, 24, 192, 192, 0, 0], ""),
+        ("archer2-gpu", [1, 4, 8, 32, 64, 4, 0], ""),
+        ("lumi-c", [2, 8, 16, 128, 256, 0, 0], ""),
         ("archer2", [2, 8, 32, 128, 256, 0, 0], ""),
         ("perlmutter-cpu", [2, 8, 16, 128, 256, 0, 0], ""),
         ("perlmutter-gpu", [1, 4, 8, 64, 128, 4, 4], ""),
@@ -22,7 +24,7 @@ fn every_machine_is_a_valid_model_of_its_published_shape() {
         ("alps", [4, 4, 4, 288, 288, 4, 4], ""),
         ("lassen", [2, 2, 20, 40, 160, 4, 4], "0-7,88-95"),
     ];
-    for ((name, _), expected) in builtins().zip_eq(expected) {
+    for expected @ (name, ..) in expected {
         let node = machine(name);
         let counts = [
             node.packages.len(),
@@ -34,6 +36,10 @@ fn every_machine_is_a_valid_model_of_its_published_shape() {
             node.nics.len(),
         ];
         assert_eq!((name, counts, &*node.disallowed.to_string()), expected);
+    }
+    for (name, summary) in builtins() {
+        let node = machine(name);
+        assert!(!summary.is_empty(), "{name}");
         assert_eq!(node.validate(), Ok(()), "{name}");
         assert!(node.model_of.is_some(), "{name}");
         assert!(node.gpus.iter().all(|gpu| !gpu.index_assumed), "{name}");
