@@ -6,11 +6,13 @@ use rankplan_launchers::{NamedLauncher, slurm};
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::Finding;
 use rankplan_model::job::{JobOptions, LaunchOptions, MAX_NODES, NodeOptions, WorkOptions};
+use rankplan_model::plan::Plan;
 use rankplan_model::release::{Mpi, SlurmVersion};
 use rankplan_planner::Planner;
 use rankplan_planner::Subject;
 use rankplan_render::document::Part;
 use rankplan_render::html::{self, Page};
+use rankplan_render::plan::SpareCpus;
 use rankplan_render::{self as render, rows, svg};
 use serde::Serialize;
 
@@ -160,12 +162,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
             })?;
         }
         Format::Csv => {
-            output::data(|out| {
-                rows::write_bindings(
-                    checked.launches.iter().filter_map(|launch| launch.subject.as_ref()?.plan()),
-                    out,
-                )
-            })?;
+            let plans: Vec<Plan> = checked.launches.iter().filter_map(listed_plan).collect();
+            output::data(|out| rows::write_bindings(&plans, out))?;
             output::findings_aside(&findings)?;
         }
     }
@@ -217,8 +215,17 @@ struct LaunchReport<'a> {
 impl<'a> LaunchReport<'a> {
     fn of(launch: &'a CheckedLine) -> Self {
         let plan = plan::Report::of(launch.subject.as_ref(), &launch.findings);
+        let plan = if launch.is_binding_unknown { plan.without_binding() } else { plan };
         Self { line: launch.line, command: &launch.command, release: launch.release_name(), plan }
     }
+}
+
+/// Ranks whose CPUs are not known have none.
+fn listed_plan(launch: &CheckedLine) -> Option<Plan> {
+    let mut plan = launch.subject.as_ref()?.plan()?.clone();
+    let ranks = plan.layouts.iter_mut().flat_map(|layout| &mut layout.ranks);
+    ranks.filter(|_| launch.is_binding_unknown).for_each(|rank| rank.cpus = CpuSet::default());
+    Some(plan)
 }
 
 fn parts<'a>(input: &Input, checked: &'a Checked) -> Vec<Part<'a>> {
@@ -233,16 +240,25 @@ fn parts<'a>(input: &Input, checked: &'a Checked) -> Vec<Part<'a>> {
         let heading = |text: &str| Part::Heading(format!("On {}: {text}", launch.release_name()));
         match subject.plan() {
             None => parts.push(heading("no binding")),
+            Some(plan) if launch.is_binding_unknown => {
+                parts.push(heading(&render::plan::title(plan)));
+                parts.extend(render::plan::counts(plan, &subject.hosts));
+                parts.extend(plan::work(subject).parts(plan.rank_count()));
+            }
             Some(_) if shown.iter().any(|earlier| earlier.placed == subject.placed) => {
                 parts.push(heading("the same binding as before"))
             }
             Some(plan) => {
                 parts.push(heading(&render::plan::title(plan)));
-                parts.extend(plan::parts(subject));
+                parts.extend(render::plan::parts(plan, &subject.hosts, SpareCpus::Ungranted));
+                if subject.job.options.work.split.is_some() {
+                    parts.extend(render::splits::parts(&plan::split_summaries(subject)));
+                }
+                parts.extend(plan::work(subject).parts(plan.rank_count()));
             }
         }
         parts.push(Part::Gap);
-        shown.push(subject);
+        shown.extend((!launch.is_binding_unknown).then_some(subject));
     }
     parts
 }

@@ -8,6 +8,7 @@ use rankplan_model::release::{Library, Mpi};
 use rankplan_planner::Subject;
 use rankplan_render::document::Part;
 use rankplan_render::html::{self, Page};
+use rankplan_render::plan::SpareCpus;
 use rankplan_render::splits::{self, Summary};
 use rankplan_render::work::{Memory, Work};
 use rankplan_render::{self as render, rows, svg};
@@ -106,8 +107,11 @@ pub struct Report<'a> {
 struct Totals {
     rank_count: u32,
     node_count: u32,
-    usable_cores: u64,
-    idle_cores: u64,
+    /// Absent where `check` does not know the binding.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    usable_cores: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    idle_cores: Option<u64>,
 }
 
 impl<'a> Report<'a> {
@@ -117,8 +121,8 @@ impl<'a> Report<'a> {
             Totals {
                 rank_count: plan.rank_count(),
                 node_count: plan.node_count(),
-                usable_cores,
-                idle_cores,
+                usable_cores: Some(usable_cores),
+                idle_cores: Some(idle_cores),
             }
         });
         let splits = subject.map(split_summaries).unwrap_or_default();
@@ -129,6 +133,12 @@ impl<'a> Report<'a> {
             work: subject.map(work).unwrap_or_default(),
             plan: subject.and_then(Subject::to_saved),
         }
+    }
+
+    /// What is left if only each rank's node is known.
+    pub fn without_binding(self) -> Self {
+        let totals = self.totals.map(|it| Totals { usable_cores: None, idle_cores: None, ..it });
+        Self { totals, splits: Vec::new(), plan: None, ..self }
     }
 }
 
@@ -146,15 +156,15 @@ fn illustrated(subject: &Subject) -> Vec<Part<'_>> {
 }
 
 /// The binding map and what follows from it, if there is a plan.
-pub fn parts(subject: &Subject) -> Vec<Part<'_>> {
+fn parts(subject: &Subject) -> Vec<Part<'_>> {
     let Some(plan) = subject.plan() else { return Vec::new() };
-    let mut parts = render::plan::parts(plan, &subject.hosts);
+    let mut parts = render::plan::parts(plan, &subject.hosts, SpareCpus::Reserved);
     parts.extend(splits::parts(&split_summaries(subject)));
     parts.extend(work(subject).parts(plan.rank_count()));
     parts
 }
 
-fn work(subject: &Subject) -> Work {
+pub fn work(subject: &Subject) -> Work {
     let options = &subject.job.work;
     let mut groups = subject.parallel().map(|parallel| parallel.axes(options)).unwrap_or_default();
     // Plain data parallelism has no groups worth showing.
@@ -173,7 +183,7 @@ fn work(subject: &Subject) -> Work {
 }
 
 /// Unless the MPI is named or matters, showing both families saves asking the one on PATH.
-fn split_summaries(subject: &Subject) -> Vec<Summary> {
+pub fn split_summaries(subject: &Subject) -> Vec<Summary> {
     let split = subject.job.options.work.split;
     let stacks = if subject.job.mpi.is_some() || split.is_some() {
         vec![(subject.stack().title(), subject.stack())]

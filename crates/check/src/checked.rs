@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use rankplan_launchers::{Launcher, ModelledRelease};
 use rankplan_model::finding::{Code, Finding};
+use rankplan_model::hostlist::Host;
 use rankplan_model::release::Mpi;
 use rankplan_model::source::Span;
 use rankplan_planner::Subject;
@@ -24,11 +25,15 @@ pub struct CheckedLine {
     pub command: String,
     pub release: Option<ModelledRelease>,
     pub subject: Option<Subject>,
+    /// The subject's plan tells only each rank's node.
+    pub is_binding_unknown: bool,
     pub findings: Vec<Finding>,
     /// The launcher and its options in the input, or else the command that leads to them.
     pub(crate) span: Option<Span>,
     /// Whether `span` is just the launcher and its options, so that other words can take its place.
     pub(crate) is_replaceable: bool,
+    /// Of the plan's nodes, with those whose names stand in for unknown ones.
+    pub(crate) hosts: Vec<Host>,
     pub(crate) launcher: Option<&'static dyn Launcher>,
     /// Lines with the same number run at the same time.
     pub(crate) turn: usize,

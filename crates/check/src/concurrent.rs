@@ -1,5 +1,7 @@
 //! Launch lines that run at the same time. Each mpirun binds as if it had the nodes to itself.
 
+use std::rc::Rc;
+
 use itertools::Itertools;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Fix};
@@ -10,27 +12,36 @@ use crate::checked::CheckedLine;
 
 pub fn check(launches: &mut [CheckedLine]) {
     for together in launches.chunk_by_mut(|a, b| a.turn == b.turn) {
-        let runs = together.iter().positions(|launch| first_node(launch).is_some()).collect_vec();
-        let cpus = |run: usize| {
-            first_node(&together[run]).map(|kind| kind.used_cpus()).unwrap_or_default()
-        };
-        let host =
-            |run: usize| together[run].subject.as_ref().and_then(|subject| subject.hosts.first());
-        let mut pairs = runs.iter().copied().tuple_combinations();
-        let Some((first, second)) =
-            pairs.find(|&(a, b)| host(a) == host(b) && cpus(a).intersects(&cpus(b)))
-        else {
-            continue;
-        };
-
-        let shared = cpus(first).intersection(&cpus(second));
+        let Some((runs, second, shared)) = first_collision(together) else { continue };
         let mut finding = Code::SharedCores.warning(format!(
             "{} launches run at the same time, and share CPUs {shared}",
             runs.len()
         ));
         finding.fixes.extend(separate(&runs.iter().map(|&run| &together[run]).collect_vec()));
-        together[second].findings.push(finding.advice("or wait for each launch before the next"));
+        together[second].findings.push(finding.advice("wait for each launch before the next"));
     }
+}
+
+/// On the first host where launches share CPUs: all its launches, the one that collides, and those CPUs.
+fn first_collision(together: &[CheckedLine]) -> Option<(Vec<usize>, usize, CpuSet)> {
+    let bound = together.iter().enumerate().filter(|(_, launch)| first_node(launch).is_some());
+    let tenants = bound.flat_map(|(run, launch)| {
+        let kinds = launch.subject.iter().flat_map(|subject| subject.kinds());
+        kinds.flat_map(move |kind| {
+            let (cpus, nodes) = (Rc::new(kind.used_cpus()), kind.nodes.iter().collect_vec());
+            // A launch without hosts starts on the script's own.
+            let host = |node: u32| launch.hosts.get(node as usize).ok_or(node);
+            nodes.into_iter().map(move |node| (host(node), (run, cpus.clone())))
+        })
+    });
+    let hosts = tenants.into_group_map().into_values();
+    let collisions = hosts.filter_map(|tenants| {
+        let mut pairs = tenants.iter().tuple_combinations();
+        let (first, second) = pairs.find(|(a, b)| a.1.intersects(&b.1))?;
+        let runs = tenants.iter().map(|&(run, _)| run).collect_vec();
+        Some((runs, second.0, first.1.intersection(&second.1)))
+    });
+    collisions.min_by_key(|(runs, second, shared)| (*second, runs.clone(), shared.to_string()))
 }
 
 /// Of a launch that an MPI's own launcher binds. A scheduler's launcher knows of the other steps.

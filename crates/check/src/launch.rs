@@ -21,6 +21,17 @@ use crate::redact::Redactor;
 use crate::slips;
 use crate::wrappers::Follower;
 
+/// What cannot be told from each rank's node alone.
+const ABOUT_CPUS: [Code; 7] = [
+    Code::GpuFar,
+    Code::IdleCores,
+    Code::SharedCores,
+    Code::SplitDegenerate,
+    Code::SplitOverlap,
+    Code::Straddle,
+    Code::UnevenRanks,
+];
+
 impl Pass<'_> {
     /// `is_alone` says that no other line runs at the same time, and uses what this one leaves idle.
     pub(crate) fn launch(
@@ -55,7 +66,9 @@ impl Pass<'_> {
         let simulate = |call: &Call| {
             slips::look_for(call, &|call| registry::simulate(launcher, call, &surroundings))
         };
-        let Launched { plan, mut hosts, programs, variables, findings } = simulate(&call);
+        let Launched { plan, is_binding_unknown, mut hosts, programs, variables, findings } =
+            simulate(&call);
+        launch.is_binding_unknown = is_binding_unknown;
         // Asking the model again may name another partition.
         let partition = self.partition.borrow().clone();
         launch.findings = findings;
@@ -77,16 +90,19 @@ impl Pass<'_> {
             let mut wrapped = follower.follow(&plan);
             launch.findings.append(&mut wrapped.findings);
             set_aside_ungranted(&mut wrapped.plan, launcher.granted_cpus(&call, &surroundings));
+            launch.hosts.clone_from(&hosts);
             hosts.retain(|host| !host.is_stand_in());
             if hosts.len() != plan.node_count() as usize {
                 hosts.clear();
             }
-            let subject = self.subject(wrapped.plan, launcher, &call, surroundings.mpi)?;
+            let subject = self.subject(wrapped.plan, &launch, &call, surroundings.mpi)?;
             let subject = Subject { hosts, threads: wrapped.threads, ..subject };
             if !self.only_compares {
                 let is_idle = |it: &Finding| [Code::IdleCores, Code::IdleGpus].contains(&it.code);
                 let findings = self.checker.planner.findings(&subject).into_iter();
-                launch.findings.extend(findings.filter(|finding| is_alone || !is_idle(finding)));
+                let findings = findings.filter(|finding| is_alone || !is_idle(finding));
+                let holds = |it: &Finding| !is_binding_unknown || !ABOUT_CPUS.contains(&it.code);
+                launch.findings.extend(findings.filter(holds));
             }
             launch.subject = Some(subject);
         }
@@ -149,22 +165,27 @@ impl Pass<'_> {
     fn subject(
         &self,
         plan: Plan,
-        launcher: &dyn Launcher,
+        launch: &CheckedLine,
         call: &Call,
         mpi: Mpi,
     ) -> Result<Subject, PlanningError> {
         let mut options = self.checker.options_in(self.partition.borrow().as_deref());
         let kinds = plan.kinds().into_iter().map(|kind| kind.ranks);
         let fullest = kinds.max_by_key(|ranks| ranks.len()).unwrap_or_default();
-        options.node.rank_cpus =
-            Some(RankCpus(fullest.iter().map(|rank| rank.cpus.clone()).collect()));
+        if launch.is_binding_unknown {
+            options.node.ranks_per_node = Some(fullest.len() as u32);
+        } else {
+            options.node.rank_cpus =
+                Some(RankCpus(fullest.iter().map(|rank| rank.cpus.clone()).collect()));
+        }
         options.node.gpus_per_rank =
             fullest.first().map(|rank| rank.gpus.len() as u32).filter(|&gpus| gpus > 0);
         options.node.gpu_tiles =
             fullest.iter().flat_map(|rank| &rank.gpus).any(|gpu| gpu.tile.is_some());
         (options.node.nodes, options.node.nodelist, options.node.hostfile) = (None, None, None);
         options.ranks = (plan.node_count() > 1).then(|| plan.rank_count());
-        let named = NamedLauncher::all().find(|it| Some(it.choice()) == launcher.name());
+        let name = launch.launcher.and_then(Launcher::name);
+        let named = NamedLauncher::all().find(|it| Some(it.choice()) == name);
         options.launch.launcher = named.filter(|it| !it.is_mpirun()).map(Into::into);
         if options.depends_on_mpi() {
             options.launch.mpi = Some(mpi);

@@ -125,7 +125,7 @@ fn others<T: Copy>(named: &[T], unnamed: impl FnOnce() -> Vec<T>) -> Vec<(T, boo
 
 fn difference(ours: &CheckedLine, theirs: &CheckedLine) -> Option<String> {
     let is_unsure = |launch: &CheckedLine| {
-        launch.subject.is_none()
+        (launch.subject.is_none() || launch.is_binding_unknown)
             && launch.findings.iter().any(|finding| finding.code == Code::NotModelled)
     };
     if is_unsure(ours) || is_unsure(theirs) {

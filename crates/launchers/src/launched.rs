@@ -1,6 +1,7 @@
 //! What a launcher would do with a call.
 
 use std::collections::HashMap;
+use std::iter::repeat_n;
 use std::rc::Rc;
 
 use itertools::Itertools;
@@ -11,10 +12,14 @@ use rankplan_model::job::Unit;
 use rankplan_model::plan::{Binding, Layout, Machine, Plan, RankOrder};
 use rankplan_model::source::{Environment, Word};
 
+use crate::call::GrantedNode;
+
 #[derive(Clone, Debug, Default)]
 pub struct Launched {
     /// Nothing if no rank starts, or if that cannot be known.
     pub plan: Option<Plan>,
+    /// Only each rank's node is known. The plan then has the ranks as unbound.
+    pub is_binding_unknown: bool,
     /// One for each of the plan's nodes, or none.
     pub hosts: Vec<Host>,
     /// The words of each program.
@@ -35,6 +40,37 @@ impl Launched {
     /// Nothing starts, for the reason in `finding`.
     pub fn stopped(finding: Finding) -> Self {
         Self { findings: vec![finding], ..Self::default() }
+    }
+
+    /// Each of `nodes` takes the next so many ranks, on CPUs that are not known for the reason in `why`.
+    pub fn counted(
+        machine: &Rc<Machine>,
+        nodes: &[GrantedNode],
+        program: Vec<Word>,
+        why: Finding,
+    ) -> Self {
+        let ranks: u64 = nodes.iter().map(|node| u64::from(node.slots)).sum();
+        if ranks > Self::MAX_RANKS as u64 {
+            return Self::stopped(why);
+        }
+        let each = nodes.iter().enumerate();
+        let node_of_rank =
+            each.flat_map(|(index, node)| repeat_n(index, node.slots as usize)).collect_vec();
+        let host = |node: usize| Some(nodes[node].host.clone());
+        let binding = |rank: usize| {
+            let cpus = nodes[node_of_rank[rank]].cpus.clone();
+            Binding { cpus, unbound: true, ..Binding::default() }
+        };
+        Self::by_rank(machine, &node_of_rank, host, binding, vec![program]).without_binding(why)
+    }
+
+    /// For a plan whose unbound ranks stand for ranks on CPUs that are not known.
+    pub fn without_binding(self, mut why: Finding) -> Self {
+        if self.plan.is_some() {
+            why.message =
+                why.message.replace("this line is not checked", "the binding is not known");
+        }
+        Self { is_binding_unknown: true, ..self }.with([why])
     }
 
     /// For a model that places ranks one by one, on nodes that it numbers as it likes. Nodes

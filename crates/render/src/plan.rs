@@ -10,6 +10,7 @@ use rankplan_model::prose::{count, span};
 
 use super::document::Part;
 use super::picture::Picture;
+pub use super::picture::SpareCpus;
 use super::text::{grouped, lines, wrapped};
 use super::{KINDS_SHOWN, Table};
 
@@ -24,14 +25,10 @@ pub fn title(plan: &Plan) -> String {
 }
 
 /// A picture and a table for each layout. `hosts` may be empty.
-pub fn parts<'a>(plan: &'a Plan, hosts: &[Host]) -> Vec<Part<'a>> {
+pub fn parts<'a>(plan: &'a Plan, hosts: &[Host], spare: SpareCpus) -> Vec<Part<'a>> {
     let (kinds, mut parts) = (plan.kinds(), Vec::new());
     for (position, kind) in kinds.iter().enumerate().take(KINDS_SHOWN) {
-        let mut label = kind.label();
-        if !hosts.is_empty() {
-            let names = kind.nodes.iter().map(|node| hosts[node as usize].clone()).collect_vec();
-            label += &format!(" ({})", hostlist::compress(&names));
-        }
+        let mut label = label(kind, hosts);
         if plan.machines.len() > 1 {
             label += &format!(", {}", kind.machine.name);
         }
@@ -45,8 +42,8 @@ pub fn parts<'a>(plan: &'a Plan, hosts: &[Host]) -> Vec<Part<'a>> {
         } else {
             let world = plan.ranks_on(kind.first_node());
             parts.extend([
-                Part::Line(format!("{label}: {}", heading(kind))),
-                Part::Picture(Picture::of_node(kind, &world).into()),
+                Part::Line(format!("{label}: {}", heading(kind, spare))),
+                Part::Picture(Picture::of_node(kind, &world, spare).into()),
                 Part::Gap,
                 Part::Table("Bindings", binding_map(kind, &world, plan.program_count())),
             ]);
@@ -60,8 +57,27 @@ pub fn parts<'a>(plan: &'a Plan, hosts: &[Host]) -> Vec<Part<'a>> {
     parts
 }
 
+/// For a plan of which only each rank's node is known.
+pub fn counts(plan: &Plan, hosts: &[Host]) -> Vec<Part<'static>> {
+    let kinds = plan.kinds();
+    let lines = kinds.iter().take(KINDS_SHOWN).map(|kind| {
+        let each = if kind.nodes.len() > 1 { " each" } else { "" };
+        format!("{}: {}{each}", label(kind, hosts), count(kind.ranks.len(), "rank"))
+    });
+    let lines = lines.chain(["Which CPUs each rank gets is not known.".to_owned()]);
+    [Part::Gap].into_iter().chain(lines.map(Part::Line)).collect()
+}
+
+fn label(kind: &NodeKind, hosts: &[Host]) -> String {
+    let names = kind.nodes.iter().filter_map(|node| hosts.get(node as usize).cloned());
+    match names.collect_vec().as_slice() {
+        [] => kind.label(),
+        names => format!("{} ({})", kind.label(), hostlist::compress(names)),
+    }
+}
+
 /// Gives a rank's size both ways, since Slurm's `-c` counts threads and ours counts cores.
-fn heading(kind: &NodeKind) -> String {
+fn heading(kind: &NodeKind, spare: SpareCpus) -> String {
     let cores = kind.touched(Level::Core).into_iter().zip(kind.ranks);
     let cores = count(
         span(
@@ -72,7 +88,8 @@ fn heading(kind: &NodeKind) -> String {
     let threads = count(span(kind.ranks.iter().map(|rank| rank.cpus.len())), Unit::Hwthread.noun());
     let size = format!("{} x {cores} ({threads})", count(kind.ranks.len(), "rank"));
     let reserved = &kind.layout.reserved;
-    let reserved = (!reserved.is_empty()).then(|| format!("CPUs {reserved} reserved"));
+    let reserved = (spare == SpareCpus::Reserved && !reserved.is_empty())
+        .then(|| format!("CPUs {reserved} reserved"));
     [Some(size), kind.pattern(), reserved].into_iter().flatten().join(", ")
 }
 

@@ -56,7 +56,7 @@ pub fn launch(call: &Call, nodes: &Nodes) -> Launched {
         line.ensure_launch()?;
         let (node_count, ranks) = shape(&line)?;
         let entries = entries(&line, nodes, node_count, ranks)?;
-        let list = cpu_list(&line, findings)?;
+        let list = cpu_list(&line, findings);
         let gpus = match shell_option(&line, "gpu-affinity=")? {
             Some(how) if how != "on" && how != "off" => {
                 let entries = how.known()?.trim_start_matches("map:").split(';');
@@ -66,7 +66,7 @@ pub fn launch(call: &Call, nodes: &Nodes) -> Launched {
         };
         let (programs, ranks) = (line.programs, vec![ranks]);
         let deal = RoundRobin { entries, local_ranks: LocalRanks::ByHost, programs, ranks, gpus };
-        deal.start(nodes, |group| match &list {
+        deal.start(nodes, |group| match list.as_ref().map_err(Clone::clone)? {
             Some(list) => list.bind_in_turn(group, findings, lists::undocumented),
             None => Ok(vec![None; group.ranks]),
         })

@@ -13,9 +13,9 @@ fn whole_nodes_and_maps_are_followed() {
         ("-N2 -n1", "[launcher-refuses]"),
         ("-N2 --requires=host:n1", "[launcher-refuses]"),
         ("-n4", "[not-modelled]"),
-        ("-N1 -n4", "[not-modelled]"),
+        ("-N1 -n4", "? ? ? ? [not-modelled]"),
         ("-N1 -lx", "[not-modelled]"),
-        ("-N1 -o cpu-affinity=per-task", "[not-modelled]"),
+        ("-N1 -o cpu-affinity=per-task", "? [not-modelled]"),
         ("-N4000000000", "[not-modelled]"),
     ];
     for (options, expected) in cases {

@@ -44,7 +44,11 @@ fn simulate(
             return Ok(Launched::default());
         }
         let request = Request { call: &Call { words, ..*call }, line, version, works };
-        start(&request, nodes, findings).map_err(|stop| {
+        let started = start(&request, nodes, findings).and_then(|launched| {
+            let error = launched.is_binding_unknown.then(|| certain_errors(&request).next());
+            error.flatten().map_or(Ok(launched), Err)
+        });
+        started.map_err(|stop| {
             let mut errors = certain_errors(&request);
             let stop = if stop.is_error() { stop } else { errors.next().unwrap_or(stop) };
             findings.extend(errors.map(|error| *error));

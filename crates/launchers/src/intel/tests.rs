@@ -37,12 +37,12 @@ fn explicit_pinning_is_followed() {
 #[test]
 fn other_pinning_is_not_guessed() {
     let cases = [
-        ("", "[not-modelled]"),
-        ("I_MPI_PIN_DOMAIN=omp", "[not-modelled]"),
-        ("I_MPI_PIN_PROCESSOR_LIST=3,0-1", "[not-modelled]"),
-        ("I_MPI_PIN_DOMAIN=[0x1,0x2] I_MPI_PIN_ORDER=scatter", "[not-modelled]"),
-        ("I_MPI_PIN_DOMAIN=[0x1,0x2,0x4]", "[not-modelled] [silently-changed]"),
-        ("I_MPI_PIN_DOMAIN=[1,2]", "[not-modelled] [silently-changed]"),
+        ("", "? ? [not-modelled]"),
+        ("I_MPI_PIN_DOMAIN=omp", "? ? [not-modelled]"),
+        ("I_MPI_PIN_PROCESSOR_LIST=3,0-1", "? ? [not-modelled]"),
+        ("I_MPI_PIN_DOMAIN=[0x1,0x2] I_MPI_PIN_ORDER=scatter", "? ? [not-modelled]"),
+        ("I_MPI_PIN_DOMAIN=[0x1,0x2,0x4]", "? ? [not-modelled] [silently-changed]"),
+        ("I_MPI_PIN_DOMAIN=[1,2]", "? ? [not-modelled] [silently-changed]"),
     ];
     for (variables, expected) in cases {
         let launched = launch(&Scene::on(SMT), &format!("{variables} mpirun -n 2 app"));

@@ -5,6 +5,7 @@ use std::iter::repeat_n;
 
 use itertools::Itertools;
 use rankplan_model::cpuset::CpuSet;
+use rankplan_model::finding::Code;
 use rankplan_model::hostlist::Host;
 use rankplan_model::plan::Binding;
 use rankplan_model::source::{Place, Text, Word};
@@ -55,7 +56,7 @@ impl RoundRobin {
     }
 
     /// `bind` gives the CPUs of each local rank, or nothing for one that is left unbound.
-    /// It is asked once for all groups that are alike.
+    /// It is asked once for all groups that are alike. If it cannot tell, the ranks keep their nodes.
     pub fn start(
         self,
         nodes: &Nodes,
@@ -82,11 +83,18 @@ impl RoundRobin {
             (share.unwrap_or(&whole), entry.binding.as_ref().map(Text::shown), ranks)
         });
         let kinds = kinds.collect_vec();
-        let mut bound = HashMap::new();
+        let (mut bound, mut doubt) = (HashMap::new(), None);
         for (entry, &kind @ (share, _, ranks)) in self.entries.iter().zip(&kinds) {
             if let (1.., hash_map::Entry::Vacant(new)) = (ranks, bound.entry(kind)) {
                 let topology = &nodes.machine.topology.restricted(share);
-                new.insert(bind(&LocalGroup { topology, ranks, binding: entry.binding.as_ref() })?);
+                match bind(&LocalGroup { topology, ranks, binding: entry.binding.as_ref() }) {
+                    Ok(cpus) => _ = new.insert(cpus),
+                    Err(stop) if stop.code != Code::NotModelled => return Err(stop),
+                    Err(stop) => {
+                        doubt.get_or_insert(*stop);
+                        new.insert(Vec::new());
+                    }
+                }
             }
         }
 
@@ -96,7 +104,7 @@ impl RoundRobin {
         let binding = |rank: usize| {
             let (group, local) = seats[rank];
             let kind @ (share, ..) = kinds[group];
-            let cpus = bound[&kind][local].as_ref();
+            let cpus = doubt.is_none().then(|| bound[&kind][local].as_ref()).flatten();
             let gpus = local.checked_rem(self.gpus.len()).map(|turn| self.gpus[turn].clone());
             Binding {
                 cpus: cpus.unwrap_or(share).clone(),
@@ -108,7 +116,9 @@ impl RoundRobin {
         };
         let node_of_rank = seats.iter().map(|&(group, _)| first_of_host[group]).collect_vec();
         let host = |node: usize| self.entries[node].host.clone();
-        Ok(Launched::by_rank(&nodes.machine, &node_of_rank, host, binding, self.programs))
+        let launched =
+            Launched::by_rank(&nodes.machine, &node_of_rank, host, binding, self.programs);
+        Ok(doubt.into_iter().fold(launched, Launched::without_binding))
     }
 
     /// The entry of each rank.

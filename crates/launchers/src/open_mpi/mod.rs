@@ -35,6 +35,7 @@ use itertools::Itertools;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::plan::Binding;
 use rankplan_model::release::{Mpi, Version};
+use rankplan_model::source::Word;
 
 pub use collectives::collective_parameters;
 
@@ -53,9 +54,23 @@ pub fn launch(call: &Call, nodes: &Nodes, mpi: Mpi) -> Launched {
             format!("{} is not modelled; this is what Open MPI {nearest} does", mpi.title());
         findings.push(Code::NotModelled.note(message));
     }
-    let launched = follow(call, nodes, mpi, &mut findings)
-        .unwrap_or_else(|stop| Launched::stopped(fixes::explain(stop, call, nodes, mpi)));
+    let launched = follow(call, nodes, mpi, &mut findings).unwrap_or_else(|stop| {
+        let unbound = (!stop.is_refusal()).then(|| without_unknown_binding(call, nodes, mpi));
+        let why = fixes::explain(stop, call, nodes, mpi);
+        match unbound.flatten() {
+            Some(launched) => launched.without_binding(why),
+            None => Launched::stopped(why),
+        }
+    });
     launched.with(findings)
+}
+
+/// The ranks of a line in which only the value of `--bind-to` is unknown.
+fn without_unknown_binding(call: &Call, nodes: &Nodes, mpi: Mpi) -> Option<Launched> {
+    let names_binding = |word: &Word| word == "--bind-to" || word == "-bind-to";
+    let option = call.words.windows(2).position(|it| names_binding(&it[0]) && !it[1].is_known())?;
+    let words = &call.changed(|words| words[option + 1] = "none".into());
+    follow(&Call { words, ..*call }, nodes, mpi, &mut Vec::new()).ok()
 }
 
 fn follow(

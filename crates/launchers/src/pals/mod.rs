@@ -56,7 +56,7 @@ pub fn launch(call: &Call, nodes: &Nodes) -> Launched {
         });
         let ranks: Vec<u32> = ranks.try_collect()?;
         let entries = entries(call, &line, nodes, RoundRobin::total(&ranks)?)?;
-        let cpu_bind = CpuBind::read(call, &line, findings)?;
+        let cpu_bind = CpuBind::read(call, &line, findings);
         let gpus = match line.last(Role::Gpus).map(|option| &option.value) {
             Some(value) if value != "none" => {
                 let list = value.known()?.trim_start_matches("verbose,");
@@ -67,7 +67,7 @@ pub fn launch(call: &Call, nodes: &Nodes) -> Launched {
         };
         let programs = line.programs.clone();
         RoundRobin { entries, local_ranks: LocalRanks::ByHost, programs, ranks, gpus }
-            .start(nodes, |group| cpu_bind.bind(group, findings))
+            .start(nodes, |group| cpu_bind.as_ref().map_err(Clone::clone)?.bind(group, findings))
             .map(|launched| Launched { variables: line.variables(), ..launched })
     })
 }

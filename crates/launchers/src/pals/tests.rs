@@ -20,9 +20,9 @@ fn each_keyword_binds_as_documented() {
         ("-n 1 --env A=1 -env B 2 --line-buffer --cpu-bind depth --", "0"),
         ("-n 1 --cpu-bind depth ocean : -n 2", "0 1 2"),
         ("-n 5 --ppn 2 --hosts a,b --cpu-bind depth", "[launcher-refuses]"),
-        ("-n 3 -d 6 --cpu-bind depth", "[not-modelled] [silently-changed]"),
-        ("-n 1 --cpu-bind list:16", "[not-modelled] [silently-changed]"),
-        ("-n 2", "[not-modelled]"),
+        ("-n 3 -d 6 --cpu-bind depth", "? ? ? [not-modelled] [silently-changed]"),
+        ("-n 1 --cpu-bind list:16", "? [not-modelled] [silently-changed]"),
+        ("-n 2", "? ? [not-modelled]"),
         ("-n 2 --novel --cpu-bind none", "[not-modelled]"),
     ];
     let scene = Scene::on(SMT).with_file("a\na\nb\nb\n");

@@ -77,11 +77,16 @@ pub fn places(launched: &Launched) -> Vec<(Option<String>, CpuSet)> {
     seats.map(|seat| (host(seat.node), seat.binding.cpus.clone())).collect()
 }
 
-/// `a:0-1 b:* [list-wraps]`: each rank's host and CPUs, with `*` for unbound, then the findings.
+/// `a:0-1 b:* [list-wraps]`: each rank's host and CPUs, with `*` for unbound and `?` for unknown,
+/// then the findings.
 pub fn summary(launched: &Launched) -> String {
     let seats = launched.plan.iter().flat_map(|plan| plan.seats()).map(|seat| {
         let host = launched.hosts.get(seat.node as usize).map(|host| format!("{host}:"));
-        let cpus = if seat.binding.unbound { "*".into() } else { seat.binding.cpus.to_string() };
+        let cpus = match seat.binding {
+            _ if launched.is_binding_unknown => "?".into(),
+            binding if binding.unbound => "*".into(),
+            binding => binding.cpus.to_string(),
+        };
         host.unwrap_or_default() + &cpus
     });
     let codes = launched.findings.iter().map(|finding| format!("[{}]", finding.code.name()));

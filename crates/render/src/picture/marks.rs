@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 use rankplan_model::cpuset::{Cpu, CpuSet, RankSet};
 
-use super::parts::{Core, Mark, Ranks, Tag};
+use super::parts::{Core, Mark, Ranks, SpareCpus, Tag};
 use crate::text::{grouped, ranks_named};
 
 /// A longer list of ranks would make every cell too wide.
@@ -18,7 +18,7 @@ struct Pool {
 }
 
 /// Each core of the node, and for each letter that stands for a crowd of ranks, a tag naming them.
-pub fn cores_and_crowds(Ranks { kind, world }: &Ranks) -> (Vec<Core>, Vec<(CpuSet, Tag)>) {
+pub fn cores_and_crowds(Ranks { kind, world, spare }: &Ranks) -> (Vec<Core>, Vec<(CpuSet, Tag)>) {
     let straddlers: HashSet<_> = kind.straddlers().iter().map(|rank| rank.local_rank).collect();
     let (unbound, bound): (Vec<_>, Vec<_>) =
         (0..kind.ranks.len()).partition(|&rank| kind.is_anywhere(&kind.ranks[rank]));
@@ -36,7 +36,10 @@ pub fn cores_and_crowds(Ranks { kind, world }: &Ranks) -> (Vec<Core>, Vec<(CpuSe
 
     let vacant = |threads: Vec<Cpu>| {
         let (mark, label) = if threads.iter().all(|&cpu| kind.layout.reserved.contains(cpu)) {
-            (Mark::Reserved, "#")
+            match spare {
+                SpareCpus::Reserved => (Mark::Reserved, "#"),
+                SpareCpus::Ungranted => (Mark::Ungranted, "-"),
+            }
         } else if unbound.is_empty() {
             (Mark::Idle, ".")
         } else {

@@ -19,6 +19,7 @@ use rankplan_model::prose::count;
 use rankplan_model::topology::{GpuId, Topology};
 
 use self::domains::Domain;
+pub use self::parts::SpareCpus;
 use self::parts::{Core, Mark, Ranks, Tag, core_of_each_cpu};
 use super::text::{brief, ranks_named};
 
@@ -42,8 +43,8 @@ impl<'a> Picture<'a> {
     }
 
     /// `world` has the world rank of each local rank.
-    pub fn of_node(kind: &NodeKind<'a>, world: &[u32]) -> Self {
-        let job = Ranks { kind: kind.clone(), world: world.to_vec() };
+    pub fn of_node(kind: &NodeKind<'a>, world: &[u32], spare: SpareCpus) -> Self {
+        let job = Ranks { kind: kind.clone(), world: world.to_vec(), spare };
         let (cores, crowds) = marks::cores_and_crowds(&job);
         Self::assemble(&kind.machine.topology, Some(job), cores, crowds)
     }
@@ -73,6 +74,7 @@ impl<'a> Picture<'a> {
             Mark::Unbound => "open to unbound ranks".to_owned(),
             Mark::Idle => count(cores.len(), "idle core"),
             Mark::Reserved => count(cores.len(), "reserved core"),
+            Mark::Ungranted => "not the job's".to_owned(),
         };
         let entries = by_mark.into_iter().sorted_by_key(|(mark, _)| *mark);
         entries.map(|entry| (entry.1[0], explain(entry))).collect()

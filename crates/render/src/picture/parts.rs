@@ -11,6 +11,16 @@ pub struct Ranks<'a> {
     pub kind: NodeKind<'a>,
     /// By local rank.
     pub world: Vec<u32>,
+    pub spare: SpareCpus,
+}
+
+/// What the CPUs are that a layout sets aside.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SpareCpus {
+    /// The job has them, and leaves them unused on purpose.
+    Reserved,
+    /// The job did not ask for them.
+    Ungranted,
 }
 
 pub struct Core {
@@ -33,6 +43,7 @@ pub enum Mark {
     Unbound,
     Idle,
     Reserved,
+    Ungranted,
 }
 
 /// A line of text in the smallest box that holds some CPUs.

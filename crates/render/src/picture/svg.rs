@@ -152,7 +152,7 @@ fn swatch(core: &Core, rect: Rect) -> Markup {
                 (labelled(tint(core.tint), "#9a4a00"))
             },
             Mark::Idle => g stroke-dasharray="2 2" { (rounded(rect, "#fff", "#8b96a3")) },
-            Mark::Reserved => {
+            Mark::Reserved | Mark::Ungranted => {
                 (rounded(rect, "#d3d8de", "#8b96a3"))
                 path d=(cross) stroke=(FAINT_INK) {}
             }

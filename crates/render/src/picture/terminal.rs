@@ -132,7 +132,7 @@ fn write_legend(picture: &Picture, caption: Option<&str>, out: &mut dyn Write) -
 fn style(core: &Core) -> Style {
     match core.mark {
         Mark::Straddling => AnsiColor::Red.on_default().bold(),
-        Mark::Idle | Mark::Reserved => Style::new().dimmed(),
+        Mark::Idle | Mark::Reserved | Mark::Ungranted => Style::new().dimmed(),
         _ => tinted(core.tint),
     }
 }

@@ -89,7 +89,7 @@ fn assert_drawn_truly(topology: Topology, stretches: &[(usize, usize)]) {
     let machine = Machine { name: String::new(), topology };
     let nodes = RankSet::from_iter([1]);
     let kind = NodeKind { machine: &machine, layout: &layout, ranks: &layout.ranks, nodes };
-    let picture = Picture::of_node(&kind, &world);
+    let picture = Picture::of_node(&kind, &world, super::SpareCpus::Reserved);
     for (core, printed) in iter::zip(&picture.cores, cores_as_printed(&picture)) {
         let on = |cpu| kind.ranks.iter().positions(move |rank| rank.cpus.contains(cpu));
         let tenants = core.threads.iter().flat_map(|&cpu| on(cpu)).unique().collect_vec();

@@ -30,7 +30,7 @@ fn ranks_visit_the_mapped_domains_in_turn() {
         ("-n 1 -bind-to core -map-by socket:pe=2", "[launcher-refuses]"),
         ("-n 1 -bind-to core -membind local", "[launcher-refuses]"),
         ("-n 1 -bind-to core -membind nexttouch", "0 [not-modelled]"),
-        ("-n 1 -bind-to gpu", "[not-modelled]"),
+        ("-n 1 -bind-to gpu", "? [not-modelled]"),
     ];
     assert_cases(&Scene::on(FLAT), NEW, &cases);
     let threads = [("-n 3 -bind-to hwthread", "0 8 1"), ("-n 3 -bind-to rr", "0 1 2")];
