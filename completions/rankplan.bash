@@ -74,7 +74,7 @@ _rankplan() {
             fi
             case "${prev}" in
                 --topology)
-                    COMPREPLY=($(compgen -W "genoa-2x24 genoa-2x96 archer2 perlmutter-cpu perlmutter-gpu frontier lumi-g aurora polaris alps lassen" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris" -- "${cur}"))
                     return 0
                     ;;
                 --site)
@@ -237,7 +237,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__explain)
-            opts="-h --help assumed batch-indivisible batch-too-small count-overflow cpus-not-inherited does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step mixed-type-bcast not-modelled out-of-memory parallel-shape partial-node script-error shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle too-many-threads uneven-epoch uneven-ranks uneven-shards version-dependent wrong-node"
+            opts="-h --help assumed batch-indivisible batch-too-small count-overflow cpus-not-inherited does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step mixed-type-bcast not-modelled out-of-memory parallel-shape partial-node placeholder script-error shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle too-many-threads uneven-epoch uneven-ranks uneven-shards version-dependent wrong-node"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -266,7 +266,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "genoa-2x24 genoa-2x96 archer2 perlmutter-cpu perlmutter-gpu frontier lumi-g aurora polaris alps lassen" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -532,7 +532,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "genoa-2x24 genoa-2x96 archer2 perlmutter-cpu perlmutter-gpu frontier lumi-g aurora polaris alps lassen" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -798,7 +798,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "genoa-2x24 genoa-2x96 archer2 perlmutter-cpu perlmutter-gpu frontier lumi-g aurora polaris alps lassen" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -1068,7 +1068,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "genoa-2x24 genoa-2x96 archer2 perlmutter-cpu perlmutter-gpu frontier lumi-g aurora polaris alps lassen" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -1326,7 +1326,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "genoa-2x24 genoa-2x96 archer2 perlmutter-cpu perlmutter-gpu frontier lumi-g aurora polaris alps lassen" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -1642,7 +1642,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "genoa-2x24 genoa-2x96 archer2 perlmutter-cpu perlmutter-gpu frontier lumi-g aurora polaris alps lassen" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -1889,14 +1889,14 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__topo)
-            opts="-p -h --topology --list --allowed-cpus --site --partition --format --help genoa-2x24 genoa-2x96 archer2 perlmutter-cpu perlmutter-gpu frontier lumi-g aurora polaris alps lassen"
+            opts="-p -h --topology --list --allowed-cpus --site --partition --format --help alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
                 --topology)
-                    COMPREPLY=($(compgen -W "genoa-2x24 genoa-2x96 archer2 perlmutter-cpu perlmutter-gpu frontier lumi-g aurora polaris alps lassen" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris" -- "${cur}"))
                     return 0
                     ;;
                 --allowed-cpus)

@@ -36,17 +36,19 @@ complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "check" -d 'Say wh
 complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "scale" -d 'Show which node counts work'
 complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "site" -d 'Draft a site profile from Slurm\'s sinfo'
 complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "explain" -d 'Tell the story behind a finding'
-complete -c rankplan -n "__fish_rankplan_using_subcommand topo" -l topology -d 'An hwloc XML file, -, a built-in machine or an hwloc synthetic string [default: the site\'s, else this host]' -r -F -a "genoa-2x24\t''
-genoa-2x96\t''
+complete -c rankplan -n "__fish_rankplan_using_subcommand topo" -l topology -d 'An hwloc XML file, -, a built-in machine or an hwloc synthetic string [default: the site\'s, else this host]' -r -F -a "alps\t''
+archer2-gpu\t''
 archer2\t''
+aurora\t''
+frontier\t''
+genoa-2x24\t''
+genoa-2x96\t''
+lassen\t''
+lumi-c\t''
+lumi-g\t''
 perlmutter-cpu\t''
 perlmutter-gpu\t''
-frontier\t''
-lumi-g\t''
-aurora\t''
-polaris\t''
-alps\t''
-lassen\t''"
+polaris\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand topo" -l allowed-cpus -d 'Show only these OS CPUs, numbered as a job that is confined to them would see them' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand topo" -l site -d 'A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand topo" -s p -l partition -d 'The partition in the site profile' -r
@@ -58,17 +60,19 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand topo" -l list -d 'Name
 complete -c rankplan -n "__fish_rankplan_using_subcommand topo" -s h -l help -d 'Print help'
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l job -d 'A TOML file whose keys are the long flags; flags win' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l plan -d 'A plan kept with `plan --save`' -r -F
-complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l topology -d 'An hwloc XML file, -, a built-in machine or an hwloc synthetic string [default: the site\'s, else this host]' -r -F -a "genoa-2x24\t''
-genoa-2x96\t''
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l topology -d 'An hwloc XML file, -, a built-in machine or an hwloc synthetic string [default: the site\'s, else this host]' -r -F -a "alps\t''
+archer2-gpu\t''
 archer2\t''
+aurora\t''
+frontier\t''
+genoa-2x24\t''
+genoa-2x96\t''
+lassen\t''
+lumi-c\t''
+lumi-g\t''
 perlmutter-cpu\t''
 perlmutter-gpu\t''
-frontier\t''
-lumi-g\t''
-aurora\t''
-polaris\t''
-alps\t''
-lassen\t''"
+polaris\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -s p -l partition -d 'The partition, in the site profile and in a script\'s header' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -s N -l nodes -d 'Nodes [default: the hosts given, else the fewest that hold the job]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -s w -l nodelist -d 'Hosts, such as nid[001-004] or a:4,b:4 [default: the scheduler\'s allocation]' -r
@@ -167,17 +171,19 @@ hwthread\t''
 unguided\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l job -d 'A TOML file whose keys are the long flags; flags win' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l plan -d 'A plan kept with `plan --save`' -r -F
-complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l topology -d 'An hwloc XML file, -, a built-in machine or an hwloc synthetic string [default: the site\'s, else this host]' -r -F -a "genoa-2x24\t''
-genoa-2x96\t''
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l topology -d 'An hwloc XML file, -, a built-in machine or an hwloc synthetic string [default: the site\'s, else this host]' -r -F -a "alps\t''
+archer2-gpu\t''
 archer2\t''
+aurora\t''
+frontier\t''
+genoa-2x24\t''
+genoa-2x96\t''
+lassen\t''
+lumi-c\t''
+lumi-g\t''
 perlmutter-cpu\t''
 perlmutter-gpu\t''
-frontier\t''
-lumi-g\t''
-aurora\t''
-polaris\t''
-alps\t''
-lassen\t''"
+polaris\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -s p -l partition -d 'The partition, in the site profile and in a script\'s header' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -s N -l nodes -d 'Nodes [default: the hosts given, else the fewest that hold the job]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -s w -l nodelist -d 'Hosts, such as nid[001-004] or a:4,b:4 [default: the scheduler\'s allocation]' -r
@@ -265,17 +271,19 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l strict -d '
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l job -d 'A TOML file whose keys are the long flags; flags win' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l plan -d 'A plan kept with `plan --save`' -r -F
-complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l topology -d 'An hwloc XML file, -, a built-in machine or an hwloc synthetic string [default: the site\'s, else this host]' -r -F -a "genoa-2x24\t''
-genoa-2x96\t''
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l topology -d 'An hwloc XML file, -, a built-in machine or an hwloc synthetic string [default: the site\'s, else this host]' -r -F -a "alps\t''
+archer2-gpu\t''
 archer2\t''
+aurora\t''
+frontier\t''
+genoa-2x24\t''
+genoa-2x96\t''
+lassen\t''
+lumi-c\t''
+lumi-g\t''
 perlmutter-cpu\t''
 perlmutter-gpu\t''
-frontier\t''
-lumi-g\t''
-aurora\t''
-polaris\t''
-alps\t''
-lassen\t''"
+polaris\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -s p -l partition -d 'The partition, in the site profile and in a script\'s header' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -s N -l nodes -d 'Nodes [default: the hosts given, else the fewest that hold the job]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -s w -l nodelist -d 'Hosts, such as nid[001-004] or a:4,b:4 [default: the scheduler\'s allocation]' -r
@@ -361,17 +369,19 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l strict -d
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l job -d 'A TOML file whose keys are the long flags; flags win' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l plan -d 'A plan kept with `plan --save`' -r -F
-complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l topology -d 'An hwloc XML file, -, a built-in machine or an hwloc synthetic string [default: the site\'s, else this host]' -r -F -a "genoa-2x24\t''
-genoa-2x96\t''
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l topology -d 'An hwloc XML file, -, a built-in machine or an hwloc synthetic string [default: the site\'s, else this host]' -r -F -a "alps\t''
+archer2-gpu\t''
 archer2\t''
+aurora\t''
+frontier\t''
+genoa-2x24\t''
+genoa-2x96\t''
+lassen\t''
+lumi-c\t''
+lumi-g\t''
 perlmutter-cpu\t''
 perlmutter-gpu\t''
-frontier\t''
-lumi-g\t''
-aurora\t''
-polaris\t''
-alps\t''
-lassen\t''"
+polaris\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s p -l partition -d 'The partition, in the site profile and in a script\'s header' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s N -l nodes -d 'Nodes [default: the hosts given, else the fewest that hold the job]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s w -l nodelist -d 'Hosts, such as nid[001-004] or a:4,b:4 [default: the scheduler\'s allocation]' -r
@@ -464,17 +474,19 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l strict -d '
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l job -d 'A TOML file whose keys are the long flags; flags win' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l plan -d 'A plan kept with `plan --save`' -r -F
-complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l topology -d 'An hwloc XML file, -, a built-in machine or an hwloc synthetic string [default: the site\'s, else this host]' -r -F -a "genoa-2x24\t''
-genoa-2x96\t''
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l topology -d 'An hwloc XML file, -, a built-in machine or an hwloc synthetic string [default: the site\'s, else this host]' -r -F -a "alps\t''
+archer2-gpu\t''
 archer2\t''
+aurora\t''
+frontier\t''
+genoa-2x24\t''
+genoa-2x96\t''
+lassen\t''
+lumi-c\t''
+lumi-g\t''
 perlmutter-cpu\t''
 perlmutter-gpu\t''
-frontier\t''
-lumi-g\t''
-aurora\t''
-polaris\t''
-alps\t''
-lassen\t''"
+polaris\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -s p -l partition -d 'The partition, in the site profile and in a script\'s header' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -s N -l nodes -d 'Nodes [default: the hosts given, else the fewest that hold the job]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -s w -l nodelist -d 'Hosts, such as nid[001-004] or a:4,b:4 [default: the scheduler\'s allocation]' -r
@@ -560,17 +572,19 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l allow-idle -d 
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l dry-run -d 'Print what would be done, and start nothing'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l strict -d 'Make warnings fail like errors'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l topology -d 'An hwloc XML file, a built-in machine or an hwloc synthetic string [default: the site\'s, else this host]' -r -F -a "genoa-2x24\t''
-genoa-2x96\t''
+complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l topology -d 'An hwloc XML file, a built-in machine or an hwloc synthetic string [default: the site\'s, else this host]' -r -F -a "alps\t''
+archer2-gpu\t''
 archer2\t''
+aurora\t''
+frontier\t''
+genoa-2x24\t''
+genoa-2x96\t''
+lassen\t''
+lumi-c\t''
+lumi-g\t''
 perlmutter-cpu\t''
 perlmutter-gpu\t''
-frontier\t''
-lumi-g\t''
-aurora\t''
-polaris\t''
-alps\t''
-lassen\t''"
+polaris\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l site -d 'A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -s p -l partition -d 'The partition, where the input names none' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l allowed-cpus -d 'The only OS CPUs that a cgroup grants' -r
@@ -631,17 +645,19 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand check" -s h -l help -d
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -s N -l nodes -d 'The node counts to try, such as 1-128 or 1,2,4,8 [default: from 1 to the job\'s, else the partition\'s, else 64]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l job -d 'A TOML file whose keys are the long flags; flags win' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l plan -d 'A plan kept with `plan --save`' -r -F
-complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l topology -d 'An hwloc XML file, -, a built-in machine or an hwloc synthetic string [default: the site\'s, else this host]' -r -F -a "genoa-2x24\t''
-genoa-2x96\t''
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l topology -d 'An hwloc XML file, -, a built-in machine or an hwloc synthetic string [default: the site\'s, else this host]' -r -F -a "alps\t''
+archer2-gpu\t''
 archer2\t''
+aurora\t''
+frontier\t''
+genoa-2x24\t''
+genoa-2x96\t''
+lassen\t''
+lumi-c\t''
+lumi-g\t''
 perlmutter-cpu\t''
 perlmutter-gpu\t''
-frontier\t''
-lumi-g\t''
-aurora\t''
-polaris\t''
-alps\t''
-lassen\t''"
+polaris\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -s p -l partition -d 'The partition, in the site profile and in a script\'s header' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -s w -l nodelist -d 'Hosts, such as nid[001-004] or a:4,b:4 [default: the scheduler\'s allocation]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l hostfile -d 'A file of hosts, as Open MPI, Hydra or PBS write it' -r -F
@@ -730,5 +746,5 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -s h -l help -d
 complete -c rankplan -n "__fish_rankplan_using_subcommand site" -l sinfo -d 'Read this saved output of `sinfo -Nh -o \'%N|%P|%c|%X|%Y|%Z|%m|%G|%l\'`, or - [default: run sinfo]' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand site" -s h -l help -d 'Print help'
 complete -c rankplan -n "__fish_rankplan_using_subcommand explain" -s h -l help -d 'Print help'
-complete -c rankplan -n '__fish_rankplan_using_subcommand topo' -F -a 'genoa-2x24 genoa-2x96 archer2 perlmutter-cpu perlmutter-gpu frontier lumi-g aurora polaris alps lassen'
-complete -c rankplan -n '__fish_rankplan_using_subcommand explain' -f -a 'assumed batch-indivisible batch-too-small count-overflow cpus-not-inherited does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step mixed-type-bcast not-modelled out-of-memory parallel-shape partial-node script-error shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle too-many-threads uneven-epoch uneven-ranks uneven-shards version-dependent wrong-node'
+complete -c rankplan -n '__fish_rankplan_using_subcommand topo' -F -a 'alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris'
+complete -c rankplan -n '__fish_rankplan_using_subcommand explain' -f -a 'assumed batch-indivisible batch-too-small count-overflow cpus-not-inherited does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step mixed-type-bcast not-modelled out-of-memory parallel-shape partial-node placeholder script-error shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle too-many-threads uneven-epoch uneven-ranks uneven-shards version-dependent wrong-node'

@@ -107,7 +107,7 @@ impl Input {
         let mut start = text.len() - text.trim_start_matches('\u{feff}').len();
         let mut script = Text::default();
         for end in text.match_indices("\r\n").map(|(at, _)| at).chain([text.len()]) {
-            script.push(&whole.slice(start..end).into());
+            script.push(&Text::with_placeholders(&whole.slice(start..end)));
             start = end + 1;
         }
         script

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 use rankplan_launchers::{Cluster, Nodes, registry};
 use rankplan_model::finding::{Code, Finding, Safety};
+use rankplan_model::prose::listed;
 use rankplan_model::source::{Edit, Source, Word};
 use rankplan_planner::PlanningError;
 use rankplan_shell::{GaveUp, ScriptError, State};
@@ -60,6 +61,9 @@ pub fn check(
     }
     if matches!(input.kind, Kind::Shell) {
         checked.findings.extend(late_interpreter(&input.source));
+    }
+    if !matches!(input.kind, Kind::Rankfile(_)) {
+        checked.findings.splice(..0, placeholders(&input.source));
     }
     pass.follow(state, &mut checked)?;
     failure.take().map_or(Ok(checked), Err)
@@ -139,6 +143,18 @@ fn may_launch(words: &[Word]) -> bool {
     registry::recognise_words(words).is_some() && !only_asks
         || wraps_launcher()
         || !words[0].is_known() && name.contains(['$', '`'])
+}
+
+fn placeholders(script: &Rc<Source>) -> Option<Finding> {
+    let all = script.whole().placeholders().collect_vec();
+    let first = all.first()?.clone();
+    let distinct = all.iter().unique_by(|span| span.text());
+    let named = distinct.map(|span| match script.name {
+        Some(_) => format!("`{}` (line {})", span.text(), span.line()),
+        None => format!("`{}`", span.text()),
+    });
+    let message = format!("the script is not filled in: it has {}", listed(named, 12));
+    Some(Code::Placeholder.error(message).at(first).advice("put your own values in their place"))
 }
 
 fn carriage_returns(script: &Rc<Source>) -> Option<Finding> {

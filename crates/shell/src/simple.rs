@@ -78,12 +78,19 @@ impl Shell<'_> {
         let words = assignments.chain(&command.word_or_name).chain(arguments).collect_vec();
         let ends = command.word_or_name.iter().chain(words.last().copied());
         Command {
-            text: words.iter().map(|word| &word.value).join(" "),
+            text: words.iter().map(|word| self.spelling(word)).join(" "),
             span: ends
                 .map(|word| self.context.script.word(word).place())
                 .fold(Place::default(), Place::join)
                 .span,
         }
+    }
+
+    /// The parser is given a stand-in for a placeholder.
+    fn spelling(&self, word: &ast::Word) -> String {
+        let text = self.context.script.word(word);
+        let written = text.place().span.filter(|_| !text.is_known());
+        written.map_or_else(|| word.value.clone(), |span| span.text().to_owned())
     }
 
     fn assign<'n>(&mut self, assignment: &'n Assignment, whole: &ast::Word) -> &'n str {

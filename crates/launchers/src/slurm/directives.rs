@@ -1,5 +1,6 @@
 //! The `#SBATCH` lines of a script, as sbatch reads them.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use rankplan_model::quoting::PASTED_DASHES;
@@ -21,8 +22,11 @@ pub fn body(line: &Span) -> Option<Span> {
     after("#SBATCH", line).or_else(|| after("#SLURM", line))
 }
 
+/// A line that only stands for others, as `...` does, may stand for directives.
 pub fn is_command(line: &Span) -> bool {
-    line.text().trim_ascii_start().chars().next().is_some_and(|first| first != '#')
+    let text = line.text().trim_ascii();
+    text.chars().next().is_some_and(|first| first != '#')
+        && line.placeholders().next().is_none_or(|it| it.text() != text)
 }
 
 /// The settings of each component: one, unless the job is heterogeneous.
@@ -78,66 +82,66 @@ fn settings(words: &[Word], reader: Reader) -> Result<Settings, Obstacle> {
 /// Quotes and backslashes work much as in a shell. Nothing is expanded, `#` starts a comment even
 /// inside a word, and an empty word ends the line.
 pub fn words(body: &Span, release: Release) -> Result<Vec<Word>, Obstacle> {
-    let text = body.text().trim_end_matches('\r');
+    let body = Text::with_placeholders(body);
+    let text = body.shown().trim_end_matches('\r');
     let mut words = Vec::new();
     let mut word = OpenWord::default();
     // The quote that is open, and its position.
     let mut quote = None;
     let mut characters = text.char_indices().peekable();
     while let Some((at, character)) = characters.next() {
-        let span = |at: usize, character: char| body.slice(at..at + character.len_utf8());
+        let range = |at: usize, character: char| at..at + character.len_utf8();
         match (character, quote) {
             ('#', None) => break,
-            (_, None) if character.is_ascii_whitespace() => words.extend(word.close()),
+            (_, None) if character.is_ascii_whitespace() => words.extend(word.close(&body)),
             ('\\', _) => {
                 let keeps_space = quote.is_some() || release.escapes_spaces;
-                word.pass(span(at, character));
+                word.pass(range(at, character));
                 if let Some((at, next)) =
                     characters.next_if(|(_, next)| keeps_space || !next.is_ascii_whitespace())
                 {
-                    word.keep(span(at, next));
+                    word.keep(range(at, next));
                 }
             }
             ('"' | '\'', _) if quote.is_none_or(|(open, _)| open == character) => {
                 quote = quote.xor(Some((character, at)));
-                word.pass(span(at, character));
+                word.pass(range(at, character));
             }
-            _ => word.keep(span(at, character)),
+            _ => word.keep(range(at, character)),
         }
     }
     if let Some((quote, at)) = quote {
         let open = body.slice(at..text.trim_ascii_end().len());
-        return Err(Obstacle::from(ScriptError::OpenQuote(quote)).at(open));
+        return Err(Obstacle::from(ScriptError::OpenQuote(quote)).at(&open));
     }
-    Ok(words.into_iter().chain(word.close()).take_while(|word| !word.is_empty()).collect())
+    Ok(words.into_iter().chain(word.close(&body)).take_while(|word| !word.is_empty()).collect())
 }
 
-/// The word that is being read.
+/// The word that is being read, as positions in its line.
 #[derive(Default)]
 struct OpenWord {
-    written: Option<Span>,
+    written: Option<Range<usize>>,
     /// The stretches of it that are no quotes or backslashes.
-    kept: Vec<Span>,
+    kept: Vec<Range<usize>>,
 }
 
 impl OpenWord {
-    fn pass(&mut self, character: Span) {
-        self.written =
-            Some(self.written.take().map_or(character.clone(), |word| word.join(&character)));
+    fn pass(&mut self, character: Range<usize>) {
+        self.written.get_or_insert(character.clone()).end = character.end;
     }
 
-    fn keep(&mut self, character: Span) {
+    fn keep(&mut self, character: Range<usize>) {
         match self.kept.last_mut() {
-            Some(last) if last.end() == character.start() => *last = last.join(&character),
+            Some(last) if last.end == character.start => last.end = character.end,
             _ => self.kept.push(character.clone()),
         }
         self.pass(character);
     }
 
-    fn close(&mut self) -> Option<Word> {
+    fn close(&mut self, line: &Text) -> Option<Word> {
         let Self { written, kept } = std::mem::take(self);
         let mut value = Text::default();
-        kept.into_iter().for_each(|stretch| value.push(&stretch.into()));
-        written.is_some().then_some(Word { value, written })
+        kept.into_iter().for_each(|stretch| value.push(&line.slice(stretch)));
+        Some(Word { value, written: line.slice(written?).place().span })
     }
 }

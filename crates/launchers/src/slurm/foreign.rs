@@ -46,7 +46,13 @@ pub fn add(script: &Rc<Source>, release: Release, settings: &mut Settings) -> Re
                 }
                 let value = words.next()?;
                 place = place.clone().join(value.into());
-                translate(letter, value.known_start())
+                match value.is_known() {
+                    true => translate(letter, value.shown()),
+                    // A placeholder matters unless the option is passed over.
+                    false => translate(letter, value.shown()).filter(|options| {
+                        options.iter().all(|&(option, _)| option == Opt::JobName)
+                    }),
+                }
             };
             let doubt = || Obstacle::not_modelled(format!("`{marker} {word}`")).at(word);
             for (option, value) in translation().ok_or_else(doubt)? {

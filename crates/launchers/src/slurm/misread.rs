@@ -5,9 +5,10 @@ use std::rc::Rc;
 use rankplan_model::finding::{Code, Finding, Safety};
 use rankplan_model::source::{Edit, Source, Span, Word};
 
+use super::arguments;
 use super::directives::{self, is_command};
 use super::options::{self, Spec, Tool};
-use super::release::Release;
+use super::release::{self, Release};
 
 pub fn lines(script: &Rc<Source>, release: Release) -> Vec<Finding> {
     let specs = options::of(Tool::Sbatch, release);
@@ -78,6 +79,7 @@ fn near_miss(line: &Span) -> Option<Finding> {
     let finding = match (comment.starts_with(marker), marker) {
         // A usage comment: `# sbatch -N2 job.sh`.
         (false, "sbatch") => return None,
+        (true, "sbatch") if has_operand(options) => return None,
         // This is also how people turn a directive off.
         (false, _) => Code::IgnoredDirective.note("the space after `#` makes this line a comment"),
         (true, "SBATCH") => Code::IgnoredDirective.warning("sbatch skips an indented directive"),
@@ -86,4 +88,12 @@ fn near_miss(line: &Span) -> Option<Finding> {
     let start = line.slice(0..line.text().len() - options.len() - 1);
     let edits = vec![Edit::new(start.clone(), "#SBATCH")];
     Some(finding.at(start).fix(Safety::Unsafe, "start the line with `#SBATCH`", edits))
+}
+
+/// Whether these are the arguments of a command that was commented out: a script follows the options.
+fn has_operand(arguments: &str) -> bool {
+    let words = arguments.split_whitespace().take_while(|word| !word.starts_with('#'));
+    let words: Vec<Word> = words.map(Word::from).collect();
+    let parsed = arguments::parse(Tool::Sbatch, Release::of(release::NEWEST), &words);
+    parsed.obstacle.is_none() && parsed.end < words.len()
 }

@@ -55,6 +55,7 @@ codes! {
     OutOfMemory: "out-of-memory",
     ParallelShape: "parallel-shape",
     PartialNode: "partial-node",
+    Placeholder: "placeholder",
     ScriptError: "script-error",
     SharedCores: "shared-cores",
     SilentlyChanged: "silently-changed",

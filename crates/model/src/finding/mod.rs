@@ -71,10 +71,11 @@ impl From<Finding> for FindingFields {
 
 impl From<Unknown> for Finding {
     fn from(unknown: Unknown) -> Self {
-        Code::NotModelled
-            .note(format!("{unknown}, so this line is not checked"))
-            .advice("give a variable's value with --env NAME=VALUE")
-            .at(unknown.span)
+        let note = Code::NotModelled.note(format!("{unknown}, so this line is not checked"));
+        match unknown.is_placeholder {
+            true => note.at(unknown.span),
+            false => note.advice("give a variable's value with --env NAME=VALUE").at(unknown.span),
+        }
     }
 }
 

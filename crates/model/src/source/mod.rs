@@ -1,6 +1,7 @@
 //! Text that knows where it was written, and which of its parts are known.
 
 mod edit;
+mod placeholders;
 mod rewrite;
 mod span;
 mod text;

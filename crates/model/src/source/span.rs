@@ -8,6 +8,8 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
+use super::placeholders;
+
 /// A file or a command line, with any byte-order mark and CRLF.
 pub struct Source {
     /// Nothing for a command line.
@@ -18,6 +20,7 @@ pub struct Source {
     /// The file's bytes, if they are not those of `text`.
     invalid_bytes: Option<Vec<u8>>,
     line_starts: OnceCell<Vec<usize>>,
+    placeholders: OnceCell<Vec<Range<usize>>>,
 }
 
 impl Source {
@@ -38,7 +41,8 @@ impl Source {
                 Some(error.into_bytes()),
             ),
         };
-        Rc::new(Self { name, is_quotable, text, invalid_bytes, line_starts: OnceCell::new() })
+        let (line_starts, placeholders) = Default::default();
+        Rc::new(Self { name, is_quotable, text, invalid_bytes, line_starts, placeholders })
     }
 
     pub fn text(&self) -> &str {
@@ -198,6 +202,14 @@ impl Span {
             lines = lines.join(&self.with(start..start).lines());
         }
         lines
+    }
+
+    /// The text in it that the user has yet to fill in, if its source is a script.
+    pub fn placeholders(&self) -> impl Iterator<Item = Self> {
+        let all = self.source.placeholders.get_or_init(|| placeholders::find(&self.source.text));
+        let first = all.partition_point(|it| it.start < self.range.start);
+        let inside = all[first..].iter().take_while(|it| it.end <= self.range.end);
+        inside.map(|range| self.with(range.clone()))
     }
 
     pub fn contains(&self, other: &Self) -> bool {

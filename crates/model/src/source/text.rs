@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::edit::Edit;
+use super::placeholders;
 use super::span::{Place, Span};
 
 /// A value that is made of more forgets where they came from.
@@ -25,6 +26,7 @@ struct Part {
     /// The position after it in the text.
     end: usize,
     unknown: Option<Rc<str>>,
+    is_placeholder: bool,
     /// Where these very characters are written.
     literal: Option<Span>,
     /// The expansion that brought them here.
@@ -33,11 +35,13 @@ struct Part {
 
 /// Something whose value a prediction needs, and that cannot be known without running the job.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{name} cannot be known here")]
+#[error("{name} {}", if *.is_placeholder { "is not filled in" } else { "cannot be known here" })]
 pub struct Unknown {
     /// Such as `$NP` or `$(date)`.
     pub name: Rc<str>,
     pub span: Option<Span>,
+    /// It is text such as `<nodes>`, which the user has yet to fill in.
+    pub is_placeholder: bool,
 }
 
 impl Text {
@@ -46,6 +50,31 @@ impl Text {
         let text = name.replace(char::is_whitespace, "_");
         let name: String = name.chars().take(60).collect();
         Self::of(text, Part { unknown: Some(name.into()), ..Part::default() })
+    }
+
+    /// The text of a stretch of a script, in which each placeholder is an unknown part. That is shown
+    /// as `‹my_project›`, which has nothing that a shell or a scheduler would part words or values at.
+    pub fn with_placeholders(span: &Span) -> Self {
+        let (mut text, mut next, start) = (Self::default(), 0, span.range().start);
+        for placeholder in span.placeholders() {
+            let (range, written) = (placeholder.range(), placeholder.text());
+            text.push(&span.slice(next..range.start - start).into());
+            next = range.end - start;
+            if placeholders::is_footnote(written) {
+                continue;
+            }
+            let inside = written.trim_matches(|c| "<>[]{}@ ".contains(c));
+            let plain = inside.replace(|c: char| !c.is_alphanumeric() && !"-./".contains(c), "_");
+            let part = Part {
+                unknown: Some(written.into()),
+                is_placeholder: true,
+                expansion: Some(placeholder.clone()),
+                ..Part::default()
+            };
+            text.push(&Self::of(format!("‹{plain}›"), part));
+        }
+        text.push(&span.slice(next..span.text().len()).into());
+        text
     }
 
     fn of(text: String, part: Part) -> Self {
@@ -58,7 +87,8 @@ impl Text {
     pub fn known(&self) -> Result<&str, Unknown> {
         let mut parts = self.parts.iter();
         let unknown = parts.find_map(|part| {
-            Some(Unknown { name: part.unknown.clone()?, span: part.expansion.clone() })
+            let (name, is_placeholder) = (part.unknown.clone()?, part.is_placeholder);
+            Some(Unknown { name, span: part.expansion.clone(), is_placeholder })
         });
         unknown.map_or(Ok(&self.text), Err)
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Deref;
 
+use super::placeholders;
 use super::span::{Place, Span};
 use super::text::Text;
 
@@ -21,8 +22,23 @@ pub struct Word {
 impl Word {
     /// Whether it is an unknown that may stand for any options, as `$FLAGS` may and `$HOME/app` may not.
     pub fn may_be_options(&self) -> bool {
-        !self.is_known() && self.known_start().is_empty() && !self.shown().contains('/')
+        let Err(unknown) = self.known() else { return false };
+        let is_named_so = match unknown.is_placeholder {
+            true => placeholders::stands_for_options(&unknown.name),
+            false => !names_program(self.shown()),
+        };
+        is_named_so && self.known_start().is_empty() && !self.shown().contains('/')
     }
+}
+
+/// `$APP` or `${LMP_EXE}`, and not `$APP_FLAGS`.
+fn names_program(variable: &str) -> bool {
+    const ENDINGS: &str = "app application bin binary exe exec executable prog program python";
+    let name =
+        variable.strip_prefix('$').unwrap_or_default().trim_matches(['{', '}']).to_lowercase();
+    let stem = ["path", "name", "file"].iter().find_map(|end| name.strip_suffix(end));
+    let stem = stem.unwrap_or(&name).trim_end_matches(|c: char| c == '_' || c.is_ascii_digit());
+    ENDINGS.split(' ').any(|ending| stem.ends_with(ending))
 }
 
 impl Deref for Word {

@@ -1,0 +1,18 @@
+//! Finds the text that a script's user has yet to fill in, such as `<project>`.
+//!
+//! A placeholder is an error, so whatever could be meant as it stands is none.
+
+mod body;
+mod directive;
+mod forms;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+
+pub use forms::{is_footnote, stands_for_options};
+
+/// In order.
+pub fn find(script: &str) -> Vec<Range<usize>> {
+    body::Scanner::new(script).run()
+}
