@@ -56,6 +56,8 @@ pub enum Error {
         count(wanted, "program")
     )]
     ProgramCount { wanted: usize, given: usize },
+    #[error("the site starts ranks with {0}, for which no line can be written; give --launcher")]
+    NoWriter(String),
     #[error("no launch starts on line {0}; without --line, each is shown with its line")]
     NoLaunchAt(usize),
     #[error("--node-group and --rankfile fix the number of nodes, so there is nothing to scale")]

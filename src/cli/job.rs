@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use rankplan_launchers::NamedLauncher;
-use rankplan_launchers::write::Hosts;
-use rankplan_model::job::{JobOptions, NodeOptions, Options, read_job_file};
+use rankplan_launchers::write::{Hosts, Tie};
+use rankplan_launchers::{NamedHeader, NamedLauncher};
+use rankplan_model::job::{JobOptions, NodeOptions, Options, Site, read_job_file};
 use rankplan_model::plan::{Plan, SavedPlan};
 use rankplan_model::system::System;
 use rankplan_planner::{Planner, Subject};
@@ -38,6 +38,14 @@ pub struct Request {
 
 impl JobArgs {
     pub fn read(&self) -> Result<Request, Error> {
+        let mut request = self.read_files()?;
+        if NamedLauncher::of(&request.options.launch).is_some_and(NamedLauncher::is_mpirun) {
+            request.use_installed_mpi();
+        }
+        Ok(request)
+    }
+
+    fn read_files(&self) -> Result<Request, Error> {
         let (mut options, launchers) = (self.options.0.clone(), NamedLauncher::choices());
         // The flag may have been given an alias.
         options.launch.launcher = NamedLauncher::of(&options.launch).map(Into::into);
@@ -96,6 +104,13 @@ fn placement_options(options: &JobOptions) -> JobOptions {
 }
 
 impl Request {
+    /// A centre's MPI goes with the centre's launcher, and need not be on this host at all.
+    pub fn use_installed_mpi(&mut self) {
+        if let Some(centre) = self.planner.site.as_mut().filter(|site| site.is_published()) {
+            (centre.mpi, centre.srun_mpi) = (None, None);
+        }
+    }
+
     /// For a command that writes a launch line, and so needs the MPI even if no finding does.
     pub fn plan_for_launch(&self) -> Result<Subject, Error> {
         let subject = self.plan()?;
@@ -110,6 +125,35 @@ impl Request {
         origin.admit(&subject, &self.planner)?;
         Ok(subject)
     }
+}
+
+/// The launcher of a script whose job names none, if its site has one that will do.
+pub fn site_launcher(
+    options: &JobOptions,
+    site: Option<&Site>,
+    header: Option<NamedHeader>,
+) -> Result<Option<NamedLauncher>, Error> {
+    let Some(site) = site else { return Ok(None) };
+    let suits_header = header.and_then(|it| it.0).is_none_or(|it| site.runs(it.name()));
+    let launcher = match &site.launcher {
+        _ if !suits_header || options.launch.launcher_path.is_some() && site.is_published() => None,
+        Some(name) => Some(name.parse().map_err(|_| Error::NoWriter(name.clone()))?),
+        None => NamedHeader::at(Some(site)).launcher(),
+    };
+    let mpi = options.launch.mpi.or(site.mpi);
+    let will_do = |launcher: &NamedLauncher| {
+        let is_schedulers = matches!(launcher.scheduler(), Some(Tie::PartOf(_)));
+        let has_mpirun = mpi.is_none_or(|mpi| {
+            NamedLauncher::all().any(|it| it.library() == Some(mpi.library)) || mpi.is_open_mpi()
+        });
+        // Some MPIs split by hardware only under their own launcher.
+        let needs_mpirun = is_schedulers && options.work.split.is_some() && has_mpirun;
+        let is_other_mpi = options.launch.mpi.is_some_and(|own| {
+            site.mpi.is_some_and(|usual| usual.library != own.library) && !is_schedulers
+        });
+        !needs_mpirun && !is_other_mpi
+    };
+    Ok(launcher.filter(will_do))
 }
 
 pub fn hosts(subject: &Subject) -> Hosts<'_> {

@@ -25,17 +25,19 @@ pub fn launches(subject: &Subject, site: Option<&Site>) -> Vec<LaunchText> {
         LaunchText {
             launcher: launcher.other().map_or(mpi.title(), |_| launcher.to_string()),
             line: line(launcher, &target),
-            script: script(launcher, target, subject).map_err(|cause| cause.to_string()),
+            script: script(launcher, target, subject, site).map_err(|cause| cause.to_string()),
         }
     };
-    ways(subject).into_iter().map(text).collect()
+    ways(subject, site).into_iter().map(text).collect()
 }
 
-/// The launcher and the MPI that the job names, else the common ones.
-fn ways(subject: &Subject) -> Vec<(NamedLauncher, Mpi)> {
+/// The launcher and the MPI that the job or its centre names, else the common ones.
+fn ways(subject: &Subject, site: Option<&Site>) -> Vec<(NamedLauncher, Mpi)> {
     let (job, mpirun) = (&subject.job, |mpi| (NamedLauncher::Mpirun, mpi));
     let of_scheduler = |mpi| Some((NamedHeader::usual().launcher()?, mpi));
-    match NamedLauncher::of(&job.options.launch) {
+    let centre = site.filter(|site| site.launcher.is_some());
+    let of_centre = || job::site_launcher(&job.options, centre, None).ok().flatten();
+    match NamedLauncher::of(&job.options.launch).or_else(of_centre) {
         Some(launcher) => vec![(launcher, subject.mpi())],
         // The splits were predicted for mpirun, and differ under other launchers.
         None if job.options.work.split.is_some() || job.options.launch.launcher_path.is_some() => {
@@ -67,13 +69,17 @@ fn script(
     launcher: NamedLauncher,
     mut target: Target,
     subject: &Subject,
+    site: Option<&Site>,
 ) -> Result<String, Box<dyn std::error::Error>> {
     let programs: Vec<_> = match target.plan.program_count() {
         1 => vec![vec!["PROGRAM".to_owned()]],
         several => (0..several).map(|program| vec![format!("PROGRAM{program}")]).collect(),
     };
-    let header = Header::new(HeaderOptions::default(), launcher, &target, &subject.job, None)?;
+    let header = Header::new(HeaderOptions::default(), launcher, &target, &subject.job, site)?;
     header.vet(&target, &subject.job)?;
+    if let Some(refusal) = header.findings.iter().find(|finding| finding.is_error()) {
+        return Err(refusal.message.clone().into());
+    }
     if header.scheduler.0.is_some() && matches!(target.hosts, Hosts::Unknown) {
         target.hosts = Hosts::Pending;
     }

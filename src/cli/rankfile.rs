@@ -26,7 +26,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
-    let request = args.job.read()?;
+    let mut request = args.job.read()?;
+    request.use_installed_mpi();
     let subject = request.plan()?;
     let mut findings = request.planner.findings(&subject);
     let Some(plan) = subject.plan().filter(|_| args.strictness.passes(&findings)) else {

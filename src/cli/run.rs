@@ -49,6 +49,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut request = args.job.read()?;
+    request.use_installed_mpi();
     let asked = request.planner.resolve(request.options.clone())?;
     let splits = asked.options.work.split.is_some() || args.command.is_empty();
     let planner = &request.planner;
@@ -102,7 +103,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         chosen.launcher,
         target,
         &subject.job,
-        allocation,
+        planner,
         &settled.is_proven,
         payload,
         args.on_mismatch,

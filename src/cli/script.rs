@@ -10,7 +10,6 @@ use rankplan_launchers::{NamedHeader, NamedLauncher};
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::system::System;
 use rankplan_model::units::TimeLimit;
-use rankplan_planner::Subject;
 
 use super::error::Error;
 use super::job::{self, JobArgs};
@@ -28,7 +27,7 @@ pub struct Args {
     #[command(flatten)]
     job: JobArgs,
 
-    /// The scheduler's directives at the top [default: the launcher's scheduler's if srun, a Slurm site, -t, -A, -J or -p calls for one]
+    /// The scheduler's directives at the top [default: the launcher's scheduler's if srun, a site, -p or another of these flags calls for one]
     #[arg(long, ignore_case = true, help_heading = "Header")]
     #[arg(value_parser = registered::<NamedHeader>(NamedHeader::choices()))]
     header: Option<NamedHeader>,
@@ -45,6 +44,14 @@ pub struct Args {
     #[arg(short = 'J', long, value_name = "NAME", help_heading = "Header")]
     job_name: Option<DirectiveText>,
 
+    /// The quality of service, for Slurm [default: the site's]
+    #[arg(long, value_name = "NAME", help_heading = "Header")]
+    qos: Option<DirectiveText>,
+
+    /// Another line for the header, such as '-l filesystems=home'; it displaces one for the same option
+    #[arg(long, value_name = "OPTION", allow_hyphen_values = true, help_heading = "Header")]
+    directive: Vec<DirectiveText>,
+
     /// Write to this file, whole or not at all; - is standard output
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     output: Option<PathBuf>,
@@ -59,16 +66,19 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut request = args.job.read()?;
-    // Some MPIs split by hardware only under their own launcher.
-    let of_site = NamedHeader::at(request.planner.site.as_ref()).launcher();
-    let usual = of_site.filter(|_| request.options.work.split.is_none());
-    let launcher = NamedLauncher::of(&request.options.launch).or(usual).unwrap_or_default();
+    let launcher = match NamedLauncher::of(&request.options.launch) {
+        Some(named) => named,
+        None => job::site_launcher(&request.options, request.planner.site.as_ref(), args.header)?
+            .unwrap_or_default(),
+    };
+    if launcher.is_mpirun() {
+        request.use_installed_mpi();
+    }
     request.options.launch.launcher = Some(launcher.into());
     // The script is for a job to come, not for an allocation that happens to be around.
     request.planner.allocation = None;
     let subject = request.plan_for_launch()?;
     let mut findings = request.planner.findings(&subject);
-    findings.extend(args.time.and_then(|time| too_long(&subject, time)));
     let Some(plan) = subject.plan().filter(|_| args.strictness.passes(&findings)) else {
         output::findings_aside(&findings)?;
         return Ok(ExitCode::FAILURE);
@@ -94,10 +104,14 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         account: args.account.clone(),
         job_name: args.job_name.clone(),
         time: args.time,
+        qos: args.qos.clone(),
+        directives: args.directive.clone(),
     };
     let header = Header::new(asked, launcher, &target, &subject.job, site)?;
-    if let Err(refusal) = header.vet(&target, &subject.job) {
-        output::findings_aside(&[vec![refusal.into()], findings].concat())?;
+    let refusal = header.vet(&target, &subject.job).err().map(Finding::from);
+    findings = refusal.into_iter().chain(header.findings.clone()).chain(findings).collect();
+    if !args.strictness.passes(&findings) {
+        output::findings_aside(&findings)?;
         return Ok(ExitCode::FAILURE);
     }
 
@@ -153,17 +167,4 @@ fn is_own_script(path: &Path) -> bool {
         let lines = BufReader::new(file.take(MAX_HEADER_BYTES)).lines().map_while(Result::ok);
         lines.take_while(is_comment).any(|line| line.starts_with(OWN_COMMENT))
     })
-}
-
-fn too_long(subject: &Subject, time: TimeLimit) -> Option<Finding> {
-    let partitions = subject.job.groups.iter().filter_map(|group| group.partition.as_ref());
-    let (limit, name) = partitions
-        .filter_map(|p| Some((p.limits.max_time?, &p.name)))
-        .min()
-        .filter(|&(limit, _)| time > limit)?;
-    let finding =
-        Code::DoesNotFit.error(format!("{time} asked of partition {name}, which allows {limit}"));
-    Some(finding.advice(format!(
-        "give --time {limit} or less; Slurm would accept the job and never start it"
-    )))
 }

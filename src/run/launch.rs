@@ -7,8 +7,9 @@ use rankplan_emit::{EmitError, allocation_command, vet};
 use rankplan_launchers::write::{Hosts, LaunchLine, LineError, Target};
 use rankplan_launchers::{NamedLauncher, registry};
 use rankplan_model::finding::{Code, Finding};
-use rankplan_model::job::{Allocation, Job};
+use rankplan_model::job::Job;
 use rankplan_model::quoting;
+use rankplan_planner::Planner;
 
 use super::command::{self, UnnamedFile};
 use super::ending::{ExpectedReports, Failure};
@@ -42,14 +43,16 @@ impl<'a> Launch<'a> {
         launcher: NamedLauncher,
         target: Target<'a>,
         job: &Job,
-        allocation: Option<&Allocation>,
+        planner: &Planner,
         is_proven: &[bool],
         mut payload: Payload,
         on_mismatch: OnMismatch,
     ) -> Result<Self, EmitError> {
+        let (allocation, site) = (planner.allocation.as_ref(), planner.site.as_ref());
         let (plan, allocates) =
             (target.plan, launcher.writer(Some(target.mpi)).allocates_nodes(allocation));
-        let outer = if allocates { allocation_command(launcher, &target, job)? } else { None };
+        let outer =
+            if allocates { allocation_command(launcher, &target, job, site)? } else { None };
         if matches!(target.hosts, Hosts::Unknown) && plan.node_count() > 1 && !allocates {
             return Err(allocation.map_or(LineError::NoHosts.into(), |allocation| {
                 EmitError::TooFewNodes {

@@ -4,7 +4,7 @@ use rankplan_model::choice::Choice;
 use rankplan_model::cpuset::CpuSet;
 
 use crate::scheduler::Scheduler;
-use crate::write::{BatchRequest, LaunchLine, Memory, Target, Unaskable};
+use crate::write::{BatchRequest, LaunchLine, Target, Unaskable};
 
 /// What is true of a scheduler's scripts whatever the plan.
 pub struct HeaderFormat {
@@ -22,6 +22,8 @@ pub struct HeaderFormat {
     pub limits_memory: bool,
     pub takes_unlimited_time: bool,
     pub takes_several_queues: bool,
+    /// It can name a QOS, and choose among the kinds of node in a partition.
+    pub takes_qos_and_kind: bool,
 }
 
 pub trait HeaderWriter: Scheduler {
@@ -50,5 +52,5 @@ pub trait HeaderWriter: Scheduler {
     }
 }
 
-/// The words that run a command in an allocation for the target, in a partition and with memory.
-pub type AllocationCommand = fn(&Target, Option<&str>, &[Memory]) -> Vec<String>;
+/// The words that run a command in an allocation for the target, as a header would ask for it.
+pub type AllocationCommand = fn(&Target, &BatchRequest) -> Vec<String>;

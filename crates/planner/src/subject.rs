@@ -141,8 +141,8 @@ impl Subject {
                 options.node.partition = None;
             }
         }
-        (options.site, options.launch.mpi, options.work) =
-            (None, self.job.mpi, self.job.work.clone());
+        // Likewise the site's MPI.
+        (options.site, options.work) = (None, self.job.work.clone());
         (options.node.hostfile, options.node.nodelist) = (None, None);
         for group in &mut options.node_group {
             (group.hostfile, group.nodelist) = (None, None);

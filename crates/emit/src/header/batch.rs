@@ -4,9 +4,11 @@ use rankplan_launchers::write::{
     BatchRequest, DirectiveText, Hosts, Target, Unaskable, UnsafeDirective,
 };
 use rankplan_launchers::{HeaderWriter, NamedHeader, NamedLauncher};
+use rankplan_model::finding::Finding;
 use rankplan_model::job::{Job, Site};
 use rankplan_model::units::TimeLimit;
 
+use super::policy::Policy;
 use super::{memory, partition};
 use crate::error::EmitError;
 
@@ -17,12 +19,16 @@ pub struct HeaderOptions {
     pub account: Option<DirectiveText>,
     pub job_name: Option<DirectiveText>,
     pub time: Option<TimeLimit>,
+    pub qos: Option<DirectiveText>,
+    pub directives: Vec<DirectiveText>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Header {
     pub scheduler: NamedHeader,
     request: BatchRequest,
+    /// Where the job is at odds with its site's policy.
+    pub findings: Vec<Finding>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -31,6 +37,8 @@ pub enum HeaderError {
     Directive(#[from] UnsafeDirective),
     #[error("{0} belongs in a batch header, and --header none writes none; drop one of them")]
     NoHeader(&'static str),
+    #[error("a {0} header cannot name a QOS; drop --qos, and choose a queue with -p")]
+    NoQos(&'static str),
     #[error(
         "a {0} header cannot ask for unlimited time; give -t a limit, or leave it to the queue"
     )]
@@ -55,8 +63,14 @@ impl Header {
         job: &Job,
         site: Option<&Site>,
     ) -> Result<Self, HeaderError> {
-        let HeaderOptions { scheduler, account, job_name, time } = options;
-        let flags = [("-t", time.is_some()), ("-A", account.is_some()), ("-J", job_name.is_some())];
+        let HeaderOptions { scheduler, account, job_name, time, qos, directives } = options;
+        let flags = [
+            ("-t", time.is_some()),
+            ("-A", account.is_some()),
+            ("-J", job_name.is_some()),
+            ("--qos", qos.is_some()),
+            ("--directive", !directives.is_empty()),
+        ];
         let flag = flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag));
         let mut nodes = job.options.node_group.iter().chain([&job.options.node]);
         let is_wanted = flag.is_some() || nodes.any(|node| node.partition.is_some());
@@ -64,12 +78,15 @@ impl Header {
 
         let queues = partition::holding(job, target.hosts).unwrap_or_default();
         let Some(writer) = scheduler.0 else {
-            let header = Self { scheduler, request: BatchRequest::default() };
+            let header = Self { scheduler, request: BatchRequest::default(), findings: Vec::new() };
             return flag.map_or(Ok(header), |flag| Err(HeaderError::NoHeader(flag)));
         };
         let (name, format) = (writer.name(), writer.format());
         if time == Some(TimeLimit::Unlimited) && !format.takes_unlimited_time {
             return Err(HeaderError::Unlimited(name));
+        }
+        if qos.is_some() && !format.takes_qos_and_kind {
+            return Err(HeaderError::NoQos(name));
         }
         if let Some(list) = queues.as_ref().filter(|list| list.contains(','))
             && !format.takes_several_queues
@@ -81,9 +98,16 @@ impl Header {
         {
             return Err(HeaderError::OtherLauncher { scheduler: name, launcher: own });
         }
-        let partition = queues.map(|list| list.parse()).transpose()?;
-        let memory = memory::to_ask(job, target.plan);
-        Ok(Self { scheduler, request: BatchRequest { job_name, account, partition, time, memory } })
+        let asked = BatchRequest {
+            job_name,
+            account,
+            time,
+            qos,
+            further: directives,
+            ..Default::default()
+        };
+        let (request, findings) = complete(asked, writer, target, job, site)?;
+        Ok(Self { scheduler, request, findings })
     }
 
     /// Refuses a header that must not be written.
@@ -99,6 +123,22 @@ impl Header {
         let (mark, directives) = (writer.format().mark, writer.directives(target, &self.request));
         Ok(directives.iter().map(|directive| format!("{mark} {directive}")).collect())
     }
+}
+
+/// `asked`, with what the job and its site add.
+fn complete(
+    mut asked: BatchRequest,
+    writer: &dyn HeaderWriter,
+    target: &Target,
+    job: &Job,
+    site: Option<&Site>,
+) -> Result<(BatchRequest, Vec<Finding>), UnsafeDirective> {
+    let queues = partition::holding(job, target.hosts).unwrap_or_default();
+    asked.partition = queues.map(|list| list.parse()).transpose()?;
+    asked.memory = memory::to_ask(job, target.plan);
+    let policy = site.map(|site| Policy { site, writer, target, job });
+    let findings = policy.map(|policy| policy.apply(&mut asked)).transpose()?;
+    Ok((asked, findings.unwrap_or_default()))
 }
 
 fn implied(launcher: NamedLauncher, site: Option<&Site>, is_wanted: bool) -> NamedHeader {
@@ -121,10 +161,12 @@ pub fn allocation_command(
     launcher: NamedLauncher,
     target: &Target,
     job: &Job,
+    site: Option<&Site>,
 ) -> Result<Option<Vec<String>>, Unaskable> {
     let Some(writer) = NamedHeader::of_launcher(launcher).0 else { return Ok(None) };
     let Some(command) = writer.allocation_command() else { return Ok(None) };
     vet(writer, target, job)?;
-    let partition = partition::holding(job, target.hosts)?;
-    Ok(Some(command(target, partition.as_deref(), &memory::to_ask(job, target.plan))))
+    // The scheduler is at hand to say what it refuses.
+    let (request, _) = complete(BatchRequest::default(), writer, target, job, site)?;
+    Ok(Some(command(target, &request)))
 }

@@ -20,6 +20,7 @@ impl HeaderWriter for Flux {
             limits_memory: false,
             takes_unlimited_time: false,
             takes_several_queues: false,
+            takes_qos_and_kind: false,
         }
     }
 
@@ -29,6 +30,6 @@ impl HeaderWriter for Flux {
         options.push(format!("--nodes={}", target.plan.node_count()));
         options.extend(required_hosts(target));
         options.push("--exclusive".into());
-        options
+        request.with_further(options)
     }
 }

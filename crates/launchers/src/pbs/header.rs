@@ -21,6 +21,7 @@ impl HeaderWriter for Pbs {
             limits_memory: true,
             takes_unlimited_time: false,
             takes_several_queues: false,
+            takes_qos_and_kind: false,
         }
     }
 
@@ -36,7 +37,7 @@ impl HeaderWriter for Pbs {
         let mut options = request.labels(["-N ", "-A ", "-q "]);
         options.extend(request.minutes().map(walltime));
         options.extend([format!("-l select={select}"), "-l place=scatter:excl".into()]);
-        options
+        request.with_further(options)
     }
 }
 
@@ -46,7 +47,7 @@ fn chunk(target: &Target, request: &BatchRequest, run: NodeRun) -> String {
     let cores = target.plan.topology_of(layout).threads_by_core().len();
     // PBS sets OMP_NUM_THREADS from ompthreads, which would otherwise be all the cores.
     let threads = layout.ranks.iter().map(|rank| rank.threads).min().unwrap_or(1);
-    let gpus = target.gpus_to_ask(layout.machine);
+    let gpus = target.gpus_to_ask(layout.machine).filter(|_| !request.has_gpus_unasked);
     let gpus = gpus.map(|gpus| format!(":ngpus={gpus}")).unwrap_or_default();
     let memory = request.memory.get(layout.machine).and_then(|memory| memory.size());
     let memory = memory.map(|size| format!(":mem={}mb", size.0)).unwrap_or_default();

@@ -11,7 +11,7 @@ use super::inherited::CPU_COUNTS;
 use super::mpirun;
 use super::scheduler::{NAME, Slurm};
 use crate::header::{AllocationCommand, HeaderFormat, HeaderWriter};
-use crate::write::{BatchRequest, LaunchLine, Memory, Target, Unaskable};
+use crate::write::{BatchRequest, LaunchLine, Memory, Selection, Target, Unaskable};
 
 pub const HEADER: &dyn HeaderWriter = &Slurm;
 
@@ -30,14 +30,15 @@ impl HeaderWriter for Slurm {
             limits_memory: true,
             takes_unlimited_time: true,
             takes_several_queues: true,
+            takes_qos_and_kind: true,
         }
     }
 
     fn directives(&self, target: &Target, request: &BatchRequest) -> Vec<String> {
         let mut options = request.labels(["--job-name=", "--account=", "--partition="]);
         options.extend(request.time.map(|time| format!("--time={time}")));
-        options.extend(whole_nodes(target, &request.memory));
-        options
+        options.extend(whole_nodes(target, request));
+        request.with_further(options)
     }
 
     fn vet(&self, target: &Target) -> Result<(), Unaskable> {
@@ -77,20 +78,26 @@ fi"#
     }
 }
 
-fn salloc(target: &Target, partition: Option<&str>, memory: &[Memory]) -> Vec<String> {
+fn salloc(target: &Target, request: &BatchRequest) -> Vec<String> {
     let beside_srun = target.executable.unwrap_or(Path::new("")).with_file_name("salloc");
     let mut words = vec![beside_srun.display().to_string()];
-    words.extend(partition.map(|name| format!("--partition={name}")));
-    words.extend(whole_nodes(target, memory));
+    words.extend(request.partition.as_ref().map(|name| format!("--partition={}", name.as_str())));
+    words.extend(request.with_further(whole_nodes(target, request).collect()));
     words
 }
 
-fn whole_nodes(target: &Target, memory: &[Memory]) -> impl Iterator<Item = String> {
-    let plan = target.plan;
+fn whole_nodes(target: &Target, request: &BatchRequest) -> impl Iterator<Item = String> {
+    let (plan, memory) = (target.plan, &request.memory);
     let options = [
+        request.qos.as_ref().map(|qos| format!("--qos={qos}")),
+        request.selection.as_ref().map(|selection| match selection {
+            Selection::Feature(name) => format!("--constraint={name}"),
+            Selection::Without(hosts) => format!("--exclude={hosts}"),
+        }),
         Some(format!("--nodes={}", plan.node_count())),
         target.hosts.names().map(|hosts| format!("--nodelist={}", hostlist::compress(hosts))),
         Some(format!("--ntasks-per-node={}", tasks_per_node(target))),
+        request.threads_per_core.map(|threads| format!("--threads-per-core={threads}")),
         gpus_per_node(target).unwrap_or_default().map(|gpus| format!("--gpus-per-node={gpus}")),
         plan.shares_cpus().then(|| "--overcommit".to_owned()),
         Some("--exclusive".to_owned()),

@@ -4,6 +4,8 @@ use std::error::Error;
 
 use rankplan_model::finding::{Code, Finding};
 
+use super::request::UnsafeDirective;
+
 #[derive(Debug, thiserror::Error)]
 pub enum LineError {
     #[error("{0} cannot give the nodes these numbers of ranks")]
@@ -46,6 +48,8 @@ pub enum Unaskable {
         "--memory-per-rank is {0} bytes, and under that limit the scheduler would kill the job"
     )]
     TooLittleMemory(u64),
+    #[error(transparent)]
+    Unsafe(#[from] UnsafeDirective),
 }
 
 impl From<Unaskable> for Finding {
@@ -57,6 +61,7 @@ impl From<Unaskable> for Finding {
             Unaskable::HostsOutside { .. } => {
                 finding.advice("name hosts of one partition, and no other with -p").advice(own)
             }
+            Unaskable::Unsafe(_) => finding,
             Unaskable::TooLittleMemory(_) => finding.advice(
                 "give a unit, as in 3000MiB or 3GiB; a bare number is bytes here, and MiB in Slurm",
             ),

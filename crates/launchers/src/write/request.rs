@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use itertools::Itertools;
 use rankplan_model::quoting::quote;
 use rankplan_model::units::{Mebibytes, TimeLimit};
 
@@ -15,6 +16,22 @@ pub struct BatchRequest {
     pub time: Option<TimeLimit>,
     /// For each of the plan's machines, or empty.
     pub memory: Vec<Memory>,
+    pub qos: Option<DirectiveText>,
+    /// How to get the planned kind of node in a partition that has others.
+    pub selection: Option<Selection>,
+    /// The threads of each core, if the job needs more than it would be given.
+    pub threads_per_core: Option<u32>,
+    /// The site gives a node's GPUs with the node, and may have no resource for them.
+    pub has_gpus_unasked: bool,
+    /// Further options, as they are written. Each displaces an earlier one for the same thing.
+    pub further: Vec<DirectiveText>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Selection {
+    Feature(DirectiveText),
+    /// A host list.
+    Without(String),
 }
 
 impl BatchRequest {
@@ -24,12 +41,26 @@ impl BatchRequest {
         each.filter_map(|(option, text)| Some(format!("{option}{}", text.as_ref()?))).collect()
     }
 
+    /// `own`, and then the further options.
+    pub(crate) fn with_further(&self, own: Vec<String>) -> Vec<String> {
+        let all = own.into_iter().chain(self.further.iter().map(|option| option.0.clone()));
+        let mut last = all.rev().unique_by(|option| subject_of(option).to_owned()).collect_vec();
+        last.reverse();
+        last
+    }
+
     pub(crate) fn minutes(&self) -> Option<u64> {
         match self.time? {
             TimeLimit::Minutes(minutes) => Some(minutes),
             TimeLimit::Unlimited => None,
         }
     }
+}
+
+/// `--qos` of `--qos=long`, `-q` of `-q debug`, and `-l place` of `-l place=scatter`.
+fn subject_of(option: &str) -> &str {
+    let ends = |c| c == '=' || c == ' ' && !option.starts_with("-l ");
+    option.split(ends).next().unwrap_or(option)
 }
 
 /// What to ask of each node of one kind. A request is also a limit.
@@ -54,7 +85,7 @@ impl Memory {
 #[derive(Clone, Debug)]
 pub struct DirectiveText(String);
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("`{}` cannot stand in a batch header: leave out quotes, backslashes and line breaks", .0.escape_debug())]
 pub struct UnsafeDirective(String);
 
@@ -66,6 +97,12 @@ impl FromStr for DirectiveText {
             return Err(UnsafeDirective(text.to_owned()));
         }
         Ok(Self(text.to_owned()))
+    }
+}
+
+impl DirectiveText {
+    pub fn as_str(&self) -> &str {
+        &self.0
     }
 }
 

@@ -27,6 +27,9 @@ described!(
         /// Jobs that name no partition go here
         #[key("true|false")]
         pub default: bool,
+        /// Jobs do not name it, since the site works the real one out from their QOS and constraint
+        #[key("true|false")]
+        pub unnamed: bool,
         /// As --topology; a path is relative to the profile
         #[key("SOURCE")]
         pub topology: Option<String>,
@@ -133,6 +136,9 @@ described!(
         /// Directives that `script` adds to a header, such as --constraint=gpu
         #[key("[OPTION]")]
         pub directives: Vec<String>,
+        /// The directive with which `script` asks for more threads than threads-per-core [default: --threads-per-core=N]
+        #[key("OPTION")]
+        pub all_threads: Option<String>,
         /// The variables that the site sets in every job
         #[key("{NAME = VALUE}")]
         pub variables: BTreeMap<String, String>,

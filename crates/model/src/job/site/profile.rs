@@ -79,6 +79,12 @@ impl Site {
         own.is_some_and(|own| own.eq_ignore_ascii_case(scheduler))
     }
 
+    /// Whether it was written from a guide. It then has the centre's whole policy for headers, and
+    /// says nothing of what is installed on this host.
+    pub fn is_published(&self) -> bool {
+        !self.sources.is_empty()
+    }
+
     pub fn each_kind(&self) -> impl Iterator<Item = &Partition> {
         self.partitions.values().flat_map(Partition::each_kind)
     }
