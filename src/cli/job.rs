@@ -6,6 +6,7 @@ use rankplan_launchers::write::{Hosts, Tie};
 use rankplan_launchers::{NamedHeader, NamedLauncher};
 use rankplan_model::job::{JobOptions, NodeOptions, Options, Site, read_job_file};
 use rankplan_model::plan::{Plan, SavedPlan};
+use rankplan_model::release::Library;
 use rankplan_model::system::System;
 use rankplan_planner::{Planner, Subject};
 
@@ -143,9 +144,7 @@ pub fn site_launcher(
     let mpi = options.launch.mpi.or(site.mpi);
     let will_do = |launcher: &NamedLauncher| {
         let is_schedulers = matches!(launcher.scheduler(), Some(Tie::PartOf(_)));
-        let has_mpirun = mpi.is_none_or(|mpi| {
-            NamedLauncher::all().any(|it| it.library() == Some(mpi.library)) || mpi.is_open_mpi()
-        });
+        let has_mpirun = mpi.is_none_or(|mpi| mpi.library != Library::Cray);
         // Some MPIs split by hardware only under their own launcher.
         let needs_mpirun = is_schedulers && options.work.split.is_some() && has_mpirun;
         let is_other_mpi = options.launch.mpi.is_some_and(|own| {

@@ -1,13 +1,16 @@
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ValueEnum;
+use itertools::Itertools;
 use rankplan_model::cpuset::CpuSet;
-use rankplan_model::job::{JobOptions, NodeOptions};
+use rankplan_model::job::{JobOptions, NodeOptions, Site, centres};
 use rankplan_model::topology;
-use rankplan_planner::Planner;
+use rankplan_planner::{Planner, PlanningError};
 use rankplan_render::html::{self, Page};
 use rankplan_render::{self as render, rows, svg};
+use serde_json::json;
 
 use super::error::Error;
 use super::output;
@@ -32,7 +35,7 @@ pub struct Args {
     #[arg(conflicts_with = "topology")]
     source: Option<String>,
 
-    /// Name the built-in machines
+    /// Name the built-in machines and centres
     #[arg(long, conflicts_with_all = ["topology", "source"])]
     list: bool,
 
@@ -58,16 +61,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         return Err(Error::NothingToDraw);
     }
     if args.list {
-        output::data(|out| match args.format {
-            Format::Table | Format::Svg | Format::Html => {
-                topology::builtins().try_for_each(|(name, about)| writeln!(out, "{name:16}{about}"))
-            }
-            Format::Json => {
-                let each = topology::builtins()
-                    .map(|(name, about)| serde_json::json!({ "name": name, "description": about }));
-                rows::write_json(&each.collect::<Vec<_>>(), out)
-            }
-        })?;
+        list(args.format)?;
         return Ok(ExitCode::SUCCESS);
     }
     let node = NodeOptions {
@@ -91,4 +85,43 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         }
     }?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn list(format: Format) -> Result<(), Error> {
+    let centres: Vec<Site> = centres().try_collect().map_err(PlanningError::from)?;
+    let name_of = |site: &Site| site.path.display().to_string();
+    let title_of = |site: &Site| site.title.clone().unwrap_or_default();
+    if matches!(format, Format::Json) {
+        let machines = topology::builtins()
+            .map(|(name, about)| json!({ "kind": "machine", "name": name, "description": about }));
+        let centres = centres.iter().map(|site| {
+            json!({
+                "kind": "centre",
+                "name": name_of(site),
+                "description": title_of(site),
+                "partitions": site.partitions.keys().collect_vec(),
+                "inferred": inferred(site),
+                "sources": site.sources,
+            })
+        });
+        let all = machines.chain(centres).collect_vec();
+        return output::data(|out| rows::write_json(&all, out));
+    }
+    output::data(|out| {
+        writeln!(out, "Machines")?;
+        topology::builtins().try_for_each(|(name, about)| writeln!(out, "{name:16}{about}"))?;
+        writeln!(out, "\nCentres")?;
+        centres.iter().try_for_each(|site| {
+            let named = site.partitions.values().filter(|it| !it.unnamed).map(|it| &it.name);
+            let title = [title_of(site), named.format(", ").to_string()];
+            let title = title.iter().filter(|part| !part.is_empty()).join(": ");
+            writeln!(out, "{:16}{title}", name_of(site))?;
+            writeln!(out, "{:16}inferred: {}", "", inferred(site).iter().format(", "))
+        })
+    })
+}
+
+/// The keys that are inferred anywhere in the profile.
+fn inferred(site: &Site) -> BTreeSet<&String> {
+    site.each_kind().flat_map(|kind| &kind.inferred).chain(&site.inferred).collect()
 }

@@ -3,6 +3,8 @@
 mod bad_input;
 mod browser;
 mod catalogue;
+mod centre_runs;
+mod centre_scripts;
 mod check;
 mod damaged;
 mod devices;

@@ -1,10 +1,9 @@
 //! The built-in machines against the bindings that their centres publish, from `tests/recorded`.
 
 use rankplan_testing::recorded;
-use serde_json::Value;
 
 use crate::devices::cpus_and_gpus;
-use crate::support::{Sandbox, list, text};
+use crate::support::{Sandbox, list};
 
 #[test]
 fn built_in_machines_give_every_published_key() {
@@ -38,26 +37,6 @@ fn built_in_machines_give_every_published_key() {
                     list(theirs).iter().map(|value| value.to_string().replace('"', "")).collect();
                 assert_eq!(*ours, theirs.join(" "), "{choice}");
             }
-        }
-    }
-}
-
-/// The built-in machines have none of their centres' Slurm settings. So the header asks for whole
-/// nodes, and only the runs that give their own distribution, block by block, can agree.
-#[test]
-fn check_gives_the_cpus_of_the_runs_that_need_no_setting_of_the_centre() {
-    let runs = recorded("centre-runs.json");
-    let is_in_blocks = |run: &&Value| text(&run["launch"]).contains("block:block");
-    let runs: Vec<_> = list(&runs["cases"]).iter().filter(is_in_blocks).collect();
-    assert_eq!(runs.len(), 2);
-    for run in runs {
-        let [machine, header, launch] = ["machine", "sbatch", "launch"].map(|key| text(&run[key]));
-        let script = format!("#!/bin/bash\n#SBATCH {header} --exclusive\n{launch} ./app\n");
-        let sandbox = Sandbox::new().file("job.sh", script);
-        let ours = sandbox.column(&format!("check job.sh --topology {machine}"), "cpus");
-        let ours: Vec<_> = ours.split(' ').collect();
-        for (rank, cpus) in run["cpus"].as_object().unwrap() {
-            assert_eq!(ours[rank.parse::<usize>().unwrap()], text(cpus), "rank {rank} of {launch}");
         }
     }
 }

@@ -6,6 +6,7 @@ use clap::Arg;
 use clap::builder::PossibleValuesParser;
 use clap_complete::Shell;
 use itertools::Itertools;
+use rankplan_model::job::centre_names;
 use rankplan_model::topology;
 
 use super::shared::{assert_folder, command, text_of};
@@ -13,7 +14,7 @@ use super::shared::{assert_folder, command, text_of};
 const LEVELS: [&str; 8] = ["node", "package", "numa", "l3", "l2", "core", "hwthread", "unguided"];
 
 fn machines() -> Vec<&'static str> {
-    topology::builtins().map(|(name, _)| name).collect()
+    topology::builtins().map(|(name, _)| name).chain(centre_names()).unique().collect()
 }
 
 fn codes() -> Vec<&'static str> {

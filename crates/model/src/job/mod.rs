@@ -29,7 +29,7 @@ pub use limits::{MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE};
 pub use mca::Mca;
 pub use options::{JobOptions, LaunchOptions, NodeOptions};
 pub use resolved::{GpuRequest, Job, JobError, NodeGroup, Shape};
-pub use site::{Limits, Partition, Qos, Site, SiteError, centres};
+pub use site::{Limits, Partition, Qos, Site, SiteError, centre_names, centres};
 pub use values::{
     GpuVisibility, Map, MemoryPolicy, Order, RankCpus, RankSize, Reserve, ThreadBinding, Unit,
 };

@@ -17,6 +17,10 @@ pub fn centres() -> impl Iterator<Item = Result<Site, SiteError>> {
     CENTRES.iter().map(|&centre| read(centre))
 }
 
+pub fn centre_names() -> impl Iterator<Item = &'static str> {
+    CENTRES.iter().map(|&(name, _)| name)
+}
+
 /// No file of the user's may stand in for one of its machines.
 fn read((name, text): (&str, &str)) -> Result<Site, SiteError> {
     Site::parse(&MemorySystem::new(), text, Path::new(name))
@@ -35,26 +39,28 @@ impl Site {
     }
 
     /// The centre that this built-in machine is named after, where a job gets it unless it asks for another.
+    /// A centre's own name stands for its usual machine.
     pub fn of_machine(machine: &str) -> Result<Option<Self>, SiteError> {
         let name = machine.trim().to_lowercase();
         // Other centres may use the machine too, and do not own it.
         let owner = name.split('-').next();
         let is_it = |kind: &Partition| kind.topology.as_ref() == Some(&name);
-        for &centre in CENTRES.iter().filter(|&&(centre, _)| owner == Some(centre)) {
-            let mut site = read(centre)?;
-            // A whole node shows most of a machine.
-            let homes = site.each_kind().filter(|kind| is_it(kind));
-            let Some(home) = homes.min_by_key(|kind| (!kind.default, !kind.exclusive)) else {
-                continue;
-            };
-            let home = home.name.clone();
-            site = site.with_each_kind(|kind| kind.default = kind.name == home);
-            for partition in site.partitions.values_mut() {
-                let kinds = partition.each_kind().iter().cloned();
-                *partition = Partition::of_kinds(kinds.sorted_by_key(|it| !is_it(it)).collect());
-            }
-            return Ok(Some(Self { named_by: Some(machine.to_owned()), ..site }));
+        let Some(&centre) = CENTRES.iter().find(|(own, _)| owner == Some(own)) else {
+            return Ok(None);
+        };
+        let mut site = read(centre)?;
+        let named_by = Some(machine.to_owned());
+        // A whole node shows most of a machine.
+        let homes = site.each_kind().filter(|kind| is_it(kind));
+        let Some(home) = homes.min_by_key(|kind| (!kind.default, !kind.exclusive)) else {
+            return Ok((centre.0 == name).then_some(Self { named_by, ..site }));
+        };
+        let home = home.name.clone();
+        site = site.with_each_kind(|kind| kind.default = kind.name == home);
+        for partition in site.partitions.values_mut() {
+            let kinds = partition.each_kind().iter().cloned();
+            *partition = Partition::of_kinds(kinds.sorted_by_key(|it| !is_it(it)).collect());
         }
-        Ok(None)
+        Ok(Some(Self { named_by, ..site }))
     }
 }

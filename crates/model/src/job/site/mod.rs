@@ -10,7 +10,7 @@ mod read;
 #[cfg(test)]
 mod tests;
 
-pub use centres::centres;
+pub use centres::{centre_names, centres};
 pub use error::SiteError;
 pub use limits::Limits;
 pub use partition::Partition;
