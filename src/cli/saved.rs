@@ -36,6 +36,10 @@ impl Origin {
     ) -> Result<Self, Error> {
         let site = saved.site.clone().map(|profile| Site::from_profile(&RealSystem, profile, path));
         let site = site.transpose().map_err(PlanningError::from)?;
+        // A centre that only came with the saved machine's name does not displace another site.
+        let centre = planner.site.take_if(|own| own.named_by.is_some());
+        let is_centre = |centre: &Site| site.as_ref().is_none_or(|it| it.title == centre.title);
+        let site = centre.filter(is_centre).or(site);
         let mut partitions = Vec::new();
         let is_aimed = |node: &NodeOptions| node.partition.is_some() || node.lists_hosts();
         let was_aimed = then.node_group.iter().chain([&then.node]).any(is_aimed);
@@ -73,7 +77,12 @@ impl Origin {
             options.node_group.iter_mut().for_each(|group| group.partition = None);
         } else if let [then] = self.partitions.as_slice()
             && !options.node.lists_hosts()
-            && planner.site.as_ref().is_some_and(|site| site.partitions.contains_key(&then.name))
+            && planner.site.as_ref().is_some_and(|site| {
+                // Where a centre's usual partition will not do, `script` chooses another.
+                site.partitions
+                    .get(&then.name)
+                    .is_some_and(|it| !(it.default && site.is_published()))
+            })
         {
             options.node.partition.get_or_insert_with(|| then.name.clone());
         }

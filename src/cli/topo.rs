@@ -61,7 +61,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         return Err(Error::NothingToDraw);
     }
     if args.list {
-        list(args.format)?;
+        let centres: Vec<Site> = centres().try_collect().map_err(PlanningError::from)?;
+        list(&centres, args.format)?;
         return Ok(ExitCode::SUCCESS);
     }
     let node = NodeOptions {
@@ -87,8 +88,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn list(format: Format) -> Result<(), Error> {
-    let centres: Vec<Site> = centres().try_collect().map_err(PlanningError::from)?;
+fn list(centres: &[Site], format: Format) -> std::io::Result<()> {
     let name_of = |site: &Site| site.path.display().to_string();
     let title_of = |site: &Site| site.title.clone().unwrap_or_default();
     if matches!(format, Format::Json) {

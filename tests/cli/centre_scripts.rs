@@ -161,10 +161,20 @@ fn a_centres_machine_runs_with_the_installed_mpi_also_from_a_saved_plan() {
     for machine in ["frontier", "aurora"] {
         assert_eq!(sandbox.run(&format!("plan --topology {machine} --save p.json")).status, 0);
         for job in [&format!("--topology {machine}"), "--plan p.json"] {
-            let output = sandbox.run(&format!("run {job} --dry-run -- /bin/true"));
+            let output = sandbox.run(&format!("run {job} -w n1 --dry-run -- /bin/true"));
             assert!(output.status == 0 && output.stdout.contains("mpirun"), "{job}: {output:?}");
-            assert!(sandbox.run(&format!("rankfile {job}")).stdout.starts_with("rank 0="), "{job}");
+            assert!(sandbox.run(&format!("rankfile {job}")).stdout.contains("\nrank 0="), "{job}");
         }
+    }
+}
+
+#[test]
+fn a_saved_plan_gets_the_header_that_its_job_gets() {
+    let sandbox = Sandbox::new();
+    for place in ["lumi-g", "lumi -p small-g", "polaris", "perlmutter-gpu", "eiger"] {
+        let job = format!("--topology {place} -N 2 -ppn 4");
+        sandbox.run(&format!("plan {job} --save p.json"));
+        assert_eq!(header(&sandbox, "--plan p.json"), header(&sandbox, &job), "{place}");
     }
 }
 

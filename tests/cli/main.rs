@@ -3,8 +3,6 @@
 mod bad_input;
 mod browser;
 mod catalogue;
-mod centre_runs;
-mod centre_scripts;
 mod check;
 mod damaged;
 mod devices;
