@@ -72,7 +72,7 @@ pub struct Args {
     mpi: Vec<Mpi>,
 
     #[arg(long, value_name = "VERSION", help_heading = "Surroundings")]
-    #[arg(help = format!("Slurm's release; twice to compare [default: the site's, else {}]", slurm::NEWEST))]
+    #[arg(help = format!("Slurm's release; twice to compare [default: the site's, else {}]", slurm::USUAL))]
     slurm: Vec<SlurmVersion>,
 
     /// Whose mpiexec it is, where the line does not tell

@@ -69,6 +69,12 @@ impl Pass<'_> {
                 Some(of(stated))
             }
         };
+        let kind = self.grant.as_ref().and_then(|grant| self.machines.kind_of(&grant.nodes.machine));
+        for (name, value) in kind.iter().flat_map(|kind| &kind.variables) {
+            if state.get(name).is_none() {
+                state.export(name, value.as_str().into());
+            }
+        }
         if let Some(grant) = &self.grant {
             for &name in grant.withheld {
                 state.variables.entry(name.to_owned()).or_default();

@@ -6,15 +6,21 @@ use itertools::Itertools;
 use rankplan_launchers::{Launcher, ModelledRelease};
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::hostlist::Host;
+use rankplan_model::job::Partition;
 use rankplan_model::release::Mpi;
 use rankplan_model::source::Span;
 use rankplan_planner::Subject;
+
+use crate::input::Input;
+use crate::mpi::Known;
 
 #[derive(Default)]
 pub struct Checked {
     /// About the input as a whole.
     pub findings: Vec<Finding>,
     pub launches: Vec<CheckedLine>,
+    /// The kind of node that the job was last tried on.
+    pub(crate) kind: Option<Partition>,
 }
 
 /// One launch line on one release.
@@ -35,6 +41,7 @@ pub struct CheckedLine {
     /// Of the plan's nodes, with those whose names stand in for unknown ones.
     pub(crate) hosts: Vec<Host>,
     pub(crate) launcher: Option<&'static dyn Launcher>,
+    pub(crate) known_mpi: Known,
     /// Lines with the same number run at the same time.
     pub(crate) turn: usize,
 }
@@ -66,7 +73,12 @@ impl Checked {
         self.each_finding().any(|finding| finding.code == Code::NotModelled)
     }
 
-    fn each_finding(&self) -> impl Iterator<Item = &Finding> {
+    pub(crate) fn uses_slurm(&self, input: &Input) -> bool {
+        let is_srun = |it: &CheckedLine| matches!(it.release, Some(ModelledRelease::Slurm(_)));
+        input.is_judged_by_scheduler() || self.launches.iter().any(is_srun)
+    }
+
+    pub(crate) fn each_finding(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().chain(self.launches.iter().flat_map(|launch| &launch.findings))
     }
 }

@@ -92,6 +92,10 @@ impl Input {
         self.source.name.as_deref()
     }
 
+    pub(crate) fn is_batch(&self) -> bool {
+        matches!(self.kind, Kind::Batch { .. })
+    }
+
     /// Whether its scheduler's model says what becomes of a damaged script.
     pub(crate) fn is_judged_by_scheduler(&self) -> bool {
         matches!(self.kind, Kind::Batch { scheduler, .. } if scheduler.explains_refusals())

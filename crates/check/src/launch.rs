@@ -16,6 +16,7 @@ use rankplan_shell::Invocation;
 
 use crate::checked::CheckedLine;
 use crate::input::Reader;
+use crate::mpi::LineMpi;
 use crate::pass::Pass;
 use crate::redact::Redactor;
 use crate::slips;
@@ -53,14 +54,15 @@ impl Pass<'_> {
         let for_launcher = |path: &str| self.input.read_beside(system, path, Reader::Launcher);
         let read_file = &|path: &str| state.read_file(path, &for_launcher);
         let call = Call { words, environment: &state.environment(), read_file };
-        let Some((launcher, surroundings)) = self.launcher_of(&call, invocation, nodes) else {
+        let Some((line_mpi, surroundings)) = self.launcher_of(&call, invocation, nodes) else {
             launch.findings.push(unrecognised(&call));
             redactor.redact(&mut launch.findings, &call, invocation, &[], &|call| {
                 vec![unrecognised(call)]
             });
             return Ok(launch);
         };
-        launch.launcher = Some(launcher);
+        let launcher = line_mpi.launcher;
+        (launch.launcher, launch.known_mpi) = (Some(launcher), line_mpi.known);
         launch.release = launcher.release(&surroundings);
 
         let simulate = |call: &Call| {
@@ -69,13 +71,11 @@ impl Pass<'_> {
         let Launched { plan, is_binding_unknown, mut hosts, programs, variables, findings } =
             simulate(&call);
         launch.is_binding_unknown = is_binding_unknown;
-        // Asking the model again may name another partition.
-        let partition = self.partition.borrow().clone();
         launch.findings = findings;
         redactor.redact(&mut launch.findings, &call, invocation, &hosts, &|call| {
             simulate(call).findings
         });
-        self.partition.replace(partition);
+        launch.findings.extend(line_mpi.doubt());
         launch.narrow_to_options(words, programs.last().map_or(0, Vec::len), programs.len());
 
         if let Some(plan) = plan {
@@ -136,7 +136,7 @@ impl Pass<'_> {
             .collect_vec();
         let mut names = calls.iter().map(|call| registry::recognise(call)?.launcher.name());
         names.all_equal_value().ok()?;
-        let (launcher, surroundings) = self.launcher_of(&calls[0], first, nodes)?;
+        let (LineMpi { launcher, .. }, surroundings) = self.launcher_of(&calls[0], first, nodes)?;
         let finding =
             launcher.simulate_together(&calls, &surroundings)?.at(first.command.span.clone());
         // Its prose has only counts, so it is the same whatever the values are.
@@ -150,15 +150,13 @@ impl Pass<'_> {
         call: &Call,
         invocation: &Invocation,
         nodes: &'a Nodes,
-    ) -> Option<(&'static dyn Launcher, Surroundings<'a>)> {
+    ) -> Option<(LineMpi, Surroundings<'a>)> {
         let line = registry::recognise(call)?;
-        let mpi = self.mpi_of(line, &invocation.state);
+        let line_mpi = self.mpi_of(line, &invocation.state);
         let (cluster, grant) = (self.cluster, self.grant.as_ref());
         let is_command_line = self.input.name().is_none();
-        Some((
-            line.with_mpi(mpi.library),
-            Surroundings { cluster, nodes, grant, is_command_line, mpi },
-        ))
+        let mpi = line_mpi.mpi;
+        Some((line_mpi, Surroundings { cluster, nodes, grant, is_command_line, mpi }))
     }
 
     /// The plan as a job of our own, so that its fixes are `rankplan` commands.
@@ -169,7 +167,7 @@ impl Pass<'_> {
         call: &Call,
         mpi: Mpi,
     ) -> Result<Subject, PlanningError> {
-        let mut options = self.checker.options_in(self.partition.borrow().as_deref());
+        let mut options = self.machines.options_on(&plan.machines[0]);
         let kinds = plan.kinds().into_iter().map(|kind| kind.ranks);
         let fullest = kinds.max_by_key(|ranks| ranks.len()).unwrap_or_default();
         if launch.is_binding_unknown {

@@ -1,52 +1,110 @@
-//! Which MPI a launch line uses.
+//! Which MPI a launch line uses, and so whose `mpirun` it is.
 
-use rankplan_launchers::NamedLauncher;
 use rankplan_launchers::registry::Recognised;
+use rankplan_launchers::{Launcher, NamedLauncher};
+use rankplan_model::finding::{Code, Finding};
 use rankplan_model::release::{Library, Mpi};
 use rankplan_shell::State;
 
 use crate::input::Kind;
+use crate::modules;
 use crate::pass::Pass;
+
+/// How much of a line's MPI is known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Known {
+    #[default]
+    Release,
+    Library,
+    Nothing,
+}
+
+pub struct LineMpi {
+    pub mpi: Mpi,
+    /// All of it, for a line whose result does not depend on it.
+    pub known: Known,
+    pub launcher: &'static dyn Launcher,
+}
 
 impl Pass<'_> {
     /// The MPI that the user names; else the one that the script loads, the site has or PATH has,
     /// as long as the line does not plainly belong to another.
-    pub(crate) fn mpi_of(&self, line: Recognised, state: &State) -> Mpi {
+    pub(crate) fn mpi_of(&self, line: Recognised, state: &State) -> LineMpi {
         let (planner, options) = (self.checker.planner, self.checker.options);
+        let site = planner.site.as_ref();
         let named = NamedLauncher::of(&options.launch).and_then(NamedLauncher::library);
         let evident = match self.input.kind {
             Kind::Rankfile(_) => Some(Library::OpenMpi),
             _ => named.or(line.library()),
         };
-        // PALS starts programs of any MPICH.
-        let stated =
-            self.releases.mpi.filter(|mpi| mpi.is_open_mpi() || evident != Some(Library::Cray));
-        let agrees = |mpi: &Mpi| {
-            evident.is_none_or(|library| {
-                library == mpi.library || library == Library::Mpich && !mpi.is_open_mpi()
-            })
+        let agrees = |mpi: &Mpi| match evident {
+            // Hydra's relatives take its options, and PALS starts programs of any of them.
+            Some(Library::Mpich | Library::Cray) => !mpi.is_open_mpi(),
+            other => other.is_none_or(|library| library == mpi.library),
         };
-        let loaded = || state.modules.iter().rev().filter_map(|it| of_module(it)).find(agrees);
-        let of_site = || planner.site.as_ref()?.mpi.filter(agrees);
-        let matters = line.launcher.library().is_some() || options.depends_on_mpi();
-        let on_path = || matters.then(|| planner.mpi_on_path())?.filter(agrees);
-        let known = stated.or_else(loaded).or_else(of_site).or_else(on_path);
-        known.unwrap_or(Mpi::newest(evident.unwrap_or(Library::OpenMpi)))
+        let is_mpirun = line.launcher.library().is_some();
+        let of_site = site.and_then(|site| site.launcher.as_deref()?.parse::<NamedLauncher>().ok());
+        let has_pals = of_site.and_then(NamedLauncher::library) == Some(Library::Cray);
+        // Under Slurm, Cray MPICH has no mpirun, so the line's is another MPI's.
+        let has_mpirun = |mpi: &Mpi| {
+            let lacks = mpi.library == Library::Cray && site.is_some_and(|site| site.runs("slurm"));
+            !is_mpirun || has_pals || !lacks
+        };
+        let known_if = |is_known| if is_known { Known::Release } else { Known::Library };
+        let stated = self.scenario.mpi.map(|mpi| (mpi, Known::Release));
+        let loaded = || {
+            let mut loaded = state.modules.iter().rev().filter_map(|name| modules::mpi_of(name));
+            let module = loaded.find(|it| agrees(&it.mpi) && has_mpirun(&it.mpi))?;
+            let usual = site.and_then(|site| site.mpi).filter(|it| it.library == module.mpi.library);
+            let usual = usual.filter(|_| !module.names_release).map(|mpi| (mpi, Known::Release));
+            Some(usual.unwrap_or((module.mpi, known_if(module.names_release))))
+        };
+        let at_site = || {
+            let is_inferred = site?.inferred.iter().any(|key| key == "mpi");
+            let mpi = site?.mpi.filter(agrees).filter(has_mpirun)?;
+            Some((mpi, if is_inferred && !has_pals { Known::Nothing } else { Known::Release }))
+        };
+        let matters = is_mpirun || options.depends_on_mpi();
+        let by_line = match evident {
+            Some(Library::Mpich) | None => Known::Nothing,
+            Some(_) => Known::Library,
+        };
+        let on_path = || {
+            let mpi = matters.then(|| planner.mpi_on_path())?.filter(agrees)?;
+            Some((mpi, if self.has_this_path(state) { Known::Release } else { by_line }))
+        };
+        let usual = (Mpi::newest(evident.unwrap_or(Library::OpenMpi)), by_line);
+        let (mpi, known) = stated.or_else(loaded).or_else(at_site).or_else(on_path).unwrap_or(usual);
+        let other = self.scenario.mpi_for_a_guess.filter(|other| match known {
+            Known::Release => false,
+            Known::Library => other.library == mpi.library,
+            Known::Nothing => agrees(other),
+        });
+        let mpi = other.unwrap_or(mpi);
+        let is_site_pals = has_pals && named.is_none() && mpi.library != Library::Intel;
+        let is_pals = !mpi.is_open_mpi() && (is_site_pals || evident == Some(Library::Cray));
+        let launcher = line.with_mpi(if is_pals { Library::Cray } else { mpi.library });
+        let has_one_model = is_pals && !options.depends_on_mpi();
+        LineMpi { mpi, known: if matters && !has_one_model { known } else { Known::Release }, launcher }
+    }
+
+    /// Whether the line finds the programs that this process finds.
+    fn has_this_path(&self, state: &State) -> bool {
+        let is_elsewhere = self.checker.options.node.topology.is_some()
+            || self.checker.planner.site.as_ref().is_some_and(|site| site.incomplete && !site.sources.is_empty());
+        state.modules.is_empty() && !(is_elsewhere && self.input.is_batch())
     }
 }
 
-/// The MPI of a module such as `OpenMPI/4.1.4-GCC-12.2.0`, `mpi/openmpi/5.0` or `cray-mpich`.
-fn of_module(module: &str) -> Option<Mpi> {
-    let parts: Vec<&str> = module.split('/').collect();
-    parts.iter().enumerate().find_map(|(position, name)| {
-        // A module named `intel` is the compiler.
-        let name = if name.contains("oneapi-mpi") || *name == "intel-mpi" {
-            "impi"
-        } else {
-            Some(*name).filter(|&name| name != "intel")?
+impl LineMpi {
+    /// For a guess that the report has to own up to.
+    pub fn doubt(&self) -> Option<Finding> {
+        let title = self.mpi.title();
+        let finding = match self.known {
+            Known::Release => return None,
+            Known::Library => Code::Assumed.note(format!("the release of {} is not known, and is taken for {}", self.mpi.library, self.mpi.version)),
+            Known::Nothing => Code::NotModelled.note(format!("the job's MPI is not known, and is taken for {title}")),
         };
-        let with_version =
-            parts.get(position + 1).and_then(|version| format!("{name}@{version}").parse().ok());
-        with_version.or_else(|| name.parse().ok())
-    })
+        Some(finding.advice("name it with --mpi"))
+    }
 }

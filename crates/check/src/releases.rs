@@ -12,7 +12,8 @@ use rankplan_planner::PlanningError;
 use crate::checked::{Checked, CheckedLine};
 use crate::checker::Checker;
 use crate::input::Input;
-use crate::pass::Releases;
+use crate::certainty::Judge;
+use crate::scenario::Scenario;
 use crate::script;
 
 pub fn check(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
@@ -28,15 +29,16 @@ pub fn check(checker: &Checker, input: &Input) -> Result<Checked, PlanningError>
 /// Checks the input on each release that was named, and compares it with the other series.
 fn compare(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
     let of_site = checker.planner.site.as_ref().and_then(|site| site.slurm);
-    let slurm = checker.slurms.first().copied().or(of_site).unwrap_or(slurm::NEWEST);
-    let first = Releases { mpi: checker.mpis.first().copied(), slurm };
-    let mut checked = script::check(checker, input, first, false)?;
+    let slurm = checker.slurms.first().copied().or(of_site).unwrap_or(slurm::USUAL);
+    let first = Scenario::new(checker.mpis.first().copied(), slurm);
+    let mut checked = script::check(checker, input, &first, false)?;
+    let judge = Judge { checker, input, scenario: &first };
+    judge.try_other_kinds(&mut checked)?;
+    judge.keep_certain_errors(&mut checked)?;
 
-    let uses_slurm = input.is_judged_by_scheduler()
-        || checked
-            .launches
-            .iter()
-            .any(|launch| launch.release == Some(ModelledRelease::Slurm(slurm)));
+    // What the site is known to run leaves no other release to think of.
+    let is_settled = checker.slurms.is_empty() && checker.site_knows_slurm();
+    let uses_slurm = checked.uses_slurm(input) && !is_settled;
     let mpis = others(checker.mpis, || {
         let used = checked.launches.iter().find_map(CheckedLine::mpi);
         used.into_iter()
@@ -48,16 +50,16 @@ fn compare(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
     let slurms =
         others(checker.slurms, || Vec::from_iter(uses_slurm.then(|| slurm::contrasting(slurm))));
     let mpis = mpis.into_iter().map(|(mpi, is_named)| {
-        (Releases { mpi: Some(mpi), ..first }, ModelledRelease::Mpi(mpi), is_named)
+        (Scenario { mpi: Some(mpi), ..first.clone() }, ModelledRelease::Mpi(mpi), is_named)
     });
     let slurms = slurms.into_iter().map(|(slurm, is_named)| {
-        (Releases { slurm, ..first }, ModelledRelease::Slurm(slurm), is_named)
+        (Scenario { slurm, ..first.clone() }, ModelledRelease::Slurm(slurm), is_named)
     });
 
     let lines = checked.launches.len();
     let compares_named = checker.mpis.len() > 1 || checker.slurms.len() > 1;
     for (releases, title, is_named) in mpis.chain(slurms) {
-        let other = script::check(checker, input, releases, !is_named)?;
+        let other = script::check(checker, input, &releases, !is_named)?;
         let severity = if is_named { Severity::Warning } else { Severity::Note };
         for (ours, theirs) in checked.launches[..lines].iter_mut().zip(&other.launches) {
             let differs = |how| {

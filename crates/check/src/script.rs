@@ -1,12 +1,12 @@
 //! One pass over the input: from its text to its launches.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 
 use itertools::Itertools;
 use rankplan_launchers::{Cluster, Nodes, registry};
 use rankplan_model::finding::{Code, Finding, Safety};
 use rankplan_model::prose::listed;
+use rankplan_model::job::Partition;
 use rankplan_model::source::{Edit, Source, Word};
 use rankplan_planner::PlanningError;
 use rankplan_shell::{GaveUp, ScriptError, State};
@@ -14,7 +14,9 @@ use rankplan_shell::{GaveUp, ScriptError, State};
 use crate::checked::Checked;
 use crate::checker::Checker;
 use crate::input::{Input, Kind, Reader};
-use crate::pass::{Pass, Releases};
+use crate::machines::Machines;
+use crate::pass::Pass;
+use crate::scenario::Scenario;
 use crate::redact::Redactor;
 use crate::{concurrent, idle_nodes, reach};
 
@@ -24,38 +26,25 @@ const ONLY_NAME_PROGRAMS: [&str; 9] =
 pub fn check(
     checker: &Checker,
     input: &Input,
-    releases: Releases,
+    scenario: &Scenario,
     only_compares: bool,
 ) -> Result<Checked, PlanningError> {
-    // A script may name the one partition of a site that has no default.
-    let first = checker.planner.site.as_ref().and_then(|site| site.partitions.keys().next());
-    let usual = checker
-        .machine(None)
-        .or_else(|error| checker.machine(first.map(String::as_str)).or(Err(error)))?;
-    let (failure, partition) = (RefCell::new(None), &RefCell::new(None));
-    let machine = &|name: Option<&str>| {
-        partition.replace(name.map(str::to_owned));
-        checker.machine(name).unwrap_or_else(|error| {
-            failure.replace(Some(error));
-            usual.clone()
-        })
+    let machines = Machines::new(checker)?;
+    let machine = &|kind: &Partition| machines.of(kind);
+    let cluster = Cluster {
+        usual_partition: checker.options.node.partition.as_deref(),
+        otherwise: &scenario.otherwise,
+        first_kind: scenario.first_kind,
+        ..Cluster::new(scenario.slurm, checker.planner.site.as_ref(), machine)
     };
-    let cluster = Cluster { version: releases.slurm, site: checker.planner.site.as_ref(), machine };
-    let mut pass = Pass {
-        checker,
-        input,
-        releases,
-        only_compares,
-        cluster,
-        grant: None,
-        nodes: None,
-        partition,
-    };
+    let (grant, nodes) = (None, None);
+    let mut pass =
+        Pass { checker, input, scenario, only_compares, cluster, grant, nodes, machines: &machines };
 
     let arguments = input.arguments.clone();
     let mut state = State { arguments, ..State::default() }.with_environment(checker.environment);
     let mut checked =
-        Checked { findings: pass.allocate(&usual, &mut state)?, launches: Vec::new() };
+        Checked { findings: pass.allocate(&machines.usual, &mut state)?, ..Checked::default() };
     if !input.is_judged_by_scheduler() && !matches!(input.kind, Kind::Rankfile(_)) {
         checked.findings.extend(carriage_returns(&input.source));
     }
@@ -66,7 +55,9 @@ pub fn check(
         checked.findings.splice(..0, placeholders(&input.source));
     }
     pass.follow(state, &mut checked)?;
-    failure.take().map_or(Ok(checked), Err)
+    let granted = pass.grant.and_then(|grant| machines.kind_of(&grant.nodes.machine));
+    checked.kind = granted.or_else(|| machines.last_kind());
+    machines.into_failure().map_or(Ok(checked), Err)
 }
 
 impl Pass<'_> {

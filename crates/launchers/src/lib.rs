@@ -22,6 +22,7 @@ mod grid_engine;
 mod unmodelled;
 
 mod allocator;
+mod assumption;
 mod call;
 mod choose;
 mod file_fix;
@@ -43,6 +44,7 @@ pub mod write;
 mod writer;
 
 pub use allocator::{Allocator, ConfiguredNode, JobVariables, ProbeStep};
+pub use assumption::OtherPolicy;
 pub use call::{Call, GrantedNode, Nodes};
 pub use choose::{ChoiceError, ChosenLauncher};
 pub use header::{HeaderFormat, HeaderWriter};

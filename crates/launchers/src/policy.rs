@@ -37,13 +37,7 @@ pub struct Breach {
 
 /// `whose` names the owner of the limits, such as `partition debug`.
 pub fn breaches(limits: &Limits, size: JobSize, whose: &str) -> Vec<Breach> {
-    let breach = |key, measure, limit: String, cause: String| {
-        let finding = match limits.refuses {
-            true => Code::JobRefused.error(cause),
-            false => Code::JobPends.error(format!("the job would wait for ever: {cause}")),
-        };
-        Breach { key, measure, limit, finding }
-    };
+    let breach = |key, measure, limit, cause| Breach { key, measure, limit, finding: past_limit(limits, cause) };
     let counts = [
         ("min-nodes", Measure::Nodes, limits.min_nodes, size.nodes, "node", ""),
         ("max-nodes", Measure::Nodes, limits.max_nodes, size.nodes, "node", ""),
@@ -81,6 +75,13 @@ pub fn breaches(limits: &Limits, size: JobSize, whose: &str) -> Vec<Breach> {
         breach(key, Measure::Time, most.to_string(), cause)
     });
     of_counts.chain(of_time).collect()
+}
+
+pub fn past_limit(limits: &Limits, cause: String) -> Finding {
+    match limits.refuses {
+        true => Code::JobRefused.error(cause),
+        false => Code::JobPends.error(format!("the job would wait for ever: {cause}")),
+    }
 }
 
 /// What the partition requires and the header lacks. `spelling` gives the option for a name in

@@ -3,11 +3,14 @@
 use std::any::Any;
 use std::rc::Rc;
 
-use rankplan_model::job::Site;
+use rankplan_model::finding::{Code, Finding};
+use rankplan_model::job::{Partition, Site, SiteError};
+use rankplan_model::prose::listed;
 use rankplan_model::plan::Machine;
 use rankplan_model::release::{Mpi, SlurmVersion};
 use rankplan_model::source::{Environment, Text};
 
+use crate::assumption::OtherPolicy;
 use crate::call::Nodes;
 
 /// The cluster that a job is submitted to.
@@ -16,9 +19,64 @@ pub struct Cluster<'a> {
     pub version: SlurmVersion,
     /// Without one, any partition exists, and has any number of nodes and any amount of memory and time.
     pub site: Option<&'a Site>,
-    /// The nodes of a partition, or of the default one. What the site reserves or does not allow
-    /// is in `topology.disallowed`.
-    pub machine: &'a dyn Fn(Option<&str>) -> Rc<Machine>,
+    /// The nodes of a kind from [`Self::partition`]. What the site reserves or does not allow is in
+    /// `topology.disallowed`.
+    pub machine: &'a dyn Fn(&Partition) -> Rc<Machine>,
+    /// The partition of a job that names none, if not the site's default.
+    pub usual_partition: Option<&'a str>,
+    /// In place of what the site's policy was inferred to be.
+    pub otherwise: &'a [OtherPolicy],
+    /// Of a partition's kinds of node, a job gets the first that can hold it, counting from this one.
+    pub first_kind: usize,
+}
+
+impl<'a> Cluster<'a> {
+    /// Whose policy is taken as it is written.
+    pub fn new(
+        version: SlurmVersion,
+        site: Option<&'a Site>,
+        machine: &'a dyn Fn(&Partition) -> Rc<Machine>,
+    ) -> Self {
+        Self { version, site, machine, usual_partition: None, otherwise: &[], first_kind: 0 }
+    }
+
+    pub fn is_incomplete(&self) -> bool {
+        self.site.is_none_or(|site| site.incomplete)
+    }
+
+    /// The partition of that name, else the default one. Where the site may have partitions that
+    /// are not known, any name gives one.
+    pub fn partition(&self, name: Option<&str>) -> Result<Partition, SiteError> {
+        let name = name.or(self.usual_partition);
+        let listed = self.site.map(|site| site.partition(name)).transpose()?.flatten();
+        let mut partition = match listed {
+            Some(partition) => partition.into_owned(),
+            None => Partition::default().as_unknown(name.unwrap_or_default()),
+        };
+        for other in self.otherwise {
+            partition.kinds.iter_mut().for_each(|kind| other.apply(kind));
+            other.apply(&mut partition);
+        }
+        Ok(partition)
+    }
+
+    /// The finding for a `name` that is not among those `known`. `what` has it with its noun.
+    pub fn unlisted<'k>(
+        &self,
+        what: &str,
+        name: &str,
+        known: impl Iterator<Item = &'k str> + Clone,
+    ) -> Finding {
+        let is_slip = |own: &&str| strsim::osa_distance(name, own) == 1 && name.len() > 3;
+        let finding = match (self.is_incomplete(), known.clone().find(is_slip)) {
+            (false, _) => Code::JobRefused.error(format!("there is no {what}")),
+            (true, None) => Code::NotModelled.note(format!("the profile does not know {what}")),
+            (true, Some(near)) => Code::NotModelled
+                .warning(format!("the profile does not know {what}"))
+                .advice(format!("did you mean `{near}`?")),
+        };
+        finding.detail(format!("it has {}", listed(known, 8)))
+    }
 }
 
 /// An allocation, as its batch script finds it.

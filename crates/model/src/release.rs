@@ -125,6 +125,14 @@ impl Mpi {
         library.typical().iter().map(move |&version| Self { library, version })
     }
 
+    /// Whether the library has, or may soon have, a series of this number.
+    pub fn exists(self) -> bool {
+        match (self.library, self.version.0) {
+            (Library::Intel, year) => (2017..2100).contains(&year) || year == 5,
+            (_, series) => (1..=self.library.typical()[0].0 + 1).contains(&series),
+        }
+    }
+
     pub fn is_open_mpi(self) -> bool {
         self.library == Library::OpenMpi
     }

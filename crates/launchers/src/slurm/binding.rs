@@ -21,6 +21,7 @@ pub struct TaskAffinity<'a> {
     pub tasks_per_socket: Option<usize>,
     pub distribution: Distribution,
     pub overcommit: bool,
+    pub autobind: Option<Grain>,
 }
 
 impl TaskAffinity<'_> {
@@ -57,7 +58,7 @@ impl TaskAffinity<'_> {
             cpus if are_whole && cpus == used.len() => Some(Grain::Sockets),
             cpus if cpus == self.cores.len() => Some(Grain::Cores),
             cpus if cpus == threads => Some(Grain::Threads),
-            _ => None,
+            _ => self.autobind,
         }
     }
 

@@ -169,6 +169,12 @@ impl Reason {
         matches!(self, Self::NotModelled(_) | Self::Unknown(_) | Self::UnknownOptions(_))
     }
 
+    /// Whether nodes with other CPUs might have been enough.
+    pub fn is_about_cpus(&self) -> bool {
+        let options = [Opt::CpusPerTask, Opt::CpuBind, Opt::Ntasks, Opt::NtasksPerNode, Opt::Mincpus];
+        !matches!(self, Self::Option(_)) && self.culprits().iter().any(|it| options.contains(it))
+    }
+
     /// The options that may be to blame, likeliest first.
     pub fn culprits(&self) -> Vec<Opt> {
         match self {

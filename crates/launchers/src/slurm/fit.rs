@@ -12,7 +12,7 @@ use super::request::{Memory, Request};
 pub struct Fit<'a> {
     pub request: &'a Request,
     pub node: &'a NodeShape,
-    pub partition: Option<&'a Partition>,
+    pub partition: &'a Partition,
     pub whole_nodes: bool,
 }
 
@@ -30,14 +30,17 @@ impl Fit<'_> {
 
     /// A task's CPUs, with the rest of its last core if it may not share that.
     pub fn cpus_charged(&self) -> usize {
+        let each = self.request.cpus_for_memory.unwrap_or(self.request.cpus_each());
         match self.request.tasks_per_core {
-            Some(1) => self.request.cpus_each().next_multiple_of(self.usable_threads()),
-            _ => self.request.cpus_each(),
+            Some(1) => each.next_multiple_of(self.usable_threads()),
+            _ => each,
         }
     }
 
     fn memory(&self) -> Option<u64> {
-        self.partition?.memory.map(|size| size.0)
+        let is_shared_out = !matches!(self.request.memory, Some(Memory::OnNode(_)));
+        let counts = !(is_shared_out && self.partition.ignores_memory);
+        self.partition.memory.filter(|_| counts).map(|size| size.0)
     }
 
     /// The GPUs that every node must have.

@@ -7,22 +7,25 @@ use itertools::Itertools;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::hostlist::Host;
+use rankplan_model::job::Partition;
+use rankplan_model::level::Level;
 
 use super::error::Obstacle;
 use super::fit::Fit;
 use super::misfit::GPU_OPTIONS;
 use super::node_shape::{NodeGpu, NodeShape};
 use super::options::Opt;
-use super::partition::{candidates, check_wishes, choose_hosts, find_partition};
+use super::partition::{candidates, check_wishes, choose_hosts};
 use super::request::Request;
-use super::{cores, layout};
+use super::{cores, layout, limits};
 use crate::Launched;
 use crate::surroundings::Cluster;
 
 #[derive(Debug)]
 pub struct JobResources {
     pub request: Request,
-    pub partition: Option<String>,
+    /// Its kind of node in its partition, which has no name if that is not known.
+    pub policy: Partition,
     pub node: NodeShape,
     /// Stand-ins where the names cannot be known.
     pub hosts: Vec<Host>,
@@ -30,6 +33,8 @@ pub struct JobResources {
     pub shares: Vec<Rc<Share>>,
     /// The threads of a core that count as CPUs of the job.
     pub counted_threads: usize,
+    /// Its nodes may have other CPUs than `node`, so that no step is sure to lack any.
+    pub is_approximate: bool,
     /// What was assumed, or what keeps the job from starting although its nodes can be told.
     pub findings: Vec<Finding>,
 }
@@ -58,66 +63,44 @@ impl Share {
 }
 
 impl JobResources {
-    pub fn grant(request: &Request, cluster: &Cluster) -> Result<Self, Obstacle> {
-        Self::choose_partition(request.clone(), cluster)
-            .map_err(|obstacle| request.settings.blame(obstacle))
-    }
-
-    /// The first of the request's partitions that can hold it.
-    fn choose_partition(mut request: Request, cluster: &Cluster) -> Result<Self, Obstacle> {
-        request.reconcile_gpu_counts()?;
-        let names = request.settings.needed(Opt::Partition)?.unwrap_or_default();
-        let mut names = names.split(',').filter(|name| !name.is_empty()).unique();
-        for name in names.clone() {
-            let place = request.settings.place_in(Opt::Partition, name);
-            find_partition(Some(name), cluster).map_err(|obstacle| obstacle.at(place))?;
-        }
-        let first = Self::grant_in(&request, names.next(), cluster);
-        let starts = |job: &Self| !job.findings.iter().any(Finding::is_error);
-        if first.as_ref().is_ok_and(starts) {
-            return first;
-        }
-        let is_known =
-            |name: &&str| cluster.site.is_some_and(|site| site.partitions.contains_key(*name));
-        let others =
-            names.filter(is_known).map(|name| Self::grant_in(&request, Some(name), cluster));
-        others.flatten().find(starts).map_or(first, Ok)
-    }
-
-    fn grant_in(
-        request: &Request,
-        name: Option<&str>,
-        cluster: &Cluster,
-    ) -> Result<Self, Obstacle> {
-        let partition = find_partition(name, cluster)?;
-        let node = NodeShape::new((cluster.machine)(name), partition);
-        let mut findings = Vec::new();
-        check_wishes(request, partition, &mut findings)?;
-
-        let mut fit = Fit { request, node: &node, partition, whole_nodes: request.exclusive };
-        fit.whole_nodes |= request.settings.has(Opt::Reboot)
-            || partition.is_some_and(|partition| partition.exclusive);
+    /// On one kind of a partition's nodes.
+    pub fn grant_on(request: &Request, kind: &Partition, cluster: &Cluster) -> Result<Self, Obstacle> {
+        let (request, is_listed) = (request.as_job_under(kind), cluster.site.is_some_and(|site| !site.partitions.is_empty()));
+        let node = NodeShape::new((cluster.machine)(kind), kind, is_listed);
+        let (mut findings, settings) = (Vec::new(), &request.settings);
+        check_wishes(&request, kind, cluster, &mut findings)?;
+        let is_approximate = changes_kept_cores(&request, &node, kind, is_listed, &mut findings);
+        let of_qos = limits::qos_of(&request, kind).and_then(|(_, qos)| qos.exclusive);
+        let whole_nodes =
+            request.exclusive || settings.has(Opt::Reboot) || of_qos.unwrap_or(kind.exclusive);
+        let mut fit = Fit { request: &request, node: &node, partition: kind, whole_nodes };
         // Centres' scripts for such partitions have no --exclusive, and name CPUs all over the node.
         let takes_every_gpu = node.gpu_count() == Some(fit.gpus_per_node());
-        if let Some(name) =
-            name.filter(|_| partition.is_none() && takes_every_gpu && !fit.whole_nodes)
-        {
+        if !is_listed && !kind.name.is_empty() && takes_every_gpu && !whole_nodes {
             fit.whole_nodes = true;
+            let name = &kind.name;
             findings.push(Code::PartialNode.note(format!(
                 "the job takes every GPU of its nodes, so partition {name} is assumed to grant whole nodes"
-            )).at(request.settings.place_of_any(GPU_OPTIONS)));
+            )).at(settings.place_of_any(GPU_OPTIONS)));
         }
-
-        let candidates = candidates(request, partition)?;
-        let count = fit.node_count(candidates.as_ref().map(Vec::len))?;
+        let candidates = candidates(&request, kind)?;
+        let count = fit.node_count(candidates.as_ref().map(Vec::len));
+        let count = count.map_err(|obstacle| match &findings[..] {
+            [.., doubt] if is_approximate && obstacle.reason.is_about_cpus() => {
+                Obstacle::not_modelled("a job that needs the cores which the site keeps").at(doubt.place.clone())
+            }
+            _ => obstacle,
+        })?;
         if count.max(request.tasks.unwrap_or(0)) > Launched::MAX_RANKS {
             return Err(too_large());
         }
-        let hosts = choose_hosts(request, candidates, count);
+        let hosts = choose_hosts(&request, candidates, count);
         let (shares, counted_threads) = (shares(&fit, count), fit.counted_threads());
-        let partition = partition.map(|partition| partition.name.as_str()).or(name).map(Into::into);
-        let request = request.clone();
-        let mut job = Self { request, partition, node, hosts, shares, counted_threads, findings };
+        let policy = kind.clone();
+        let mut job =
+            Self { request, policy, node, hosts, shares, counted_threads, is_approximate, findings };
+        job.findings.extend(job.breaches(cluster).into_iter().map(|(_, breach)| breach.finding));
+        job.findings.extend(job.objections(cluster));
         job.findings.extend(job.doubts());
         Ok(job)
     }
@@ -131,7 +114,8 @@ impl JobResources {
     }
 
     pub fn memory_in(&self, share: &Share) -> Option<u64> {
-        self.request.memory_for(share.cores.len() * self.counted_threads)
+        let asked = self.request.memory_for(share.cores.len() * self.counted_threads);
+ asked.filter(|_| !self.policy.ignores_memory)
     }
 
     /// The CPUs of each node, as SLURM_JOB_CPUS_PER_NODE gives them.
@@ -201,6 +185,29 @@ impl JobResources {
     }
 }
 
+/// Whether `--core-spec` gives the job other cores than the node usually grants.
+fn changes_kept_cores(
+    request: &Request,
+    node: &NodeShape,
+    kind: &Partition,
+    is_listed: bool,
+    findings: &mut Vec<Finding>,
+) -> bool {
+    let settings = &request.settings;
+    let kept = node.machine.topology.disallowed.len();
+    let usual = [(Opt::CoreSpec, kept / node.threads_per_core), (Opt::ThreadSpec, kept)];
+    let is_other = |&(option, count): &(Opt, usize)| settings.has(option) && !settings.is(option, &count.to_string());
+    let Some((option, _)) = usual.into_iter().find(is_other) else { return false };
+    let is_obeyed = kind.allow_core_spec || !is_listed;
+    findings.push(match is_obeyed {
+        true => settings.not_modelled(option, format!("which cores {option} leaves the job is not modelled")),
+        false => Code::SilentlyChanged
+            .note(format!("{option} is ignored, as the site profile has no `allow-core-spec`"))
+            .at(settings.place(option)),
+    });
+    is_obeyed
+}
+
 pub fn too_large() -> Obstacle {
     Obstacle::not_modelled(format!("a job of more than {} tasks", Launched::MAX_RANKS))
 }
@@ -222,7 +229,11 @@ fn shares(fit: &Fit, count: usize) -> Vec<Rc<Share>> {
         let tasks = if request.overcommit { 1 } else { tasks };
         let for_gpus = request.gpus.cpus_each.unwrap_or(0).saturating_mul(gpus);
         let cpus = (tasks * fit.cpus_charged()).max(for_gpus).max(request.min_cpus.unwrap_or(0));
-        let choose = || Share::new(node, cores::for_job(fit, cpus, gpus), gpus);
+        let choose = || {
+            let cores = cores::for_job(fit, cpus, gpus);
+            let takes_sockets = fit.partition.grants == Some(Level::Package);
+            Share::new(node, if takes_sockets { node.sockets_of(&cores) } else { cores }, gpus)
+        };
         known.entry((cpus, gpus)).or_insert_with(choose).clone()
     };
     tasks.into_iter().zip(gpus).map(share).collect()

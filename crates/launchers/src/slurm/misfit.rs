@@ -3,7 +3,6 @@
 use itertools::Itertools;
 use rankplan_model::hostlist::Host;
 use rankplan_model::prose::count;
-use rankplan_model::units::TimeLimit;
 
 use super::options::Opt;
 
@@ -35,8 +34,6 @@ pub enum Misfit {
     GpusOverNodes { gpus: usize, nodes: usize, each: usize },
     #[error("the job needs {wanted} nodes and the partition has {available} for it{}", room.map(|room| format!(": a node holds {room}")).unwrap_or_default())]
     Nodes { wanted: usize, available: usize, room: Option<Room> },
-    #[error("its time limit of {wanted} is above the partition's {most}")]
-    Time { wanted: TimeLimit, most: TimeLimit },
 }
 
 /// How many tasks a node holds, and why no more.
@@ -84,7 +81,6 @@ impl Misfit {
             Self::TasksPerNode { .. } => &[Opt::NtasksPerNode, Opt::CpusPerTask, Opt::GpusPerTask],
             Self::Tasks { .. } | Self::Nodes { .. } => &[Opt::Nodes, Opt::Ntasks, Opt::Gpus],
             Self::GpusOverNodes { .. } => &[Opt::Gpus],
-            Self::Time { .. } => &[Opt::Time],
         }
     }
 
@@ -114,7 +110,6 @@ impl Misfit {
                 let fewer = room.map(|room| (Opt::Ntasks, (room.tasks * available).to_string()));
                 [(Opt::Nodes, available.to_string())].into_iter().chain(fewer).collect()
             }
-            Self::Time { most, .. } => all(most.to_string()),
             _ => Vec::new(),
         }
     }

@@ -32,9 +32,11 @@ pub struct NodeGpu {
 }
 
 impl NodeShape {
-    pub fn new(machine: Rc<Machine>, partition: Option<&Partition>) -> Self {
-        let declared_gpus = partition.map(|partition| partition.gpus.unwrap_or(0));
-        let socket = partition.and_then(|partition| partition.socket).unwrap_or(Level::Package);
+    /// `is_listed` says that `kind` is from a profile, which would tell of its GPUs.
+    pub fn new(machine: Rc<Machine>, kind: &Partition, is_listed: bool) -> Self {
+        let declared_gpus = is_listed.then(|| kind.gpus.unwrap_or(0));
+        let has_level = |&level: &Level| !machine.topology.domains(level).is_empty();
+        let socket = kind.socket.filter(has_level).unwrap_or(Level::Package);
         let topology = &machine.topology;
         let cores = topology.threads_by_core();
         let domains = topology.domains(socket);
@@ -94,6 +96,12 @@ impl NodeShape {
         let gpus = self.all_gpus().iter();
         let preferred = gpus.sorted_by_cached_key(|gpu| (!gpu.near.intersects(cpus), socket(gpu)));
         preferred.take(count).sorted_by_key(|gpu| gpu.id).cloned().collect()
+    }
+
+    /// All cores of the sockets that hold any of `cores`.
+    pub fn sockets_of(&self, cores: &[usize]) -> Vec<usize> {
+        let own = self.sockets.iter().filter(|socket| cores.iter().any(|core| socket.contains(core)));
+        own.cloned().flatten().collect()
     }
 
     pub fn cpus_of(&self, cores: &[usize]) -> CpuSet {

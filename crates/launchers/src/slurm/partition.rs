@@ -8,100 +8,92 @@ use rankplan_model::hostlist::Host;
 use rankplan_model::job::Partition;
 use rankplan_model::prose::{closest, listed};
 
-use super::error::{Obstacle, OptionError, Reason};
+use super::error::{Obstacle, OptionError};
+use super::features;
 use super::misfit::{GPU_OPTIONS, Misfit};
-use super::options::{Opt, Tool};
+use super::options::Opt;
 use super::request::Request;
 use crate::surroundings::Cluster;
 
-pub fn find_partition<'a>(
+/// With a doubt if the site may have it, and its profile does not.
+pub fn find_partition(
     name: Option<&str>,
-    cluster: &Cluster<'a>,
-) -> Result<Option<&'a Partition>, Obstacle> {
-    let Some(site) = cluster.site.filter(|site| !site.partitions.is_empty()) else {
-        return Ok(None);
-    };
-    let Some(name) = name else {
-        let unknown = |_| Obstacle::not_modelled("a default partition that the site profile lacks");
-        return site
-            .partition(None)
-            .map(|usual| site.partitions.get(&usual?.name))
-            .map_err(unknown);
-    };
-    let known = listed(site.partitions.keys(), 8);
-    let nearest = closest(name, site.partitions.keys().map(String::as_str)).map(Into::into);
-    let unknown = Misfit::Partition { name: name.into(), known, nearest };
-    Ok(Some(site.partitions.get(name).ok_or(unknown)?))
+    cluster: &Cluster,
+) -> Result<(Partition, Option<Finding>), Obstacle> {
+    let names = || cluster.site.iter().flat_map(|site| site.partitions.keys()).map(String::as_str);
+    let unlisted = name.filter(|&name| names().next().is_some() && !names().contains(name));
+    if let Some(name) = unlisted.filter(|_| !cluster.is_incomplete()) {
+        let (known, nearest) = (listed(names(), 8), closest(name, names()).map(Into::into));
+        return Err(Misfit::Partition { name: name.into(), known, nearest }.into());
+    }
+    let unknown = |_| Obstacle::not_modelled("a default partition that the site profile lacks");
+    let doubt = unlisted.map(|name| cluster.unlisted(&format!("partition `{name}`"), name, names()));
+    Ok((cluster.partition(name).map_err(unknown)?, doubt))
 }
 
-/// Checks what the job wants of the partition itself.
+/// Checks what the job wants of a kind of node, other than room.
 pub fn check_wishes(
     request: &Request,
-    partition: Option<&Partition>,
+    kind: &Partition,
+    cluster: &Cluster,
     findings: &mut Vec<Finding>,
 ) -> Result<(), Obstacle> {
     let settings = &request.settings;
-    if let Some(option) =
-        [Opt::CoreSpec, Opt::ThreadSpec].into_iter().find(|&option| settings.has(option))
-    {
-        let place = settings.place(option);
-        if partition.is_none_or(|partition| partition.allow_core_spec) {
-            return Err(Obstacle::not_modelled(option.to_string()).at(place));
+    let Some(site) = cluster.site.filter(|site| !site.partitions.is_empty()) else { return Ok(()) };
+    // A name that an incomplete profile has nowhere may be one that these nodes have.
+    let mut may_have = |noun: &str, name: &str, list: fn(&Partition) -> &Option<Vec<String>>, place| {
+        let all = site.each_kind().flat_map(|kind| list(kind).iter().flatten());
+        let all = all.map(String::as_str).unique().collect_vec();
+        let is_new = site.incomplete && !all.contains(&name);
+        let what = format!("{noun} `{name}`");
+        findings.extend(is_new.then(|| cluster.unlisted(&what, name, all.into_iter()).at(place)));
+        is_new
+    };
+    let mut doubts = Vec::from_iter(settings.unchecked(Opt::Constraint));
+    match (settings.if_known(Opt::Constraint), &kind.features) {
+        (None, _) => {}
+        (Some(_), None) => {
+            let doubt = "the site profile lists no `features` to check --constraint with";
+            doubts.push(settings.not_modelled(Opt::Constraint, doubt));
         }
-        let message = format!("{option} is ignored, as the site profile has no `allow-core-spec`");
-        findings.push(Code::SilentlyChanged.note(message).at(place));
-    }
-    let Some(partition) = partition else { return Ok(()) };
-
-    findings.extend(settings.unchecked(Opt::Constraint));
-    if let Some(constraint) = settings.if_known(Opt::Constraint) {
-        let mut doubt = |message| findings.push(settings.not_modelled(Opt::Constraint, message));
-        match &partition.features {
-            Some(features) if !constraint.contains(['|', '[', '(', '*']) => {
-                let mut wanted = constraint.split(['&', ',']).filter(|name| !name.is_empty());
-                if let Some(missing) = wanted.find(|name| !features.iter().any(|has| has == name)) {
-                    let place = settings.place_in(Opt::Constraint, missing);
-                    return Err(Obstacle::from(Misfit::Feature(missing.into())).at(place));
+        (Some(constraint), Some(own)) => {
+            let place = |name| settings.place_in(Opt::Constraint, name);
+            let mut lacked = features::names(constraint).unique().collect_vec();
+            lacked.retain(|name| !own.iter().any(|has| has == name) && !may_have("feature", name, |it| &it.features, place(name)));
+            match (features::admits(constraint, |name| !lacked.contains(&name)), lacked.first()) {
+                (Some(false), Some(name)) => {
+                    return Err(Obstacle::from(Misfit::Feature((*name).into())).at(place(name)));
                 }
+                (Some(_), _) => {}
+                (None, _) => doubts.push(settings.not_modelled(Opt::Constraint, "a --constraint with counts is not checked")),
             }
-            Some(_) => doubt("a --constraint with choices is not checked"),
-            None => doubt("the site profile lists no `features` to check --constraint with"),
         }
     }
     for model in request.gpus.types.iter().unique() {
-        match &partition.gpu_types {
-            Some(types) if !types.contains(model) => {
-                return Err(Misfit::GpuType(model.clone()).into());
-            }
-            Some(_) => {}
-            None => findings.push(
+        let place = settings.place_of_any(GPU_OPTIONS);
+        match &kind.gpu_types {
+            Some(types) if types.contains(model) => {}
+            Some(_) if may_have("GPU type", model, |it| &it.gpu_types, place.clone()) => {}
+            Some(_) => return Err(Misfit::GpuType(model.clone()).into()),
+            None => doubts.push(
                 Code::NotModelled
                     .note(format!("the site profile lists no `gpu-types` to check `{model}` with"))
-                    .at(settings.place_of_any(GPU_OPTIONS)),
+                    .at(place),
             ),
         }
     }
-    if partition.memory.is_some() {
+    findings.append(&mut doubts);
+    if kind.memory.is_some() {
         // These two also tell how many tasks a node holds.
         settings.needed(Opt::MemPerCpu)?;
         settings.needed(Opt::MemPerGpu)?;
         findings.extend(settings.unchecked(Opt::Mem));
     }
-    if partition.limits.max_time.is_some() {
+    if kind.limits.max_time.is_some() {
         findings.extend(settings.unchecked(Opt::Time).or(settings.unchecked(Opt::TimeMin)));
     }
-    if let (Some(wanted), Some(most)) = (request.least_time, partition.limits.max_time)
-        && wanted > most
-    {
+    if kind.limits.max_time.is_some_and(|most| request.least_time > Some(most)) {
         return Err(OptionError::Needs(Opt::TimeMin, "a time within the partition's limit").into());
-    }
-    if let (Some(wanted), Some(most)) = (request.time, partition.limits.max_time)
-        && wanted > most
-        && !settings.has(Opt::TimeMin)
-    {
-        findings.push(
-            settings.blame(Reason::Pends(Misfit::Time { wanted, most })).finding(Tool::Sbatch),
-        );
     }
     Ok(())
 }
@@ -109,15 +101,15 @@ pub fn check_wishes(
 /// The partition's nodes that the job may get, if the site lists them.
 pub fn candidates(
     request: &Request,
-    partition: Option<&Partition>,
+    partition: &Partition,
 ) -> Result<Option<Vec<Host>>, Obstacle> {
     let excluded: HashSet<_> = request.excluded.iter().collect();
     if let Some(host) = request.hosts.iter().find(|host| excluded.contains(host)) {
         return Err(request.blame_host(host, Misfit::Excluded));
     }
-    let Some(partition) = partition.filter(|partition| !partition.hosts.is_empty()) else {
+    if partition.hosts.is_empty() {
         return Ok(None);
-    };
+    }
     let known: HashSet<_> = partition.hosts.iter().collect();
     if let Some(host) = request.hosts.iter().find(|host| !known.contains(host)) {
         return Err(request.blame_host(host, Misfit::Host));
@@ -135,7 +127,8 @@ pub fn choose_hosts(request: &Request, candidates: Option<Vec<Host>>, count: usi
             let prefix = host.as_str().trim_end_matches(|c: char| c.is_ascii_digit());
             (prefix.to_owned(), host.as_str().len(), host.to_string())
         };
-        let stand_ins = (0..count).map(Host::stand_in);
+        let free = (0..).map(Host::stand_in).filter(|host| !request.excluded.contains(host));
+let stand_ins = free.take(count);
         named
             .iter()
             .copied()

@@ -6,17 +6,26 @@
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::release::SlurmVersion;
 
-/// The first and the last release that the model was compared with.
+use super::options::Tool;
+
+/// The first and the last release that the model knows.
 const OLDEST: SlurmVersion = SlurmVersion(22, 5);
-pub const NEWEST: SlurmVersion = SlurmVersion(24, 11);
+pub const NEWEST: SlurmVersion = SlurmVersion(26, 5);
+/// What a site of unknown release is taken to run: the newest that the model was compared with.
+pub const USUAL: SlurmVersion = SlurmVersion(24, 11);
+/// A line that all of these refuse is refused by every release between them.
+pub const TURNING_POINTS: [SlurmVersion; 4] = [OLDEST, SlurmVersion(23, 11), USUAL, NEWEST];
 
 /// Options that the model passes over, in the notation of `options`: the release that brought
-/// them, those of both tools, and those of srun alone.
-const ADDED_OPTIONS: [(SlurmVersion, &str, &str); 4] = [
-    (SlurmVersion(23, 2), "autocomplete= container-id= extra=", "pty?"),
-    (SlurmVersion(23, 11), "", "external-launcher? treewidth="),
-    (SlurmVersion(24, 5), "resv-ports? segment= stepmgr", ""),
-    (SlurmVersion(24, 11), "oom-kill-step?", ""),
+/// them, those of both tools, those of srun alone, and those of sbatch alone.
+const ADDED_OPTIONS: [(SlurmVersion, &str, &str, &str); 7] = [
+    (SlurmVersion(23, 2), "autocomplete= container-id= extra=", "pty?", ""),
+    (SlurmVersion(23, 11), "", "external-launcher? treewidth=", ""),
+    (SlurmVersion(24, 5), "resv-ports? segment= stepmgr", "", ""),
+    (SlurmVersion(24, 11), "oom-kill-step?", "", ""),
+    (SlurmVersion(25, 5), "", "wait-for-children", "external"),
+    (SlurmVersion(25, 11), "consolidate-segments resources= spread-segments", "", "requeue?"),
+    (SlurmVersion(26, 5), "container-type= mem-update=", "async ignore-signals= parsable", ""),
 ];
 
 /// Declares each flag once, with the versions in which it holds.
@@ -73,6 +82,14 @@ behaviours! {
     /// `--cpu-bind=rank` is ignored.
     ignores_rank_binding: SlurmVersion(24, 11)..,
 
+    /// A hint is ignored beside `--cores-per-socket` or `--sockets-per-node`.
+    shape_displaces_hint: SlurmVersion(25, 11)..,
+    /// A task that is alone on its node is bound to GPUs like any other.
+    binds_gpus_of_a_lone_task: SlurmVersion(25, 11)..,
+    /// `srun --exclusive=allocation`: whole nodes, and a step that is not cut down.
+    exclusive_takes_allocation: SlurmVersion(26, 5)..,
+    refuses_gres_beside_gpus_per_node: SlurmVersion(26, 5)..,
+
     // The rest were seen in 24.11 and not in 22.05. They may have come in a release between.
     /// A job with more nodes or CPUs than its partition is refused, and does not pend.
     refuses_oversized_jobs: SlurmVersion(24, 11)..,
@@ -112,14 +129,14 @@ behaviours! {
 
 /// The modelled release to compare with, which differs in whether srun inherits CPUs per task.
 pub fn contrasting(version: SlurmVersion) -> SlurmVersion {
-    if version < OLDEST || Release::of(version).ignores_job_cpus { NEWEST } else { OLDEST }
+    if version < OLDEST || Release::of(version).ignores_job_cpus { USUAL } else { OLDEST }
 }
 
 impl Release {
-    /// The options added up to this release, newest first: of both tools, and of srun alone.
-    pub fn added_options(self) -> impl Iterator<Item = (&'static str, &'static str)> {
+    /// The options of `tool` that were added up to this release, newest first.
+    pub fn added_options(self, tool: Tool) -> impl Iterator<Item = &'static str> {
         let added = ADDED_OPTIONS.into_iter().filter(move |&(since, ..)| self.version >= since);
-        added.rev().map(|(_, of_both, of_srun)| (of_both, of_srun))
+        added.rev().flat_map(move |(_, both, srun, sbatch)| [both, if tool == Tool::Srun { srun } else { sbatch }])
     }
 
     /// Whether an option that the tables lack is sure not to exist.

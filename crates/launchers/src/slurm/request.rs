@@ -45,6 +45,10 @@ pub struct Request {
     pub overcommit: bool,
     pub distribution: Distribution,
     pub bind: CpuBind,
+    /// What the site binds to where Slurm's own rule finds nothing.
+    pub autobind: Option<Grain>,
+    /// The CPUs that a task is charged for its memory, if those are more than it asks for.
+    pub cpus_for_memory: Option<usize>,
     /// In mebibytes. This and the next three are nothing where their value is unknown.
     pub memory: Option<Memory>,
     /// The NUMA nodes that `--mem-bind` lists.
@@ -125,6 +129,7 @@ impl Request {
             overcommit: settings.has(Opt::Overcommit),
             distribution: distribution(&settings, environment)?,
             bind,
+ autobind: None, cpus_for_memory: None,
             memory: memory(&settings)?,
             memory_nodes: settings.if_known(Opt::MemBind).and_then(memory_binding::listed_nodes),
             time: time(Opt::Time)?,

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use rankplan_model::finding::{Code, Finding};
+use rankplan_model::finding::Finding;
 use rankplan_model::source::{Environment, Source, Word};
 
 use super::batch_job::BatchJob;
@@ -33,12 +33,7 @@ pub fn submit(
     findings.extend(sbatch.release().doubt());
     let job = match sbatch.allocate() {
         Ok(allocation) => {
-            findings.extend(allocation.findings.iter().cloned().map(
-                |finding| match finding.code {
-                    Code::JobPends => sbatch_fixes::with_shorter_time(finding, &allocation, sbatch),
-                    _ => finding,
-                },
-            ));
+            findings.extend(sbatch_fixes::with_limits_kept(&allocation, sbatch));
             Some(BatchJob::new(allocation, environment))
         }
         Err(obstacle) => {

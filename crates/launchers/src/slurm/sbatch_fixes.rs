@@ -46,17 +46,16 @@ pub fn explain(obstacle: &Obstacle, sbatch: SbatchCall) -> Finding {
     }
 }
 
-/// For a job that pends, and has this allocation all the same.
-pub fn with_shorter_time(finding: Finding, job: &JobResources, sbatch: SbatchCall) -> Finding {
-    let partition = || sbatch.cluster.site?.partitions.get(job.partition.as_ref()?);
-    let remedies =
-        partition().and_then(|partition| Some((Opt::Time, partition.limits.max_time?.to_string())));
-    with_remedy(
-        finding,
-        Vec::from_iter(remedies),
-        std::slice::from_ref(&job.request.settings),
-        sbatch,
-    )
+/// The findings of a job, with a fix for each limit that it breaks.
+pub fn with_limits_kept(job: &JobResources, sbatch: SbatchCall) -> Vec<Finding> {
+    let breaches = job.breaches(sbatch.cluster);
+    let fixed = |finding: &Finding| {
+        let own = breaches.iter().filter(|(_, breach)| breach.finding == *finding);
+        let own = own.filter(|(option, _)| [Opt::Time, Opt::Nodes].contains(option));
+        let remedies = own.map(|(option, breach)| (*option, breach.limit.clone())).collect();
+        with_remedy(finding.clone(), remedies, std::slice::from_ref(&job.request.settings), sbatch)
+    };
+    job.findings.iter().map(fixed).collect()
 }
 
 /// With the first of these values for an option that makes the job fit.

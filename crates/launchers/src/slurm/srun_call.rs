@@ -38,8 +38,12 @@ pub struct SrunCall {
 
 impl SrunCall {
     pub fn step(&self) -> Result<Step, Obstacle> {
-        Step::plan(&self.request, &self.job)
-            .map_err(|obstacle| self.request.settings.blame(obstacle))
+        Step::plan(&self.request, &self.job).map_err(|obstacle| {
+            match self.job.is_approximate && obstacle.reason.is_about_cpus() {
+                true => Obstacle::not_modelled("a step on CPUs that the job may or may not have"),
+                false => self.request.settings.blame(obstacle),
+            }
+        })
     }
 }
 
@@ -55,6 +59,7 @@ impl Context<'_> {
             Some(job) => job.allocation.clone(),
             None => Rc::new(JobResources::grant(&request, self.cluster)?),
         };
+        let request = request.as_step_under(&job.policy, self.job.is_none());
         Ok(Some(SrunCall { request, job, program }))
     }
 

@@ -62,9 +62,11 @@ impl JobResources {
             given(option).filter(|own| Some(own) == value.as_ref()).or(value)
         };
 
+        let partition = Some(self.policy.name.as_str()).filter(|name| !name.is_empty());
         set(&["JOB_ID", "JOBID"], number(Some(1)));
         set(&["PROCID", "LOCALID", "NODEID"], number(Some(0)));
-        set(&["JOB_PARTITION"], from(Opt::Partition, self.partition.clone().map(Text::from)));
+        set(&["JOB_PARTITION"], from(Opt::Partition, partition.map(Text::from)).or(given(Opt::Partition)));
+        set(&["JOB_QOS"], given(Opt::Qos));
         set(&["JOB_ACCOUNT"], given(Opt::Account));
         set(&["JOB_NODELIST", "NODELIST"], Some(hostlist::compress(&self.hosts).into()));
         set(&["JOB_NUM_NODES", "NNODES"], from(Opt::Nodes, number(Some(self.hosts.len()))));

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use itertools::{Itertools, iproduct};
 use rankplan_model::cpuset::{Cpu, CpuSet};
 use rankplan_model::hostlist::{self, Host};
+use rankplan_model::job::Partition;
 use rankplan_model::plan::{Binding, Machine, Plan};
 use rankplan_model::quoting;
 use rankplan_model::release::{Library, Mpi, SlurmVersion};
@@ -102,8 +103,9 @@ fn assert_read_back(writer: &dyn Writer, mut line: LaunchLine, target: &Target, 
     let file = String::from_utf8(file).unwrap();
 
     let machine = &target.plan.machines[0];
+    let same = |_: &Partition| machine.clone();
     let cluster =
-        Cluster { version: SlurmVersion(24, 11), site: None, machine: &|_| machine.clone() };
+        Cluster::new(SlurmVersion(24, 11), None, &same);
     let grant = own_job(writer, &Target { hosts: Hosts::Listed(names), ..*target }, cluster);
     let nodes = grant.as_ref().map_or_else(|| nodes_for(target, names), |it| it.nodes.clone());
     let mut environment = grant.as_ref().map(|it| it.environment.clone()).unwrap_or_default();

@@ -12,7 +12,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use rankplan_model::finding::Finding;
-use rankplan_model::job::Site;
+use rankplan_model::job::{Partition, Site};
 use rankplan_model::plan::{Binding, Machine, Plan};
 use rankplan_model::release::SlurmVersion;
 use rankplan_model::source::{Environment, Source, Word};
@@ -66,11 +66,11 @@ impl Bench {
     }
 
     fn on_cluster<T>(&self, act: impl FnOnce(&Cluster) -> T) -> T {
-        let machine = |name: Option<&str>| {
-            let named = self.machines.iter().find(|(partition, _)| Some(&**partition) == name);
+        let machine = |kind: &Partition| {
+            let named = self.machines.iter().find(|(partition, _)| *partition == kind.name);
             named.unwrap_or(&self.machines[0]).1.clone()
         };
-        act(&Cluster { version: self.version, site: self.site.as_ref(), machine: &machine })
+        act(&Cluster::new(self.version, self.site.as_ref(), &machine))
     }
 
     fn submit_script(&self, script: &str) -> Submission {

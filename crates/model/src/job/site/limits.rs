@@ -45,6 +45,21 @@ described!(
 );
 
 impl Limits {
+    /// Drops the limit of this key, and says whether there was one.
+    pub(super) fn forget(&mut self, key: &str) -> bool {
+        match key {
+            "min-nodes" => self.min_nodes.take().is_some(),
+            "max-nodes" => self.max_nodes.take().is_some(),
+            "max-cpus" => self.max_cpus.take().is_some(),
+            "max-cpus-per-node" => self.max_cpus_per_node.take().is_some(),
+            "min-gpus" => self.min_gpus.take().is_some(),
+            "max-gpus" => self.max_gpus.take().is_some(),
+            "max-time" => self.max_time.take().is_some(),
+            "max-time-by-nodes" => !std::mem::take(&mut self.max_time_by_nodes).is_empty(),
+            _ => false,
+        }
+    }
+
     pub fn max_time_on(&self, nodes: u32) -> Option<TimeLimit> {
         let by_size = self.max_time_by_nodes.range(nodes..).next().map(|(_, &time)| time);
         by_size.or(self.max_time)

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use serde::Deserialize;
 use serde_with::{DisplayFromStr, FromInto, OneOrMany, PickFirst, serde_as};
@@ -15,6 +16,19 @@ use crate::job::options::NodeOptions;
 use crate::job::values::Reserve;
 use crate::level::Level;
 use crate::units::Mebibytes;
+
+/// The keys, beside the limits, by which one partition admits other jobs than the next.
+const ADMISSION_KEYS: [&str; 9] = [
+    "memory",
+    "max-memory-per-cpu",
+    "max-memory-per-node",
+    "default-memory-per-cpu",
+    "default-memory-per-gpu",
+    "qos",
+    "default-qos",
+    "accounts",
+    "required",
+];
 
 type Size = PickFirst<(DisplayFromStr, FromInto<u64>)>;
 
@@ -154,7 +168,7 @@ described!(
         pub(super) resolved_topology: Option<String>,
         /// `nodes`, expanded; empty when the profile does not list them.
         #[serde(skip)]
-        pub hosts: Vec<Host>,
+        pub hosts: Rc<[Host]>,
     }
 );
 
@@ -176,6 +190,51 @@ impl Partition {
         }
         let unlimited = |kind: &Self| Self { limits: Limits::default(), ..kind.clone() };
         Cow::Owned(Self::of_kinds(self.each_kind().iter().map(unlimited).collect()))
+    }
+
+    /// What to take a partition for that the profile lacks: these nodes, with no limits, under a
+    /// policy that is only inferred.
+    pub fn as_unknown(&self, name: &str) -> Self {
+        let guess = |kind: &Self| {
+            let mut guess = Self { name: name.to_owned(), hosts: Rc::default(), ..kind.clone() };
+            guess.inferred.extend(["exclusive", "threads-per-core", "socket"].map(Into::into));
+            let of_limits = Limits::keys().into_iter().map(|key| key.name);
+            of_limits.chain(ADMISSION_KEYS).for_each(|key| _ = guess.forget(key));
+            guess
+        };
+        Self::of_kinds(self.each_kind().iter().map(guess).collect())
+    }
+
+    /// Gives a key that restricts jobs the value that it has when it is left out. Says whether
+    /// that changed anything.
+    pub fn forget(&mut self, key: &str) -> bool {
+        fn reset<T: Default + PartialEq>(value: &mut T) -> bool {
+            std::mem::take(value) != T::default()
+        }
+        let of_qos = self.qos.values_mut().fold(false, |any, qos| qos.limits.forget(key) | any);
+        let own = match key {
+            "nodes" => !std::mem::take(&mut self.hosts).is_empty(),
+            "memory" => reset(&mut self.memory),
+            "reserve" => reset(&mut self.reserve),
+            "allowed-cpus" => reset(&mut self.allowed_cpus),
+            "gpu-types" => reset(&mut self.gpu_types),
+            "features" => reset(&mut self.features),
+            "one-task-per-core" => reset(&mut self.one_task_per_core),
+            "cpu-bind" => reset(&mut self.cpu_bind),
+            "distribution" => reset(&mut self.distribution),
+            "cpus-per-gpu" => reset(&mut self.cpus_per_gpu),
+            "default-memory-per-cpu" => reset(&mut self.default_memory_per_cpu),
+            "default-memory-per-gpu" => reset(&mut self.default_memory_per_gpu),
+            "default-memory-per-node" => reset(&mut self.default_memory_per_node),
+            "max-memory-per-cpu" => reset(&mut self.max_memory_per_cpu),
+            "max-memory-per-node" => reset(&mut self.max_memory_per_node),
+            "qos" => !std::mem::take(&mut self.qos).is_empty(),
+            "default-qos" => reset(&mut self.default_qos),
+            "accounts" => reset(&mut self.accounts),
+            "required" => reset(&mut self.required),
+            _ => self.limits.forget(key),
+        };
+        own || of_qos
     }
 
     pub fn describes_same_nodes(&self, other: &Self) -> bool {
@@ -203,7 +262,7 @@ impl Partition {
             return kinds.pop().unwrap_or_default();
         }
         let lists_all = kinds.iter().all(|kind| !kind.hosts.is_empty());
-        let hosts = kinds.iter().filter(|_| lists_all).flat_map(|kind| kind.hosts.clone());
+        let hosts = kinds.iter().filter(|_| lists_all).flat_map(|kind| kind.hosts.iter().cloned());
         Self { hosts: hosts.collect(), kinds: kinds.clone(), ..kinds.swap_remove(0) }
     }
 }

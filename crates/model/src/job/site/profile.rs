@@ -9,7 +9,6 @@ use serde::Deserialize;
 use toml::Table;
 
 use super::error::SiteError;
-use super::limits::Limits;
 use super::partition::Partition;
 use crate::hostlist::Host;
 use crate::job::keys::described;
@@ -138,28 +137,10 @@ impl Site {
         match self.partitions.get(name).map_or_else(alike, Ok) {
             Ok(found) => Ok(Some(Cow::Borrowed(found))),
             Err(cause) => {
-                let guess = self.unlisted_partition(name).map(Cow::Owned);
+                let usual = self.partition(None).ok().flatten().filter(|_| self.incomplete);
+ let guess = usual.map(|usual| Cow::Owned(usual.as_unknown(name)));
                 guess.map(Some).ok_or(SiteError::Name { path, cause })
             }
         }
-    }
-
-    /// What to take a partition for that an incomplete profile lacks: the default's nodes, with no
-    /// limits, under a policy that is only inferred.
-    pub fn unlisted_partition(&self, name: &str) -> Option<Partition> {
-        let usual = self.partition(None).ok()?.filter(|_| self.incomplete)?;
-        let guess = |kind: &Partition| Partition {
-            name: name.to_owned(),
-            hosts: Vec::new(),
-            limits: Limits::default(),
-            memory: None,
-            max_memory_per_node: None,
-            qos: BTreeMap::new(),
-            default_qos: None,
-            accounts: None,
-            required: Vec::new(),
-            ..kind.clone()
-        };
-        Some(Partition::of_kinds(usual.each_kind().iter().map(guess).collect()))
     }
 }

@@ -84,9 +84,11 @@ impl Reader<'_> {
         };
         kind.name = name.to_owned();
         kind.hosts = hostlist::expand_after(*listed, kind.nodes.as_deref().unwrap_or_default())
-            .map_err(|cause| SiteError::Nodes { path, partition, cause })?;
+            .map_err(|cause| SiteError::Nodes { path, partition, cause })?.into();
         *listed += kind.hosts.len();
         spelt_names(&mut kind.inferred, &partition_keys()).map_err(|cause| self.unknown(cause))?;
+        // Slurm ignores the letter case of a QOS.
+        kind.qos = kind.qos.into_iter().map(|(name, qos)| (name.to_lowercase(), qos)).collect();
         for qos in kind.qos.values_mut() {
             spelt_names(&mut qos.lifts, &Limits::keys()).map_err(|cause| self.unknown(cause))?;
         }

@@ -1,0 +1,91 @@
+//! The nodes that the schedulers' models ask for, by their kind.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use rankplan_model::job::{JobOptions, Partition, Shape};
+use rankplan_model::plan::Machine;
+use rankplan_planner::PlanningError;
+use rankplan_planner::place::reserved_cpus;
+
+use crate::checker::Checker;
+
+pub struct Machines<'a> {
+    checker: &'a Checker<'a>,
+    /// The nodes of a job that names no partition.
+    pub usual: Rc<Machine>,
+    known: RefCell<Vec<(Partition, Rc<Machine>)>>,
+    /// A model cannot pass this on, and goes on with the usual nodes.
+    failure: RefCell<Option<PlanningError>>,
+}
+
+impl<'a> Machines<'a> {
+    pub fn new(checker: &'a Checker<'a>) -> Result<Self, PlanningError> {
+        let (site, named) = (checker.planner.site.as_ref(), checker.options.node.partition.as_deref());
+        let kind = match site.map(|site| (site, site.partition(named))) {
+            Some((_, Ok(found))) => found.map_or(Partition::default().as_unknown(""), |it| it.each_kind()[0].clone()),
+            // A script may name the one partition of a site that has no default.
+            Some((site, Err(_))) if named.is_none() => site.each_kind().next().cloned().unwrap_or_default(),
+            Some((_, Err(unknown))) => return Err(unknown.into()),
+            None => Partition::default().as_unknown(""),
+        };
+        let usual = granted(checker, &kind)?;
+        let known = RefCell::new(vec![(kind, usual.clone())]);
+        Ok(Self { checker, usual, known, failure: RefCell::default() })
+    }
+
+    pub fn of(&self, kind: &Partition) -> Rc<Machine> {
+        let is_same = |own: &Partition| (&own.name, own.hosts.first(), &own.features) == (&kind.name, kind.hosts.first(), &kind.features) && own.describes_same_nodes(kind);
+        if let Some((_, machine)) = self.known.borrow().iter().find(|(own, _)| is_same(own)) {
+            return machine.clone();
+        }
+        let machine = granted(self.checker, kind).unwrap_or_else(|error| {
+            self.failure.replace(Some(error));
+            self.usual.clone()
+        });
+        self.known.borrow_mut().push((kind.clone(), machine.clone()));
+        machine
+    }
+
+    pub fn kind_of(&self, machine: &Rc<Machine>) -> Option<Partition> {
+        let known = self.known.borrow();
+        known.iter().find(|(_, own)| Rc::ptr_eq(own, machine)).map(|(kind, _)| kind.clone())
+    }
+
+    pub fn last_kind(&self) -> Option<Partition> {
+        self.known.borrow().last().map(|(kind, _)| kind.clone())
+    }
+
+    /// The user's options, for a job on `machine`.
+    pub fn options_on(&self, machine: &Rc<Machine>) -> JobOptions {
+        let (mut options, site) = (self.checker.options.clone(), self.checker.planner.site.as_ref());
+        let Some((kind, site)) = self.kind_of(machine).zip(site) else { return options };
+        let Some(partition) = site.partitions.get(&kind.name) else { return options };
+        if !partition.default || options.node.partition.is_some() {
+            options.node.partition = Some(kind.name);
+        }
+        if kind.topology != partition.topology && !self.checker.overrules_site() {
+            options.node.topology = kind.topology;
+        }
+        options
+    }
+
+    pub fn into_failure(self) -> Option<PlanningError> {
+        self.failure.into_inner()
+    }
+}
+
+/// As a scheduler grants it: without the cores that the site keeps.
+fn granted(checker: &Checker, kind: &Partition) -> Result<Rc<Machine>, PlanningError> {
+    let mut node = checker.options.node.clone();
+    node.topology.take_if(|_| !checker.overrules_site());
+    let node = kind.complete(node);
+    let whole = checker.planner.machine(&node)?;
+    let kept = reserved_cpus(&whole, &Shape { reserve: node.reserve, ..Shape::default() })?;
+    let topology = whole.topology.restricted(&whole.topology.cpus().without(&kept));
+    let name = whole.name.clone();
+    match topology.pus.is_empty() {
+        true => Err(PlanningError::NothingAllowed { allowed: Default::default(), machine: name }),
+        false => Ok(Rc::new(Machine { name, topology })),
+    }
+}

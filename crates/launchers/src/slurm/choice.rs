@@ -1,0 +1,108 @@
+//! Which of the partitions that a job names it goes to, and on which kind of their nodes.
+
+use itertools::Itertools;
+use rankplan_model::finding::{Code, Finding};
+use rankplan_model::job::Partition;
+
+use super::error::{Obstacle, Reason};
+use super::job_resources::JobResources;
+use super::misfit::Misfit;
+use super::options::Opt;
+use super::partition::find_partition;
+use super::request::Request;
+use crate::surroundings::Cluster;
+
+type Attempt = Result<JobResources, Obstacle>;
+
+impl JobResources {
+    pub fn grant(request: &Request, cluster: &Cluster) -> Attempt {
+        choose_partition(request.clone(), cluster).map_err(|it| request.settings.blame(it))
+    }
+
+    fn starts(&self) -> bool {
+        !self.findings.iter().any(Finding::is_error)
+    }
+}
+
+/// The first of the request's partitions that can hold it.
+fn choose_partition(mut request: Request, cluster: &Cluster) -> Attempt {
+    request.reconcile_gpu_counts()?;
+    let (settings, mut doubts) = (&request.settings, Vec::new());
+    let has_partitions = cluster.site.is_some_and(|site| !site.partitions.is_empty());
+    doubts.extend(settings.unchecked(Opt::Partition).filter(|_| has_partitions));
+    let names = settings.if_known(Opt::Partition).unwrap_or_default().split(',');
+    let mut partitions = Vec::new();
+    for name in names.filter(|name| !name.is_empty()).unique() {
+        let place = settings.place_in(Opt::Partition, name);
+        let (partition, doubt) = find_partition(Some(name), cluster).map_err(|it| it.at(place.clone()))?;
+        doubts.extend(doubt.map(|doubt| doubt.at(place)));
+        partitions.push(partition);
+    }
+    if partitions.is_empty() {
+        let usual = find_partition(None, cluster)?.0;
+        partitions.push(if settings.has(Opt::Partition) { usual.as_unknown("") } else { usual });
+    }
+    let mut job = best(partitions.iter().map(|partition| choose_kind(&request, partition, cluster)))?;
+    job.findings.splice(0..0, doubts);
+    Ok(job)
+}
+
+/// The first attempt that starts; else the one that came nearest.
+fn best(attempts: impl Iterator<Item = Attempt>) -> Attempt {
+    let mut failed = Vec::new();
+    for attempt in attempts {
+        match attempt {
+            Ok(job) if job.starts() => return Ok(job),
+            other => failed.push(other),
+        }
+    }
+    let distance = |attempt: &Attempt| match attempt {
+        Err(obstacle) if obstacle.reason.is_undecided() => 0,
+        Err(obstacle) if is_of_other_nodes(obstacle) => 2,
+        _ => 1,
+    };
+    failed.into_iter().min_by_key(distance).unwrap_or(Err(Obstacle::not_modelled("a job with no partition")))
+}
+
+/// The job was never meant for these nodes.
+fn is_of_other_nodes(obstacle: &Obstacle) -> bool {
+    matches!(
+        *obstacle.reason,
+        Reason::Misfit(Misfit::Feature(_) | Misfit::NoGpus | Misfit::GpuType(_) | Misfit::Host(_))
+    )
+}
+
+/// The job could use these nodes, if it had others beside them.
+fn wants_more_nodes(obstacle: &Obstacle) -> bool {
+    let (Reason::Misfit(misfit) | Reason::Pends(misfit)) = &*obstacle.reason else { return false };
+    matches!(
+        misfit,
+        Misfit::Nodes { .. } | Misfit::Tasks { .. } | Misfit::GpusOverNodes { .. } | Misfit::Host(_)
+    )
+}
+
+fn choose_kind(request: &Request, partition: &Partition, cluster: &Cluster) -> Attempt {
+    let mut kinds = partition.each_kind().iter().collect_vec();
+    let turn = cluster.first_kind % kinds.len();
+    kinds.rotate_left(turn);
+    let attempt = |kind: &Partition| JobResources::grant_on(request, kind, cluster);
+    let alone = best(kinds.iter().map(|kind| attempt(kind)));
+    if alone.is_ok() || kinds.len() == 1 {
+        return alone;
+    }
+    kinds.retain(|kind| attempt(kind).is_err_and(|obstacle| wants_more_nodes(&obstacle)));
+    if kinds.len() < 2 {
+        return alone;
+    }
+    let hosts = kinds.iter().flat_map(|kind| kind.hosts.iter().cloned()).collect_vec();
+    let mut job = best(kinds.iter().map(|&kind| {
+        let mut all = kind.clone();
+        all.hosts = hosts.as_slice().into();
+        attempt(&all)
+    }))?;
+    let (name, machine) = (&partition.name, &job.node.machine.name);
+    let doubt = format!("the job needs several of the kinds of node in partition {name}, and all are taken for {machine}");
+    job.findings.push(Code::NotModelled.note(doubt));
+    job.is_approximate = true;
+    Ok(job)
+}
