@@ -69,7 +69,8 @@ impl Pass<'_> {
                 Some(of(stated))
             }
         };
-        let kind = self.grant.as_ref().and_then(|grant| self.machines.kind_of(&grant.nodes.machine));
+        let kind =
+            self.grant.as_ref().and_then(|grant| self.machines.kind_of(&grant.nodes.machine));
         for (name, value) in kind.iter().flat_map(|kind| &kind.variables) {
             if state.get(name).is_none() {
                 state.export(name, value.as_str().into());

@@ -34,14 +34,22 @@ impl Judge<'_> {
         if !has_open_error(checked) {
             return Ok(());
         }
-        let (kind, alternatives) = (checked.kind.clone().unwrap_or_default(), self.alternatives(checked));
-        let ranks: usize = checked.launches.iter().filter_map(|it| Some(it.subject.as_ref()?.plan()?.rank_count() as usize)).sum();
+        let (kind, alternatives) =
+            (checked.kind.clone().unwrap_or_default(), self.alternatives(checked));
+        let ranks: usize = checked
+            .launches
+            .iter()
+            .filter_map(|it| Some(it.subject.as_ref()?.plan()?.rank_count() as usize))
+            .sum();
         let affordable = (MAX_LAUNCHES_OF_ALL_SCENARIOS / checked.launches.len().max(1))
             .min(MAX_RANKS_OF_ALL_SCENARIOS / ranks.max(1))
             .max(alternatives.len());
-        for set in Alternative::combinations(&alternatives, MAX_ALTERNATIVES_AT_ONCE).take(affordable) {
+        for set in
+            Alternative::combinations(&alternatives, MAX_ALTERNATIVES_AT_ONCE).take(affordable)
+        {
             let other = script::check(self.checker, self.input, &self.scenario.with(&set), false)?;
-            Witness { set: &set, kind: &kind, has_site: self.checker.planner.site.is_some() }.clear(checked, other);
+            Witness { set: &set, kind: &kind, has_site: self.checker.planner.site.is_some() }
+                .clear(checked, other);
             if !has_open_error(checked) {
                 break;
             }
@@ -56,15 +64,24 @@ impl Judge<'_> {
             return Ok(());
         }
         for alternative in self.other_kinds(checked) {
-            let other = script::check(self.checker, self.input, &self.scenario.with(&[alternative]), false)?;
+            let other = script::check(
+                self.checker,
+                self.input,
+                &self.scenario.with(&[alternative]),
+                false,
+            )?;
             let nodes = other.kind.as_ref().map(nodes_of).unwrap_or_default();
             for (ours, theirs) in checked.launches.iter_mut().zip(other.launches) {
-                let Some(error) = theirs.findings.into_iter().find(Finding::is_error) else { continue };
+                let Some(error) = theirs.findings.into_iter().find(Finding::is_error) else {
+                    continue;
+                };
                 if !ours.findings.iter().any(|own| own.message == error.message) {
-                    let doubt = Code::NotModelled.note("which kind of the partition's nodes the job gets is not known");
+                    let doubt = Code::NotModelled
+                        .note("which kind of the partition's nodes the job gets is not known");
                     ours.findings.push(doubt.advice("choose one with --constraint"));
                     let warning = Finding { severity: Severity::Warning, ..error };
-                    ours.findings.push(warning.detail(format!("this is an error if the job gets {nodes}")));
+                    ours.findings
+                        .push(warning.detail(format!("this is an error if the job gets {nodes}")));
                 }
             }
         }
@@ -73,7 +90,9 @@ impl Judge<'_> {
 
     fn other_kinds(&self, checked: &Checked) -> impl Iterator<Item = Alternative> + use<> {
         let site = self.checker.planner.site.as_ref().filter(|_| !self.checker.overrules_site());
-        let partition = site.zip(checked.kind.as_ref()).and_then(|(site, kind)| site.partitions.get(&kind.name));
+        let partition = site
+            .zip(checked.kind.as_ref())
+            .and_then(|(site, kind)| site.partitions.get(&kind.name));
         (1..partition.map_or(0, |it| it.kinds.len())).map(Alternative::Kind)
     }
 
@@ -87,14 +106,20 @@ impl Judge<'_> {
         };
         let policies = OtherPolicy::ALL.into_iter().filter(applies).map(Alternative::Policy);
         let is_open = uses_slurm && checker.slurms.is_empty() && !checker.site_knows_slurm();
-        let slurms = slurm::TURNING_POINTS.into_iter().filter(|&it| is_open && it != self.scenario.slurm);
-        let least_known = checked.launches.iter().filter(|it| it.findings.iter().any(Finding::is_error));
+        let slurms =
+            slurm::TURNING_POINTS.into_iter().filter(|&it| is_open && it != self.scenario.slurm);
+        let least_known =
+            checked.launches.iter().filter(|it| it.findings.iter().any(Finding::is_error));
         let is_guessed = least_known.into_iter().any(|launch| launch.known_mpi != Known::Release);
         let libraries = [Library::OpenMpi, Library::Mpich, Library::Intel];
         let mpis = libraries.into_iter().flat_map(Mpi::typical).filter(|_| is_guessed);
         let named = checker.planner.site.as_ref().is_some_and(|site| site.named_by.is_some());
         let kinds = self.other_kinds(checked).filter(|_| !named);
-        policies.chain(kinds).chain(slurms.map(Alternative::Slurm)).chain(mpis.map(Alternative::Mpi)).collect()
+        policies
+            .chain(kinds)
+            .chain(slurms.map(Alternative::Slurm))
+            .chain(mpis.map(Alternative::Mpi))
+            .collect()
     }
 }
 
@@ -133,13 +158,20 @@ impl Witness<'_> {
             checked.launches = other.launches;
             return;
         }
-        let changes_policy = self.set.iter().all(|it| matches!(it, Alternative::Policy(_) | Alternative::Kind(_)));
+        let changes_policy =
+            self.set.iter().all(|it| matches!(it, Alternative::Policy(_) | Alternative::Kind(_)));
         for (ours, theirs) in checked.launches.iter_mut().zip(other.launches) {
-            let runs = theirs.subject.is_some() || matches!(theirs.release, Some(ModelledRelease::Slurm(_)));
-            if ours.line != theirs.line || !runs || theirs.findings.iter().any(is_open) {
+            let runs = theirs.subject.is_some()
+                || matches!(theirs.release, Some(ModelledRelease::Slurm(_)));
+            let errors = ours.findings.iter().filter(|it| is_open(it)).cloned().collect_vec();
+            let remains = |it: &Finding| {
+                is_open(it)
+                    || it.severity == Severity::Warning
+                        && errors.iter().any(|own| own.code == it.code && own.place == it.place)
+            };
+            if ours.line != theirs.line || !runs || theirs.findings.iter().any(remains) {
                 continue;
             }
-            let errors = ours.findings.iter().filter(|it| is_open(it)).cloned().collect_vec();
             if changes_policy && ours.subject.is_none() && !errors.is_empty() {
                 // A script that somebody means to run fits its site, so this is the likelier binding.
                 *ours = CheckedLine { findings: [errors, theirs.findings].concat(), ..theirs };
@@ -164,35 +196,71 @@ impl Witness<'_> {
     }
 
     fn describe(&self, alternative: Alternative, other_kind: &Partition) -> Assumption {
-        let of = |case: &str, open: &str, remedy: &str| Assumption { case: case.into(), open: open.into(), remedy: remedy.into() };
+        let of = |case: &str, open: &str, remedy: &str| Assumption {
+            case: case.into(),
+            open: open.into(),
+            remedy: remedy.into(),
+        };
         let settle = |key: &str| match self.has_site {
             true => format!("give the site profile a `{key}` that is not inferred"),
             false => "name the centre with --site, or check on its login node".to_owned(),
         };
         match alternative {
             Alternative::Policy(OtherPolicy::Sharing) => {
-                let case = if self.kind.exclusive { "the partition shares its nodes" } else { "the partition grants whole nodes" };
-                of(case, "whether the partition shares its nodes", &format!("ask for whole nodes with --exclusive, or {}", settle("exclusive")))
+                let case = if self.kind.exclusive {
+                    "the partition shares its nodes"
+                } else {
+                    "the partition grants whole nodes"
+                };
+                of(
+                    case,
+                    "whether the partition shares its nodes",
+                    &format!("ask for whole nodes with --exclusive, or {}", settle("exclusive")),
+                )
             }
             Alternative::Policy(OtherPolicy::Threads) => {
-                let threads = if self.kind.threads_per_core.is_some() { "all threads" } else { "one thread" };
-                let remedy = format!("give the job --threads-per-core, or {}", settle("threads-per-core"));
-                of(&format!("the site gives jobs {threads} of each core"), "how many threads of a core the site gives", &remedy)
+                let threads =
+                    if self.kind.threads_per_core.is_some() { "all threads" } else { "one thread" };
+                let remedy =
+                    format!("give the job --threads-per-core, or {}", settle("threads-per-core"));
+                of(
+                    &format!("the site gives jobs {threads} of each core"),
+                    "how many threads of a core the site gives",
+                    &remedy,
+                )
             }
-            Alternative::Policy(OtherPolicy::Socket(level)) => {
-                of(&format!("Slurm takes {} for a socket", level.one()), "what Slurm takes for a socket", &settle("socket"))
-            }
+            Alternative::Policy(OtherPolicy::Socket(level)) => of(
+                &format!("Slurm takes {} for a socket", level.one()),
+                "what Slurm takes for a socket",
+                &settle("socket"),
+            ),
             Alternative::Policy(OtherPolicy::Unrestricted) => {
                 let keys = OtherPolicy::Unrestricted.keys(self.kind).into_iter().unique();
                 let keys = listed(keys.map(|key| format!("`{key}`")), 4);
-                of("the site is less strict than was inferred", &format!("the site's {keys}"), "ask the centre, and put the answer in the site profile")
+                of(
+                    "the site is less strict than was inferred",
+                    &format!("the site's {keys}"),
+                    "ask the centre, and put the answer in the site profile",
+                )
             }
             Alternative::Kind(_) => {
                 let open = "which kind of the partition's nodes the job gets";
-                of(&format!("the job gets {}", nodes_of(other_kind)), open, "choose one with --constraint")
+                of(
+                    &format!("the job gets {}", nodes_of(other_kind)),
+                    open,
+                    "choose one with --constraint",
+                )
             }
-            Alternative::Slurm(version) => of(&format!("the site runs Slurm {version} or one like it"), "Slurm's release", "name it with --slurm"),
-            Alternative::Mpi(mpi) => of(&format!("the MPI is {} or one like it", mpi.title()), "the release of the job's MPI", "name it with --mpi"),
+            Alternative::Slurm(version) => of(
+                &format!("the site runs Slurm {version} or one like it"),
+                "Slurm's release",
+                "name it with --slurm",
+            ),
+            Alternative::Mpi(mpi) => of(
+                &format!("the MPI is {} or one like it", mpi.title()),
+                "the release of the job's MPI",
+                "name it with --mpi",
+            ),
         }
     }
 }

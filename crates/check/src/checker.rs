@@ -23,6 +23,8 @@ impl Checker<'_> {
 
     pub(crate) fn site_knows_slurm(&self) -> bool {
         let site = self.planner.site.as_ref();
-        site.is_some_and(|site| site.slurm.is_some() && !site.inferred.iter().any(|key| key == "slurm"))
+        site.is_some_and(|site| {
+            site.slurm.is_some() && !site.inferred.iter().any(|key| key == "slurm")
+        })
     }
 }

@@ -21,11 +21,16 @@ pub struct Machines<'a> {
 
 impl<'a> Machines<'a> {
     pub fn new(checker: &'a Checker<'a>) -> Result<Self, PlanningError> {
-        let (site, named) = (checker.planner.site.as_ref(), checker.options.node.partition.as_deref());
+        let (site, named) =
+            (checker.planner.site.as_ref(), checker.options.node.partition.as_deref());
         let kind = match site.map(|site| (site, site.partition(named))) {
-            Some((_, Ok(found))) => found.map_or(Partition::default().as_unknown(""), |it| it.each_kind()[0].clone()),
+            Some((_, Ok(found))) => {
+                found.map_or(Partition::default().as_unknown(""), |it| it.each_kind()[0].clone())
+            }
             // A script may name the one partition of a site that has no default.
-            Some((site, Err(_))) if named.is_none() => site.each_kind().next().cloned().unwrap_or_default(),
+            Some((site, Err(_))) if named.is_none() => {
+                site.each_kind().next().cloned().unwrap_or_default()
+            }
             Some((_, Err(unknown))) => return Err(unknown.into()),
             None => Partition::default().as_unknown(""),
         };
@@ -35,7 +40,11 @@ impl<'a> Machines<'a> {
     }
 
     pub fn of(&self, kind: &Partition) -> Rc<Machine> {
-        let is_same = |own: &Partition| (&own.name, own.hosts.first(), &own.features) == (&kind.name, kind.hosts.first(), &kind.features) && own.describes_same_nodes(kind);
+        let is_same = |own: &Partition| {
+            (&own.name, own.hosts.first(), &own.features)
+                == (&kind.name, kind.hosts.first(), &kind.features)
+                && own.describes_same_nodes(kind)
+        };
         if let Some((_, machine)) = self.known.borrow().iter().find(|(own, _)| is_same(own)) {
             return machine.clone();
         }
@@ -58,7 +67,8 @@ impl<'a> Machines<'a> {
 
     /// The user's options, for a job on `machine`.
     pub fn options_on(&self, machine: &Rc<Machine>) -> JobOptions {
-        let (mut options, site) = (self.checker.options.clone(), self.checker.planner.site.as_ref());
+        let (mut options, site) =
+            (self.checker.options.clone(), self.checker.planner.site.as_ref());
         let Some((kind, site)) = self.kind_of(machine).zip(site) else { return options };
         let Some(partition) = site.partitions.get(&kind.name) else { return options };
         if !partition.default || options.node.partition.is_some() {

@@ -25,13 +25,16 @@ pub fn mpi_of(module: &str) -> Option<MpiModule> {
     let module = module.to_lowercase().replace('_', "-");
     let parts: Vec<&str> = module.split('/').collect();
     let bundle = BUNDLES.iter().find(|(name, _)| parts.contains(name));
-    let bundled = bundle.map(|&(_, library)| MpiModule { mpi: Mpi::newest(library), names_release: false });
+    let bundled =
+        bundle.map(|&(_, library)| MpiModule { mpi: Mpi::newest(library), names_release: false });
     let named = parts.iter().enumerate().find_map(|(position, part)| {
         let (library, rest) = library_of(part)?;
         let mut versions = [rest].into_iter().chain(parts[position + 1..].iter().copied());
-        let releases = versions.by_ref().filter_map(|text| Some((text, Mpi::of(library, text).ok()?)));
+        let releases =
+            versions.by_ref().filter_map(|text| Some((text, Mpi::of(library, text).ok()?)));
         // `openmpi4/4.1.5` has its series in the name.
-        let release = releases.filter(|(_, mpi)| mpi.exists()).min_by_key(|(text, _)| !text.contains('.'));
+        let release =
+            releases.filter(|(_, mpi)| mpi.exists()).min_by_key(|(text, _)| !text.contains('.'));
         let mpi = release.map_or(Mpi::newest(library), |(_, mpi)| mpi);
         Some(MpiModule { mpi, names_release: release.is_some() })
     });
@@ -40,8 +43,12 @@ pub fn mpi_of(module: &str) -> Option<MpiModule> {
 
 /// With what follows the library's name, as `4.1.5-gcc` does in `openmpi-4.1.5-gcc`.
 fn library_of(part: &str) -> Option<(Library, &str)> {
-    let part = part.strip_prefix("intel-oneapi-").or(part.strip_prefix("oneapi-")).map_or(part.into(), |rest| rest.starts_with("mpi").then_some("impi").unwrap_or(""));
-    let is_end = |&end: &usize| part.is_char_boundary(end) && !part[end..].starts_with(char::is_alphabetic);
+    let part = part
+        .strip_prefix("intel-oneapi-")
+        .or(part.strip_prefix("oneapi-"))
+        .map_or(part.into(), |rest| rest.starts_with("mpi").then_some("impi").unwrap_or(""));
+    let is_end =
+        |&end: &usize| part.is_char_boundary(end) && !part[end..].starts_with(char::is_alphabetic);
     let mut ends = (1..=part.len()).rev().filter(is_end);
     ends.find_map(|end| {
         // A module named `intel` is the compiler.
@@ -73,6 +80,9 @@ mod tests {
         assert_eq!(read("intel-oneapi-mpi/2021.9").unwrap(), "intel@2021.9.0 true");
         assert_eq!(read("mpich/51.2/icc-all").unwrap(), "mpich@5.0.2 false");
         assert_eq!(read("foss/2023a").unwrap(), "openmpi@5.0.11 false");
-        assert_eq!(["intel/2021.4", "mpi4py", "intel-oneapi-mkl", "impish"].map(read), [None, None, None, None]);
+        assert_eq!(
+            ["intel/2021.4", "mpi4py", "intel-oneapi-mkl", "impish"].map(read),
+            [None, None, None, None]
+        );
     }
 }

@@ -16,6 +16,8 @@ pub enum Known {
     #[default]
     Release,
     Library,
+    /// Only that this host has it, and the job may run elsewhere.
+    Installed,
     Nothing,
 }
 
@@ -55,7 +57,8 @@ impl Pass<'_> {
         let loaded = || {
             let mut loaded = state.modules.iter().rev().filter_map(|name| modules::mpi_of(name));
             let module = loaded.find(|it| agrees(&it.mpi) && has_mpirun(&it.mpi))?;
-            let usual = site.and_then(|site| site.mpi).filter(|it| it.library == module.mpi.library);
+            let usual =
+                site.and_then(|site| site.mpi).filter(|it| it.library == module.mpi.library);
             let usual = usual.filter(|_| !module.names_release).map(|mpi| (mpi, Known::Release));
             Some(usual.unwrap_or((module.mpi, known_if(module.names_release))))
         };
@@ -71,28 +74,37 @@ impl Pass<'_> {
         };
         let on_path = || {
             let mpi = matters.then(|| planner.mpi_on_path())?.filter(agrees)?;
-            Some((mpi, if self.has_this_path(state) { Known::Release } else { by_line }))
+            let known = match (state.modules.is_empty(), self.may_run_elsewhere()) {
+                (true, false) => Known::Release,
+                (true, true) => Known::Installed,
+                (false, _) => by_line,
+            };
+            Some((mpi, known))
         };
         let usual = (Mpi::newest(evident.unwrap_or(Library::OpenMpi)), by_line);
-        let (mpi, known) = stated.or_else(loaded).or_else(at_site).or_else(on_path).unwrap_or(usual);
+        let (mpi, known) =
+            stated.or_else(loaded).or_else(at_site).or_else(on_path).unwrap_or(usual);
         let other = self.scenario.mpi_for_a_guess.filter(|other| match known {
             Known::Release => false,
             Known::Library => other.library == mpi.library,
-            Known::Nothing => agrees(other),
+            Known::Installed | Known::Nothing => agrees(other),
         });
         let mpi = other.unwrap_or(mpi);
         let is_site_pals = has_pals && named.is_none() && mpi.library != Library::Intel;
         let is_pals = !mpi.is_open_mpi() && (is_site_pals || evident == Some(Library::Cray));
         let launcher = line.with_mpi(if is_pals { Library::Cray } else { mpi.library });
         let has_one_model = is_pals && !options.depends_on_mpi();
-        LineMpi { mpi, known: if matters && !has_one_model { known } else { Known::Release }, launcher }
+        LineMpi {
+            mpi,
+            known: if matters && !has_one_model { known } else { Known::Release },
+            launcher,
+        }
     }
 
-    /// Whether the line finds the programs that this process finds.
-    fn has_this_path(&self, state: &State) -> bool {
-        let is_elsewhere = self.checker.options.node.topology.is_some()
-            || self.checker.planner.site.as_ref().is_some_and(|site| site.incomplete && !site.sources.is_empty());
-        state.modules.is_empty() && !(is_elsewhere && self.input.is_batch())
+    fn may_run_elsewhere(&self) -> bool {
+        let is_published =
+            self.checker.planner.site.as_ref().is_some_and(|it| !it.sources.is_empty());
+        self.input.is_batch() && (self.checker.options.node.topology.is_some() || is_published)
     }
 }
 
@@ -102,8 +114,15 @@ impl LineMpi {
         let title = self.mpi.title();
         let finding = match self.known {
             Known::Release => return None,
-            Known::Library => Code::Assumed.note(format!("the release of {} is not known, and is taken for {}", self.mpi.library, self.mpi.version)),
-            Known::Nothing => Code::NotModelled.note(format!("the job's MPI is not known, and is taken for {title}")),
+            Known::Library => Code::Assumed.note(format!(
+                "the release of {} is not known, and is taken for {}",
+                self.mpi.library, self.mpi.version
+            )),
+            Known::Installed => Code::Assumed.note(format!(
+                "the job names no MPI, and is taken to use {title}, which is on PATH"
+            )),
+            Known::Nothing => Code::NotModelled
+                .note(format!("the job's MPI is not known, and is taken for {title}")),
         };
         Some(finding.advice("name it with --mpi"))
     }

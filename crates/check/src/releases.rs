@@ -9,10 +9,10 @@ use rankplan_model::plan::Seat;
 use rankplan_model::release::Mpi;
 use rankplan_planner::PlanningError;
 
+use crate::certainty::Judge;
 use crate::checked::{Checked, CheckedLine};
 use crate::checker::Checker;
 use crate::input::Input;
-use crate::certainty::Judge;
 use crate::scenario::Scenario;
 use crate::script;
 

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use itertools::Itertools;
 use rankplan_launchers::{Cluster, Nodes, registry};
 use rankplan_model::finding::{Code, Finding, Safety};
-use rankplan_model::prose::listed;
 use rankplan_model::job::Partition;
+use rankplan_model::prose::listed;
 use rankplan_model::source::{Edit, Source, Word};
 use rankplan_planner::PlanningError;
 use rankplan_shell::{GaveUp, ScriptError, State};
@@ -16,8 +16,8 @@ use crate::checker::Checker;
 use crate::input::{Input, Kind, Reader};
 use crate::machines::Machines;
 use crate::pass::Pass;
-use crate::scenario::Scenario;
 use crate::redact::Redactor;
+use crate::scenario::Scenario;
 use crate::{concurrent, idle_nodes, reach};
 
 const ONLY_NAME_PROGRAMS: [&str; 9] =
@@ -38,8 +38,16 @@ pub fn check(
         ..Cluster::new(scenario.slurm, checker.planner.site.as_ref(), machine)
     };
     let (grant, nodes) = (None, None);
-    let mut pass =
-        Pass { checker, input, scenario, only_compares, cluster, grant, nodes, machines: &machines };
+    let mut pass = Pass {
+        checker,
+        input,
+        scenario,
+        only_compares,
+        cluster,
+        grant,
+        nodes,
+        machines: &machines,
+    };
 
     let arguments = input.arguments.clone();
     let mut state = State { arguments, ..State::default() }.with_environment(checker.environment);

@@ -41,7 +41,9 @@ impl OtherPolicy {
         for key in keys {
             match self {
                 Self::Sharing => partition.exclusive = !partition.exclusive,
-                Self::Threads => partition.threads_per_core = partition.threads_per_core.xor(Some(1)),
+                Self::Threads => {
+                    partition.threads_per_core = partition.threads_per_core.xor(Some(1))
+                }
                 Self::Socket(level) => partition.socket = Some(level),
                 Self::Unrestricted => _ = partition.forget(&key),
             }

@@ -37,7 +37,12 @@ pub struct Breach {
 
 /// `whose` names the owner of the limits, such as `partition debug`.
 pub fn breaches(limits: &Limits, size: JobSize, whose: &str) -> Vec<Breach> {
-    let breach = |key, measure, limit, cause| Breach { key, measure, limit, finding: past_limit(limits, cause) };
+    let breach = |key, measure, limit, cause| Breach {
+        key,
+        measure,
+        limit,
+        finding: past_limit(limits, cause),
+    };
     let counts = [
         ("min-nodes", Measure::Nodes, limits.min_nodes, size.nodes, "node", ""),
         ("max-nodes", Measure::Nodes, limits.max_nodes, size.nodes, "node", ""),

@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::{Partition, Site, SiteError};
-use rankplan_model::prose::listed;
 use rankplan_model::plan::Machine;
+use rankplan_model::prose::listed;
 use rankplan_model::release::{Mpi, SlurmVersion};
 use rankplan_model::source::{Environment, Text};
 

@@ -34,7 +34,8 @@ fn choose_partition(mut request: Request, cluster: &Cluster) -> Attempt {
     let mut partitions = Vec::new();
     for name in names.filter(|name| !name.is_empty()).unique() {
         let place = settings.place_in(Opt::Partition, name);
-        let (partition, doubt) = find_partition(Some(name), cluster).map_err(|it| it.at(place.clone()))?;
+        let (partition, doubt) =
+            find_partition(Some(name), cluster).map_err(|it| it.at(place.clone()))?;
         doubts.extend(doubt.map(|doubt| doubt.at(place)));
         partitions.push(partition);
     }
@@ -42,7 +43,8 @@ fn choose_partition(mut request: Request, cluster: &Cluster) -> Attempt {
         let usual = find_partition(None, cluster)?.0;
         partitions.push(if settings.has(Opt::Partition) { usual.as_unknown("") } else { usual });
     }
-    let mut job = best(partitions.iter().map(|partition| choose_kind(&request, partition, cluster)))?;
+    let mut job =
+        best(partitions.iter().map(|partition| choose_kind(&request, partition, cluster)))?;
     job.findings.splice(0..0, doubts);
     Ok(job)
 }
@@ -61,7 +63,10 @@ fn best(attempts: impl Iterator<Item = Attempt>) -> Attempt {
         Err(obstacle) if is_of_other_nodes(obstacle) => 2,
         _ => 1,
     };
-    failed.into_iter().min_by_key(distance).unwrap_or(Err(Obstacle::not_modelled("a job with no partition")))
+    failed
+        .into_iter()
+        .min_by_key(distance)
+        .unwrap_or(Err(Obstacle::not_modelled("a job with no partition")))
 }
 
 /// The job was never meant for these nodes.
@@ -77,7 +82,10 @@ fn wants_more_nodes(obstacle: &Obstacle) -> bool {
     let (Reason::Misfit(misfit) | Reason::Pends(misfit)) = &*obstacle.reason else { return false };
     matches!(
         misfit,
-        Misfit::Nodes { .. } | Misfit::Tasks { .. } | Misfit::GpusOverNodes { .. } | Misfit::Host(_)
+        Misfit::Nodes { .. }
+            | Misfit::Tasks { .. }
+            | Misfit::GpusOverNodes { .. }
+            | Misfit::Host(_)
     )
 }
 
@@ -101,7 +109,9 @@ fn choose_kind(request: &Request, partition: &Partition, cluster: &Cluster) -> A
         attempt(&all)
     }))?;
     let (name, machine) = (&partition.name, &job.node.machine.name);
-    let doubt = format!("the job needs several of the kinds of node in partition {name}, and all are taken for {machine}");
+    let doubt = format!(
+        "the job needs several of the kinds of node in partition {name}, and all are taken for {machine}"
+    );
     job.findings.push(Code::NotModelled.note(doubt));
     job.is_approximate = true;
     Ok(job)

@@ -12,14 +12,15 @@ pub const DISPLACE_HINT: [Opt; 4] =
     [Opt::NtasksPerCore, Opt::ThreadsPerCore, Opt::ExtraNodeInfo, Opt::CpuBind];
 
 pub fn check(settings: &Settings, tool: Tool, release: Release) -> Result<(), OptionError> {
+    let is_exact = !settings.is(Opt::Exclusive, "allocation");
     let conflicts = [
         (Opt::Mem, Opt::MemPerCpu, true),
         (Opt::Mem, Opt::MemPerGpu, true),
         (Opt::MemPerCpu, Opt::MemPerGpu, true),
         (Opt::CpusPerTask, Opt::CpusPerGpu, true),
-        (Opt::Exclusive, Opt::Overlap, true),
+        (Opt::Exclusive, Opt::Overlap, is_exact),
         (Opt::Exact, Opt::Whole, true),
-        (Opt::Exclusive, Opt::Whole, true),
+        (Opt::Exclusive, Opt::Whole, is_exact),
         (Opt::Nodelist, Opt::Relative, true),
         (Opt::Exclude, Opt::Relative, true),
         (Opt::Exclusive, Opt::Oversubscribe, release.refuses_exclusive_beside_oversubscribe),
@@ -29,6 +30,12 @@ pub fn check(settings: &Settings, tool: Tool, release: Release) -> Result<(), Op
         if applies && settings.is_written(first) && settings.is_written(second) {
             return Err(OptionError::Conflict(first, second));
         }
+    }
+    let names_gpus = settings
+        .if_known(Opt::Gres)
+        .is_some_and(|list| list.split(',').any(|it| it.starts_with("gpu")));
+    if release.refuses_gres_beside_gpus_per_node && names_gpus && settings.has(Opt::GpusPerNode) {
+        return Err(OptionError::Conflict(Opt::GpusPerNode, Opt::Gres));
     }
     // These conflict even when they come from the job's variables.
     let others = [Opt::GpusPerTask, Opt::GpusPerSocket, Opt::NtasksPerNode, Opt::TresPerTask];
@@ -78,7 +85,7 @@ pub fn settle_threads(
     if had_count && matches!(settings.if_known(Opt::CpuBind), Some("v" | "verbose")) {
         bind.grain = Some(Grain::Threads);
     }
-    let hint = settle_hint(settings, bind)?;
+    let hint = settle_hint(settings, bind, release)?;
     let counts = if release.hint_undoes_thread_binding {
         settings.has(Opt::ThreadsPerCore)
     } else {
@@ -91,8 +98,15 @@ pub fn settle_threads(
 }
 
 /// A hint gives way, except that a written one displaces inherited options.
-fn settle_hint(settings: &mut Settings, bind: &mut CpuBind) -> Result<Option<Hint>, Obstacle> {
+fn settle_hint(
+    settings: &mut Settings,
+    bind: &mut CpuBind,
+    release: Release,
+) -> Result<Option<Hint>, Obstacle> {
     let mut others = DISPLACE_HINT.to_vec();
+    if release.shape_displaces_hint {
+        others.extend([Opt::CoresPerSocket, Opt::SocketsPerNode]);
+    }
     others.retain(|&other| settings.has(other) && !(other == Opt::CpuBind && bind.says_nothing()));
     if settings.is_written(Opt::Hint) && others.iter().all(|&other| settings.is_inherited(other)) {
         others.into_iter().for_each(|other| settings.remove(other));

@@ -19,7 +19,8 @@ impl Request {
             job.tasks_per_core.get_or_insert(1);
         }
         if self.gpus.is_wanted() && self.cpus_per_task.is_none() {
-            job.gpus.cpus_each = self.gpus.cpus_each.or(policy.cpus_per_gpu.map(|it| it.max(1) as usize));
+            job.gpus.cpus_each =
+                self.gpus.cpus_each.or(policy.cpus_per_gpu.map(|it| it.max(1) as usize));
         }
         if !MEMORY_OPTIONS.iter().any(|&option| settings.has(option)) {
             let per_gpu = policy.default_memory_per_gpu.filter(|_| self.gpus.is_wanted());
@@ -45,7 +46,9 @@ impl Request {
             step.threads_per_core = Some(threads);
             step.bind.grain.get_or_insert(super::cpu_bind::Grain::Threads);
         }
-        if let Some(usual) = policy.distribution.as_ref().and_then(|it| Distribution::parse(it, None)) {
+        if let Some(usual) =
+            policy.distribution.as_ref().and_then(|it| Distribution::parse(it, None))
+        {
             match settings.if_known(Opt::Distribution) {
                 None if !self.is_arbitrary() => step.distribution = usual,
                 Some(own) if own.contains(':') => {}

@@ -171,7 +171,8 @@ impl Reason {
 
     /// Whether nodes with other CPUs might have been enough.
     pub fn is_about_cpus(&self) -> bool {
-        let options = [Opt::CpusPerTask, Opt::CpuBind, Opt::Ntasks, Opt::NtasksPerNode, Opt::Mincpus];
+        let options =
+            [Opt::CpusPerTask, Opt::CpuBind, Opt::Ntasks, Opt::NtasksPerNode, Opt::Mincpus];
         !matches!(self, Self::Option(_)) && self.culprits().iter().any(|it| options.contains(it))
     }
 

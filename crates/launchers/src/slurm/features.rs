@@ -16,7 +16,8 @@ pub fn admits(constraint: &str, has: impl Fn(&str) -> bool) -> Option<bool> {
     }
     // The value so far and whether `|` follows it, for each bracket that is open.
     let (mut open, mut value, mut is_or) = (Vec::new(), true, false);
-    let combined = |left: bool, is_or: bool, right: bool| if is_or { left || right } else { left && right };
+    let combined =
+        |left: bool, is_or: bool, right: bool| if is_or { left || right } else { left && right };
     for piece in constraint.split_inclusive(['&', ',', '|', '(', ')', '[', ']']) {
         if let Some(name) = names(piece).next() {
             value = combined(value, is_or, has(name));

@@ -149,8 +149,9 @@ impl GpuBind {
         let by_nearness = release.gives_nearest_gpus;
         let chosen: Vec<Vec<GpuId>> = match *self {
             Self::Off => return vec![Vec::new(); tasks.len()],
-            // Slurm binds no task that is alone on its node.
-            _ if tasks.len() == 1 => vec![gpus.iter().map(|gpu| gpu.id).collect()],
+            _ if tasks.len() == 1 && !release.binds_gpus_of_a_lone_task => {
+                vec![gpus.iter().map(|gpu| gpu.id).collect()]
+            }
             Self::Closest => tasks.iter().map(near).collect(),
             Self::Single(sharers) if by_nearness => nearest_shared(gpus, tasks, sharers),
             Self::PerTask(each) if by_nearness => nearest_own(gpus, tasks, each),

@@ -64,8 +64,15 @@ impl Share {
 
 impl JobResources {
     /// On one kind of a partition's nodes.
-    pub fn grant_on(request: &Request, kind: &Partition, cluster: &Cluster) -> Result<Self, Obstacle> {
-        let (request, is_listed) = (request.as_job_under(kind), cluster.site.is_some_and(|site| !site.partitions.is_empty()));
+    pub fn grant_on(
+        request: &Request,
+        kind: &Partition,
+        cluster: &Cluster,
+    ) -> Result<Self, Obstacle> {
+        let (request, is_listed) = (
+            request.as_job_under(kind),
+            cluster.site.is_some_and(|site| !site.partitions.is_empty()),
+        );
         let node = NodeShape::new((cluster.machine)(kind), kind, is_listed);
         let (mut findings, settings) = (Vec::new(), &request.settings);
         check_wishes(&request, kind, cluster, &mut findings)?;
@@ -87,7 +94,8 @@ impl JobResources {
         let count = fit.node_count(candidates.as_ref().map(Vec::len));
         let count = count.map_err(|obstacle| match &findings[..] {
             [.., doubt] if is_approximate && obstacle.reason.is_about_cpus() => {
-                Obstacle::not_modelled("a job that needs the cores which the site keeps").at(doubt.place.clone())
+                Obstacle::not_modelled("a job that needs the cores which the site keeps")
+                    .at(doubt.place.clone())
             }
             _ => obstacle,
         })?;
@@ -97,8 +105,16 @@ impl JobResources {
         let hosts = choose_hosts(&request, candidates, count);
         let (shares, counted_threads) = (shares(&fit, count), fit.counted_threads());
         let policy = kind.clone();
-        let mut job =
-            Self { request, policy, node, hosts, shares, counted_threads, is_approximate, findings };
+        let mut job = Self {
+            request,
+            policy,
+            node,
+            hosts,
+            shares,
+            counted_threads,
+            is_approximate,
+            findings,
+        };
         job.findings.extend(job.breaches(cluster).into_iter().map(|(_, breach)| breach.finding));
         job.findings.extend(job.objections(cluster));
         job.findings.extend(job.doubts());
@@ -115,7 +131,7 @@ impl JobResources {
 
     pub fn memory_in(&self, share: &Share) -> Option<u64> {
         let asked = self.request.memory_for(share.cores.len() * self.counted_threads);
- asked.filter(|_| !self.policy.ignores_memory)
+        asked.filter(|_| !self.policy.ignores_memory)
     }
 
     /// The CPUs of each node, as SLURM_JOB_CPUS_PER_NODE gives them.
@@ -196,11 +212,14 @@ fn changes_kept_cores(
     let settings = &request.settings;
     let kept = node.machine.topology.disallowed.len();
     let usual = [(Opt::CoreSpec, kept / node.threads_per_core), (Opt::ThreadSpec, kept)];
-    let is_other = |&(option, count): &(Opt, usize)| settings.has(option) && !settings.is(option, &count.to_string());
+    let is_other = |&(option, count): &(Opt, usize)| {
+        settings.has(option) && !settings.is(option, &count.to_string())
+    };
     let Some((option, _)) = usual.into_iter().find(is_other) else { return false };
     let is_obeyed = kind.allow_core_spec || !is_listed;
     findings.push(match is_obeyed {
-        true => settings.not_modelled(option, format!("which cores {option} leaves the job is not modelled")),
+        true => settings
+            .not_modelled(option, format!("which cores {option} leaves the job is not modelled")),
         false => Code::SilentlyChanged
             .note(format!("{option} is ignored, as the site profile has no `allow-core-spec`"))
             .at(settings.place(option)),

@@ -43,9 +43,14 @@ impl JobResources {
             Some((_, qos)) => qos.lifts.iter().any(|key| key == breach.key),
             None => request.settings.has(Opt::Qos) && cluster.is_incomplete(),
         };
-        let mut breaches = policy::breaches(&policy.limits, size, &format!("partition {}", policy.name));
+        let mut breaches =
+            policy::breaches(&policy.limits, size, &format!("partition {}", policy.name));
         breaches.retain(|breach| !is_lifted(breach));
-        breaches.extend(qos.into_iter().flat_map(|(name, qos)| policy::breaches(&qos.limits, size, &format!("QOS {name}"))));
+        breaches.extend(
+            qos.into_iter().flat_map(|(name, qos)| {
+                policy::breaches(&qos.limits, size, &format!("QOS {name}"))
+            }),
+        );
         // Slurm is free to choose other counts than an idle cluster gives.
         let is_open = request.nodes.is_none_or(|nodes| nodes.most != Some(nodes.least));
         breaches.retain(|breach| match breach.key {
@@ -70,25 +75,40 @@ impl JobResources {
     pub fn objections(&self, cluster: &Cluster) -> Vec<Finding> {
         let (request, policy, settings) = (&self.request, &self.policy, &self.request.settings);
         let qos = settings.if_known(Opt::Qos).filter(|_| !policy.qos.is_empty());
-        let unlisted_qos = qos.filter(|list| !list.split(',').any(|name| policy.qos.contains_key(&name.to_lowercase())));
+        let unlisted_qos = qos.filter(|list| {
+            !list.split(',').any(|name| policy.qos.contains_key(&name.to_lowercase()))
+        });
         let of_qos = unlisted_qos.map(|name| {
             let names = policy.qos.keys().map(String::as_str);
-            cluster.unlisted(&format!("QOS `{name}` in partition {}", policy.name), name, names).at(settings.place(Opt::Qos))
+            cluster
+                .unlisted(&format!("QOS `{name}` in partition {}", policy.name), name, names)
+                .at(settings.place(Opt::Qos))
         });
         let account = settings.if_known(Opt::Account).zip(policy.accounts.as_ref());
-        let foreign = account.filter(|(name, all)| !all.iter().any(|own| own.eq_ignore_ascii_case(name)));
+        let foreign =
+            account.filter(|(name, all)| !all.iter().any(|own| own.eq_ignore_ascii_case(name)));
         let of_account = foreign.map(|(name, all)| {
             let message = format!("account `{name}` cannot be used in partition {}", policy.name);
             let open = (!all.is_empty()).then(|| format!("these can: {}", listed(all, 8)));
-            Finding { details: Vec::from_iter(open), ..Code::JobRefused.error(message).at(settings.place(Opt::Account)) }
+            Finding {
+                details: Vec::from_iter(open),
+                ..Code::JobRefused.error(message).at(settings.place(Opt::Account))
+            }
         });
         let asked = self.shares.iter().filter_map(|share| self.memory_in(share)).min();
         let is_per_node = matches!(request.memory, Some(Memory::OnNode(_)));
-        let too_much = asked.zip(policy.max_memory_per_node).filter(|(asked, most)| *asked > most.0 && most.0 > 0);
-        let of_memory = too_much.filter(|_| is_per_node || request.nodes.is_some()).map(|(asked, most)| {
-            let cause = format!("the job wants {asked}M of memory on a node, and partition {} allows {most}", policy.name);
-            policy::past_limit(&policy.limits, cause).at(settings.place_of_any(&[Opt::Mem, Opt::MemPerCpu]))
-        });
+        let too_much = asked
+            .zip(policy.max_memory_per_node)
+            .filter(|(asked, most)| *asked > most.0 && most.0 > 0);
+        let of_memory =
+            too_much.filter(|_| is_per_node || request.nodes.is_some()).map(|(asked, most)| {
+                let cause = format!(
+                    "the job wants {asked}M of memory on a node, and partition {} allows {most}",
+                    policy.name
+                );
+                policy::past_limit(&policy.limits, cause)
+                    .at(settings.place_of_any(&[Opt::Mem, Opt::MemPerCpu]))
+            });
         [of_qos, of_account, of_memory, self.unmet_requirements()].into_iter().flatten().collect()
     }
 
@@ -109,6 +129,8 @@ impl JobResources {
         };
         // Without a header, the input is an excerpt from a job.
         let has_header = settings.all().any(|it| matches!(it.origin, Origin::Directive));
-        has_header.then(|| policy::unmet_requirements(&self.policy, settings.has(Opt::Account), spelling))?
+        has_header.then(|| {
+            policy::unmet_requirements(&self.policy, settings.has(Opt::Account), spelling)
+        })?
     }
 }

@@ -100,7 +100,8 @@ impl NodeShape {
 
     /// All cores of the sockets that hold any of `cores`.
     pub fn sockets_of(&self, cores: &[usize]) -> Vec<usize> {
-        let own = self.sockets.iter().filter(|socket| cores.iter().any(|core| socket.contains(core)));
+        let own =
+            self.sockets.iter().filter(|socket| cores.iter().any(|core| socket.contains(core)));
         own.cloned().flatten().collect()
     }
 

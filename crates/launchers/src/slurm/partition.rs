@@ -27,7 +27,8 @@ pub fn find_partition(
         return Err(Misfit::Partition { name: name.into(), known, nearest }.into());
     }
     let unknown = |_| Obstacle::not_modelled("a default partition that the site profile lacks");
-    let doubt = unlisted.map(|name| cluster.unlisted(&format!("partition `{name}`"), name, names()));
+    let doubt =
+        unlisted.map(|name| cluster.unlisted(&format!("partition `{name}`"), name, names()));
     Ok((cluster.partition(name).map_err(unknown)?, doubt))
 }
 
@@ -41,14 +42,16 @@ pub fn check_wishes(
     let settings = &request.settings;
     let Some(site) = cluster.site.filter(|site| !site.partitions.is_empty()) else { return Ok(()) };
     // A name that an incomplete profile has nowhere may be one that these nodes have.
-    let mut may_have = |noun: &str, name: &str, list: fn(&Partition) -> &Option<Vec<String>>, place| {
-        let all = site.each_kind().flat_map(|kind| list(kind).iter().flatten());
-        let all = all.map(String::as_str).unique().collect_vec();
-        let is_new = site.incomplete && !all.contains(&name);
-        let what = format!("{noun} `{name}`");
-        findings.extend(is_new.then(|| cluster.unlisted(&what, name, all.into_iter()).at(place)));
-        is_new
-    };
+    let mut may_have =
+        |noun: &str, name: &str, list: fn(&Partition) -> &Option<Vec<String>>, place| {
+            let all = site.each_kind().flat_map(|kind| list(kind).iter().flatten());
+            let all = all.map(String::as_str).unique().collect_vec();
+            let is_new = site.incomplete && !all.contains(&name);
+            let what = format!("{noun} `{name}`");
+            findings
+                .extend(is_new.then(|| cluster.unlisted(&what, name, all.into_iter()).at(place)));
+            is_new
+        };
     let mut doubts = Vec::from_iter(settings.unchecked(Opt::Constraint));
     match (settings.if_known(Opt::Constraint), &kind.features) {
         (None, _) => {}
@@ -59,13 +62,19 @@ pub fn check_wishes(
         (Some(constraint), Some(own)) => {
             let place = |name| settings.place_in(Opt::Constraint, name);
             let mut lacked = features::names(constraint).unique().collect_vec();
-            lacked.retain(|name| !own.iter().any(|has| has == name) && !may_have("feature", name, |it| &it.features, place(name)));
+            lacked.retain(|name| {
+                !own.iter().any(|has| has == name)
+                    && !may_have("feature", name, |it| &it.features, place(name))
+            });
             match (features::admits(constraint, |name| !lacked.contains(&name)), lacked.first()) {
                 (Some(false), Some(name)) => {
                     return Err(Obstacle::from(Misfit::Feature((*name).into())).at(place(name)));
                 }
                 (Some(_), _) => {}
-                (None, _) => doubts.push(settings.not_modelled(Opt::Constraint, "a --constraint with counts is not checked")),
+                (None, _) => doubts.push(
+                    settings
+                        .not_modelled(Opt::Constraint, "a --constraint with counts is not checked"),
+                ),
             }
         }
     }
@@ -99,10 +108,7 @@ pub fn check_wishes(
 }
 
 /// The partition's nodes that the job may get, if the site lists them.
-pub fn candidates(
-    request: &Request,
-    partition: &Partition,
-) -> Result<Option<Vec<Host>>, Obstacle> {
+pub fn candidates(request: &Request, partition: &Partition) -> Result<Option<Vec<Host>>, Obstacle> {
     let excluded: HashSet<_> = request.excluded.iter().collect();
     if let Some(host) = request.hosts.iter().find(|host| excluded.contains(host)) {
         return Err(request.blame_host(host, Misfit::Excluded));
@@ -128,7 +134,7 @@ pub fn choose_hosts(request: &Request, candidates: Option<Vec<Host>>, count: usi
             (prefix.to_owned(), host.as_str().len(), host.to_string())
         };
         let free = (0..).map(Host::stand_in).filter(|host| !request.excluded.contains(host));
-let stand_ins = free.take(count);
+        let stand_ins = free.take(count);
         named
             .iter()
             .copied()

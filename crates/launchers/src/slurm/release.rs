@@ -136,7 +136,9 @@ impl Release {
     /// The options of `tool` that were added up to this release, newest first.
     pub fn added_options(self, tool: Tool) -> impl Iterator<Item = &'static str> {
         let added = ADDED_OPTIONS.into_iter().filter(move |&(since, ..)| self.version >= since);
-        added.rev().flat_map(move |(_, both, srun, sbatch)| [both, if tool == Tool::Srun { srun } else { sbatch }])
+        added.rev().flat_map(move |(_, both, srun, sbatch)| {
+            [both, if tool == Tool::Srun { srun } else { sbatch }]
+        })
     }
 
     /// Whether an option that the tables lack is sure not to exist.

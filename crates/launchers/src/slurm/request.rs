@@ -129,7 +129,8 @@ impl Request {
             overcommit: settings.has(Opt::Overcommit),
             distribution: distribution(&settings, environment)?,
             bind,
- autobind: None, cpus_for_memory: None,
+            autobind: None,
+            cpus_for_memory: None,
             memory: memory(&settings)?,
             memory_nodes: settings.if_known(Opt::MemBind).and_then(memory_binding::listed_nodes),
             time: time(Opt::Time)?,
@@ -188,7 +189,7 @@ impl Request {
     /// Whether a step gets only the CPUs that it asks for, and not all the job's on its nodes.
     pub fn is_exact(&self) -> bool {
         self.settings.has(Opt::Exact)
-            || self.exclusive
+            || self.exclusive && !self.settings.is(Opt::Exclusive, "allocation")
             || self.cpus_per_task.is_some() && !self.overcommit
     }
 
@@ -211,6 +212,7 @@ fn is_exclusive(settings: &Settings, release: Release) -> Result<bool, Obstacle>
             match text.to_lowercase().as_str() {
                 "" | "exclusive" => Some(true),
                 "user" | "mcs" | "oversubscribe" => Some(false),
+                "allocation" if release.exclusive_takes_allocation => Some(true),
                 "topo" if release.exclusive_takes_topo => Some(false),
                 _ => None,
             }

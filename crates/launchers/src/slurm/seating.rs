@@ -86,7 +86,7 @@ impl SizedStep<'_> {
             tasks_per_socket: request.tasks_per_socket.or(job.request.tasks_per_socket),
             distribution: request.distribution,
             overcommit: request.overcommit,
- autobind: request.autobind,
+            autobind: request.autobind,
         };
         let bound = affinity.bind(&request.bind)?;
         let unbound = bound.is_none();

@@ -65,7 +65,10 @@ impl JobResources {
         let partition = Some(self.policy.name.as_str()).filter(|name| !name.is_empty());
         set(&["JOB_ID", "JOBID"], number(Some(1)));
         set(&["PROCID", "LOCALID", "NODEID"], number(Some(0)));
-        set(&["JOB_PARTITION"], from(Opt::Partition, partition.map(Text::from)).or(given(Opt::Partition)));
+        set(
+            &["JOB_PARTITION"],
+            from(Opt::Partition, partition.map(Text::from)).or(given(Opt::Partition)),
+        );
         set(&["JOB_QOS"], given(Opt::Qos));
         set(&["JOB_ACCOUNT"], given(Opt::Account));
         set(&["JOB_NODELIST", "NODELIST"], Some(hostlist::compress(&self.hosts).into()));

@@ -104,8 +104,7 @@ fn assert_read_back(writer: &dyn Writer, mut line: LaunchLine, target: &Target, 
 
     let machine = &target.plan.machines[0];
     let same = |_: &Partition| machine.clone();
-    let cluster =
-        Cluster::new(SlurmVersion(24, 11), None, &same);
+    let cluster = Cluster::new(SlurmVersion(24, 11), None, &same);
     let grant = own_job(writer, &Target { hosts: Hosts::Listed(names), ..*target }, cluster);
     let nodes = grant.as_ref().map_or_else(|| nodes_for(target, names), |it| it.nodes.clone());
     let mut environment = grant.as_ref().map(|it| it.environment.clone()).unwrap_or_default();

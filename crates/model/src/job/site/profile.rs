@@ -138,7 +138,7 @@ impl Site {
             Ok(found) => Ok(Some(Cow::Borrowed(found))),
             Err(cause) => {
                 let usual = self.partition(None).ok().flatten().filter(|_| self.incomplete);
- let guess = usual.map(|usual| Cow::Owned(usual.as_unknown(name)));
+                let guess = usual.map(|usual| Cow::Owned(usual.as_unknown(name)));
                 guess.map(Some).ok_or(SiteError::Name { path, cause })
             }
         }

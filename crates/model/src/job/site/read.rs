@@ -84,7 +84,8 @@ impl Reader<'_> {
         };
         kind.name = name.to_owned();
         kind.hosts = hostlist::expand_after(*listed, kind.nodes.as_deref().unwrap_or_default())
-            .map_err(|cause| SiteError::Nodes { path, partition, cause })?.into();
+            .map_err(|cause| SiteError::Nodes { path, partition, cause })?
+            .into();
         *listed += kind.hosts.len();
         spelt_names(&mut kind.inferred, &partition_keys()).map_err(|cause| self.unknown(cause))?;
         // Slurm ignores the letter case of a QOS.

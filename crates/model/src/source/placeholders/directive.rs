@@ -80,8 +80,7 @@ fn substituted(rest: &str) -> Option<usize> {
 fn for_number(rest: &str) -> Option<usize> {
     let word = rest.split(char::is_whitespace).next()?;
     let lower = word.to_lowercase();
-    let is_made_of =
-        |letters: &str| lower.len() > 1 && lower.chars().all(|c| letters.contains(c));
+    let is_made_of = |letters: &str| lower.len() > 1 && lower.chars().all(|c| letters.contains(c));
     let is_time = is_made_of("dhms:-") && lower.contains(':');
     (is_time || is_made_of("x?:")).then_some(word.len())
 }
