@@ -28,7 +28,7 @@ pub fn choose(partition: &Partition, planned: &Partition) -> Result<Choice, Unsa
     if let Some(feature) = own.rev().max_by_key(|feature| holders(&alike, feature)) {
         return Ok(Choice::By(Selection::Feature(feature.parse()?)));
     }
-    let hosts = others.iter().flat_map(|kind| kind.hosts.clone()).collect_vec();
+    let hosts = others.iter().flat_map(|kind| kind.hosts.iter().cloned()).collect_vec();
     Ok(match others.iter().all(|kind| !kind.hosts.is_empty()) {
         true if hosts.is_empty() => Choice::Needless,
         true => Choice::By(Selection::Without(hostlist::compress(&hosts))),
