@@ -77,6 +77,12 @@ impl Input {
         let words = shlex::split(&line).unwrap_or_default();
         let source = Source::new(None, line);
         let words = located(&source, words);
+        if let Some((scheduler, _)) = registry::submission_in(&words)
+            && let Some(script) = scheduler.inline_script(&words)
+        {
+            let kind = Kind::Batch { scheduler, options: words[1..].to_vec() };
+            return Ok(Self { source: Source::new(None, script), kind, arguments: Some(Vec::new()), folder: None });
+        }
         if let Some((scheduler, position)) = registry::submission_in(&words)
             && let [script, arguments @ ..] = &words[position..]
         {

@@ -9,7 +9,7 @@ use rankplan_model::cpuset::{Cpu, CpuSet};
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::hostlist::Host;
 use rankplan_model::job::Unit;
-use rankplan_model::plan::{Binding, Layout, Machine, Plan, RankOrder};
+use rankplan_model::plan::{Binding, Block, Layout, Machine, Plan, RankOrder};
 use rankplan_model::source::{Environment, Word};
 
 use crate::call::GrantedNode;
@@ -129,6 +129,42 @@ impl Launched {
         });
         let plan = (!nodes.is_empty()).then(|| Plan::from_runs(vec![machine.clone()], runs, order));
         Self { plan, hosts, programs, ..Self::default() }
+    }
+
+    /// One world of the ranks of all `parts`, each of which is one program on nodes of its own.
+    pub fn side_by_side(parts: Vec<Self>) -> Self {
+        let findings = parts.iter().flat_map(|part| part.findings.clone()).collect();
+        let plans: Option<Vec<&Plan>> = parts.iter().map(|part| part.plan.as_ref()).collect();
+        let ranks = plans.iter().flatten().map(|plan| plan.rank_count() as usize).sum::<usize>();
+        let Some(plans) = plans else { return Self { findings, ..Self::default() } };
+        if ranks > Self::MAX_RANKS {
+            let limit = format!("a job of more than {} tasks is not modelled", Self::MAX_RANKS);
+            return Self::stopped(Code::NotModelled.note(limit));
+        }
+        let (mut machines, mut runs, mut blocks) = (Vec::<Rc<Machine>>::new(), Vec::new(), Vec::new());
+        let mut first_node = 0;
+        for (program, plan) in plans.into_iter().enumerate() {
+            let known = machines.iter().position(|it| Rc::ptr_eq(it, &plan.machines[0]));
+            let machine = known.unwrap_or(machines.len());
+            machines.extend(known.is_none().then(|| plan.machines[0].clone()));
+            for run in &plan.nodes {
+                let mut layout = Layout { machine, ..plan.layouts[run.layout].clone() };
+                layout.ranks.truncate(run.ranks as usize);
+                layout.ranks.iter_mut().for_each(|rank| rank.program = program);
+                runs.push((run.count, layout));
+            }
+            blocks.extend(plan.order.blocks().map(|it| Block { first_node: first_node + it.first_node, ..it }));
+            first_node += plan.node_count();
+        }
+        let hosts = parts.iter().flat_map(|part| part.hosts.clone()).collect_vec();
+        Self {
+            plan: Some(Plan::from_runs(machines, runs, RankOrder::from_blocks(blocks))),
+            is_binding_unknown: parts.iter().any(|part| part.is_binding_unknown),
+            hosts: if hosts.iter().all_unique() { hosts } else { Vec::new() },
+            programs: parts.iter().flat_map(|part| part.programs.clone()).collect(),
+            variables: parts.into_iter().flat_map(|part| part.variables).collect(),
+            findings,
+        }
     }
 
     pub fn with(mut self, findings: impl IntoIterator<Item = Finding>) -> Self {

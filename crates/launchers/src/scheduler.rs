@@ -46,6 +46,11 @@ pub trait Scheduler: Sync {
         None
     }
 
+    /// The script, if `words` submit one that they have in themselves.
+    fn inline_script(&self, _words: &[Word]) -> Option<String> {
+        None
+    }
+
     /// Whether [`Self::submit`] gives the reason for every script that gets no allocation.
     fn explains_refusals(&self) -> bool {
         false

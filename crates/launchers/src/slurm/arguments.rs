@@ -8,6 +8,7 @@ use rankplan_model::source::{Place, Text, Word};
 
 use super::error::{Obstacle, OptionError, Reason};
 use super::options::{self, Opt, Spec, Takes, Tool};
+use super::plugins::Plugins;
 use super::release::Release;
 
 /// An option that the model reads.
@@ -22,23 +23,27 @@ pub struct Argument {
 
 pub struct Parsed {
     pub arguments: Vec<Argument>,
+    /// The options that only a plugin of the site may have.
+    pub strangers: Vec<Text>,
     /// How many words were read, with any that is at fault.
     pub end: usize,
     /// What ended the options, other than the last word or one that is no option.
     pub obstacle: Option<Obstacle>,
 }
 
-pub fn parse(tool: Tool, release: Release, words: &[Word]) -> Parsed {
+pub fn parse(tool: Tool, release: Release, plugins: Plugins, words: &[Word]) -> Parsed {
     let specs = options::of(tool, release);
-    let mut parser = Parser { tool, release, specs, words, position: 0, arguments: Vec::new() };
+    let mut parser = Parser { tool, release, plugins, specs, words, position: 0, arguments: Vec::new(), strangers: Vec::new() };
     let obstacle = parser.options().err();
-    Parsed { arguments: parser.arguments, end: parser.position, obstacle }
+    Parsed { arguments: parser.arguments, strangers: parser.strangers, end: parser.position, obstacle }
 }
 
 struct Parser<'a> {
     tool: Tool,
     release: Release,
+    plugins: Plugins<'a>,
     specs: Vec<Spec>,
+    strangers: Vec<Text>,
     words: &'a [Word],
     position: usize,
     arguments: Vec<Argument>,
@@ -68,23 +73,44 @@ impl Parser<'_> {
             .split_once('=')
             .map_or((word.value.clone(), None), |(name, value)| (name, Some(value)));
         require_known(&name)?;
-        let spec = self.find(&name).map_err(|obstacle| obstacle.at(&name))?;
+        let Some(spec) = self.find(&name).map_err(|obstacle| obstacle.at(&name))? else {
+            return self.pass_over_stranger(name, value.is_some());
+        };
         if spec.takes == Takes::Nothing && value.is_some() {
             return Err(Obstacle::from(OptionError::UnwantedValue(spec.name)).at(word));
         }
         self.complete(spec, value)
     }
 
-    /// `written` is known, and has its two hyphens.
-    fn find(&self, written: &Text) -> Result<Spec, Obstacle> {
+    /// Without `=`, the next word may be its value or the program.
+    fn pass_over_stranger(&mut self, name: Text, has_value: bool) -> Result<(), Obstacle> {
+        let next = self.words.get(self.position).filter(|it| !it.known_start().starts_with('-'));
+        let after = self.words.get(self.position + 1);
+        let is_before_option = after.is_some_and(|it| it.known_start().starts_with('-'));
+        match next.filter(|_| !has_value) {
+            Some(_) if self.tool == Tool::Sbatch => self.position += 1,
+            Some(next) if is_before_option && !next.shown().contains('/') => {
+                let what = format!("whether {name}, which may be a plugin's option, takes a value");
+                return Err(Obstacle::not_modelled(what).at(&name));
+            }
+            _ => {}
+        }
+        self.strangers.push(name);
+        Ok(())
+    }
+
+    /// `written` is known, and has its two hyphens. Nothing if it may be an unknown plugin's.
+    fn find(&self, written: &Text) -> Result<Option<Spec>, Obstacle> {
         let name = &written.known_start()[2..];
-        let mut all = self.specs.iter().copied().chain(options::of_plugins());
-        if let Some(spec) = all.find(|spec| spec.name == name) {
-            return Ok(spec);
+        let of_plugin = |takes| Spec { option: None, letter: None, name: "", takes };
+        let own = self.specs.iter().copied().find(|spec| spec.name == name);
+        if let Some(spec) = own.or(self.plugins.takes(name).map(of_plugin)) {
+            return Ok(Some(spec));
         }
         match self.specs.iter().filter(|spec| spec.name.starts_with(name)).collect_vec()[..] {
+            [] if self.plugins.may_have(name) => Ok(None),
             [] => Err(self.no_such(written.clone())),
-            [only] => Ok(*only),
+            [only] => Ok(Some(*only)),
             ref several => {
                 let matches = listed(several.iter().map(|spec| format!("--{}", spec.name)), 4);
                 Err(OptionError::Ambiguous { prefix: name.to_owned(), matches }.into())
@@ -110,8 +136,8 @@ impl Parser<'_> {
     fn complete(&mut self, spec: Spec, mut value: Option<Text>) -> Result<(), Obstacle> {
         let first = self.position - 1;
         if spec.takes == Takes::Value && value.is_none() {
-            let missing =
-                || Obstacle::from(OptionError::MissingValue(spec.name)).at(&self.words[first]);
+            let name = spec.option.map_or(self.words[first].to_string(), |it| it.to_string());
+            let missing = || Obstacle::from(OptionError::MissingValue(name)).at(&self.words[first]);
             value = Some(self.words.get(self.position).ok_or_else(missing)?.value.clone());
             self.position += 1;
         }

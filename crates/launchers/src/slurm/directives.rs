@@ -6,7 +6,6 @@ use std::rc::Rc;
 use rankplan_model::quoting::PASTED_DASHES;
 use rankplan_model::source::{Source, Span, Text, Word};
 
-use super::arguments;
 use super::error::{Obstacle, ScriptError};
 use super::reader::Reader;
 use super::release::Release;
@@ -65,9 +64,9 @@ fn check_encoding(script: &Rc<Source>) -> Result<(), Obstacle> {
 
 /// The words of all lines form one command line, so a value may follow on the next.
 fn settings(words: &[Word], reader: Reader) -> Result<Settings, Obstacle> {
-    let parsed = arguments::parse(reader.tool, reader.release, words);
+    let parsed = reader.parse(words);
     let mut settings = Settings::default();
-    settings.add_arguments(parsed.arguments, |_| Origin::Directive);
+    settings.add_parsed(&parsed, |_| Origin::Directive);
     let stray = words.get(parsed.end).map(|word| {
         let is_pasted = word.known_start().starts_with(PASTED_DASHES);
         let error = if is_pasted { ScriptError::PastedDash } else { ScriptError::StrayWord };

@@ -63,8 +63,8 @@ pub enum OptionError {
     NoSuchOption { tool: Tool, version: SlurmVersion, option: Text },
     #[error("`--{prefix}` could be {matches}")]
     Ambiguous { prefix: String, matches: String },
-    #[error("--{0} needs a value")]
-    MissingValue(&'static str),
+    #[error("{0} needs a value")]
+    MissingValue(String),
     #[error("--{0} takes no value")]
     UnwantedValue(&'static str),
     #[error("`{value:.200}` is not a value for {origin}, which takes {expected}")]
@@ -106,6 +106,10 @@ pub enum StepError {
         count(tasks, "task")
     )]
     Cores { tasks: usize, wanted: usize, available: usize },
+    #[error("the step is for component {group}, and the job's are 0 to {}", components - 1)]
+    Component { group: usize, components: usize },
+    #[error("the step is for component {0}, and the job is not heterogeneous")]
+    NotHeterogeneous(usize),
     #[error("the step wants {wanted} threads per core, and the job has {available}")]
     Threads { wanted: usize, available: usize },
     #[error("the step wants {wanted} GPUs where the job has {available}")]
@@ -153,9 +157,6 @@ impl Obstacle {
                 "choose a GPU partition; if this is one, give it `gpus = N` in the site profile",
             ),
             Reason::Misfit(_) => Code::JobRefused.error(message),
-            Reason::Option(OptionError::NoSuchOption { .. }) => refusal
-                .error(message)
-                .detail("options that only a plugin of the site adds are not known here"),
             Reason::Step(StepError::OutsideStep { .. }) => Code::MaskOutsideStep.error(message),
             Reason::Script(_) | Reason::Option(_) | Reason::Step(_) => refusal.error(message),
         };
@@ -200,6 +201,7 @@ impl StepError {
     fn culprits(&self) -> &'static [Opt] {
         match self {
             Self::Nodes { .. } => &[Opt::Nodes, Opt::Nodelist, Opt::Relative, Opt::Exclude],
+            Self::Component { .. } | Self::NotHeterogeneous(_) => &[Opt::HetGroup],
             Self::ForeignHost(_) => &[Opt::Nodefile, Opt::Nodelist],
             Self::HostCount { .. } => &[Opt::Ntasks, Opt::Nodefile, Opt::Nodelist],
             Self::Cpus { .. } | Self::Cores { .. } | Self::Unbindable { .. } => {

@@ -21,7 +21,7 @@ use super::{cores, layout, limits};
 use crate::Launched;
 use crate::surroundings::Cluster;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct JobResources {
     pub request: Request,
     /// Its kind of node in its partition, which has no name if that is not known.

@@ -8,6 +8,7 @@ use rankplan_model::source::{Edit, Source, Span, Word};
 use super::arguments;
 use super::directives::{self, is_command};
 use super::options::{self, Spec, Tool};
+use super::plugins::Plugins;
 use super::release::{self, Release};
 
 pub fn lines(script: &Rc<Source>, release: Release) -> Vec<Finding> {
@@ -94,6 +95,6 @@ fn near_miss(line: &Span) -> Option<Finding> {
 fn has_operand(arguments: &str) -> bool {
     let words = arguments.split_whitespace().take_while(|word| !word.starts_with('#'));
     let words: Vec<Word> = words.map(Word::from).collect();
-    let parsed = arguments::parse(Tool::Sbatch, Release::of(release::NEWEST), &words);
+    let parsed = arguments::parse(Tool::Sbatch, Release::of(release::NEWEST), Plugins::default(), &words);
     parsed.obstacle.is_none() && parsed.end < words.len()
 }

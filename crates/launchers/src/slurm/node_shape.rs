@@ -11,7 +11,7 @@ use rankplan_model::plan::Machine;
 use rankplan_model::topology::GpuId;
 
 /// Cores are numbered in logical order, without those that the site keeps.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct NodeShape {
     pub machine: Rc<Machine>,
     /// The threads of each core.

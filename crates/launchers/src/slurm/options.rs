@@ -125,6 +125,7 @@ options! {
     Version 'V': Nothing, BOTH;
     WaitAllNodes: Value, SBATCH;
     Whole: Nothing, SRUN;
+    Wrap: Value, SBATCH;
 }
 
 const OLDER_NAMES: [(&str, Opt); 4] = [
@@ -142,18 +143,11 @@ const OTHERS: &str = "acctg-freq= bb= bbf= b/begin= D/chdir= cluster= \
     network= nice? k/no-kill? o/output= power= prefer= priority= profile= propagate? signal= \
     switches= uid= wckey=";
 const OTHERS_OF_SBATCH: &str = "batch= export-file= get-user-env? no-requeue parsable requeue \
-    W/wait wrap=";
+    W/wait";
 const OTHERS_OF_SRUN: &str = "bcast? bcast-exclude= compress? debugger-test X/disable-status \
     epilog= I/immediate? K/kill-on-bad-exit? l/label msg-timeout= E/preserve-env prolog= pty \
     quit-on-interrupt resv-ports? send-libs? slurmd-debug= task-epilog= task-prolog= T/threads= \
     u/unbuffered W/wait= x11?";
-
-/// Options of widespread plugins: Pyxis, Shifter and uenv. A site may or may not have them, so
-/// they count only when spelt in full.
-const PLUGINS: &str = "container-image= container-mounts= container-workdir= container-name= \
-    container-save= container-env= container-mount-home no-container-mount-home \
-    container-remap-root no-container-remap-root container-entrypoint no-container-entrypoint \
-    container-writable container-readonly image= module= volume= environment= uenv= view=";
 
 impl Opt {
     /// The long name, without its hyphens.
@@ -212,8 +206,4 @@ pub fn of(tool: Tool, release: Release) -> Vec<Spec> {
     specs.extend(others.flat_map(str::split_whitespace).map(Spec::passed_over));
     // Of two with one name, the newer comes first and is kept.
     specs.into_iter().sorted_by_key(|spec| spec.name).dedup_by(|a, b| a.name == b.name).collect()
-}
-
-pub fn of_plugins() -> impl Iterator<Item = Spec> {
-    PLUGINS.split_whitespace().map(Spec::passed_over)
 }

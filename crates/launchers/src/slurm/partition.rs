@@ -133,7 +133,8 @@ pub fn choose_hosts(request: &Request, candidates: Option<Vec<Host>>, count: usi
             let prefix = host.as_str().trim_end_matches(|c: char| c.is_ascii_digit());
             (prefix.to_owned(), host.as_str().len(), host.to_string())
         };
-        let free = (0..).map(Host::stand_in).filter(|host| !request.excluded.contains(host));
+        let excluded: HashSet<_> = request.excluded.iter().collect();
+let free = (0..).map(Host::stand_in).filter(|host| !excluded.contains(host));
         let stand_ins = free.take(count);
         named
             .iter()

@@ -37,7 +37,7 @@ pub fn of_step(srun: &SrunCall, step: &Step, call: &Call, context: Context) -> V
         cpus_not_inherited(srun, step, call, context),
         ignored_tasks_per_node(srun, step),
         ignored_hint(srun),
-        hidden_gpus(srun, step),
+        hidden_gpus(srun, step, call),
         missing_gpus(srun, step),
         lost_variables(srun, call, context),
     ];
@@ -172,7 +172,7 @@ fn ignored_hint(srun: &SrunCall) -> Option<Finding> {
     })
 }
 
-fn hidden_gpus(srun: &SrunCall, step: &Step) -> Option<Finding> {
+fn hidden_gpus(srun: &SrunCall, step: &Step, call: &Call) -> Option<Finding> {
     let bind = srun.request.gpus.bind.as_ref()?;
     let is_per_task = matches!(bind, GpuBind::PerTask(_) | GpuBind::Single(_));
     let differ = step
@@ -181,9 +181,12 @@ fn hidden_gpus(srun: &SrunCall, step: &Step) -> Option<Finding> {
     let would_differ =
         srun.job.node.gpus.is_none() && is_per_task && step.most_tasks_on_a_node() > 1;
     let message = "under device cgroups, each task sees only its own GPUs, which breaks direct transfers between them";
-    (differ || would_differ).then(|| {
+    let isolates = srun.job.policy.isolates_gpus;
+    let sends_buffers = call.environment.get("MPICH_GPU_SUPPORT_ENABLED").is_some_and(|it| *it == "1");
+    let is_harmful = is_per_task && sends_buffers && isolates == Some(true);
+    ((differ || would_differ) && isolates != Some(false)).then(|| {
         Code::GpuIsolation
-            .finding(if is_per_task { Severity::Warning } else { Severity::Note }, message)
+            .finding(if is_harmful { Severity::Warning } else { Severity::Note }, message)
             .advice("if tasks exchange GPU buffers, use --gpus-per-node with --gpu-bind=none, and choose the GPU in a wrapper").at(srun.request.settings.place_of_any(&BIND_GPUS))
     })
 }

@@ -1,8 +1,11 @@
 //! Reads settings into a request, and finds the faults that hold whatever is unknown.
 
 use itertools::Itertools;
-use rankplan_model::source::Environment;
+use rankplan_model::source::{Environment, Word};
 
+use super::arguments::{self, Parsed};
+use super::plugins::Plugins;
+use crate::surroundings::Cluster;
 use super::conflicts::{self, DISPLACE_HINT};
 use super::error::{Obstacle, OptionError, Reason};
 use super::options::{Opt, Tool};
@@ -31,10 +34,19 @@ const CHECKED_LAST: [Opt; 12] = [
 pub struct Reader<'a> {
     pub tool: Tool,
     pub release: Release,
+    pub plugins: Plugins<'a>,
     pub environment: &'a Environment,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    pub fn new(tool: Tool, cluster: &Cluster<'a>, environment: &'a Environment) -> Self {
+        Self { tool, release: Release::of(cluster.version), plugins: Plugins::at(cluster.site), environment }
+    }
+
+    pub fn parse(&self, words: &[Word]) -> Parsed {
+        arguments::parse(self.tool, self.release, self.plugins, words)
+    }
+
     pub fn request(&self, settings: &Settings) -> Result<Request, Obstacle> {
         self.invalid_at_once(settings).map_or(Ok(()), Err)?;
         self.read(settings).map_err(|obstacle| match *obstacle.reason {

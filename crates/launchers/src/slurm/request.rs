@@ -2,7 +2,7 @@
 
 use rankplan_model::cpuset::RankSet;
 use rankplan_model::hostlist::Host;
-use rankplan_model::source::{Environment, Text};
+use rankplan_model::source::{Environment, Text, Unknown};
 use rankplan_model::units::{Mebibytes, TimeLimit};
 
 use super::cpu_bind::{CpuBind, Grain};
@@ -45,6 +45,8 @@ pub struct Request {
     pub overcommit: bool,
     pub distribution: Distribution,
     pub bind: CpuBind,
+    /// A value without which only the nodes of the tasks are known.
+    pub unknown_binding: Option<Unknown>,
     /// What the site binds to where Slurm's own rule finds nothing.
     pub autobind: Option<Grain>,
     /// The CPUs that a task is charged for its memory, if those are more than it asks for.
@@ -129,6 +131,7 @@ impl Request {
             overcommit: settings.has(Opt::Overcommit),
             distribution: distribution(&settings, environment)?,
             bind,
+            unknown_binding: None,
             autobind: None,
             cpus_for_memory: None,
             memory: memory(&settings)?,

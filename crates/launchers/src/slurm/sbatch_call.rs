@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use itertools::Itertools;
 use rankplan_model::finding::Code;
+use rankplan_model::hostlist::Host;
 use rankplan_model::source::{Environment, Source, Word};
 
 use super::error::{Obstacle, OptionError};
@@ -13,13 +13,11 @@ use super::options::{Opt, Tool};
 use super::reader::Reader;
 use super::release::Release;
 use super::request::Request;
-use super::settings::{Origin, Settings};
+use super::settings::{Origin, Setting, Settings};
 use super::values::{NodeCount, OverNodes};
-use super::{arguments, directives, foreign};
+use super::heterogeneous::{CARRIED_OVER, MAX_COMPONENTS};
+use super::{directives, foreign};
 use crate::surroundings::Cluster;
-
-/// Slurm's own limit on the components of a heterogeneous job.
-const MAX_COMPONENTS: usize = 128;
 
 #[derive(Clone, Copy)]
 pub struct SbatchCall<'a> {
@@ -35,7 +33,7 @@ impl SbatchCall<'_> {
     }
 
     fn reader(&self) -> Reader<'_> {
-        Reader { tool: Tool::Sbatch, release: self.release(), environment: self.environment }
+        Reader::new(Tool::Sbatch, self.cluster, self.environment)
     }
 
     /// The settings of each component: one, unless the job is heterogeneous. The command line
@@ -43,36 +41,55 @@ impl SbatchCall<'_> {
     pub fn components(&self) -> Result<Vec<Settings>, Obstacle> {
         let (reader, release) = (self.reader(), self.release());
         let mut components = directives::read(self.script, reader)?;
-        if components.len() > MAX_COMPONENTS {
-            return Err(heterogeneous());
+        // The first component gets the first part of the command line, and so on.
+        let (mut parts, mut start) = (Vec::new(), 0);
+        for words in self.options.split(|word| *word == ":") {
+            let mut parsed = reader.parse(words);
+            for argument in &mut parsed.arguments {
+                argument.words = start + argument.words.start..start + argument.words.end;
+            }
+            start += words.len() + 1;
+            parts.push(parsed);
         }
-        let parsed = arguments::parse(Tool::Sbatch, release, self.options);
-        let ignores_pbs = parsed.arguments.iter().any(|argument| argument.option == Opt::IgnorePbs)
+        components.resize(components.len().max(parts.len()), Settings::default());
+        if components.len() > MAX_COMPONENTS {
+            return Err(Obstacle::not_modelled(format!("a job of more than {MAX_COMPONENTS} components")));
+        }
+        let ignores_pbs = parts[0].arguments.iter().any(|argument| argument.option == Opt::IgnorePbs)
             || self.environment.contains_key("SBATCH_IGNORE_PBS");
+        let (mut parts, mut carried) = (parts.into_iter(), Vec::<Setting>::new());
         for settings in &mut components {
             if !ignores_pbs && !settings.has(Opt::IgnorePbs) {
                 foreign::add(self.script, release, settings)?;
             }
             settings.add_variables(Tool::Sbatch, release, self.environment);
+            if let Some(parsed) = parts.next() {
+                settings.add_parsed(&parsed, Origin::Words);
+                parsed.obstacle.map_or(Ok(()), |it| Err(reader.first_fault(settings, it)))?;
+            }
+            let has_memory = settings.has(Opt::MemPerCpu) || settings.has(Opt::MemPerGpu);
+            carried.retain(|it| !(settings.has(it.option) || it.option == Opt::Mem && has_memory));
+            carried.drain(..).for_each(|setting| settings.add(setting));
+            carried.extend(CARRIED_OVER.iter().filter_map(|&option| settings.get(option)).cloned());
         }
-        components[0].add_arguments(parsed.arguments, Origin::Words);
-        let next_component = self.options.get(parsed.end).map(|word| heterogeneous().at(word));
-        match parsed.obstacle.or(next_component) {
-            Some(obstacle) => Err(reader.first_fault(&components[0], obstacle)),
-            None => Ok(components),
-        }
+        Ok(components)
     }
 
-    pub fn allocate(&self) -> Result<JobResources, Obstacle> {
-        let components = self.components()?;
-        let allocations: Vec<_> =
-            components.iter().map(|own| self.allocate_component(own)).try_collect()?;
-        allocations.into_iter().exactly_one().map_err(|_| heterogeneous())
+    /// The first component, and any others. Each has nodes of its own.
+    pub fn allocate(&self) -> Result<(JobResources, Vec<JobResources>), Obstacle> {
+        let (mut jobs, mut taken) = (Vec::new(), Vec::new());
+        for settings in self.components()? {
+            let job = self.allocate_component(&settings, &taken)?;
+            taken.extend_from_slice(&job.hosts);
+            jobs.push(job);
+        }
+        Ok((jobs.remove(0), jobs))
     }
 
-    fn allocate_component(&self, settings: &Settings) -> Result<JobResources, Obstacle> {
+    fn allocate_component(&self, settings: &Settings, taken: &[Host]) -> Result<JobResources, Obstacle> {
         let mut request = self.reader().request(settings)?;
         request.name_hosts(self.environment, &|_| None)?;
+        request.excluded.extend(taken.iter().filter(|host| !request.hosts.contains(host)).cloned());
         let asked = request.nodes;
         count_tasks(&mut request).map_err(|obstacle| settings.blame(obstacle))?;
         let mut allocation = JobResources::grant(&request, self.cluster)?;
@@ -84,12 +101,9 @@ impl SbatchCall<'_> {
                 .findings
                 .push(Code::SilentlyChanged.warning(message).at(settings.place(Opt::Nodes)));
         }
+        allocation.findings.extend(settings.doubts_about_plugins());
         Ok(allocation)
     }
-}
-
-fn heterogeneous() -> Obstacle {
-    Obstacle::not_modelled("a heterogeneous job, beyond whether each component fits,")
 }
 
 /// Settles the counts of tasks and nodes as sbatch does before it submits.

@@ -73,7 +73,7 @@ fn with_remedy(
             (edits, outcome)
         } else {
             let options = &guesses::with_value(sbatch.options, setting, &guess.new)?;
-            (rewrite(sbatch.options, options), SbatchCall { options, ..sbatch }.allocate())
+            (rewrite(sbatch.options, options), SbatchCall { options, ..sbatch }.allocate().map(drop))
         };
         outcome
             .err()
@@ -166,8 +166,8 @@ fn edit(guess: &Guess) -> Option<Edit> {
     Some(Edit::new(guess.old.literal()?, &guess.new))
 }
 
-fn after(edits: &[Edit], sbatch: SbatchCall) -> Result<JobResources, Obstacle> {
+fn after(edits: &[Edit], sbatch: SbatchCall) -> Result<(), Obstacle> {
     let script =
         &Source::new(sbatch.script.name.clone(), Edit::apply(edits, &sbatch.script.whole()));
-    SbatchCall { script, ..sbatch }.allocate()
+    SbatchCall { script, ..sbatch }.allocate().map(drop)
 }

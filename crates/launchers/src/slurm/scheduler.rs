@@ -45,6 +45,10 @@ impl Scheduler for Slurm {
         Some(1 + super::sbatch_option_count(arguments))
     }
 
+    fn inline_script(&self, words: &[Word]) -> Option<String> {
+        Some(format!("#!/bin/sh\n{}\n", super::wrapped_command(words.get(1..)?)?))
+    }
+
     fn explains_refusals(&self) -> bool {
         true
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::source::{Environment, Place, Text, Unknown};
 
-use super::arguments::Argument;
+use super::arguments::{Argument, Parsed};
 use super::error::{Obstacle, OptionError};
 use super::options::{Opt, Tool};
 use super::release::Release;
@@ -29,7 +29,11 @@ pub struct Setting {
 
 /// In the order in which the tool reads them. Of one option, the last is in force.
 #[derive(Clone, Debug, Default)]
-pub struct Settings(Vec<Setting>);
+pub struct Settings {
+    given: Vec<Setting>,
+    /// The options that only a plugin of the site may have.
+    strangers: Vec<Text>,
+}
 
 /// Both tools read these, in capitals, after `SBATCH_` or `SLURM_`.
 const FROM_VARIABLES: [Opt; 19] = [
@@ -115,13 +119,13 @@ impl Setting {
 
 impl From<Setting> for Settings {
     fn from(setting: Setting) -> Self {
-        Self(vec![setting])
+        Self { given: vec![setting], strangers: Vec::new() }
     }
 }
 
 impl Settings {
     pub fn add(&mut self, setting: Setting) {
-        self.0.push(setting);
+        self.given.push(setting);
     }
 
     pub fn add_variables(&mut self, tool: Tool, release: Release, environment: &Environment) {
@@ -133,16 +137,26 @@ impl Settings {
         }
     }
 
-    pub fn add_arguments(&mut self, arguments: Vec<Argument>, origin: fn(Range<usize>) -> Origin) {
-        for Argument { option, value, words, place } in arguments {
+    pub fn add_parsed(&mut self, parsed: &Parsed, origin: fn(Range<usize>) -> Origin) {
+        for Argument { option, value, words, place } in parsed.arguments.iter().cloned() {
             self.add(Setting { option, value, origin: origin(words), place });
         }
+        self.strangers.extend_from_slice(&parsed.strangers);
+    }
+
+    pub fn doubts_about_plugins(&self) -> impl Iterator<Item = Finding> {
+        self.strangers.iter().map(|name| {
+            Code::NotModelled
+                .note(format!("Slurm has no option {name}, so it is taken for a plugin's"))
+                .advice("list the options of the site's plugins as `plugin-options` in its profile")
+                .at(name)
+        })
     }
 
     /// Points what srun inherits from its job's header at the srun `line`, which is where it
     /// matters. The header stays the origin.
     pub fn point_at_line(&mut self, of_job: &Environment, line: &Place) {
-        for setting in &mut self.0 {
+        for setting in &mut self.given {
             if let Origin::Variable(name) = &setting.origin
                 && line.span.is_some()
                 && of_job.get(name).is_some_and(|value| value.place() == setting.place)
@@ -154,12 +168,12 @@ impl Settings {
     }
 
     pub fn remove(&mut self, option: Opt) {
-        self.0.retain(|setting| setting.option != option);
+        self.given.retain(|setting| setting.option != option);
     }
 
     /// With those that are overridden.
     pub fn all(&self) -> impl DoubleEndedIterator<Item = &Setting> {
-        self.0.iter()
+        self.given.iter()
     }
 
     pub fn get(&self, option: Opt) -> Option<&Setting> {

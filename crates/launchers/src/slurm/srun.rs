@@ -5,13 +5,20 @@ use itertools::Itertools;
 use super::batch_job::BatchJob;
 use super::srun_call::{Context, SrunCall};
 use super::step::Step;
-use super::{pitfalls, srun_fixes};
+use super::{heterogeneous, pitfalls, srun_fixes};
 use crate::surroundings::Cluster;
 use crate::{Call, Launched};
 
 /// Without a `job`, srun asks for an allocation itself.
 pub fn srun(call: &Call, job: Option<&BatchJob>, cluster: &Cluster) -> Launched {
     let context = Context { job, cluster };
+    match heterogeneous::applies(call, context) {
+        true => heterogeneous::launch(call, context, &|call, job| one_step(call, Context { job, cluster })),
+        false => one_step(call, context),
+    }
+}
+
+fn one_step(call: &Call, context: Context) -> Launched {
     let srun = match context.read(call) {
         Ok(Some(srun)) => srun,
         Ok(None) => return Launched::default(),
@@ -23,13 +30,19 @@ pub fn srun(call: &Call, job: Option<&BatchJob>, cluster: &Cluster) -> Launched 
         Ok(step) => {
             let findings = pitfalls::of_step(&srun, &step, call, context);
             let variables = srun.request.exports().changes(call.environment);
-            Launched { variables: vec![variables], ..started(&srun, step) }.with(findings)
+            let mut launched = Launched { variables: vec![variables], ..started(&srun, step) };
+            launched.is_binding_unknown = srun.job.is_approximate;
+            match srun.request.unknown_binding.clone() {
+                Some(unknown) => launched.without_binding(unknown.into()),
+                None => launched.with(findings),
+            }
         }
         Err(obstacle) => {
             Launched::stopped(srun_fixes::explain_step(&obstacle, &srun, call, context))
         }
     };
-    match job {
+    let launched = launched.with(srun.request.settings.doubts_about_plugins());
+    match context.job {
         Some(_) => launched,
         None => launched.with(srun.job.findings.clone()).with(context.release().doubt()),
     }

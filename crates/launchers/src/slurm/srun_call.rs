@@ -5,7 +5,6 @@ use std::rc::Rc;
 use rankplan_model::quoting::PASTED_DASHES;
 use rankplan_model::source::Word;
 
-use super::arguments;
 use super::batch_job::BatchJob;
 use super::error::{Obstacle, OptionError, ScriptError};
 use super::job_resources::JobResources;
@@ -20,8 +19,9 @@ use crate::Call;
 use crate::surroundings::Cluster;
 
 /// Options that put the step somewhere else than in this job, or start none.
-const UNMODELLED: [Opt; 5] =
-    [Opt::HetGroup, Opt::Interactive, Opt::Jobid, Opt::NoAllocate, Opt::TestOnly];
+const UNMODELLED: [Opt; 3] = [Opt::Interactive, Opt::NoAllocate, Opt::TestOnly];
+/// These choose among the CPUs and GPUs of a step, and have no say in its size.
+const ONLY_BIND: [Opt; 4] = [Opt::CpuBind, Opt::GpuBind, Opt::TresBind, Opt::AccelBind];
 
 /// Where srun is called.
 #[derive(Clone, Copy)]
@@ -47,7 +47,7 @@ impl SrunCall {
     }
 }
 
-impl Context<'_> {
+impl<'c> Context<'c> {
     pub fn release(&self) -> Release {
         Release::of(self.cluster.version)
     }
@@ -56,33 +56,33 @@ impl Context<'_> {
     pub fn read(&self, call: &Call) -> Result<Option<SrunCall>, Obstacle> {
         let Some((request, program)) = self.request(call)? else { return Ok(None) };
         let job = match self.job {
-            Some(job) => job.allocation.clone(),
+            Some(job) => job.first().clone(),
             None => Rc::new(JobResources::grant(&request, self.cluster)?),
         };
         let request = request.as_step_under(&job.policy, self.job.is_none());
         Ok(Some(SrunCall { request, job, program }))
     }
 
-    pub fn reader<'a>(&self, call: &Call<'a>) -> Reader<'a> {
-        Reader { tool: Tool::Srun, release: self.release(), environment: call.environment }
+    pub fn reader<'a>(&self, call: &Call<'a>) -> Reader<'a> where 'c: 'a {
+        Reader::new(Tool::Srun, self.cluster, call.environment)
     }
 
     /// The settings as far as they can be read, and the program's words or why there are none.
     pub fn settings<'a>(&self, call: &Call<'a>) -> (Settings, Result<&'a [Word], Obstacle>) {
         let (release, words) = (self.release(), call.words.get(1..).unwrap_or_default());
-        let parsed = arguments::parse(Tool::Srun, release, words);
+        let parsed = self.reader(call).parse(words);
         let mut settings = Settings::default();
         settings.add_variables(Tool::Srun, release, call.environment);
         if let Some(job) = self.job {
             settings.point_at_line(&job.environment, &call.words.into());
         }
-        settings.add_arguments(parsed.arguments, Origin::Words);
+        settings.add_parsed(&parsed, Origin::Words);
         (settings, parsed.obstacle.map_or(Ok(&words[parsed.end..]), Err))
     }
 
     /// What the call asks for, and its program. Nothing if srun only prints something.
     pub fn request(&self, call: &Call) -> Result<Option<(Request, Vec<Word>)>, Obstacle> {
-        let (reader, (settings, program)) = (self.reader(call), self.settings(call));
+        let (reader, (mut settings, program)) = (self.reader(call), self.settings(call));
         let asks_for_text =
             [Opt::Help, Opt::Usage, Opt::Version].iter().any(|&option| settings.has(option))
                 || settings.is(Opt::Mpi, "list")
@@ -92,9 +92,15 @@ impl Context<'_> {
             return Ok(None);
         }
         let program = program
-            .and_then(|program| check_program(&settings, program).map(|()| program))
+            .and_then(|program| check_program(&settings, program, self.job).map(|()| program))
             .map_err(|obstacle| reader.first_fault(&settings, obstacle))?;
-        let mut request = reader.request(&settings)?;
+        let unknown_binding = ONLY_BIND.iter().find_map(|&option| settings.needed(option).err());
+        for option in ONLY_BIND {
+            if settings.needed(option).is_err() {
+                settings.remove(option);
+            }
+        }
+        let mut request = Request { unknown_binding, ..reader.request(&settings)? };
         request.name_hosts(call.environment, call.read_file)?;
         count_tasks(&mut request, self.job);
         Ok(Some((request, program.to_vec())))
@@ -107,12 +113,13 @@ impl Context<'_> {
 }
 
 /// Whether the call is one program, for a step of this job.
-fn check_program(settings: &Settings, program: &[Word]) -> Result<(), Obstacle> {
+fn check_program(settings: &Settings, program: &[Word], job: Option<&BatchJob>) -> Result<(), Obstacle> {
     if let Some(option) = UNMODELLED.into_iter().find(|&option| settings.has(option)) {
         return Err(Obstacle::not_modelled(format!("srun {option}")).at(settings.place(option)));
     }
-    if let Some(colon) = program.iter().find(|word| **word == ":") {
-        return Err(Obstacle::not_modelled("a heterogeneous step").at(colon));
+    let own_id = job.and_then(|job| job.environment.get("SLURM_JOB_ID"));
+    if settings.value(Opt::Jobid).is_some_and(|id| Some(id) != own_id) {
+        return Err(Obstacle::not_modelled("a step of another job").at(settings.place(Opt::Jobid)));
     }
     let name = program.first().ok_or(OptionError::NoProgram)?;
     match name.known_start().starts_with(PASTED_DASHES) {
@@ -141,7 +148,7 @@ fn count_tasks(request: &mut Request, job: Option<&BatchJob>) {
         return;
     };
     if let Some(job) = job.filter(|_| inherits_nodes && nodes.most.is_some()) {
-        let granted = job.allocation.hosts.len();
+        let granted = job.first().hosts.len();
         *nodes = NodeCount { least: nodes.least.min(granted), most: nodes.most.min(Some(granted)) };
     }
     nodes.least = if packs { 1 } else { nodes.least.min(nodes.most.unwrap_or(usize::MAX)) };

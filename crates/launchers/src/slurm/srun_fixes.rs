@@ -6,7 +6,6 @@ use rankplan_model::finding::{Finding, Safety, Severity};
 use rankplan_model::prose::listed;
 use rankplan_model::source::{Place, Text, Word};
 
-use super::arguments;
 use super::cpu_bind::Explicit;
 use super::error::{Obstacle, OptionError, Reason, StepError};
 use super::guesses::{self, Guess};
@@ -111,7 +110,7 @@ fn from_mpirun(call: &Call, context: Context) -> Option<Vec<Word>> {
     // Each misread option ends the options early, so the next is found only once it is gone.
     for _ in FROM_MPIRUN {
         let options = words.get_mut(1..)?;
-        let end = arguments::parse(Tool::Srun, context.release(), options).end;
+        let end = context.reader(call).parse(options).end;
         for word in &mut options[..end] {
             if let Some(&(_, ours)) = FROM_MPIRUN.iter().find(|(theirs, _)| word == theirs) {
                 *word = ours.into();

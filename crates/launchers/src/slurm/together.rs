@@ -5,6 +5,7 @@ use rankplan_model::finding::{Code, Finding, Safety};
 use rankplan_model::source::Word;
 
 use super::batch_job::BatchJob;
+use super::heterogeneous;
 use super::job_resources::{JobResources, Share};
 use super::options::Opt;
 use super::request::{Memory, Request};
@@ -28,7 +29,10 @@ struct Claim {
 
 /// The finding is about the first of the calls, and its fix edits them all.
 pub fn srun_together(calls: &[Call], job: &BatchJob, cluster: &Cluster) -> Option<Finding> {
-    let (context, job) = (Context { job: Some(job), cluster }, &*job.allocation);
+    let (context, job) = (Context { job: Some(job), cluster }, &**job.first());
+    if calls.iter().any(|call| heterogeneous::applies(call, context)) {
+        return None;
+    }
     let claims = claims(calls, context, &[])?;
     let running = started(&claims, job, |claim| &claim.held);
     let possible = started(&claims, job, |claim| &claim.needed);

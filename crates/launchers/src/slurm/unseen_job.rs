@@ -7,6 +7,7 @@ use rankplan_model::prose::count;
 use rankplan_model::source::{Environment, Source, Word};
 
 use super::batch_job::BatchJob;
+use super::heterogeneous;
 use super::job_resources::JobResources;
 use super::options::Opt;
 use super::release::Release;
@@ -46,6 +47,9 @@ pub fn srun_in_unseen_job(call: &Call, stated: &[GrantedNode], cluster: &Cluster
 
 /// Nothing if the line is no step, or fails wherever it runs.
 fn hosts_needed(call: &Call, cluster: &Cluster) -> Option<Vec<Host>> {
+    if heterogeneous::applies(call, Context { job: None, cluster }) {
+        return None;
+    }
     let (request, _) = Context { job: None, cluster }.request(call).ok()??;
     if OF_A_JOB.iter().any(|&option| request.settings.has(option)) {
         return None;

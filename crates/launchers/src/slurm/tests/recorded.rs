@@ -126,7 +126,7 @@ fn submission_differences(bench: &mut Bench, case: &Value) -> Vec<String> {
         case["test_only"] == "accept" && !is_heterogeneous,
     ));
     if let Some(job) = submission.job {
-        let (request, grant) = (&job.allocation.request, &case["would_get"][0]);
+        let (request, grant) = (&job.first().request, &case["would_get"][0]);
         let field = |name: &str| parsed[name].as_str();
         let number = |name| field(name).unwrap().parse::<usize>().unwrap();
         let size = |name| field(name).map(|text| text.parse::<Mebibytes>().unwrap().0);
