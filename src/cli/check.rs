@@ -132,7 +132,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     }
 
     let findings = checked.all_findings();
-    let verdict = output::verdict(&findings, checked.is_partial());
+    let verdict = &output::verdict(&findings);
     match args.format {
         Format::Table => {
             output::report(&parts(&input, &checked))?;

@@ -5,7 +5,8 @@ use std::process::ExitCode;
 
 use anstream::AutoStream;
 use clap::ValueEnum;
-use rankplan_model::finding::{Finding, Severity};
+use itertools::Itertools;
+use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_render::{self as render, document::Part};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
@@ -42,11 +43,22 @@ pub fn report(parts: &[Part]) -> io::Result<()> {
 }
 
 /// `is_partial`: some of the input could not be followed.
-pub fn verdict(findings: &[Finding], is_partial: bool) -> &'static str {
-    match (findings.iter().any(Finding::is_error), is_partial) {
-        (true, _) => "The job would not run as it is.",
-        (false, true) => "No error was found, but the check is partial.",
-        (false, false) => "The job can run.",
+/// The closing line. An all-clear that is partial names what it leaves out.
+pub fn verdict(findings: &[Finding]) -> String {
+    let gaps = findings.iter().filter(|finding| finding.code == Code::NotModelled);
+    let mut gaps = gaps.map(|finding| &finding.message).unique();
+    match (findings.iter().any(Finding::is_error), gaps.next()) {
+        (true, _) => "The job would not run as it is.".into(),
+        (false, None) => "The job can run.".into(),
+        (false, Some(first)) => {
+            let more = Some(gaps.count())
+                .filter(|&more| more > 0)
+                .map(|more| format!(" (and {more} more)"));
+            format!(
+                "No error was found, but the check is partial. Left open: {first}{}.",
+                more.unwrap_or_default()
+            )
+        }
     }
 }
 

@@ -23,14 +23,26 @@ const MAX_RANKS_OF_ALL_SCENARIOS: usize = 1 << 23;
 /// No policy and no release cures these.
 const OF_THE_TEXT: [Code; 2] = [Code::ScriptError, Code::Placeholder];
 
-pub struct Judge<'a> {
-    pub checker: &'a Checker<'a>,
-    pub input: &'a Input,
-    pub scenario: &'a Scenario,
+pub fn check(
+    checker: &Checker,
+    input: &Input,
+    scenario: &Scenario,
+) -> Result<Checked, PlanningError> {
+    let mut checked = script::check(checker, input, scenario, false)?;
+    let judge = Judge { checker, input, scenario };
+    judge.try_other_kinds(&mut checked)?;
+    judge.keep_certain_errors(&mut checked)?;
+    Ok(checked)
+}
+
+struct Judge<'a> {
+    checker: &'a Checker<'a>,
+    input: &'a Input,
+    scenario: &'a Scenario,
 }
 
 impl Judge<'_> {
-    pub fn keep_certain_errors(&self, checked: &mut Checked) -> Result<(), PlanningError> {
+    fn keep_certain_errors(&self, checked: &mut Checked) -> Result<(), PlanningError> {
         if !has_open_error(checked) {
             return Ok(());
         }
@@ -58,7 +70,7 @@ impl Judge<'_> {
     }
 
     /// A job that may get other nodes than it is shown on must run on those too.
-    pub fn try_other_kinds(&self, checked: &mut Checked) -> Result<(), PlanningError> {
+    fn try_other_kinds(&self, checked: &mut Checked) -> Result<(), PlanningError> {
         let site = self.checker.planner.site.as_ref();
         if has_open_error(checked) || site.is_some_and(|site| site.named_by.is_some()) {
             return Ok(());

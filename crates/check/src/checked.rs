@@ -21,6 +21,9 @@ pub struct Checked {
     pub launches: Vec<CheckedLine>,
     /// The kind of node that the job was last tried on.
     pub(crate) kind: Option<Partition>,
+    pub(crate) is_on_stand_in: bool,
+    /// Of each of the job's nodes.
+    pub(crate) slots: Vec<u32>,
 }
 
 /// One launch line on one release.

@@ -81,7 +81,12 @@ impl Input {
             && let Some(script) = scheduler.inline_script(&words)
         {
             let kind = Kind::Batch { scheduler, options: words[1..].to_vec() };
-            return Ok(Self { source: Source::new(None, script), kind, arguments: Some(Vec::new()), folder: None });
+            return Ok(Self {
+                source: Source::new(None, script),
+                kind,
+                arguments: Some(Vec::new()),
+                folder: None,
+            });
         }
         if let Some((scheduler, position)) = registry::submission_in(&words)
             && let [script, arguments @ ..] = &words[position..]

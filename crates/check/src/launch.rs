@@ -19,11 +19,11 @@ use crate::input::Reader;
 use crate::mpi::LineMpi;
 use crate::pass::Pass;
 use crate::redact::Redactor;
-use crate::slips;
 use crate::wrappers::Follower;
+use crate::{slips, spare};
 
 /// What cannot be told from each rank's node alone.
-const ABOUT_CPUS: [Code; 7] = [
+pub const ABOUT_CPUS: [Code; 7] = [
     Code::GpuFar,
     Code::IdleCores,
     Code::SharedCores,
@@ -102,7 +102,11 @@ impl Pass<'_> {
                 let findings = self.checker.planner.findings(&subject).into_iter();
                 let findings = findings.filter(|finding| is_alone || !is_idle(finding));
                 let holds = |it: &Finding| !is_binding_unknown || !ABOUT_CPUS.contains(&it.code);
-                launch.findings.extend(findings.filter(holds));
+                let (plan, asked) =
+                    (subject.plan().unwrap_or(&plan), launcher.asked(&call, &surroundings));
+                launch.findings.extend(
+                    findings.filter(holds).filter_map(|it| spare::weighed(it, plan, asked)),
+                );
             }
             launch.subject = Some(subject);
         }
@@ -221,9 +225,9 @@ fn unrecognised(call: &Call) -> Finding {
 
 /// Cores that the job does not hold are not idle.
 fn set_aside_ungranted(plan: &mut Plan, granted: Option<CpuSet>) {
-    let all = plan.machines[0].topology.cpus();
-    let ungranted = all.without(granted.as_ref().unwrap_or(&all));
     for layout in &mut plan.layouts {
+        let all = plan.machines[layout.machine].topology.cpus();
+        let ungranted = all.without(granted.as_ref().unwrap_or(&all));
         let used = CpuSet::union_of(layout.ranks.iter().map(|rank| &rank.cpus));
         layout.reserved = ungranted.without(&used);
     }

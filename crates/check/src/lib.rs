@@ -21,6 +21,8 @@ mod redact;
 mod releases;
 mod script;
 mod slips;
+mod spare;
+mod unknown_nodes;
 mod wrappers;
 
 pub use checked::{Checked, CheckedLine};

@@ -9,9 +9,11 @@ use rankplan_planner::PlanningError;
 use rankplan_planner::place::reserved_cpus;
 
 use crate::checker::Checker;
+use crate::unknown_nodes;
 
 pub struct Machines<'a> {
     checker: &'a Checker<'a>,
+    stand_in: Option<&'a str>,
     /// The nodes of a job that names no partition.
     pub usual: Rc<Machine>,
     known: RefCell<Vec<(Partition, Rc<Machine>)>>,
@@ -20,7 +22,8 @@ pub struct Machines<'a> {
 }
 
 impl<'a> Machines<'a> {
-    pub fn new(checker: &'a Checker<'a>) -> Result<Self, PlanningError> {
+    /// `stand_in` is for nodes that nothing describes, which are otherwise taken for this host.
+    pub fn new(checker: &'a Checker<'a>, stand_in: Option<&'a str>) -> Result<Self, PlanningError> {
         let (site, named) =
             (checker.planner.site.as_ref(), checker.options.node.partition.as_deref());
         let kind = match site.map(|site| (site, site.partition(named))) {
@@ -34,9 +37,9 @@ impl<'a> Machines<'a> {
             Some((_, Err(unknown))) => return Err(unknown.into()),
             None => Partition::default().as_unknown(""),
         };
-        let usual = granted(checker, &kind)?;
+        let usual = granted(checker, &kind, stand_in)?;
         let known = RefCell::new(vec![(kind, usual.clone())]);
-        Ok(Self { checker, usual, known, failure: RefCell::default() })
+        Ok(Self { checker, stand_in, usual, known, failure: RefCell::default() })
     }
 
     pub fn of(&self, kind: &Partition) -> Rc<Machine> {
@@ -48,7 +51,7 @@ impl<'a> Machines<'a> {
         if let Some((_, machine)) = self.known.borrow().iter().find(|(own, _)| is_same(own)) {
             return machine.clone();
         }
-        let machine = granted(self.checker, kind).unwrap_or_else(|error| {
+        let machine = granted(self.checker, kind, self.stand_in).unwrap_or_else(|error| {
             self.failure.replace(Some(error));
             self.usual.clone()
         });
@@ -86,14 +89,20 @@ impl<'a> Machines<'a> {
 }
 
 /// As a scheduler grants it: without the cores that the site keeps.
-fn granted(checker: &Checker, kind: &Partition) -> Result<Rc<Machine>, PlanningError> {
+fn granted(
+    checker: &Checker,
+    kind: &Partition,
+    stand_in: Option<&str>,
+) -> Result<Rc<Machine>, PlanningError> {
     let mut node = checker.options.node.clone();
     node.topology.take_if(|_| !checker.overrules_site());
-    let node = kind.complete(node);
+    let mut node = kind.complete(node);
+    let stand_in = stand_in.filter(|_| node.topology.is_none());
+    node.topology = node.topology.or(stand_in.map(Into::into));
     let whole = checker.planner.machine(&node)?;
     let kept = reserved_cpus(&whole, &Shape { reserve: node.reserve, ..Shape::default() })?;
     let topology = whole.topology.restricted(&whole.topology.cpus().without(&kept));
-    let name = whole.name.clone();
+    let name = stand_in.map_or(whole.name.clone(), |_| unknown_nodes::NAME.into());
     match topology.pus.is_empty() {
         true => Err(PlanningError::NothingAllowed { allowed: Default::default(), machine: name }),
         false => Ok(Rc::new(Machine { name, topology })),

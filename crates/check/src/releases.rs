@@ -9,12 +9,12 @@ use rankplan_model::plan::Seat;
 use rankplan_model::release::Mpi;
 use rankplan_planner::PlanningError;
 
-use crate::certainty::Judge;
 use crate::checked::{Checked, CheckedLine};
 use crate::checker::Checker;
 use crate::input::Input;
 use crate::scenario::Scenario;
 use crate::script;
+use crate::{certainty, unknown_nodes};
 
 pub fn check(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
     let mut checked = compare(checker, input)?;
@@ -31,10 +31,14 @@ fn compare(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
     let of_site = checker.planner.site.as_ref().and_then(|site| site.slurm);
     let slurm = checker.slurms.first().copied().or(of_site).unwrap_or(slurm::USUAL);
     let first = Scenario::new(checker.mpis.first().copied(), slurm);
-    let mut checked = script::check(checker, input, &first, false)?;
-    let judge = Judge { checker, input, scenario: &first };
-    judge.try_other_kinds(&mut checked)?;
-    judge.keep_certain_errors(&mut checked)?;
+    let mut checked = certainty::check(checker, input, &first)?;
+    if checked.is_on_stand_in {
+        let on =
+            |stand_in| certainty::check(checker, input, &Scenario { stand_in, ..first.clone() });
+        let (large, small) = (on(unknown_nodes::LARGE[1])?, on(unknown_nodes::SMALL)?);
+        unknown_nodes::keep_what_agrees(&mut checked, &large, &small);
+        return Ok(checked);
+    }
 
     // What the site is known to run leaves no other release to think of.
     let is_settled = checker.slurms.is_empty() && checker.site_knows_slurm();

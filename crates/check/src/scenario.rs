@@ -4,6 +4,8 @@ use itertools::Itertools;
 use rankplan_launchers::OtherPolicy;
 use rankplan_model::release::{Mpi, SlurmVersion};
 
+use crate::unknown_nodes;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Scenario {
     /// Without one, each line finds its own.
@@ -14,6 +16,8 @@ pub struct Scenario {
     pub otherwise: Vec<OtherPolicy>,
     /// As [`rankplan_launchers::Cluster::first_kind`].
     pub first_kind: usize,
+    /// The node of a batch job, where nothing describes it.
+    pub stand_in: &'static str,
 }
 
 /// One assumption, made otherwise.
@@ -27,7 +31,14 @@ pub enum Alternative {
 
 impl Scenario {
     pub fn new(mpi: Option<Mpi>, slurm: SlurmVersion) -> Self {
-        Self { mpi, slurm, mpi_for_a_guess: None, otherwise: Vec::new(), first_kind: 0 }
+        Self {
+            mpi,
+            slurm,
+            mpi_for_a_guess: None,
+            otherwise: Vec::new(),
+            first_kind: 0,
+            stand_in: unknown_nodes::LARGE[0],
+        }
     }
 
     pub fn with(&self, alternatives: &[Alternative]) -> Self {

@@ -18,6 +18,7 @@ use crate::machines::Machines;
 use crate::pass::Pass;
 use crate::redact::Redactor;
 use crate::scenario::Scenario;
+use crate::unknown_nodes;
 use crate::{concurrent, idle_nodes, reach};
 
 const ONLY_NAME_PROGRAMS: [&str; 9] =
@@ -29,7 +30,7 @@ pub fn check(
     scenario: &Scenario,
     only_compares: bool,
 ) -> Result<Checked, PlanningError> {
-    let machines = Machines::new(checker)?;
+    let machines = Machines::new(checker, input.is_batch().then_some(scenario.stand_in))?;
     let machine = &|kind: &Partition| machines.of(kind);
     let cluster = Cluster {
         usual_partition: checker.options.node.partition.as_deref(),
@@ -63,6 +64,10 @@ pub fn check(
         checked.findings.splice(..0, placeholders(&input.source));
     }
     pass.follow(state, &mut checked)?;
+    let machine = pass.nodes.as_ref().map_or(&machines.usual, |nodes| &nodes.machine);
+    checked.is_on_stand_in = machine.name == unknown_nodes::NAME;
+    checked.slots =
+        pass.nodes.iter().flat_map(|nodes| &nodes.granted).map(|node| node.slots).collect();
     let granted = pass.grant.and_then(|grant| machines.kind_of(&grant.nodes.machine));
     checked.kind = granted.or_else(|| machines.last_kind());
     machines.into_failure().map_or(Ok(checked), Err)

@@ -141,7 +141,8 @@ impl Launched {
             let limit = format!("a job of more than {} tasks is not modelled", Self::MAX_RANKS);
             return Self::stopped(Code::NotModelled.note(limit));
         }
-        let (mut machines, mut runs, mut blocks) = (Vec::<Rc<Machine>>::new(), Vec::new(), Vec::new());
+        let (mut machines, mut runs, mut blocks) =
+            (Vec::<Rc<Machine>>::new(), Vec::new(), Vec::new());
         let mut first_node = 0;
         for (program, plan) in plans.into_iter().enumerate() {
             let known = machines.iter().position(|it| Rc::ptr_eq(it, &plan.machines[0]));
@@ -153,7 +154,11 @@ impl Launched {
                 layout.ranks.iter_mut().for_each(|rank| rank.program = program);
                 runs.push((run.count, layout));
             }
-            blocks.extend(plan.order.blocks().map(|it| Block { first_node: first_node + it.first_node, ..it }));
+            blocks.extend(
+                plan.order
+                    .blocks()
+                    .map(|it| Block { first_node: first_node + it.first_node, ..it }),
+            );
             first_node += plan.node_count();
         }
         let hosts = parts.iter().flat_map(|part| part.hosts.clone()).collect_vec();

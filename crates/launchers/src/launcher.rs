@@ -10,7 +10,7 @@ use rankplan_model::source::Word;
 
 use crate::call::Call;
 use crate::launched::Launched;
-use crate::surroundings::Surroundings;
+use crate::surroundings::{Asked, Surroundings};
 
 /// The names under which a launcher tells a rank its number in the world and on its node.
 pub type RankVariables = [&'static str; 2];
@@ -98,6 +98,10 @@ pub trait Launcher: Sync {
     /// The CPUs of a node that the job holds, whether ranks use them or not. Nothing if it holds all.
     fn granted_cpus(&self, _: &Call, surroundings: &Surroundings) -> Option<CpuSet> {
         surroundings.nodes.granted.first().map(|node| node.cpus.clone())
+    }
+
+    fn asked(&self, _: &Call, surroundings: &Surroundings) -> Asked {
+        surroundings.grant.map(|grant| grant.asked).unwrap_or_default()
     }
 
     /// What goes wrong when these calls run at the same time. It is about the first of them.

@@ -52,5 +52,5 @@ pub use launched::Launched;
 pub use launcher::{Evidence, Launcher, ModelledRelease, RankVariables};
 pub use named::{NamedHeader, NamedLauncher};
 pub use scheduler::{Answer, Scheduler, Submission};
-pub use surroundings::{Cluster, Grant, Surroundings};
+pub use surroundings::{Asked, Cluster, Grant, Surroundings};
 pub use writer::{Dealing, Writer};

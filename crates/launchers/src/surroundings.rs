@@ -79,10 +79,20 @@ impl<'a> Cluster<'a> {
     }
 }
 
+/// What a job asked of a node, beside what it got.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Asked {
+    /// Nothing if that is not known.
+    pub gpus: Option<usize>,
+    /// It has whole nodes only because the site grants no less.
+    pub is_given_more: bool,
+}
+
 /// An allocation, as its batch script finds it.
 #[derive(Clone)]
 pub struct Grant {
     pub nodes: Nodes,
+    pub asked: Asked,
     pub environment: Environment,
     /// Variables that the script does not get from outside, so that they are unset unless `environment` has them.
     pub withheld: &'static [&'static str],

@@ -77,6 +77,7 @@ fn grant(script: &str, machine: &Rc<Machine>) -> Option<Grant> {
         nodes: Nodes { machine: machine.clone(), granted },
         environment: variables.map(|(name, value)| (name.into(), value.into())).collect(),
         withheld: &[],
+        asked: Default::default(),
         files: vec![(NODE_FILE, lines.into())],
         record: None,
     })

@@ -33,9 +33,23 @@ pub struct Parsed {
 
 pub fn parse(tool: Tool, release: Release, plugins: Plugins, words: &[Word]) -> Parsed {
     let specs = options::of(tool, release);
-    let mut parser = Parser { tool, release, plugins, specs, words, position: 0, arguments: Vec::new(), strangers: Vec::new() };
+    let mut parser = Parser {
+        tool,
+        release,
+        plugins,
+        specs,
+        words,
+        position: 0,
+        arguments: Vec::new(),
+        strangers: Vec::new(),
+    };
     let obstacle = parser.options().err();
-    Parsed { arguments: parser.arguments, strangers: parser.strangers, end: parser.position, obstacle }
+    Parsed {
+        arguments: parser.arguments,
+        strangers: parser.strangers,
+        end: parser.position,
+        obstacle,
+    }
 }
 
 struct Parser<'a> {

@@ -29,12 +29,21 @@ pub fn is_command(line: &Span) -> bool {
 }
 
 /// The settings of each component: one, unless the job is heterogeneous.
-pub fn read(script: &Rc<Source>, reader: Reader) -> Result<Vec<Settings>, Obstacle> {
-    check_encoding(script)?;
+/// `skipped` are the lines whose faults were reported already.
+pub fn read(
+    script: &Rc<Source>,
+    reader: Reader,
+    skipped: &[usize],
+) -> Result<Vec<Settings>, Obstacle> {
+    if skipped.is_empty() {
+        check_encoding(script)?;
+    }
     let starts_component =
         |word: &Word| ["hetjob", "packjob"].contains(&&*word.known_start().to_lowercase());
     let (mut components, mut pending) = (Vec::new(), Vec::new());
-    for body in script.lines().take_while(|line| !is_command(line)).filter_map(|line| body(&line)) {
+    let lines = script.lines().map(|line| after("\u{feff}", &line).unwrap_or(line));
+    let bodies = lines.take_while(|line| !is_command(line)).filter_map(|line| body(&line));
+    for body in bodies.filter(|body| !skipped.contains(&body.line())) {
         let mut words = words(&body, reader.release)?.into_iter().peekable();
         if words.next_if(starts_component).is_some() {
             components.push(settings(&std::mem::take(&mut pending), reader)?);

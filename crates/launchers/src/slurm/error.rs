@@ -170,6 +170,24 @@ impl Reason {
         matches!(self, Self::NotModelled(_) | Self::Unknown(_) | Self::UnknownOptions(_))
     }
 
+    /// Whether it is about how the script is saved.
+    pub fn is_of_the_file(&self) -> bool {
+        use ScriptError::{ByteOrderMark, DosLineEnds, NoInterpreter};
+        matches!(self, Self::Script(ByteOrderMark | DosLineEnds | NoInterpreter))
+    }
+
+    /// Whether it holds whatever the other options are.
+    pub fn is_of_one_word(&self) -> bool {
+        use OptionError::{Ambiguous, Invalid, NoSuchOption, UnwantedValue};
+        matches!(
+            self,
+            Self::Script(_)
+                | Self::Option(
+                    NoSuchOption { .. } | Ambiguous { .. } | UnwantedValue(_) | Invalid { .. }
+                )
+        )
+    }
+
     /// Whether nodes with other CPUs might have been enough.
     pub fn is_about_cpus(&self) -> bool {
         let options =

@@ -56,7 +56,9 @@ pub fn launch(call: &Call, context: Context, start: Start) -> Launched {
     let launched = parts(call, context).and_then(|parts| match context.job {
         Some(job) if job.is_heterogeneous() => in_components(&parts, call, job, start),
         Some(job) => in_one_job(&parts, call, job, context, start),
-        None => Ok(parts.iter().map(|part| part.start(call, call.environment, None, start)).collect()),
+        None => {
+            Ok(parts.iter().map(|part| part.start(call, call.environment, None, start)).collect())
+        }
     });
     launched.map_or_else(|it| Launched::stopped(it.finding(Tool::Srun)), Launched::side_by_side)
 }
@@ -67,19 +69,27 @@ fn parts(call: &Call, context: Context) -> Result<Vec<Part>, Obstacle> {
         let words = [name, &carried, own].concat();
         let (settings, program) = context.settings(&Call { words: &words, ..*call });
         // A faulty option is left for the part itself to report.
-        let (options, program) = words[1..].split_at(words.len() - 1 - program.map_or(0, <[_]>::len));
-        let without_groups = options.iter().enumerate().filter(|(at, _)| !is_among(&settings, &[Opt::HetGroup], *at));
-        let groups = settings.read(Opt::HetGroup, "components such as 0,2-3", |text| text.parse().ok())?;
+        let (options, program) =
+            words[1..].split_at(words.len() - 1 - program.map_or(0, <[_]>::len));
+        let without_groups = options
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| !is_among(&settings, &[Opt::HetGroup], *at));
+        let groups =
+            settings.read(Opt::HetGroup, "components such as 0,2-3", |text| text.parse().ok())?;
         parts.push(Part {
             options: name.iter().chain(without_groups.map(|(_, word)| word)).cloned().collect(),
             program: program.to_vec(),
             groups,
             names_nodes: settings.is_written(Opt::Nodes) || settings.has(Opt::Nodelist),
         });
-        let kept = options.iter().enumerate().filter(|(at, _)| is_among(&settings, &CARRIED_OVER, *at));
+        let kept =
+            options.iter().enumerate().filter(|(at, _)| is_among(&settings, &CARRIED_OVER, *at));
         carried = kept.map(|(_, word)| word.clone()).collect();
         if parts.len() > MAX_COMPONENTS {
-            return Err(Obstacle::not_modelled(format!("a step of more than {MAX_COMPONENTS} parts")));
+            return Err(Obstacle::not_modelled(format!(
+                "a step of more than {MAX_COMPONENTS} parts"
+            )));
         }
     }
     // A part without a program runs that of the next.
@@ -98,13 +108,24 @@ fn is_among(settings: &Settings, options: &[Opt], position: usize) -> bool {
 }
 
 impl Part {
-    fn start(&self, call: &Call, environment: &Environment, job: Option<&BatchJob>, start: Start) -> Launched {
+    fn start(
+        &self,
+        call: &Call,
+        environment: &Environment,
+        job: Option<&BatchJob>,
+        start: Start,
+    ) -> Launched {
         let words = &[self.options.as_slice(), &self.program].concat();
         start(&Call { words, environment, ..*call }, job)
     }
 }
 
-fn in_components(parts: &[Part], call: &Call, job: &BatchJob, start: Start) -> Result<Vec<Launched>, Obstacle> {
+fn in_components(
+    parts: &[Part],
+    call: &Call,
+    job: &BatchJob,
+    start: Start,
+) -> Result<Vec<Launched>, Obstacle> {
     let each = (0..).zip(parts).flat_map(|(position, part)| {
         let groups = part.groups.clone().unwrap_or_else(|| RankSet::from_iter([position]));
         groups.iter().take(MAX_COMPONENTS).map(|group| (group as usize, part)).collect_vec()
@@ -113,7 +134,9 @@ fn in_components(parts: &[Part], call: &Call, job: &BatchJob, start: Start) -> R
         let missing = StepError::Component { group, components: job.components.len() };
         let component = job.components.get(group).ok_or(missing)?;
         let suffix = format!("_HET_GROUP_{group}");
-        let own = call.environment.iter().filter_map(|(name, value)| Some((name.strip_suffix(&suffix)?.to_owned(), value.clone())));
+        let own = call.environment.iter().filter_map(|(name, value)| {
+            Some((name.strip_suffix(&suffix)?.to_owned(), value.clone()))
+        });
         let environment = call.environment.clone().into_iter().chain(own).collect();
         Ok(part.start(call, &environment, Some(&job.part(component.clone())), start))
     };
@@ -142,9 +165,11 @@ fn in_one_job(
         }
         let words = &[part.options.as_slice(), &part.program].concat();
         let request = context.request(&Call { words, environment: &environment, ..*call });
-        let request = request.ok().flatten().filter(|_| !part.names_nodes).map(|(request, _)| request);
+        let request =
+            request.ok().flatten().filter(|_| !part.names_nodes).map(|(request, _)| request);
         let needed = request.and_then(|request| {
-            let room = whole.shares[free[0]].cores.len() * whole.counted_threads / request.cpus_each();
+            let room =
+                whole.shares[free[0]].cores.len() * whole.counted_threads / request.cpus_each();
             Some(request.tasks?.div_ceil(request.asked_per_node.unwrap_or(room).max(1)))
         });
         let offered = whole.on_nodes(&free[..needed.unwrap_or(free.len()).clamp(1, free.len())]);
@@ -157,7 +182,8 @@ fn in_one_job(
 
 impl JobResources {
     fn on_nodes(&self, nodes: &[usize]) -> Rc<Self> {
-        let (hosts, shares) = nodes.iter().map(|&it| (self.hosts[it].clone(), self.shares[it].clone())).unzip();
+        let (hosts, shares) =
+            nodes.iter().map(|&it| (self.hosts[it].clone(), self.shares[it].clone())).unzip();
         Rc::new(Self { hosts, shares, ..self.clone() })
     }
 }

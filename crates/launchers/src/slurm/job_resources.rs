@@ -19,7 +19,7 @@ use super::partition::{candidates, check_wishes, choose_hosts};
 use super::request::Request;
 use super::{cores, layout, limits};
 use crate::Launched;
-use crate::surroundings::Cluster;
+use crate::surroundings::{Asked, Cluster};
 
 #[derive(Clone, Debug)]
 pub struct JobResources {
@@ -119,6 +119,20 @@ impl JobResources {
         job.findings.extend(job.objections(cluster));
         job.findings.extend(job.doubts());
         Ok(job)
+    }
+
+    pub fn asked(&self) -> Asked {
+        let (request, nodes) = (&self.request, self.hosts.len());
+        let tasks =
+            request.tasks_per_node.unwrap_or(request.tasks.unwrap_or(nodes).div_ceil(nodes));
+        let gpus = (request.gpus.per_node)
+            .or(request.gpus.per_task.map(|each| each.saturating_mul(tasks)))
+            .or(request.gpus.total.map(|all| all.div_ceil(nodes)));
+        let share = &self.shares[0];
+        let fills_node = tasks.saturating_mul(request.cpus_each()) >= share.cores.len();
+        let is_given_more = !request.exclusive && self.is_whole(share) && !fills_node
+            || gpus.unwrap_or(0) < share.gpus && !request.exclusive;
+        Asked { gpus: gpus.or((!request.exclusive).then_some(0)), is_given_more }
     }
 
     pub fn has_real_hosts(&self) -> bool {

@@ -9,7 +9,7 @@ use super::srun_call::Context;
 use crate::call::Call;
 use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher, ModelledRelease, RankVariables};
-use crate::surroundings::Surroundings;
+use crate::surroundings::{Asked, Surroundings};
 
 pub const LAUNCHER: &dyn Launcher = &Srun;
 
@@ -46,10 +46,18 @@ impl Launcher for Srun {
 
     fn granted_cpus(&self, call: &Call, surroundings: &Surroundings) -> Option<CpuSet> {
         let context = Context { job: job_of(surroundings), cluster: &surroundings.cluster };
-        let takes_only_what_it_uses =
-            context.job.is_none() && !context.settings(call).0.has(Opt::Exclusive);
+        let takes_only_what_it_uses = match context.job {
+            Some(job) => job.is_heterogeneous(),
+            None => !context.settings(call).0.has(Opt::Exclusive),
+        };
         let first = surroundings.nodes.granted.first().map(|node| node.cpus.clone());
         takes_only_what_it_uses.then(CpuSet::default).or(first)
+    }
+
+    fn asked(&self, call: &Call, surroundings: &Surroundings) -> Asked {
+        let context = Context { job: job_of(surroundings), cluster: &surroundings.cluster };
+        let own = || Some(context.read(call).ok()??.job.asked());
+        surroundings.grant.map(|grant| grant.asked).or_else(own).unwrap_or_default()
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

@@ -95,6 +95,7 @@ fn near_miss(line: &Span) -> Option<Finding> {
 fn has_operand(arguments: &str) -> bool {
     let words = arguments.split_whitespace().take_while(|word| !word.starts_with('#'));
     let words: Vec<Word> = words.map(Word::from).collect();
-    let parsed = arguments::parse(Tool::Sbatch, Release::of(release::NEWEST), Plugins::default(), &words);
+    let parsed =
+        arguments::parse(Tool::Sbatch, Release::of(release::NEWEST), Plugins::default(), &words);
     parsed.obstacle.is_none() && parsed.end < words.len()
 }

@@ -134,7 +134,7 @@ pub fn choose_hosts(request: &Request, candidates: Option<Vec<Host>>, count: usi
             (prefix.to_owned(), host.as_str().len(), host.to_string())
         };
         let excluded: HashSet<_> = request.excluded.iter().collect();
-let free = (0..).map(Host::stand_in).filter(|host| !excluded.contains(host));
+        let free = (0..).map(Host::stand_in).filter(|host| !excluded.contains(host));
         let stand_ins = free.take(count);
         named
             .iter()

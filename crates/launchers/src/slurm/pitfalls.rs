@@ -182,7 +182,8 @@ fn hidden_gpus(srun: &SrunCall, step: &Step, call: &Call) -> Option<Finding> {
         srun.job.node.gpus.is_none() && is_per_task && step.most_tasks_on_a_node() > 1;
     let message = "under device cgroups, each task sees only its own GPUs, which breaks direct transfers between them";
     let isolates = srun.job.policy.isolates_gpus;
-    let sends_buffers = call.environment.get("MPICH_GPU_SUPPORT_ENABLED").is_some_and(|it| *it == "1");
+    let sends_buffers =
+        call.environment.get("MPICH_GPU_SUPPORT_ENABLED").is_some_and(|it| *it == "1");
     let is_harmful = is_per_task && sends_buffers && isolates == Some(true);
     ((differ || would_differ) && isolates != Some(false)).then(|| {
         Code::GpuIsolation

@@ -24,7 +24,9 @@ pub struct Plugins<'a> {
 
 impl<'a> Plugins<'a> {
     pub fn at(site: Option<&'a Site>) -> Self {
-        let Some((site, listed)) = site.and_then(|site| Some((site, site.plugin_options.as_ref()?))) else {
+        let Some((site, listed)) =
+            site.and_then(|site| Some((site, site.plugin_options.as_ref()?)))
+        else {
             return Self::default();
         };
         let is_inferred = site.inferred.iter().any(|key| key == "plugin-options");
@@ -44,12 +46,20 @@ impl<'a> Plugins<'a> {
 
     /// Whether a plugin that is not known may have it. None is named like one of Slurm's own options.
     pub fn may_have(self, name: &str) -> bool {
-        let of_slurm = [Tool::Sbatch, Tool::Srun].map(|tool| options::of(tool, Release::of(NEWEST)));
+        let of_slurm =
+            [Tool::Sbatch, Tool::Srun].map(|tool| options::of(tool, Release::of(NEWEST)));
         let mut names = of_slurm.iter().flatten().map(|spec| spec.name);
         let typed = name.to_lowercase().replace('_', "-");
         let slips = if name.len() > 7 { 2 } else { 1 };
-        let is_own_word = |word: &str| of_slurm.iter().flatten().any(|spec| spec.name.split('-').any(|own| own.trim_end_matches('s') == word.trim_end_matches('s')));
-        let is_name = name.len() < 64 && name.starts_with(|c: char| c.is_ascii_alphabetic())
+        let is_own_word = |word: &str| {
+            of_slurm.iter().flatten().any(|spec| {
+                spec.name
+                    .split('-')
+                    .any(|own| own.trim_end_matches('s') == word.trim_end_matches('s'))
+            })
+        };
+        let is_name = name.len() < 64
+            && name.starts_with(|c: char| c.is_ascii_alphabetic())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
         !self.are_all
             && is_name

@@ -4,14 +4,14 @@ use itertools::Itertools;
 use rankplan_model::source::{Environment, Word};
 
 use super::arguments::{self, Parsed};
-use super::plugins::Plugins;
-use crate::surroundings::Cluster;
 use super::conflicts::{self, DISPLACE_HINT};
 use super::error::{Obstacle, OptionError, Reason};
 use super::options::{Opt, Tool};
+use super::plugins::Plugins;
 use super::release::Release;
 use super::request::Request;
 use super::settings::{Setting, Settings};
+use crate::surroundings::Cluster;
 
 /// Slurm keeps these as text, and checks only the last value. It checks any other value as soon
 /// as it meets it, so that a later one comes too late.
@@ -40,7 +40,12 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(tool: Tool, cluster: &Cluster<'a>, environment: &'a Environment) -> Self {
-        Self { tool, release: Release::of(cluster.version), plugins: Plugins::at(cluster.site), environment }
+        Self {
+            tool,
+            release: Release::of(cluster.version),
+            plugins: Plugins::at(cluster.site),
+            environment,
+        }
     }
 
     pub fn parse(&self, words: &[Word]) -> Parsed {

@@ -7,6 +7,7 @@ use rankplan_model::hostlist::Host;
 use rankplan_model::source::{Environment, Source, Word};
 
 use super::error::{Obstacle, OptionError};
+use super::heterogeneous::{CARRIED_OVER, MAX_COMPONENTS};
 use super::job_resources::JobResources;
 use super::misfit::Misfit;
 use super::options::{Opt, Tool};
@@ -15,7 +16,6 @@ use super::release::Release;
 use super::request::Request;
 use super::settings::{Origin, Setting, Settings};
 use super::values::{NodeCount, OverNodes};
-use super::heterogeneous::{CARRIED_OVER, MAX_COMPONENTS};
 use super::{directives, foreign};
 use crate::surroundings::Cluster;
 
@@ -25,6 +25,8 @@ pub struct SbatchCall<'a> {
     pub options: &'a [Word],
     pub environment: &'a Environment,
     pub cluster: &'a Cluster<'a>,
+    /// The lines of the script to leave out, since their faults were reported already.
+    pub skipped: &'a [usize],
 }
 
 impl SbatchCall<'_> {
@@ -32,7 +34,7 @@ impl SbatchCall<'_> {
         Release::of(self.cluster.version)
     }
 
-    fn reader(&self) -> Reader<'_> {
+    pub fn reader(&self) -> Reader<'_> {
         Reader::new(Tool::Sbatch, self.cluster, self.environment)
     }
 
@@ -40,7 +42,7 @@ impl SbatchCall<'_> {
     /// beats variables, which beat the script.
     pub fn components(&self) -> Result<Vec<Settings>, Obstacle> {
         let (reader, release) = (self.reader(), self.release());
-        let mut components = directives::read(self.script, reader)?;
+        let mut components = directives::read(self.script, reader, self.skipped)?;
         // The first component gets the first part of the command line, and so on.
         let (mut parts, mut start) = (Vec::new(), 0);
         for words in self.options.split(|word| *word == ":") {
@@ -53,10 +55,13 @@ impl SbatchCall<'_> {
         }
         components.resize(components.len().max(parts.len()), Settings::default());
         if components.len() > MAX_COMPONENTS {
-            return Err(Obstacle::not_modelled(format!("a job of more than {MAX_COMPONENTS} components")));
+            return Err(Obstacle::not_modelled(format!(
+                "a job of more than {MAX_COMPONENTS} components"
+            )));
         }
-        let ignores_pbs = parts[0].arguments.iter().any(|argument| argument.option == Opt::IgnorePbs)
-            || self.environment.contains_key("SBATCH_IGNORE_PBS");
+        let ignores_pbs =
+            parts[0].arguments.iter().any(|argument| argument.option == Opt::IgnorePbs)
+                || self.environment.contains_key("SBATCH_IGNORE_PBS");
         let (mut parts, mut carried) = (parts.into_iter(), Vec::<Setting>::new());
         for settings in &mut components {
             if !ignores_pbs && !settings.has(Opt::IgnorePbs) {
@@ -86,7 +91,11 @@ impl SbatchCall<'_> {
         Ok((jobs.remove(0), jobs))
     }
 
-    fn allocate_component(&self, settings: &Settings, taken: &[Host]) -> Result<JobResources, Obstacle> {
+    fn allocate_component(
+        &self,
+        settings: &Settings,
+        taken: &[Host],
+    ) -> Result<JobResources, Obstacle> {
         let mut request = self.reader().request(settings)?;
         request.name_hosts(self.environment, &|_| None)?;
         request.excluded.extend(taken.iter().filter(|host| !request.hosts.contains(host)).cloned());

@@ -73,7 +73,10 @@ fn with_remedy(
             (edits, outcome)
         } else {
             let options = &guesses::with_value(sbatch.options, setting, &guess.new)?;
-            (rewrite(sbatch.options, options), SbatchCall { options, ..sbatch }.allocate().map(drop))
+            (
+                rewrite(sbatch.options, options),
+                SbatchCall { options, ..sbatch }.allocate().map(drop),
+            )
         };
         outcome
             .err()

@@ -60,6 +60,7 @@ impl Scheduler for Slurm {
         let submitted = super::submit(script, options, environment, cluster);
         let grant = submitted.job.map(|job| Grant {
             nodes: job.nodes.clone(),
+            asked: job.first().asked(),
             environment: job.environment.clone(),
             withheld: OPTIONAL_VARIABLES,
             files: Vec::new(),

@@ -13,7 +13,9 @@ use crate::{Call, Launched};
 pub fn srun(call: &Call, job: Option<&BatchJob>, cluster: &Cluster) -> Launched {
     let context = Context { job, cluster };
     match heterogeneous::applies(call, context) {
-        true => heterogeneous::launch(call, context, &|call, job| one_step(call, Context { job, cluster })),
+        true => heterogeneous::launch(call, context, &|call, job| {
+            one_step(call, Context { job, cluster })
+        }),
         false => one_step(call, context),
     }
 }

@@ -63,7 +63,10 @@ impl<'c> Context<'c> {
         Ok(Some(SrunCall { request, job, program }))
     }
 
-    pub fn reader<'a>(&self, call: &Call<'a>) -> Reader<'a> where 'c: 'a {
+    pub fn reader<'a>(&self, call: &Call<'a>) -> Reader<'a>
+    where
+        'c: 'a,
+    {
         Reader::new(Tool::Srun, self.cluster, call.environment)
     }
 
@@ -113,7 +116,11 @@ impl<'c> Context<'c> {
 }
 
 /// Whether the call is one program, for a step of this job.
-fn check_program(settings: &Settings, program: &[Word], job: Option<&BatchJob>) -> Result<(), Obstacle> {
+fn check_program(
+    settings: &Settings,
+    program: &[Word],
+    job: Option<&BatchJob>,
+) -> Result<(), Obstacle> {
     if let Some(option) = UNMODELLED.into_iter().find(|&option| settings.has(option)) {
         return Err(Obstacle::not_modelled(format!("srun {option}")).at(settings.place(option)));
     }

@@ -64,6 +64,21 @@ impl NodeKind<'_> {
         CpuSet::union_of(self.ranks.iter().map(|rank| &rank.cpus))
     }
 
+    /// Tiles of one GPU count as one.
+    pub fn used_gpus(&self) -> usize {
+        self.ranks.iter().flat_map(|rank| &rank.gpus).map(|gpu| gpu.index).unique().count()
+    }
+
+    /// Each rank with all threads of the cores that it has any of.
+    pub fn on_whole_cores(&self) -> Vec<Binding> {
+        let cores = &self.topology().cores;
+        let widened = |(rank, own): (&Binding, Vec<usize>)| {
+            let cpus = CpuSet::union_of(own.iter().map(|&core| &cores[core]).chain([&rank.cpus]));
+            Binding { cpus, ..rank.clone() }
+        };
+        self.ranks.iter().zip(self.touched(Level::Core)).map(widened).collect()
+    }
+
     /// The cores that are not reserved, and those of them that no rank uses.
     pub fn usable_and_idle_cores(&self) -> (u64, u64) {
         let used = self.used_cpus();

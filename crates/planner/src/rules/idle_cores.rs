@@ -15,7 +15,9 @@ fn find(subject: &Subject) -> Vec<Finding> {
     let Some(plan) = subject.plan() else { return Vec::new() };
     let (usable, idle) = plan.usable_and_idle_cores();
     let severity = match idle {
-        _ if 2 * idle > usable => Severity::Warning,
+        _ if 2 * idle > usable && plan.bindings().all(|rank| rank.gpus.is_empty()) => {
+            Severity::Warning
+        }
         1.. if 10 * idle >= usable => Severity::Note,
         _ => return Vec::new(),
     };

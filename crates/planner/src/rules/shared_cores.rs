@@ -6,7 +6,8 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use rankplan_model::cpuset::{CpuSet, RankSet};
 use rankplan_model::finding::{Code, Finding, Severity};
-use rankplan_model::plan::NodeKind;
+use rankplan_model::job::Unit;
+use rankplan_model::plan::{Binding, NodeKind};
 
 use super::rule::Rule;
 use super::shapes;
@@ -44,9 +45,35 @@ fn sharing(subject: &Subject, kind: &NodeKind) -> Option<Finding> {
             Code::SharedCores.finding(severity, format!("ranks {ranks} share CPUs {shared}")),
         );
     }
-    let (ranks, _) = ranks_in(&|cpus| pools[cpus] > 1)?;
+    let Some((ranks, _)) = ranks_in(&|cpus| pools[cpus] > 1) else {
+        return through_second_threads(subject, kind);
+    };
     let first_pool = kind.ranks.iter().map(|rank| &rank.cpus).find(|cpus| pools[cpus] > 1)?;
     let (fellows, cpus) = ranks_in(&|cpus| cpus == first_pool)?;
     let finding = Code::SharedCores.note(format!("ranks {ranks} have no cores of their own"));
     Some(finding.detail(format!("ranks {fellows} may each run anywhere on CPUs {cpus}")))
+}
+
+/// A rank that takes one thread of several cores looks as if it had those cores. One that has
+/// every thread of most of its cores was given threads on purpose.
+fn through_second_threads(subject: &Subject, kind: &NodeKind) -> Option<Finding> {
+    let is_spread = |rank: &Binding| rank.threads > 1 && rank.cpus.len() == rank.threads as usize;
+    let mut spread = kind.ranks.iter().filter(|_| kind.layout.unit == Unit::Core);
+    spread.any(is_spread).then_some(())?;
+    let (whole, world) = (kind.on_whole_cores(), subject.ranks_of(kind));
+    let shared: CpuSet = whole.iter().flat_map(|rank| rank.cpus.iter()).duplicates().collect();
+    let mut sharers = (0..whole.len()).filter(|&rank| whole[rank].cpus.intersects(&shared));
+    let ranks: RankSet = sharers.clone().map(|rank| world[rank]).collect();
+    let first = sharers.next()?;
+    let second = sharers.find(|&rank| whole[rank].cpus.intersects(&whole[first].cpus))?;
+    let severity =
+        if kind.usable_and_idle_cores().1 > 0 { Severity::Warning } else { Severity::Note };
+    let message = format!("ranks {ranks} share physical cores through their second threads");
+    let [first, second] =
+        [first, second].map(|it| format!("rank {} (CPUs {})", world[it], kind.ranks[it].cpus));
+    Some(
+        Code::SharedCores
+            .finding(severity, message)
+            .detail(format!("{first} is on the same cores as {second}")),
+    )
 }

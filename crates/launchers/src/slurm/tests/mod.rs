@@ -86,7 +86,8 @@ impl Bench {
     ) -> (Submission, Option<Obstacle>) {
         let script = &Source::new(None, script);
         self.on_cluster(|cluster| {
-            let obstacle = SbatchCall { script, options, environment, cluster }.allocate().err();
+            let obstacle =
+                SbatchCall { script, options, environment, cluster, skipped: &[] }.allocate().err();
             (submit(script, options, environment, cluster), obstacle)
         })
     }
