@@ -41,7 +41,7 @@ pub fn srun_together(calls: &[Call], job: &BatchJob, cluster: &Cluster) -> Optio
         let doubt =
             "steps that share a node get different CPUs, and each is shown as if it ran alone";
         let share_nodes = running > 1 && claims.iter().flat_map(|claim| &claim.held).any(is_part);
-        return share_nodes.then(|| Code::NotModelled.note(doubt));
+        return share_nodes.then(|| Code::Assumed.note(doubt));
     }
 
     let [cpus, memory, gpus] = [0, 1, 2].map(|kind| {
