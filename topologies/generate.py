@@ -173,6 +173,11 @@ def machines() -> dict[str, Node]:
             ),
         ),
         "frontier": frontier,
+        "frontier-64": replace(
+            frontier,
+            summary="An OLCF Frontier node under --core-spec=0, with all 64 cores",
+            reserved_cores=(),
+        ),
         "lumi-g": replace(
             frontier,
             model_of="a LUMI-G node",

@@ -38,6 +38,8 @@ fn difference(run: &Value) -> Option<String> {
         let ours = cell(rank, if key == "gpus" { key } else { "cpus" }).unwrap_or_default();
         let agrees = match key {
             "seen" => set(theirs).is_subset(&set(ours)),
+            // Only a rank that is held to some GPUs has any listed.
+            _ if theirs == "all" => cell(rank, key) == Some(""),
             _ => ours == theirs,
         };
         (!agrees).then(|| format!("{key} of rank {rank}: `{ours}`, and not {theirs}"))
@@ -65,4 +67,13 @@ fn the_manual_has_the_count_of_recorded_runs() {
     let same = runs.iter().filter(|run| run.get("differs").is_none()).count();
     let claim = format!("{same} of the {} runs", runs.len());
     assert!(include_str!("../../docs/centres.md").contains(&claim), "{claim}");
+}
+
+#[test]
+fn ranks_that_cray_mpich_renumbers_make_the_check_partial() {
+    for (method, is_partial) in [(0, true), (1, false)] {
+        let line = format!("MPICH_RANK_REORDER_METHOD={method} srun -n 8 ./app");
+        let sandbox = Sandbox::new().file("job.sh", format!("#!/bin/bash\n#SBATCH -N 2\n{line}\n"));
+        assert_eq!(sandbox.json("check job.sh --topology frontier")["partial"], is_partial);
+    }
 }

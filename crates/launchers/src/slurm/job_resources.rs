@@ -69,6 +69,9 @@ impl JobResources {
         kind: &Partition,
         cluster: &Cluster,
     ) -> Result<Self, Obstacle> {
+        let unreserved =
+            request.settings.is(Opt::CoreSpec, "0").then(|| kind.unreserved()).flatten();
+        let kind = unreserved.as_ref().unwrap_or(kind);
         let (request, is_listed) = (
             request.as_job_under(kind),
             cluster.site.is_some_and(|site| !site.partitions.is_empty()),

@@ -40,6 +40,7 @@ pub fn of_step(srun: &SrunCall, step: &Step, call: &Call, context: Context) -> V
         hidden_gpus(srun, step, call),
         missing_gpus(srun, step),
         lost_variables(srun, call, context),
+        reordered_ranks(call),
     ];
     findings.into_iter().flatten().chain(unmodelled(srun)).chain(unchecked(srun)).collect()
 }
@@ -52,6 +53,14 @@ impl Step {
     fn most_tasks_on_a_node(&self) -> usize {
         self.seatings.iter().map(|seating| seating.tasks.len()).max().unwrap_or(0)
     }
+}
+
+/// Cray MPICH's method 1 keeps Slurm's order.
+fn reordered_ranks(call: &Call) -> Option<Finding> {
+    let (name, method) = call.environment.get_key_value("MPICH_RANK_REORDER_METHOD")?;
+    let message =
+        format!("the ranks shown are Slurm's tasks; how {name} renumbers them is not modelled");
+    (method.known().ok() != Some("1")).then(|| Code::NotModelled.note(message))
 }
 
 fn wrapping_list(srun: &SrunCall, step: &Step) -> Option<Finding> {

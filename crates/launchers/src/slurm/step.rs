@@ -37,15 +37,16 @@ impl Step {
         if tasks > Launched::MAX_RANKS {
             return Err(too_large());
         }
-        if request.gpus.tasks_each.is_some_and(|each| !tasks.is_multiple_of(each))
-            && !request.gpus.is_wanted()
-        {
-            return Err(
-                OptionError::Needs(Opt::NtasksPerGpu, "to divide the number of tasks").into()
-            );
+        let mut own_gpus = request.gpus.clone();
+        if let Some(each) = own_gpus.tasks_each.filter(|_| !own_gpus.is_wanted()) {
+            if !tasks.is_multiple_of(each) {
+                let fault = OptionError::Needs(Opt::NtasksPerGpu, "to divide the number of tasks");
+                return Err(fault.into());
+            }
+            own_gpus.total = Some(tasks / each).filter(|_| !own_gpus.declined);
         }
         let whole_tasks: usize = job.cpu_counts().map(|cpus| cpus / request.cpus_each()).sum();
-        let has_own_gpus = request.gpus.is_wanted() || request.gpus.declined;
+        let has_own_gpus = own_gpus.is_wanted() || own_gpus.declined;
         let sized = SizedStep {
             request,
             job,
@@ -58,7 +59,7 @@ impl Step {
                 .iter()
                 .map(|share| share.cores.len() * job.node.threads_per_core)
                 .sum(),
-            gpus: if has_own_gpus { &request.gpus } else { &job.request.gpus },
+            gpus: if has_own_gpus { &own_gpus } else { &job.request.gpus },
         };
         sized.lay_out()
     }
