@@ -28,7 +28,7 @@ impl Family {
     pub fn of(mpi: Mpi) -> Self {
         match mpi.library {
             Library::OpenMpi => Self::OpenMpi,
-            Library::Mpich | Library::Intel | Library::Cray => Self::Mpich,
+            Library::Mpich | Library::Intel | Library::Cray | Library::Mvapich => Self::Mpich,
         }
     }
 }

@@ -36,6 +36,7 @@ impl Pass<'_> {
                     environment: self.checker.environment,
                     cluster: self.cluster,
                     machine,
+                    stated_nodes: stated.len() as u32,
                 });
                 (self.grant, findings) = (answer.grant, answer.findings);
                 match &self.grant {

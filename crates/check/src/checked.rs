@@ -36,6 +36,8 @@ pub struct CheckedLine {
     pub subject: Option<Subject>,
     /// The subject's plan tells only each rank's node.
     pub is_binding_unknown: bool,
+    /// The plan's numbers of ranks and nodes rest on a guess.
+    pub(crate) is_size_guessed: bool,
     pub findings: Vec<Finding>,
     /// The launcher and its options in the input, or else the command that leads to them.
     pub(crate) span: Option<Span>,

@@ -46,7 +46,8 @@ fn first_collision(together: &[CheckedLine]) -> Option<(Vec<usize>, usize, CpuSe
 
 /// Of a launch that an MPI's own launcher binds. A scheduler's launcher knows of the other steps.
 fn first_node(launch: &CheckedLine) -> Option<NodeKind<'_>> {
-    let kind = launch.mpi().and(launch.subject.as_ref())?.kinds().into_iter().next()?;
+    let kind =
+        launch.launcher?.library().and(launch.subject.as_ref())?.kinds().into_iter().next()?;
     (!kind.ranks.iter().any(|rank| rank.unbound)).then_some(kind)
 }
 

@@ -16,6 +16,7 @@ pub fn check(launches: &mut [CheckedLine], granted: usize) {
     for together in launches.chunk_by_mut(|a, b| a.turn == b.turn) {
         // One rank alone is a preparing step, not the job.
         if let [launch] = together
+            && !launch.is_size_guessed
             && let Some((used, ranks @ 2..)) = size(launch).filter(|&(used, _)| used < granted)
         {
             let message = format!("{} of the job's {granted} nodes get no rank", granted - used);

@@ -12,7 +12,7 @@ use rankplan_model::release::{Library, Mpi};
 use rankplan_model::source::{Place, Span, Word};
 use rankplan_planner::{PlanningError, Subject};
 use rankplan_settings::PreloadSettings;
-use rankplan_shell::Invocation;
+use rankplan_shell::{Invocation, State};
 
 use crate::checked::CheckedLine;
 use crate::input::Reader;
@@ -20,7 +20,7 @@ use crate::mpi::LineMpi;
 use crate::pass::Pass;
 use crate::redact::Redactor;
 use crate::wrappers::Follower;
-use crate::{slips, spare};
+use crate::{guessed, slips, spare};
 
 /// What cannot be told from each rank's node alone.
 pub const ABOUT_CPUS: [Code; 7] = [
@@ -66,11 +66,15 @@ impl Pass<'_> {
         launch.release = launcher.release(&surroundings);
 
         let simulate = |call: &Call| {
-            slips::look_for(call, &|call| registry::simulate(launcher, call, &surroundings))
+            guessed::simulate(&surroundings, |around| {
+                slips::look_for(call, &|call| registry::simulate(launcher, call, around))
+            })
         };
-        let Launched { plan, is_binding_unknown, mut hosts, programs, variables, findings } =
-            simulate(&call);
-        launch.is_binding_unknown = is_binding_unknown;
+        let launched = simulate(&call);
+        let guess = self.grant.as_ref().and_then(|grant| grant.guess.as_ref());
+        launch.is_size_guessed = launched.is_size_guessed || guess.is_some_and(|it| it.is_of_size);
+        launch.is_binding_unknown = launched.is_binding_unknown;
+        let Launched { plan, mut hosts, programs, variables, findings, .. } = launched;
         launch.findings = findings;
         redactor.redact(&mut launch.findings, &call, invocation, &hosts, &|call| {
             simulate(call).findings
@@ -96,17 +100,24 @@ impl Pass<'_> {
                 hosts.clear();
             }
             let subject = self.subject(wrapped.plan, &launch, &call, surroundings.mpi)?;
+            let unasked = self.unasked_threads(state);
+            wrapped.threads.retain(|_, &mut threads| Some(threads) != unasked);
             let subject = Subject { hosts, threads: wrapped.threads, ..subject };
             if !self.only_compares {
                 let is_idle = |it: &Finding| [Code::IdleCores, Code::IdleGpus].contains(&it.code);
                 let findings = self.checker.planner.findings(&subject).into_iter();
                 let findings = findings.filter(|finding| is_alone || !is_idle(finding));
-                let holds = |it: &Finding| !is_binding_unknown || !ABOUT_CPUS.contains(&it.code);
+                let holds =
+                    |it: &Finding| !launch.is_binding_unknown || !ABOUT_CPUS.contains(&it.code);
                 let (plan, asked) =
                     (subject.plan().unwrap_or(&plan), launcher.asked(&call, &surroundings));
-                launch.findings.extend(
-                    findings.filter(holds).filter_map(|it| spare::weighed(it, plan, asked)),
-                );
+                let findings =
+                    findings.filter(holds).filter_map(|it| spare::weighed(it, plan, asked));
+                let mut findings = findings.collect_vec();
+                if launch.is_size_guessed {
+                    guessed::soften_errors(&mut findings);
+                }
+                launch.findings.append(&mut findings);
             }
             launch.subject = Some(subject);
         }
@@ -119,6 +130,13 @@ impl Pass<'_> {
                 .push("this would be an error, but whether the line runs cannot be known".into());
         }
         Ok(launch)
+    }
+
+    /// The `OMP_NUM_THREADS` that a scheduler sets unasked, which does not show that the program has threads.
+    fn unasked_threads(&self, state: &State) -> Option<u32> {
+        const NAME: &str = "OMP_NUM_THREADS";
+        let (set, now) = (self.grant.as_ref()?.environment.get(NAME)?, state.get(NAME)?);
+        set.known().ok()?.parse().ok().filter(|_| now.place().span.is_none())
     }
 
     /// What goes wrong when lines of one launcher run at the same time.

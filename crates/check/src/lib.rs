@@ -7,6 +7,7 @@ mod allocation;
 mod checked;
 mod checker;
 mod concurrent;
+mod guessed;
 mod idle_nodes;
 mod input;
 mod launch;

@@ -20,6 +20,8 @@ pub struct Launched {
     pub plan: Option<Plan>,
     /// Only each rank's node is known. The plan then has the ranks as unbound.
     pub is_binding_unknown: bool,
+    /// How many ranks there are, or how many on each node, rests on a guess that a finding names.
+    pub is_size_guessed: bool,
     /// One for each of the plan's nodes, or none.
     pub hosts: Vec<Host>,
     /// The words of each program.
@@ -71,6 +73,11 @@ impl Launched {
                 why.message.replace("this line is not checked", "the binding is not known");
         }
         Self { is_binding_unknown: true, ..self }.with([why])
+    }
+
+    /// For a plan whose numbers of ranks rest on the guess in `why`, if there is one.
+    pub fn guessing(self, why: Option<Finding>) -> Self {
+        Self { is_size_guessed: self.is_size_guessed || why.is_some(), ..self }.with(why)
     }
 
     /// For a model that places ranks one by one, on nodes that it numbers as it likes. Nodes

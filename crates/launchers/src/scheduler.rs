@@ -19,6 +19,8 @@ pub struct Submission<'a> {
     pub cluster: Cluster<'a>,
     /// The nodes of the partition that a job gets unless it names one.
     pub machine: &'a Rc<Machine>,
+    /// The nodes that the user says the job has, or 0.
+    pub stated_nodes: u32,
 }
 
 #[derive(Default)]

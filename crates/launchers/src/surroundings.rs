@@ -100,6 +100,18 @@ pub struct Grant {
     pub files: Vec<(&'static str, Text)>,
     /// What the scheduler's own launcher knows of the job beside that.
     pub record: Option<Rc<dyn Any>>,
+    pub guess: Option<Guess>,
+}
+
+/// What a grant's nodes take for granted.
+#[derive(Clone)]
+pub struct Guess {
+    /// A clause, such as `the job has one node`.
+    pub assumption: String,
+    /// The most that the job might have if it does not hold.
+    pub otherwise: Nodes,
+    /// It decides the number of nodes.
+    pub is_of_size: bool,
 }
 
 #[derive(Clone, Copy)]

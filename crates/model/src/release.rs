@@ -76,14 +76,18 @@ pub enum Library {
     Intel,
     #[strum(to_string = "Cray MPICH")]
     Cray,
+    #[strum(to_string = "MVAPICH")]
+    Mvapich,
 }
 
 impl Library {
-    const NAMES: [(&str, Self); 8] = [
+    const NAMES: [(&str, Self); 10] = [
         ("openmpi", Self::OpenMpi),
         ("mpich", Self::Mpich),
         ("intel", Self::Intel),
         ("cray-mpich", Self::Cray),
+        ("mvapich", Self::Mvapich),
+        ("mvapich2", Self::Mvapich),
         ("ompi", Self::OpenMpi),
         ("open-mpi", Self::OpenMpi),
         ("impi", Self::Intel),
@@ -97,6 +101,7 @@ impl Library {
             Self::Mpich => &[Version(5, 0, 2), Version(4, 0, 2)],
             Self::Intel => &[Version(2021, 19, 0)],
             Self::Cray => &[Version(8, 1, 0)],
+            Self::Mvapich => &[Version(4, 0, 0), Version(2, 3, 7)],
         }
     }
 }
@@ -163,6 +168,9 @@ impl FromStr for Mpi {
     fn from_str(text: &str) -> Result<Self, ReleaseError> {
         // Environment modules are named `openmpi/4.1.4`.
         let Some((name, version)) = text.split_once(['@', '/']) else {
+            if text.eq_ignore_ascii_case("mvapich2") {
+                return Self::of(Library::Mvapich, "2");
+            }
             return Ok(Self::newest(pick("MPI", text, Library::NAMES)?));
         };
         Self::of(pick("MPI", name, Library::NAMES)?, version)

@@ -1,13 +1,29 @@
-//! Flux among the schedulers. Its directives are not read.
+//! What a script's `#flux:` lines and the options of `flux batch` are granted.
 
-use rankplan_model::source::Source;
+use rankplan_model::finding::{Code, Finding};
+use rankplan_model::hostlist::{self, Host};
+use rankplan_model::plan::Machine;
+use rankplan_model::source::{Source, Word};
+use rankplan_model::units::TimeLimit;
 
+use crate::batch::{Chunk, Dialect, Packing, Queue, Request, Setting, Settings};
 use crate::launcher::Evidence;
-use crate::scheduler::{Scheduler, has_directive};
+use crate::scheduler::{Answer, Scheduler, Submission, has_directive};
 
 pub const SCHEDULER: &dyn Scheduler = &Flux;
 
 pub const NAME: &str = "Flux";
+
+const DIALECT: Dialect = Dialect {
+    marks: &["#flux:", "# flux:", "#FLUX:", "# FLUX:"],
+    flags: "debug dry-run dump exclusive l label-io quiet u unbuffered wrap x",
+    long_names: "",
+    two_values: "",
+    ends_at_first_command: false,
+};
+
+/// Flux takes any start of a long option that no other has.
+const TIME: &str = "t time time-limit";
 
 pub struct Flux;
 
@@ -17,6 +33,105 @@ impl Scheduler for Flux {
     }
 
     fn recognise(&self, script: &Source) -> Option<Evidence> {
-        has_directive(script, "flux:").then_some(Evidence::SharedName)
+        let has_any = ["flux:", "FLUX:"].iter().any(|mark| has_directive(script, mark));
+        has_any.then_some(Evidence::SharedName)
     }
+
+    fn submitted_script(&self, words: &[Word]) -> Option<usize> {
+        let [name, verb, arguments @ ..] = words else { return None };
+        (name.base_name() == "flux" && verb == "batch").then(|| 2 + DIALECT.option_count(arguments))
+    }
+
+    fn submit(&self, submission: &Submission) -> Answer {
+        let mut findings = Vec::new();
+        let after_verb = submission.options.get(1..).unwrap_or_default();
+        let options =
+            DIALECT.read(&Submission { options: after_verb, ..*submission }, &mut findings);
+        let queue = Queue::of(NAME, submission, options.last("q queue"), &mut findings);
+        let mut request = request(&options, queue.machine(), &mut findings);
+        request.take_stated_size(submission);
+        let lacks = |name: &str| missing_option(name, &options);
+        findings.extend(queue.unmet_requirements(has_bank(&options), lacks));
+        Answer { grant: queue.grant(&request, &mut findings), findings }
+    }
+}
+
+fn request(options: &Settings, machine: &Machine, findings: &mut Vec<Finding>) -> Request {
+    let mut number =
+        |names| options.last(names).map(|it: &Setting| (it.number(findings), it.place.clone()));
+    let (nodes, slots) = (number("N nodes"), number("n nslots"));
+    let cores = number("c cores-per-slot").and_then(|(cores, _)| cores).unwrap_or(1);
+    let gpus = number("g gpus-per-slot").and_then(|(gpus, _)| gpus).unwrap_or(0);
+    let time = options.last(TIME);
+    let mut request = Request {
+        is_exclusive: options.has("x exclusive"),
+        time: time.and_then(|it| Some((duration(it.value.known().ok()?)?, it.place.clone()))),
+        ..Request::default()
+    };
+    match (nodes, slots) {
+        (Some((count, place)), slots) => {
+            request.is_size_unknown = count.is_none();
+            let slots = slots.and_then(|(slots, _)| slots).filter(|_| count.is_some());
+            let count = count.unwrap_or(1);
+            if slots.is_some_and(|slots| slots < count) {
+                let refusal = "Flux refuses a job with more nodes than slots";
+                findings.push(Code::JobRefused.error(refusal).at(place.clone()));
+            }
+            let each = slots.map(|slots| slots.div_ceil(count.max(1)));
+            let cpus = each.map(|each| each.saturating_mul(cores));
+            let gpus = each.unwrap_or(1).saturating_mul(gpus);
+            request.chunks =
+                vec![Chunk { count, cpus, slots: each, gpus, place, ..Chunk::default() }];
+        }
+        (None, Some((Some(slots), place))) => {
+            let doubt = "without -N, the slots are taken to fill one node after another";
+            findings.extend((slots > 1).then(|| Code::NotModelled.note(doubt).at(place.clone())));
+            request.assumption = Some("the slots fill one node after another");
+            let packing = Packing { slots, cpus_per_slot: cores, slots_per_node: None, place };
+            request.chunks = packing.chunks(machine);
+        }
+        (None, _) => {}
+    }
+    if let ([chunk], Some(hosts)) = (request.chunks.as_slice(), required_hosts(options))
+        && hosts.len() == chunk.count as usize
+    {
+        let on_host = |host| Chunk { count: 1, host: Some(host), ..chunk.clone() };
+        request.chunks = hosts.into_iter().map(on_host).collect();
+    }
+    request
+}
+
+fn required_hosts(options: &Settings) -> Option<Vec<Host>> {
+    let mut constraints = options.all("requires").filter_map(|it| it.value.known().ok());
+    hostlist::expand(constraints.find_map(|text| text.strip_prefix("host:"))?).ok()
+}
+
+fn has_bank(options: &Settings) -> bool {
+    let mut attributes = options.all("S setattr");
+    options.has("B bank") || attributes.any(|it| it.value.known_start().contains("bank="))
+}
+
+fn missing_option(name: &str, options: &Settings) -> Option<String> {
+    let (is_given, option) = match name {
+        "account" => (has_bank(options), "--bank"),
+        "partition" => (options.has("q queue"), "--queue"),
+        "time" => (options.has(TIME), "--time-limit"),
+        "nodes" => (options.has("N nodes"), "--nodes"),
+        _ => return None,
+    };
+    (!is_given).then(|| option.to_owned())
+}
+
+/// Such as `90s` or `1.5h`. A bare number is minutes.
+fn duration(text: &str) -> Option<TimeLimit> {
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let seconds = match &text[number.len()..] {
+        "s" => 1.0,
+        "" | "m" => 60.0,
+        "h" => 3600.0,
+        "d" => 86400.0,
+        _ => return None,
+    };
+    let minutes = (number.parse::<f64>().ok()? * seconds / 60.0).ceil() as u64;
+    (minutes > 0).then_some(TimeLimit::Minutes(minutes))
 }

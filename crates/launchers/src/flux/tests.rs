@@ -12,10 +12,16 @@ fn whole_nodes_and_maps_are_followed() {
         ("-N1 -n1 -o cpu-affinity=map:3", "3 [not-modelled]"),
         ("-N2 -n1", "[launcher-refuses]"),
         ("-N2 --requires=host:n1", "[launcher-refuses]"),
-        ("-n4", "[not-modelled]"),
+        ("-n4", "? ? ? ? [not-modelled] [not-modelled]"),
+        ("-N1 -n2 -c4 -o cpu-affinity=per-task", "0-3,8-11 4-7,12-15"),
+        ("-x -N1 -n3 -o cpu-affinity=per-task", "0-1,8-9 2-4,10-12 5-7,13-15"),
+        ("-x -N2 -n3 --requires=host:n[1-2] --taskmap=cyclic", "n1:* n2:* n1:*"),
+        ("-N1 -n2 -c5", "[launcher-refuses]"),
+        ("-N1 -n2 --tasks-per-node=2", "[launcher-refuses]"),
+        ("-x -n2", "[launcher-refuses]"),
         ("-N1 -n4", "? ? ? ? [not-modelled]"),
         ("-N1 -lx", "[not-modelled]"),
-        ("-N1 -o cpu-affinity=per-task", "? [not-modelled]"),
+        ("-N1 -o cpu-affinity=per-task", "0-15"),
         ("-N4000000000", "[not-modelled]"),
     ];
     for (options, expected) in cases {

@@ -1,20 +1,82 @@
-//! Grid Engine among the schedulers. Its directives are not read.
+//! The slots that a script's `#$ -pe` line is granted.
 
-use rankplan_model::source::Source;
+use itertools::Itertools;
+use rankplan_model::finding::{Code, Finding};
+use rankplan_model::source::{Source, Text, Word};
 
+use crate::batch::{Dialect, Packing, Queue, Request, Setting};
 use crate::launcher::Evidence;
-use crate::scheduler::{Scheduler, has_directive};
+use crate::scheduler::{Answer, Scheduler, Submission, has_directive};
+use crate::surroundings::Grant;
 
 pub const SCHEDULER: &dyn Scheduler = &GridEngine;
+
+const NAME: &str = "Grid Engine";
+const HOST_FILE: &str = "/var/spool/sge/pe_hostfile";
+
+const DIALECT: Dialect = Dialect {
+    marks: &["#$"],
+    flags: "V clear cwd h hard notify soft terse",
+    long_names: "ac ar binding ckpt dl hold_jid js masterq now pe sync tc wd",
+    two_values: "pe",
+    ends_at_first_command: false,
+};
 
 struct GridEngine;
 
 impl Scheduler for GridEngine {
     fn name(&self) -> &'static str {
-        "Grid Engine"
+        NAME
     }
 
     fn recognise(&self, script: &Source) -> Option<Evidence> {
         has_directive(script, "$").then_some(Evidence::SharedName)
     }
+
+    fn submitted_script(&self, words: &[Word]) -> Option<usize> {
+        let (_, arguments) = words.split_first().filter(|(name, _)| name.base_name() == "qsub")?;
+        Some(1 + DIALECT.option_count(arguments))
+    }
+
+    fn submit(&self, submission: &Submission) -> Answer {
+        let mut findings = Vec::new();
+        let options = DIALECT.read(submission, &mut findings);
+        let queue = Queue::of(NAME, submission, options.last("q"), &mut findings);
+        let slots = options.last("pe").and_then(|option| slots(option, &mut findings));
+        let grant = slots.and_then(|slots| {
+            let request = Request {
+                chunks: slots.chunks(queue.machine()),
+                assumption: Some("the slots fill one host after another"),
+                ..Request::default()
+            };
+            Some(describe(queue.grant(&request, &mut findings)?, slots.slots))
+        });
+        Answer { grant, findings }
+    }
+}
+
+/// Of `-pe NAME SLOTS`, where the last may be a range.
+fn slots(option: &Setting, findings: &mut Vec<Finding>) -> Option<Packing> {
+    let (value, place) = (&option.value, option.place.clone());
+    let least = value.split_once('-').map_or(value.clone(), |(least, _)| least);
+    let slots = Setting { value: least, ..option.clone() }.number(findings)?;
+    let doubt = "how the parallel environment spreads its slots is not known; \
+                 they are taken to fill one host after another";
+    findings.extend((slots > 1).then(|| Code::NotModelled.note(doubt).at(place.clone())));
+    Some(Packing { slots, cpus_per_slot: 1, slots_per_node: None, place })
+}
+
+fn describe(grant: Grant, slots: u32) -> Grant {
+    let hosts = &grant.nodes.granted;
+    let lines = hosts.iter().map(|node| format!("{} {} queue UNDEFINED\n", node.host, node.slots));
+    let variables = [
+        ("JOB_ID", "1".into()),
+        ("NHOSTS", hosts.len().to_string()),
+        ("NSLOTS", slots.to_string()),
+        ("PE_HOSTFILE", HOST_FILE.into()),
+        ("SGE_O_WORKDIR", ".".into()),
+    ];
+    let environment = variables.map(|(name, value)| (name.to_owned(), Text::from(value))).into();
+    let files = vec![(HOST_FILE, { lines }.join("").into())];
+    Grant { environment, files, ..grant }
 }

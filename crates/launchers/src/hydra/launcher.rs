@@ -15,7 +15,7 @@ pub struct Hydra;
 impl Launcher for Hydra {
     fn recognise(&self, call: &Call) -> Option<Evidence> {
         let is_its_own = |option: &str| {
-            ["-ppn", "-genv", "-genvall", "-hosts", "-f"].contains(&option)
+            ["-ppn", "--ppn", "--env", "-genv", "-genvall", "-hosts", "-f"].contains(&option)
                 || option.starts_with("user:")
         };
         is_mpirun(call.name()).then(|| match call.name() {

@@ -1,5 +1,6 @@
 //! Intel MPI's `mpirun`: a relative of Hydra that takes its pinning from variables.
 
+mod domains;
 pub(crate) mod launcher;
 mod pinning;
 pub(crate) mod writer;
@@ -52,10 +53,9 @@ pub fn launch(call: &Call, nodes: &Nodes, mpi: Mpi) -> Launched {
         let call = &Call { environment: &variables, ..*call };
 
         let (entries, slots) = entries(call, &line, nodes, findings)?;
-        let no_count = || not_modelled("the default for -n is not modelled", Place::default());
         let ranks = line.by_program(Role::Ranks).into_iter().map(|count| match count {
             Some(count) => positive("ranks", count),
-            None => slots.ok_or_else(no_count),
+            None => Ok(slots),
         });
         let (ranks, programs) = (ranks.try_collect()?, line.programs.clone());
         RoundRobin { entries, local_ranks: LocalRanks::ByHost, programs, ranks, gpus: Vec::new() }
@@ -77,16 +77,16 @@ fn variables(call: &Call, line: &Line) -> Outcome<Environment> {
     Ok(call.environment.clone().into_iter().chain(set).collect())
 }
 
-/// The hosts, and their slots in all if something has set them.
+/// The hosts, and their slots in all.
 fn entries(
     call: &Call,
     line: &Line,
     nodes: &Nodes,
     findings: &mut Vec<Finding>,
-) -> Outcome<(Vec<HostEntry>, Option<u32>)> {
+) -> Outcome<(Vec<HostEntry>, u32)> {
     let counted = |entries: Vec<HostEntry>| {
         let slots = hosts::total_slots(&entries);
-        Ok((entries, Some(slots)))
+        Ok((entries, slots))
     };
     if let Some(file) = line.last(Role::MachineFile) {
         return counted(hosts::from_file(call, &file.value)?);
@@ -95,10 +95,19 @@ fn entries(
     let file = line.setting(Role::HostFile, call, "I_MPI_HYDRA_HOST_FILE");
     let per_node = line.setting(Role::RanksPerNode, call, "I_MPI_PERHOST");
     let ranks_per_node = |count| positive("ranks per node", count);
+    let listed = || match (list, file) {
+        (Some(list), _) => hosts::from_list(list),
+        (None, Some(path)) => hosts::from_file(call, path),
+        (None, None) => Ok(hosts::granted(nodes)),
+    };
 
     if !nodes.granted.is_empty() && !is_off(call.environment, RESPECT_SCHEDULER)? {
-        if let Some(named) = list.or(file) {
-            let limit = "-hosts and -f beside a scheduler's counts are not modelled";
+        let distinct =
+            |entries: Vec<HostEntry>| entries.into_iter().map(|it| it.host).unique().collect_vec();
+        if let Some(named) = list.or(file)
+            && distinct(listed()?) != distinct(hosts::granted(nodes))
+        {
+            let limit = "other hosts than the job's beside a scheduler's counts are not modelled";
             return Err(not_modelled(limit, named));
         }
         let count = per_node.filter(|count| count.is_known()).map(ranks_per_node).transpose()?;
@@ -109,23 +118,15 @@ fn entries(
         return counted(hosts::granted(nodes));
     }
 
-    let listed = match (list, file) {
-        (Some(list), _) => hosts::from_list(list)?,
-        (None, Some(path)) => hosts::from_file(call, path)?,
-        (None, None) => hosts::granted(nodes),
-    };
     let per_node = per_node.map(ranks_per_node).transpose()?;
     // Counts in these lists are ignored, and so is naming a host twice in a row.
-    let mut entries = listed.into_iter().dedup_by(|a, b| a.host == b.host).collect_vec();
+    let mut entries = listed()?.into_iter().dedup_by(|a, b| a.host == b.host).collect_vec();
     if entries.is_empty() {
         entries.push(HostEntry::unnamed(1));
     }
-    entries.iter_mut().for_each(|entry| entry.slots = per_node.unwrap_or(1));
-    match per_node {
-        Some(_) => counted(entries),
-        None if entries.len() == 1 => Ok((entries, None)),
-        None => Err(not_modelled("the default for -ppn is not modelled", Place::default())),
-    }
+    let cores = nodes.machine.topology.threads_by_core().len() as u32;
+    entries.iter_mut().for_each(|entry| entry.slots = per_node.unwrap_or(cores));
+    counted(entries)
 }
 
 fn ignored_count(call: &Call, line: &Line) -> Finding {

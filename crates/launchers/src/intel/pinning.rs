@@ -7,16 +7,17 @@ use rankplan_model::prose::count;
 use rankplan_model::release::{Library, Mpi, Version};
 use rankplan_model::source::{Environment, Text, Unknown};
 
+use super::domains::Domain;
 use crate::mpiexec::lists::{CpuList, ListedCpus};
-use crate::mpiexec::{LocalGroup, Outcome, not_modelled, refused};
+use crate::mpiexec::{LocalGroup, Outcome, not_modelled, positive, refused};
 use crate::numbers::mask;
 
 const PIN: &str = "I_MPI_PIN";
 const DOMAIN: &str = "I_MPI_PIN_DOMAIN";
 const PROCESSOR_LIST: &str = "I_MPI_PIN_PROCESSOR_LIST";
 
-/// The release on which masks were seen to need `0x`, and to have to match the ranks in number.
-const STRICT_ABOUT_MASKS: Version = Version(2021, 19, 0);
+/// The release that was run. Its masks need `0x`, and have to match the ranks in number.
+const MEASURED: Version = Version(2021, 19, 0);
 
 pub fn is_off(variables: &Environment, name: &str) -> Result<bool, Unknown> {
     let value = variables.get(name).map(Text::known).transpose()?.map(str::to_lowercase);
@@ -37,17 +38,45 @@ pub fn pin(
         (_, _, Some((name, value))) => {
             return Err(not_modelled(format!("{name} is not modelled"), value));
         }
-        (None, None, _) => {
-            return Err(not_modelled("Intel MPI's default pinning is not modelled", switch));
-        }
+        (None, None, _) => return in_domains(None, variables, group, mpi),
         _ if is_off => {
             let limit = "I_MPI_PIN=off beside a domain or a list is not modelled";
             return Err(not_modelled(limit, switch));
+        }
+        (Some(domain), ..) if !domain.known()?.starts_with('[') => {
+            return in_domains(Some(domain), variables, group, mpi);
         }
         (Some(domain), ..) => masks(domain, group, mpi, findings)?,
         (None, Some(list), _) => processors(list, group)?,
     };
     list.bind_in_turn(group, findings, |problem, entry, _| refused(problem, entry))
+}
+
+fn in_domains(
+    value: Option<&Text>,
+    variables: &Environment,
+    group: &LocalGroup,
+    mpi: Mpi,
+) -> Outcome<Vec<Option<CpuSet>>> {
+    let name = value.map_or(Ok("auto"), Text::known)?;
+    let threads = variables.get("OMP_NUM_THREADS").filter(|_| name == "omp");
+    let threads = threads.map(|count| positive("threads", count)).transpose()?;
+    let domain = Domain::named(name, threads.map(|count| count as usize));
+    let pinned = domain.and_then(|domain| domain.pin(group.topology, group.ranks));
+    // Older releases fill one package first, which comes to the same only on a full node.
+    let is_measured = |pinned: &Vec<CpuSet>| {
+        mpi.library != Library::Intel
+            || mpi.version >= MEASURED
+            || pinned.iter().map(CpuSet::len).sum::<usize>() == group.topology.pus.len()
+    };
+    let pinned = pinned.filter(is_measured).ok_or_else(|| {
+        let what = value.map_or("the default pinning".into(), |it| format!("{DOMAIN}={it}"));
+        not_modelled(
+            format!("{what} of {} on this node is not modelled", count(group.ranks, "rank")),
+            value,
+        )
+    })?;
+    Ok(pinned.into_iter().map(Some).collect())
 }
 
 fn masks(
@@ -70,7 +99,7 @@ fn masks(
     } else {
         return Ok(list);
     };
-    if mpi.library != Library::Intel || mpi.version >= STRICT_ABOUT_MASKS {
+    if mpi.library != Library::Intel || mpi.version >= MEASURED {
         let message = format!("Intel MPI drops {DOMAIN} for its default pinning, because {fault}");
         let advice = "give every node the same number of ranks, and each a mask with `0x`";
         findings.push(Code::SilentlyChanged.warning(message).at(blamed).advice(advice));

@@ -1,3 +1,4 @@
+use itertools::iproduct;
 use rankplan_testing::rigs;
 
 use crate::Launched;
@@ -9,7 +10,12 @@ const FILE: &str = "node1:2\nnode2:3\nnode1\n";
 
 /// Lines without their program, which a real launcher can run too.
 #[rustfmt::skip]
-const CASES: [(&str, &str); 10] = [
+const CASES: [(&str, &str); 15] = [
+    ("mpirun -n 4", "0-1,8-9 2-3,10-11 4-5,12-13 6-7,14-15"),
+    ("OMP_NUM_THREADS=3 I_MPI_PIN_DOMAIN=omp mpirun -n 2", "0-1,8 4-5,12"),
+    ("I_MPI_PIN_DOMAIN=core mpirun -n 4", "0,8 1,9 4,12 5,13"),
+    ("I_MPI_PIN_DOMAIN=socket mpirun -n 3", "0-3,8-11 4-7,12-15 0-3,8-11"),
+    ("I_MPI_PIN_DOMAIN=1 mpirun -n 4", "0 8 4 12"),
     ("I_MPI_PIN=off mpirun -n 2", "* *"),
     ("I_MPI_PIN_DOMAIN=[0x30,0x101] mpirun -n 2", "4-5 0,8"),
     ("mpirun -genv I_MPI_PIN_DOMAIN [0x3] -n 1", "0-1"),
@@ -37,8 +43,8 @@ fn explicit_pinning_is_followed() {
 #[test]
 fn other_pinning_is_not_guessed() {
     let cases = [
-        ("", "? ? [not-modelled]"),
-        ("I_MPI_PIN_DOMAIN=omp", "? ? [not-modelled]"),
+        ("I_MPI_PIN_DOMAIN=9", "? ? [not-modelled]"),
+        ("I_MPI_PIN_DOMAIN=cache", "? ? [not-modelled]"),
         ("I_MPI_PIN_PROCESSOR_LIST=3,0-1", "? ? [not-modelled]"),
         ("I_MPI_PIN_DOMAIN=[0x1,0x2] I_MPI_PIN_ORDER=scatter", "? ? [not-modelled]"),
         ("I_MPI_PIN_DOMAIN=[0x1,0x2,0x4]", "? ? [not-modelled] [silently-changed]"),
@@ -68,7 +74,7 @@ fn a_finding_points_at_the_value_to_blame() {
         ("mpirun -genv I_MPI_PIN_PROCESSOR_LIST 1,99", "error `99`"),
         ("I_MPI_PIN_DOMAIN=[0x1,2] mpirun", "warning `2`"),
         ("I_MPI_PIN_PROCESSOR_LIST=3 mpirun", "warning `3`"),
-        ("I_MPI_PIN_DOMAIN=omp mpirun", "note `omp`"),
+        ("I_MPI_PIN_DOMAIN=cache mpirun", "note `cache`"),
         ("I_MPI_PIN_DOMAIN=$X mpirun", "note `$X`"),
         ("I_MPI_PIN=off I_MPI_DEBUG=$X mpirun -genv A $X", ""),
     ];
@@ -96,4 +102,37 @@ fn real_tools_from_intel_agree() {
         compare_with_launcher(&launch(&Scene::on(SMT), &line), &reasons, SMT, &line, file)
     });
     Tally::from_iter(verdicts).assert_differing_at_most(0, "Intel MPI");
+}
+
+#[test]
+#[ignore = "needs Intel MPI in RANKPLAN_TEST_INTEL, and the rigs"]
+fn real_tools_from_intel_pin_domains_alike() {
+    let prefix = std::env::var("RANKPLAN_TEST_INTEL").expect("its prefix");
+    let machines = [
+        SMT,
+        "pack:2 numa:2 l3:2 core:3 pu:1",
+        "pack:2 [numa] l3:3 core:2 pu:1",
+        "pack:2 [numa] l3:1 core:6 pu:1(indexes=6*2:1*6)",
+        "pack:1 numa:4 l3:1 core:2 pu:2(indexes=2*8:1*2)",
+    ];
+    let pinnings = ["", "=numa", "=socket", "=core", "=2", "=omp OMP_NUM_THREADS=3"];
+    let cases = iproduct!(machines, pinnings, [1, 2, 4, 6, 8, 12, 16]);
+    let verdicts = cases.filter_map(|(machine, pinning, ranks)| {
+        let name = if pinning.is_empty() { "" } else { "I_MPI_PIN_DOMAIN" };
+        let program = rigs::show_affinity();
+        let line = format!(
+            "{name}{pinning} {prefix}/bin/mpiexec.hydra -n {ranks} '{}'",
+            program.display()
+        );
+        let launched =
+            Some(launch(&Scene::on(machine), &line)).filter(|it| !it.is_binding_unknown)?;
+        Some(compare_with_launcher(
+            &launched,
+            &Reasons { rows: &[], crashes: &[] },
+            machine,
+            &line,
+            "",
+        ))
+    });
+    Tally::from_iter(verdicts).assert_differing_at_most(0, "Intel MPI's domains");
 }

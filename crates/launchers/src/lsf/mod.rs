@@ -1,4 +1,5 @@
 //! IBM Spectrum LSF.
 
 pub(crate) mod allocator;
+mod request;
 pub(crate) mod scheduler;

@@ -1,13 +1,37 @@
-//! LSF among the schedulers. Its directives are not read.
+//! What a script's `#BSUB` lines and bsub's options are granted.
 
-use rankplan_model::source::Source;
+use std::iter::once;
 
+use itertools::Itertools;
+use rankplan_model::finding::{Code, Finding};
+use rankplan_model::source::{Source, Text, Word};
+
+use super::request;
+use crate::batch::{Dialect, Queue, Settings};
 use crate::launcher::Evidence;
-use crate::scheduler::{Scheduler, has_directive};
+use crate::scheduler::{Answer, Scheduler, Submission, has_directive};
+use crate::slurm;
+use crate::surroundings::Grant;
 
 pub const SCHEDULER: &dyn Scheduler = &Lsf;
 
 pub const NAME: &str = "LSF";
+
+const HOST_FILE: &str = "/tmp/lsf/job.hostfile";
+/// Under `-nnodes`, the script runs on a host that gets no ranks.
+const LAUNCH_NODE: &str = "launch-node";
+/// LSF leaves `LSB_HOSTS` unset where it would be longer.
+const MAX_HOSTS_BYTES: usize = 4096;
+
+const DIALECT: Dialect = Dialect {
+    marks: &["#BSUB"],
+    flags: "B H I Ip Is K N Ne ar hl r rn ti tty ul x XF",
+    long_names: "Ep Jd Lp We alloc_flags app cn_cu cn_mem core_isolation csm cwd data env eo ext \
+                 freq gpu hostfile jsm ln_mem ln_slots mig network nnodes notify oo outdir rnc sla \
+                 smt sp stage step_cgroup wa wt",
+    two_values: "",
+    ends_at_first_command: false,
+};
 
 pub struct Lsf;
 
@@ -23,4 +47,83 @@ impl Scheduler for Lsf {
     fn recognise(&self, script: &Source) -> Option<Evidence> {
         has_directive(script, "BSUB").then_some(Evidence::SharedName)
     }
+
+    fn submitted_script(&self, words: &[Word]) -> Option<usize> {
+        let (_, arguments) = words.split_first().filter(|(name, _)| name.base_name() == "bsub")?;
+        let end = 1 + DIALECT.option_count(arguments);
+        Some(end + usize::from(words.get(end).is_some_and(|word| word == "<")))
+    }
+
+    fn submit(&self, submission: &Submission) -> Answer {
+        if submission.options.is_empty()
+            && submission.cluster.site.is_some_and(|it| it.runs("slurm"))
+        {
+            return slurm::scheduler::SCHEDULER.submit(submission);
+        }
+        let mut findings = Vec::new();
+        let options = DIALECT.read(submission, &mut findings);
+        let queue = Queue::of(NAME, submission, options.last("q"), &mut findings);
+        let mut request = request::read(&options, queue.machine(), &mut findings);
+        request.take_stated_size(submission);
+        let lacks = |name: &str| missing_option(name, &options);
+        findings.extend(queue.unmet_requirements(options.has("P G"), lacks));
+        let grant = queue.grant(&request, &mut findings).map(|mut grant| {
+            limit_threads(&mut grant, &options, &mut findings);
+            describe(grant, &options)
+        });
+        Answer { grant, findings }
+    }
+}
+
+fn missing_option(name: &str, options: &Settings) -> Option<String> {
+    let names = match name {
+        "account" => "P G",
+        "partition" => "q",
+        "time" => "W",
+        "nodes" => "nnodes n",
+        "gpus" => "gpu",
+        _ => return None,
+    };
+    names.split(' ').next().filter(|_| !options.has(names)).map(|first| format!("-{first}"))
+}
+
+/// `-alloc_flags smt2` leaves each core two hardware threads.
+fn limit_threads(grant: &mut Grant, options: &Settings, findings: &mut Vec<Finding>) {
+    let flags = options.all("alloc_flags").map(|flags| flags.value.known());
+    let flags: Vec<&str> = flags.try_collect().unwrap_or_else(|unknown| {
+        let doubt = format!("{unknown}, so all hardware threads are taken to be on");
+        findings.push(Code::NotModelled.note(doubt).at(unknown.span));
+        Vec::new()
+    });
+    let mut levels = flags.iter().flat_map(|flags| flags.split([' ', ',']));
+    let level = levels.find_map(|flag| flag.to_lowercase().strip_prefix("smt")?.parse().ok());
+    let Some(threads @ 1..) = level else { return };
+    let cores = grant.nodes.machine.topology.threads_by_core();
+    let kept = cores.into_iter().flat_map(|core| core.into_iter().take(threads)).collect();
+    grant.nodes.granted.iter_mut().for_each(|node| node.cpus = node.cpus.intersection(&kept));
+}
+
+/// Adds the variables and the file that list the job's hosts.
+fn describe(grant: Grant, options: &Settings) -> Grant {
+    let launch_node = once((LAUNCH_NODE, 1)).filter(|_| options.has("nnodes"));
+    let granted = grant.nodes.granted.iter();
+    let hosts = launch_node.chain(granted.map(|node| (node.host.as_str(), node.slots as usize)));
+    let hosts = hosts.collect_vec();
+    let by_slot: String =
+        hosts.iter().map(|(host, slots)| format!("{host}\n").repeat(*slots)).collect();
+    let total = hosts.iter().map(|(_, slots)| slots).sum::<usize>().to_string();
+    let listed = Some(by_slot.lines().join(" ")).filter(|list| list.len() <= MAX_HOSTS_BYTES);
+    let variables = [
+        ("LSB_DJOB_HOSTFILE", Some(HOST_FILE.into())),
+        ("LSB_DJOB_NUMPROC", Some(total.clone())),
+        ("LSB_DJOB_RANKFILE", Some(HOST_FILE.into())),
+        ("LSB_HOSTS", listed),
+        ("LSB_JOBID", Some("1".into())),
+        ("LSB_MAX_NUM_PROCESSORS", Some(total)),
+        ("LSB_MCPU_HOSTS", Some(hosts.iter().map(|(host, n)| format!("{host} {n}")).join(" "))),
+        ("LS_SUBCWD", Some(".".into())),
+    ];
+    let set =
+        variables.into_iter().filter_map(|(name, value)| Some((name.into(), Text::from(value?))));
+    Grant { environment: set.collect(), files: vec![(HOST_FILE, by_slot.into())], ..grant }
 }

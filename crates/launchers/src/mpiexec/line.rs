@@ -5,7 +5,7 @@ use std::ops::Range;
 use rankplan_model::finding::Finding;
 use rankplan_model::source::{Environment, Place, Text, Unknown, Word};
 
-use super::outcome::{Outcome, not_modelled, refused};
+use super::outcome::{Outcome, not_modelled, positive, refused};
 use crate::call::Call;
 
 /// What an option means to a model.
@@ -13,6 +13,14 @@ use crate::call::Call;
 pub enum Role {
     Ranks,
     RanksPerNode,
+    RanksPerNuma,
+    /// jsrun's resource sets.
+    Sets,
+    SetsPerNode,
+    SetsPerPackage,
+    RanksPerSet,
+    /// The first of a job's tasks to use.
+    Offset,
     Nodes,
     Exclusive,
     Hosts,
@@ -26,9 +34,12 @@ pub enum Role {
     MemoryBinding,
     Depth,
     Gpus,
+    GpusPerNode,
     RemoteShell,
     Scheduler,
     Variable,
+    /// A variable as `NAME=VALUE` in one word.
+    Export,
     /// A `KEY=VALUE` for Flux's job shell.
     ShellOption,
     /// Prints something, and starts nothing.
@@ -54,7 +65,7 @@ pub type Row = (&'static str, Takes, Role);
 pub enum Style {
     /// Any number of dashes, any letter case, and `:` between programs.
     Mpiexec,
-    /// `--nodes=2` or `-N2`, and one program.
+    /// `--nodes=2`, `-N2` or `-np 2`, and one program.
     Gnu,
 }
 
@@ -166,6 +177,16 @@ impl<'a> Line<'a> {
         self.last(role).is_some()
     }
 
+    /// The last value of an option that counts `what`.
+    pub fn count(&self, role: Role, what: &str) -> Outcome<Option<u32>> {
+        self.last(role).map(|option| positive(what, &option.value)).transpose()
+    }
+
+    pub fn exports(&self) -> Environment {
+        let set = self.all(Role::Export).filter_map(|option| option.value.split_once('='));
+        set.map(|(name, value)| (name.to_string(), value)).collect()
+    }
+
     /// What each program's ranks get from `-genv` and `-env`.
     pub fn variables(&self) -> Vec<Environment> {
         let of_program = |program| {
@@ -218,7 +239,12 @@ fn read_option<'a>(
     program: usize,
 ) -> Result<Given<'a>, WordError> {
     let word = &words[position];
-    let (name, attached) = name_and_value(word, style)?;
+    let bare = word.known().ok().and_then(|text| text.strip_prefix('-'));
+    let whole = bare.filter(|bare| {
+        bare.len() > 1 && table.iter().any(|row| row.0.split(' ').any(|name| name == *bare))
+    });
+    let (name, attached) =
+        whole.map_or_else(|| name_and_value(word, style), |it| Ok((it, None)))?;
     let is_name = |known: &str| match style {
         Style::Mpiexec => known.eq_ignore_ascii_case(name),
         Style::Gnu => known == name,

@@ -51,7 +51,9 @@ impl CpuList {
             ));
         }
         findings.extend(binder.finding().map(|finding| finding.at(&self.written)));
-        if self.entries.len() < group.ranks {
+        // One entry with a CPU for each rank is meant for all of them.
+        let is_pool = matches!(&self.entries[..], [only] if only.cpus.len() >= group.ranks);
+        if self.entries.len() < group.ranks && !is_pool {
             let (listed, ranks) = (count(self.entries.len(), "rank"), group.ranks);
             let message =
                 format!("the list binds {listed}, and starts over on a node that has {ranks}");

@@ -3,6 +3,7 @@
 //! Hydra, Intel MPI, PALS and Flux all read options up to a program, deal ranks round a list of
 //! hosts, and bind each rank by its position on its host.
 
+pub mod counts;
 pub mod hosts;
 pub mod line;
 pub mod lists;

@@ -14,7 +14,7 @@ const LAUNCHERS: [&str; 4] = ["mpirun", "intel", "pals", "flux"];
 fn model(launcher: &str) -> impl Fn(&Call, &Nodes) -> Launched {
     move |call, nodes| match launcher {
         "intel" => intel::launch(call, nodes, Mpi::newest(Library::Intel)),
-        "pals" => pals::launch(call, nodes),
+        "pals" => pals::launch(call, nodes, None),
         "flux" => flux::launch(call, nodes),
         _ => hydra::launch(call, nodes, Mpi::newest(Library::Mpich)),
     }

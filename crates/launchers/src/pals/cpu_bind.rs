@@ -18,7 +18,8 @@ const CPUS_PER_RANK: &str = "CPUs per rank";
 
 pub struct CpuBind<'a> {
     keyword: Keyword,
-    value: &'a Text,
+    /// Of `--cpu-bind` and of `--depth`.
+    value: Option<&'a Text>,
     depth: Option<&'a Text>,
 }
 
@@ -26,46 +27,44 @@ enum Keyword {
     None,
     Listed(CpuList),
     /// This many hardware threads for each rank.
-    Depth(usize),
-    /// One object for each rank.
-    Objects(Level),
+    Threads(usize),
+    /// This many cores.
+    Cores(usize),
+    /// One object for each rank, with the depth.
+    Objects(Level, usize),
 }
 
 impl<'a> CpuBind<'a> {
-    pub fn read(call: &Call<'a>, line: &'a Line, findings: &mut Vec<Finding>) -> Outcome<Self> {
+    pub fn read(call: &Call<'a>, line: &'a Line, usual: Option<&'a Text>) -> Outcome<Self> {
         let value = line.setting(Role::Binding, call, "PALS_CPU_BIND");
-        let value = value
-            .filter(|&value| value != "verbose")
-            .ok_or_else(|| not_modelled("PALS's default binding is not modelled", value))?;
+        let value = value.filter(|&value| value != "verbose").or(usual);
         let depth = line.setting(Role::Depth, call, "PALS_DEPTH");
-        let text = value.known()?;
+        // Runs on Aurora and Derecho show one CPU for each rank, in order.
+        let text = value.map_or(Ok("thread"), Text::known)?;
         let bare = text.strip_prefix("verbose,").unwrap_or(text);
+        let listed = |list: &str, separator, read: fn(&str) -> Option<CpuSet>| {
+            CpuList::read(value?, value?.shown()[text.len() - list.len()..].split(separator), read)
+                .map(Keyword::Listed)
+        };
         let keyword = match bare.split_once(':').unwrap_or((bare, "")) {
             ("none", "") => Some(Keyword::None),
-            ("depth", "") => Some(Keyword::Depth(common_depth(line, depth)?)),
-            ("list", list) => {
-                CpuList::read(value, list.split(':'), |cpus| cpus.parse().ok()).map(Keyword::Listed)
+            ("list", list) => listed(list, ':', |cpus| cpus.parse().ok()),
+            ("mask", masks) => listed(masks, ',', mask),
+            ("depth", "") => Some(Keyword::Threads(common_depth(line, depth)?)),
+            ("thread", "") if common_depth(line, depth)? > 1 => {
+                let limit = "a depth without `--cpu-bind depth` or `core` is not modelled";
+                return Err(not_modelled(limit, depth));
             }
-            ("mask", masks) => CpuList::read(value, masks.split(','), mask).map(Keyword::Listed),
-            ("thread" | "core", "") if common_depth(line, depth)? > 1 => {
-                let limit = format!("`--cpu-bind {text}` with a depth is not modelled");
-                return Err(not_modelled(limit, value));
-            }
-            ("thread", "") => Some(Keyword::Depth(1)),
-            ("core", "") => Some(Keyword::Objects(Level::Core)),
-            ("numa", "") => Some(Keyword::Objects(Level::Numa)),
-            ("socket", "") => Some(Keyword::Objects(Level::Package)),
+            ("thread", "") => Some(Keyword::Threads(1)),
+            ("core", "") => Some(Keyword::Cores(common_depth(line, depth)?)),
+            ("numa", "") => Some(Keyword::Objects(Level::Numa, common_depth(line, depth)?)),
+            ("socket", "") => Some(Keyword::Objects(Level::Package, common_depth(line, depth)?)),
             _ => None,
         };
         let keyword = keyword
             .ok_or_else(|| not_modelled(format!("`--cpu-bind {text}` is not modelled"), value))?;
         // Whatever the binding, PALS may refuse a depth that is no count.
         depth.filter(|it| it.is_known()).map(|it| positive(CPUS_PER_RANK, it)).transpose()?;
-        if bare == "thread" || matches!(keyword, Keyword::Objects(_)) {
-            let message = format!("PALS does not document which {bare} each rank gets");
-            let finding = Code::NotModelled.note(message).at(value);
-            findings.push(finding.detail("they are assumed to go in turn"));
-        }
         Ok(Self { keyword, value, depth })
     }
 
@@ -77,22 +76,52 @@ impl<'a> CpuBind<'a> {
         match self.keyword {
             Keyword::None => Ok(vec![None; group.ranks]),
             Keyword::Listed(ref list) => list.bind_in_turn(group, findings, lists::undocumented),
-            Keyword::Depth(depth) => {
-                let (cpus, ranks) = (first_threads_first(group.topology), group.ranks);
-                if cpus.len() / depth < ranks {
-                    let (ranks, usable) = (count(ranks, "rank"), cpus.len());
-                    let problem = format!("a node's {usable} CPUs do not hold {ranks} x {depth}");
-                    let blamed = self.depth.unwrap_or(self.value);
-                    return Err(lists::undocumented(problem, blamed, findings));
-                }
-                let shares = cpus.chunks(depth).take(ranks);
-                Ok(shares.map(|share| Some(share.iter().copied().collect())).collect())
+            Keyword::Threads(depth) => {
+                let threads = first_threads_first(group.topology).into_iter().map(|cpu| vec![cpu]);
+                self.in_order(&threads.collect_vec(), "CPUs", depth, group, findings)
             }
-            Keyword::Objects(level) => match group.topology.domains(level).as_slice() {
-                [] => Err(not_modelled(format!("the topology lacks {}", level.one()), self.value)),
-                all => Ok(all.iter().cycle().take(group.ranks).cloned().map(Some).collect()),
-            },
+            Keyword::Cores(depth) => {
+                self.in_order(&group.topology.threads_by_core(), "cores", depth, group, findings)
+            }
+            Keyword::Objects(level, depth) => {
+                let all = group.topology.domains(level);
+                if all.is_empty() {
+                    return Err(not_modelled(
+                        format!("the topology lacks {}", level.one()),
+                        self.value,
+                    ));
+                }
+                // ALCF's guide has each rank take the next object where the depth is its size.
+                let takes_one_each =
+                    group.ranks <= all.len() && all.iter().all(|it| it.len() == depth);
+                if !takes_one_each && all.len() > 1 && group.ranks > 1 {
+                    let message =
+                        format!("PALS does not document which {} each rank gets", level.noun());
+                    let finding = Code::NotModelled.note(message).at(self.value);
+                    findings.push(finding.detail("they are assumed to go in turn"));
+                }
+                Ok(all.into_iter().cycle().take(group.ranks).map(Some).collect())
+            }
         }
+    }
+
+    /// Each rank takes the next `depth` of `units`.
+    fn in_order(
+        &self,
+        units: &[Vec<Cpu>],
+        noun: &str,
+        depth: usize,
+        group: &LocalGroup,
+        findings: &mut Vec<Finding>,
+    ) -> Outcome<Vec<Option<CpuSet>>> {
+        if units.len() / depth < group.ranks {
+            let (ranks, usable) = (count(group.ranks, "rank"), units.len());
+            let problem = format!("a node's {usable} {noun} do not hold {ranks} x {depth}");
+            let blamed = self.depth.or(self.value).cloned().unwrap_or_default();
+            return Err(lists::undocumented(problem, &blamed, findings));
+        }
+        let shares = units.chunks(depth).take(group.ranks);
+        Ok(shares.map(|share| Some(share.iter().flatten().copied().collect())).collect())
     }
 }
 

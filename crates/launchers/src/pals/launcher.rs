@@ -1,8 +1,10 @@
 //! PALS among the launchers.
 
+use itertools::Itertools;
 use rankplan_model::choice::Choice;
 use rankplan_model::release::Library;
 
+use crate::batch;
 use crate::call::Call;
 use crate::launched::Launched;
 use crate::launcher::{
@@ -15,14 +17,31 @@ pub const LAUNCHER: &dyn Launcher = &Pals;
 pub const NAME: Choice =
     Choice { name: "pals", aliases: &[], help: Some("HPE Cray's PALS mpiexec") };
 
+/// Those that no other `mpiexec` has.
+const OWN_OPTIONS: &str = "cpu-bind depth gpu-bind mem-bind pmi line-buffer no-line-buffer label \
+                           no-vni single-node-vni transfer no-transfer abort-on-failure \
+                           no-abort-on-failure rlimits";
+const OWN_VARIABLES: [&str; 4] = ["PALS_NRANKS", "PALS_PPN", "PALS_DEPTH", "PALS_CPU_BIND"];
+
 pub struct Pals;
 
 impl Launcher for Pals {
     fn recognise(&self, call: &Call) -> Option<Evidence> {
-        let binds =
-            || likely_options(call).any(|option| ["--cpu-bind", "--depth"].contains(&option));
-        is_mpirun(call.name())
-            .then(|| if binds() { Evidence::Options } else { Evidence::SharedName })
+        let is_its_own =
+            |option: &str| OWN_OPTIONS.split(' ').any(|own| option.trim_start_matches('-') == own);
+        // Open MPI's `-d` takes no value.
+        let is_depth = |(option, next): (&str, &str)| option == "-d" && next.parse::<u32>().is_ok();
+        let options = likely_options(call);
+        let mut flags = options.clone().filter(|word| word.starts_with('-'));
+        is_mpirun(call.name()).then(|| {
+            if flags.any(is_its_own) || options.tuple_windows().any(is_depth) {
+                Evidence::Options
+            } else if call.environment.keys().any(|name| OWN_VARIABLES.contains(&name.as_str())) {
+                Evidence::Variables
+            } else {
+                Evidence::SharedName
+            }
+        })
     }
 
     fn name(&self) -> Option<Choice> {
@@ -38,7 +57,8 @@ impl Launcher for Pals {
     }
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
-        super::launch(call, surroundings.nodes)
+        let kind = batch::kind_of(surroundings).filter(|_| super::is_at(surroundings.cluster.site));
+        super::launch(call, surroundings.nodes, kind.and_then(|kind| kind.cpu_bind).as_deref())
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

@@ -2,8 +2,12 @@ use itertools::Itertools;
 use rankplan_testing::recorded;
 use serde_json::json;
 
-use super::launch;
 use crate::testing::{SMT, Scene, blame, places, summary};
+use crate::{Call, Launched, Nodes};
+
+fn launch(call: &Call, nodes: &Nodes) -> Launched {
+    super::launch(call, nodes, None)
+}
 
 #[test]
 fn each_keyword_binds_as_documented() {
@@ -13,7 +17,16 @@ fn each_keyword_binds_as_documented() {
         ("-n 2 --cpu-bind=verbose,list:0-1,8:4", "0-1,8 4"),
         ("-n 3 --cpu-bind mask:0x3,c", "0-1 2-3 0-1 [list-wraps]"),
         ("--np 3 -d 3 --cpu-bind depth", "0-2 3-5 6-8"),
-        ("-n 2 --cpu-bind core", "0,8 1,9 [not-modelled]"),
+        ("-n 2 --cpu-bind core", "0,8 1,9"),
+        ("-n 2 -d 3 --cpu-bind core", "0-2,8-10 3-5,11-13"),
+        ("-n 2 -d 8 --cpu-bind numa", "0-3,8-11 4-7,12-15"),
+        ("-n 2 --cpu-bind list:4-5", "4-5 4-5"),
+        ("-n 2 --cpu-bind $X", "? ? [not-modelled]"),
+        ("-n 2 -d 2", "? ? [not-modelled]"),
+        ("-n 4 --hosts a,b", "a:0 b:0 a:1 b:1 [assumed]"),
+        ("-n 3 --hosts a,b", "a:0 b:0 a:1 [not-modelled]"),
+        ("--hostfile hosts", "a:0 a:1 b:0 b:1 [not-modelled] [assumed]"),
+        ("--hosts a", "a:0"),
         ("-n 2 --cpu-bind numa", "0-3,8-11 4-7,12-15 [not-modelled]"),
         ("-n 3 --ppn 2 --hosts a,b --cpu-bind depth", "a:0 a:1 b:0"),
         ("-n 3 -ppn 2 --hostfile hosts --cpu-bind depth", "a:0 a:1 b:0"),
@@ -22,7 +35,7 @@ fn each_keyword_binds_as_documented() {
         ("-n 5 --ppn 2 --hosts a,b --cpu-bind depth", "[launcher-refuses]"),
         ("-n 3 -d 6 --cpu-bind depth", "? ? ? [not-modelled] [silently-changed]"),
         ("-n 1 --cpu-bind list:16", "? [not-modelled] [silently-changed]"),
-        ("-n 2", "? ? [not-modelled]"),
+        ("-n 2", "0 1"),
         ("-n 2 --novel --cpu-bind none", "[not-modelled]"),
     ];
     let scene = Scene::on(SMT).with_file("a\na\nb\nb\n");
@@ -46,6 +59,12 @@ fn a_finding_points_at_the_value_to_blame() {
         let launched = Scene::on(SMT).run(&format!("mpiexec {options} $HOME/app"), launch);
         assert_eq!(blame(&launched), expected, "{options}");
     }
+}
+
+#[test]
+fn a_site_may_have_another_default_binding() {
+    let at_site = |call: &Call, nodes: &Nodes| super::launch(call, nodes, Some("core"));
+    assert_eq!(summary(&Scene::on(SMT).run("mpiexec -n 2 app", at_site)), "0,8 1,9");
 }
 
 #[test]

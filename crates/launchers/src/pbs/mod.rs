@@ -2,4 +2,5 @@
 
 pub(crate) mod allocator;
 pub(crate) mod header;
+mod resources;
 pub(crate) mod scheduler;

@@ -1,23 +1,28 @@
-//! The allocation that a script's `#PBS` lines ask for. Whether PBS would grant it is not checked.
+//! What a script's `#PBS` lines and qsub's options are granted.
 
-use std::rc::Rc;
+use rankplan_model::finding::{Code, Finding};
+use rankplan_model::source::{Environment, Source, Text, Word};
 
-use itertools::Itertools;
-use rankplan_model::hostlist::Host;
-use rankplan_model::job::MAX_NODES;
-use rankplan_model::plan::Machine;
-use rankplan_model::source::Source;
-
-use crate::call::{GrantedNode, Nodes};
+use super::resources::Resources;
+use crate::batch::{Dialect, Queue, Request, Setting, Settings};
 use crate::launcher::Evidence;
 use crate::scheduler::{Answer, Scheduler, Submission, has_directive};
 use crate::surroundings::Grant;
+use crate::{grid_engine, slurm};
 
 pub const SCHEDULER: &dyn Scheduler = &Pbs;
 
+pub const NAME: &str = "PBS";
+
 const NODE_FILE: &str = "/var/spool/pbs/aux/job";
 
-pub const NAME: &str = "PBS";
+const DIALECT: Dialect = Dialect {
+    marks: &["#PBS"],
+    flags: "f h I n V X x z",
+    long_names: "",
+    two_values: "",
+    ends_at_first_command: true,
+};
 
 pub struct Pbs;
 
@@ -35,69 +40,115 @@ impl Scheduler for Pbs {
         has_directive(script, "PBS").then_some(Evidence::SharedOptions)
     }
 
+    fn submitted_script(&self, words: &[Word]) -> Option<usize> {
+        let (_, arguments) = words.split_first().filter(|(name, _)| name.base_name() == "qsub")?;
+        let is_grid_engines = arguments.iter().any(|word| word == "-pe" || word == "-cwd");
+        (!is_grid_engines).then(|| 1 + DIALECT.option_count(arguments))
+    }
+
     fn submit(&self, submission: &Submission) -> Answer {
-        let script = submission.script.text().trim_start_matches('\u{feff}');
-        Answer { grant: grant(script, submission.machine), findings: Vec::new() }
+        if submission.options.is_empty()
+            && submission.cluster.site.is_some_and(|it| it.runs("slurm"))
+        {
+            return slurm::scheduler::SCHEDULER.submit(submission);
+        }
+        let other = grid_engine::scheduler::SCHEDULER;
+        if self.recognise(submission.script).is_none()
+            && other.recognise(submission.script).is_some()
+        {
+            return other.submit(submission);
+        }
+        let mut findings = Vec::new();
+        let options = DIALECT.read(submission, &mut findings);
+        let resources = Resources::of(&options);
+        let queue = Queue::of(NAME, submission, options.last("q"), &mut findings);
+        let mut request = resources.request(queue.machine(), &mut findings);
+        // Torque's option for whole nodes.
+        request.is_exclusive |= options.has("n");
+        request.take_stated_size(submission);
+        let lacks = |name: &str| missing_option(name, &options, &resources, &request);
+        findings.extend(queue.unmet_requirements(options.has("A P"), lacks));
+        if resources.places_freely() && !queue.is_exclusive() {
+            findings.extend(may_share_hosts(&request, &queue));
+        }
+        let grant = queue.grant(&request, &mut findings).map(|grant| {
+            let lines = grant.nodes.granted.iter();
+            let lines = lines.map(|node| format!("{}\n", node.host).repeat(node.slots as usize));
+            Grant {
+                environment: variables(&options, &resources, &request, &queue),
+                files: vec![(NODE_FILE, lines.collect::<String>().into())],
+                ..grant
+            }
+        });
+        Answer { grant, findings }
     }
 }
 
-/// Nodes that are asked for alike.
-#[derive(Default)]
-struct Chunk {
-    count: u32,
-    ranks: u32,
-    threads: Option<String>,
-    host: Option<Host>,
+/// The option that gives what a profile requires under `name`, if the job lacks it.
+fn missing_option(
+    name: &str,
+    options: &Settings,
+    resources: &Resources,
+    request: &Request,
+) -> Option<String> {
+    let (is_given, option) = match name {
+        "account" => (options.has("A P"), "-A".into()),
+        "partition" => (options.has("q"), "-q".into()),
+        "time" => (resources.0.has("walltime"), "-l walltime".into()),
+        "nodes" => (!request.chunks.is_empty(), "-l select".into()),
+        "gpus" => (request.total(|it| it.gpus) > 0 || resources.0.has("ngpus"), "ngpus".into()),
+        _ => (
+            resources.0.has(name) || resources.of_first_chunk(name).is_some(),
+            format!("-l {name}"),
+        ),
+    };
+    (!is_given).then_some(option)
 }
 
-/// Each chunk is taken to get a whole node. Nothing if the script does not say how many.
-fn grant(script: &str, machine: &Rc<Machine>) -> Option<Grant> {
-    let directives = script.lines().filter_map(|line| shlex::split(line.strip_prefix("#PBS")?));
-    let words = directives.flatten().collect_vec();
-    let resources = words.iter().flat_map(|word| word.trim_start_matches("-l").split(','));
-    let request = resources
-        .filter_map(|item| item.strip_prefix("select=").or(item.strip_prefix("nodes=")))
-        .next_back()?;
-    let chunks: Vec<Chunk> = request.split('+').map(Chunk::parse).collect::<Option<_>>()?;
-    let slots: u64 =
-        chunks.iter().map(|chunk| u64::from(chunk.count) * u64::from(chunk.ranks)).sum();
-    (1..=MAX_NODES.into()).contains(&slots).then_some(())?;
-
-    let each = chunks.iter().flat_map(|chunk| std::iter::repeat_n(chunk, chunk.count as usize));
-    let granted = each.enumerate().map(|(node, chunk)| {
-        let host = chunk.host.clone().unwrap_or_else(|| Host::stand_in(node));
-        GrantedNode { host, slots: chunk.ranks, cpus: machine.topology.cpus() }
-    });
-    let granted = granted.collect_vec();
-    let lines: String =
-        granted.iter().map(|node| format!("{}\n", node.host).repeat(node.slots as usize)).collect();
-    let threads = chunks[0].threads.clone().map(|threads| ("OMP_NUM_THREADS", threads));
-    let variables = threads.into_iter().chain([("PBS_NODEFILE", NODE_FILE.into())]);
-    Some(Grant {
-        nodes: Nodes { machine: machine.clone(), granted },
-        environment: variables.map(|(name, value)| (name.into(), value.into())).collect(),
-        withheld: &[],
-        asked: Default::default(),
-        files: vec![(NODE_FILE, lines.into())],
-        record: None,
+fn may_share_hosts(request: &Request, queue: &Queue) -> Option<Finding> {
+    let cores = queue.machine().topology.threads_by_core().len() as u32;
+    let small = request.chunks.iter().find(|it| it.cpus.is_some_and(|cpus| cpus <= cores / 2))?;
+    (request.node_count() > 1).then(|| {
+        Code::Assumed
+            .note("each chunk is taken to get a node of its own, though PBS may put several on one")
+            .at(small.place.clone())
+            .advice("settle it with -l place=scatter or -l place=pack")
     })
 }
 
-impl Chunk {
-    /// `2:ncpus=48:mpiprocs=16`, or Torque's `2:ppn=16`.
-    fn parse(text: &str) -> Option<Self> {
-        let mut chunk = Self { count: 1, ranks: 1, ..Self::default() };
-        for field in text.split(':') {
-            match field.split_once('=') {
-                None => chunk.count = field.parse().ok()?,
-                Some(("mpiprocs" | "ppn", ranks)) => {
-                    chunk.ranks = ranks.parse().ok().filter(|&ranks| ranks > 0)?
-                }
-                Some(("ompthreads", threads)) => chunk.threads = Some(threads.to_owned()),
-                Some(("host", name)) => chunk.host = Some(name.parse().ok()?),
-                Some(_) => {}
-            }
-        }
-        Some(chunk)
+fn variables(
+    options: &Settings,
+    resources: &Resources,
+    request: &Request,
+    queue: &Queue,
+) -> Environment {
+    let number = |number: u32| Text::from(number.to_string());
+    let first = request.chunks.first();
+    let slots = number(request.total(|chunk| chunk.slots.unwrap_or(1)));
+    let mut set: Vec<(&str, Option<Text>)> = vec![
+        ("PBS_ENVIRONMENT", Some("PBS_BATCH".into())),
+        ("PBS_JOBID", Some("1.server".into())),
+        ("PBS_JOBNAME", options.last("N").map(|name| name.value.clone())),
+        ("PBS_NODEFILE", Some(NODE_FILE.into())),
+        ("PBS_O_WORKDIR", Some(".".into())),
+        ("PBS_QUEUE", Some(queue.name()).filter(|name| !name.is_empty()).map(Into::into)),
+    ];
+    if resources.0.has("nodes procs") {
+        // Only Torque sets these, and a script that uses them is for Torque.
+        set.extend([
+            ("PBS_NP", Some(slots)),
+            ("PBS_NUM_NODES", Some(number(request.node_count()))),
+            ("PBS_NUM_PPN", first.and_then(|chunk| chunk.slots).map(number)),
+        ]);
+    } else {
+        let threads = resources.of_first_chunk("ompthreads");
+        let threads = threads.or(first.and_then(|chunk| chunk.cpus).map(number));
+        set.extend([("NCPUS", threads.clone()), ("OMP_NUM_THREADS", threads)]);
+        // NCI's name for the total.
+        set.push(("PBS_NCPUS", resources.0.last("ncpus").map(|total| total.value.clone())));
     }
+    let passed = options.all("v").flat_map(|list| Setting::items(&list.value, ','));
+    let passed = passed.filter(|item| !item.value.is_empty()).map(|item| (item.name, item.value));
+    let own = set.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
+    passed.chain(own).collect()
 }

@@ -125,6 +125,11 @@ pub fn words(body: &Span, release: Release) -> Result<Vec<Word>, Obstacle> {
     Ok(words.into_iter().chain(word.close(&body)).take_while(|word| !word.is_empty()).collect())
 }
 
+/// The same for another scheduler's directive. Nothing if a quote is left open.
+pub fn plain_words(body: &Span) -> Option<Vec<Word>> {
+    words(body, Release::of(super::release::NEWEST)).ok()
+}
+
 /// The word that is being read, as positions in its line.
 #[derive(Default)]
 struct OpenWord {

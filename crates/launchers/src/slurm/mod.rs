@@ -67,6 +67,7 @@ mod variables;
 pub(crate) mod writer;
 
 pub use batch_job::BatchJob;
+pub(crate) use directives::plain_words as directive_words;
 pub use draft::{SinfoError, SiteDraft};
 pub use release::{TURNING_POINTS, USUAL, contrasting};
 pub use sbatch::{Submission, sbatch_option_count, submit, wrapped_command};

@@ -65,6 +65,7 @@ impl Scheduler for Slurm {
             withheld: OPTIONAL_VARIABLES,
             files: Vec::new(),
             record: Some(Rc::new(job)),
+            guess: None,
         });
         Answer { grant, findings: submitted.findings }
     }

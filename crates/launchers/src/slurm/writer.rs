@@ -85,7 +85,7 @@ impl Writer for Srun {
         site.and_then(|site| site.srun_mpi.as_deref()).or_else(|| {
             let plugin = match mpi?.library {
                 Library::OpenMpi => "pmix",
-                Library::Mpich | Library::Intel => "pmi2",
+                Library::Mpich | Library::Intel | Library::Mvapich => "pmi2",
                 Library::Cray => return None,
             };
             let Some((system, srun)) = installed else { return Some(plugin) };

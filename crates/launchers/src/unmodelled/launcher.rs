@@ -10,18 +10,7 @@ use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &Unmodelled;
 
-const NAMES: [&str; 10] = [
-    "jsrun",
-    "lrun",
-    "aprun",
-    "ibrun",
-    "torchrun",
-    "horovodrun",
-    "deepspeed",
-    "prun",
-    "salloc",
-    "sbatch",
-];
+const NAMES: [&str; 6] = ["torchrun", "horovodrun", "deepspeed", "prun", "salloc", "sbatch"];
 
 struct Unmodelled;
 

@@ -134,8 +134,14 @@ fn own_job(writer: &dyn Writer, target: &Target, cluster: Cluster) -> Option<Gra
     let lines = directives.iter().map(|it| format!("{} {it}\n", scheduler.format().mark));
     let script = &Source::new(None, format!("#!/bin/bash\n{}", lines.format("")));
     let (environment, machine) = (&Environment::new(), &target.plan.machines[0]);
-    let answer =
-        scheduler.submit(&Submission { script, options: &[], environment, cluster, machine });
+    let answer = scheduler.submit(&Submission {
+        script,
+        options: &[],
+        environment,
+        cluster,
+        machine,
+        stated_nodes: 0,
+    });
     assert_eq!(answer.grant.is_some(), scheduler.format().is_read_back, "{}", script.text());
     answer.grant
 }

@@ -68,7 +68,7 @@ impl<'a> World<'a> {
     pub fn has_large_counts(self) -> bool {
         match self.mpi.library {
             Library::OpenMpi => self.mpi.version.0 >= 6,
-            Library::Mpich => self.mpi.version.0 >= 4,
+            Library::Mpich | Library::Mvapich => self.mpi.version.0 >= 4,
             Library::Intel => self.mpi.version >= Version(2021, 12, 0),
             Library::Cray => self.mpi.version.0 >= 9,
         }

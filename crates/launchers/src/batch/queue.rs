@@ -1,0 +1,162 @@
+//! The site's queue that a job goes to, and what that makes of its request.
+
+use std::rc::Rc;
+
+use rankplan_model::finding::{Code, Finding};
+use rankplan_model::job::{Partition, Site};
+use rankplan_model::plan::Machine;
+use rankplan_model::prose::count;
+use rankplan_model::source::{Environment, Place};
+
+use super::directives::Setting;
+use super::request::{Chunk, Request};
+use crate::policy::{self, JobSize, Measure};
+use crate::scheduler::Submission;
+use crate::surroundings::{Asked, Grant, Surroundings};
+
+pub struct Queue {
+    /// Its kinds of node, each with its policy. There is at least one.
+    kinds: Vec<(Partition, Rc<Machine>)>,
+    /// The job is known to go there, and the profile to describe it.
+    is_certain: bool,
+    /// The profile lacks it, so its nodes may be others.
+    is_unlisted: bool,
+}
+
+impl Queue {
+    /// `named` is the job's option for its queue. The profile of a site that runs another
+    /// scheduler than `scheduler` gives only the nodes.
+    pub fn of(
+        scheduler: &str,
+        submission: &Submission,
+        named: Option<&Setting>,
+        findings: &mut Vec<Finding>,
+    ) -> Self {
+        let cluster = submission.cluster;
+        let bare = |is_unlisted| {
+            let kinds = vec![(Partition::default(), submission.machine.clone())];
+            Self { kinds, is_certain: false, is_unlisted }
+        };
+        let is_for_it =
+            |site: &&Site| site.runs(scheduler) || site.scheduler.is_none() && site.slurm.is_none();
+        let Some(site) = cluster.site.filter(is_for_it).filter(|it| !it.partitions.is_empty())
+        else {
+            return bare(false);
+        };
+        // PBS writes `queue@server`, and LSF takes a list of queues to try.
+        let name = named.and_then(|it| it.value.known().ok()?.split(['@', ' ']).next());
+        let name = name.filter(|name| !name.is_empty());
+        let unlisted = name.filter(|&name| !site.partitions.contains_key(name));
+        findings.extend(unlisted.map(|name| {
+            let known = site.partitions.keys().map(String::as_str);
+            let finding = cluster.unlisted(&format!("queue `{name}`"), name, known);
+            finding.at(named.map(|it| it.place.clone()))
+        }));
+        let Ok(partition) = cluster.partition(name) else { return bare(unlisted.is_some()) };
+        let is_certain = match named {
+            Some(_) => name.is_some() && unlisted.is_none(),
+            None => cluster.usual_partition.is_some() || !partition.is_inferred("default"),
+        };
+        let all = partition.each_kind();
+        let kinds = all.iter().cycle().skip(cluster.first_kind).take(all.len());
+        let kinds = kinds.map(|kind| (kind.clone(), (cluster.machine)(kind))).collect();
+        Self { kinds, is_certain, is_unlisted: unlisted.is_some() }
+    }
+
+    /// The nodes that a job gets unless they cannot hold it.
+    pub fn machine(&self) -> &Rc<Machine> {
+        &self.kinds[0].1
+    }
+
+    pub fn name(&self) -> &str {
+        &self.kinds[0].0.name
+    }
+
+    pub fn is_exclusive(&self) -> bool {
+        self.kinds[0].0.exclusive
+    }
+
+    /// `spelling` gives the option for a name in the profile's `required` that the job lacks.
+    pub fn unmet_requirements(
+        &self,
+        has_account: bool,
+        spelling: impl Fn(&str) -> Option<String>,
+    ) -> Option<Finding> {
+        policy::unmet_requirements(&self.kinds[0].0, has_account, spelling)
+    }
+
+    /// A job that is refused gets its nodes all the same, so that its launch lines are checked.
+    pub fn grant(&self, request: &Request, findings: &mut Vec<Finding>) -> Option<Grant> {
+        let misfit_on = |(kind, machine): &(Partition, Rc<Machine>)| {
+            request.chunks.iter().find_map(|chunk| misfit(chunk, kind, machine))
+        };
+        let fitting = self.kinds.iter().find(|kind| misfit_on(kind).is_none());
+        let chosen @ (kind, machine) = fitting.unwrap_or(&self.kinds[0]);
+        findings.extend(misfit_on(chosen).map(|(cause, place)| {
+            match self.is_unlisted {
+                true => {
+                    Code::NotModelled.note(format!("{cause}, unless the queue has other nodes"))
+                }
+                false => Code::JobPends.error(format!("the job would wait for ever: {cause}")),
+            }
+            .at(place)
+        }));
+        let nodes = request.nodes(machine, request.is_exclusive || kind.exclusive)?;
+        if self.is_certain && !request.is_size_unknown {
+            findings.extend(breaches(request, kind, machine));
+        }
+        let gpus = request.chunks.iter().map(|chunk| chunk.gpus as usize).max();
+        let states_cpus = request.chunks.iter().any(|chunk| chunk.cpus.is_some());
+        Some(Grant {
+            asked: Asked {
+                gpus: gpus.filter(|&gpus| gpus > 0),
+                is_given_more: kind.exclusive && states_cpus && !request.is_exclusive,
+            },
+            guess: request.guess(&nodes),
+            nodes,
+            environment: Environment::new(),
+            withheld: &[],
+            files: Vec::new(),
+            record: Some(Rc::new(kind.clone())),
+        })
+    }
+}
+
+/// The site's policy for the nodes around a launch line.
+pub fn kind_of(surroundings: &Surroundings) -> Option<Partition> {
+    let granted = surroundings.grant.and_then(|grant| grant.record.as_ref()?.downcast_ref());
+    granted.cloned().or_else(|| surroundings.cluster.partition(None).ok())
+}
+
+/// Why no node of a kind holds a chunk.
+fn misfit(chunk: &Chunk, kind: &Partition, machine: &Machine) -> Option<(String, Place)> {
+    let topology = &machine.topology;
+    // The scheduler may count hardware threads, and those that jobs are kept off.
+    let cpus = (topology.pus.len() + topology.disallowed.len()) as u32;
+    let gpus = topology.job_gpus().map(|gpu| gpu.ids(gpu.tiles > 0).count() as u32).sum();
+    let (asked, present) = match (chunk.cpus, chunk.memory.zip(kind.memory)) {
+        (Some(asked), _) if asked > cpus => (count(asked, "CPU"), cpus.to_string()),
+        _ if (1..chunk.gpus).contains(&gpus) => (count(chunk.gpus, "GPU"), gpus.to_string()),
+        (_, Some((asked, most))) if asked > most => (asked.to_string(), most.to_string()),
+        _ => return None,
+    };
+    Some((format!("it asks for {asked} on one node, which has {present}"), chunk.place.clone()))
+}
+
+fn breaches(request: &Request, kind: &Partition, machine: &Machine) -> Vec<Finding> {
+    let cores = machine.topology.threads_by_core().len() as u32;
+    let cpus = |chunk: &Chunk| chunk.cpus.unwrap_or(cores);
+    let size = JobSize {
+        nodes: request.node_count(),
+        cpus: request.total(cpus),
+        cpus_per_node: request.chunks.iter().map(cpus).max().unwrap_or(0),
+        gpus: request.total(|chunk| chunk.gpus),
+        time: request.time.as_ref().map(|&(time, _)| time),
+    };
+    let place = |measure| match measure {
+        Measure::Time => request.time.as_ref().map(|(_, place)| place.clone()),
+        _ => request.chunks.first().map(|chunk| chunk.place.clone()),
+    };
+    let all = policy::breaches(&kind.limits, size, &format!("queue {}", kind.name));
+    all.into_iter().map(|breach| breach.finding.at(place(breach.measure))).collect()
+}

@@ -1,0 +1,40 @@
+//! MVAPICH among the launchers.
+
+use rankplan_model::choice::Choice;
+use rankplan_model::release::Library;
+
+use crate::call::Call;
+use crate::launched::Launched;
+use crate::launcher::{Evidence, Launcher, MPIRUN, RankVariables};
+use crate::surroundings::Surroundings;
+
+pub const LAUNCHER: &dyn Launcher = &Mvapich;
+
+pub struct Mvapich;
+
+impl Launcher for Mvapich {
+    /// Its `mpiexec` looks like MPICH's, and only the job's MPI tells them apart.
+    fn recognise(&self, call: &Call) -> Option<Evidence> {
+        (call.name() == super::RSH).then_some(Evidence::Name)
+    }
+
+    fn name(&self) -> Option<Choice> {
+        Some(MPIRUN)
+    }
+
+    fn library(&self) -> Option<Library> {
+        Some(Library::Mvapich)
+    }
+
+    fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
+        super::launch(call, surroundings.nodes, surroundings.mpi)
+    }
+
+    fn rank_variables(&self) -> &'static [RankVariables] {
+        &[["PMI_RANK", "MPI_LOCALRANKID"], ["MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_LOCAL_RANK"]]
+    }
+
+    fn variable_prefixes(&self) -> &'static [&'static str] {
+        &["HYDRA_", "MPI", "MV2_", "MVP_"]
+    }
+}
