@@ -170,6 +170,7 @@ impl Launched {
         }
         let hosts = parts.iter().flat_map(|part| part.hosts.clone()).collect_vec();
         Self {
+            is_size_guessed: parts.iter().any(|part| part.is_size_guessed),
             plan: Some(Plan::from_runs(machines, runs, RankOrder::from_blocks(blocks))),
             is_binding_unknown: parts.iter().any(|part| part.is_binding_unknown),
             hosts: if hosts.iter().all_unique() { hosts } else { Vec::new() },
