@@ -21,7 +21,7 @@ fn case(code: Code) -> Case {
         Code::BatchIndivisible => Plan("-n 12 --batch-size 100 --framework deepspeed"),
         Code::BatchTooSmall => Plan("-N 2 -ppn 12 --batch-size 16"),
         Code::CountOverflow => Plan("-n 48 --collective gatherv:64MiB:u8"),
-        Code::CpusNotInherited => Script("#SBATCH -N1 -n4 -c8\nsrun ./app", "--slurm 22.05"),
+        Code::CpusNotInherited => Script("#SBATCH -N1 -n4 -c6\nsrun ./app", "--slurm 22.05"),
         Code::DoesNotFit => Plan("--map l3:3 -c 3"),
         Code::EnvConflict => Shell(
             "OMP_NUM_THREADS=3 rankplan run --dry-run --topology genoa-2x24 -n 2 -c 4 -w a -- app",
@@ -46,7 +46,7 @@ fn case(code: Code) -> Case {
         Code::ListWraps => Script("#SBATCH -N1 -n48\nsrun --cpu-bind=map_cpu:0,1 ./app", ""),
         Code::LoginNode => Shell("export HWLOC_SYNTHETIC='core:4 pu:1'; rankplan plan -N 2"),
         Code::MaskOutsideStep => {
-            Script("#SBATCH -N1 -n2\nsrun --cpu-bind=mask_cpu:0x10,0x20 ./app", "")
+            Script("#SBATCH -N1 -n2 --exclusive\nsrun -c1 --cpu-bind=mask_cpu:0x10,0x20 ./app", "")
         }
         Code::MixedTypeBcast => {
             Plan("-n 48 --mpi openmpi@4.1.4 --collective bcast:1MiB:mixed-types")

@@ -107,7 +107,7 @@ fn what_cannot_be_known_makes_the_result_partial_and_no_error() {
     let sandbox = script("mpirun -np \"$NP\" ./app");
     let report = sandbox.json(&format!("check {GENOA} job"));
     assert_eq!(report["partial"], true);
-    assert_eq!(sandbox.verdict(&format!("check {GENOA} job")), "note[not-modelled]");
+    assert_eq!(sandbox.verdict(&format!("check {GENOA} --mpi openmpi job")), "note[not-modelled]");
     let report = sandbox.json(&format!("check {GENOA} --env NP=6 job"));
     assert_eq!(
         (&report["partial"], &report["launches"][0]["rank_count"]),

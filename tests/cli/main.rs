@@ -3,6 +3,8 @@
 mod bad_input;
 mod browser;
 mod catalogue;
+mod cases;
+mod certainty;
 mod check;
 mod damaged;
 mod devices;

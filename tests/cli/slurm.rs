@@ -10,7 +10,10 @@ fn job(header: &str, body: &str) -> Sandbox {
 
 #[test]
 fn one_mask_list_cannot_serve_two_shared_nodes() {
-    let check = "check job.sbatch --topology 'pack:2 [numa] core:64 pu:1'";
+    let check = "check job.sbatch --site site.toml";
+    let job = |header, body| {
+        job(header, body).file("site.toml", "partitions.p.topology = 'pack:2 [numa] core:64 pu:1'")
+    };
     let srun = "srun --cpu-bind=mask_cpu:0xffff ./app";
     let shared = job("-N2 -n2 -c16", srun);
     assert_eq!(shared.run(check).status, 1);
@@ -52,7 +55,7 @@ fn gpus_per_task_hide_the_peers_and_a_wrapper_does_not() {
     let check = "check job.sbatch --topology perlmutter-gpu";
     let sandbox = job("-N1 -n4 -c32 --gpus-per-task=1", "srun ./app");
     assert_eq!(sandbox.run(check).status, 0);
-    assert_eq!(sandbox.finding(check, "gpu-isolation")["severity"], "warning");
+    assert_eq!(sandbox.finding(check, "gpu-isolation")["severity"], "note");
     let fix = &sandbox.fixes(check, "gpu-isolation")[0];
     assert!(fix.contains("--gpus-per-node") && fix.contains("--gpu-bind=none"), "{fix}");
 
@@ -89,7 +92,8 @@ fn options_that_place_nothing_raise_nothing() {
         "srun --mpi=pmix -u -K --output=log.%t --export=ALL ./app",
         "mpirun --bind-to core --map-by core --mca btl ^openib -mca pml ucx -x PATH --tag-output ./app",
     ] {
-        let verdict = job(header, launch).verdict(&format!("check job.sbatch {GENOA}"));
+        let verdict =
+            job(header, launch).verdict(&format!("check job.sbatch {GENOA} --mpi openmpi@5.0"));
         assert_eq!(verdict, "", "{launch}");
     }
 }
@@ -130,7 +134,7 @@ fn srun_allocates_by_itself_only_where_no_job_can_be_around_it() {
     assert_eq!(sandbox.column(&format!("check {GENOA} -N 2 -- {line}"), "node"), "0 1");
 
     for check in [format!("check {GENOA} -- {line}"), format!("check own.sh {GENOA}")] {
-        assert!(sandbox.verdict(&check).starts_with("error[mask-outside-step]"), "{check}");
+        assert!(sandbox.verdict(&check).starts_with("warning[mask-outside-step]"), "{check}");
     }
 }
 
@@ -168,7 +172,8 @@ fn max_slots_are_no_slots() {
 
 #[test]
 fn steps_started_together_wait_for_what_the_first_holds() {
-    let check = "check job.sbatch --topology perlmutter-gpu";
+    let check = "check job.sbatch --topology perlmutter-gpu --site site.toml";
+    let job = |header, body: &str| job(header, body).file("site.toml", "slurm = '24.11'");
     let farm = |header, srun: &str| job(header, &format!("for i in 1 2; do {srun} & done; wait"));
     let waits = |sandbox: &Sandbox| sandbox.verdict(check).contains("warning[steps-wait]");
     for (header, fixed) in [
@@ -266,7 +271,7 @@ fn a_launch_that_is_not_seen_is_not_passed_in_silence() {
 #[test]
 fn a_release_that_was_not_run_is_named_as_such() {
     let sandbox = job("-N1 -n6 -c8", "srun ./app");
-    for slurm in ["21.08", "25.05"] {
+    for slurm in ["21.08", "26.11"] {
         let check = format!("check job.sbatch {GENOA} --slurm {slurm}");
         assert_eq!(sandbox.run(&check).status, 0, "{slurm}");
         assert!(text(&sandbox.finding(&check, "not-modelled")["message"]).contains(slurm));

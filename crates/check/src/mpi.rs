@@ -1,7 +1,7 @@
 //! Which MPI a launch line uses, and so whose `mpirun` it is.
 
 use rankplan_launchers::registry::Recognised;
-use rankplan_launchers::{Launcher, NamedLauncher};
+use rankplan_launchers::{Evidence, Launcher, NamedLauncher};
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::release::{Library, Mpi};
 use rankplan_shell::State;
@@ -26,6 +26,8 @@ pub struct LineMpi {
     /// All of it, for a line whose result does not depend on it.
     pub known: Known,
     pub launcher: &'static dyn Launcher,
+    /// Another MPI may fail where this one does not. Open MPI's mpirun refuses the most.
+    pub may_hide_errors: bool,
 }
 
 impl Pass<'_> {
@@ -90,7 +92,11 @@ impl Pass<'_> {
             Known::Installed | Known::Nothing => agrees(other),
         });
         let mpi = other.unwrap_or(mpi);
-        let is_site_pals = has_pals && named.is_none() && mpi.library != Library::Intel;
+        let is_for_hydra = stated.is_some()
+            && line.launcher.library() == Some(mpi.library)
+            && line.evidence >= Evidence::Options;
+        let is_site_pals =
+            has_pals && named.is_none() && mpi.library != Library::Intel && !is_for_hydra;
         let is_pals = !mpi.is_open_mpi() && (is_site_pals || evident == Some(Library::Cray));
         let launcher = line.with_mpi(if is_pals { Library::Cray } else { mpi.library });
         let has_one_model = is_pals && !options.depends_on_mpi();
@@ -98,6 +104,7 @@ impl Pass<'_> {
             mpi,
             known: if matters && !has_one_model { known } else { Known::Release },
             launcher,
+            may_hide_errors: options.depends_on_mpi() || !mpi.is_open_mpi(),
         }
     }
 
@@ -121,8 +128,10 @@ impl LineMpi {
             Known::Installed => Code::Assumed.note(format!(
                 "the job names no MPI, and is taken to use {title}, which is on PATH"
             )),
-            Known::Nothing => Code::NotModelled
-                .note(format!("the job's MPI is not known, and is taken for {title}")),
+            Known::Nothing => {
+                let code = if self.may_hide_errors { Code::NotModelled } else { Code::Assumed };
+                code.note(format!("the job's MPI is not known, and is taken for {title}"))
+            }
         };
         Some(finding.advice("name it with --mpi"))
     }

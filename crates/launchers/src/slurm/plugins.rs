@@ -59,11 +59,11 @@ impl<'a> Plugins<'a> {
             })
         };
         let is_name = name.len() < 64
-            && name.starts_with(|c: char| c.is_ascii_alphabetic())
+            && name.chars().take(2).all(|c| c.is_ascii_alphabetic())
+            && name.len() > 2
             && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
         !self.are_all
             && is_name
-            && !name.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with('-')
             && !OF_OTHER_TOOLS.split_whitespace().any(|other| other == typed)
             && !(typed.contains("-per-") && typed.split('-').all(is_own_word))
             && !names.any(|own| strsim::osa_distance(&typed, own) <= slips)

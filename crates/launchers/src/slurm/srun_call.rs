@@ -12,7 +12,7 @@ use super::options::{Opt, Tool};
 use super::reader::Reader;
 use super::release::Release;
 use super::request::Request;
-use super::settings::{Origin, Settings};
+use super::settings::{Origin, Setting, Settings};
 use super::step::Step;
 use super::values::NodeCount;
 use crate::Call;
@@ -99,8 +99,9 @@ impl<'c> Context<'c> {
             .map_err(|obstacle| reader.first_fault(&settings, obstacle))?;
         let unknown_binding = ONLY_BIND.iter().find_map(|&option| settings.needed(option).err());
         for option in ONLY_BIND {
-            if settings.needed(option).is_err() {
-                settings.remove(option);
+            let unknown = settings.get(option).filter(|_| settings.needed(option).is_err());
+            if let Some(setting) = unknown.cloned() {
+                settings.add(Setting { value: Some("none".into()), ..setting });
             }
         }
         let mut request = Request { unknown_binding, ..reader.request(&settings)? };

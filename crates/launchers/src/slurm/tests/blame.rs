@@ -84,7 +84,8 @@ fn a_file_in_the_wrong_encoding_is_refused_at_its_line() {
         ("#!/bin/sh\n\n\0", 3, "NUL", None),
     ];
     for (script, line, reason, after) in cases {
-        let findings = Bench::small(OLD).submit_script(script).findings;
+        let mut findings = Bench::small(OLD).submit_script(script).findings;
+        findings.retain(Finding::is_error);
         assert_eq!(verdicts(&findings), ["error job-refused"]);
         assert_eq!(findings[0].place.span.as_ref().map(Span::line), Some(line));
         assert!(findings[0].message.contains(reason), "{}", findings[0].message);
@@ -95,7 +96,7 @@ fn a_file_in_the_wrong_encoding_is_refused_at_its_line() {
 #[test]
 fn a_fix_of_a_directive_keeps_the_line_ends() {
     let findings = Bench::small(NEW).submit_script("#!/bin/sh\r\n #SBATCH -n2 # two\r\n").findings;
-    assert_eq!(fix_of(&findings[1]).unwrap().0, "#!/bin/sh\r\n#SBATCH -n2 # two\r\n");
+    assert_eq!(fix_of(findings.last().unwrap()).unwrap().0, "#!/bin/sh\r\n#SBATCH -n2 # two\r\n");
 }
 
 #[test]

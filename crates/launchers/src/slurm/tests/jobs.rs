@@ -88,7 +88,11 @@ fn a_refusal_gives_the_actual_reason() {
         let job = Bench::small(NEW).submit(header);
         let error = job.findings.iter().find(|finding| finding.is_error()).expect(header);
         assert!(error.message.contains(reason), "{header}: {}", error.message);
-        assert!(job.job.is_none());
+        assert_eq!(
+            job.job.is_some(),
+            header.starts_with("--mem") && !header.contains(' '),
+            "{header}"
+        );
     }
 }
 
@@ -131,7 +135,7 @@ fn options_that_place_nothing_pass_quietly_and_without_a_site_no_limit_is_assume
 #[test]
 fn what_is_not_modelled_says_so_and_is_no_error() {
     let bench = Bench::without_site(NEW, machine(SMALL));
-    for header in ["-n2\n#SBATCH hetjob\n#SBATCH -n2", "-S0", "-N1,2", "--spread-job", "--gpus=1"] {
+    for header in ["--nvidia-mps", "-S2", "-N1,2", "--spread-job", "--gpus=1"] {
         let job = bench.submit(header);
         assert!(verdicts(&job.findings).contains(&"note not-modelled".into()), "{header}");
         assert!(errors(&job).is_empty(), "{header}");

@@ -2,6 +2,8 @@ mod any_input;
 mod blame;
 mod generated;
 mod jobs;
+mod parts;
+mod policy;
 mod real_tools;
 mod reasons;
 mod recorded;

@@ -119,13 +119,9 @@ fn submission_differences(bench: &mut Bench, case: &Value) -> Vec<String> {
         differ("verdict", error, expected),
         other_reason(obstacle, case, &["submit", "submit_stderr", "test_only_stderr"]),
     ];
-    let is_heterogeneous = case["parsed"].as_array().is_some_and(|parts| parts.len() > 1);
-    differences.push(differ(
-        "has a job",
-        submission.job.is_some(),
-        case["test_only"] == "accept" && !is_heterogeneous,
-    ));
-    if let Some(job) = submission.job {
+    let is_accepted = case["test_only"] == "accept";
+    differences.push(differ("lacks a job", is_accepted && submission.job.is_none(), false));
+    if let Some(job) = submission.job.filter(|job| is_accepted && !job.is_heterogeneous()) {
         let (request, grant) = (&job.first().request, &case["would_get"][0]);
         let field = |name: &str| parsed[name].as_str();
         let number = |name| field(name).unwrap().parse::<usize>().unwrap();

@@ -96,7 +96,7 @@ fn each_pitfall_has_its_finding() {
         (WHOLE, "-n1 --cpu-bind=mask_cpu:0x00000001,0x00000002", "warning silently-changed"),
         (WHOLE, "-n2 --hint=nomultithread --cpu-bind=cores", "warning silently-changed"),
         ("-N2 -n2", "--cpu-bind=map_cpu:0", "error partial-node"),
-        ("-N1 -n4 --gpus-per-task=1", "", "warning gpu-isolation"),
+        ("-N1 -n4 --gpus-per-task=1", "", "note gpu-isolation"),
         ("-N1 -n2", "-n3", "error launcher-refuses"),
         (WHOLE, "-N2 -n2", "error launcher-refuses"),
         (WHOLE, "--cpu-bind=map_cpu:0-1", "error launcher-refuses"),

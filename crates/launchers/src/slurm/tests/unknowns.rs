@@ -2,7 +2,7 @@
 
 use rankplan_testing::commands::{blamed, command};
 
-use super::{Bench, NEW, first_fix, seats, verdicts};
+use super::{Bench, NEW, first_fix, placed, seats, verdicts};
 use crate::Launched;
 use crate::slurm::sbatch_option_count;
 
@@ -15,9 +15,7 @@ fn a_value_that_is_needed_stops_the_model_and_is_pointed_at() {
     let lines = [
         "srun -n $X app",
         "srun -n$X app",
-        "srun --cpu-bind=map_cpu:0,$X app",
         "srun -w $X app",
-        "SLURM_CPU_BIND=$X srun app",
         "SLURM_HOSTFILE=$X srun app",
         "srun --hint=$X app",
         "SLURM_DIST_PLANESIZE=$X srun -m plane app",
@@ -32,6 +30,19 @@ fn a_value_that_is_needed_stops_the_model_and_is_pointed_at() {
         let launched = launch(line);
         assert_eq!(verdicts(&launched.findings), ["note not-modelled"], "{line}");
         assert_eq!((blamed(&launched.findings[0]), launched.plan), (Some("$X"), None), "{line}");
+    }
+}
+
+#[test]
+fn a_value_that_only_binds_leaves_the_ranks_and_their_nodes() {
+    for line in [
+        "srun -n2 --cpu-bind=map_cpu:0,$X app",
+        "SLURM_CPU_BIND=$X srun -n2 app",
+        "srun -n2 --gpu-bind=$X app",
+    ] {
+        let launched = launch(line);
+        assert_eq!(verdicts(&launched.findings), ["note not-modelled"], "{line}");
+        assert_eq!((placed(&launched).len(), launched.is_binding_unknown), (2, true), "{line}");
     }
 }
 

@@ -1,0 +1,122 @@
+//! An error holds under every assumption, and what is not known is not judged.
+
+use crate::support::{GENOA, Sandbox, text};
+
+const SMT: &str = "pack:2 [numa] core:4 pu:2(indexes=core)";
+
+fn job(header: &str, body: &str) -> Sandbox {
+    Sandbox::new().file("job", format!("#!/bin/bash\n#SBATCH {header}\n{body}\n"))
+}
+
+fn site(policy: &str) -> String {
+    format!("slurm = '24.11'\n[partitions.p]\ntopology = '{SMT}'\n{policy}")
+}
+
+#[test]
+fn an_error_that_rests_on_an_inferred_key_is_a_warning_that_names_it() {
+    for (key, policy, header, line, unless) in [
+        ("exclusive", "", "-N1", "srun -n8 a", "the partition grants whole nodes"),
+        (
+            "threads-per-core",
+            "threads-per-core = 1",
+            "-N1 -n16",
+            "srun a",
+            "gives jobs all threads",
+        ),
+        (
+            "max-time",
+            "max-time = '10'",
+            "-t 20 --exclusive",
+            "srun -n8 a",
+            "less strict than was inferred",
+        ),
+    ] {
+        let check = "check job --site site.toml";
+        let known = job(header, line).file("site.toml", site(policy));
+        assert_eq!(known.run(check).status, 1, "{key}");
+        let inferred = known.file("site.toml", site(&format!("{policy}\ninferred = ['{key}']")));
+        let output = inferred.run(check);
+        assert_eq!(output.status, 0, "{key}");
+        assert!(
+            output.stdout.contains(unless) && output.stdout.contains("is partial"),
+            "{}",
+            output.stdout
+        );
+        assert!(inferred.json(check)["launches"][0]["rank_count"].is_u64(), "{key}");
+    }
+}
+
+#[test]
+fn what_fails_under_every_assumption_stays_an_error() {
+    for (header, line) in
+        [("-N1", "srun -n49 a"), ("-N1 --ntasks-per-node=49", "srun a"), ("-N1", "srun -N2 a")]
+    {
+        assert_eq!(
+            job(header, line).run(&format!("check job {GENOA}")).status,
+            1,
+            "{header}: {line}"
+        );
+    }
+}
+
+#[test]
+fn a_release_or_an_mpi_that_is_not_named_raises_no_error() {
+    for (header, line, named) in [
+        ("-N1 --exclusive -c3", "srun -n2 --cpu-bind=map_cpu:8,16 a", "--slurm 24.11"),
+        ("-N1 -n4", "mpirun -np 8 a", "--mpi openmpi"),
+    ] {
+        let sandbox = job(header, line).launcher("mpirun", "mpirun (Open MPI) 4.1.4");
+        let open = sandbox.json(&format!("check job {GENOA}"));
+        assert_eq!(
+            (text(&open["findings"][0]["severity"]), &open["partial"]),
+            ("warning", &true.into())
+        );
+        assert_eq!(sandbox.run(&format!("check job {GENOA} {named}")).status, 1, "{line}");
+    }
+}
+
+#[test]
+fn a_step_that_fails_on_one_kind_of_node_is_a_warning_either_way() {
+    let [large, small] =
+        ["core:8 pu:1", "core:4 pu:1"].map(|it| format!("{{ topology = '{it}' }}"));
+    for kinds in [format!("{large}, {small}"), format!("{small}, {large}")] {
+        let sandbox = job("-N1 --exclusive", "srun -n8 a")
+            .file("site.toml", site(&format!("kinds = [{kinds}]")));
+        let verdict = sandbox.verdict("check job --site site.toml");
+        assert_eq!(verdict, "warning[launcher-refuses] note[not-modelled]", "{kinds}");
+    }
+}
+
+#[test]
+fn a_batch_script_is_not_judged_against_this_host() {
+    let tiny = |sandbox: Sandbox| sandbox.variable("HWLOC_SYNTHETIC", "core:2 pu:1");
+    let fine = tiny(job("-N2 --ntasks-per-node=64 -c2", "srun --cpu-bind=cores a"));
+    let report = fine.json("check job");
+    assert_eq!(
+        (&*fine.verdict("check job"), &report["launches"][0]["rank_count"]),
+        ("note[not-modelled]", &128.into())
+    );
+    assert!(fine.verdict("check job --batch-size 100").starts_with("error[batch-too-small]"));
+    assert_eq!(tiny(job("-N2", "srun -N3 a")).run("check job").status, 1);
+    // How many ranks or nodes these take depends on the node.
+    for (header, line) in [("-n 256", "srun a"), ("-N4 --exclusive", "mpirun -np 192 a")] {
+        let open = tiny(job(header, line));
+        assert!(open.json("check job")["launches"][0]["node_count"].is_null(), "{line}");
+        assert!(!open.verdict("check job").contains("warning"), "{line}");
+    }
+}
+
+#[test]
+fn a_name_that_a_built_in_profile_lacks_is_no_error() {
+    let verdict = |header| job(header, "srun -n8 -c7 a").verdict("check job --topology frontier");
+    assert_eq!(verdict("-A x -t 5 -N1 -p special"), "note[not-modelled]");
+    assert_eq!(verdict("-A x -t 5 -N1 -p bacth"), "warning[not-modelled]");
+    assert_eq!(verdict("-A x -t 5 -N1 -p batch"), "");
+}
+
+#[test]
+fn a_wrapped_command_is_checked_as_a_script() {
+    let line =
+        format!("check {GENOA} -- sbatch -N2 --ntasks-per-node=2 -c12 --wrap 'cd x; srun ./app'");
+    assert_eq!(Sandbox::new().column(&line, "node"), "0 0 1 1");
+}
