@@ -60,8 +60,10 @@ fn gpus_per_task_hide_the_peers_and_a_wrapper_does_not() {
     assert!(fix.contains("--gpus-per-node") && fix.contains("--gpu-bind=none"), "{fix}");
 
     let wrapper = "bash -c 'CUDA_VISIBLE_DEVICES=$((3 - SLURM_LOCALID)) ./app'";
-    let wrapped =
-        job("-N1 -n4 -c32 --gpus-per-node=4", &format!("srun -c32 --gpu-bind=none {wrapper}"));
+    let wrapped = job(
+        "-N1 -n4 -c32 --gpus-per-node=4 -C gpu",
+        &format!("srun -c32 --gpu-bind=none {wrapper}"),
+    );
     assert_eq!((&*wrapped.column(check, "gpus"), &*wrapped.verdict(check)), ("3 2 1 0", ""));
 }
 

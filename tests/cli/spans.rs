@@ -77,7 +77,7 @@ fn an_unknown_word_stops_a_line_only_if_it_could_change_the_plan() {
         "srun -n $N ./app",
         "mpirun -np $N ./app",
         "srun $FLAGS ./app",
-        "SLURM_CPU_BIND=$B srun ./app",
+        "SLURM_NTASKS=$B srun ./app",
         "[ -n \"$X\" ] && export SLURM_OVERCOMMIT=1; srun -n 200 ./app",
     ] {
         assert_eq!(verdict(line), (true, None), "{line}");

@@ -186,9 +186,18 @@ impl Witness<'_> {
             }
             if changes_policy && ours.subject.is_none() && !errors.is_empty() {
                 // A script that somebody means to run fits its site, so this is the likelier binding.
-                *ours = CheckedLine { findings: [errors, theirs.findings].concat(), ..theirs };
+                *ours = CheckedLine {
+                    findings: [errors, theirs.findings].concat(),
+                    is_reassumed: true,
+                    ..theirs
+                };
             }
             self.doubt(&mut ours.findings, &other_kind);
+        }
+        if checked.launches.iter().any(|launch| launch.is_reassumed) {
+            checked
+                .findings
+                .retain(|own| own.code != Code::PartialNode || other.findings.contains(own));
         }
     }
 
@@ -227,14 +236,14 @@ impl Witness<'_> {
                 of(
                     case,
                     "whether the partition shares its nodes",
-                    &format!("ask for whole nodes with --exclusive, or {}", settle("exclusive")),
+                    &format!("ask for whole nodes with --exclusive; or {}", settle("exclusive")),
                 )
             }
             Alternative::Policy(OtherPolicy::Threads) => {
                 let threads =
                     if self.kind.threads_per_core.is_some() { "all threads" } else { "one thread" };
                 let remedy =
-                    format!("give the job --threads-per-core, or {}", settle("threads-per-core"));
+                    format!("give the job --threads-per-core; or {}", settle("threads-per-core"));
                 of(
                     &format!("the site gives jobs {threads} of each core"),
                     "how many threads of a core the site gives",

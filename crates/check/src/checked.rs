@@ -47,6 +47,8 @@ pub struct CheckedLine {
     pub(crate) hosts: Vec<Host>,
     pub(crate) launcher: Option<&'static dyn Launcher>,
     pub(crate) known_mpi: Known,
+    /// It is shown under another policy than was assumed at first.
+    pub(crate) is_reassumed: bool,
     /// Lines with the same number run at the same time.
     pub(crate) turn: usize,
 }

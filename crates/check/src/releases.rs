@@ -134,7 +134,7 @@ fn difference(ours: &CheckedLine, theirs: &CheckedLine) -> Option<String> {
         (launch.subject.is_none() || launch.is_binding_unknown)
             && launch.findings.iter().any(|finding| finding.code == Code::NotModelled)
     };
-    if is_unsure(ours) || is_unsure(theirs) {
+    if ours.is_reassumed || is_unsure(ours) || is_unsure(theirs) {
         return None;
     }
     let [here, there] =

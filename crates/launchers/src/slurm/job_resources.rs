@@ -192,7 +192,7 @@ impl JobResources {
                 "--ntasks-per-gpu with --cpus-per-task and no --ntasks is not modelled; Slurm may grant too few CPUs, or never start the job",
             ),
             (
-                request.gpus.cpus_each.is_some()
+                request.settings.has(Opt::CpusPerGpu)
                     && self.hosts.len() > 1
                     && (request.exclusive
                         || request.gpus.per_task.or(request.gpus.total).is_some()),

@@ -89,9 +89,17 @@ impl NodeKind<'_> {
         (usable.count() as u64, idle.count() as u64)
     }
 
-    /// The ranks that break the rule of a clean layout. Ranks with the very same CPUs count as
+    /// The ranks that break the rule of a clean layout. Ranks on the very same cores count as
     /// one, and unbound ranks as none: neither makes communicators overlap.
     pub fn straddlers(&self) -> Vec<Straddler> {
+        let by_cpus = self.straddlers_by_cpus();
+        if by_cpus.is_empty() {
+            return by_cpus;
+        }
+        NodeKind { ranks: &self.on_whole_cores(), ..self.clone() }.straddlers_by_cpus()
+    }
+
+    fn straddlers_by_cpus(&self) -> Vec<Straddler> {
         let mut outermost = vec![None; self.ranks.len()];
         for level in Level::EDGES {
             let (objects, touched) = (self.topology().objects(level), self.touched(level));

@@ -14,7 +14,7 @@ pub const RULE: Rule = Rule { code: Code::Straddle, find, propose: shapes::clean
 
 fn find(subject: &Subject) -> Vec<Finding> {
     let kinds = subject.kinds();
-    let straddling = kinds.iter().map(|kind| (kind, straddlers(kind) * kind.nodes.len()));
+    let straddling = kinds.iter().map(|kind| (kind, kind.straddlers().len() * kind.nodes.len()));
     let straddling = straddling.filter(|&(_, ranks)| ranks > 0).collect_vec();
     let Some(&(first, _)) = straddling.first() else { return Vec::new() };
 
@@ -24,14 +24,6 @@ fn find(subject: &Subject) -> Vec<Finding> {
         .warning(format!("{} {verb} across the edge of a shared domain", count(ranks, "rank")));
     finding.details = crossings(subject, first);
     vec![finding]
-}
-
-/// Ranks on other threads of the very same cores count as one, which `shared-cores` tells of.
-fn straddlers(kind: &NodeKind) -> usize {
-    match kind.straddlers().len() {
-        0 => 0,
-        _ => NodeKind { ranks: &kind.on_whole_cores(), ..kind.clone() }.straddlers().len(),
-    }
 }
 
 /// A line for each level, naming the ranks of one node that straddle it.

@@ -102,6 +102,7 @@ fn gpu_tags(topology: &Topology, job: Option<&Ranks>, cores: &[Core]) -> Vec<(Cp
     let ranks = job.into_iter().flat_map(|job| job.kind.ranks.iter().zip(&job.world));
     let users = ranks.flat_map(|user| user.0.gpus.iter().map(move |&id| (id, user)));
     let users = users.into_group_map();
+    let gives_gpus = !users.is_empty();
     let has_tiles = users.keys().any(|id| id.tile.is_some());
     let core_of = core_of_each_cpu(cores);
 
@@ -109,10 +110,11 @@ fn gpu_tags(topology: &Topology, job: Option<&Ranks>, cores: &[Core]) -> Vec<(Cp
         let names = [id, GpuId { tile: None, ..id }];
         let users = names.iter().dedup().filter_map(|name| users.get(name)).flatten().collect_vec();
         let ranks: RankSet = users.iter().map(|&&(_, &world)| world).collect();
-        let text = match (job, ranks.is_empty()) {
-            (None, _) => format!("GPU {id}"),
-            (Some(_), true) => format!("GPU {id}: idle"),
-            (Some(_), false) => format!("GPU {id}: {}", ranks_named(&ranks)),
+        let text = match ranks.is_empty() {
+            // Ranks that are given no GPU may use any.
+            _ if !gives_gpus => format!("GPU {id}"),
+            true => format!("GPU {id}: idle"),
+            false => format!("GPU {id}: {}", ranks_named(&ranks)),
         };
         let only = users.iter().exactly_one().ok();
         let tint = only.and_then(|(rank, _)| cores[*core_of.get(&rank.cpus.first()?)?].tint);

@@ -88,11 +88,9 @@ fn a_refusal_gives_the_actual_reason() {
         let job = Bench::small(NEW).submit(header);
         let error = job.findings.iter().find(|finding| finding.is_error()).expect(header);
         assert!(error.message.contains(reason), "{header}: {}", error.message);
-        assert_eq!(
-            job.job.is_some(),
-            header.starts_with("--mem") && !header.contains(' '),
-            "{header}"
-        );
+        // What is refused for its memory alone still has its launch lines checked.
+        let only_memory = header.split(' ').all(|option| option.starts_with("--mem"));
+        assert_eq!(job.job.is_some(), only_memory, "{header}");
     }
 }
 

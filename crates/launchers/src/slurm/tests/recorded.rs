@@ -60,7 +60,7 @@ fn bench(version: SlurmVersion, cluster: &Value) -> Bench {
             partition["max_time"].as_str().unwrap_or("unlimited"),
         );
     }
-    bench.at_site(&profile)
+    bench.at_site(&format!("plugin-options = []\n{profile}"))
 }
 
 fn replay(name: &str, differences: impl Fn(&mut Bench, &Value) -> Vec<String>) {

@@ -101,7 +101,7 @@ fn each_pitfall_has_its_finding() {
         (WHOLE, "-N2 -n2", "error launcher-refuses"),
         (WHOLE, "--cpu-bind=map_cpu:0-1", "error launcher-refuses"),
         ("-N2 --exclusive", "-N1 -n17 -m block,Pack", "note not-modelled"),
-        (WHOLE, "--het-group=0", "note not-modelled"),
+        (WHOLE, "--jobid=77", "note not-modelled"),
         (WHOLE, "-n1 a : -n1", "note not-modelled"),
     ];
     for (header, options, expected) in cases {
