@@ -114,6 +114,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut planner = Planner::new(&RealSystem, &options)?;
     // The input is for a job to come, not for an allocation that happens to be around.
     planner.allocation = None;
+    planner.ask_slurm(&options)?;
     let environment =
         args.env.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect();
     let checker = Checker {

@@ -37,7 +37,7 @@ pub enum Error {
     #[error(transparent)]
     Header(#[from] HeaderError),
     #[error(transparent)]
-    Sinfo(#[from] rankplan_launchers::slurm::SinfoError),
+    Discovery(#[from] rankplan_launchers::slurm::DiscoveryError),
     #[error(transparent)]
     Choice(#[from] rankplan_launchers::ChoiceError),
     #[error(transparent)]

@@ -67,7 +67,7 @@ Examples:
 
 pub const SITE: &str = "\
 Examples:
-  On a login node, `rankplan site` asks sinfo itself. From its saved output:
+  On a login node, `rankplan site` asks Slurm itself. From the saved output of sinfo:
     rankplan site --sinfo sinfo.txt > draft.toml";
 
 pub const EXPLAIN: &str = "\

@@ -11,6 +11,7 @@ use rankplan_model::system::System;
 use rankplan_planner::{Planner, Subject};
 
 use super::error::Error;
+use super::output;
 use super::saved::Origin;
 use crate::flags::AsFlags;
 use crate::system::RealSystem;
@@ -38,15 +39,20 @@ pub struct Request {
 }
 
 impl JobArgs {
+    /// For a job to come, whose nodes Slurm may know.
     pub fn read(&self) -> Result<Request, Error> {
         let mut request = self.read_files()?;
+        if request.saved.is_none() {
+            ask_slurm(&mut request.planner, &request.options)?;
+        }
         if NamedLauncher::of(&request.options.launch).is_some_and(NamedLauncher::is_mpirun) {
             request.use_installed_mpi();
         }
         Ok(request)
     }
 
-    fn read_files(&self) -> Result<Request, Error> {
+    /// Without asking Slurm.
+    pub fn read_files(&self) -> Result<Request, Error> {
         let (mut options, launchers) = (self.options.0.clone(), NamedLauncher::choices());
         // The flag may have been given an alias.
         options.launch.launcher = NamedLauncher::of(&options.launch).map(Into::into);
@@ -88,6 +94,11 @@ impl JobArgs {
     pub fn partition(&self) -> Option<&str> {
         self.options.0.node.partition.as_deref()
     }
+}
+
+pub fn ask_slurm(planner: &mut Planner, options: &JobOptions) -> Result<(), Error> {
+    planner.ask_slurm(options)?;
+    Ok(output::findings_aside(planner.slurm_answer.note().as_slice())?)
 }
 
 /// Also protects the launcher, which is an input that is never read.

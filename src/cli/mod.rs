@@ -67,7 +67,7 @@ enum Command {
     /// Show which node counts work
     #[command(after_help = examples::SCALE)]
     Scale(scale::Args),
-    /// Draft a site profile from Slurm's sinfo
+    /// Write down what Slurm says of its partitions, nodes and limits, as a site profile
     #[command(after_help = examples::SITE)]
     Site(site::Args),
     /// Tell the story behind a finding

@@ -48,7 +48,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
-    let mut request = args.job.read()?;
+    let mut request = args.job.read_files()?;
     request.use_installed_mpi();
     let asked = request.planner.resolve(request.options.clone())?;
     let splits = asked.options.work.split.is_some() || args.command.is_empty();

@@ -72,7 +72,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         ..NodeOptions::default()
     };
     let options = JobOptions { node, site: args.site.clone(), ..JobOptions::default() };
-    let planner = Planner::new(&RealSystem, &options)?;
+    let mut planner = Planner::new(&RealSystem, &options)?;
+    super::job::ask_slurm(&mut planner, &options)?;
     let machine = planner.machine(&planner.resolve(options)?.groups[0].options)?;
     let parts = || render::topology::parts(&machine);
     match args.format {

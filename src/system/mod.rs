@@ -1,6 +1,7 @@
 //! The real host: what the crates may ask of it, and what only the command does to it.
 
 mod binding;
+mod cache;
 mod hardware;
 mod inputs;
 mod real;

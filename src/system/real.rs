@@ -1,12 +1,16 @@
+use std::ffi::CStr;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{self, Command, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
 
 use rankplan_model::hostlist::Host;
 use rankplan_model::system::{FileKind, HardwareError, HardwareXml, Output, System};
 
-use super::{hardware, inputs};
+use super::{cache, hardware, inputs};
 
 pub struct RealSystem;
 
@@ -16,6 +20,12 @@ pub fn is_this_host(host: &Host) -> bool {
 
 pub fn host_name() -> String {
     gethostname::gethostname().to_string_lossy().into_owned()
+}
+
+fn as_text(output: process::Output) -> Output {
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into());
+    Output { succeeded: output.status.success(), stdout, stderr }
 }
 
 impl System for RealSystem {
@@ -54,10 +64,34 @@ impl System for RealSystem {
     }
 
     fn run(&self, program: &Path, arguments: &[&str]) -> io::Result<Output> {
-        let output = Command::new(program).args(arguments).stdin(Stdio::null()).output()?;
-        let [stdout, stderr] =
-            [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into());
-        Ok(Output { succeeded: output.status.success(), stdout, stderr })
+        Command::new(program).args(arguments).stdin(Stdio::null()).output().map(as_text)
+    }
+
+    fn run_within(
+        &self,
+        program: &Path,
+        arguments: &[&str],
+        limit: Duration,
+    ) -> io::Result<Output> {
+        let mut command = Command::new(program);
+        command.args(arguments).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let child = command.spawn()?;
+        let (id, (sender, ended)) = (child.id(), mpsc::channel());
+        thread::spawn(move || sender.send(child.wait_with_output()));
+        let output = ended.recv_timeout(limit).unwrap_or_else(|_| {
+            // SAFETY: kill takes no pointer. The child has not been waited for, so the id is its own.
+            unsafe { libc::kill(id as libc::pid_t, libc::SIGTERM) };
+            Err(io::ErrorKind::TimedOut.into())
+        });
+        output.map(as_text)
+    }
+
+    fn cached(&self, name: &str, lifetime: Duration) -> Option<String> {
+        cache::read(name, lifetime)
+    }
+
+    fn cache(&self, name: &str, text: &str) {
+        cache::write(name, text).ok();
     }
 
     fn host_name(&self) -> String {
@@ -67,6 +101,12 @@ impl System for RealSystem {
     fn user_id(&self) -> u32 {
         // SAFETY: getuid takes no argument and cannot fail.
         unsafe { libc::getuid() }
+    }
+
+    fn user_name(&self) -> Option<String> {
+        // SAFETY: an entry has a name, and stays valid since no other thread looks up users.
+        let name = unsafe { CStr::from_ptr(libc::getpwuid(self.user_id()).as_ref()?.pw_name) };
+        Some(name.to_string_lossy().into_owned())
     }
 
     fn hardware(&self) -> Result<HardwareXml, HardwareError> {

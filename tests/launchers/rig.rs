@@ -146,6 +146,8 @@ impl Rig {
             .env("PATH", env::join_paths(&self.path).unwrap())
             .env("HOME", self.directory.path())
             .env("SLURM_EXTRA_CONF", self.slurm_conf)
+            // on-slurm.sh takes it away.
+            .env("RANKPLAN_ASK_SLURM", "never")
             .env("RIG_CACHE", &*TOOLS)
             .env("SHOW_AFFINITY_LINGER_MS", "200")
             .envs(["OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"].map(|it| (it, "1")))

@@ -130,6 +130,9 @@ shift
 extra_conf=${SLURM_EXTRA_CONF:-}
 unset "${!SLURM_@}" "${!SBATCH_@}" "${!SRUN_@}" "${!SALLOC_@}"
 export SLURM_CONF=$slurm/slurm.conf
+# Every such cluster has the same name and head, so rankplan must not remember an earlier one.
+export XDG_CACHE_HOME=/run/local/cache
+unset RANKPLAN_ASK_SLURM
 # Slurm offers munge first, which not every build of PMIx can speak.
 export PMIX_MCA_psec=native
 

@@ -6,6 +6,7 @@
     allow(clippy::disallowed_methods, clippy::disallowed_types, clippy::disallowed_macros)
 )]
 
+mod asked;
 pub mod place;
 mod planner;
 pub mod predict;
@@ -14,5 +15,6 @@ pub mod scale;
 mod site;
 mod subject;
 
+pub use asked::SlurmAnswer;
 pub use planner::{Planner, PlanningError};
 pub use subject::Subject;

@@ -20,8 +20,9 @@ use rankplan_model::once::OncePer;
 use rankplan_model::plan::{Machine, Misfit, Plan};
 use rankplan_model::release::Mpi;
 use rankplan_model::system::System;
-use rankplan_model::topology::{self, Numbering, Topology, TopologyError};
+use rankplan_model::topology::{self, Numbering, Topology, TopologyError, Vendor};
 
+use crate::asked::{self, SlurmAnswer, WrongSetting};
 use crate::place::{self, PlaceError, RequestError};
 use crate::predict::messages::Carrier;
 use crate::predict::{self, NoUnguidedSplit};
@@ -32,6 +33,8 @@ use crate::{rules, site};
 pub enum PlanningError {
     #[error(transparent)]
     Site(#[from] SiteError),
+    #[error(transparent)]
+    Setting(#[from] WrongSetting),
     #[error(transparent)]
     Hosts(#[from] HostsError),
     #[error(transparent)]
@@ -59,6 +62,7 @@ pub enum PlanningError {
 pub struct Planner<'a> {
     pub system: &'a dyn System,
     pub site: Option<Site>,
+    pub slurm_answer: SlurmAnswer,
     pub allocation: Option<Allocation>,
     pub loader: Loader<'a>,
     launcher_path: Option<PathBuf>,
@@ -75,6 +79,7 @@ impl<'a> Planner<'a> {
         Ok(Self {
             system,
             site: site::named_by(system, options)?,
+            slurm_answer: SlurmAnswer::NotAsked,
             allocation: registry::current_allocation(system)?,
             loader: Loader::new(system),
             launcher_path: options.launch.launcher_path.clone(),
@@ -84,12 +89,45 @@ impl<'a> Planner<'a> {
         })
     }
 
+    /// Takes the Slurm that is here for the site, if nothing else tells where the job runs.
+    pub fn ask_slurm(&mut self, options: &JobOptions) -> Result<(), PlanningError> {
+        let groups = &options.node_group;
+        let names_machines = options.node.topology.is_some()
+            || !groups.is_empty() && groups.iter().all(|group| group.topology.is_some());
+        if self.site.is_some() || self.allocation.is_some() || names_machines {
+            return Ok(());
+        }
+        match asked::site(self.system)? {
+            Some(Ok(mut site)) if self.may_run_at(&site, options)? => {
+                if let Some((source, hardware)) = asked::take_in_this_host(self.system, &mut site) {
+                    self.remember_machine(&source, hardware);
+                }
+                (self.site, self.slurm_answer) = (Some(site), SlurmAnswer::Heard);
+            }
+            Some(Err(cause)) => self.slurm_answer = SlurmAnswer::Unheard(cause),
+            Some(Ok(_)) | None => {}
+        }
+        Ok(())
+    }
+
+    /// A job that lists hosts, and none of the site's, runs elsewhere.
+    fn may_run_at(&self, site: &Site, options: &JobOptions) -> Result<bool, PlanningError> {
+        let known = site.hosts_by_partition(self.resolve(options.clone())?.hosts());
+        Ok(known.is_empty() || known.values().any(|hosts| !hosts.is_empty()))
+    }
+
     /// The machine that `options` name, with only the CPUs that they allow.
     pub fn machine(&self, options: &NodeOptions) -> Result<Rc<Machine>, PlanningError> {
         let source = &options.topology;
         let mut whole = self.machines.get(source, || self.read_machine(source.as_deref()))?;
         if options.rank_cpus.is_some() && whole.topology.numbering == Numbering::Logical {
             Rc::make_mut(&mut whole).topology.numbering = Numbering::Overruled;
+        }
+        if let Some(gpus) =
+            options.node_gpus.filter(|&gpus| gpus > 0 && whole.topology.gpus.is_empty())
+        {
+            let topology = whole.topology.clone().with_counted_gpus(gpus, self.gpu_vendor(options));
+            whole = Rc::new(Machine { name: whole.name.clone(), topology });
         }
         let Some(allowed) = &options.allowed_cpus else { return Ok(whole) };
         let (name, topology) = (whole.name.clone(), whole.topology.restricted(allowed));
@@ -99,18 +137,28 @@ impl<'a> Planner<'a> {
         Ok(Rc::new(Machine { name, topology }))
     }
 
+    /// Of GPUs that are only counted.
+    fn gpu_vendor(&self, options: &NodeOptions) -> Vendor {
+        let partition = self.site.as_ref().zip(options.partition.as_ref());
+        let partition = partition.and_then(|(site, name)| site.partitions.get(name));
+        let mut kinds = partition.into_iter().flat_map(|partition| partition.each_kind());
+        let own =
+            kinds.find(|kind| kind.topology == options.topology && kind.gpus == options.node_gpus);
+        Vendor::of_model(own.and_then(|kind| kind.gpu_types.as_ref()?.first()).map_or("", |it| it))
+    }
+
     fn read_machine(&self, source: Option<&str>) -> Result<Rc<Machine>, TopologyError> {
         let (name, topology) = match source {
-            Some("-") => ("standard input", topology::load(self.system, "-")?),
-            Some(name) => (name, topology::load(self.system, name)?),
-            None => (Machine::THIS_HOST, topology::this_host(self.system)?),
+            Some(source) => (topology::machine_name(source), topology::load(self.system, source)?),
+            None => (Machine::THIS_HOST.into(), topology::this_host(self.system)?),
         };
-        Ok(Rc::new(Machine { name: name.into(), topology }))
+        Ok(Rc::new(Machine { name, topology }))
     }
 
     /// For a caller that has already read the file that `--topology source` names.
     pub fn remember_machine(&self, source: &str, topology: Topology) {
-        self.machines.set(Some(source.into()), Rc::new(Machine { name: source.into(), topology }));
+        let name = topology::machine_name(source);
+        self.machines.set(Some(source.into()), Rc::new(Machine { name, topology }));
     }
 
     fn rankfile(&self, path: &PathBuf, ranks: Option<u32>) -> Result<IntendedRanks, RankfileError> {

@@ -17,8 +17,12 @@ const STATUSES: [(&str, &str); 3] = [
     ("2", "The call or an input is wrong."),
 ];
 
-const VARIABLES: [(&str, &str); 3] = [
+const VARIABLES: [(&str, &str); 4] = [
     ("RANKPLAN_SITE", "The site profile, unless --site names one."),
+    (
+        "RANKPLAN_ASK_SLURM",
+        "Whether Slurm is asked about a job with no site or topology: cached (the default), always or never.",
+    ),
     ("HWLOC_XMLFILE, HWLOC_SYNTHETIC", "Stand in for this host, as in every hwloc program."),
     ("NO_COLOR", "Turns colour off."),
 ];

@@ -4,4 +4,6 @@
 pub const MAX_RANKS: u32 = 100_000_000;
 /// Open MPI numbers the ranks of a node with 16 bits.
 pub const MAX_RANKS_PER_NODE: u32 = 65_535;
+/// Far more than the slices of any node's GPUs.
+pub const MAX_NODE_GPUS: u32 = 1024;
 pub const MAX_NODES: u32 = 4_000_000;

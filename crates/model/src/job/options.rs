@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use rankplan_settings::Take;
 
 use super::keys::{BadValue, IsPath, OptionError, choice_values, options, text_values};
-use super::limits::{MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE};
+use super::limits::{MAX_NODE_GPUS, MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE};
 use super::mca::Mca;
 use super::values::{
     GpuVisibility, Map, MemoryPolicy, Order, RankCpus, RankSize, Reserve, ThreadBinding,
@@ -86,6 +86,10 @@ options!(
         /// The only OS CPUs that the job is granted; rankfile slots are numbered over them
         #[key("Nodes", value = "LIST")]
         pub allowed_cpus: Option<CpuSet>,
+
+        /// GPUs on each node, for a topology that shows none [default: the site's `gpus`]
+        #[key("Nodes", value = "N", most = MAX_NODE_GPUS as u64)]
+        pub node_gpus: Option<u32>,
 
         /// Cores to leave unused: those of some OS CPUs, or the first N of each domain, as in l3:1
         #[key("Nodes", value = "LIST|LEVEL:N")]

@@ -1,5 +1,6 @@
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 /// The host that rankplan runs on, as far as planning and checking may see it.
 pub trait System {
@@ -26,9 +27,21 @@ pub trait System {
     /// Runs a program to its end, with no input.
     fn run(&self, program: &Path, arguments: &[&str]) -> io::Result<Output>;
 
+    /// The same, but past `limit` the program is stopped, and the error is `TimedOut`.
+    fn run_within(&self, program: &Path, arguments: &[&str], limit: Duration)
+    -> io::Result<Output>;
+
+    /// What was [cached](Self::cache) under `name`, unless that is more than `lifetime` ago.
+    fn cached(&self, name: &str, lifetime: Duration) -> Option<String>;
+
+    /// Keeps `text` for this user's later commands, where that is possible.
+    fn cache(&self, name: &str, text: &str);
+
     fn host_name(&self) -> String;
 
     fn user_id(&self) -> u32;
+
+    fn user_name(&self) -> Option<String>;
 
     /// This host as hwloc describes it, with the CPUs that this process may not use.
     fn hardware(&self) -> Result<HardwareXml, HardwareError>;

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::interface::{FileKind, HardwareError, HardwareXml, Output, System};
 
@@ -63,6 +64,20 @@ impl System for MemorySystem {
 
     fn run(&self, _: &Path, _: &[&str]) -> io::Result<Output> {
         Err(io::ErrorKind::NotFound.into())
+    }
+
+    fn run_within(&self, program: &Path, arguments: &[&str], _: Duration) -> io::Result<Output> {
+        self.run(program, arguments)
+    }
+
+    fn cached(&self, _: &str, _: Duration) -> Option<String> {
+        None
+    }
+
+    fn cache(&self, _: &str, _: &str) {}
+
+    fn user_name(&self) -> Option<String> {
+        None
     }
 
     fn host_name(&self) -> String {

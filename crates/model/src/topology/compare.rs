@@ -23,9 +23,9 @@ impl Topology {
                 || Level::EDGES.into_iter().any(|level| self.domains(level).len() > 1))
     }
 
-    /// Only sockets, cores and threads are described, as a scheduler knows them.
+    /// Little more than sockets, cores and threads is described, as a scheduler knows them.
     pub fn is_sketch(&self) -> bool {
-        self.l2.is_empty() && self.l3.is_empty()
+        !self.lacks.is_empty() || self.l2.is_empty() && self.l3.is_empty()
     }
 
     /// Nodes of one kind differ in their GPUs' UUIDs, and by a little memory.

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use super::lscpu::LscpuError;
+use super::slurm::SlurmNodeError;
 use super::synthetic::error::SyntheticError;
 use super::validate::InvalidTopology;
 use super::xml::error::XmlError;
@@ -22,8 +24,18 @@ pub enum TopologyError {
     Empty { name: String },
     #[error("{name} is the text that lstopo prints for people, not its XML; {CAPTURE}")]
     ConsoleOutput { name: String },
-    #[error("{name}, line {line}: expected hwloc XML, found `{found}`; {CAPTURE}")]
-    NotXml { name: String, line: usize, found: String },
+    #[error(
+        "{name}, line {line}: expected hwloc XML, lscpu's output in English or Slurm's `NodeName=`, found `{found}`; {CAPTURE}"
+    )]
+    UnknownForm { name: String, line: usize, found: String },
+    #[error("{name} is lscpu's output, but {cause}; give that of `lscpu -e`, or {CAPTURE}")]
+    Lscpu { name: String, cause: LscpuError },
+    #[error("{name} describes a node as Slurm does, but {cause}")]
+    Slurm { name: String, cause: SlurmNodeError },
+    #[error(
+        "{name} has the output of several tasks, and their nodes differ; run one task, with `srun -N1 -n1`"
+    )]
+    UnlikeTasks { name: String },
     #[error("{name}, line {line}: {cause}; {CAPTURE}")]
     Xml { name: String, line: usize, cause: XmlError },
     #[error("{name} is neither a topology nor a saved plan: {cause}; {SAVE_AGAIN}")]

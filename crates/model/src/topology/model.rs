@@ -38,6 +38,24 @@ pub struct Topology {
     pub model_of: Option<String>,
     #[serde(default, skip_serializing_if = "Numbering::is_known")]
     pub numbering: Numbering,
+    /// What its description did not give.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lacks: Vec<Lack>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Lack {
+    /// It shows no L3, though the node may have some.
+    #[strum(to_string = "which cores share a cache")]
+    Caches,
+    /// Each package stands in for a NUMA node.
+    #[strum(to_string = "its NUMA nodes")]
+    Numa,
+    /// It shows no NIC, and its GPUs are only counted.
+    #[strum(to_string = "where its GPUs and NICs are")]
+    Devices,
 }
 
 /// Whether the CPU numbers are those of the node's operating system.
@@ -72,6 +90,15 @@ pub struct NumaNode {
 }
 
 impl Topology {
+    /// Whether its description did not give the domains of this level.
+    pub fn lacks_level(&self, level: Level) -> bool {
+        match level {
+            Level::Numa => self.lacks.contains(&Lack::Numa),
+            Level::Node | Level::Core | Level::Hwthread => false,
+            _ => !self.lacks.is_empty() && self.objects(level).is_empty(),
+        }
+    }
+
     pub fn cpus(&self) -> CpuSet {
         self.pus.iter().copied().collect()
     }

@@ -8,13 +8,13 @@ use serde::Deserialize;
 use super::error::TopologyError;
 use super::excerpt::{excerpt, line_at};
 use super::model::{Numbering, Topology};
-use super::{builtin, synthetic, xml};
+use super::{builtin, framing, lscpu, slurm, synthetic, xml};
 use crate::files::{self, ReadError};
 use crate::prose;
 use crate::system::{FileKind, System};
 
-/// Loads a file, `-`, a built-in machine or a synthetic string, trying them
-/// in that order. A file holds hwloc XML, a topology as JSON, or a saved plan.
+/// Loads a file, `-`, a built-in machine, a `NodeName=` line or a synthetic string, trying them
+/// in that order.
 pub fn load(system: &dyn System, source: &str) -> Result<Topology, TopologyError> {
     let path = Path::new(source);
     // Not `is_file`, which would turn away the pipe in `--topology <(ssh node lstopo --of xml)`.
@@ -23,6 +23,12 @@ pub fn load(system: &dyn System, source: &str) -> Result<Topology, TopologyError
     }
     if let Some(xml) = builtin::xml(source.trim()) {
         return xml::read(xml, source);
+    }
+    if let Some(node) = slurm::read(source) {
+        return node.map_err(|cause| TopologyError::Slurm {
+            name: format!("`{}`", excerpt(source)),
+            cause,
+        });
     }
     if looks_like_a_path(source) {
         return read_file(system, path);
@@ -33,6 +39,15 @@ pub fn load(system: &dyn System, source: &str) -> Result<Topology, TopologyError
     let name = excerpt(source);
     let closest = prose::closest(&name, builtin::builtins().map(|(name, _)| name));
     Err(TopologyError::UnknownMachine { name, closest })
+}
+
+/// What reports call the machine that `source` names.
+pub fn machine_name(source: &str) -> String {
+    match slurm::Record::all(source, "NodeName").first() {
+        Some(node) => format!("{}'s kind", node.name()),
+        None if source == "-" => "standard input".to_owned(),
+        None => source.to_owned(),
+    }
 }
 
 /// Whether `source` is a synthetic description that gives its CPUs no numbers.
@@ -65,20 +80,44 @@ pub fn read_file(system: &dyn System, path: &Path) -> Result<Topology, TopologyE
     }
 }
 
+/// `name` is what errors call the text.
 pub fn read_text(text: &str, name: &str) -> Result<Topology, TopologyError> {
-    let content = text.trim_start();
+    // Bare XML is the usual input and may be large, so it is not searched first.
+    if text.starts_with("<?xml") && text.trim_end().ends_with("</topology>") {
+        return xml::read(text, name);
+    }
+    let tasks = framing::by_task(text).unwrap_or_default();
+    let Some((first, others)) = tasks.split_first() else { return read_unlabelled(text, name) };
+    let node = read_unlabelled(first, name)?;
+    for other in others {
+        if !read_unlabelled(other, name)?.is_like(&node) {
+            return Err(TopologyError::UnlikeTasks { name: name.to_owned() });
+        }
+    }
+    Ok(node)
+}
+
+fn read_unlabelled(text: &str, name: &str) -> Result<Topology, TopologyError> {
+    let (content, name) = (text.trim_start(), name.to_owned());
     let Some(first_line) = content.lines().next() else {
-        return Err(TopologyError::Empty { name: name.to_owned() });
+        return Err(TopologyError::Empty { name });
     };
-    if content.starts_with('<') {
-        xml::read(text, name)
-    } else if content.starts_with('{') {
-        read_json(text, name)
+    let is_json = content.starts_with('{');
+    if let Some(xml) = framing::hwloc_xml(text).filter(|_| !is_json) {
+        xml::read(&xml, &name)
+    } else if let Some(node) = if is_json { lscpu::read_json(text) } else { lscpu::read(text) } {
+        node.map_err(|cause| TopologyError::Lscpu { name, cause })
+    } else if is_json {
+        read_json(text, &name)
+    } else if let Some(node) = slurm::read(text) {
+        node.map_err(|cause| TopologyError::Slurm { name, cause })
+    } else if content.starts_with('<') {
+        xml::read(text, &name)
     } else if first_line.starts_with("Machine") || content.contains("PU L#") {
-        Err(TopologyError::ConsoleOutput { name: name.to_owned() })
+        Err(TopologyError::ConsoleOutput { name })
     } else {
         let line = line_at(text, text.len() - content.len());
-        Err(TopologyError::NotXml { name: name.to_owned(), line, found: excerpt(first_line) })
+        Err(TopologyError::UnknownForm { name, line, found: excerpt(first_line) })
     }
 }
 

@@ -12,6 +12,7 @@ use super::qos::Qos;
 use crate::cpuset::CpuSet;
 use crate::hostlist::Host;
 use crate::job::keys::described;
+use crate::job::limits::MAX_NODE_GPUS;
 use crate::job::options::NodeOptions;
 use crate::job::values::Reserve;
 use crate::level::Level;
@@ -260,6 +261,7 @@ impl Partition {
         if options.topology.is_none() {
             options.topology.clone_from(&self.topology);
             options.allowed_cpus = options.allowed_cpus.or_else(|| self.allowed_cpus.clone());
+            options.node_gpus = options.node_gpus.or(self.gpus.map(|it| it.min(MAX_NODE_GPUS)));
             if options.reserve.is_empty() {
                 options.reserve.clone_from(&self.reserve);
             }

@@ -117,8 +117,9 @@ impl Reader<'_> {
         match Path::new(source) {
             _ if self.system.is_file(&beside) => Some(beside),
             here if self.looks_here && self.system.is_file(here) => Some(here.into()),
-            name => (!source.contains(':') && (source.contains('/') || name.extension().is_some()))
-                .then_some(beside),
+            name => (!source.contains([':', '='])
+                && (source.contains('/') || name.extension().is_some()))
+            .then_some(beside),
         }
     }
 }

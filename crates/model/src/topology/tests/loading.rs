@@ -60,7 +60,8 @@ fn a_wrong_file_is_named_with_the_place_and_the_next_step() {
         (&genoa_xml()[..five_lines.len() + 20], ", line 6: the file is cut off"),
         ("Machine (63GB total)\n  Package L#0\n", " is the text that lstopo prints"),
         ("\n<svg width='1'></svg>", ", line 2: this XML is not hwloc's: it starts with `<svg>`"),
-        ("\nsrun: job 7 queued\n<topology/>", ", line 2: expected hwloc XML, found `srun: job 7"),
+        ("\nsrun: job 7 queued\n", ", line 2: expected hwloc XML, lscpu's output"),
+        (&format!("Welcome\n\n{five_lines}"), ", line 7: the file is cut off"),
         (&one_line.repeat(2), ", line 2: a second machine"),
     ] {
         assert_says(load_file("n.xml", content), &[&format!("n.xml{says}"), "lstopo --of xml"]);
