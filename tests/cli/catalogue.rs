@@ -51,6 +51,7 @@ fn case(code: Code) -> Case {
         Code::MixedTypeBcast => {
             Plan("-n 48 --mpi openmpi@4.1.4 --collective bcast:1MiB:mixed-types")
         }
+        Code::NicFar => Plan("--topology down.xml -n 2"),
         Code::NotModelled => Script("mpirun -np $(cat count) ./app", ""),
         Code::OutOfMemory => Plan("-ppn 48 --memory-per-rank 64G"),
         Code::ParallelShape => Plan("-n 12 --tp 8"),
@@ -94,7 +95,10 @@ fn each_finding_reads_as_in_its_snapshot() {
             Case::Shell(line) => ("", line.to_owned()),
         };
         let sandbox = Sandbox::new().file("job.sh", format!("#!/bin/bash\n{script}\n"));
-        let sandbox = sandbox.file("site.toml", SITE).launcher("mpirun", "(Open MPI) 5.0.11");
+        let sandbox = sandbox
+            .file("site.toml", SITE)
+            .file("down.xml", crate::descriptions::node_with_a_nic_down())
+            .launcher("mpirun", "(Open MPI) 5.0.11");
         let output = sandbox.shell(&line).stdout;
 
         let title = format!("[{}]: ", code.name());

@@ -1,5 +1,6 @@
 //! The commands as users call them. These tests need nothing but Rust.
 
+mod asking_slurm;
 mod bad_input;
 mod browser;
 mod catalogue;
@@ -7,6 +8,7 @@ mod cases;
 mod certainty;
 mod check;
 mod damaged;
+mod descriptions;
 mod devices;
 mod documents;
 mod feasibility;

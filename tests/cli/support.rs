@@ -49,8 +49,13 @@ impl Sandbox {
 
     /// Puts a program on PATH that only tells its version.
     pub fn launcher(self, name: &str, version: &str) -> Self {
+        self.tool(name, &format!("echo '{version}'"))
+    }
+
+    /// Puts a shell script on PATH.
+    pub fn tool(self, name: &str, commands: &str) -> Self {
         let name = format!("bin/{name}");
-        let sandbox = self.file(&name, format!("#!/bin/sh\necho '{version}'\n"));
+        let sandbox = self.file(&name, format!("#!/bin/sh\n{commands}\n"));
         fs::set_permissions(sandbox.path(&name), fs::Permissions::from_mode(0o755)).unwrap();
         sandbox
     }

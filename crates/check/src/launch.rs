@@ -19,6 +19,7 @@ use crate::input::Reader;
 use crate::mpi::LineMpi;
 use crate::pass::Pass;
 use crate::redact::Redactor;
+use crate::sketch::Guess;
 use crate::wrappers::Follower;
 use crate::{guessed, slips, spare};
 
@@ -82,6 +83,9 @@ impl Pass<'_> {
         launch.findings.extend(line_mpi.doubt());
         launch.narrow_to_options(words, programs.last().map_or(0, Vec::len), programs.len());
 
+        let guess = Guess::behind(&call, programs.last().map_or(0, Vec::len), &nodes.machine);
+        guess.iter().for_each(|guess| guess.doubt(&mut launch.findings));
+
         if let Some(plan) = plan {
             let follower = Follower {
                 programs: &programs,
@@ -107,8 +111,8 @@ impl Pass<'_> {
                 let is_idle = |it: &Finding| [Code::IdleCores, Code::IdleGpus].contains(&it.code);
                 let findings = self.checker.planner.findings(&subject).into_iter();
                 let findings = findings.filter(|finding| is_alone || !is_idle(finding));
-                let holds =
-                    |it: &Finding| !launch.is_binding_unknown || !ABOUT_CPUS.contains(&it.code);
+                let knows_cpus = !launch.is_binding_unknown && guess.is_none();
+                let holds = |it: &Finding| knows_cpus || !ABOUT_CPUS.contains(&it.code);
                 let (plan, asked) =
                     (subject.plan().unwrap_or(&plan), launcher.asked(&call, &surroundings));
                 let findings =

@@ -21,6 +21,7 @@ mod reach;
 mod redact;
 mod releases;
 mod script;
+mod sketch;
 mod slips;
 mod spare;
 mod unknown_nodes;

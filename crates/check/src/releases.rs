@@ -18,6 +18,8 @@ use crate::{certainty, unknown_nodes};
 
 pub fn check(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
     let mut checked = compare(checker, input)?;
+    let unheard = checker.planner.slurm_answer.note();
+    checked.findings.extend(unheard.map(|note| Finding { code: Code::NotModelled, ..note }));
     let own = checked.launches.iter_mut().map(|launch| (launch.span.clone(), &mut launch.findings));
     for (span, findings) in own.chain([(None, &mut checked.findings)]) {
         findings.iter_mut().for_each(|finding| finding.settle_in(&input.source, span.clone()));

@@ -30,6 +30,11 @@ pub fn outline(machine: &Machine) -> Vec<Part<'_>> {
     let Topology { model_of, disallowed, speed_classes, .. } = topology;
     let remarks = [
         model_of.as_ref().map(|subject| format!("A model, not a capture: {subject}")),
+        (!topology.lacks.is_empty()).then(|| {
+            let numbers = topology.guesses_numbers().then(|| "the OS's CPU numbers".to_owned());
+            let lacks = topology.lacks.iter().map(ToString::to_string).chain(numbers);
+            format!("Not in its description: {}", lacks.format("; "))
+        }),
         (!disallowed.is_empty()).then(|| format!("Not granted to jobs: CPUs {disallowed}")),
         (!speed_classes.is_empty()).then(|| {
             format!("Speed classes, fastest first: CPUs {}", speed_classes.iter().format(", then "))
@@ -88,8 +93,11 @@ fn devices(topology: &Topology) -> Table {
             (gpu.tiles > 0).then(|| count(gpu.tiles, "tile")),
             gpu.index_assumed.then(|| "index assumed".into()),
         ];
-        let remarks =
-            [Some(gpu.vendor.to_string())].into_iter().chain(remarks).flatten().join(", ");
+        let vendor = match gpu.is_counted() {
+            true => format!("taken for {}", gpu.vendor),
+            false => gpu.vendor.to_string(),
+        };
+        let remarks = [Some(vendor)].into_iter().chain(remarks).flatten().join(", ");
         [
             format!("GPU {}", gpu.indexes.iter().format(",")),
             gpu.pci.clone(),
@@ -98,7 +106,11 @@ fn devices(topology: &Topology) -> Table {
         ]
     });
     let nics = topology.nics.iter().map(|nic| {
-        let remarks = if nic.fabric { "fabric" } else { "not used" };
+        let remarks = match (nic.fabric, nic.was_down) {
+            (true, _) => "fabric",
+            (false, true) => "not used: down at the capture",
+            (false, false) => "not used",
+        };
         [format!("NIC {}", nic.name), nic.pci.clone(), wrapped(&nic.cpus, 20), remarks.to_owned()]
     });
     Table::new(["Device", "PCI address", "Local CPUs", "Remarks"], gpus.chain(nics))

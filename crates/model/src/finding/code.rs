@@ -51,6 +51,7 @@ codes! {
     LoginNode: "login-node",
     MaskOutsideStep: "mask-outside-step",
     MixedTypeBcast: "mixed-type-bcast",
+    NicFar: "nic-far",
     NotModelled: "not-modelled",
     OutOfMemory: "out-of-memory",
     ParallelShape: "parallel-shape",

@@ -259,9 +259,11 @@ fn kind_at(
     };
     Ok(partition.map(|partition| {
         let of_host = homes.into_iter().find(|kind| kind.name == partition.name);
-        let mut kinds = partition.each_kind().iter();
-        let named = || kinds.find(|kind| kind.topology == options.topology);
-        of_host.or_else(named).unwrap_or(&partition.each_kind()[0]).clone()
+        let kinds = || partition.each_kind().iter();
+        let named = || kinds().find(|kind| kind.topology == options.topology);
+        let needs_gpus = options.gpus_per_rank.or(options.ranks_per_gpu).is_some();
+        let with_gpus = || kinds().find(|kind| needs_gpus && kind.gpus != Some(0));
+        of_host.or_else(named).or_else(with_gpus).unwrap_or(&partition.each_kind()[0]).clone()
     }))
 }
 

@@ -21,11 +21,17 @@ impl Vendor {
     }
 }
 
+const NO_ADDRESS: &str = "unknown-";
+
 impl Gpu {
+    pub fn is_counted(&self) -> bool {
+        self.pci.starts_with(NO_ADDRESS)
+    }
+
     /// One that a scheduler or a site counts, and that nobody has seen.
     pub fn counted(index: u32, vendor: Vendor, cpus: CpuSet) -> Self {
         Self {
-            pci: format!("unknown-{index}"),
+            pci: format!("{NO_ADDRESS}{index}"),
             names: Vec::new(),
             cpus,
             vendor,

@@ -49,6 +49,9 @@ pub struct Nic {
     /// Its first port that was up at the capture, where that is known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub port: Option<u32>,
+    /// All its ports were down at the capture.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_down: bool,
     /// Whether MPI traffic belongs on it. A port that is down, or slow RDMA Ethernet beside a fabric, is not.
     pub fabric: bool,
     /// As for [`Gpu::bridges`].

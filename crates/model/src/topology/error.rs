@@ -11,6 +11,9 @@ use crate::files::ReadError;
 use crate::system::HardwareError;
 
 const CAPTURE: &str = "capture a compute node with `lstopo --of xml > node.xml`";
+/// For a description that lacks something.
+pub const CAPTURE_ADVICE: &str =
+    "capture the nodes with `rankplan site --capture DIR`, or one with `lstopo --of xml`";
 const SAVE_AGAIN: &str = "write it again with `rankplan topo --format json`";
 const NAME_ONE: &str = "name a machine with --topology (see `rankplan topo --list`)";
 

@@ -34,7 +34,7 @@ mod xml;
 pub use builtin::builtins;
 pub use device::{Gpu, GpuId, Nic, NicKind, Vendor};
 pub use drivers::rocm_indexes_in_pci_order;
-pub use error::TopologyError;
+pub use error::{CAPTURE_ADVICE, TopologyError};
 pub use excerpt::excerpt;
 pub use host::this_host;
 pub use model::{Lack, NumaNode, Numbering, Topology};

@@ -48,13 +48,13 @@ pub struct Topology {
 #[serde(rename_all = "lowercase")]
 pub enum Lack {
     /// It shows no L3, though the node may have some.
-    #[strum(to_string = "which cores share a cache")]
+    #[strum(to_string = "the caches")]
     Caches,
     /// Each package stands in for a NUMA node.
-    #[strum(to_string = "its NUMA nodes")]
+    #[strum(to_string = "the NUMA nodes")]
     Numa,
     /// It shows no NIC, and its GPUs are only counted.
-    #[strum(to_string = "where its GPUs and NICs are")]
+    #[strum(to_string = "where GPUs and NICs sit")]
     Devices,
 }
 

@@ -35,6 +35,7 @@ pub fn among(functions: &[PciFunction]) -> Vec<Nic> {
         name: selected_by(nic).to_owned(),
         kind: kind(nic, network),
         port: active_ports(nic).and_then(|ports| ports.first().copied()),
+        was_down: !is_up(nic),
         fabric: is_up(nic) && (network != Network::RdmaEthernet || only_ethernet && !is_slow(nic)),
         bridges: nic.bridges.clone(),
     };

@@ -44,7 +44,7 @@ pub fn load(system: &dyn System, source: &str) -> Result<Topology, TopologyError
 /// What reports call the machine that `source` names.
 pub fn machine_name(source: &str) -> String {
     match slurm::Record::all(source, "NodeName").first() {
-        Some(node) => format!("{}'s kind", node.name()),
+        Some(node) => format!("kind {}", node.name()),
         None if source == "-" => "standard input".to_owned(),
         None => source.to_owned(),
     }

@@ -10,6 +10,7 @@ mod idle_cores;
 mod idle_gpus;
 mod login_node;
 mod mixed_type_bcast;
+mod nic_far;
 mod out_of_memory;
 mod parallel_shape;
 mod proposal;
@@ -42,6 +43,7 @@ const LAYOUT_RULES: &[Rule] = &[
     shared_cores::RULE,
     too_many_threads::RULE,
     gpu_far::RULE,
+    nic_far::RULE,
     idle_gpus::RULE,
     uneven_ranks::RULE,
     login_node::RULE,

@@ -35,6 +35,7 @@ fn find(subject: &Subject) -> Vec<Finding> {
                 "only its own mpirun tells it where the ranks are".to_owned()
             }
             _ if kind.ranks.iter().any(|rank| rank.unbound) => "the ranks are not bound".to_owned(),
+            Split::At(at) if kind.topology().lacks_level(at) => return None,
             Split::At(at) if kind.topology().domains(at).is_empty() => {
                 format!("the node shows no {level}")
             }

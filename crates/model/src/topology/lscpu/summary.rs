@@ -1,5 +1,7 @@
 //! lscpu's summary: counts, and the CPUs of each NUMA node.
 
+use std::num::NonZeroUsize;
+
 use itertools::Itertools;
 
 use super::error::LscpuError;
@@ -104,9 +106,18 @@ impl<'a> Summary<'a> {
 }
 
 fn cpu_list(list: &str) -> Result<CpuSet, LscpuError> {
-    let cpus: CpuSet = list.parse().map_err(|_| LscpuError::List(excerpt(list)))?;
-    Limit::Cpus.check(cpus.last().map_or(0, |last| (last.0 as usize).saturating_add(1)))?;
-    Ok(cpus)
+    let wrong = || LscpuError::List(excerpt(list));
+    let mut cpus = Vec::new();
+    for item in list.split(',') {
+        // Newer releases write `0-62:2` for every second one.
+        let (range, step) = item.split_once(':').unwrap_or((item, "1"));
+        let range: CpuSet = range.parse().map_err(|_| wrong())?;
+        let step: NonZeroUsize = step.parse().map_err(|_| wrong())?;
+        Limit::Cpus.check(range.last().map_or(0, |last| (last.0 as usize).saturating_add(1)))?;
+        cpus.extend(range.iter().step_by(step.get()));
+        Limit::Cpus.check(cpus.len())?;
+    }
+    Ok(cpus.into_iter().collect())
 }
 
 /// Whether each socket has the next of the NUMA nodes. Where these take turns in the CPUs' numbers,
