@@ -102,7 +102,7 @@ fn a_job_is_judged_by_slurms_nodes_and_limits_and_alike_by_the_written_profile()
         ("-t 61", "job-refused"),
         ("-t 61 --qos long", ""),
         ("-N2 --qos long", "job-refused"),
-        ("--qos cap", "job-refused"),
+        ("--qos other", "job-refused"),
         ("-A chemistry", "job-refused"),
         ("-p nowhere", "job-refused"),
         ("--gres=gpu:1", "job-refused"),
@@ -231,10 +231,10 @@ fn a_node_of_the_cluster_shows_its_kind_what_slurm_does_not_know() {
     let sandbox = cluster(CONFIG).file("genoa.xml", builtin_xml("genoa-2x24"));
     let sandbox =
         sandbox.variable("HWLOC_XMLFILE", "genoa.xml").variable("RANKPLAN_ASK_SLURM", "always");
-    assert_eq!(sandbox.json("topo")["l3"], json!([]));
+    assert_eq!(sandbox.json("topo -p cpu")["l3"], json!([]));
     let sandbox = sandbox.file("node", nodes().replace("=c2 ", &format!("={own} ")));
     let sandbox = sandbox.file("partition", PARTITIONS.replace("c[1-3]", &format!("c1,{own},c3")));
-    assert_eq!(sandbox.json("topo")["l3"][1], "8-15");
+    assert_eq!(sandbox.json("topo -p cpu")["l3"][1], "8-15");
 }
 
 #[test]

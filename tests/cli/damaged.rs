@@ -183,6 +183,12 @@ fn machines() {
     let samples =
         [include_str!("../../topologies/polaris.xml"), include_str!("../../topologies/aurora.xml")];
     file_survives(&samples, "plan --topology input --gpus-per-rank 1");
+    let described = [crate::descriptions::OLD_LSCPU, crate::descriptions::SCONTROL];
+    file_survives(&described, "plan --topology input -n 4");
+    file_survives(
+        &["CPU NODE SOCKET CORE L2:L3\n0 0 0 0 0:0\n1 0 0 1 1:0\n"],
+        "plan --topology input",
+    );
     let synthetic = ["package:2 [numa(memory=16GiB)] l3:3 core:4 pu:2(indexes=core:pu)"];
     survives(&synthetic, |text| {
         format!("plan -n 5 --topology {}", shlex::try_quote(text).unwrap())

@@ -83,7 +83,10 @@ impl Pass<'_> {
         launch.findings.extend(line_mpi.doubt());
         launch.narrow_to_options(words, programs.last().map_or(0, Vec::len), programs.len());
 
-        let guess = Guess::behind(&call, programs.last().map_or(0, Vec::len), &nodes.machine);
+        let kind = self.machines.kind_of(&nodes.machine).filter(|_| !self.checker.overrules_site());
+        let is_inferred = kind.is_some_and(|kind| kind.is_inferred("topology"));
+        let guess =
+            Guess::behind(&call, programs.last().map_or(0, Vec::len), &nodes.machine, is_inferred);
         guess.iter().for_each(|guess| guess.doubt(&mut launch.findings));
 
         if let Some(plan) = plan {

@@ -29,10 +29,16 @@ pub struct Guess {
 }
 
 impl Guess {
-    /// `program_words` is how many of the call's last words are the program's.
-    pub fn behind(call: &Call, program_words: usize, machine: &Machine) -> Option<Self> {
+    /// `program_words` is how many of the call's last words are the program's. `is_inferred` says
+    /// that the site's profile only infers the machine.
+    pub fn behind(
+        call: &Call,
+        program_words: usize,
+        machine: &Machine,
+        is_inferred: bool,
+    ) -> Option<Self> {
         let (topology, name) = (&machine.topology, &machine.name);
-        if topology.lacks.is_empty() {
+        if topology.lacks.is_empty() && !is_inferred {
             return None;
         }
         // With the program's own name, which may be that of a tool which binds.
@@ -46,12 +52,13 @@ impl Guess {
         let level = WORDS_FOR_LEVELS
             .iter()
             .find(|&&(level, words)| topology.lacks_level(level) && names(words));
+        let are_numbers_guessed = topology.guesses_numbers() || topology.lacks.is_empty();
         match level {
             Some((level, _)) => Some(Self {
                 about: format!("which cores of {name} share {}", level.one()),
                 doubted: &[Code::LauncherRefuses, Code::MaskOutsideStep, Code::DoesNotFit],
             }),
-            None => (topology.guesses_numbers() && names(WORDS_FOR_NUMBERS)).then(|| Self {
+            None => (are_numbers_guessed && names(WORDS_FOR_NUMBERS)).then(|| Self {
                 about: format!("how {name} numbers its CPUs"),
                 doubted: &[Code::MaskOutsideStep],
             }),

@@ -123,9 +123,7 @@ impl<'a> Planner<'a> {
         if options.rank_cpus.is_some() && whole.topology.numbering == Numbering::Logical {
             Rc::make_mut(&mut whole).topology.numbering = Numbering::Overruled;
         }
-        if let Some(gpus) =
-            options.node_gpus.filter(|&gpus| gpus > 0 && whole.topology.gpus.is_empty())
-        {
+        if let Some(gpus) = options.node_gpus.filter(|_| whole.topology.gpus.is_empty()) {
             let topology = whole.topology.clone().with_counted_gpus(gpus, self.gpu_vendor(options));
             whole = Rc::new(Machine { name: whole.name.clone(), topology });
         }

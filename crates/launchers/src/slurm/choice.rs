@@ -39,14 +39,31 @@ fn choose_partition(mut request: Request, cluster: &Cluster) -> Attempt {
         doubts.extend(doubt.map(|doubt| doubt.at(place)));
         partitions.push(partition);
     }
-    if partitions.is_empty() {
+    let names_none = partitions.is_empty();
+    if names_none {
         let usual = find_partition(None, cluster)?.0;
         partitions.push(if settings.has(Opt::Partition) { usual.as_unknown("") } else { usual });
     }
     let mut job =
-        best(partitions.iter().map(|partition| choose_kind(&request, partition, cluster)))?;
+        best(partitions.iter().map(|partition| choose_kind(&request, partition, cluster)));
+    if names_none && !job.as_ref().is_ok_and(JobResources::starts) {
+        job = routed(&request, cluster).map_or(job, Ok);
+    }
+    let mut job = job?;
     job.findings.splice(0..0, doubts);
     Ok(job)
+}
+
+/// Where a plugin may send a job that the default partition cannot hold.
+fn routed(request: &Request, cluster: &Cluster) -> Option<JobResources> {
+    let site = cluster.site.filter(|site| site.routes_jobs && cluster.usual_partition.is_none())?;
+    site.partitions.keys().find_map(|name| {
+        let partition = cluster.partition(Some(name)).ok()?;
+        let mut job = choose_kind(request, &partition, cluster).ok().filter(JobResources::starts)?;
+        let doubt = format!("the default partition cannot hold the job, so the site's plugin is taken to send it to {name}");
+        job.findings.push(Code::NotModelled.note(doubt).advice("name a partition with -p"));
+        Some(job)
+    })
 }
 
 /// The first attempt that starts; else the one that came nearest.

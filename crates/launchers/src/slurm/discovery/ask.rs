@@ -118,6 +118,7 @@ impl SiteDraft {
         keys.set_some("title", config.0.get("ClusterName"));
         keys.set("slurm", release.to_string());
         keys.flag("incomplete", is_incomplete);
+        keys.flag("routes-jobs", config.rewrites_jobs());
         keys.set_some("plugin-options", plugin_options(system));
         Ok(Self::new(keys, drafts))
     }

@@ -261,7 +261,8 @@ impl Partition {
         if options.topology.is_none() {
             options.topology.clone_from(&self.topology);
             options.allowed_cpus = options.allowed_cpus.or_else(|| self.allowed_cpus.clone());
-            options.node_gpus = options.node_gpus.or(self.gpus.map(|it| it.min(MAX_NODE_GPUS)));
+            let gpus = self.gpus.filter(|&gpus| gpus > 0).map(|gpus| gpus.min(MAX_NODE_GPUS));
+            options.node_gpus = options.node_gpus.or(gpus);
             if options.reserve.is_empty() {
                 options.reserve.clone_from(&self.reserve);
             }

@@ -28,6 +28,9 @@ described!(
         /// The site may have partitions, QOS, features and GPU types that the profile lacks
         #[key("true|false")]
         pub incomplete: bool,
+        /// A plugin may send a job that names no partition to any of them
+        #[key("true|false")]
+        pub routes_jobs: bool,
         /// slurm, pbs, lsf or flux; scripts are written for it [default: slurm, if that key is given]
         #[key("NAME")]
         pub scheduler: Option<String>,
