@@ -74,7 +74,7 @@ _rankplan() {
             fi
             case "${prev}" in
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --site)
@@ -237,7 +237,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__explain)
-            opts="-h --help assumed batch-indivisible batch-too-small count-overflow cpus-not-inherited does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step mixed-type-bcast not-modelled out-of-memory parallel-shape partial-node placeholder script-error shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle too-many-threads uneven-epoch uneven-ranks uneven-shards version-dependent wrong-node"
+            opts="-h --help assumed batch-indivisible batch-too-small count-overflow cpus-not-inherited does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step mixed-type-bcast nic-far not-modelled out-of-memory parallel-shape partial-node placeholder script-error shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle too-many-threads uneven-epoch uneven-ranks uneven-shards version-dependent wrong-node"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -251,7 +251,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__plan)
-            opts="-p -N -w -c -n -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --save --format --strict --help"
+            opts="-p -N -w -c -n -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --node-gpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --save --format --strict --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -266,7 +266,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -298,6 +298,10 @@ _rankplan() {
                     return 0
                     ;;
                 --allowed-cpus)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --node-gpus)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -517,7 +521,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__rankfile)
-            opts="-p -N -w -c -n -o -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --output --strict --help"
+            opts="-p -N -w -c -n -o -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --node-gpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --output --strict --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -532,7 +536,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -564,6 +568,10 @@ _rankplan() {
                     return 0
                     ;;
                 --allowed-cpus)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --node-gpus)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -783,7 +791,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__run)
-            opts="-p -N -w -c -n -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --dry-run --on-mismatch --strict --help"
+            opts="-p -N -w -c -n -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --node-gpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --dry-run --on-mismatch --strict --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -798,7 +806,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -830,6 +838,10 @@ _rankplan() {
                     return 0
                     ;;
                 --allowed-cpus)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --node-gpus)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1045,7 +1057,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__scale)
-            opts="-N -p -w -c -n -h --nodes --job --plan --topology --partition --nodelist --hostfile --allowed-cpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --program --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --format --strict --most-nodes --node-group --rankfile --help"
+            opts="-N -p -w -c -n -h --nodes --job --plan --topology --partition --nodelist --hostfile --allowed-cpus --node-gpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --program --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --format --strict --most-nodes --node-group --rankfile --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1068,7 +1080,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -1092,6 +1104,10 @@ _rankplan() {
                     return 0
                     ;;
                 --allowed-cpus)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --node-gpus)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1311,7 +1327,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__script)
-            opts="-p -N -w -c -n -t -A -J -o -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --header --time --account --job-name --output --strict --help"
+            opts="-p -N -w -c -n -t -A -J -o -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --node-gpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --header --time --account --job-name --qos --directive --output --strict --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1326,7 +1342,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -1358,6 +1374,10 @@ _rankplan() {
                     return 0
                     ;;
                 --allowed-cpus)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --node-gpus)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1589,6 +1609,14 @@ _rankplan() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --qos)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --directive)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --output)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1605,13 +1633,17 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__site)
-            opts="-h --sinfo --help"
+            opts="-h --sinfo --mine --capture --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
                 --sinfo)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --capture)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1623,7 +1655,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__splits)
-            opts="-p -N -w -c -n -h --level --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --format --strict --help"
+            opts="-p -N -w -c -n -h --level --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --node-gpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --tp --pp --cp --ep --layers --layers-per-virtual-stage --heads --query-groups --experts --sequence-length --parameters --precision --sharding --format --strict --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1642,7 +1674,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -1674,6 +1706,10 @@ _rankplan() {
                     return 0
                     ;;
                 --allowed-cpus)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --node-gpus)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1889,14 +1925,14 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__topo)
-            opts="-p -h --topology --list --allowed-cpus --site --partition --format --help alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris"
+            opts="-p -h --topology --list --allowed-cpus --site --partition --format --help alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --allowed-cpus)

@@ -34,7 +34,7 @@ complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "script" -d 'Write
 complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "run" -d 'Check a job, launch it, and verify each rank\'s binding'
 complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "check" -d 'Say what an existing script, rankfile or command line will really do'
 complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "scale" -d 'Show which node counts work'
-complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "site" -d 'Draft a site profile from Slurm\'s sinfo'
+complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "site" -d 'Write down what Slurm says of its partitions, nodes and limits, as a site profile'
 complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "explain" -d 'Tell the story behind a finding'
 complete -c rankplan -n "__fish_rankplan_using_subcommand topo" -l topology -d 'An hwloc XML file, -, a built-in machine or an hwloc synthetic string [default: the site\'s, else this host]' -r -F -a "alps\t''
 archer2-gpu\t''
@@ -48,7 +48,15 @@ lumi-c\t''
 lumi-g\t''
 perlmutter-cpu\t''
 perlmutter-gpu\t''
-polaris\t''"
+polaris\t''
+crux\t''
+eiger\t''
+frontera\t''
+lonestar6\t''
+lumi\t''
+mahti\t''
+perlmutter\t''
+stampede3\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand topo" -l allowed-cpus -d 'Show only these OS CPUs, numbered as a job that is confined to them would see them' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand topo" -l site -d 'A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand topo" -s p -l partition -d 'The partition in the site profile' -r
@@ -56,7 +64,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand topo" -l format -d 'Ho
 json\t''
 svg\t''
 html\t''"
-complete -c rankplan -n "__fish_rankplan_using_subcommand topo" -l list -d 'Name the built-in machines'
+complete -c rankplan -n "__fish_rankplan_using_subcommand topo" -l list -d 'Name the built-in machines and centres'
 complete -c rankplan -n "__fish_rankplan_using_subcommand topo" -s h -l help -d 'Print help'
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l job -d 'A TOML file whose keys are the long flags; flags win' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l plan -d 'A plan kept with `plan --save`' -r -F
@@ -72,12 +80,21 @@ lumi-c\t''
 lumi-g\t''
 perlmutter-cpu\t''
 perlmutter-gpu\t''
-polaris\t''"
+polaris\t''
+crux\t''
+eiger\t''
+frontera\t''
+lonestar6\t''
+lumi\t''
+mahti\t''
+perlmutter\t''
+stampede3\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -s p -l partition -d 'The partition, in the site profile and in a script\'s header' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -s N -l nodes -d 'Nodes [default: the hosts given, else the fewest that hold the job]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -s w -l nodelist -d 'Hosts, such as nid[001-004] or a:4,b:4 [default: the scheduler\'s allocation]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l hostfile -d 'A file of hosts, as Open MPI, Hydra or PBS write it' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l allowed-cpus -d 'The only OS CPUs that the job is granted; rankfile slots are numbered over them' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l node-gpus -d 'GPUs on each node, for a topology that shows none [default: the site\'s `gpus`]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l reserve -d 'Cores to leave unused: those of some OS CPUs, or the first N of each domain, as in l3:1' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l ranks-per-node -l ntasks-per-node -d 'Ranks on each node; nodes fill in order, and the last may be short' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l map -d 'Ranks in each domain of a level, repeated across the node, such as l3:3/3/2' -r
@@ -183,12 +200,21 @@ lumi-c\t''
 lumi-g\t''
 perlmutter-cpu\t''
 perlmutter-gpu\t''
-polaris\t''"
+polaris\t''
+crux\t''
+eiger\t''
+frontera\t''
+lonestar6\t''
+lumi\t''
+mahti\t''
+perlmutter\t''
+stampede3\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -s p -l partition -d 'The partition, in the site profile and in a script\'s header' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -s N -l nodes -d 'Nodes [default: the hosts given, else the fewest that hold the job]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -s w -l nodelist -d 'Hosts, such as nid[001-004] or a:4,b:4 [default: the scheduler\'s allocation]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l hostfile -d 'A file of hosts, as Open MPI, Hydra or PBS write it' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l allowed-cpus -d 'The only OS CPUs that the job is granted; rankfile slots are numbered over them' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l node-gpus -d 'GPUs on each node, for a topology that shows none [default: the site\'s `gpus`]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l reserve -d 'Cores to leave unused: those of some OS CPUs, or the first N of each domain, as in l3:1' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l ranks-per-node -l ntasks-per-node -d 'Ranks on each node; nodes fill in order, and the last may be short' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l map -d 'Ranks in each domain of a level, repeated across the node, such as l3:3/3/2' -r
@@ -283,12 +309,21 @@ lumi-c\t''
 lumi-g\t''
 perlmutter-cpu\t''
 perlmutter-gpu\t''
-polaris\t''"
+polaris\t''
+crux\t''
+eiger\t''
+frontera\t''
+lonestar6\t''
+lumi\t''
+mahti\t''
+perlmutter\t''
+stampede3\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -s p -l partition -d 'The partition, in the site profile and in a script\'s header' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -s N -l nodes -d 'Nodes [default: the hosts given, else the fewest that hold the job]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -s w -l nodelist -d 'Hosts, such as nid[001-004] or a:4,b:4 [default: the scheduler\'s allocation]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l hostfile -d 'A file of hosts, as Open MPI, Hydra or PBS write it' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l allowed-cpus -d 'The only OS CPUs that the job is granted; rankfile slots are numbered over them' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l node-gpus -d 'GPUs on each node, for a topology that shows none [default: the site\'s `gpus`]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l reserve -d 'Cores to leave unused: those of some OS CPUs, or the first N of each domain, as in l3:1' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l ranks-per-node -l ntasks-per-node -d 'Ranks on each node; nodes fill in order, and the last may be short' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l map -d 'Ranks in each domain of a level, repeated across the node, such as l3:3/3/2' -r
@@ -381,12 +416,21 @@ lumi-c\t''
 lumi-g\t''
 perlmutter-cpu\t''
 perlmutter-gpu\t''
-polaris\t''"
+polaris\t''
+crux\t''
+eiger\t''
+frontera\t''
+lonestar6\t''
+lumi\t''
+mahti\t''
+perlmutter\t''
+stampede3\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s p -l partition -d 'The partition, in the site profile and in a script\'s header' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s N -l nodes -d 'Nodes [default: the hosts given, else the fewest that hold the job]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s w -l nodelist -d 'Hosts, such as nid[001-004] or a:4,b:4 [default: the scheduler\'s allocation]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l hostfile -d 'A file of hosts, as Open MPI, Hydra or PBS write it' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l allowed-cpus -d 'The only OS CPUs that the job is granted; rankfile slots are numbered over them' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l node-gpus -d 'GPUs on each node, for a topology that shows none [default: the site\'s `gpus`]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l reserve -d 'Cores to leave unused: those of some OS CPUs, or the first N of each domain, as in l3:1' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l ranks-per-node -l ntasks-per-node -d 'Ranks on each node; nodes fill in order, and the last may be short' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l map -d 'Ranks in each domain of a level, repeated across the node, such as l3:3/3/2' -r
@@ -454,13 +498,15 @@ fp16\t''
 bf16\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l sharding -d 'Over which ranks the optimizer\'s state is divided' -r -f -a "global\t'All the data-parallel ranks'
 local\t'Those of each node'"
-complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l header -d 'The scheduler\'s directives at the top [default: the launcher\'s scheduler\'s if srun, a Slurm site, -t, -A, -J or -p calls for one]' -r -f -a "sbatch\t'#SBATCH lines, for Slurm'
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l header -d 'The scheduler\'s directives at the top [default: the launcher\'s scheduler\'s if srun, a site, -p or another of these flags calls for one]' -r -f -a "sbatch\t'#SBATCH lines, for Slurm'
 pbs\t'#PBS lines'
 flux\t'#flux: lines, for flux batch'
 none\t'A plain shell script'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s t -l time -d 'The time limit, as Slurm writes it' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s A -l account -d 'The account to charge' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s J -l job-name -d 'The job\'s name in the queue' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l qos -d 'The quality of service, for Slurm [default: the site\'s]' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l directive -d 'Another line for the header, such as \'-l filesystems=home\'; it displaces one for the same option' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s o -l output -d 'Write to this file, whole or not at all; - is standard output' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l use-hwthreads -d 'Count hardware threads, not cores'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l oversubscribe -d 'Let ranks share cores when there are too few'
@@ -486,12 +532,21 @@ lumi-c\t''
 lumi-g\t''
 perlmutter-cpu\t''
 perlmutter-gpu\t''
-polaris\t''"
+polaris\t''
+crux\t''
+eiger\t''
+frontera\t''
+lonestar6\t''
+lumi\t''
+mahti\t''
+perlmutter\t''
+stampede3\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -s p -l partition -d 'The partition, in the site profile and in a script\'s header' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -s N -l nodes -d 'Nodes [default: the hosts given, else the fewest that hold the job]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -s w -l nodelist -d 'Hosts, such as nid[001-004] or a:4,b:4 [default: the scheduler\'s allocation]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l hostfile -d 'A file of hosts, as Open MPI, Hydra or PBS write it' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l allowed-cpus -d 'The only OS CPUs that the job is granted; rankfile slots are numbered over them' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l node-gpus -d 'GPUs on each node, for a topology that shows none [default: the site\'s `gpus`]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l reserve -d 'Cores to leave unused: those of some OS CPUs, or the first N of each domain, as in l3:1' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l ranks-per-node -l ntasks-per-node -d 'Ranks on each node; nodes fill in order, and the last may be short' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l map -d 'Ranks in each domain of a level, repeated across the node, such as l3:3/3/2' -r
@@ -584,7 +639,15 @@ lumi-c\t''
 lumi-g\t''
 perlmutter-cpu\t''
 perlmutter-gpu\t''
-polaris\t''"
+polaris\t''
+crux\t''
+eiger\t''
+frontera\t''
+lonestar6\t''
+lumi\t''
+mahti\t''
+perlmutter\t''
+stampede3\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l site -d 'A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -s p -l partition -d 'The partition, where the input names none' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l allowed-cpus -d 'The only OS CPUs that a cgroup grants' -r
@@ -657,11 +720,20 @@ lumi-c\t''
 lumi-g\t''
 perlmutter-cpu\t''
 perlmutter-gpu\t''
-polaris\t''"
+polaris\t''
+crux\t''
+eiger\t''
+frontera\t''
+lonestar6\t''
+lumi\t''
+mahti\t''
+perlmutter\t''
+stampede3\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -s p -l partition -d 'The partition, in the site profile and in a script\'s header' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -s w -l nodelist -d 'Hosts, such as nid[001-004] or a:4,b:4 [default: the scheduler\'s allocation]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l hostfile -d 'A file of hosts, as Open MPI, Hydra or PBS write it' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l allowed-cpus -d 'The only OS CPUs that the job is granted; rankfile slots are numbered over them' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l node-gpus -d 'GPUs on each node, for a topology that shows none [default: the site\'s `gpus`]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l reserve -d 'Cores to leave unused: those of some OS CPUs, or the first N of each domain, as in l3:1' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l ranks-per-node -l ntasks-per-node -d 'Ranks on each node; nodes fill in order, and the last may be short' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l map -d 'Ranks in each domain of a level, repeated across the node, such as l3:3/3/2' -r
@@ -743,8 +815,10 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l drop-last -d
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l allow-idle -d 'Accept ranks that get no sample'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l strict -d 'Make warnings fail like errors'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c rankplan -n "__fish_rankplan_using_subcommand site" -l sinfo -d 'Read this saved output of `sinfo -Nh -o \'%N|%P|%c|%X|%Y|%Z|%m|%G|%l\'`, or - [default: run sinfo]' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand site" -l sinfo -d 'Read this saved output of `sinfo -Nh -o \'%N|%P|%c|%X|%Y|%Z|%m|%G|%l\'`, or - [default: ask Slurm]' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand site" -l capture -d 'Start a short job on one node of each kind, and keep what lstopo sees there in this folder' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand site" -l mine -d 'Write your own accounts, and only the QOS that you may use, as `check` has them'
 complete -c rankplan -n "__fish_rankplan_using_subcommand site" -s h -l help -d 'Print help'
 complete -c rankplan -n "__fish_rankplan_using_subcommand explain" -s h -l help -d 'Print help'
-complete -c rankplan -n '__fish_rankplan_using_subcommand topo' -F -a 'alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris'
-complete -c rankplan -n '__fish_rankplan_using_subcommand explain' -f -a 'assumed batch-indivisible batch-too-small count-overflow cpus-not-inherited does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step mixed-type-bcast not-modelled out-of-memory parallel-shape partial-node placeholder script-error shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle too-many-threads uneven-epoch uneven-ranks uneven-shards version-dependent wrong-node'
+complete -c rankplan -n '__fish_rankplan_using_subcommand topo' -F -a 'alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3'
+complete -c rankplan -n '__fish_rankplan_using_subcommand explain' -f -a 'assumed batch-indivisible batch-too-small count-overflow cpus-not-inherited does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step mixed-type-bcast nic-far not-modelled out-of-memory parallel-shape partial-node placeholder script-error shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle too-many-threads uneven-epoch uneven-ranks uneven-shards version-dependent wrong-node'
