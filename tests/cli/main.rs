@@ -28,6 +28,7 @@ mod recorded;
 mod round_trip;
 mod safety;
 mod scale;
+mod schedulers;
 mod secrets;
 mod shared_data;
 mod slurm;

@@ -49,7 +49,11 @@ impl Domain {
         let homes = if ranks == 1 { vec![topology.cpus()] } else { homes(topology, ranks)? };
         let shares = homes.iter().map(|home| {
             let own = cores.iter().filter(|core| home.contains(core[0])).cloned().collect_vec();
-            divide(&own, ranks / homes.len(), size)
+            let (each, caches) = (ranks / homes.len(), topology.l3.iter());
+            // Fewer ranks than caches get whole caches, by a rule that is not known.
+            let caches = caches.filter(|cache| cache.intersects(home)).count();
+            let splits_caches = size.is_none() && each < caches && !caches.is_multiple_of(each);
+            divide(&own, each, size).filter(|_| !splits_caches)
         });
         Some(shares.collect::<Option<Vec<_>>>()?.concat())
     }

@@ -119,7 +119,8 @@ fn set_counts(
         let guess = Code::NotModelled.note(doubt).at(line.last(Role::Gpus));
         return Ok((total, total.div_ceil(node_count), Some(guess)));
     }
-    let has_choice = stated.is_none() && node_count > 1 && total > 1 && total < each * node_count;
+    let has_choice =
+        stated.is_none() && node_count > 1 && total > 1 && total < each.saturating_mul(node_count);
     let doubt = "without -r, the resource sets are taken to fill one node after another";
     Ok((total, each, has_choice.then(|| Code::NotModelled.note(doubt).at(line.last(Role::Sets)))))
 }
