@@ -173,8 +173,12 @@ impl Witness<'_> {
         let changes_policy =
             self.set.iter().all(|it| matches!(it, Alternative::Policy(_) | Alternative::Kind(_)));
         for (ours, theirs) in checked.launches.iter_mut().zip(other.launches) {
-            let runs = theirs.subject.is_some()
-                || matches!(theirs.release, Some(ModelledRelease::Slurm(_)));
+            // The other models do not know all options, and so refuse none.
+            let knows_options = match theirs.release {
+                Some(ModelledRelease::Mpi(mpi)) => mpi.is_measured(),
+                release => matches!(release, Some(ModelledRelease::Slurm(_))),
+            };
+            let runs = theirs.subject.is_some() || knows_options;
             let errors = ours.findings.iter().filter(|it| is_open(it)).cloned().collect_vec();
             let remains = |it: &Finding| {
                 is_open(it)

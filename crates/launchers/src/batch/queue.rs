@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use rankplan_model::finding::{Code, Finding};
+use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::job::{Partition, Site};
 use rankplan_model::plan::Machine;
 use rankplan_model::prose::count;
@@ -49,7 +49,12 @@ impl Queue {
         let unlisted = name.filter(|&name| !site.partitions.contains_key(name));
         findings.extend(unlisted.map(|name| {
             let known = site.partitions.keys().map(String::as_str);
-            let finding = cluster.unlisted(&format!("queue `{name}`"), name, known);
+            let mut finding = cluster.unlisted(&format!("queue `{name}`"), name, known);
+            // Each reservation is a queue, so no profile has them all, and the user named the nodes.
+            if finding.severity == Severity::Note && site.named_by.is_some() {
+                finding.code = Code::Assumed;
+                finding.message += ", and takes it for a reservation";
+            }
             finding.at(named.map(|it| it.place.clone()))
         }));
         let Ok(partition) = cluster.partition(name) else { return bare(unlisted.is_some()) };

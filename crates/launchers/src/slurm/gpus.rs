@@ -129,8 +129,9 @@ impl GpuBind {
         };
         let mask = |text: &str| cpu_bind::indexes(&format!("{:x}", index(text)?));
         Some(match keyword {
-            "none" | "verbose" => Self::Off,
-            "closest" => Self::Closest,
+            // Slurm compares only the start of these two.
+            other if other == "verbose" || other.starts_with("none") => Self::Off,
+            other if other.starts_with("closest") => Self::Closest,
             "single" => Self::Single(values::per_node(rest)?),
             "per_task" => Self::PerTask(values::per_node(rest)?),
             "map_gpu" | "map" => {

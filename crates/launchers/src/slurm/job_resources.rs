@@ -186,6 +186,8 @@ impl JobResources {
             ),
             (
                 request.gpus.tasks_each.is_some()
+                    && request.release.miscounts_cpus_of_gpu_tasks
+                    && is_shared
                     && request.cpus_each() > 1
                     && !request.settings.has(Opt::Ntasks),
                 &[Opt::NtasksPerGpu],

@@ -67,8 +67,8 @@ mod variables;
 pub(crate) mod writer;
 
 pub use batch_job::BatchJob;
-pub use discovery::{Audience, Capture, DiscoveryError, SiteDraft, Specimen, cached_profile};
 pub(crate) use directives::plain_words as directive_words;
+pub use discovery::{Audience, Capture, DiscoveryError, SiteDraft, Specimen, cached_profile};
 pub use release::{TURNING_POINTS, USUAL, contrasting};
 pub use sbatch::{Submission, sbatch_option_count, submit, wrapped_command};
 pub use srun::srun;

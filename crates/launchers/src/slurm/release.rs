@@ -82,6 +82,8 @@ behaviours! {
     /// `--cpu-bind=rank` is ignored.
     ignores_rank_binding: SlurmVersion(24, 11)..,
 
+    /// A job with `--ntasks-per-gpu` and `--cpus-per-task` gets too few CPUs, or pends.
+    miscounts_cpus_of_gpu_tasks: ..SlurmVersion(25, 5),
     /// A hint is ignored beside `--cores-per-socket` or `--sockets-per-node`.
     shape_displaces_hint: SlurmVersion(25, 11)..,
     /// A task that is alone on its node is bound to GPUs like any other.
