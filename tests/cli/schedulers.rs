@@ -60,6 +60,7 @@ fn pbs_grants_what_its_chunks_ask_for() {
         ("#PBS -l nodes=2:ppn=6,walltime=10:00 # two nodes", "12/2"),
         ("#PBS -l nodes=a1:ppn=2+a2:ppn=2", "4/2"),
         ("#PBS -l select=1:ncpus=2:mpiprocs=2\ndate\n#PBS -l select=9", "2/1 warning[ignored-directive]"),
+        ("#PBS -l nodes=1:ppn=2\ncat >next.sh <<E\n#PBS -l nodes=9\nE", "2/1"),
         ("#PBS -l select=1:ncpus=48:mpiprocs=48\n#PBS -l mem=4gb", "48/1 error[job-refused]"),
         ("#PBS -l select=1:ncpus=64:mpiprocs=48", "48/1 error[job-pends]"),
         ("#PBS -l select=1:ncpus=8:mpiprocs=2:ompthreads=4", "2/1 warning[too-many-threads] warning[idle-cores]"),
@@ -83,6 +84,7 @@ fn a_script_is_told_about_its_job() {
     #[rustfmt::skip]
     assert_outcomes("--topology genoa-2x24 --mpi mpich", &[
         ("#PBS -l select=1:ncpus=6\nmpiexec -n $NCPUS -bind-to core ./app", "6/1"),
+        ("#PBS -l ncpus=96,ngpus=8\nmpiexec -n $PBS_NGPUS -ppn 4 -bind-to core ./app", "8/2"),
         ("#PBS -l nodes=2:ppn=3\nmpiexec -n $PBS_NP -bind-to core ./app", "6/2"),
         ("#PBS -l nodes=2:ppn=3 -v N=6\nmpiexec -f $PBS_NODEFILE -n $N -bind-to core ./app", "6/2"),
         ("#BSUB -n 6 -R span[ptile=3]\nmpiexec -n $LSB_DJOB_NUMPROC -f $LSB_DJOB_HOSTFILE -bind-to core ./app", "6/2"),
@@ -213,4 +215,14 @@ fn a_report_shows_neither_unasked_splits_nor_reserved_cores() {
     let table = |more: &str| sandbox.run(&format!("check {OPEN_MPI} job.sh {more}")).stdout;
     assert!(["Split", "reserved", "idle"].iter().all(|word| !table("").contains(word)));
     assert!(table("--split l3").contains("Split"));
+}
+
+#[test]
+fn an_option_that_only_one_mpiexec_has_names_it() {
+    let release = |options: &str| {
+        let report = Sandbox::new().json(&format!("check {GENOA} -- mpiexec -n 2 {options} ./app"));
+        text(&report["launches"][0]["release"]).split(' ').next().unwrap().to_owned()
+    };
+    let options = ["--pmi=pmix", "-d 2", "--line-buffer", "--ppn 2", "-gpus-per-proc=1", "-d"];
+    assert_eq!(options.map(release), ["PALS", "PALS", "PALS", "MPICH", "MPICH", "Open"]);
 }

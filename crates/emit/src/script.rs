@@ -70,7 +70,7 @@ impl<'a> Script<'a> {
             self.target.plan.summary()
         )?;
         let format = self.header.0.map(|scheduler| scheduler.format());
-        if format.map_or(matches!(self.target.hosts, Hosts::Pending), |it| !it.is_read_back) {
+        if format.is_none() && matches!(self.target.hosts, Hosts::Pending) {
             let nodes = count(self.target.plan.node_count() as usize, "whole node");
             writeln!(out, "{NODES_COMMENT}{nodes}")?;
         }

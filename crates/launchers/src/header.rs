@@ -17,8 +17,6 @@ pub struct HeaderFormat {
     /// A command that prints each of the job's hosts. Without one, only the scheduler's own
     /// launcher finds them.
     pub list_hosts: Option<&'static str>,
-    /// `check` finds the job's nodes from the directives.
-    pub is_read_back: bool,
     pub limits_memory: bool,
     pub takes_unlimited_time: bool,
     pub takes_several_queues: bool,

@@ -36,6 +36,10 @@ impl Dialect {
         let (mut settings, mut late, mut is_over) = (Settings::default(), Vec::new(), false);
         for line in submission.script.lines() {
             let Some(body) = self.body(&line) else {
+                // What follows may be another job's script, in a here-document.
+                if is_command(&line) && line.text().contains("<<") {
+                    break;
+                }
                 is_over |= self.ends_at_first_command && is_command(&line);
                 continue;
             };

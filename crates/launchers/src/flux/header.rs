@@ -16,7 +16,6 @@ impl HeaderWriter for Flux {
             mark: "#flux:",
             prologue: None,
             list_hosts: None,
-            is_read_back: true,
             limits_memory: false,
             takes_unlimited_time: false,
             takes_several_queues: false,

@@ -10,12 +10,17 @@ use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &Hydra;
 
+/// Those that Open MPI lacks. Hydra takes any number of dashes.
+const OWN_OPTIONS: &str = "ppn env envall genv genvall genvlist hosts f gpus-per-proc prepend-rank \
+                           print-all-exitcodes bootstrap launcher rmk membind";
+
 pub struct Hydra;
 
 impl Launcher for Hydra {
     fn recognise(&self, call: &Call) -> Option<Evidence> {
         let is_its_own = |option: &str| {
-            ["-ppn", "--ppn", "--env", "-genv", "-genvall", "-hosts", "-f"].contains(&option)
+            let name = option.trim_start_matches('-');
+            name != option && OWN_OPTIONS.split(' ').any(|own| own == name)
                 || option.starts_with("user:")
         };
         is_mpirun(call.name()).then(|| match call.name() {

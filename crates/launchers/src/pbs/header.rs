@@ -17,7 +17,6 @@ impl HeaderWriter for Pbs {
             mark: "#PBS",
             prologue: Some(r#"cd "$PBS_O_WORKDIR" || exit"#),
             list_hosts: Some(r#"uniq "$PBS_NODEFILE""#),
-            is_read_back: true,
             limits_memory: true,
             takes_unlimited_time: false,
             takes_several_queues: false,

@@ -42,6 +42,9 @@ impl Resources {
             let place = total.place.clone();
             request.chunks =
                 Packing { slots, cpus_per_slot: 1, slots_per_node, place }.chunks(machine);
+            let gpus = self.0.last("ngpus").and_then(|total| total.number(findings)).unwrap_or(0);
+            let each = gpus.div_ceil(request.node_count().max(1));
+            request.chunks.iter_mut().for_each(|chunk| chunk.gpus = each);
         }
         if has_place(&["pack"]) {
             request.chunks = Vec::from_iter(packed(&request));

@@ -144,8 +144,9 @@ fn variables(
         let threads = resources.of_first_chunk("ompthreads");
         let threads = threads.or(first.and_then(|chunk| chunk.cpus).map(number));
         set.extend([("NCPUS", threads.clone()), ("OMP_NUM_THREADS", threads)]);
-        // NCI's name for the total.
-        set.push(("PBS_NCPUS", resources.0.last("ncpus").map(|total| total.value.clone())));
+        // NCI's names for the totals.
+        let total = |name| resources.0.last(name).map(|total| total.value.clone());
+        set.extend([("PBS_NCPUS", total("ncpus")), ("PBS_NGPUS", total("ngpus"))]);
     }
     let passed = options.all("v").flat_map(|list| Setting::items(&list.value, ','));
     let passed = passed.filter(|item| !item.value.is_empty()).map(|item| (item.name, item.value));

@@ -26,7 +26,6 @@ impl HeaderWriter for Slurm {
             mark: "#SBATCH",
             prologue: None,
             list_hosts: Some("scontrol show hostnames"),
-            is_read_back: true,
             limits_memory: true,
             takes_unlimited_time: true,
             takes_several_queues: true,

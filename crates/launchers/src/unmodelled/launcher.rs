@@ -10,7 +10,8 @@ use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &Unmodelled;
 
-const NAMES: [&str; 6] = ["torchrun", "horovodrun", "deepspeed", "prun", "salloc", "sbatch"];
+const NAMES: [&str; 7] =
+    ["torchrun", "horovodrun", "deepspeed", "prun", "mpiexec_mpt", "salloc", "sbatch"];
 
 struct Unmodelled;
 

@@ -142,7 +142,7 @@ fn own_job(writer: &dyn Writer, target: &Target, cluster: Cluster) -> Option<Gra
         machine,
         stated_nodes: 0,
     });
-    assert_eq!(answer.grant.is_some(), scheduler.format().is_read_back, "{}", script.text());
+    assert!(answer.grant.is_some(), "{}", script.text());
     answer.grant
 }
 
