@@ -29,6 +29,7 @@ mod round_trip;
 mod safety;
 mod scale;
 mod schedulers;
+mod scripts;
 mod secrets;
 mod shared_data;
 mod slurm;

@@ -6,8 +6,10 @@
 mod allocation;
 mod checked;
 mod checker;
+mod commands;
 mod concurrent;
 mod guessed;
+mod damage;
 mod idle_nodes;
 mod input;
 mod launch;
@@ -25,6 +27,7 @@ mod sketch;
 mod slips;
 mod spare;
 mod unknown_nodes;
+mod unfollowed;
 mod wrappers;
 
 pub use checked::{Checked, CheckedLine};

@@ -3,13 +3,12 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
-use rankplan_launchers::{Cluster, Nodes, registry};
-use rankplan_model::finding::{Code, Finding, Safety};
+use rankplan_launchers::{Cluster, Nodes};
+use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::Partition;
-use rankplan_model::prose::listed;
-use rankplan_model::source::{Edit, Source, Word};
+use rankplan_model::topology::Vendor;
 use rankplan_planner::PlanningError;
-use rankplan_shell::{GaveUp, ScriptError, State};
+use rankplan_shell::{Invocation, State, Trace};
 
 use crate::checked::Checked;
 use crate::checker::Checker;
@@ -18,11 +17,7 @@ use crate::machines::Machines;
 use crate::pass::Pass;
 use crate::redact::Redactor;
 use crate::scenario::Scenario;
-use crate::unknown_nodes;
-use crate::{concurrent, idle_nodes, reach};
-
-const ONLY_NAME_PROGRAMS: [&str; 9] =
-    ["which", "whereis", "type", "ls", "ldd", "grep", "pgrep", "pkill", "killall"];
+use crate::{commands, concurrent, damage, idle_nodes, reach, unfollowed, unknown_nodes};
 
 pub fn check(
     checker: &Checker,
@@ -54,15 +49,10 @@ pub fn check(
     let mut state = State { arguments, ..State::default() }.with_environment(checker.environment);
     let mut checked =
         Checked { findings: pass.allocate(&machines.usual, &mut state)?, ..Checked::default() };
-    if !input.is_judged_by_scheduler() && !matches!(input.kind, Kind::Rankfile(_)) {
-        checked.findings.extend(carriage_returns(&input.source));
-    }
-    if matches!(input.kind, Kind::Shell) {
-        checked.findings.extend(late_interpreter(&input.source));
-    }
-    if !matches!(input.kind, Kind::Rankfile(_)) {
-        checked.findings.splice(..0, placeholders(&input.source));
-    }
+    checked.findings.splice(..0, damage::of(input));
+    state.gpus = pass.visible_gpus(&state);
+    state.module_variables =
+        Rc::new(checker.planner.site.as_ref().map(|site| site.modules.clone()).unwrap_or_default());
     pass.follow(state, &mut checked)?;
     let machine = pass.nodes.as_ref().map_or(&machines.usual, |nodes| &nodes.machine);
     checked.is_on_stand_in = machine.name == unknown_nodes::NAME;
@@ -77,24 +67,20 @@ impl Pass<'_> {
     fn follow(&self, state: State, checked: &mut Checked) -> Result<(), PlanningError> {
         let parsed = match rankplan_shell::parse(self.input.script()) {
             Ok(parsed) => parsed,
-            Err(error) => {
-                checked.findings.extend(not_parsed(error, &self.input.source));
+            Err(past) => {
+                checked.findings.push(unfollowed::past_limit(past));
                 return Ok(());
             }
         };
         let system = self.checker.planner.system;
         let disk = |path: &str| self.input.read_beside(system, path, Reader::Shell);
-        let trace = rankplan_shell::follow(&parsed, state, &disk, &may_launch);
-        if trace.invocations.is_empty() && trace.gave_up.is_none() {
-            checked.findings.extend(match &self.nodes {
-                _ if !self.input.is_judged_by_scheduler() => {
-                    Some(Code::NotModelled.note("no line starts a launcher such as mpirun or srun"))
-                }
-                Some(nodes) => idle_nodes::without_launch(nodes.granted.len()),
-                None => None,
-            });
+        let mut trace = rankplan_shell::follow(&parsed, state, &disk, &commands::is_of_interest);
+        let submission = commands::keep_launches(&mut trace);
+        let gaps = unfollowed::of(&parsed, &trace);
+        if trace.invocations.is_empty() && gaps.is_empty() {
+            checked.findings.extend(self.without_launch(&trace, submission));
         }
-        checked.findings.extend(trace.gave_up.map(not_followed));
+        checked.findings.extend(gaps);
 
         let Some(nodes) = &self.nodes else { return Ok(()) };
         let redactor = self.redactor(nodes);
@@ -112,6 +98,7 @@ impl Pass<'_> {
             joint
                 .extend(self.launch_together(together, nodes, &redactor).map(|it| (positions, it)));
         }
+        unfollowed::doubt_defaults(&trace, &mut checked.launches);
         let own = checked.launches.iter_mut().enumerate().flat_map(|(position, launch)| {
             launch.findings.iter_mut().map(move |finding| (position..position + 1, finding))
         });
@@ -123,81 +110,53 @@ impl Pass<'_> {
         Ok(())
     }
 
+    /// `submission` is the first command that hands a job to a scheduler.
+    fn without_launch(&self, trace: &Trace, submission: Option<Invocation>) -> Option<Finding> {
+        if self.input.source.text().trim_start_matches('\u{feff}').trim().is_empty() {
+            return None;
+        }
+        let early_exit = trace
+            .exit
+            .as_ref()
+            .and_then(|exit| exit.span.clone())
+            .filter(|exit| commands::names_launcher(&exit.source().text()[exit.range().end..]));
+        if let Some(exit) = early_exit {
+            return Some(
+                Code::NotModelled.note("the script ends here, before any launch").at(exit),
+            );
+        }
+        match (&self.input.kind, submission) {
+            (Kind::Batch { .. }, _) => {
+                idle_nodes::without_launch(self.nodes.as_ref()?.granted.len())
+            }
+            (_, Some(Invocation { command, .. })) => Some(
+                Code::NotModelled
+                    .note("this only submits a job, which is not checked")
+                    .advice("check the job's own script")
+                    .at(command.span.clone()),
+            ),
+            _ => Some(Code::NotModelled.note("no line starts a launcher such as mpirun or srun")),
+        }
+    }
+
+    /// On a node that is shared, the script sees only the GPUs that it is granted.
+    fn visible_gpus(&self, state: &State) -> Option<(Vendor, usize)> {
+        let nodes = self.nodes.as_ref()?;
+        let topology = &nodes.machine.topology;
+        let is_whole = nodes.granted.first().is_none_or(|node| node.cpus == topology.cpus());
+        let all = is_whole.then(|| topology.job_gpus().count());
+        let granted =
+            state.get("SLURM_GPUS_ON_NODE").and_then(|count| count.known().ok()?.parse().ok());
+        Some((topology.job_gpus().next()?.vendor, granted.or(all)?))
+    }
+
     fn redactor(&self, nodes: &Nodes) -> Redactor {
         let hosts = nodes.granted.iter().map(|node| &node.host);
         // What a scheduler tells the job comes from its header and the site.
         let told = self.grant.iter().flat_map(|grant| &grant.environment);
         let told = told.filter(|(name, _)| !self.checker.environment.contains_key(*name));
         let told = told.map(|(_, value)| value).join(" ");
-        Redactor::new(&format!("{} {told}", self.input.script()), &hosts.format(" ").to_string())
+        let (saved, followed) = (self.input.source.text(), self.input.script());
+        Redactor::new(&format!("{saved} {followed} {told}"), &hosts.format(" ").to_string())
     }
-}
-
-/// A launcher, a command that has one among its arguments, or one whose name is not known.
-fn may_launch(words: &[Word]) -> bool {
-    let name = words[0].base_name();
-    let only_asks = matches!(words, [_, option]
-        if ["--version", "-V", "-version", "--help", "-h"].contains(&option.shown()));
-    // As in `perf stat mpirun -np 4 app`.
-    let has_model = |start| {
-        registry::recognise_words(&words[start..]).is_some_and(|it| it.launcher.name().is_some())
-    };
-    let wraps_launcher =
-        || !ONLY_NAME_PROGRAMS.contains(&name) && (1..words.len() - 1).any(has_model);
-    registry::recognise_words(words).is_some() && !only_asks
-        || wraps_launcher()
-        || !words[0].is_known() && name.contains(['$', '`'])
-}
-
-fn placeholders(script: &Rc<Source>) -> Option<Finding> {
-    let all = script.whole().placeholders().collect_vec();
-    let first = all.first()?.clone();
-    let distinct = all.iter().unique_by(|span| span.text());
-    let named = distinct.map(|span| match script.name {
-        Some(_) => format!("`{}` (line {})", span.text(), span.line()),
-        None => format!("`{}`", span.text()),
-    });
-    let message = format!("the script is not filled in: it has {}", listed(named, 12));
-    Some(Code::Placeholder.error(message).at(first).advice("put your own values in their place"))
-}
-
-fn carriage_returns(script: &Rc<Source>) -> Option<Finding> {
-    let whole = script.whole();
-    let each = script.text().match_indices("\r\n").map(|(at, _)| whole.slice(at..at + 1));
-    let edits = each.map(|span| Edit::new(span, "")).collect_vec();
-    let first = edits.first()?.span.clone();
-    let finding = Code::ScriptError.error("the script has CRLF line ends").at(first);
-    Some(finding.fix(Safety::Safe, "save it with LF line ends, or run dos2unix on it", edits))
-}
-
-fn late_interpreter(script: &Rc<Source>) -> Option<Finding> {
-    let rest = script.text().trim_start_matches(['\u{feff}', ' ', '\n']);
-    let before = script.whole().slice(0..script.text().len() - rest.len());
-    (rest.starts_with("#!") && !before.text().is_empty()).then(|| {
-        let message = "`#!` is not the script's first two bytes, so it has no effect, and sbatch would refuse the script";
-        let summary = "remove the byte-order mark or blank space before it";
-        Code::ScriptError.warning(message).at(before.clone()).fix(Safety::Safe, summary, vec![Edit::new(before, "")])
-    })
-}
-
-fn not_parsed(error: ScriptError, script: &Source) -> Vec<Finding> {
-    // The script may be for another shell, whose syntax is not ours to judge.
-    let is_bash = script.text().lines().next().is_none_or(|line| {
-        !line.starts_with("#!") || line.contains("bash") || line.ends_with("/sh")
-    });
-    match error {
-        ScriptError::Limit(past) => vec![not_followed(past)],
-        ScriptError::Syntax { span, cause } if is_bash => vec![
-            Code::ScriptError.warning(cause).at(span),
-            Code::NotModelled
-                .note("the script could not be parsed, so its launch lines are not checked"),
-        ],
-        ScriptError::Syntax { span, .. } => {
-            vec![Code::NotModelled.note("the script is not for bash or sh").at(span)]
-        }
-    }
-}
-
-fn not_followed(past: GaveUp) -> Finding {
-    Code::NotModelled.note(past.to_string()).at(past.span)
 }

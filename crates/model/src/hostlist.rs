@@ -47,7 +47,11 @@ impl Host {
     }
 
     pub fn is_stand_in(&self) -> bool {
-        self.0.starts_with(STAND_IN)
+        Self::stands_in(&self.0)
+    }
+
+    pub fn stands_in(name: &str) -> bool {
+        name.starts_with(STAND_IN)
     }
 
     pub fn as_str(&self) -> &str {

@@ -14,6 +14,7 @@ impl Shell<'_> {
     /// Nothing if the value is unknown, or if the shell would fail on it.
     pub(crate) fn arithmetic(&mut self, expression: &str) -> Option<i64> {
         let expanded = self.expand_whole(&expression.into());
+        self.blame(&expanded);
         // What is unknown still has its `$`. As a name that nothing sets, it is unknown here too,
         // and the assignments around it are still made.
         let text = expanded
@@ -77,14 +78,14 @@ impl Shell<'_> {
                 (name, self.value(index)?.try_into().ok()?)
             }
         };
-        let text = self
-            .state
-            .variables
-            .get(name)?
-            .items
-            .get(index)
-            .map_or(Some(""), |text| text.known().ok())?
-            .trim();
+        let variable = self.state.variables.get(name);
+        if variable.is_some_and(|variable| variable.has_default) {
+            self.defaults.note(name.clone());
+        }
+        let value = variable.map(|variable| variable.items.get(index).cloned().unwrap_or_default());
+        let value = value.unwrap_or_else(|| Text::unknown(&format!("${name}")));
+        self.blame(&value);
+        let text = value.known().ok()?.trim();
         match text {
             "" | "0" => Some(0),
             _ if text.len() > MAX_LITERAL => None,

@@ -45,8 +45,10 @@ impl Shell<'_> {
             match holds {
                 Some(false) => {}
                 Some(true) => {
-                    status = body(self, arm);
-                    break;
+                    if let Some(own) = self.unless_guard(|shell| body(shell, arm)) {
+                        status = own;
+                        break;
+                    }
                 }
                 None => taken.push(self.try_arm(|shell| body(shell, arm))),
             }
@@ -70,6 +72,7 @@ impl Shell<'_> {
 
     /// Keeps what holds both after that arm and after the way that the script has gone since.
     fn join(&mut self, Taken { state, jump, printed, printed_before }: Taken) {
+        self.possible_jump = self.possible_jump.max(jump).max(self.jump);
         // After `if ...; then exit; fi`, only the other way is left.
         match (jump, self.jump) {
             (Some(Jump::Exit), _) => {}

@@ -1,12 +1,16 @@
-//! The shell's own commands, and `module`.
+//! The shell's own commands.
 
 use std::rc::Rc;
 
 use rankplan_model::source::{Text, Word};
 
 use crate::interpreter::{Jump, Shell, Status};
-use crate::limit::BYTES_PER_STEP;
 use crate::limit::steps_to_copy;
+use crate::printf::unescape;
+use crate::tools::{has_gaps, on_path};
+
+/// A loop over a longer list is followed once, with an unknown line.
+const MAX_READ_BYTES: usize = 16 << 10;
 
 impl Shell<'_> {
     /// Nothing if there is no such builtin.
@@ -44,6 +48,15 @@ impl Shell<'_> {
                 _ = self.state.variables.insert(name.to_string(), Default::default())
             }),
             "set" if options.ends_with("--") => self.state.arguments = Some(operands.to_vec()),
+            "set" | "setenv" | "unsetenv" | "@" if self.context.is_csh => {
+                self.csh_variable(name, operands)
+            }
+            "set"
+                if options.is_empty()
+                    && operands.first().is_some_and(|it| !it.shown().starts_with('+')) =>
+            {
+                self.state.arguments = Some(operands.to_vec())
+            }
             "set" => {}
             "shift" => {
                 self.spend(self.state.arguments.as_deref().map_or(0, steps_to_copy) / 8);
@@ -63,8 +76,11 @@ impl Shell<'_> {
                 );
             }
             "eval" => return Some(self.evaluate_words(arguments)),
-            "source" | "." => self.source(operands.first()?),
-            "command" if options.contains(['v', 'V']) => return Some(Status::Unknown),
+            "source" | "." => self.source(command.first()?, &operands[1..]),
+            "command" | "type" if options.contains(['v', 'V', 'p', 'P']) && operands.len() == 1 => {
+                self.print(on_path(&operands[0]));
+                return Some(Status::Unknown);
+            }
             "command" | "builtin" => {
                 let run = |shell: &mut Self| {
                     shell.builtin(command).unwrap_or_else(|| shell.external(command.to_vec()))
@@ -101,11 +117,15 @@ impl Shell<'_> {
                 let input = Rc::clone(&self.input);
                 let lines = self
                     .lines_of(&input)
+                    .filter(|_| !has_gaps(input.shown()))
                     .map(|lines| lines.map(|line| input.piece(line)).collect());
                 let unknown = || vec![Text::unknown("the lines of standard input")];
                 self.state.set_items(arguments.last()?.shown(), lines.unwrap_or_else(unknown));
             }
             "read" | "getopts" => {
+                if let Some(status) = (name == "read").then(|| self.read(arguments)).flatten() {
+                    return Some(status);
+                }
                 operands.iter().for_each(|name| {
                     self.state.set(name.shown(), Text::unknown(&format!("${}", name.shown())))
                 });
@@ -130,14 +150,6 @@ impl Shell<'_> {
         }
     }
 
-    fn printf(&mut self, words: &[Text]) -> Text {
-        // The format is used again until the values run out.
-        let format = words.first().map_or("", |format| format.shown());
-        let rounds = words.len().div_ceil(format.matches('%').count().max(1));
-        let text = self.spend(rounds * format.len() / BYTES_PER_STEP).then(|| printf(words));
-        text.flatten().unwrap_or_else(|| Text::unknown("printf"))
-    }
-
     fn print_functions(&mut self, names: &[Text]) {
         for name in names {
             if !self.spend(1) {
@@ -157,64 +169,71 @@ impl Shell<'_> {
         self.run_assembled(Text::joined(words, " "))
     }
 
-    fn source(&mut self, path: &Text) {
-        if let Some(script) = path.known().ok().and_then(|path| self.read_known_file(path)) {
-            self.run_file(script);
-            self.jump.take_if(|jump| *jump == Jump::Return);
+    fn source(&mut self, path: &Word, arguments: &[Text]) {
+        let Some(script) = self.find_file(path) else { return self.note_unread(path, true) };
+        let outer =
+            (!arguments.is_empty()).then(|| self.state.arguments.replace(arguments.to_vec()));
+        self.run_file(script);
+        self.jump.take_if(|jump| *jump == Jump::Return);
+        if let Some(outer) = outer {
+            self.state.arguments = outer;
         }
     }
 
-    fn module(&mut self, name: &str, operands: &[Text]) {
-        let words: Vec<&str> = operands.iter().map(|word| word.shown()).collect();
-        if !self.spend(self.state.modules.len() * words.len() / 64) {
-            return;
+    /// `setenv NAME VALUE`, `set name = value` and `@ name = 2 * $n`.
+    fn csh_variable(&mut self, command: &str, words: &[Text]) {
+        let line = Text::joined(words, " ");
+        let split = line.split_once(if command.ends_with("env") { ' ' } else { '=' });
+        let (name, value) = split.unwrap_or((line, Text::default()));
+        let (name, value) = (
+            name.shown().trim_end_matches([' ', '+', '-', '*', '/']),
+            value.piece(value.shown().trim()),
+        );
+        match command {
+            "setenv" => self.state.export(name, value),
+            "unsetenv" => self.state.set_items(name, Vec::new()),
+            "set" => self.state.set(name, value),
+            _ => _ = self.arithmetic(Text::joined(words, " ").shown()),
         }
-        match words.as_slice() {
-            ["purge" | "reset" | "restore", ..] => self.state.modules.clear(),
-            ["unload" | "rm", names @ ..] => self
-                .state
-                .modules
-                .retain(|module| !names.iter().any(|name| module.starts_with(name))),
-            ["swap" | "switch", .., new] => self.state.modules.push((*new).to_owned()),
-            ["load" | "add", names @ ..] => {
-                self.state.modules.extend(names.iter().map(|&name| name.to_owned()))
+    }
+
+    /// Takes a line from a known input. Nothing if that cannot be followed.
+    fn read(&mut self, arguments: &[Text]) -> Option<Status> {
+        let input = Rc::clone(&self.input);
+        let text =
+            input.known().ok().filter(|text| text.len() <= MAX_READ_BYTES && !has_gaps(text))?;
+        let (options, names): (Vec<_>, Vec<_>) =
+            arguments.iter().map(Text::shown).partition(|word| word.starts_with('-'));
+        let options = options.concat();
+        let is_plain = options.chars().all(|c| "-ra".contains(c))
+            && (options.contains('r') || !text.contains('\\'));
+        (is_plain && self.spend(steps_to_copy([&*input]))).then_some(())?;
+        let (line, rest) = text.split_once('\n').unwrap_or((text, ""));
+        self.input = Rc::new(input.piece(rest));
+
+        let separators = self.state.separators().to_owned();
+        let is_blank = |c: char| c.is_whitespace() && separators.contains(c);
+        let mut left = line.trim_matches(is_blank);
+        let mut next_field = |is_last: bool| {
+            let split = left.split_once(|c| separators.contains(c)).filter(|_| !is_last);
+            let (field, rest) = split.unwrap_or((left, ""));
+            let is_spent = left.is_empty();
+            left = rest.trim_start_matches(is_blank);
+            (!is_spent).then(|| input.piece(field))
+        };
+        match names[..] {
+            [] => self.state.set("REPLY", input.piece(line)),
+            [name] if options.contains('a') => {
+                self.state.set_items(name, std::iter::from_fn(|| next_field(false)).collect())
             }
-            names if name == "ml" => {
-                self.state.modules.extend(names.iter().map(|&name| name.to_owned()))
-            }
-            _ => {}
+            _ => names.iter().enumerate().for_each(|(position, name)| {
+                self.state.set(name, next_field(position + 1 == names.len()).unwrap_or_default())
+            }),
         }
+        Some(Some(text.contains('\n')).into())
     }
 }
 
 pub(crate) fn values(words: &[Word]) -> Vec<Text> {
     words.iter().map(|word| word.value.clone()).collect()
-}
-
-fn unescape(text: &str) -> String {
-    text.replace("\\n", "\n").replace("\\t", "\t")
-}
-
-/// Knows `%s`, `%d` and `%x` without widths, which is what host lists and masks are written with.
-fn printf(words: &[Text]) -> Option<Text> {
-    let (format, values) = words.split_first()?;
-    let (format, mut values) = (unescape(format.known().ok()?), values.iter());
-    let mut output = Text::default();
-    loop {
-        let left = values.len();
-        let mut pieces = format.split('%');
-        output.push(&pieces.next()?.into());
-        for piece in pieces {
-            let value = values.next().cloned().unwrap_or_default();
-            output.push(&match piece.chars().next()? {
-                's' | 'd' => value,
-                'x' => format!("{:x}", value.known().ok()?.parse::<u64>().ok()?).into(),
-                _ => return None,
-            });
-            output.push(&piece[1..].into());
-        }
-        if values.len() == 0 || values.len() == left {
-            return Some(output);
-        }
-    }
 }

@@ -1,18 +1,18 @@
-//! Lists, pipelines, branches and loops.
+//! Lists, pipelines and branches.
 
 use std::rc::Rc;
 
 use brush_parser::ast::{
-    AndOr, AndOrList, ArithmeticForClauseCommand, CaseItem, Command, CompoundCommand, CompoundList,
-    ForClauseCommand, IfClauseCommand, Pipeline, Program, SeparatorOperator,
+    AndOr, AndOrList, CaseItem, Command, CompoundCommand, CompoundList, IfClauseCommand, Pipeline,
+    Program, SeparatorOperator,
 };
 use rankplan_model::source::Text;
 
-use crate::interpreter::{Jump, Shell, Status};
+use crate::interpreter::{Shell, Status};
 use crate::state::Function;
 
 impl Status {
-    fn truth(self) -> Option<bool> {
+    pub(crate) fn truth(self) -> Option<bool> {
         match self {
             Self::True => Some(true),
             Self::False => Some(false),
@@ -32,6 +32,7 @@ impl Shell<'_> {
             if !self.spend(0) {
                 break;
             }
+            self.defaults.clear();
             status = match item.1 {
                 SeparatorOperator::Sequence => self.and_or(&item.0),
                 SeparatorOperator::Async => {
@@ -114,14 +115,8 @@ impl Shell<'_> {
             }
             CompoundCommand::ForClause(clause) => self.for_each(clause),
             CompoundCommand::ArithmeticForClause(clause) => self.counted_loop(clause),
-            CompoundCommand::WhileClause(clause) => {
-                self.repeat(|shell| shell.list(&clause.0).truth(), &clause.1.list, |_| {})
-            }
-            CompoundCommand::UntilClause(clause) => self.repeat(
-                |shell| shell.list(&clause.0).truth().map(|done| !done),
-                &clause.1.list,
-                |_| {},
-            ),
+            CompoundCommand::WhileClause(clause) => self.conditional_loop(clause, true),
+            CompoundCommand::UntilClause(clause) => self.conditional_loop(clause, false),
         }
     }
 
@@ -151,57 +146,5 @@ impl Shell<'_> {
             case.cmd.as_ref().map_or(Status::True, |body| shell.list(body))
         };
         self.first_of(cases, matches, body, Status::True)
-    }
-
-    fn for_each(&mut self, clause: &ForClauseCommand) -> Status {
-        let values = match &clause.values {
-            Some(words) => {
-                words.iter().flat_map(|word| self.expand(&self.context.script.word(word))).collect()
-            }
-            None => self.expand(&"\"$@\"".into()),
-        };
-        let mut values = values.into_iter();
-        let advance = |shell: &mut Self| {
-            Some(values.next().map(|value| shell.state.set(&clause.variable_name, value)).is_some())
-        };
-        self.repeat(advance, &clause.body.list, |_| {})
-    }
-
-    fn counted_loop(&mut self, clause: &ArithmeticForClauseCommand) -> Status {
-        let evaluate =
-            |shell: &mut Self, part: &Option<brush_parser::ast::UnexpandedArithmeticExpr>| {
-                part.as_ref()
-                    .filter(|part| !part.value.trim().is_empty())
-                    .map_or(Some(1), |part| shell.arithmetic(&part.value))
-            };
-        evaluate(self, &clause.initializer);
-        let goes_on = |shell: &mut Self| evaluate(shell, &clause.condition).map(|value| value != 0);
-        self.repeat(goes_on, &clause.body.list, |shell| _ = evaluate(shell, &clause.updater))
-    }
-
-    /// Once it is unknown whether a loop goes on, its body is followed one last time.
-    fn repeat(
-        &mut self,
-        mut goes_on: impl FnMut(&mut Self) -> Option<bool>,
-        body: &CompoundList,
-        step: impl Fn(&mut Self),
-    ) -> Status {
-        while self.spend(1) {
-            let condition = goes_on(self);
-            let turn = |shell: &mut Self| {
-                shell.list(body);
-                shell.jump.take_if(|jump| *jump == Jump::Continue);
-                step(shell);
-                Status::True
-            };
-            self.branch(condition, turn, Status::True);
-            let is_left = self.jump.take_if(|jump| *jump == Jump::Break).is_some();
-            match condition {
-                None => return Status::Presumed,
-                Some(true) if !is_left => {}
-                Some(_) => break,
-            }
-        }
-        Status::True
     }
 }

@@ -126,14 +126,21 @@ pub fn of_arithmetic(expression: &str) -> Option<usize> {
     Some(levels.effort)
 }
 
-/// The effort for a script's tokens, or the first that is nested too deeply.
-pub fn of_tokens(tokens: &[Token]) -> Result<usize, &Token> {
+pub struct Outline {
+    pub effort: usize,
+    /// The positions after the line ends that are inside no compound command.
+    pub line_ends: Vec<usize>,
+}
+
+/// The error is the first token that is nested too deeply.
+pub fn of_tokens(tokens: &[Token]) -> Result<Outline, &Token> {
+    let mut line_ends = Vec::new();
     let (mut levels, mut of_words) = (Levels::new(tokens.len()), 0);
     let most_of_words =
         levels.most + MAX_PER_ITEM * tokens.iter().map(|t| t.to_str().len()).sum::<usize>();
     // For the last two tokens: the text, if it is an operator or stands where a command starts.
     let mut before = ["\n", "\n"];
-    for token in tokens {
+    for (position, token) in tokens.iter().enumerate() {
         let text = token.to_str();
         let is_operator = matches!(token, Token::Operator(..));
         let is_keyword = !is_operator && command_starts_after(before);
@@ -160,9 +167,10 @@ pub fn of_tokens(tokens: &[Token]) -> Result<usize, &Token> {
             _ => _ = levels.leave(text),
         }
         levels.read().ok_or(token)?;
+        line_ends.extend((text == "\n" && levels.open.is_empty()).then_some(position + 1));
         before = [before[1], if is_operator || is_keyword { text } else { "" }];
     }
-    Ok(levels.effort + of_words)
+    Ok(Outline { effort: levels.effort + of_words, line_ends })
 }
 
 /// The script's parser reads only the start of a word, as `name[index]=`.

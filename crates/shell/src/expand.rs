@@ -1,20 +1,25 @@
-//! Turns a word as written into the words that a command gets. File name patterns stay as they are.
+//! Turns a word as written into the words that a command gets.
 
 use brush_parser::ast;
 use brush_parser::word::{WordPiece, WordPieceWithSource};
 use rankplan_model::source::{Text, Word};
 
-use crate::interpreter::Shell;
+use crate::interpreter::{Shell, has_known_start};
 use crate::limit::steps_to_copy;
 use crate::script::locate;
+use crate::state::plain;
+use crate::tools::has_gaps;
 
-const SEPARATORS: [char; 3] = [' ', '\t', '\n'];
+/// Each is looked for in every value.
+const MAX_SEPARATORS: usize = 16;
 
 /// The words that one word is becoming.
 #[derive(Default)]
 struct Fields {
     done: Vec<Text>,
     open: Option<Text>,
+    /// A `*` or `?` stands outside quotes.
+    has_wildcard: bool,
 }
 
 impl Fields {
@@ -26,8 +31,8 @@ impl Fields {
         self.done.extend(self.open.take());
     }
 
-    fn push_split(&mut self, text: &Text) {
-        for (position, part) in text.shown().split(SEPARATORS).enumerate() {
+    fn push_split(&mut self, text: &Text, separators: &[char]) {
+        for (position, part) in text.shown().split(separators).enumerate() {
             if position > 0 {
                 self.close();
             }
@@ -49,7 +54,17 @@ impl Shell<'_> {
             .collect()
     }
 
+    /// A pattern that matches none of the script's own files stays as it is.
     pub(crate) fn expand(&mut self, word: &Text) -> Vec<Text> {
+        self.fields(word, |pattern| pattern)
+    }
+
+    /// In a list, such a pattern stands for files whose names and number are unknown.
+    pub(crate) fn expand_item(&mut self, word: &Text) -> Vec<Text> {
+        self.fields(word, |pattern| unexpanded(&pattern))
+    }
+
+    fn fields(&mut self, word: &Text, unmatched: fn(Text) -> Text) -> Vec<Text> {
         let Some(alternatives) = self.braces(word) else { return vec![unexpanded(word)] };
         let mut fields = Fields::default();
         for word in alternatives {
@@ -60,7 +75,27 @@ impl Shell<'_> {
                 break;
             }
         }
-        fields.done
+        if !fields.has_wildcard {
+            return fields.done;
+        }
+        let matches = |field: Text| match field.shown().contains(['*', '?']) {
+            true => self.written_files(&field).unwrap_or_else(|| vec![unmatched(field)]),
+            false => vec![field],
+        };
+        fields.done.into_iter().flat_map(matches).collect()
+    }
+
+    /// A pattern that starts with a wildcard is hardly meant for those alone.
+    fn written_files(&mut self, pattern: &Text) -> Option<Vec<Text>> {
+        let name = plain(pattern.shown());
+        let bytes = self.state.files.keys().map(String::len).sum();
+        let is_own = !name.starts_with(['*', '?']) && self.spend_on_matching(name, bytes);
+        let matcher = glob::Pattern::new(name).ok().filter(|_| is_own)?;
+        let paths = self.state.files.keys().filter(|path| matcher.matches(path));
+        let paths: Vec<Text> = paths
+            .map(|path| Text::from(path.as_str()).through(pattern.place().span.as_ref()))
+            .collect();
+        (!paths.is_empty() && self.spend(paths.len())).then_some(paths)
     }
 
     /// As in an assignment: one word, whatever it holds.
@@ -96,7 +131,9 @@ impl Shell<'_> {
         let Some(pieces) = pieces else { return fields.push(&unexpanded(source)) };
         for WordPieceWithSource { piece, start_index, end_index } in pieces {
             let written = source.slice(start_index..end_index);
-            let values = match piece {
+            fields.has_wildcard |=
+                !is_quoted && matches!(&piece, WordPiece::Text(text) if text.contains(['*', '?']));
+            match piece {
                 WordPiece::Text(text)
                 | WordPiece::SingleQuotedText(text)
                 | WordPiece::AnsiCQuotedText(text) => {
@@ -117,37 +154,71 @@ impl Shell<'_> {
                     self.pieces(source, Some(inner), true, fields);
                     continue;
                 }
-                WordPiece::TildeExpansion(_) => None,
-                WordPiece::ParameterExpansion(expression) => {
-                    self.nested(|shell| shell.parameter(&expression, &written)).flatten()
-                }
-                WordPiece::ArithmeticExpression(expression) => {
-                    let value = self.nested(|shell| shell.arithmetic(&expression.value)).flatten();
-                    value.map(|value| vec![value.to_string().into()])
-                }
-                WordPiece::CommandSubstitution(script)
-                | WordPiece::BackquotedCommandSubstitution(script) => {
-                    let script = locate(&written, &script);
-                    let (_, output) =
-                        self.capture(|shell| shell.in_subshell(|shell| shell.substitute(script)));
-                    output.known().ok().map(|text| vec![output.piece(text.trim_end_matches('\n'))])
-                }
-            };
-            let span = written.place().span;
-            let values = values.unwrap_or_else(|| vec![Text::unknown(written.shown())]);
+                _ => {}
+            }
+            let (span, reads) = (written.place().span, self.defaults.reads);
+            let values = self.expansion(piece, &written);
+            if self.defaults.reads > reads {
+                self.defaults.spans.extend(span.clone());
+            }
+            let separators: Vec<char> =
+                self.state.separators().chars().take(MAX_SEPARATORS).collect();
             for (position, value) in values.into_iter().enumerate() {
                 if position > 0 {
                     fields.close();
                 }
                 let value = value.through(span.as_ref());
-                let words = if is_quoted { 0 } else { value.shown().matches(SEPARATORS).count() };
+                let words =
+                    if is_quoted { 0 } else { value.shown().matches(&separators[..]).count() };
                 match self.spend(2 * words + steps_to_copy([&value])) {
                     true if is_quoted => fields.push(&value),
-                    true => fields.push_split(&value),
+                    true => fields.push_split(&value, &separators),
                     false => return fields.push(&unexpanded(&written)),
                 }
             }
         }
+    }
+
+    /// An unknown value takes the name of the variable or the placeholder that makes it so.
+    fn expansion(&mut self, piece: WordPiece, written: &Text) -> Vec<Text> {
+        // It was found unknown when the text was put together.
+        if !has_known_start(written) {
+            return vec![written.clone()];
+        }
+        let outer = self.culprit.take();
+        let values = match piece {
+            WordPiece::ParameterExpansion(expression) => {
+                self.nested(|shell| shell.parameter(&expression, written)).flatten()
+            }
+            WordPiece::ArithmeticExpression(expression) => {
+                self.blame(written);
+                let value = self.nested(|shell| shell.arithmetic(&expression.value)).flatten();
+                value.map(|value| vec![value.to_string().into()])
+            }
+            WordPiece::CommandSubstitution(script)
+            | WordPiece::BackquotedCommandSubstitution(script) => {
+                self.output_of(locate(written, &script)).map(|output| vec![output])
+            }
+            _ => None,
+        };
+        let culprit = std::mem::replace(&mut self.culprit, outer);
+        values.unwrap_or_else(|| {
+            vec![culprit.map_or_else(
+                || Text::unknown(written.shown()),
+                |cause| Text::unknown_for(written.shown(), cause),
+            )]
+        })
+    }
+
+    /// Nothing unless its end is known, as it is in `$(which python)`.
+    fn output_of(&mut self, script: Text) -> Option<Text> {
+        let (_, output) = self.capture(|shell| shell.in_subshell(|shell| shell.substitute(script)));
+        let output = output.piece(output.shown().trim_end_matches('\n'));
+        self.culprit =
+            output.known().err().filter(|it| it.is_placeholder || it.variable().is_some());
+        let ends_known = output.stretches().last().is_none_or(|last| last.is_known);
+        let is_line = output.is_known() || !output.shown().contains('\n');
+        (ends_known && is_line && !has_gaps(output.shown())).then_some(output)
     }
 }
 

@@ -2,13 +2,15 @@
 
 use std::rc::Rc;
 
-use rankplan_model::source::{Text, Word};
+use rankplan_model::source::{Text, Unknown, Word};
 
+use crate::defaults::Defaults;
+use crate::dialect::Dialect;
 use crate::limit::{
     BYTES_PER_STEP, BYTES_SCANNED_PER_STEP, GaveUp, Limit, MAX_DEPTH, MAX_STEPS, steps_to_copy,
 };
-use crate::state::{Context, Disk, State};
-use crate::syntax::{self, Parsed, ScriptError};
+use crate::state::{Context, Disk, Saved, State};
+use crate::syntax::{self, Parsed};
 use crate::trace::{Command, Trace};
 
 /// Says which commands to record. The others are passed over.
@@ -17,7 +19,11 @@ pub type Interest<'a> = &'a dyn Fn(&[Word]) -> bool;
 pub fn follow(parsed: &Parsed, state: State, disk: Disk, interest: Interest) -> Trace {
     let mut shell = Shell::new(state, disk, interest);
     shell.context.script = parsed.script.clone();
+    shell.context.is_csh = matches!(parsed.dialect, Dialect::Csh(_));
     shell.program(&parsed.program);
+    if shell.jump == Some(Jump::Exit) {
+        shell.trace.exit = Some(shell.command);
+    }
     shell.trace
 }
 
@@ -68,6 +74,13 @@ pub(crate) struct Shell<'a> {
     pub is_conditional: bool,
     pub turn: usize,
     pub has_background_jobs: bool,
+    /// The furthest that a branch has jumped which may not have been taken.
+    pub possible_jump: Option<Jump>,
+    pub defaults: Defaults,
+    /// The first unknown that the expansion under way has met.
+    pub culprit: Option<Unknown>,
+    /// For each function under way, what its local variables hide.
+    pub locals: Vec<Saved>,
     depth: usize,
 }
 
@@ -86,6 +99,10 @@ impl<'a> Shell<'a> {
             is_conditional: false,
             turn: 0,
             has_background_jobs: false,
+            possible_jump: None,
+            defaults: Defaults::default(),
+            culprit: None,
+            locals: Vec::new(),
             depth: 0,
         }
     }
@@ -131,15 +148,19 @@ impl<'a> Shell<'a> {
 
     fn run(&mut self, text: Text, context: Context) -> Status {
         match self.spend(text.part_count() + text.len() / 8).then(|| syntax::parse(text)) {
-            Some(Ok(Parsed { script, program, effort })) => {
+            Some(Ok(Parsed { script, program, effort, fault, .. })) => {
                 self.spend(effort / 8);
-                return self.within(Context { script, ..context }, |shell| shell.program(&program));
+                let status =
+                    self.within(Context { script, ..context }, |shell| shell.program(&program));
+                if fault.is_none() {
+                    return status;
+                }
+                self.trace.unparsed.get_or_insert_with(|| Rc::clone(&self.command));
             }
-            Some(Err(ScriptError::Limit(past))) => self.give_up(past.limit),
-            Some(Err(ScriptError::Syntax { .. })) | None => {
-                self.print(Text::unknown("what a script prints"))
-            }
+            Some(Err(past)) => self.give_up(past.limit),
+            None => {}
         }
+        self.print(Text::unknown("what a script prints"));
         Status::Unknown
     }
 
@@ -155,7 +176,9 @@ impl<'a> Shell<'a> {
         self.spend(self.state.size());
         // A second holder of the files would make each append copy them.
         let before = State { files: Rc::default(), ..self.state.clone() };
+        let outer = (std::mem::take(&mut self.locals), self.possible_jump);
         let status = body(self);
+        (self.locals, self.possible_jump) = outer;
         self.state = State { files: Rc::clone(&self.state.files), ..before };
         self.jump = None;
         status
@@ -174,18 +197,30 @@ impl<'a> Shell<'a> {
     }
 
     pub fn read_file(&mut self, path: &Text) -> Text {
-        let content = path.known().ok().and_then(|path| self.read_known_file(path));
-        content.unwrap_or_else(|| Text::unknown(path.shown()))
+        self.find_file(path).filter(Text::is_known).unwrap_or_else(|| match path.known() {
+            Ok(path) => Text::unknown(path),
+            Err(cause) => Text::unknown_for(path.shown(), cause),
+        })
     }
 
-    pub fn read_known_file(&mut self, path: &str) -> Option<Text> {
-        let content = self.spend(4).then(|| self.state.read_file(path, self.disk))??;
+    /// Parts of a file that the script wrote may be unknown. Nothing if all of it is.
+    pub fn find_file(&mut self, path: &Text) -> Option<Text> {
+        let content = self.spend(4).then(|| self.state.read_file(path.shown(), self.disk))??;
         let steps = content.len() / BYTES_SCANNED_PER_STEP + content.part_count() / 8;
-        Some(content).filter(|content| self.spend(steps) && content.is_known())
+        Some(content).filter(|content| self.spend(steps) && has_known_start(content))
+    }
+
+    /// Notes why a value is unknown, unless an earlier cause is noted.
+    pub fn blame(&mut self, value: &Text) {
+        self.culprit = self.culprit.take().or_else(|| value.known().err());
     }
 
     pub fn write_file(&mut self, path: &str, text: &Text, append: bool) {
         let copied = self.state.write_file(path, text, append);
         self.spend(copied / BYTES_PER_STEP);
     }
+}
+
+pub fn has_known_start(text: &Text) -> bool {
+    text.is_known() || !text.known_start().is_empty()
 }

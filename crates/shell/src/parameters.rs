@@ -57,9 +57,15 @@ impl Shell<'_> {
             shell.expand_whole(&locate(written, text.as_deref().unwrap_or_default()))
         };
         match expression {
-            E::Parameter { parameter, indirect }
-            | E::IndicateErrorIfNullOrUnset { parameter, indirect, .. } => {
-                self.look_up(parameter, *indirect).values()
+            E::Parameter { parameter, indirect } => self.look_up(parameter, *indirect).values(),
+            // The script goes on only if it has a value.
+            E::IndicateErrorIfNullOrUnset { parameter, indirect, test_type, .. } => {
+                let found = self.look_up(parameter, *indirect);
+                if found.is_missing(test_type) {
+                    self.blame(&Text::unknown(&format!("${}", name_of(parameter))));
+                    return None;
+                }
+                found.values()
             }
             E::UseDefaultValues { parameter, indirect, test_type, default_value }
             | E::AssignDefaultValues { parameter, indirect, test_type, default_value } => {
@@ -67,17 +73,25 @@ impl Shell<'_> {
                 if !found.is_missing(test_type) {
                     return found.values();
                 }
+                if matches!(found, Lookup::Outside) {
+                    self.defaults.note(name_of(parameter));
+                }
                 let default = word(self, default_value);
                 if let (E::AssignDefaultValues { .. }, Parameter::Named(name)) =
                     (expression, parameter)
                 {
                     self.state.set(name, default.clone());
+                    let has_default = matches!(found, Lookup::Outside);
+                    self.state.variables.entry(name.clone()).or_default().has_default = has_default;
                 }
                 Some(vec![default])
             }
             E::UseAlternativeValue { parameter, indirect, test_type, alternative_value } => {
                 let found = self.look_up(parameter, *indirect);
                 let is_missing = found.is_missing(test_type);
+                if matches!(found, Lookup::Outside) {
+                    self.defaults.note(name_of(parameter));
+                }
                 self.spend(found.values().map_or(0, |values| steps_to_copy(&values) / 4));
                 Some(vec![if is_missing { Text::default() } else { word(self, alternative_value) }])
             }
@@ -164,7 +178,10 @@ impl Shell<'_> {
     }
 
     fn known_values(&mut self, parameter: &Parameter, indirect: bool) -> Option<Vec<String>> {
-        let values = self.look_up(parameter, indirect).values()?;
+        let values = self.look_up(parameter, indirect).values();
+        let values =
+            values.unwrap_or_else(|| vec![Text::unknown(&format!("${}", name_of(parameter)))]);
+        values.iter().for_each(|value| self.blame(value));
         self.spend(steps_to_copy(&values) / 4).then_some(())?;
         values.into_iter().map(|value| value.known().ok().map(str::to_owned)).collect()
     }
@@ -186,8 +203,17 @@ impl Shell<'_> {
         let one = |value: Option<&Text>| {
             value.map_or(Lookup::Unset, |value| Lookup::Set(vec![value.clone()]))
         };
+        let name = name_of(parameter);
+        if self.state.variables.get(&name).is_some_and(|variable| variable.has_default) {
+            self.defaults.note(name);
+        }
+        let separator: String = self.state.separators().chars().take(1).collect();
         let all = |values: &[Text], joined: bool| {
-            Lookup::Set(if joined { vec![Text::joined(values, " ")] } else { values.to_vec() })
+            Lookup::Set(if joined {
+                vec![Text::joined(values, &separator)]
+            } else {
+                values.to_vec()
+            })
         };
         let (name, index) = match (parameter, &self.state.arguments) {
             (Parameter::Named(name), _) => (name, Some(0)),
@@ -221,6 +247,16 @@ impl Shell<'_> {
             (Some(variable), Some(index)) => one(variable.items.get(index)),
             _ => Lookup::Unknown,
         }
+    }
+}
+
+fn name_of(parameter: &Parameter) -> String {
+    match parameter {
+        Parameter::Named(name)
+        | Parameter::NamedWithIndex { name, .. }
+        | Parameter::NamedWithAllIndices { name, .. } => name.clone(),
+        Parameter::Positional(number) => number.to_string(),
+        Parameter::Special(special) => special.to_string(),
     }
 }
 

@@ -6,15 +6,17 @@ use itertools::Itertools;
 use rankplan_model::source::{Text, Word};
 
 use crate::builtins::values;
-use crate::interpreter::{Shell, Status};
+use crate::interpreter::{Shell, Status, has_known_start};
 use crate::limit::{Limit, MAX_INVOCATIONS, steps_to_copy};
 use crate::state::State;
-use crate::trace::Invocation;
+use crate::trace::{Invocation, Unread};
 
 const SHELLS: [&str; 5] = ["bash", "sh", "dash", "ksh", "zsh"];
 /// Programs that run the rest of their line, each with its options that take a value, and the
 /// number of other arguments before the command.
-const PREFIXES: [(&str, &[&str], usize); 6] = [
+const PREFIXES: [(&str, &[&str], usize); 8] = [
+    ("setsid", &[], 0),
+    ("unbuffer", &[], 0),
     ("env", &["-u", "-C"], 0),
     ("time", &["-f", "-o"], 0),
     ("nohup", &[], 0),
@@ -47,6 +49,12 @@ impl Shell<'_> {
                 Status::Presumed
             });
         }
+        let operand = arguments
+            .first()
+            .filter(|word| SHELLS.contains(&name) && !word.shown().starts_with('-'));
+        if let Some(script) = operand.or(name.ends_with(".sh").then_some(path)) {
+            self.note_unread(script, false);
+        }
         if (self.interest)(&words) {
             self.record(&words);
         }
@@ -55,6 +63,13 @@ impl Shell<'_> {
             output.unwrap_or_else(|| Text::unknown(&format!("$({:.57})", words.iter().join(" ")))),
         );
         Status::Presumed
+    }
+
+    pub(crate) fn note_unread(&mut self, path: &Word, is_sourced: bool) {
+        if self.trace.unread.len() < MAX_INVOCATIONS && self.spend(steps_to_copy([&path.value])) {
+            let (command, position) = (Rc::clone(&self.command), self.trace.invocations.len());
+            self.trace.unread.push(Unread { path: path.clone(), command, is_sourced, position });
+        }
     }
 
     fn record(&mut self, words: &[Word]) {
@@ -76,6 +91,7 @@ impl Shell<'_> {
                 state: self.state.clone(),
                 is_conditional: self.is_conditional,
                 turn: self.turn,
+                defaults: self.defaults.spans.clone(),
             });
             self.turn += usize::from(!self.has_background_jobs);
         }
@@ -109,8 +125,7 @@ impl Shell<'_> {
     /// The shell script that a command runs, if it can be read, and its arguments.
     fn script_of<'w>(&mut self, path: &Word, arguments: &'w [Word]) -> Option<(Runs, &'w [Word])> {
         if !SHELLS.contains(&path.base_name()) {
-            let text =
-                self.read_known_file(Some(path.shown()).filter(|path| path.contains('/'))?)?;
+            let text = self.find_file(Some(path).filter(|path| path.shown().contains('/'))?)?;
             let interpreter = text.shown().lines().next()?.strip_prefix("#!")?;
             let is_shell = interpreter.split([' ', '/']).any(|word| SHELLS.contains(&word));
             return is_shell.then_some((Runs::File(text), arguments));
@@ -119,18 +134,16 @@ impl Shell<'_> {
         let (options, operands) = arguments.split_at(count);
         let Some((script, rest)) = operands.split_first() else {
             // Its commands do not read that input again.
-            let text = self
-                .input
-                .is_known()
+            let text = has_known_start(&self.input)
                 .then(|| Rc::unwrap_or_clone(std::mem::take(&mut self.input)))?;
             return Some((Runs::Argument(text), operands));
         };
         let takes_text =
             |option: &Word| !option.shown().starts_with("--") && option.shown().contains('c');
         if options.iter().any(takes_text) {
-            let text = script.is_known().then(|| script.value.clone())?;
+            let text = has_known_start(script).then(|| script.value.clone())?;
             return Some((Runs::Argument(text), rest.get(1..).unwrap_or_default()));
         }
-        Some((Runs::File(self.read_known_file(script.shown())?), rest))
+        Some((Runs::File(self.find_file(script)?), rest))
     }
 }

@@ -23,6 +23,10 @@ impl Script {
         Self { text, offsets }
     }
 
+    pub fn text(&self) -> &Text {
+        &self.text
+    }
+
     fn offset(&self, character: usize) -> usize {
         let offset =
             self.offsets.as_ref().map_or(Some(character), |all| all.get(character).copied());

@@ -1,10 +1,10 @@
-//! Simple commands: assignments, redirections and functions.
+//! Simple commands: assignments and functions.
 
 use std::rc::Rc;
 
 use brush_parser::ast::{
     self, Assignment, AssignmentName, AssignmentValue, CommandPrefixOrSuffixItem as Item,
-    IoFileRedirectKind as Kind, IoFileRedirectTarget as Target, IoRedirect, SimpleCommand,
+    SimpleCommand,
 };
 use itertools::Itertools;
 use rankplan_model::source::{Place, Text, Word};
@@ -29,7 +29,11 @@ impl Shell<'_> {
         let mut words: Vec<Word> =
             command.word_or_name.iter().flat_map(|name| self.expand_word(name)).collect();
         let declares = words.first().is_some_and(|name| DECLARATIONS.contains(&name.shown()));
+        let is_local = declares && ["local", "declare", "typeset"].contains(&words[0].shown());
         for item in suffix.clone() {
+            if is_local && !words.iter().any(|word| *word == "-g") {
+                self.make_local(item);
+            }
             match item {
                 Item::AssignmentWord(assignment, word) if declares => {
                     words.push(self.assign(assignment, word).into())
@@ -46,12 +50,10 @@ impl Shell<'_> {
         let mut shadowed = Vec::new();
         for item in prefix.clone() {
             let Item::AssignmentWord(assignment, word) = item else { continue };
-            let before = self.state.variables.get(name_of(assignment));
-            let before = before.filter(|_| !words.is_empty()).cloned();
+            shadowed.extend((!words.is_empty()).then(|| self.state.save(name_of(assignment))));
             let name = self.assign(assignment, word);
             if !words.is_empty() {
                 self.state.variables.entry(name.to_owned()).or_default().is_exported = true;
-                shadowed.push((name, before));
             }
         }
         let redirects = prefix.chain(suffix).filter_map(|item| match item {
@@ -59,10 +61,7 @@ impl Shell<'_> {
             _ => None,
         });
         let status = self.redirected(redirects, |shell| shell.dispatch(words));
-        for (name, before) in shadowed.into_iter().rev() {
-            self.state.variables.remove(name);
-            self.state.variables.extend(before.map(|variable| (name.to_owned(), variable)));
-        }
+        self.state.restore(shadowed);
         status
     }
 
@@ -93,8 +92,38 @@ impl Shell<'_> {
         written.map_or_else(|| word.value.clone(), |span| span.text().to_owned())
     }
 
+    fn make_local(&mut self, item: &Item) {
+        let name = match item {
+            Item::AssignmentWord(assignment, _) => name_of(assignment),
+            Item::Word(word) => &word.value,
+            _ => return,
+        };
+        if let Some(hidden) = self.locals.last_mut() {
+            hidden.push(self.state.save(name));
+        }
+    }
+
     fn assign<'n>(&mut self, assignment: &'n Assignment, whole: &ast::Word) -> &'n str {
-        let name = name_of(assignment);
+        let (name, reads) = (name_of(assignment), self.defaults.reads);
+        self.store_items(name, assignment, whole);
+        let has_default = self.defaults.reads > reads;
+        self.state.variables.entry(name.to_owned()).or_default().has_default |= has_default;
+        name
+    }
+
+    /// `name[index]=value`, where that leaves no gap.
+    fn store_item(&mut self, name: &str, index: &str, value: Text) -> Option<()> {
+        let index = usize::try_from(self.arithmetic(index)?).ok()?;
+        let held = self.state.variables.get(name).map(|variable| variable.items.to_vec());
+        let mut items = held.unwrap_or_default();
+        self.spend(steps_to_copy(&items) / 4);
+        (index <= items.len() && items.iter().all(Text::is_known)).then_some(())?;
+        items.splice(index..items.len().min(index + 1), [value]);
+        self.state.set_items(name, items);
+        Some(())
+    }
+
+    fn store_items(&mut self, name: &str, assignment: &Assignment, whole: &ast::Word) {
         let (mut items, is_scalar) = match (&assignment.name, &assignment.value) {
             (AssignmentName::VariableName(_), AssignmentValue::Scalar(word)) => (
                 vec![self.expand_whole(&locate(&self.context.script.word(whole), &word.value))],
@@ -105,17 +134,24 @@ impl Shell<'_> {
             {
                 let region = self.context.script.region(&assignment.loc);
                 let items = locate_each(&region, words.iter().map(|(_, word)| word.value.as_str()));
-                (items.flat_map(|item| self.expand(&item)).collect(), false)
+                (items.flat_map(|item| self.expand_item(&item)).collect(), false)
             }
-            _ => {
-                self.state.set(name, Text::unknown(&format!("${{{name}[...]}}")));
-                return name;
+            other => {
+                if let (AssignmentName::ArrayElementName(_, index), AssignmentValue::Scalar(word)) =
+                    other
+                    && let value =
+                        self.expand_whole(&locate(&self.context.script.word(whole), &word.value))
+                    && !assignment.append
+                    && self.store_item(name, index, value).is_some()
+                {
+                    return;
+                }
+                return self.state.set(name, Text::unknown(&format!("${{{name}[...]}}")));
             }
         };
         self.spend(1);
         let Some(held) = self.state.variables.get_mut(name).filter(|_| assignment.append) else {
-            self.state.set_items(name, items);
-            return name;
+            return self.state.set_items(name, items);
         };
         // Appending in place keeps a loop that builds a list linear.
         let copied =
@@ -125,66 +161,6 @@ impl Shell<'_> {
             held => held.append(&mut items),
         }
         self.spend(copied);
-        name
-    }
-
-    pub(crate) fn redirected<'r>(
-        &mut self,
-        redirects: impl Iterator<Item = &'r IoRedirect>,
-        body: impl FnOnce(&mut Self) -> Status,
-    ) -> Status {
-        let (mut input, mut file) = (None, None);
-        for redirect in redirects {
-            match redirect {
-                IoRedirect::HereDocument(_, here) if here.requires_expansion => {
-                    input = Some(self.expand_here(&self.context.script.word(&here.doc)))
-                }
-                IoRedirect::HereDocument(_, here) => {
-                    input = Some(self.context.script.word(&here.doc))
-                }
-                IoRedirect::HereString(_, word) => {
-                    input =
-                        Some(Text::joined([&self.expand_whole_word(word), &Text::default()], "\n"))
-                }
-                IoRedirect::File(None | Some(0), Kind::Read, Target::Filename(word)) => {
-                    let path = self.expand_whole_word(word);
-                    input = Some(self.read_file(&path));
-                }
-                IoRedirect::File(
-                    None | Some(0),
-                    Kind::Read,
-                    Target::ProcessSubstitution(_, command),
-                ) => {
-                    input = Some(
-                        self.capture(|shell| shell.in_subshell(|shell| shell.list(&command.list)))
-                            .1,
-                    );
-                }
-                IoRedirect::File(None | Some(1), kind, Target::Filename(word)) => {
-                    file = Some((self.expand_whole_word(word), matches!(kind, Kind::Append)));
-                }
-                IoRedirect::File(None | Some(1), Kind::DuplicateOutput, _) => {
-                    file = Some(("/dev/stderr".into(), false))
-                }
-                IoRedirect::OutputAndError(word, append) => {
-                    file = Some((self.expand_whole_word(word), *append))
-                }
-                IoRedirect::File(..) => {}
-            }
-        }
-        let outer = input.map(|input| std::mem::replace(&mut self.input, Rc::new(input)));
-        let status = match file {
-            Some((path, append)) => {
-                let (status, output) = self.capture(body);
-                self.write_file(path.shown(), &output, append);
-                status
-            }
-            None => body(self),
-        };
-        if let Some(outer) = outer {
-            self.input = outer;
-        }
-        status
     }
 
     pub(crate) fn dispatch(&mut self, words: Vec<Word>) -> Status {
@@ -197,9 +173,11 @@ impl Shell<'_> {
 
     fn call(&mut self, function: &Function, arguments: &[Word]) -> Status {
         let outer = self.state.arguments.replace(values(arguments));
+        self.locals.push(Vec::new());
         let status = self
             .within(function.context.clone(), |shell| shell.compound(&function.definition.body.0));
         self.state.arguments = outer;
+        self.state.restore(self.locals.pop().unwrap_or_default());
         if self.jump.take_if(|jump| *jump == Jump::Return).is_some() {
             Status::Unknown
         } else {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use brush_parser::ast::FunctionDefinition;
 use rankplan_model::source::{Environment, Text};
+use rankplan_model::topology::Vendor;
 
 use crate::limit::{BYTES_PER_STEP, steps_to_copy};
 use crate::script::Script;
@@ -17,7 +18,15 @@ pub struct Variable {
     /// One for a plain variable, and none after `unset`.
     pub items: Rc<Vec<Text>>,
     pub is_exported: bool,
+    /// It has, or is worked out from, the default of a variable that the script never sets.
+    pub has_default: bool,
 }
+
+/// Variables as they were, to be put back.
+pub type Saved = Vec<(String, Option<Variable>)>;
+
+/// For each module by its name, the variables that loading it sets.
+pub type ModuleVariables = BTreeMap<String, BTreeMap<String, String>>;
 
 /// The text that commands stand in.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +36,7 @@ pub struct Context {
     pub is_foreign: bool,
     /// It was put together from words, for `eval` or `bash -c`.
     pub is_assembled: bool,
+    pub is_csh: bool,
 }
 
 #[derive(Debug)]
@@ -48,6 +58,11 @@ pub struct State {
     pub arguments: Option<Vec<Text>>,
     /// What `module load` was given, in order.
     pub modules: Vec<String>,
+    pub module_variables: Rc<ModuleVariables>,
+    /// For each of those modules that is loaded, what its variables hide.
+    pub hidden_by_modules: Rc<BTreeMap<String, Saved>>,
+    /// The GPUs that the script sees, for `nvidia-smi`.
+    pub gpus: Option<(Vendor, usize)>,
     /// The CPUs of the host that runs the script, for `nproc`.
     pub processors: Option<usize>,
 }
@@ -66,7 +81,8 @@ impl State {
     }
 
     pub fn set_items(&mut self, name: &str, items: Vec<Text>) {
-        self.variables.entry(name.to_owned()).or_default().items = Rc::new(items);
+        let variable = self.variables.entry(name.to_owned()).or_default();
+        (variable.items, variable.has_default) = (Rc::new(items), false);
     }
 
     pub fn set(&mut self, name: &str, value: Text) {
@@ -74,8 +90,25 @@ impl State {
     }
 
     pub fn export(&mut self, name: &str, value: Text) {
-        self.variables
-            .insert(name.to_owned(), Variable { items: Rc::new(vec![value]), is_exported: true });
+        let variable =
+            Variable { items: Rc::new(vec![value]), is_exported: true, has_default: false };
+        self.variables.insert(name.to_owned(), variable);
+    }
+
+    pub fn save(&self, name: &str) -> (String, Option<Variable>) {
+        (name.to_owned(), self.variables.get(name).cloned())
+    }
+
+    pub fn restore(&mut self, saved: Saved) {
+        for (name, before) in saved.into_iter().rev() {
+            self.variables.remove(&name);
+            self.variables.extend(before.map(|variable| (name, variable)));
+        }
+    }
+
+    /// The word separators.
+    pub fn separators(&self) -> &str {
+        self.get("IFS").and_then(|value| value.known().ok()).unwrap_or(" \t\n")
     }
 
     pub fn get(&self, name: &str) -> Option<&Text> {
@@ -105,7 +138,7 @@ impl State {
     pub fn read_file(&self, path: &str, disk: Disk) -> Option<Text> {
         match self.files.get(plain(path)) {
             Some(written) => Some(Text::clone(written)),
-            None => disk(path),
+            None => disk(plain(path)),
         }
     }
 
@@ -129,10 +162,11 @@ impl State {
             self.variables.keys().chain(other.variables.keys()).cloned().collect();
         for name in names {
             let sides = [self.variables.get(&name), other.variables.get(&name)];
-            if sides[0] != sides[1] {
+            let [ours, theirs] = sides.map(|side| side.map(|it| (&it.items, it.is_exported)));
+            if ours != theirs {
                 let is_exported = sides.iter().flatten().any(|variable| variable.is_exported);
                 let items = Rc::new(vec![Text::unknown(&format!("${name}"))]);
-                self.variables.insert(name, Variable { items, is_exported });
+                self.variables.insert(name, Variable { items, is_exported, has_default: false });
             }
         }
         for (path, theirs) in other.files.iter() {
@@ -147,6 +181,14 @@ impl State {
     }
 }
 
-fn plain(path: &str) -> &str {
-    path.trim_start_matches("./")
+/// A path without what only names the working directory. Where a job starts, that is the folder
+/// that it was submitted from.
+pub fn plain(path: &str) -> &str {
+    const HERE: [&str; 6] =
+        ["PWD", "(pwd)", "`pwd`", "SLURM_SUBMIT_DIR", "PBS_O_WORKDIR", "LS_SUBCWD"];
+    let is_here = |folder: &str| {
+        folder.starts_with(['$', '`']) && HERE.contains(&folder.trim_matches(['$', '{', '}']))
+    };
+    let rest = path.split_once('/').filter(|(folder, _)| is_here(folder));
+    rest.map_or(path, |(_, rest)| rest).trim_start_matches("./")
 }

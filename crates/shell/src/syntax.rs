@@ -3,79 +3,148 @@
 
 use std::cell::Cell;
 use std::io::{self, BufRead, Read};
-use std::panic::{self, UnwindSafe};
+use std::panic::{self, AssertUnwindSafe, UnwindSafe};
 use std::rc::Rc;
 use std::sync::Once;
 
 use brush_parser::ast::Program;
-use brush_parser::{ParseError, Parser, ParserOptions, SourcePosition, Token};
-use rankplan_model::source::{Span, Text};
+use brush_parser::{ParseError, Parser, ParserOptions, SourcePosition, Token, TokenizerError};
+use rankplan_model::source::{Span, Text, Unclosed, quoting_of};
 
-use crate::effort;
+use crate::dialect::Dialect;
 use crate::limit::{GaveUp, Limit, MAX_SCRIPT_BYTES, MAX_TOKENS};
 use crate::script::Script;
+use crate::{effort, refusal};
 
 /// Room for some hundred levels of `$(` or `${`, which is more than `effort` lets a word have.
 const MAX_TOKENIZER_STACK: usize = 256 << 10;
 
-#[derive(Debug, thiserror::Error)]
-pub enum ScriptError {
-    #[error("{cause}")]
-    Syntax { span: Option<Span>, cause: String },
-    #[error(transparent)]
-    Limit(GaveUp),
+/// How many line ends before a fault are tried for the end of the commands that bash would run.
+const MAX_CUTS: usize = 4;
+
+/// Where a script cannot be parsed any further.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub span: Option<Span>,
+    pub cause: String,
+    /// The script is for bash, which refuses it too.
+    pub is_certain: bool,
 }
 
-/// A script and its commands.
+/// A script and its commands, up to any fault.
 pub struct Parsed {
+    pub dialect: Dialect,
+    pub fault: Option<Fault>,
+    /// The tag of a here-document that takes up the rest of the script, for want of an end.
+    pub open_document: Option<String>,
     pub(crate) script: Rc<Script>,
     pub(crate) program: Program,
     /// In bytes read.
     pub(crate) effort: usize,
 }
 
-/// Why parsing stopped, and at which character.
-enum Stop {
-    Syntax(String, Option<usize>),
-    Past(Limit, usize),
+/// A limit, and the character at which it was passed.
+type Past = (Limit, usize);
+
+pub fn parse(text: Text) -> Result<Parsed, GaveUp> {
+    let (dialect, script) = (Dialect::of(text.shown()), Rc::new(Script::new(text)));
+    let program = Program { complete_commands: Vec::new() };
+    let mut parsed =
+        Parsed { dialect, fault: None, open_document: None, script, program, effort: 0 };
+    let read = match parsed.dialect {
+        Dialect::Other(_) => None,
+        _ => unless_it_panics(AssertUnwindSafe(|| parsed.read())),
+    };
+    match read {
+        Some(Ok(())) => {}
+        Some(Err((limit, at))) => return Err(GaveUp { span: parsed.script.span_at(at), limit }),
+        None => parsed.stop(None, "a number or an expansion cannot be read".into(), false),
+    }
+    Ok(parsed)
 }
 
-impl From<ParseError> for Stop {
-    fn from(error: ParseError) -> Self {
-        let at = match &error {
-            ParseError::ParsingNear(position)
-            | ParseError::Tokenizing { position: Some(position), .. } => Some(position.index),
-            _ => None,
+impl Parsed {
+    fn stop(&mut self, span: Option<Span>, cause: String, is_certain: bool) {
+        let is_certain = is_certain && self.dialect == Dialect::Bash;
+        self.fault = Some(Fault { span, cause, is_certain });
+    }
+
+    fn read(&mut self) -> Result<(), Past> {
+        let script = Rc::clone(&self.script);
+        let text = script.text().shown();
+        let tokens = refusal::mend(self.tokens(script.text())?);
+        let outline = effort::of_tokens(&tokens)
+            .map_err(|token| (Limit::Depth, token.location().start.index))?;
+        self.effort = outline.effort + text.len();
+        let parse =
+            |end: usize| brush_parser::parse_tokens(&tokens[..end], &ParserOptions::default());
+        let at = match parse(tokens.len()) {
+            Ok(program) => {
+                self.program = program;
+                return Ok(());
+            }
+            Err(ParseError::ParsingNear(position)) => {
+                tokens.iter().position(|token| token.location().start.index == position.index)
+            }
+            Err(_) => None,
         };
-        Self::Syntax(error.to_string(), at)
+        let at = at.unwrap_or(tokens.len());
+        let cuts = outline.line_ends.iter().rev().filter(|&&end| end <= at).take(MAX_CUTS);
+        let mut start = 0;
+        if let Some((end, program)) =
+            cuts.into_iter().find_map(|&end| Some((end, parse(end).ok()?)))
+        {
+            (start, self.program) = (end, program);
+        }
+        // A quote that is never closed has cut the last command short.
+        if at == tokens.len() && self.fault.is_some() {
+            return Ok(());
+        }
+        let is_certain =
+            refusal::is_certain(&tokens[start..], at - start) && !quoting_of(text).is_doubtful;
+        let cause = match tokens.get(at).map(Token::to_str) {
+            Some("\n") => "the line ends in the middle of a command".to_owned(),
+            Some(word) => format!("`{word:.40}` cannot stand here"),
+            None => "the script ends before this command does".to_owned(),
+        };
+        let blamed = tokens.get(at).or(tokens[start..].iter().find(|token| token.to_str() != "\n"));
+        self.stop(
+            blamed.and_then(|token| script.span_at(token.location().start.index)),
+            cause,
+            is_certain,
+        );
+        Ok(())
+    }
+
+    /// Of the lines before any quote that is never closed.
+    fn tokens(&mut self, text: &Text) -> Result<Vec<Token>, Past> {
+        let shown = text.shown();
+        let error = match tokenize(shown)? {
+            Ok(tokens) => return Ok(tokens),
+            Err(error) => error,
+        };
+        let quoting = quoting_of(shown);
+        // bash ends such a document at the end of the script.
+        if let TokenizerError::UnterminatedHereDocuments(tag, _) = &error
+            && let tag = tag.replace(['"', '\'', '\\'], "")
+            && let Ok(tokens) = tokenize(&format!("{shown}\n{tag}"))?
+        {
+            self.open_document = Some(tag);
+            return Ok(tokens);
+        }
+        let Some(Unclosed { opener, line_start }) = quoting.unclosed else {
+            self.stop(None, "its quotes or here-documents cannot be read".into(), false);
+            return Ok(Vec::new());
+        };
+        let cause = format!("this {} is never closed", &shown[opener.clone()]);
+        self.stop(text.slice(opener).place().span, cause, !quoting.is_doubtful);
+        Ok(tokenize(&shown[..line_start])?.unwrap_or_default())
     }
 }
 
-pub fn parse(text: Text) -> Result<Parsed, ScriptError> {
-    let shown = text.shown();
-    let parsed = unless_it_panics(|| {
-        let tokens = tokenize(shown)?;
-        let effort = effort::of_tokens(&tokens)
-            .map_err(|token| Stop::Past(Limit::Depth, token.location().start.index))?;
-        let program = brush_parser::parse_tokens(&tokens, &ParserOptions::default())?;
-        Ok((program, effort + shown.len()))
-    });
-    let panicked = || Stop::Syntax("a number or an expansion could not be read".into(), None);
-    let script = Rc::new(Script::new(text));
-    match parsed.unwrap_or_else(|| Err(panicked())) {
-        Ok((program, effort)) => Ok(Parsed { script, program, effort }),
-        Err(Stop::Syntax(cause, at)) => {
-            Err(ScriptError::Syntax { span: at.and_then(|at| script.span_at(at)), cause })
-        }
-        Err(Stop::Past(limit, at)) => {
-            Err(ScriptError::Limit(GaveUp { span: script.span_at(at), limit }))
-        }
-    }
-}
-
-fn tokenize(script: &str) -> Result<Vec<Token>, Stop> {
+fn tokenize(script: &str) -> Result<Result<Vec<Token>, TokenizerError>, Past> {
     if script.len() > MAX_SCRIPT_BYTES {
-        return Err(Stop::Past(Limit::Size, 0));
+        return Err((Limit::Size, 0));
     }
     // Without a last line end, the tokenizer never finishes a here-document with an empty tag.
     let script = format!("{script}\n");
@@ -85,18 +154,16 @@ fn tokenize(script: &str) -> Result<Vec<Token>, Stop> {
     if let Some(ParseError::Tokenizing { inner, position }) = stop
         && !trial.rest.is_empty()
     {
-        return Err(match inner {
-            brush_parser::TokenizerError::FailedDecoding
-            | brush_parser::TokenizerError::ReadError(_) => {
-                Stop::Past(Limit::Depth, position.map_or(0, |SourcePosition { index, .. }| index))
+        return match inner {
+            TokenizerError::FailedDecoding | TokenizerError::ReadError(_) => {
+                Err((Limit::Depth, position.map_or(0, |SourcePosition { index, .. }| index)))
             }
-            inner => ParseError::Tokenizing { inner, position }.into(),
-        });
+            inner => Ok(Err(inner)),
+        };
     }
     match brush_parser::uncached_tokenize_str(&script, &options.tokenizer_options()) {
-        Ok(tokens) if tokens.len() > MAX_TOKENS => Err(Stop::Past(Limit::Size, 0)),
-        Ok(tokens) => Ok(tokens),
-        Err(inner) => Err(Stop::Syntax(inner.to_string(), Some(usize::MAX))),
+        Ok(tokens) if tokens.len() > MAX_TOKENS => Err((Limit::Size, 0)),
+        tokens => Ok(tokens),
     }
 }
 

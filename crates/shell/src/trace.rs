@@ -11,6 +11,12 @@ use crate::state::State;
 pub struct Trace {
     pub invocations: Vec<Invocation>,
     pub gave_up: Option<GaveUp>,
+    /// The scripts that it runs or sources, and that cannot be read.
+    pub unread: Vec<Unread>,
+    /// The first command that leads to other shell text which cannot be parsed.
+    pub unparsed: Option<Rc<Command>>,
+    /// The last command, if the script leaves before its end whichever way it goes.
+    pub exit: Option<Rc<Command>>,
     /// The work that it took.
     pub steps: usize,
 }
@@ -28,6 +34,18 @@ pub struct Invocation {
     pub is_conditional: bool,
     /// Commands with the same number run at the same time.
     pub turn: usize,
+    /// The expansions that have the default of a variable which the script never sets.
+    pub defaults: Vec<Span>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Unread {
+    pub path: Word,
+    pub command: Rc<Command>,
+    /// It can set the script's variables.
+    pub is_sourced: bool,
+    /// How many invocations come before it.
+    pub position: usize,
 }
 
 /// A simple command as the script has it.

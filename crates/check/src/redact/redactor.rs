@@ -50,7 +50,12 @@ impl Redactor {
     /// `script` may be shown, and so may `hosts`, which are those of its allocation.
     pub fn new(script: &str, hosts: &str) -> Self {
         let terms = tokens(hosts).chain(tokens(PLACEMENT_WORDS)).map(str::to_lowercase);
-        Self { spelt: fields(script).map(str::to_owned).collect(), terms: terms.collect() }
+        // Arithmetic has its variables without `$`.
+        let variables = tokens(script).map(|name| format!("${name}"));
+        Self {
+            spelt: fields(script).map(str::to_owned).chain(variables).collect(),
+            terms: terms.collect(),
+        }
     }
 
     /// `hosts` are in the plan, and so are shown.

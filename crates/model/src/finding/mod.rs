@@ -72,10 +72,19 @@ impl From<Finding> for FindingFields {
 impl From<Unknown> for Finding {
     fn from(unknown: Unknown) -> Self {
         let note = Code::NotModelled.note(format!("{unknown}, so this line is not checked"));
-        match unknown.is_placeholder {
-            true => note.at(unknown.span),
-            false => note.advice("give a variable's value with --env NAME=VALUE").at(unknown.span),
-        }
+        let is_argument = unknown
+            .name
+            .trim_matches(['$', '{', '}'])
+            .chars()
+            .all(|c| c.is_ascii_digit() || "@*".contains(c));
+        let note = match unknown.variable() {
+            Some(_) => note.advice("give a variable's value with --env NAME=VALUE"),
+            None if is_argument => {
+                note.advice("give the script its arguments: check -- sbatch SCRIPT ARGUMENT...")
+            }
+            None => note,
+        };
+        note.at(unknown.span)
     }
 }
 

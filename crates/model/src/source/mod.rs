@@ -8,6 +8,7 @@ mod text;
 mod word;
 
 pub use edit::Edit;
+pub use placeholders::{Quoting, Unclosed, quoting_of};
 pub use rewrite::rewrite;
 pub use span::{Place, Source, Span};
 pub use text::{Stretch, Text, Unknown};

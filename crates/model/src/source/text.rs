@@ -44,12 +44,28 @@ pub struct Unknown {
     pub is_placeholder: bool,
 }
 
+impl Unknown {
+    /// The variable's name, if it is a variable.
+    pub fn variable(&self) -> Option<&str> {
+        let name = self.name.strip_prefix('$')?.trim_start_matches('{').trim_end_matches('}');
+        let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        (is_name && name.starts_with(|c: char| !c.is_ascii_digit())).then_some(name)
+    }
+}
+
 impl Text {
     /// The unknown value of `name`, such as `$NP`. It has no spaces, and so stays one word.
     pub fn unknown(name: &str) -> Self {
         let text = name.replace(char::is_whitespace, "_");
         let name: String = name.chars().take(60).collect();
         Self::of(text, Part { unknown: Some(name.into()), ..Part::default() })
+    }
+
+    /// An unknown value that stands as `written`, and is unknown because `cause` is.
+    pub fn unknown_for(written: &str, cause: Unknown) -> Self {
+        let Unknown { name, is_placeholder, .. } = cause;
+        let part = Part { unknown: Some(name), is_placeholder, ..Part::default() };
+        Self::of(Self::unknown(written).text, part)
     }
 
     /// The text of a stretch of a script, in which each placeholder is an unknown part. That is shown

@@ -33,7 +33,8 @@ impl Word {
 
 /// `$APP` or `${LMP_EXE}`, and not `$APP_FLAGS`.
 fn names_program(variable: &str) -> bool {
-    const ENDINGS: &str = "app application bin binary exe exec executable prog program python";
+    const ENDINGS: &str =
+        "app application bin binary cmd command exe exec executable prog program python";
     let name =
         variable.strip_prefix('$').unwrap_or_default().trim_matches(['{', '}']).to_lowercase();
     let stem = ["path", "name", "file"].iter().find_map(|end| name.strip_suffix(end));

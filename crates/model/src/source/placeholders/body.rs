@@ -4,6 +4,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use super::command::Position;
 use super::{directive, forms};
 
 /// How far back the start of a command is looked for.
@@ -12,16 +13,37 @@ const MAX_COMMAND_BYTES: usize = 1000;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Inside {
     DoubleQuotes,
+    SingleQuotes,
     Backquotes,
     Parentheses,
+    Substitution,
     Arithmetic,
     Parameter,
+}
+
+/// What a script's quotes and brackets come to.
+#[derive(Default)]
+pub struct Quoting {
+    pub unclosed: Option<Unclosed>,
+    /// It has what only a whole parser can read: an alias, or a `case` inside `$(...)`.
+    pub is_doubtful: bool,
+}
+
+/// A quote, `$(` or `${` that is open at the end of the script.
+pub struct Unclosed {
+    pub opener: Range<usize>,
+    /// Of the last line that starts outside all quotes.
+    pub line_start: usize,
 }
 
 pub struct Scanner<'a> {
     script: &'a str,
     at: usize,
     open: Vec<Inside>,
+    /// Of the outermost that is open.
+    opener: Range<usize>,
+    line_start: usize,
+    is_doubtful: bool,
     /// The tags of the here-documents that start on the next line.
     tags: VecDeque<String>,
     command_start: usize,
@@ -31,10 +53,12 @@ pub struct Scanner<'a> {
 impl<'a> Scanner<'a> {
     pub fn new(script: &'a str) -> Self {
         let (open, tags, found) = Default::default();
-        Self { script, at: 0, open, tags, command_start: 0, found }
+        let (at, command_start, opener, line_start, is_doubtful) = Default::default();
+        Self { script, at, open, opener, line_start, is_doubtful, tags, command_start, found }
     }
 
-    pub fn run(mut self) -> Vec<Range<usize>> {
+    /// With the placeholders in order.
+    pub fn run(mut self) -> (Vec<Range<usize>>, Quoting) {
         let first = self.script.lines().next().unwrap_or_default();
         let is_shell = !first.starts_with("#!") || first.contains("sh");
         while let Some(next) = self.rest().chars().next() {
@@ -46,7 +70,10 @@ impl<'a> Scanner<'a> {
             };
             self.at = (self.at + length).min(self.script.len());
         }
-        self.found
+        let Self { opener, line_start, is_doubtful, .. } = self;
+        let is_open = self.open.iter().any(|&inside| inside != Inside::Parentheses);
+        let unclosed = is_open.then_some(Unclosed { opener, line_start });
+        (self.found, Quoting { unclosed, is_doubtful })
     }
 
     fn rest(&self) -> &'a str {
@@ -57,11 +84,10 @@ impl<'a> Scanner<'a> {
         &self.script[..self.at]
     }
 
-    /// The command so far.
-    fn words(&self) -> std::str::SplitWhitespace<'a> {
+    fn position(&self) -> Position<'a> {
         let is_near = self.at - self.command_start <= MAX_COMMAND_BYTES;
-        (if is_near { &self.script[self.command_start..self.at] } else { "long" })
-            .split_whitespace()
+        let command = if is_near { &self.script[self.command_start..self.at] } else { "long " };
+        Position { command, rest: self.rest() }
     }
 
     fn take(&mut self, length: usize) -> usize {
@@ -70,6 +96,9 @@ impl<'a> Scanner<'a> {
     }
 
     fn enter(&mut self, inside: Inside, length: usize) -> usize {
+        if self.open.iter().rev().all(|&inside| inside == Inside::Parentheses) {
+            self.opener = self.at..self.at + length;
+        }
         self.open.push(inside);
         length
     }
@@ -100,12 +129,12 @@ impl<'a> Scanner<'a> {
             '"' if self.open.last() == Some(&Inside::DoubleQuotes) => self.leave(),
             '"' => self.enter(Inside::DoubleQuotes, 1),
             '$' if rest.starts_with("$((") => {
-                self.open.push(Inside::Arithmetic);
+                self.enter(Inside::Arithmetic, 3);
                 self.enter(Inside::Arithmetic, 3)
             }
             '$' if rest.starts_with("$(") => {
                 self.command_start = self.at + 2;
-                self.enter(Inside::Parentheses, 2)
+                self.enter(Inside::Substitution, 2)
             }
             '$' if rest.starts_with("${") => self.enter(Inside::Parameter, 2),
             _ => next.len_utf8(),
@@ -117,9 +146,9 @@ impl<'a> Scanner<'a> {
         match next {
             '}' if is_parameter => self.leave(),
             '\'' if is_parameter && !self.open.contains(&Inside::DoubleQuotes) => {
-                single_quoted(self.rest(), false)
+                self.single_quoted()
             }
-            '<' if self.before().ends_with("=\"") && self.is_assignment() => {
+            '<' if self.before().ends_with("=\"") && self.position().is_assignment() => {
                 // `"<pad>"` may well be meant.
                 let asks = |inside: &str| {
                     let lower = inside.to_lowercase();
@@ -147,12 +176,18 @@ impl<'a> Scanner<'a> {
     fn command(&mut self, next: char) -> usize {
         let (before, rest) = (self.before(), self.rest());
         let starts_word = before.is_empty() || before.ends_with([' ', '\t', '\n', ';', '\u{feff}']);
-        if let Some(length) = self.placeholder(next, starts_word) {
+        if let Some(length) = self.position().placeholder(next, starts_word) {
             return self.take(length);
+        }
+        self.is_doubtful |= rest.starts_with("expand_aliases")
+            || rest.starts_with("case ") && !self.open.is_empty();
+        if let Some(length) = footnote_after_backslash(rest) {
+            self.found.push(self.at + 1..self.at + length);
+            return length + 1;
         }
         match next {
             '#' if starts_word || before.ends_with(['(', ')', '&', '|']) => self.comment(),
-            '\'' => single_quoted(rest, before.ends_with('$')),
+            '\'' => self.single_quoted(),
             '<' if rest.starts_with("<<<") => 3,
             '<' if rest.starts_with("<<") => {
                 let word = rest[2..].trim_start_matches(['-', ' ', '\t']);
@@ -161,18 +196,36 @@ impl<'a> Scanner<'a> {
                 2
             }
             '(' if rest.starts_with("((") => {
-                self.open.push(Inside::Arithmetic);
+                self.enter(Inside::Arithmetic, 2);
                 self.enter(Inside::Arithmetic, 2)
             }
             '(' => self.enter(Inside::Parentheses, 1),
-            ')' if self.open.last() == Some(&Inside::Parentheses) => self.leave(),
+            ')' if matches!(self.open.last(), Some(Inside::Parentheses | Inside::Substitution)) => {
+                self.leave()
+            }
             '\n' | ';' | '&' | '|' => {
                 let length = 1 + if next == '\n' { self.here_documents() } else { 0 };
                 self.command_start = self.at + length;
+                if next == '\n' && self.open.is_empty() {
+                    self.line_start = self.command_start;
+                }
                 length
             }
             _ => self.expansion(next),
         }
+    }
+
+    /// The length with both quotes. `$'...'` has escapes.
+    fn single_quoted(&mut self) -> usize {
+        let (has_escapes, mut is_escaped) = (self.before().ends_with('$'), false);
+        let is_end = |c: char| {
+            let was_escaped = is_escaped;
+            is_escaped = has_escapes && c == '\\' && !was_escaped;
+            c == '\'' && !was_escaped
+        };
+        self.rest()[1..]
+            .find(is_end)
+            .map_or_else(|| self.enter(Inside::SingleQuotes, 1) + self.rest().len(), |end| end + 2)
     }
 
     /// The length of those that follow this line.
@@ -183,98 +236,10 @@ impl<'a> Scanner<'a> {
         }
         length
     }
-
-    fn is_assignment(&self) -> bool {
-        let mut words = self.words().skip_while(|&word| word == "export");
-        let name = words.next().and_then(|word| word.split_once('=')).map(|(name, _)| name);
-        name.is_some_and(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_'))
-            && words.next().is_none()
-    }
-
-    fn placeholder(&self, next: char, starts_word: bool) -> Option<usize> {
-        let rest = self.rest();
-        let has = |names: &[&str]| self.words().any(|word| names.contains(&word));
-        let is_text = || has(&["echo", "printf", "sed", "grep", "tr", "awk", "[[", "case"]);
-        match next {
-            '<' => forms::angled(rest)
-                .filter(|&it| !has(&["[["]) && self.is_no_redirection(it))
-                .map(|it| it.length),
-            '{' if !is_text() => forms::templated(rest, has(&["flux"])),
-            '.' | '…' | '[' if starts_word && !is_text() => {
-                let first = self.words().next();
-                let starts_program = |name: &str| {
-                    ["run", "exec"].iter().any(|end| name.ends_with(end)) || name.starts_with("./")
-                };
-                match (forms::elision(rest), first) {
-                    // As in `... your commands here`.
-                    (Some(_), None) => {
-                        rest.lines().next().map(|line| line.trim_end_matches([' ', '\\']).len())
-                    }
-                    (Some(length), Some(name)) => starts_program(name).then_some(length),
-                    (None, _) => squared(rest),
-                }
-            }
-            _ => None,
-        }
-    }
-
-    /// `<in> out` is also two redirections, and people do write `pw.x <scf.in> scf.out`.
-    fn is_no_redirection(&self, found: forms::Bracketed) -> bool {
-        let (inside, after) = (found.inside, &self.rest()[found.length..]);
-        let target = after.trim_start_matches([' ', '\t']);
-        let is_doubled = self.rest().starts_with("<<");
-        // These are `>>`, `>&2`, `>|` and `> >(tee)`.
-        if after.starts_with(['>', '&', '|', '(']) || target.starts_with(">(") {
-            return false;
-        }
-        if target.is_empty() || target.starts_with(['\n', '\r', '#', ';', '&', '|', ')', '<', '>'])
-        {
-            return true;
-        }
-        let last = inside.rsplit(' ').next().unwrap_or_default();
-        let is_descriptor = last.bytes().all(|byte| byte.is_ascii_digit());
-        if is_descriptor
-            || inside.starts_with(' ')
-            || inside.contains(" -")
-            || inside.contains(['|', '(', ')', '\'', '#'])
-        {
-            return false;
-        }
-        let is_glued = self.before().ends_with(['/', '=', '_', ':', '@', ','])
-            || after.starts_with(['@', ':', ',']);
-        if is_glued || target.starts_with('-') {
-            return true;
-        }
-        if inside.contains('.') || inside.starts_with("/dev/") || target.starts_with("/dev/") {
-            return false;
-        }
-        let previous = self.words().last();
-        let is_start_of_word =
-            after.starts_with(['/', '_']) || after.starts_with('.') && !after.starts_with("./");
-        is_start_of_word
-            || forms::has_manuals_word(inside)
-            || !is_doubled
-                && (inside.contains(' ')
-                    || previous
-                        .is_some_and(|word| ["-n", "-np", "-N", "-c", "-ppn"].contains(&word)))
-    }
 }
 
-/// `[options]`, which the shell would take for a pattern of one letter.
-fn squared(rest: &str) -> Option<usize> {
-    let found = forms::between(rest, "[", "]")?;
-    let ends_word = rest[found.length..].chars().next().is_none_or(char::is_whitespace);
-    let is_named = found.inside.starts_with(char::is_alphabetic) && forms::is_plain(found.inside);
-    (ends_word && is_named && forms::has_manuals_word(found.inside)).then_some(found.length)
-}
-
-/// The length with both quotes. `$'...'` has escapes.
-fn single_quoted(rest: &str, has_escapes: bool) -> usize {
-    let mut is_escaped = false;
-    let mut is_end = |c: char| {
-        let was_escaped = is_escaped;
-        is_escaped = has_escapes && c == '\\' && !was_escaped;
-        c == '\'' && !was_escaped
-    };
-    rest[1..].find(&mut is_end).map_or(rest.len(), |end| end + 2)
+/// The length up to the line's end of `\ # (1)!`, where a manual's note spoils a continued line.
+fn footnote_after_backslash(rest: &str) -> Option<usize> {
+    let line = rest.strip_prefix("\\ ").and(rest.lines().next())?;
+    forms::is_footnote(&line[1..]).then_some(line.len())
 }

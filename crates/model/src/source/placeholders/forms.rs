@@ -55,7 +55,8 @@ pub fn elision(rest: &str) -> Option<usize> {
 
 /// `(3)`, which a manual's page turns into a note.
 pub fn is_footnote(text: &str) -> bool {
-    let number = text.trim_end_matches('!').strip_prefix('(').and_then(|it| it.strip_suffix(')'));
+    let text = text.trim_matches([' ', '#', '!']);
+    let number = text.strip_prefix('(').and_then(|it| it.strip_suffix(')'));
     number.is_some_and(|number| number.parse::<u8>().is_ok())
 }
 

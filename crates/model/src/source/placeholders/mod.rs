@@ -3,6 +3,7 @@
 //! A placeholder is an error, so whatever could be meant as it stands is none.
 
 mod body;
+mod command;
 mod directive;
 mod forms;
 #[cfg(test)]
@@ -10,9 +11,14 @@ mod tests;
 
 use std::ops::Range;
 
+pub use body::{Quoting, Unclosed};
 pub use forms::{is_footnote, stands_for_options};
 
 /// In order.
 pub fn find(script: &str) -> Vec<Range<usize>> {
-    body::Scanner::new(script).run()
+    body::Scanner::new(script).run().0
+}
+
+pub fn quoting_of(script: &str) -> Quoting {
+    body::Scanner::new(script).run().1
 }

@@ -19,6 +19,7 @@ fn what_a_user_must_fill_in_is_found() {
         ("#BSUB -P [projid]\n#flux: -N {{count}}", "[projid] {{count}}"),
         ("#!/usr/bin/env python\n#SBATCH -A <id>\nx = a <b> -c", "<id>"),
         ("srun -n <N> ./app <input file> > log", "<N> <input file>"),
+        ("srun \\ # (1)!\n  ./app", " # (1)!"),
         ("srun <exe> input\r\nsrun ./app <in.txt>\r\n", "<exe> <in.txt>"),
         ("cd /scratch/<project>/<user>/run; cp <dir>/a .", "<project> <user> <dir>"),
         (

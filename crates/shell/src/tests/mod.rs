@@ -1,18 +1,23 @@
+mod faults;
+mod limits;
+mod tools;
+
 use std::process::Command;
 
 use itertools::Itertools;
 use rankplan_model::source::{Edit, Source, Span, Word, rewrite};
+use rankplan_model::topology::Vendor;
 
 use super::*;
 
-fn parse(script: &str) -> Result<Parsed, ScriptError> {
+fn parse(script: &str) -> Result<Parsed, GaveUp> {
     super::parse(Source::new(Some("job".into()), script).whole().into())
 }
 
 /// The arguments of each `go`, with `?` for what is unknown and `~` before a conditional call.
 fn calls(script: &str) -> String {
-    let trace =
-        follow(&parse(script).unwrap(), State::default(), &|_| None, &|words| words[0] == "go");
+    let state = State { gpus: Some((Vendor::Nvidia, 4)), ..State::default() };
+    let trace = follow(&parse(script).unwrap(), state, &|_| None, &|words| words[0] == "go");
     let word = |word: &Word| format!("<{}>", word.known().unwrap_or("?"));
     let call = |call: &Invocation| {
         format!(
@@ -25,7 +30,7 @@ fn calls(script: &str) -> String {
 }
 
 /// Scripts in which nothing is unknown, with what bash makes of them.
-const EXACT: [(&str, &str); 23] = [
+const EXACT: [(&str, &str); 30] = [
     (
         "N=4; T=\"3\"; go -np $((N * T + 1)) \\\n  'a b' \"$N x\" a\\ b '' # comment",
         "<-np><13><a b><4 x><a b><>",
@@ -58,6 +63,16 @@ const EXACT: [(&str, &str); 23] = [
     ("go n{08..10} {c..a} {5..1..2} $(seq 2 1)", "<n08><n09><n10><c><b><a><5><3><1>"),
     ("s=a; s+=b; l=(x y); l+=z; o=010; go $s ${l[@]} $((o + 1))", "<ab><xz><y><9>"),
     ("r=0; for s in a b; do go $((r++))$s; done", "<0a> <1b>"),
+    ("n=1; f() { local n=2; go $n; }; f; go $n", "<2> <1>"),
+    (
+        "for i in 0 1; do a[$i]=x$i; done; a[0]=y; go ${a[@]} $(IFS=,; echo \"${a[*]}\")",
+        "<y><x1><y,x1>",
+    ),
+    ("printf 'a b c\\nd\\n' | while read -r x y; do go $x \"$y\"; done", "<a><b c> <d><>"),
+    ("IFS=, read -ra l <<< 'a,b c'; go \"${l[@]}\"; set p q; go $2", "<a><b c> <q>"),
+    ("go $(printf '%02d %x%3s' 7 255 | tr ' ' 0)", "<070ff000>"),
+    ("for ((;;)); do go a; break; done", "<a>"),
+    ("X=1; if [ $X = 1 ]; then exit 1; fi; go a", ""),
 ];
 
 #[test]
@@ -70,9 +85,11 @@ fn known_scripts_are_followed_exactly() {
 #[test]
 #[ignore = "needs bash"]
 fn real_tools_bash_agrees_on_those_scripts() {
-    for (script, expected) in EXACT {
+    for (script, expected) in EXACT.into_iter().chain(tools::EXACT) {
         let script = format!("go() {{ printf '<%s>' \"$@\"; printf ' '; }}\n{script}");
-        let output = Command::new("bash").args(["-c", &script]).output().unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let output =
+            Command::new("bash").args(["-c", &script]).current_dir(&folder).output().unwrap();
         assert_eq!(String::from_utf8_lossy(&output.stdout).trim_end(), expected, "{script}");
     }
 }
@@ -88,111 +105,49 @@ fn what_cannot_be_known_is_marked_and_spreads_no_further() {
         ("n=0; while read -r line; do go $line; n=1; done < list; go $n", "~<?> <?>"),
         ("time env A=1 timeout -k 5 1h go a | tee log", "<a>"),
         ("f() { go \"$1\"; }; bash -c \"$(declare -f f); f 'x y'\"", "<x y>"),
+        ("bash -c \"go $HOME/a 2\"; l=(*.dat); go ${#l[@]} *.dat", "<?><2> <?><*.dat>"),
+        ("n=0; while true; do go $n; n=1; [ -f done ] && break; done; go $n", "<0> <?>"),
+        ("while true; do date; sleep 9; done & go a", "<a>"),
+        ("#!/bin/csh\nset n = 4\n@ m = $n * 2\nsetenv T 3\ngo $n $m $T", "<4><8><3>"),
     ];
     for (script, expected) in cases {
         assert_eq!(calls(script), expected, "{script}");
     }
 }
 
-/// The limit that stops `script`, on a stack like that of the main thread.
-fn limit_met(script: String) -> Option<Limit> {
-    let run = move || match parse(&script) {
-        Ok(program) => {
-            let trace = follow(&program, State::default(), &|_| None, &|words| words[0] == "go");
-            trace.gave_up.map(|past| past.limit)
-        }
-        Err(ScriptError::Limit(past)) => Some(past.limit),
-        Err(ScriptError::Syntax { .. }) => None,
-    };
-    let thread = std::thread::Builder::new().stack_size(8 << 20).spawn(run).unwrap();
-    thread.join().unwrap()
-}
-
 #[test]
-fn a_script_that_never_ends_or_grows_without_bound_is_given_up() {
-    let long = "a=xxxxxxxx; for i in {1..14}; do a=$a$a; done;";
-    for (script, limit) in [
-        ("f() { f; }; f", Limit::Depth),
-        ("e='eval $e'; eval $e", Limit::Depth),
-        ("while :; do go; done", Limit::Invocations),
-        ("a=xxxxxxxx; while :; do a=$a$a; done", Limit::Steps),
-        ("for i in {1..100000000}; do go; done", Limit::Steps),
-        ("for i in $(seq 100000000); do go; done", Limit::Steps),
-        ("go {1..999}{1..999}{1..999}", Limit::Steps),
-        (&format!("{long} b=${{a//x/$a}}"), Limit::Steps),
-        (&format!("{long} printf $a%s {{1..9999}}"), Limit::Steps),
-        (&format!("{long} while :; do echo $a >> f; go; done"), Limit::Steps),
-        (&"a;".repeat(2 << 20), Limit::Size),
+fn a_guard_on_what_the_user_must_give_is_passed() {
+    for (script, expected) in [
+        ("if [ -z \"${N:-}\" ]; then echo usage; exit 1; fi; go $N 2", "<?><2>"),
+        ("N=${1:-}; die() { exit 1; }; [[ -n $N ]] || die; go $N", "<?>"),
+        ("case ${MODE:-} in a) go a;; *) exit 2;; esac; go ${N:?} b", "<?><b>"),
+        // These are no guards.
+        ("if [ ${N:-1} = 1 ]; then go a; exit; fi; go b", "<a>"),
+        ("N=${N:-4}; [ $N -gt 8 ] && exit; [ -n \"${V:-}\" ] && go v; go $N", "<4>"),
     ] {
-        assert_eq!(limit_met(script.to_owned()), Some(limit), "{script:.80}");
-    }
-}
-
-/// What goes before, around and after the innermost part, at each level.
-const NESTINGS: [[&str; 5]; 24] = [
-    ["", "( ", "a", " )", ""],
-    ["", "(", "a;a", ")", ""],
-    ["", "{ ", "a", "; }", ""],
-    ["", "if a; then ", "a", "; fi", ""],
-    ["", "while ", "a", "; do a; done", ""],
-    ["", "for a do ", "a", "; done", ""],
-    ["", "case $a in a) ", "a", "\nesac", ""],
-    ["", "function f { ", "a", "; }", ""],
-    ["", "a <(", "a", ")", ""],
-    ["", "coproc ", "a", "", ""],
-    ["", "command ", "a", "", ""],
-    ["", "env ", "a", "", ""],
-    ["", "$(", "a", ")", ""],
-    ["", "\"$(a ')' ", "a", ")\"", ""],
-    ["", "${a:-", "a", "}", ""],
-    ["", "${a[", "0", "]}", ""],
-    ["", "{a,", "a", "}", ""],
-    ["a $((", "(", "1", ")", "))"],
-    ["a $((", "a[", "1", "]", "))"],
-    ["a $((", "1+", "1", "", "))"],
-    ["let '", "a=1?", "1", ":1", "'"],
-    ["[[ ", "! ", "a", "", " ]]"],
-    ["[[ ", "a && ", "a", "", " ]]"],
-    ["a <<E\n", "$(", "a", ")", "\nE"],
-];
-
-#[test]
-fn deep_nesting_is_given_up_and_ordinary_nesting_is_followed() {
-    for [before, open, core, close, after] in NESTINGS {
-        let nested = |opens, closes| {
-            limit_met(format!(
-                "{before}{}{core}{}{after}",
-                open.repeat(opens),
-                close.repeat(closes)
-            ))
-        };
-        assert_eq!(nested(2, 2), None, "{before}{open}");
-        assert_eq!(nested(5000, 5000), Some(Limit::Depth), "{before}{open}");
-        // Just inside the limits, and unclosed, it only has to end.
-        for depth in [8, 14, 40, 99] {
-            nested(depth, depth);
-            nested(depth, 0);
-        }
+        assert_eq!(calls(script), expected, "{script}");
     }
 }
 
 #[test]
-fn long_chains_are_followed_to_their_end() {
-    let arms = |arm: &str| arm.repeat(3000);
-    for script in [
-        format!("if false; then :; {} else go; fi", arms("elif [ -f x ]; then :; ")),
-        format!("case $X in {} *) go;; esac", arms("a) :;; ")),
-        format!("[ -f x ] && {} go", arms("true && ")),
-        format!("{} [ -f x ] && go", arms("echo if a case for do | ")),
+fn an_unknown_value_is_named_after_what_makes_it_so() {
+    for (script, name) in [
+        ("n=$((2 * NODES)); go $((n + 1))", "$NODES"),
+        ("go $(( $A + 1 ))", "$A"),
+        ("go ${LIST%%,*}", "$LIST"),
+        ("go $(sort -u $FILE | wc -l)", "$FILE"),
+        ("go $(ls $HOME | wc -l)", "$(ls $HOME | wc -l)"),
     ] {
-        assert_eq!(calls(&script), "~", "{script:.80}");
+        let trace =
+            follow(&parse(script).unwrap(), State::default(), &|_| None, &|words| words[0] == "go");
+        assert_eq!(&*trace.invocations[0].words[1].known().unwrap_err().name, name, "{script}");
     }
 }
 
 #[test]
-fn what_the_parser_panics_on_is_unknown_or_a_syntax_error() {
+fn what_the_parser_panics_on_is_unknown_or_a_fault_of_ours() {
     assert_eq!(calls("go ~99999999999999999999 a"), "<?><a>");
-    assert!(matches!(parse("go 99999999999>f"), Err(ScriptError::Syntax { .. })));
+    assert!(parse("go 99999999999>f").unwrap().fault.is_some_and(|fault| !fault.is_certain));
 }
 
 #[test]
@@ -236,13 +191,6 @@ fn a_word_knows_where_it_is_used_and_where_its_value_is_written() {
     ] {
         assert_eq!(places(script), [Some(span.to_owned()), origin.map(str::to_owned)], "{script}");
     }
-}
-
-#[test]
-fn a_list_that_a_loop_builds_stays_within_the_limits() {
-    let script =
-        "l=; for i in {1..2000}; do l=\"$l,$i\"; echo \"rank $i=a slot=$i\" >> f; done; go $l";
-    assert_eq!(limit_met(script.into()), None);
 }
 
 /// The script after the words of its first `go` have become `new`, where `=` keeps the word at that position.

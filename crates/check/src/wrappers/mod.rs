@@ -2,32 +2,29 @@
 //!
 //! Each rank's command is followed with that rank's variables, up to the program that it becomes.
 
+mod binders;
+mod gpus;
+mod missing;
+
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use itertools::Itertools;
-use rankplan_emit::POSITIONS_VARIABLE;
 use rankplan_launchers::{RankVariables, registry};
-use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::Unit;
 use rankplan_model::plan::{Binding, Layout, NodeKind, Plan};
-use rankplan_model::source::{Environment, Text, Word};
-use rankplan_model::topology::{GpuId, Topology};
+use rankplan_model::source::{Environment, Word};
+use rankplan_model::topology::Topology;
 use rankplan_shell::{Disk, Invocation, State, steps_to_copy};
+
+use binders::{BINDERS, by_position, rebinding};
+use gpus::GPU_VARIABLES;
+use missing::Deal;
 
 /// In a larger job, the first node of each kind stands for all.
 const MAX_RANKS_FOLLOWED: u32 = 2048;
 const MAX_STEPS_OF_ALL_RANKS: usize = 4 * rankplan_shell::MAX_STEPS;
-const GPU_VARIABLES: [&str; 5] = [
-    "CUDA_VISIBLE_DEVICES",
-    "ROCR_VISIBLE_DEVICES",
-    "HIP_VISIBLE_DEVICES",
-    "ZE_AFFINITY_MASK",
-    "RANKPLAN_GPUS",
-];
-const BINDERS: [&str; 8] =
-    ["taskset", "numactl", "hwloc-bind", "likwid-pin", "omplace", "dplace", "mpibind", "rankplan"];
 
 pub struct Wrapped {
     pub plan: Plan,
@@ -53,6 +50,8 @@ pub struct Follower<'a> {
 struct Seen {
     threads: HashMap<Binding, u32>,
     doubts: Vec<String>,
+    /// About the first wrapper that could not be read.
+    missing: Option<Finding>,
     /// The programs that have no wrapper, and so are the same for every rank.
     unwrapped: HashMap<usize, Rc<Invocation>>,
     /// The last command that was searched for a launcher. Most ranks have the same.
@@ -88,8 +87,13 @@ impl Follower<'_> {
             }
         }
         let followed = Plan::from_runs(plan.machines.clone(), runs, plan.order.clone());
-        let findings =
-            seen.doubts.into_iter().unique().map(|doubt| Code::NotModelled.note(doubt)).collect();
+        let findings = seen
+            .doubts
+            .into_iter()
+            .unique()
+            .map(|doubt| Code::NotModelled.note(doubt))
+            .chain(seen.missing)
+            .collect();
         Wrapped { plan: followed, threads: seen.threads, findings }
     }
 
@@ -109,7 +113,7 @@ impl Follower<'_> {
             }) {
                 seen.unwrapped.insert(binding.program, command.clone());
             }
-            self.rank(binding.clone(), command, kind.topology(), seen)
+            self.rank(binding.clone(), local, command, kind.topology(), seen)
         });
         Layout {
             machine: kind.layout.machine,
@@ -157,6 +161,7 @@ impl Follower<'_> {
     fn rank(
         &self,
         mut binding: Binding,
+        local: u32,
         mut current: Option<Rc<Invocation>>,
         topology: &Topology,
         seen: &mut Seen,
@@ -165,8 +170,8 @@ impl Follower<'_> {
             && let name = words[0].base_name()
             && BINDERS.contains(&name)
         {
-            let found =
-                rebinding(name, &words[1..]).or_else(|| by_position(words, state, topology));
+            let found = rebinding(name, &words[1..], topology)
+                .or_else(|| by_position(words, state, topology));
             let Some((cpus, rest)) = found.filter(|_| !is_conditional) else {
                 seen.doubts.push(format!(
                     "{name} may bind the ranks again; the plan shows the launcher's binding"
@@ -196,11 +201,19 @@ impl Follower<'_> {
             seen.doubts.extend(inner_launcher(words).map(|name| {
                 format!("{name} may start processes of its own in each rank, and is not followed")
             }));
+            seen.missing = seen.missing.take().or_else(|| missing::note(words));
             seen.searched.clone_from(&current);
         }
 
-        let changed = |name| state.get(name).filter(|&value| Some(value) != self.state.get(name));
-        match GPU_VARIABLES.into_iter().find_map(changed).map(|list| gpus(list, topology)) {
+        if let Some(gpu) = Deal::of(&words[0]).and_then(|deal| deal.gpu(local, topology)) {
+            binding.gpus = vec![gpu];
+        }
+        let changed =
+            |name| Some((name, state.get(name).filter(|&it| Some(it) != self.state.get(name))?));
+        // Where the topology shows no GPUs, none is checked.
+        let picked =
+            GPU_VARIABLES.into_iter().find_map(changed).filter(|_| !topology.gpus.is_empty());
+        match picked.map(|(name, list)| gpus::selected(name, list, state, topology)) {
             Some(Some(gpus)) => binding.gpus = gpus,
             Some(None) => seen
                 .doubts
@@ -225,51 +238,4 @@ fn inner_launcher(words: &[Word]) -> Option<&str> {
     let mut starts = 0..words.len().saturating_sub(1).max(1);
     let start = starts.find(|&start| registry::recognise_words(&words[start..]).is_some())?;
     Some(words[start].base_name())
-}
-
-fn gpus(list: &Text, topology: &Topology) -> Option<Vec<GpuId>> {
-    list.known()
-        .ok()?
-        .split(',')
-        .map(|id| id.parse().ok().filter(|&id| topology.gpu(id).is_some()))
-        .collect()
-}
-
-/// Our own scripts leave it to the node to number a rank's CPUs, and say which those are.
-fn by_position<'a>(
-    words: &'a [Word],
-    state: &State,
-    topology: &Topology,
-) -> Option<(Option<CpuSet>, &'a [Word])> {
-    let positions = state.get(POSITIONS_VARIABLE)?.known().ok()?.parse().ok()?;
-    let rest = words.get(3..).filter(|_| words[0] == "taskset")?;
-    Some((Some(topology.cpus_at(&positions)?), rest))
-}
-
-/// The CPUs that a binder is given, if any, and the command after it. Nothing if that is not clear.
-fn rebinding<'a>(binder: &str, arguments: &'a [Word]) -> Option<(Option<CpuSet>, &'a [Word])> {
-    match (binder, arguments) {
-        ("taskset", [option, list, rest @ ..])
-            if ["-c", "--cpu-list"].contains(&option.shown()) =>
-        {
-            Some((Some(list.known().ok()?.parse().ok()?), rest))
-        }
-        ("numactl", _) => {
-            let (mut cpus, mut rest) = (None, arguments);
-            while let [option, after @ ..] = rest
-                && option.shown().starts_with('-')
-            {
-                rest = after;
-                match option.shown().split_once('=').unwrap_or((option.shown(), "")) {
-                    ("--" | "-l" | "--localalloc", _) => {}
-                    ("--membind" | "--preferred" | "--interleave", value) if !value.is_empty() => {}
-                    ("--physcpubind", list) => cpus = Some(list.parse().ok()?),
-                    ("-m" | "-p" | "-i", _) => rest = rest.get(1..)?,
-                    _ => return None,
-                }
-            }
-            (!rest.first()?.may_be_options()).then_some((cpus, rest))
-        }
-        _ => None,
-    }
 }

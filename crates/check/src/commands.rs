@@ -1,0 +1,92 @@
+//! Which of a script's commands may start ranks.
+
+use rankplan_launchers::registry;
+use rankplan_model::source::Word;
+use rankplan_shell::{Invocation, Trace};
+
+/// They may have a launcher's name among their arguments, and start none.
+const ONLY_NAME_PROGRAMS: &str = "chmod cp file grep killall ldd ln ls man mv pgrep pkill \
+    readlink realpath rm type whereis which";
+/// Profilers and debuggers, which run the launch line after their own options as it stands.
+const OBSERVERS: &str = "ddt ltrace map nsys perf perf-report scan stat-cl strace";
+/// What people call a variable that holds a launch line.
+const LAUNCHERS_STEMS: [&str; 7] = ["cmd", "command", "exec", "launch", "mpi", "prefix", "run"];
+
+/// A launcher, a command that has one among its arguments, one whose name is not known, or a submission.
+pub fn is_of_interest(words: &[Word]) -> bool {
+    let name = words[0].base_name();
+    let only_asks = matches!(words, [_, option]
+        if ["--version", "-V", "-version", "--help", "-h"].contains(&option.shown()));
+    // As in `likwid-mpirun`.
+    let is_like_launcher =
+        name.ends_with("-mpirun") || ["mpirun_", "mpiexec_"].iter().any(|it| name.starts_with(it));
+    !only_asks
+        && (registry::recognise_words(words).is_some()
+            || is_like_launcher
+            || submits(words)
+            || !is_among(name, ONLY_NAME_PROGRAMS) && inner_launcher(words).is_some()
+            || has_unknown_name(words))
+}
+
+/// Leaves only the launch lines in `trace`. Returns the first submission, which changes nothing in
+/// this job.
+pub fn keep_launches(trace: &mut Trace) -> Option<Invocation> {
+    let all = std::mem::take(&mut trace.invocations);
+    // Beside a launcher, `$TOOL --start` is hardly a second one.
+    let is_remote = |words: &[Word]| has_unknown_name(words) && !reads_like_launch(words);
+    let has_launch = all.iter().any(|it| !submits(&it.words) && !is_remote(&it.words));
+    let (mut submission, mut positions) = (None, Vec::new());
+    for mut invocation in all {
+        positions.push(trace.invocations.len());
+        let words = &mut invocation.words;
+        if submits(words) {
+            submission.get_or_insert(invocation);
+        } else if !(has_launch && is_remote(words)) {
+            let is_observed = is_among(words[0].base_name(), OBSERVERS);
+            words.drain(..inner_launcher(words).filter(|_| is_observed).unwrap_or(0));
+            trace.invocations.push(invocation);
+        }
+    }
+    for unread in &mut trace.unread {
+        unread.position =
+            positions.get(unread.position).copied().unwrap_or(trace.invocations.len());
+    }
+    submission
+}
+
+/// Whether a line of `text` that is no comment has a launcher's name.
+pub fn names_launcher(text: &str) -> bool {
+    let words =
+        text.lines().flat_map(|line| line.split('#').next()).flat_map(str::split_whitespace);
+    words.map(Word::from).any(|word| has_model(&[word]))
+}
+
+fn is_among(name: &str, names: &str) -> bool {
+    names.split(' ').any(|own| own == name)
+}
+
+fn submits(words: &[Word]) -> bool {
+    let name = words[0].base_name();
+    ["sbatch", "qsub", "bsub", "msub"].contains(&name)
+        || name == "flux" && words.get(1).is_some_and(|verb| *verb == "batch")
+}
+
+fn has_model(words: &[Word]) -> bool {
+    registry::recognise_words(words).is_some_and(|it| it.launcher.name().is_some())
+}
+
+/// Its position in a line such as `perf stat mpirun -np 4 app`.
+fn inner_launcher(words: &[Word]) -> Option<usize> {
+    (1..words.len() - 1).find(|&start| has_model(&words[start..]))
+}
+
+fn has_unknown_name(words: &[Word]) -> bool {
+    !words[0].is_known() && words[0].base_name().contains(['$', '`'])
+}
+
+fn reads_like_launch(words: &[Word]) -> bool {
+    let name = words[0].base_name().to_lowercase();
+    LAUNCHERS_STEMS.iter().any(|stem| name.contains(stem))
+        || words.iter().any(|word| ["-n", "-np", "-N", "-ppn"].contains(&word.shown()))
+        || inner_launcher(words).is_some()
+}
