@@ -145,6 +145,9 @@ fn gpus_are_counted_and_the_node_file_is_divided() {
         assert_eq!(outcome_on(&sandbox, "--topology polaris"), expected, "{body}");
         assert!(!sandbox.verdict("check job.sh --topology polaris").contains("shared-cores"));
     }
+    let listed =
+        job("#SBATCH -n6\nsrun hostname -s | sort > hosts\nsrun -n $(wc -l < hosts) ./app");
+    assert_eq!(outcome(&listed), "0 [6, 6]");
     let on_amd = job("srun -n $(rocm-smi --showuniqueid | grep -c GPU) ./app");
     assert_eq!(on_amd.column("check job.sh --topology frontier", "rank"), "0 1 2 3 4 5 6 7");
 }

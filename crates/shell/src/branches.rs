@@ -2,6 +2,7 @@
 
 use rankplan_model::source::Text;
 
+use crate::defaults;
 use crate::interpreter::{Jump, Shell, Status};
 use crate::state::State;
 
@@ -12,6 +13,8 @@ struct Taken {
     printed: Text,
     /// The output up to this arm's condition.
     printed_before: Text,
+    /// The variable that its condition tested for a value.
+    tested: Option<String>,
 }
 
 impl Shell<'_> {
@@ -65,13 +68,14 @@ impl Shell<'_> {
         self.spend(8 * self.state.size());
         self.is_conditional = true;
         let (before, printed_before) = (self.state.clone(), std::mem::take(&mut self.output));
+        let tested = self.defaults.tested.take();
         let (_, printed) = self.capture(body);
         let state = std::mem::replace(&mut self.state, before);
-        Taken { state, jump: self.jump.take(), printed, printed_before }
+        Taken { state, jump: self.jump.take(), printed, printed_before, tested }
     }
 
     /// Keeps what holds both after that arm and after the way that the script has gone since.
-    fn join(&mut self, Taken { state, jump, printed, printed_before }: Taken) {
+    fn join(&mut self, Taken { mut state, jump, printed, printed_before, tested }: Taken) {
         self.possible_jump = self.possible_jump.max(jump).max(self.jump);
         // After `if ...; then exit; fi`, only the other way is left.
         match (jump, self.jump) {
@@ -80,6 +84,9 @@ impl Shell<'_> {
             _ => {
                 if self.trace.gave_up.is_none() {
                     self.spend(2 * self.state.size());
+                    if let Some(name) = tested {
+                        defaults::share(&name, [&mut self.state, &mut state]);
+                    }
                     self.state.merge(state);
                 }
                 self.jump = jump.min(self.jump);

@@ -14,6 +14,15 @@ impl Shell<'_> {
             .take_while(|word| word.shown() == "!")
             .count()
             .min(words.len().saturating_sub(1));
+        let asked_about = match &words[negations..] {
+            [value] => Some(value),
+            [operator, value] if *operator == "-z" || *operator == "-n" => Some(value),
+            // As in `[ "x$N" = x ]`.
+            [value, _, empty] if *empty == value.known_start() => Some(value),
+            _ => None,
+        };
+        self.defaults.tested =
+            asked_about.and_then(|value| Some(value.known().err()?.variable()?.to_owned()));
         let truth = match &words[negations..] {
             [] => false,
             [text] => !text.known().ok()?.is_empty(),

@@ -3,9 +3,11 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use rankplan_model::source::{Span, Text};
 
 use crate::interpreter::{Jump, Shell, Status};
+use crate::state::{State, Variable};
 
 /// What the command or the condition under way has read.
 #[derive(Default)]
@@ -14,6 +16,8 @@ pub struct Defaults {
     /// How often one was read, so that an expansion can tell whether it read any.
     pub reads: usize,
     pub spans: Vec<Span>,
+    /// A variable from outside, of which the last test asked whether it is empty.
+    pub tested: Option<String>,
 }
 
 impl Defaults {
@@ -25,6 +29,17 @@ impl Defaults {
     pub fn clear(&mut self) {
         self.names.clear();
         self.spans.clear();
+        self.tested = None;
+    }
+}
+
+/// After `if [ -z "$N" ]; then N=4; fi`, the way that leaves `N` alone gets that default too.
+pub fn share(name: &str, ways: [&mut State; 2]) {
+    let values = ways.iter().filter_map(|state| state.variables.get(name));
+    let Ok(own) = values.exactly_one().map_err(drop) else { return };
+    let default = Variable { has_default: true, ..own.clone() };
+    for state in ways {
+        state.variables.insert(name.to_owned(), default.clone());
     }
 }
 

@@ -1,10 +1,22 @@
 //! Tells a script that bash refuses from one that only brush-parser does.
 
-use brush_parser::Token;
+use brush_parser::{ParseError, ParserOptions, Token};
 use itertools::Itertools;
 
 const RESERVED: &str =
     "{ } [[ ]] case do done elif else esac fi for function if in select then until while";
+
+/// The parser looks one token past a reserved word before it refuses that word. This gives the position
+/// of the token at fault, where the parser stopped at `at`.
+pub fn culprit(tokens: &[Token], at: usize) -> usize {
+    let last =
+        tokens[..at].last().filter(|last| RESERVED.split(' ').any(|word| word == last.to_str()));
+    let Some(last) = last else { return at };
+    let place = last.location().clone();
+    let line = [&tokens[..at], &[Token::Operator("\n".into(), place)]].concat();
+    let parsed = brush_parser::parse_tokens(&line, &ParserOptions::default());
+    at - usize::from(matches!(parsed, Err(ParseError::ParsingNear(_))))
+}
 
 /// Whether bash too stops at `tokens[at]`, or at the end if there is no such token. The tokens start
 /// with a command.
@@ -16,7 +28,7 @@ pub fn is_certain(tokens: &[Token], at: usize) -> bool {
         let before = tokens[..at.min(tokens.len())].iter().map(Token::to_str);
         before.rev().find(|&text| text == open || text == close) == Some(open)
     };
-    // `[[ a]]` and `if [[ a ]] then` are common slips, and lie outside what the parser lacks.
+    // The parser lacks parts of `[[ ... ]]`, but `[[ a]]` is a common slip.
     let is_in_test =
         is_unclosed("[[", "]]") && !line.iter().any(|text| text.len() > 2 && text.ends_with("]]"));
     let is_unusual =
@@ -34,7 +46,7 @@ pub fn is_certain(tokens: &[Token], at: usize) -> bool {
         || line.iter().any(is_unusual)
         || near.tuple_windows().any(is_odd_pair)
         // The body of a loop or a function.
-        || line.first().is_some_and(|text| ["{", "[["].contains(text));
+        || line.first().is_some_and(|text| ["{", "[[", "]]"].contains(text));
     !is_lacking
 }
 

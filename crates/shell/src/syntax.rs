@@ -88,7 +88,7 @@ impl Parsed {
             }
             Err(_) => None,
         };
-        let at = at.unwrap_or(tokens.len());
+        let at = at.map_or(tokens.len(), |at| refusal::culprit(&tokens, at));
         let cuts = outline.line_ends.iter().rev().filter(|&&end| end <= at).take(MAX_CUTS);
         let mut start = 0;
         if let Some((end, program)) =

@@ -5,11 +5,13 @@ mod placeholders;
 mod rewrite;
 mod span;
 mod text;
+mod unknown;
 mod word;
 
 pub use edit::Edit;
 pub use placeholders::{Quoting, Unclosed, quoting_of};
 pub use rewrite::rewrite;
 pub use span::{Place, Source, Span};
-pub use text::{Stretch, Text, Unknown};
+pub use text::{Stretch, Text};
+pub use unknown::Unknown;
 pub use word::{Environment, Word};

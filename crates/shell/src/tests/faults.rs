@@ -3,7 +3,8 @@ use std::process::Command;
 use super::{calls, parse};
 
 /// Each with the text that is blamed.
-const REFUSED: [(&str, &str); 12] = [
+const REFUSED: [(&str, &str); 13] = [
+    ("done\ngo", "done"),
     ("a=\"b c\ngo $a", "\""),
     ("echo it's", "'"),
     ("a=${b\ngo", "${"),

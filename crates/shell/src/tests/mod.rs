@@ -130,6 +130,17 @@ fn a_guard_on_what_the_user_must_give_is_passed() {
 }
 
 #[test]
+fn a_default_that_a_test_gives_is_taken() {
+    for (script, expected) in [
+        ("[ -z $N ] && N=4; if [ \"x$M\" = x ]; then M=2; fi; go $N $M", "<4><2>"),
+        ("if [[ -n $N ]]; then go $N; else N=4 M=2; fi; go $N $M", "~<?> <4><?>"),
+        ("[ -f x ] && N=4; [ $M = 1 ] && M=2; go $N $M", "<?><?>"),
+    ] {
+        assert_eq!(calls(script), expected, "{script}");
+    }
+}
+
+#[test]
 fn an_unknown_value_is_named_after_what_makes_it_so() {
     for (script, name) in [
         ("n=$((2 * NODES)); go $((n + 1))", "$NODES"),

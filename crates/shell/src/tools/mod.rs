@@ -7,6 +7,8 @@ mod gpus;
 mod options;
 mod patterns;
 
+use std::iter::repeat_n;
+
 use itertools::Itertools;
 use rankplan_model::hostlist;
 use rankplan_model::source::{Text, Word};
@@ -76,11 +78,31 @@ impl Shell<'_> {
                 let hosts = hostlist::expand(list.first().copied().or_else(own)?).ok()?;
                 hosts.iter().map(ToString::to_string).collect()
             }
+            ("srun", [program] | [program, "-s"]) if program.ends_with("hostname") => {
+                self.host_of_each_task()?
+            }
             ("nvidia-smi" | "rocm-smi", _) => gpus::listing(name, &words, self.state.gpus?)?,
             _ if is_followed => return self.filter(name, &words),
             _ => return None,
         };
         Some(as_output(&lines))
+    }
+
+    /// What a bare `srun hostname` prints, in the order of the nodes.
+    fn host_of_each_task(&mut self) -> Option<Vec<String>> {
+        let value = |name| self.state.get(name)?.known().ok();
+        let hosts = hostlist::expand(value("SLURM_JOB_NODELIST")?).ok()?;
+        // Only a job that asks for tasks starts as many as it announces.
+        let runs =
+            value("SLURM_NTASKS").and(value("SLURM_TASKS_PER_NODE"))?.split(',').map(|run| {
+                let (tasks, nodes) =
+                    run.trim_end_matches(')').split_once("(x").unwrap_or((run, "1"));
+                Some(repeat_n(tasks.parse::<u16>().ok()?, nodes.parse().ok()?))
+            });
+        let counts = runs.collect::<Option<Vec<_>>>()?.into_iter().flatten();
+        let each = hosts.iter().zip(counts.map(usize::from)).collect_vec();
+        self.spend(each.iter().map(|(_, tasks)| 1 + tasks).sum()).then_some(())?;
+        Some(each.into_iter().flat_map(|(host, tasks)| repeat_n(host.to_string(), tasks)).collect())
     }
 
     fn contents(&mut self, files: &[&str]) -> Text {

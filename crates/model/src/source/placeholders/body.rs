@@ -25,7 +25,7 @@ enum Inside {
 #[derive(Default)]
 pub struct Quoting {
     pub unclosed: Option<Unclosed>,
-    /// It has what only a whole parser can read: an alias, or a `case` inside `$(...)`.
+    /// It has what only a whole parser can read: an alias, `$${`, open arithmetic, or a `case` inside `$(...)`.
     pub is_doubtful: bool,
 }
 
@@ -70,7 +70,10 @@ impl<'a> Scanner<'a> {
             };
             self.at = (self.at + length).min(self.script.len());
         }
-        let Self { opener, line_start, is_doubtful, .. } = self;
+        let Self { opener, line_start, .. } = self;
+        let is_doubtful = self.is_doubtful
+            || self.script.contains("$${")
+            || self.open.contains(&Inside::Arithmetic);
         let is_open = self.open.iter().any(|&inside| inside != Inside::Parentheses);
         let unclosed = is_open.then_some(Unclosed { opener, line_start });
         (self.found, Quoting { unclosed, is_doubtful })
