@@ -6,6 +6,8 @@ mod browser;
 mod catalogue;
 mod cases;
 mod certainty;
+mod centre_runs;
+mod centre_scripts;
 mod check;
 mod damaged;
 mod descriptions;
