@@ -87,6 +87,14 @@ fn each_centre_gets_the_header_of_its_guide() {
          -l place=scatter:excl -l filesystems=home:eagle"
     );
     assert_eq!(
+        header(&Sandbox::new(), "--topology lassen -N 2 -t 30 -A x"),
+        "-q pbatch -W 30 -nnodes 2 -G x"
+    );
+    assert_eq!(
+        header(&Sandbox::new(), "--topology polaris -N 2 --gpus-per-rank 1 -A x --header bsub"),
+        r#"-P x -n 8 -R "span[ptile=4]" -x -gpu "num=4""#
+    );
+    assert_eq!(
         header(&Sandbox::new(), "--topology archer2 -N 2 -A x --memory-per-rank 1GiB"),
         format!("--account=x --partition=standard {whole}=128 --exclusive --qos=standard")
     );

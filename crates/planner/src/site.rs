@@ -27,7 +27,10 @@ pub fn named_by(system: &dyn System, options: &JobOptions) -> Result<Option<Site
 fn checked(site: Site) -> Result<Site, SiteError> {
     let schedulers = registry::SCHEDULERS.iter().map(|scheduler| (scheduler.name(), ()));
     let scheduler = site.scheduler.as_deref().map(|name| pick("scheduler", name, schedulers));
-    let launcher = site.launcher.as_deref().map(|name| name.parse::<NamedLauncher>().map(drop));
+    // Some launchers are only read, and so are no value of --launcher.
+    let is_command = |name: &str| registry::recognise_words(&[name.to_owned().into()]).is_some();
+    let launcher = site.launcher.as_deref().filter(|name| !is_command(name));
+    let launcher = launcher.map(|name| name.parse::<NamedLauncher>().map(drop));
     match scheduler.into_iter().chain(launcher).find_map(Result::err) {
         Some(cause) => Err(SiteError::Name { path: site.path, cause }),
         None => Ok(site),

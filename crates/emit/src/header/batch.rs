@@ -1,5 +1,7 @@
 //! The scheduler's directives at the top of a script.
 
+use std::iter::once;
+
 use rankplan_launchers::write::{
     BatchRequest, DirectiveText, Hosts, Target, Unaskable, UnsafeDirective,
 };
@@ -104,6 +106,9 @@ impl Header {
             time,
             qos,
             further: directives,
+            launchers: once(launcher.to_string())
+                .chain(site.and_then(|it| it.launcher.clone()))
+                .collect(),
             ..Default::default()
         };
         let (request, findings) = complete(asked, writer, target, job, site)?;

@@ -55,6 +55,11 @@ impl<'a> Policy<'a> {
         findings.extend(unmet_requirements(kind, request.account.is_some(), |name| {
             missing(name, request)
         }));
+        if let Some((option, account)) = kind.account_option.as_ref().zip(request.account.as_ref())
+        {
+            request.further.insert(0, format!("{option} {}", account.as_str()).parse()?);
+            request.account = None;
+        }
         Ok(findings)
     }
 

@@ -9,7 +9,10 @@ use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &Jsrun;
 
-struct Jsrun;
+pub const NAME: Choice =
+    Choice { name: "jsrun", aliases: &[], help: Some("IBM's jsrun, under LSF") };
+
+pub struct Jsrun;
 
 impl Launcher for Jsrun {
     fn recognise(&self, call: &Call) -> Option<Evidence> {
@@ -17,7 +20,7 @@ impl Launcher for Jsrun {
     }
 
     fn name(&self) -> Option<Choice> {
-        None
+        Some(NAME)
     }
 
     fn release(&self, _: &Surroundings) -> Option<ModelledRelease> {

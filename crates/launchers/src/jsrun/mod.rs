@@ -5,6 +5,7 @@ mod sets;
 mod tasks;
 #[cfg(test)]
 mod tests;
+pub(crate) mod writer;
 
 use itertools::Itertools;
 use rankplan_model::finding::{Code, Finding};

@@ -2,4 +2,5 @@
 
 pub(crate) mod allocator;
 mod request;
+pub(crate) mod header;
 pub(crate) mod scheduler;

@@ -23,6 +23,8 @@ pub struct BatchRequest {
     pub threads_per_core: Option<u32>,
     /// The site gives a node's GPUs with the node, and may have no resource for them.
     pub has_gpus_unasked: bool,
+    /// The names of the job's launcher and of the site's, which tell what kind of cluster it is.
+    pub launchers: Vec<String>,
     /// Further options, as they are written. Each displaces an earlier one for the same thing.
     pub further: Vec<DirectiveText>,
 }

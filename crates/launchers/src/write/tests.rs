@@ -85,8 +85,14 @@ fn what_is_written_is_read_back_as_the_same_plan() {
                 assert_eq!(matches!(written, Err(LineError::Distribution(_))), must_deal);
                 continue;
             }
+            // It can be told neither hosts nor CPUs.
+            let is_jsrun = writer.properties().command == "jsrun";
+            if is_jsrun && matches!(hosts, Hosts::Listed(_)) {
+                assert!(matches!(written, Err(LineError::Own { .. })));
+                continue;
+            }
             written.unwrap();
-            assert!(!(is_even && line.ranks_bind_themselves), "{:?}", writer.name());
+            assert!(is_jsrun || !(is_even && line.ranks_bind_themselves), "{:?}", writer.name());
             assert_read_back(writer, line, &target, &names);
         }
     }

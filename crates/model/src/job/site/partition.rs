@@ -154,6 +154,9 @@ described!(
         /// Directives that `script` adds to a header, such as --constraint=gpu
         #[key("[OPTION]")]
         pub directives: Vec<String>,
+        /// The option with which `script` names the account, such as -G [default: the scheduler's own]
+        #[key("OPTION")]
+        pub account_option: Option<String>,
         /// The directive with which `script` asks for more threads than threads-per-core [default: --threads-per-core=N]
         #[key("OPTION")]
         pub all_threads: Option<String>,
@@ -187,12 +190,17 @@ impl Partition {
     }
 
     /// As a job has it that names no partition. Where `default` is only inferred, the job may
-    /// well be submitted to another, so these limits say nothing about it.
-    pub(super) fn as_default(&self) -> Cow<'_, Self> {
+    /// well be submitted to another, so these limits say nothing about it. Nor does `exclusive`,
+    /// if the site `shares_nodes` anywhere.
+    pub(super) fn as_default(&self, shares_nodes: bool) -> Cow<'_, Self> {
         if !self.is_inferred("default") {
             return Cow::Borrowed(self);
         }
-        let unlimited = |kind: &Self| Self { limits: Limits::default(), ..kind.clone() };
+        let unlimited = |kind: &Self| {
+            let mut kind = Self { limits: Limits::default(), ..kind.clone() };
+            kind.inferred.extend(shares_nodes.then(|| "exclusive".to_owned()));
+            kind
+        };
         Cow::Owned(Self::of_kinds(self.each_kind().iter().map(unlimited).collect()))
     }
 

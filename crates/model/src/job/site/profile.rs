@@ -133,7 +133,8 @@ impl Site {
         let Some(name) = name else {
             let defaults = all().filter(|it| it.default || self.partitions.len() == 1);
             let names = || self.partitions.keys().join(", ");
-            let usual = defaults.exactly_one().map(Partition::as_default);
+            let shares_nodes = all().any(|partition| !partition.exclusive);
+            let usual = defaults.exactly_one().map(|it| it.as_default(shares_nodes));
             return usual.map(Some).map_err(|_| SiteError::NoDefault { path, names: names() });
         };
         let alike = || pick("partition", name, all().map(|p| (p.name.as_str(), p)));
