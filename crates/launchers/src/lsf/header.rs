@@ -22,7 +22,6 @@ impl HeaderWriter for Lsf {
             list_hosts: Some(
                 r#"uniq "$LSB_DJOB_HOSTFILE" | tail -n "+$((${CSM_ALLOCATION_ID:+1} + 1))""#,
             ),
-            is_read_back: true,
             // The unit of LSF's memory requests, and what they count, differ from site to site.
             limits_memory: false,
             takes_unlimited_time: false,
