@@ -2,7 +2,8 @@
 # Installs the Debian packages that are missing, and runs every test, with real launchers.
 set -euo pipefail
 
-readonly usage="usage: tests/real.sh [--conda] [--intel] [--cgroup] [--browser] [--large] [--skip=FILTER]... [FILTER]...
+readonly usage="usage: tests/real.sh [--conda] [--intel] [--cgroup] [--browser] [--large] [--slurmdbd]
+                     [--skip=FILTER]... [FILTER]...
 
   --conda    also Open MPI 5 and MPICH 5, from RANKPLAN_TEST_OPENMPI5 and RANKPLAN_TEST_MPICH5,
              or else from conda-forge through micromamba
@@ -10,6 +11,7 @@ readonly usage="usage: tests/real.sh [--conda] [--intel] [--cgroup] [--browser] 
   --cgroup   also in a cpuset that the tests make and remove
   --browser  also the HTML page, in headless Chromium
   --large    also messages of several GiB, which need 10 GB of memory
+  --slurmdbd also QOS and accounts, with slurmdbd and MariaDB; the user nobody must reach this checkout
 
 The tests start a private Slurm, which needs root. Those that read captured machines run if
 RANKPLAN_TEST_DATA names the folder that holds real-machines."
@@ -57,11 +59,11 @@ from_pypi() {
     "$1/bin/pip" install "$2"
 }
 
-declare -A wanted=([shared_data]=${RANKPLAN_TEST_DATA:-} [conda]='' [intel]='' [cgroup]='' [browser]='' [large]='')
+declare -A wanted=([shared_data]=${RANKPLAN_TEST_DATA:-} [conda]='' [intel]='' [cgroup]='' [browser]='' [large]='' [slurmdbd]='')
 arguments=(--include-ignored)
 for argument; do
     case $argument in
-        --conda | --intel | --cgroup | --browser | --large) wanted[${argument#--}]=yes ;;
+        --conda | --intel | --cgroup | --browser | --large | --slurmdbd) wanted[${argument#--}]=yes ;;
         --skip=?*) arguments+=("$argument") ;;
         -h | --help) echo "$usage" && exit ;;
         -*) echo "$usage" >&2 && exit 2 ;;
@@ -76,6 +78,7 @@ done
 [[ -z ${wanted[large]} ]] || export RUST_TEST_THREADS=1
 [[ -z ${wanted[intel]} || -n ${RANKPLAN_TEST_INTEL:-} ]] || packages+=(python3-venv)
 [[ -z ${wanted[browser]} ]] || packages+=(chromium)
+[[ -z ${wanted[slurmdbd]} ]] || packages+=(slurmdbd mariadb-server)
 install_packages
 if [[ -n ${wanted[conda]} ]]; then
     provide RANKPLAN_TEST_OPENMPI5 from_conda openmpi=5.0.11

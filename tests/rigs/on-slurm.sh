@@ -27,11 +27,11 @@ TaskPlugin=task/affinity
 TaskProlog=$rigs/slurm-task-prolog.sh
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory
-DefMemPerCPU=10
 GresTypes=gpu
 ReturnToService=2
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
 EOF
+    grep -qE '^DefMemPer(CPU|Node)=' <<<"$extra_conf" || echo DefMemPerCPU=10 >>"$SLURM_CONF"
     # No cgroups are used. Where a plugin must be named, v1 is the one that needs no systemd.
     case $(slurmd --version) in
         *" "2[0-3].*) echo CgroupPlugin=cgroup/v1 ;;
@@ -91,13 +91,37 @@ await_daemons() {
     die "Slurm did not come up"
 }
 
-# Clients that find the port closed wait a whole second before they try again.
-controller_listens() {
-    [[ -n $(ss --no-header --listening --tcp) ]]
+# listens PORT. Clients that find the port closed wait a whole second before they try again.
+listens() {
+    [[ -n $(ss --no-header --listening --tcp "sport = $1") ]]
 }
 
 all_nodes_idle() {
     (($(sinfo --noheader --Node --format='%N %t' | sort -u | grep -c ' idle$') == ${#nodes[@]}))
+}
+
+# Starts slurmdbd on a database of its own, and gives sacctmgr each line of $accounting.
+start_accounting() {
+    local database=(--no-defaults --user=root --datadir="$slurm/database" --innodb-log-file-size=8M) words
+    mariadb-install-db "${database[@]}" --skip-test-db &>"$slurm/log/install-db" ||
+        die "cannot create a database"
+    start_daemon mariadbd mariadbd "${database[@]}" --socket=/run/local/mariadb.socket \
+        --pid-file=/run/local/mariadb.pid --bind-address=127.0.0.1 --skip-grant-tables
+    await_daemons listens 3306
+    (umask 077 && cat >"$slurm/slurmdbd.conf") <<EOF
+DbdHost=head
+SlurmUser=root
+PidFile=/run/local/slurmdbd.pid
+StorageType=accounting_storage/mysql
+StorageHost=127.0.0.1
+EOF
+    printf 'AccountingStorage%s\n' Type=accounting_storage/slurmdbd Host=head TRES=gres/gpu >>"$SLURM_CONF"
+    start_daemon slurmdbd slurmdbd -D
+    await_daemons listens 6819
+    while read -ra words; do
+        sacctmgr --immediate "${words[@]}" </dev/null >>"$slurm/log/sacctmgr" ||
+            die "sacctmgr refuses: ${words[*]}"
+    done <<<"add cluster rig"$'\n'"$accounting"
 }
 
 start_slurm() {
@@ -107,8 +131,9 @@ start_slurm() {
         --seed-file=/run/munge/seed --pid-file=/run/munge/pid
     await_daemons test -S /run/munge/munge.socket.2
 
+    [[ -z $accounting ]] || start_accounting
     start_daemon slurmctld slurmctld -D
-    await_daemons controller_listens
+    await_daemons listens 6817
 
     local node
     for node in "${nodes[@]}"; do
@@ -127,7 +152,7 @@ done
 shift
 
 # What a surrounding Slurm job exported would be taken for options.
-extra_conf=${SLURM_EXTRA_CONF:-}
+extra_conf=${SLURM_EXTRA_CONF:-} accounting=${SLURM_ACCOUNTING:-}
 unset "${!SLURM_@}" "${!SBATCH_@}" "${!SRUN_@}" "${!SALLOC_@}"
 export SLURM_CONF=$slurm/slurm.conf
 # Every such cluster has the same name and head, so rankplan must not remember an earlier one.
