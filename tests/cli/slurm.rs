@@ -39,7 +39,7 @@ fn srun_must_be_told_the_cpus_per_task_from_22_05_to_23_02() {
     let sandbox = threaded("srun ./app");
     for slurm in ["22.05", "23.02"] {
         let finding = sandbox.finding(&check(slurm), "cpus-not-inherited");
-        assert_eq!((text(&finding["severity"]), &finding["line"]), ("error", &4.into()));
+        assert_eq!((text(&finding["severity"]), &finding["line"]), ("warning", &4.into()));
         let fixed = text(&finding["fixes"][0]["replacement"]);
         assert_eq!(fixed, "srun --cpus-per-task=10 ./app");
         assert_eq!(threaded(fixed).column(&check(slurm), "cpus"), own_cores);

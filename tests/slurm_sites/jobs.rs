@@ -8,8 +8,8 @@ use crate::options::{Words, fixed, joined, maybe, one_of};
 
 fn header(has_accounts: bool) -> Words {
     let tasks = prop_oneof![
-        3 => maybe(0.9, "-n", "1 2 3 4 6 8 12 16 20"),
-        2 => one_of("--ntasks-per-node=", "1 2 3 4 8"),
+        3 => maybe(0.9, "-n", "2 2 3 4 4 4 6 8 12 20"),
+        2 => one_of("--ntasks-per-node=", "1 2 2 3 4 4 8"),
     ];
     let memory =
         "mem=0 mem=1G mem=5G mem=15800 mem=17G mem-per-cpu=500 mem-per-cpu=1500 mem-per-cpu=3000";
@@ -21,9 +21,9 @@ fn header(has_accounts: bool) -> Words {
         " ",
         [
             maybe(0.7, "-p", "a a b b mixed mixed mixed a,b"),
-            maybe(0.65, "-N", "1 1 1 2 2 3 1-2"),
+            maybe(0.65, "-N", "1 1 1 1 1 1 2 2 2 3 1-2"),
             tasks.boxed(),
-            maybe(0.3, "-c", "1 2 2 3 4"),
+            maybe(0.25, "-c", "1 2 2 2 3 4"),
             maybe(0.2, "--exclusive", ""),
             maybe(
                 0.15,
@@ -36,7 +36,7 @@ fn header(has_accounts: bool) -> Words {
                 "--",
                 "gres=gpu:1 gres=gpu:2 gres=gpu:3 gpus=2 gpus-per-node=1 gpus-per-task=1",
             ),
-            maybe(0.4, "-t", "5 10 20 45 90"),
+            maybe(0.4, "-t", "5 5 10 10 20 45 90"),
             maybe(0.08, "-C", "fast slow fast|slow"),
             if has_accounts { joined(" ", accounts) } else { fixed("") },
         ],
@@ -47,8 +47,8 @@ fn srun() -> Words {
     joined(
         " ",
         [
-            maybe(0.25, "-n", "1 2 4 8"),
-            maybe(0.25, "-c", "1 2 2 4"),
+            maybe(0.2, "-n", "1 1 2 2 4 8"),
+            maybe(0.15, "-c", "1 1 2 2 4"),
             maybe(0.2, "--cpu-bind=", "none cores threads sockets"),
             maybe(0.1, "-m", "block cyclic block:block block:cyclic"),
             maybe(0.05, "--", "exact hint=nomultithread"),

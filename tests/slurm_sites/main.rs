@@ -34,7 +34,7 @@ fn outcomes(site: &Site, scripts: &[String]) -> Vec<Outcome> {
     } else {
         ""
     };
-    arguments.push(format!("{}\nexec {user} \"$@\"", site.updates));
+    arguments.push(format!("{{ {}\n}} >/dev/null\nexec {user} \"$@\"", site.updates));
     arguments.extend(["bash".into(), format!("{ROOT}/tests/slurm_sites/try-jobs.sh")]);
     arguments.push(env!("CARGO_BIN_EXE_rankplan").into());
     let mut rig = rigs::rig("on-slurm.sh", 400, arguments);

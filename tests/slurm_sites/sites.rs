@@ -52,7 +52,7 @@ fn partition(start: &'static str, has_accounts: bool) -> Words {
             fixed(start),
             maybe(0.35, "OverSubscribe=", "EXCLUSIVE EXCLUSIVE EXCLUSIVE YES:2 FORCE:2"),
             maybe(0.5, "MaxTime=", "15 60"),
-            maybe(0.2, "", "MaxNodes=1 MaxNodes=2 MinNodes=2"),
+            maybe(0.2, "", "MaxNodes=1 MaxNodes=1 MaxNodes=2 MaxNodes=2 MinNodes=2"),
             maybe(0.1, "MaxCPUsPerNode=", "4 6"),
             maybe(0.2, "", "DefMemPerCPU=900 DefMemPerCPU=1500 DefMemPerNode=3000"),
             maybe(0.15, "", "MaxMemPerCPU=2000 MaxMemPerNode=12000"),

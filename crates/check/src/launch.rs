@@ -114,6 +114,9 @@ impl Pass<'_> {
                 let is_idle = |it: &Finding| [Code::IdleCores, Code::IdleGpus].contains(&it.code);
                 let findings = self.checker.planner.findings(&subject).into_iter();
                 let findings = findings.filter(|finding| is_alone || !is_idle(finding));
+                // The scheduler's model has judged the size, and by all kinds of the partition's nodes.
+                let findings =
+                    findings.filter(|it| self.grant.is_none() || it.code != Code::DoesNotFit);
                 let knows_cpus = !launch.is_binding_unknown && guess.is_none();
                 let holds = |it: &Finding| knows_cpus || !ABOUT_CPUS.contains(&it.code);
                 let (plan, asked) =

@@ -1,5 +1,6 @@
 //! An allocation, as the batch script finds it.
 
+use std::iter::repeat;
 use std::rc::Rc;
 
 use itertools::izip;
@@ -46,12 +47,13 @@ impl BatchJob {
             }
         }
         environment.extend(variables);
-        let shares =
-            components.iter().flat_map(|it| izip!(&it.hosts, &it.shares, it.announced_tasks()));
-        let granted = shares.map(|(host, share, slots)| GrantedNode {
+        let shares = components
+            .iter()
+            .flat_map(|it| izip!(&it.hosts, &it.shares, it.announced_tasks(), repeat(&it.node)));
+        let granted = shares.map(|(host, share, slots, node)| GrantedNode {
             host: host.clone(),
             slots: slots as u32,
-            cpus: share.cpus.clone(),
+            cpus: node.with_uncounted(share.cpus.clone()),
         });
         Self { nodes: Nodes { machine, granted: granted.collect() }, environment, components }
     }

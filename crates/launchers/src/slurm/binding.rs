@@ -29,7 +29,7 @@ impl TaskAffinity<'_> {
     pub fn bind(&self, bind: &CpuBind) -> Result<Option<Vec<CpuSet>>, Obstacle> {
         let step = self.node.cpus_of(self.cores);
         if let Some(explicit) = &bind.explicit {
-            return self.as_told(explicit, step);
+            return self.as_told(explicit, self.node.with_uncounted(step));
         }
         let Some(grain) = bind.grain.or_else(|| self.automatic_grain(step.len())) else {
             return Ok(None);
@@ -42,7 +42,11 @@ impl TaskAffinity<'_> {
         }
         let each = self.cpus_per_task.min(step.len() / self.tasks);
         let mut dealer = Dealer::new(self, each, grain);
-        Ok(Some((0..self.tasks).map(|_| self.widen(&dealer.next_task(), grain, &step)).collect()))
+        let task = |_| match self.widen(&dealer.next_task(), grain, &step) {
+            cpus if grain == Grain::Threads => cpus,
+            cpus => self.node.with_uncounted(cpus),
+        };
+        Ok(Some((0..self.tasks).map(task).collect()))
     }
 
     /// Unasked, Slurm binds only if the tasks' CPUs number exactly the step's sockets, cores or threads.

@@ -46,6 +46,9 @@ impl Request {
             step.threads_per_core = Some(threads);
             step.bind.grain.get_or_insert(super::cpu_bind::Grain::Threads);
         }
+        if policy.counts_cores {
+            step.threads_per_core = step.threads_per_core.min(Some(1));
+        }
         if let Some(usual) =
             policy.distribution.as_ref().and_then(|it| Distribution::parse(it, None))
         {

@@ -7,7 +7,7 @@ use rankplan_model::prose::listed;
 use super::job_resources::JobResources;
 use super::misfit::GPU_OPTIONS;
 use super::options::Opt;
-use super::request::{Memory, Request};
+use super::request::Request;
 use super::settings::Origin;
 use crate::policy::{self, Breach, JobSize, Measure};
 use crate::surroundings::Cluster;
@@ -73,7 +73,7 @@ impl JobResources {
 
     /// What keeps it from starting, other than its size and time.
     pub fn objections(&self, cluster: &Cluster) -> Vec<Finding> {
-        let (request, policy, settings) = (&self.request, &self.policy, &self.request.settings);
+        let (policy, settings) = (&self.policy, &self.request.settings);
         let qos = settings.if_known(Opt::Qos).filter(|_| !policy.qos.is_empty());
         let unlisted_qos = qos.filter(|list| {
             !list.split(',').any(|name| policy.qos.contains_key(&name.to_lowercase()))
@@ -95,13 +95,9 @@ impl JobResources {
                 ..Code::JobRefused.error(message).at(settings.place(Opt::Account))
             }
         });
-        let asked = self.shares.iter().filter_map(|share| self.memory_in(share)).min();
-        let is_per_node = matches!(request.memory, Some(Memory::OnNode(_)));
-        let too_much = asked
-            .zip(policy.max_memory_per_node)
-            .filter(|(asked, most)| *asked > most.0 && most.0 > 0);
+        let too_much = self.memory_as_limited().zip(policy.max_memory_per_node);
         let of_memory =
-            too_much.filter(|_| is_per_node || request.nodes.is_some()).map(|(asked, most)| {
+            too_much.filter(|(asked, most)| *asked > most.0 && most.0 > 0).map(|(asked, most)| {
                 let cause = format!(
                     "the job wants {asked}M of memory on a node, and partition {} allows {most}",
                     policy.name
@@ -110,6 +106,19 @@ impl JobResources {
                     .at(settings.place_of_any(&[Opt::Mem, Opt::MemPerCpu]))
             });
         [of_qos, of_account, of_memory, self.unmet_requirements()].into_iter().flatten().collect()
+    }
+
+    /// What MaxMemPerNode is compared with: the request, and not the cores that it is rounded up to.
+    fn memory_as_limited(&self) -> Option<u64> {
+        let request = &self.request;
+        let most_nodes = request.nodes.and_then(|nodes| nodes.most);
+        let spread =
+            request.tasks.zip(most_nodes).map(|(tasks, nodes)| tasks.div_ceil(nodes.max(1)));
+        let cpus = match request.exclusive || self.policy.exclusive {
+            true => self.cpu_counts().min()?,
+            false => spread.max(request.tasks_per_node).unwrap_or(1) * request.cpus_each(),
+        };
+        request.memory_for(cpus)
     }
 
     fn unmet_requirements(&self) -> Option<Finding> {

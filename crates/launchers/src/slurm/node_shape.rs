@@ -14,11 +14,13 @@ use rankplan_model::topology::GpuId;
 #[derive(Clone, Debug)]
 pub struct NodeShape {
     pub machine: Rc<Machine>,
-    /// The threads of each core.
+    /// The threads of each core that Slurm counts as CPUs.
     pub cores: Vec<Vec<Cpu>>,
     /// The cores of each socket.
     pub sockets: Vec<Range<usize>>,
     pub threads_per_core: usize,
+    /// Its cores have more threads than those.
+    pub counts_cores: bool,
     /// With the cores that the site keeps.
     pub cores_per_socket: usize,
     /// By index. Nothing if it is unknown whether there are any.
@@ -38,7 +40,7 @@ impl NodeShape {
         let has_level = |&level: &Level| !machine.topology.domains(level).is_empty();
         let socket = kind.socket.filter(has_level).unwrap_or(Level::Package);
         let topology = &machine.topology;
-        let cores = topology.threads_by_core();
+        let mut cores = topology.threads_by_core();
         let domains = topology.domains(socket);
         let socket_of = |core: &Vec<Cpu>| domains.iter().position(|cpus| cpus.contains(core[0]));
         let mut sockets: Vec<Range<usize>> = Vec::new();
@@ -46,8 +48,13 @@ impl NodeShape {
             let start = sockets.last().map_or(0, |socket| socket.end);
             sockets.push(start..start + size);
         }
-        let threads_per_core = cores.iter().map(Vec::len).max().unwrap_or(1);
+        let mut threads_per_core = cores.iter().map(Vec::len).max().unwrap_or(1);
         let all_cores = cores.len() + topology.disallowed.len() / threads_per_core;
+        let counts_cores = kind.counts_cores && threads_per_core > 1;
+        if counts_cores {
+            cores.iter_mut().for_each(|threads| threads.truncate(1));
+            threads_per_core = 1;
+        }
 
         let gpu =
             |index, near: &CpuSet| NodeGpu { id: GpuId { index, tile: None }, near: near.clone() };
@@ -63,7 +70,7 @@ impl NodeShape {
             Some(shown)
         };
         let cores_per_socket = all_cores / sockets.len().max(1);
-        Self { cores, sockets, threads_per_core, cores_per_socket, gpus, machine }
+        Self { cores, sockets, threads_per_core, counts_cores, cores_per_socket, gpus, machine }
     }
 
     /// With those that the site keeps.
@@ -107,6 +114,14 @@ impl NodeShape {
 
     pub fn cpus_of(&self, cores: &[usize]) -> CpuSet {
         cores.iter().flat_map(|&core| self.cores[core].iter().copied()).collect()
+    }
+
+    /// `cpus`, with the threads of their cores that Slurm does not count.
+    pub fn with_uncounted(&self, cpus: CpuSet) -> CpuSet {
+        if !self.counts_cores {
+            return cpus;
+        }
+        CpuSet::union_of(self.machine.topology.cores.iter().filter(|core| core.intersects(&cpus)))
     }
 
     /// Sorted `cores`, split by socket. A socket without any has an empty part.

@@ -132,13 +132,6 @@ fn cpus_not_inherited(
     // A step that has no room for them was not meant to have them.
     context.attempt(call, &words).ok()?.filter(|fixed| fixed.tasks == step.tasks)?;
 
-    let threads = call.environment.get("OMP_NUM_THREADS");
-    let threads =
-        threads.and_then(|text| text.known().ok()?.split(',').next()?.parse::<u32>().ok());
-    let packages = &job.node.machine.topology.packages;
-    let wanders =
-        masks().any(|cpus| packages.iter().filter(|package| package.intersects(cpus)).count() > 1);
-    let is_harmful = threads.map_or(fewest < each || wanders, |threads| threads > 1);
     let outcome = if fewest < each {
         format!("a task gets {fewest}")
     } else {
@@ -148,8 +141,7 @@ fn cpus_not_inherited(
         "srun {} does not inherit the job's {each} CPUs per task, and {outcome}",
         request.release.version
     );
-    let severity = if is_harmful { Severity::Error } else { Severity::Warning };
-    Some(Code::CpusNotInherited.finding(severity, message).fix(
+    Some(Code::CpusNotInherited.warning(message).fix(
         Safety::Safe,
         format!("give srun --cpus-per-task={each} too"),
         call.edits(&words),

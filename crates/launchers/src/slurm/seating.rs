@@ -90,7 +90,8 @@ impl SizedStep<'_> {
         };
         let bound = affinity.bind(&request.bind)?;
         let unbound = bound.is_none();
-        let cpus = bound.unwrap_or_else(|| vec![job.node.cpus_of(&cores); tasks]);
+        let cpus =
+            bound.unwrap_or_else(|| vec![job.node.with_uncounted(job.node.cpus_of(&cores)); tasks]);
         let mut held_cpus = job.node.cpus_of(&cores).len();
         if request.is_exact() && !request.release.pools_step_cores {
             held_cpus = held_cpus.min(tasks * each);

@@ -138,10 +138,7 @@ impl Kind {
         keys.set_some("features", features.as_ref().map(|all| all.iter().cloned().collect_vec()));
         keys.set_text("socket", Some(shape.socket).filter(|&level| level != Level::Package));
         keys.set_text("cpu-bind", cpu_bind.as_ref());
-        if shape.counts_cores {
-            keys.set("threads-per-core", 1);
-            keys.infer(&["threads-per-core"]);
-        }
+        keys.flag("counts-cores", shape.counts_cores);
         if self.is_merged {
             keys.infer(&["memory", "features"]);
         }

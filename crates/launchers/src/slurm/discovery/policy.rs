@@ -77,7 +77,12 @@ impl<'a> Config<'a> {
         self.add_defaults(partition, &mut keys);
         keys.set_some("min-nodes", partition.parsed::<u32>("MinNodes").filter(|&nodes| nodes > 1));
         keys.set_some("max-nodes", partition.parsed::<u32>("MaxNodes"));
-        keys.set_some("max-cpus-per-node", partition.parsed::<u32>("MaxCPUsPerNode"));
+        // select/linear hands out whole nodes, and yet limits only what a job asks for.
+        if self.has_plugin("SelectType", "linear") {
+            keys.infer(&["max-memory-per-node"]);
+        } else {
+            keys.set_some("max-cpus-per-node", partition.parsed::<u32>("MaxCPUsPerNode"));
+        }
         keys.set_text("max-time", partition.parsed::<TimeLimit>("MaxTime"));
         keys.flag(
             "refuses",

@@ -89,6 +89,9 @@ described!(
         /// The threads of each core that a job gets unless it asks for a number [default: all]
         #[key("N")]
         pub threads_per_core: Option<u32>,
+        /// Slurm counts a core with all its threads as one CPU, as where a node's CPUs is its number of cores
+        #[key("true|false")]
+        pub counts_cores: bool,
         /// Tasks share no core unless the job says so, as under CR_ONE_TASK_PER_CORE
         #[key("true|false")]
         pub one_task_per_core: bool,
