@@ -204,7 +204,7 @@ fn a_drafted_site_profile_plans_jobs_that_run() {
     let draft = fs::read_to_string(rig.file("site.toml")).unwrap();
     assert!(draft.contains("nodes = \"gpu[1-2]\"") && draft.contains("gpus = 4"), "{draft}");
     let job = format!("--site {} -N 2 -n 8", rig.file("site.toml").display());
-    // sinfo gives no CPU numbers, so the nodes look them up.
+    // Slurm gives no CPU numbers, so the nodes look them up.
     rig.assert_binds("--topology polaris -N 2 -n 8", &batch(&format!("{job} -- show-affinity")));
 }
 

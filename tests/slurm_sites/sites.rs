@@ -64,12 +64,12 @@ fn partition(start: &'static str, has_accounts: bool) -> Words {
 }
 
 fn conf(has_accounts: bool) -> Words {
-    let units = "CR_Core_Memory CR_Core_Memory CR_Core_Memory CR_Core CR_CPU_Memory CR_CPU CR_Socket_Memory";
+    let units = "CR_Core_Memory CR_Core_Memory CR_Core_Memory CR_Core CR_CPU_Memory CR_CPU \
+        CR_Socket_Memory CR_Core_Memory,CR_ONE_TASK_PER_CORE";
     let select = joined(
         ",",
         [
             one_of("SelectTypeParameters=", units),
-            maybe(0.15, "CR_ONE_TASK_PER_CORE", ""),
             maybe(0.2, "CR_CORE_DEFAULT_DIST_BLOCK", ""),
             maybe(0.1, "CR_Pack_Nodes", ""),
         ],
