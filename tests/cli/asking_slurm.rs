@@ -148,6 +148,25 @@ fn no_error_rests_on_what_a_plugin_may_rewrite_or_on_a_database_that_is_down() {
 }
 
 #[test]
+fn a_binding_follows_the_settings_as_on_a_real_slurm() {
+    let node =
+        "NodeName=c1 CoresPerSocket=4 CPUTot=16 RealMemory=64000 Sockets=2 ThreadsPerCore=2\n";
+    for ((usual, setting), header, expected) in [
+        (("CPUTot=16", "CPUTot=8"), "-n2", "0-1 8-9"),
+        (("CR_CORE_MEMORY", "CR_CPU"), "-n2 --hint=nomultithread", "0 2"),
+        (("task/cgroup,task/affinity", "task/none"), "-n2", "0-15 0-15"),
+        (("MinNodes=0", "MinNodes=2"), "-n2 --hint=nomultithread", "0 0"),
+    ] {
+        let changed = |text: &str| text.replace(usual, setting);
+        let sandbox = cluster(&changed(CONFIG))
+            .file("partition", changed(PARTITIONS).replace("c[1-3]", "c[1-2]"));
+        let sandbox = sandbox.file("node", changed(&[node, &node.replace("c1", "c2")].concat()));
+        assert_eq!(errors(&sandbox, header, ""), "");
+        assert_eq!(sandbox.column("check job.sh", "cpus"), expected, "{setting}");
+    }
+}
+
+#[test]
 fn plans_and_scripts_are_for_slurms_nodes() {
     let sandbox = cluster(CONFIG);
     assert_eq!(sandbox.column("plan -n 2", "cpus"), "0-23 24-47");

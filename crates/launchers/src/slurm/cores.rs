@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 
 use itertools::Itertools;
+use rankplan_model::level::Level;
 
 use super::fit::Fit;
 use super::node_shape::{NodeGpu, NodeShape};
@@ -14,6 +15,13 @@ pub fn for_job(fit: &Fit, cpus: usize, gpus: usize) -> Vec<usize> {
     let (request, node, threads) = (fit.request, fit.node, fit.usable_threads());
     let wanted = cpus.div_ceil(threads);
     let all = (0..node.cores.len()).collect_vec();
+    // Under CR_CPU no distribution over sockets is made.
+    if fit.partition.grants == Some(Level::Hwthread)
+        && gpus == 0
+        && request.tasks_per_socket.is_none()
+    {
+        return all.into_iter().take(wanted).collect();
+    }
     let mut sockets = node.by_socket(&all);
     if let Some(most) = fit.cores_per_socket() {
         sockets.iter_mut().for_each(|cores| *cores = &cores[..most.min(cores.len())]);

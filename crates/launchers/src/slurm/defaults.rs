@@ -3,9 +3,10 @@
 use rankplan_model::job::Partition;
 
 use super::cpu_bind::{CpuBind, Explicit};
+use super::limits::qos_of;
 use super::options::Opt;
 use super::request::{Memory, Request};
-use super::values::Distribution;
+use super::values::{Distribution, NodeCount};
 
 const THREAD_OPTIONS: [Opt; 3] = [Opt::ThreadsPerCore, Opt::Hint, Opt::ExtraNodeInfo];
 const MEMORY_OPTIONS: [Opt; 3] = [Opt::Mem, Opt::MemPerCpu, Opt::MemPerGpu];
@@ -18,6 +19,12 @@ impl Request {
         if policy.one_task_per_core && !settings.is(Opt::Hint, "multithread") {
             job.tasks_per_core.get_or_insert(1);
         }
+        // A job that leaves the number of nodes open gets the partition's least.
+        let least = policy.limits.min_nodes.map(|nodes| nodes as usize);
+        let is_lifted = qos_of(self, policy)
+            .is_some_and(|(_, qos)| qos.lifts.iter().any(|key| key == "min-nodes"));
+        let least = least.filter(|&least| !is_lifted && self.tasks >= Some(least));
+        job.nodes = self.nodes.or(least.map(|least| NodeCount { least, most: None }));
         if self.gpus.is_wanted() && self.cpus_per_task.is_none() {
             job.gpus.cpus_each =
                 self.gpus.cpus_each.or(policy.cpus_per_gpu.map(|it| it.max(1) as usize));

@@ -43,8 +43,11 @@ impl JobResources {
             Some((_, qos)) => qos.lifts.iter().any(|key| key == breach.key),
             None => request.settings.has(Opt::Qos) && cluster.is_incomplete(),
         };
-        let mut breaches =
-            policy::breaches(&policy.limits, size, &format!("partition {}", policy.name));
+        let mut breaches = policy::breaches(
+            &policy.limits,
+            JobSize { cpus_per_node: self.cpus_asked_of_a_node() as u32, ..size },
+            &format!("partition {}", policy.name),
+        );
         breaches.retain(|breach| !is_lifted(breach));
         breaches.extend(
             qos.into_iter().flat_map(|(name, qos)| {
@@ -95,7 +98,8 @@ impl JobResources {
                 ..Code::JobRefused.error(message).at(settings.place(Opt::Account))
             }
         });
-        let too_much = self.memory_as_limited().zip(policy.max_memory_per_node);
+        let too_much =
+            self.request.memory_for(self.cpus_asked_of_a_node()).zip(policy.max_memory_per_node);
         let of_memory =
             too_much.filter(|(asked, most)| *asked > most.0 && most.0 > 0).map(|(asked, most)| {
                 let cause = format!(
@@ -108,17 +112,17 @@ impl JobResources {
         [of_qos, of_account, of_memory, self.unmet_requirements()].into_iter().flatten().collect()
     }
 
-    /// What MaxMemPerNode is compared with: the request, and not the cores that it is rounded up to.
-    fn memory_as_limited(&self) -> Option<u64> {
+    /// What a partition's limits for one node are compared with: the CPUs of the request, and not
+    /// the cores or sockets that they are rounded up to.
+    fn cpus_asked_of_a_node(&self) -> usize {
         let request = &self.request;
         let most_nodes = request.nodes.and_then(|nodes| nodes.most);
         let spread =
             request.tasks.zip(most_nodes).map(|(tasks, nodes)| tasks.div_ceil(nodes.max(1)));
-        let cpus = match request.exclusive || self.policy.exclusive {
-            true => self.cpu_counts().min()?,
-            false => spread.max(request.tasks_per_node).unwrap_or(1) * request.cpus_each(),
-        };
-        request.memory_for(cpus)
+        let granted = self.cpu_counts().min().unwrap_or(0);
+        let asked =
+            spread.max(request.tasks_per_node).unwrap_or(1).saturating_mul(request.cpus_each());
+        if request.exclusive || self.policy.exclusive { granted } else { asked.min(granted) }
     }
 
     fn unmet_requirements(&self) -> Option<Finding> {

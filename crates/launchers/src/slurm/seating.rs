@@ -90,8 +90,10 @@ impl SizedStep<'_> {
         };
         let bound = affinity.bind(&request.bind)?;
         let unbound = bound.is_none();
-        let cpus =
-            bound.unwrap_or_else(|| vec![job.node.with_uncounted(job.node.cpus_of(&cores)); tasks]);
+        let cpus = bound.unwrap_or_else(|| match job.policy.unconfined {
+            true => vec![job.node.machine.topology.cpus(); tasks],
+            false => vec![job.node.with_uncounted(job.node.cpus_of(&cores)); tasks],
+        });
         let mut held_cpus = job.node.cpus_of(&cores).len();
         if request.is_exact() && !request.release.pools_step_cores {
             held_cpus = held_cpus.min(tasks * each);

@@ -86,6 +86,8 @@ pub fn read_text(text: &str, name: &str) -> Result<Topology, TopologyError> {
     if text.starts_with("<?xml") && text.trim_end().ends_with("</topology>") {
         return xml::read(text, name);
     }
+    // A paste from a terminal or a web page.
+    let text = &text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
     let tasks = framing::by_task(text).unwrap_or_default();
     let Some((first, others)) = tasks.split_first() else { return read_unlabelled(text, name) };
     let node = read_unlabelled(first, name)?;

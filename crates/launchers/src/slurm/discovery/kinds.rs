@@ -104,7 +104,8 @@ impl Kinds {
         let by_kind = in_order.map(|((_, kind), host)| (kind, host.clone())).into_group_map();
         let preferred = by_kind.into_iter().sorted_by_key(|&(number, _)| {
             let Kind { weight, traits: Traits { shape, memory, .. }, .. } = &self.kinds[number];
-            (*weight, shape.gpu_count(), shape.sockets * shape.cores_per_socket, *memory, number)
+            let cpus = shape.sockets * shape.cores_per_socket * shape.threads_per_core;
+            (*weight, cpus, *memory, number)
         });
         preferred.map(|(number, hosts)| (self.kinds[number].clone(), hosts)).collect()
     }

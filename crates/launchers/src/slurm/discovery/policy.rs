@@ -143,6 +143,7 @@ impl<'a> Config<'a> {
         keys.set_some("autobind", parameters.find_map(|it| it.strip_prefix("autobind=")));
         let constrains = self.0.get("ConstrainDevices").map(|it| it.eq_ignore_ascii_case("yes"));
         let has_cgroups = self.has_plugin("TaskPlugin", "cgroup");
+        keys.flag("unconfined", !has_cgroups && !self.has_plugin("TaskPlugin", "affinity"));
         keys.set_some("isolates-gpus", if has_cgroups { constrains } else { Some(false) });
     }
 

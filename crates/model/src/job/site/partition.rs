@@ -104,6 +104,9 @@ described!(
         /// srun binds no task, as without task/affinity
         #[key("true|false")]
         pub never_binds: bool,
+        /// A task that is not bound may run on every CPU of its node, as with neither task/affinity nor task/cgroup
+        #[key("true|false")]
+        pub unconfined: bool,
         /// The distribution of a line that names none, as srun writes it, such as block:block
         #[key("DISTRIBUTION")]
         pub distribution: Option<String>,
