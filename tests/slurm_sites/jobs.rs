@@ -14,8 +14,8 @@ fn header(has_accounts: bool) -> Words {
     let memory =
         "mem=0 mem=1G mem=5G mem=15800 mem=17G mem-per-cpu=500 mem-per-cpu=1500 mem-per-cpu=3000";
     let accounts = [
-        maybe(0.6, "--qos=", "normal short short long long secret none"),
-        maybe(0.2, "-A", "physics physics biology chemistry"),
+        maybe(0.6, "--qos=", "normal normal short short short long long long secret none"),
+        maybe(0.2, "-A", "physics physics biology biology chemistry"),
     ];
     joined(
         " ",

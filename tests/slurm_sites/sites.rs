@@ -45,7 +45,7 @@ impl fmt::Display for Site {
 
 fn partition(start: &'static str, has_accounts: bool) -> Words {
     let accounts =
-        [maybe(0.4, "QOS=", "cap"), maybe(0.3, "", "AllowQos=normal,short DenyQos=short")];
+        [maybe(0.4, "QOS=", "cap"), maybe(0.2, "", "AllowQos=normal,short DenyQos=short")];
     joined(
         " ",
         [
@@ -101,13 +101,13 @@ fn qos(name: &str) -> Words {
         " ",
         [
             Just(format!("sacctmgr -Qi modify qos {name} set Priority=1")).boxed(),
-            maybe(0.6, "MaxWall=", "10 30 120"),
+            maybe(0.6, "MaxWall=", "10 30 60 120"),
             maybe(
                 0.5,
                 "",
                 "MaxTRES=node=1 MaxTRES=cpu=8 MaxTRES=gres/gpu=1 MaxTRESPerUser=cpu=12 GrpTRES=node=2 MaxTRESPerNode=cpu=4",
             ),
-            maybe(0.1, "MinTRES=", "gres/gpu=1 node=2"),
+            maybe(0.05, "MinTRES=", "gres/gpu=1 node=2"),
             maybe(0.6, "Flags=", flags),
         ],
     )

@@ -23,7 +23,8 @@ impl Request {
         let least = policy.limits.min_nodes.map(|nodes| nodes as usize);
         let is_lifted = qos_of(self, policy)
             .is_some_and(|(_, qos)| qos.lifts.iter().any(|key| key == "min-nodes"));
-        let least = least.filter(|&least| !is_lifted && self.tasks >= Some(least));
+        let least =
+            least.filter(|&least| !is_lifted && self.tasks.is_none_or(|tasks| tasks >= least));
         job.nodes = self.nodes.or(least.map(|least| NodeCount { least, most: None }));
         if self.gpus.is_wanted() && self.cpus_per_task.is_none() {
             job.gpus.cpus_each =
