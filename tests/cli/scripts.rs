@@ -51,6 +51,8 @@ fn placeholders_are_one_error_and_the_check_goes_on() {
             "cd /scratch/<project>\nsrun -n 8 --cpu-bind=coers ./app ...",
             "1 [0] placeholder launcher-refuses",
         ),
+        ("#SBATCH --account= <project>\n#SBATCH -n6\nsrun ./app", "1 [6] placeholder"),
+        ("N=\"<number of ranks>\"\nsrun -n $N ./app", "1 [0] partial placeholder"),
         ("srun <options> ./app", "1 [0] partial placeholder"),
         ("#SBATCH -A YOUR_ACCOUNT\nsrun -n 48 ./app <in >out", "0 [48]"),
     ] {
@@ -103,6 +105,7 @@ fn what_cannot_change_the_launch_leaves_the_check_whole() {
         "source ~/.bashrc\nsource venv/bin/activate\nsrun -n ${NP:-48} ./app",
         "source env.sh\n$MONITOR --start\nsrun -n 48 ./app ${INPUT:-a}\n./tidy.sh",
         "while true; do free >> log; sleep 5; done &\nperf-report srun -n 48 ./app",
+        "visit -nowin -l srun -np 48 -nn 1 -s a.py",
         "#sbatch --dependency=afterany:$SLURM_JOB_ID next.sh\nsrun -n 48 ./app",
     ] {
         assert_eq!(outcome(&job(body)), "0 [48]", "{body}");
@@ -122,13 +125,16 @@ fn what_may_hold_or_change_a_launch_is_named() {
         ),
         ("exit\nsrun ./app", "0 [] partial", "ends here"),
         ("srun -n 48 ./numa_bind.sh ./app", "0 [48] partial", "wrapper cannot be read"),
-        ("visit -l srun -np 8 -s a.py", "0 [0] partial", "visit"),
+        ("visit -l srun -la -c2 -np 8 -s a.py", "0 [0] partial", "visit"),
     ] {
         assert_eq!(outcome(&job(body)), expected, "{body}");
         assert!(message(&job(body), "not-modelled").contains(phrase), "{body}");
     }
     assert_eq!(outcome(&job("srun -n ${NP:-900} ./app")), "1 [0] launcher-refuses");
-    assert!(message(&script("sbatch a.sh\n"), "not-modelled").contains("only submits"));
+    for submits in ["sbatch a.sh\n", "#!/bin/bash\nsbatch <<E\n#SBATCH -N1\nsrun ./app\nE\n"] {
+        assert!(message(&script(submits), "not-modelled").contains("only submits"), "{submits}");
+    }
+    assert_eq!(outcome(&job("sbatch next.sh")), "0 []");
     let beside = job("source $SLURM_SUBMIT_DIR/run_all.sh").file("run_all.sh", "srun -n 6 ./app\n");
     assert_eq!(outcome(&beside), "0 [6]");
 }
@@ -140,7 +146,10 @@ fn gpus_are_counted_and_the_node_file_is_divided() {
         "split -l 1 -d $PBS_NODEFILE part.\nfor f in part.*; do\n\
          mpiexec -n 4 --ppn 4 --hostfile $f {BY_DEPTH} ./app &\ndone\nwait"
     );
-    for (body, expected) in [(counted, "0 [4]"), (divided, "0 [4, 4]")] {
+    let elsewhere = format!(
+        "f=$SCRATCH/hosts; tail -n1 $PBS_NODEFILE > $f\nmpiexec -n 2 --ppn 2 --hostfile $f {BY_DEPTH} ./app"
+    );
+    for (body, expected) in [(counted, "0 [4]"), (elsewhere, "0 [2]"), (divided, "0 [4, 4]")] {
         let sandbox = script(&format!("{ON_POLARIS}{body}\n"));
         assert_eq!(outcome_on(&sandbox, "--topology polaris"), expected, "{body}");
         assert!(!sandbox.verdict("check job.sh --topology polaris").contains("shared-cores"));

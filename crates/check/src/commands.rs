@@ -8,7 +8,7 @@ use rankplan_shell::{Invocation, Trace};
 const ONLY_NAME_PROGRAMS: &str = "chmod cp file grep killall ldd ln ls man mv pgrep pkill \
     readlink realpath rm type whereis which";
 /// Profilers and debuggers, which run the launch line after their own options as it stands.
-const OBSERVERS: &str = "ddt ltrace map nsys perf perf-report scan stat-cl strace";
+const OBSERVERS: &str = "ddt ltrace map nsys perf perf-report scan spindle stat-cl strace";
 /// What people call a variable that holds a launch line.
 const LAUNCHERS_STEMS: [&str; 7] = ["cmd", "command", "exec", "launch", "mpi", "prefix", "run"];
 
@@ -44,6 +44,7 @@ pub fn keep_launches(trace: &mut Trace) -> Option<Invocation> {
         } else if !(has_launch && is_remote(words)) {
             let is_observed = is_among(words[0].base_name(), OBSERVERS);
             words.drain(..inner_launcher(words).filter(|_| is_observed).unwrap_or(0));
+            invocation.words = started_by_visit(words).unwrap_or_else(|| std::mem::take(words));
             trace.invocations.push(invocation);
         }
     }
@@ -59,6 +60,19 @@ pub fn names_launcher(text: &str) -> bool {
     let words =
         text.lines().flat_map(|line| line.split('#').next()).flat_map(str::split_whitespace);
     words.map(Word::from).any(|word| has_model(&[word]))
+}
+
+/// VisIt starts its engine with the launcher that `-l` names. The words have no places, since no edit
+/// of them would be one of VisIt's options.
+fn started_by_visit(words: &[Word]) -> Option<Vec<Word>> {
+    let value = |option: &str| words.windows(2).find(|pair| pair[0] == option).map(|pair| &pair[1]);
+    let is_plain = words[0].base_name() == "visit" && value("-la").is_none();
+    (is_plain && *value("-l")? == "srun").then_some(())?;
+    let mut line = vec!["srun", "-n", value("-np")?.known().ok()?];
+    if let Some(nodes) = value("-nn") {
+        line.extend(["-N", nodes.known().ok()?]);
+    }
+    Some(line.into_iter().chain(["engine_par"]).map(Word::from).collect())
 }
 
 fn is_among(name: &str, names: &str) -> bool {

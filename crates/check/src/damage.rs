@@ -19,8 +19,7 @@ pub fn of(input: &Input) -> Vec<Finding> {
             vec![placeholders(script), carriage_returns(script), late_interpreter(script)]
         }
     };
-    let is_empty = script.text().trim_start_matches('\u{feff}').trim().is_empty();
-    match is_empty {
+    match input.is_blank() {
         true => vec![Code::ScriptError.error("the script is empty")],
         false => findings.into_iter().flatten().collect(),
     }

@@ -107,6 +107,19 @@ impl Input {
         matches!(self.kind, Kind::Batch { .. })
     }
 
+    pub(crate) fn is_blank(&self) -> bool {
+        self.source.text().trim_start_matches('\u{feff}').trim().is_empty()
+    }
+
+    /// Whether directives come before its commands. Later ones may be those of a job that it submits.
+    pub(crate) fn has_header(&self) -> bool {
+        let is_command = |line: &&str| {
+            line.trim_start_matches(['\u{feff}', ' ', '\t']).starts_with(|c| c != '#')
+        };
+        let head = self.source.text().lines().take_while(|line| !is_command(line));
+        registry::scheduler_of(&Source::new(None, head.collect::<Vec<_>>().join("\n"))).is_some()
+    }
+
     /// Whether its scheduler's model says what becomes of a damaged script.
     pub(crate) fn is_judged_by_scheduler(&self) -> bool {
         matches!(self.kind, Kind::Batch { scheduler, .. } if scheduler.explains_refusals())

@@ -112,7 +112,7 @@ impl Pass<'_> {
 
     /// `submission` is the first command that hands a job to a scheduler.
     fn without_launch(&self, trace: &Trace, submission: Option<Invocation>) -> Option<Finding> {
-        if self.input.source.text().trim_start_matches('\u{feff}').trim().is_empty() {
+        if self.input.is_blank() {
             return None;
         }
         let early_exit = trace
@@ -125,8 +125,8 @@ impl Pass<'_> {
                 Code::NotModelled.note("the script ends here, before any launch").at(exit),
             );
         }
-        match (&self.input.kind, submission) {
-            (Kind::Batch { .. }, _) => {
+        match (&self.input.kind, submission.filter(|_| !self.input.has_header())) {
+            (Kind::Batch { .. }, None) => {
                 idle_nodes::without_launch(self.nodes.as_ref()?.granted.len())
             }
             (_, Some(Invocation { command, .. })) => Some(

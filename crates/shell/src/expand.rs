@@ -10,9 +10,6 @@ use crate::script::locate;
 use crate::state::plain;
 use crate::tools::has_gaps;
 
-/// Each is looked for in every value.
-const MAX_SEPARATORS: usize = 16;
-
 /// The words that one word is becoming.
 #[derive(Default)]
 struct Fields {
@@ -161,8 +158,7 @@ impl Shell<'_> {
             if self.defaults.reads > reads {
                 self.defaults.spans.extend(span.clone());
             }
-            let separators: Vec<char> =
-                self.state.separators().chars().take(MAX_SEPARATORS).collect();
+            let separators: Vec<char> = self.state.separators().chars().collect();
             for (position, value) in values.into_iter().enumerate() {
                 if position > 0 {
                     fields.close();

@@ -8,7 +8,7 @@ use rankplan_model::source::{Text, Word};
 use crate::builtins::values;
 use crate::interpreter::{Shell, Status, has_known_start};
 use crate::limit::{Limit, MAX_INVOCATIONS, steps_to_copy};
-use crate::state::State;
+use crate::state::{State, plain};
 use crate::trace::{Invocation, Unread};
 
 const SHELLS: [&str; 5] = ["bash", "sh", "dash", "ksh", "zsh"];
@@ -86,7 +86,7 @@ impl Shell<'_> {
         }
         if self.spend(8 * self.state.size()) {
             self.trace.invocations.push(Invocation {
-                words: words.to_vec(),
+                words: words.iter().map(|word| self.with_file_named(word)).collect(),
                 command: Rc::clone(&self.command),
                 state: self.state.clone(),
                 is_conditional: self.is_conditional,
@@ -95,6 +95,16 @@ impl Shell<'_> {
             });
             self.turn += usize::from(!self.has_background_jobs);
         }
+    }
+
+    /// A file that the script wrote is found by the way that it is spelt, even in an unknown folder.
+    fn with_file_named(&self, word: &Word) -> Word {
+        let path = word.shown().split_once('=').map_or(word.shown(), |(_, value)| value);
+        if word.is_known() || !self.state.files.contains_key(plain(path)) {
+            return word.clone();
+        }
+        let value = Text::from(word.shown()).through(word.place().span.as_ref());
+        Word { value, written: word.written.clone() }
     }
 
     fn after_prefix(&mut self, mut words: &[Word], valued: &[&str], mut operands: usize) -> Status {

@@ -10,6 +10,9 @@ use rankplan_model::topology::Vendor;
 use crate::limit::{BYTES_PER_STEP, steps_to_copy};
 use crate::script::Script;
 
+/// Each is looked for in every value.
+const MAX_SEPARATORS: usize = 32;
+
 /// Reads a file from disk, if it is there and is text.
 pub type Disk<'a> = &'a dyn Fn(&str) -> Option<Text>;
 
@@ -108,7 +111,8 @@ impl State {
 
     /// The word separators.
     pub fn separators(&self) -> &str {
-        self.get("IFS").and_then(|value| value.known().ok()).unwrap_or(" \t\n")
+        let own = self.get("IFS").and_then(|value| value.known().ok());
+        own.filter(|own| own.len() <= MAX_SEPARATORS).unwrap_or(" \t\n")
     }
 
     pub fn get(&self, name: &str) -> Option<&Text> {

@@ -11,6 +11,9 @@ use super::reader::Reader;
 use super::release::Release;
 use super::settings::{Origin, Settings};
 
+/// All words are read again after each.
+const MAX_STRAY_PLACEHOLDERS: usize = 32;
+
 /// What follows `marker` on a line that starts with it.
 pub fn after(marker: &str, line: &Span) -> Option<Span> {
     line.text().starts_with(marker).then(|| line.slice(marker.len()..line.text().len()))
@@ -73,10 +76,19 @@ fn check_encoding(script: &Rc<Source>) -> Result<(), Obstacle> {
 
 /// The words of all lines form one command line, so a value may follow on the next.
 fn settings(words: &[Word], reader: Reader) -> Result<Settings, Obstacle> {
-    let parsed = reader.parse(words);
+    let mut parsed = reader.parse(words);
+    // As in `--account= <project>`. What the user writes there is not known to be a stray word.
+    let mut kept = words.to_vec();
+    while parsed.obstacle.is_none()
+        && kept.get(parsed.end).is_some_and(|word| !word.is_known())
+        && words.len() - kept.len() < MAX_STRAY_PLACEHOLDERS
+    {
+        kept.remove(parsed.end);
+        parsed = reader.parse(&kept);
+    }
     let mut settings = Settings::default();
     settings.add_parsed(&parsed, |_| Origin::Directive);
-    let stray = words.get(parsed.end).map(|word| {
+    let stray = kept.get(parsed.end).map(|word| {
         let is_pasted = word.known_start().starts_with(PASTED_DASHES);
         let error = if is_pasted { ScriptError::PastedDash } else { ScriptError::StrayWord };
         Obstacle::from(error(word.value.clone())).at(word)

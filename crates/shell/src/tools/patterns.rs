@@ -7,9 +7,10 @@ use regex_lite::{Regex, RegexBuilder};
 use super::options::Options;
 use super::{BANNER, GAP};
 
-const MAX_PATTERN_BYTES: usize = 1 << 16;
+const MAX_PATTERN_BYTES: usize = 1 << 13;
 /// Each substitution may multiply a line's length.
-const MAX_LINE_BYTES: usize = 4096;
+const MAX_LINE_BYTES: usize = 1024;
+const MAX_LINES: usize = 1 << 14;
 
 /// The names in `text` that stand for hosts whose own names are not known.
 pub fn stand_ins(text: &str) -> impl Iterator<Item = &str> {
@@ -49,6 +50,7 @@ pub fn grep(patterns: &[&str], options: &Options, lines: &[&str]) -> Option<Vec<
     let is_host = stand_ins(pattern).next() == Some(pattern);
     let mut kept = Vec::new();
     for &line in lines {
+        (line.len() <= MAX_LINE_BYTES).then_some(())?;
         let is_match = match regex.find(line) {
             // What picks a table's rows leaves its banners out.
             _ if line == BANNER => (!inverts).then_some(false)?,
@@ -96,7 +98,7 @@ pub fn sed(scripts: &[&str], options: &Options, lines: &[&str]) -> Option<Vec<St
     'lines: for (number, &line) in (1..).zip(lines) {
         let (mut line, mut is_last) = (line.to_owned(), false);
         for (_, action) in commands.iter().filter(|(picked, _)| picked.contains(&number)) {
-            (line.len() <= MAX_LINE_BYTES).then_some(())?;
+            (line.len() <= MAX_LINE_BYTES && output.len() <= MAX_LINES).then_some(())?;
             match action {
                 Action::Print => output.push(line.clone()),
                 Action::Delete => continue 'lines,
@@ -109,7 +111,7 @@ pub fn sed(scripts: &[&str], options: &Options, lines: &[&str]) -> Option<Vec<St
                     stand_ins(&line)
                         .eq(stand_ins(&edited).take(stand_ins(&line).count()))
                         .then_some(())?;
-                    line = edited;
+                    line = Some(edited).filter(|line| line.len() <= MAX_LINE_BYTES)?;
                 }
             }
         }
@@ -146,6 +148,6 @@ fn action_of(text: &str, options: &Options) -> Option<Action> {
             _ => replacement.push(character),
         }
     }
-    ["", "g"].contains(&flags).then_some(())?;
+    (["", "g"].contains(&flags) && new.len() <= MAX_LINE_BYTES).then_some(())?;
     Some(Action::Replace(compile(old, options)?, replacement, flags == "g"))
 }

@@ -9,6 +9,11 @@ use super::{directive, forms};
 
 /// How far back the start of a command is looked for.
 const MAX_COMMAND_BYTES: usize = 1000;
+/// In a quoted value that its user is to replace.
+const ASKING: &str = "account nodes number path project ranks tasks your";
+const MAX_FOOTNOTE_BYTES: usize = 80;
+/// A script that is nested more deeply is not followed either.
+const MAX_DEPTH: usize = 200;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Inside {
@@ -25,7 +30,7 @@ enum Inside {
 #[derive(Default)]
 pub struct Quoting {
     pub unclosed: Option<Unclosed>,
-    /// It has what only a whole parser can read: an alias, `$${`, open arithmetic, or a `case` inside `$(...)`.
+    /// It has what only a whole parser can read: an alias, `$$` before a bracket, open arithmetic, or a `case` inside `$(...)`.
     pub is_doubtful: bool,
 }
 
@@ -61,7 +66,7 @@ impl<'a> Scanner<'a> {
     pub fn run(mut self) -> (Vec<Range<usize>>, Quoting) {
         let first = self.script.lines().next().unwrap_or_default();
         let is_shell = !first.starts_with("#!") || first.contains("sh");
-        while let Some(next) = self.rest().chars().next() {
+        while let Some(next) = self.rest().chars().next().filter(|_| self.open.len() < MAX_DEPTH) {
             let length = match self.open.last() {
                 _ if !is_shell => self.comment() + 1,
                 Some(Inside::DoubleQuotes | Inside::Parameter) => self.quoted(next),
@@ -72,7 +77,8 @@ impl<'a> Scanner<'a> {
         }
         let Self { opener, line_start, .. } = self;
         let is_doubtful = self.is_doubtful
-            || self.script.contains("$${")
+            || self.at < self.script.len()
+            || ["$${", "$$("].iter().any(|it| self.script.contains(it))
             || self.open.contains(&Inside::Arithmetic);
         let is_open = self.open.iter().any(|&inside| inside != Inside::Parentheses);
         let unclosed = is_open.then_some(Unclosed { opener, line_start });
@@ -155,7 +161,7 @@ impl<'a> Scanner<'a> {
                 // `"<pad>"` may well be meant.
                 let asks = |inside: &str| {
                     let lower = inside.to_lowercase();
-                    forms::is_plain(inside) && (lower.contains("your") || lower.contains("path"))
+                    forms::is_plain(inside) && ASKING.split(' ').any(|word| lower.contains(word))
                 };
                 let found = forms::angled(self.rest()).filter(|it| asks(it.inside));
                 found.map_or(1, |it| self.take(it.length))
@@ -243,6 +249,7 @@ impl<'a> Scanner<'a> {
 
 /// The length up to the line's end of `\ # (1)!`, where a manual's note spoils a continued line.
 fn footnote_after_backslash(rest: &str) -> Option<usize> {
-    let line = rest.strip_prefix("\\ ").and(rest.lines().next())?;
-    forms::is_footnote(&line[1..]).then_some(line.len())
+    let after = rest.strip_prefix('\\').filter(|after| after.starts_with(' '))?;
+    let length = after.bytes().take(MAX_FOOTNOTE_BYTES).position(|byte| byte == b'\n')?;
+    forms::is_footnote(&after[..length]).then_some(1 + length)
 }

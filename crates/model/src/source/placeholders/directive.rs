@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use super::forms;
 
+/// No manual has a longer directive.
+const MAX_LINE_BYTES: usize = 2000;
 const MARKERS: [&str; 8] =
     ["#SBATCH", "#SLURM", "#PBS", "#BSUB", "#flux:", "#FLUX:", "# flux:", "#$ -"];
 /// Their values may have square or curly brackets and mean them.
@@ -15,7 +17,9 @@ const NUMERIC: [&str; 10] =
 
 /// Nothing for any other comment.
 pub fn find(line: &str) -> Vec<Range<usize>> {
-    let Some(marker) = MARKERS.into_iter().find(|marker| line.starts_with(marker)) else {
+    let Some(marker) =
+        MARKERS.into_iter().find(|marker| line.starts_with(marker) && line.len() <= MAX_LINE_BYTES)
+    else {
         return Vec::new();
     };
     let (mut found, mut at, mut option) = (Vec::new(), marker.trim_end_matches('-').len(), "");
