@@ -226,7 +226,8 @@ impl<'a> Scanner<'a> {
 
     /// The length with both quotes. `$'...'` has escapes.
     fn single_quoted(&mut self) -> usize {
-        let (has_escapes, mut is_escaped) = (self.before().ends_with('$'), false);
+        let has_escapes = self.before().ends_with('$') && !self.before().ends_with("\\$");
+        let mut is_escaped = false;
         let is_end = |c: char| {
             let was_escaped = is_escaped;
             is_escaped = has_escapes && c == '\\' && !was_escaped;
