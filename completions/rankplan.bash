@@ -74,7 +74,7 @@ _rankplan() {
             fi
             case "${prev}" in
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --site)
@@ -122,7 +122,7 @@ _rankplan() {
                     return 0
                     ;;
                 --launcher)
-                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel jsrun" -- "${cur}"))
                     return 0
                     ;;
                 --env)
@@ -266,7 +266,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -386,7 +386,7 @@ _rankplan() {
                     return 0
                     ;;
                 --launcher)
-                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel jsrun" -- "${cur}"))
                     return 0
                     ;;
                 --launcher-path)
@@ -536,7 +536,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -656,7 +656,7 @@ _rankplan() {
                     return 0
                     ;;
                 --launcher)
-                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel jsrun" -- "${cur}"))
                     return 0
                     ;;
                 --launcher-path)
@@ -806,7 +806,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -926,7 +926,7 @@ _rankplan() {
                     return 0
                     ;;
                 --launcher)
-                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel jsrun" -- "${cur}"))
                     return 0
                     ;;
                 --launcher-path)
@@ -1080,7 +1080,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -1184,7 +1184,7 @@ _rankplan() {
                     return 0
                     ;;
                 --launcher)
-                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel jsrun" -- "${cur}"))
                     return 0
                     ;;
                 --launcher-path)
@@ -1342,7 +1342,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -1462,7 +1462,7 @@ _rankplan() {
                     return 0
                     ;;
                 --launcher)
-                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel jsrun" -- "${cur}"))
                     return 0
                     ;;
                 --launcher-path)
@@ -1582,7 +1582,7 @@ _rankplan() {
                     return 0
                     ;;
                 --header)
-                    COMPREPLY=($(compgen -W "sbatch pbs flux none" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "sbatch pbs bsub flux none" -- "${cur}"))
                     return 0
                     ;;
                 --time)
@@ -1674,7 +1674,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -1794,7 +1794,7 @@ _rankplan() {
                     return 0
                     ;;
                 --launcher)
-                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel jsrun" -- "${cur}"))
                     return 0
                     ;;
                 --launcher-path)
@@ -1925,14 +1925,14 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__topo)
-            opts="-p -h --topology --list --allowed-cpus --site --partition --format --help alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3"
+            opts="-p -h --topology --list --allowed-cpus --site --partition --format --help alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --allowed-cpus)

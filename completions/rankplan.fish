@@ -40,6 +40,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand topo" -l topology -d '
 archer2-gpu\t''
 archer2\t''
 aurora\t''
+frontier-64\t''
 frontier\t''
 genoa-2x24\t''
 genoa-2x96\t''
@@ -72,6 +73,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l topology -d '
 archer2-gpu\t''
 archer2\t''
 aurora\t''
+frontier-64\t''
 frontier\t''
 genoa-2x24\t''
 genoa-2x96\t''
@@ -116,7 +118,8 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l launcher -d '
 srun\t'Slurm\'s srun'
 pals\t'HPE Cray\'s PALS mpiexec'
 flux\t'flux run'
-intel\t'Intel MPI\'s mpirun'"
+intel\t'Intel MPI\'s mpirun'
+jsrun\t'IBM\'s jsrun, under LSF'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l launcher-path -d 'The launcher\'s executable' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l mca -d 'An MCA parameter for Open MPI, which script and run set; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l visible-gpus -d 'Which GPUs a rank sees [default: all if the framework picks its GPU by local rank, else own]' -r -f -a "own\t'A rank sees only its own GPUs'
@@ -192,6 +195,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l topology -d
 archer2-gpu\t''
 archer2\t''
 aurora\t''
+frontier-64\t''
 frontier\t''
 genoa-2x24\t''
 genoa-2x96\t''
@@ -236,7 +240,8 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l launcher -d
 srun\t'Slurm\'s srun'
 pals\t'HPE Cray\'s PALS mpiexec'
 flux\t'flux run'
-intel\t'Intel MPI\'s mpirun'"
+intel\t'Intel MPI\'s mpirun'
+jsrun\t'IBM\'s jsrun, under LSF'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l launcher-path -d 'The launcher\'s executable' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l mca -d 'An MCA parameter for Open MPI, which script and run set; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l visible-gpus -d 'Which GPUs a rank sees [default: all if the framework picks its GPU by local rank, else own]' -r -f -a "own\t'A rank sees only its own GPUs'
@@ -301,6 +306,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l topology 
 archer2-gpu\t''
 archer2\t''
 aurora\t''
+frontier-64\t''
 frontier\t''
 genoa-2x24\t''
 genoa-2x96\t''
@@ -345,7 +351,8 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l launcher 
 srun\t'Slurm\'s srun'
 pals\t'HPE Cray\'s PALS mpiexec'
 flux\t'flux run'
-intel\t'Intel MPI\'s mpirun'"
+intel\t'Intel MPI\'s mpirun'
+jsrun\t'IBM\'s jsrun, under LSF'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l launcher-path -d 'The launcher\'s executable' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l mca -d 'An MCA parameter for Open MPI, which script and run set; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l visible-gpus -d 'Which GPUs a rank sees [default: all if the framework picks its GPU by local rank, else own]' -r -f -a "own\t'A rank sees only its own GPUs'
@@ -408,6 +415,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l topology -d
 archer2-gpu\t''
 archer2\t''
 aurora\t''
+frontier-64\t''
 frontier\t''
 genoa-2x24\t''
 genoa-2x96\t''
@@ -452,7 +460,8 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l launcher -d
 srun\t'Slurm\'s srun'
 pals\t'HPE Cray\'s PALS mpiexec'
 flux\t'flux run'
-intel\t'Intel MPI\'s mpirun'"
+intel\t'Intel MPI\'s mpirun'
+jsrun\t'IBM\'s jsrun, under LSF'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l launcher-path -d 'The launcher\'s executable' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l mca -d 'An MCA parameter for Open MPI, which script and run set; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l visible-gpus -d 'Which GPUs a rank sees [default: all if the framework picks its GPU by local rank, else own]' -r -f -a "own\t'A rank sees only its own GPUs'
@@ -500,6 +509,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l sharding -d
 local\t'Those of each node'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l header -d 'The scheduler\'s directives at the top [default: the launcher\'s scheduler\'s if srun, a site, -p or another of these flags calls for one]' -r -f -a "sbatch\t'#SBATCH lines, for Slurm'
 pbs\t'#PBS lines'
+bsub\t'#BSUB lines, for LSF'
 flux\t'#flux: lines, for flux batch'
 none\t'A plain shell script'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s t -l time -d 'The time limit, as Slurm writes it' -r
@@ -524,6 +534,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l topology -d 'A
 archer2-gpu\t''
 archer2\t''
 aurora\t''
+frontier-64\t''
 frontier\t''
 genoa-2x24\t''
 genoa-2x96\t''
@@ -568,7 +579,8 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l launcher -d 'W
 srun\t'Slurm\'s srun'
 pals\t'HPE Cray\'s PALS mpiexec'
 flux\t'flux run'
-intel\t'Intel MPI\'s mpirun'"
+intel\t'Intel MPI\'s mpirun'
+jsrun\t'IBM\'s jsrun, under LSF'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l launcher-path -d 'The launcher\'s executable' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l mca -d 'An MCA parameter for Open MPI, which script and run set; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l visible-gpus -d 'Which GPUs a rank sees [default: all if the framework picks its GPU by local rank, else own]' -r -f -a "own\t'A rank sees only its own GPUs'
@@ -631,6 +643,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l topology -d 
 archer2-gpu\t''
 archer2\t''
 aurora\t''
+frontier-64\t''
 frontier\t''
 genoa-2x24\t''
 genoa-2x96\t''
@@ -660,7 +673,8 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l launcher -d 
 srun\t'Slurm\'s srun'
 pals\t'HPE Cray\'s PALS mpiexec'
 flux\t'flux run'
-intel\t'Intel MPI\'s mpirun'"
+intel\t'Intel MPI\'s mpirun'
+jsrun\t'IBM\'s jsrun, under LSF'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l env -d 'A variable that is set outside the input; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l split -d 'The program calls MPI_Comm_split_type at this level: node, package, numa, l3, l2, core, hwthread or unguided' -r -f -a "node\t''
 package\t''
@@ -712,6 +726,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l topology -d 
 archer2-gpu\t''
 archer2\t''
 aurora\t''
+frontier-64\t''
 frontier\t''
 genoa-2x24\t''
 genoa-2x96\t''
@@ -753,7 +768,8 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l launcher -d 
 srun\t'Slurm\'s srun'
 pals\t'HPE Cray\'s PALS mpiexec'
 flux\t'flux run'
-intel\t'Intel MPI\'s mpirun'"
+intel\t'Intel MPI\'s mpirun'
+jsrun\t'IBM\'s jsrun, under LSF'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l launcher-path -d 'The launcher\'s executable' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l mca -d 'An MCA parameter for Open MPI, which script and run set; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l visible-gpus -d 'Which GPUs a rank sees [default: all if the framework picks its GPU by local rank, else own]' -r -f -a "own\t'A rank sees only its own GPUs'
@@ -820,5 +836,5 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand site" -l capture -d 'S
 complete -c rankplan -n "__fish_rankplan_using_subcommand site" -l mine -d 'Write your own accounts, and only the QOS that you may use, as `check` has them'
 complete -c rankplan -n "__fish_rankplan_using_subcommand site" -s h -l help -d 'Print help'
 complete -c rankplan -n "__fish_rankplan_using_subcommand explain" -s h -l help -d 'Print help'
-complete -c rankplan -n '__fish_rankplan_using_subcommand topo' -F -a 'alps archer2-gpu archer2 aurora frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3'
+complete -c rankplan -n '__fish_rankplan_using_subcommand topo' -F -a 'alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3'
 complete -c rankplan -n '__fish_rankplan_using_subcommand explain' -f -a 'assumed batch-indivisible batch-too-small count-overflow cpus-not-inherited does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step mixed-type-bcast nic-far not-modelled out-of-memory parallel-shape partial-node placeholder script-error shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle too-many-threads uneven-epoch uneven-ranks uneven-shards version-dependent wrong-node'

@@ -134,7 +134,7 @@ fn broken_limits_and_missing_flags_are_told() {
     for (job, status, phrases) in [
         ("frontier -p batch -N 91 -t 121", 1, &["above the 02:00:00", "for 91 nodes"][..]),
         ("frontier -N 64 -t 121", 0, &["the header asks for extended"]),
-        ("polaris -p prod -N 2", 1, &["wants at least 10"]),
+        ("polaris -p debug -N 3", 1, &["wants at most 2"]),
         ("archer2 -t 2-0", 1, &["QOS standard", "give --qos, one of long"]),
         ("archer2 --qos lng", 0, &["warning[job-refused]", "long"]),
         ("perlmutter --qos debug -t 31", 0, &["warning[job-refused]", "only inferred"]),

@@ -2,13 +2,14 @@
 
 use itertools::{Itertools, iproduct};
 
-use crate::support::{GENOA, Sandbox};
+use crate::support::{GENOA, Sandbox, builtin_xml};
 
 /// Flags for the machine, and for the job.
 type Job = (&'static str, &'static str);
 
 const JOBS: [Job; 9] = [
-    ("--topology aurora", "-N 2 -n 24"),
+    // As a file it brings no centre, whose mpirun would be PALS.
+    ("--topology aurora.xml", "-N 2 -n 24"),
     ("--topology archer2", "-n 2"),
     (GENOA, "--map l3:3/3/2 -c fill"),
     (GENOA, "--map l3:3/3/2 -n 35"),
@@ -29,7 +30,7 @@ fn scripts_read_back(launcher: &str, headers: &[&str]) {
 }
 
 fn jobs_read_back(jobs: &[Job], launcher: &str, headers: &[&str], releases: &[&str]) {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::new().file("aurora.xml", builtin_xml("aurora"));
     let mut written = 0;
     for ((machine, job), header, release) in iproduct!(jobs, headers, releases) {
         let script = sandbox
