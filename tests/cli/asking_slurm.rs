@@ -155,6 +155,7 @@ fn a_binding_follows_the_settings_as_on_a_real_slurm() {
         (("CPUTot=16", "CPUTot=8"), "-n2", "0-1 8-9"),
         (("CR_CORE_MEMORY", "CR_CPU"), "-n2 --hint=nomultithread", "0 2"),
         (("task/cgroup,task/affinity", "task/none"), "-n2", "0-15 0-15"),
+        (("CR_CORE_MEMORY", "CR_CORE,CR_PACK_NODES"), "-N2 -n2 --exclusive", "0-7 8-15"),
         (("MinNodes=0", "MinNodes=2"), "-n2 --hint=nomultithread", "0 0"),
     ] {
         let changed = |text: &str| text.replace(usual, setting);

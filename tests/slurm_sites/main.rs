@@ -1,6 +1,7 @@
 //! Generated jobs on generated configurations of a real Slurm, against `rankplan check` with no
 //! profile. docs/site.md has the command for a long run.
 
+mod capture;
 mod jobs;
 mod options;
 mod outcome;

@@ -77,6 +77,13 @@ impl Request {
         step
     }
 
+    /// As under CR_Pack_Nodes, which holds for every line that does not say NoPack.
+    pub fn is_packed_by(&self, policy: &Partition) -> bool {
+        let usual = policy.distribution.as_ref().and_then(|it| Distribution::parse(it, None));
+        let own = self.settings.if_known(Opt::Distribution).unwrap_or_default();
+        usual.is_some_and(|usual| usual.pack) && !own.to_lowercase().ends_with("nopack")
+    }
+
     /// Under MaxMemPerCPU a job pays for more memory with more CPUs.
     fn take_cpus_for_memory(&mut self, most: u64) {
         let as_count = |cpus: u64| cpus.min(u16::MAX.into()) as usize;

@@ -106,6 +106,8 @@ impl<'c> Context<'c> {
         }
         let mut request = Request { unknown_binding, ..reader.request(&settings)? };
         request.name_hosts(call.environment, call.read_file)?;
+        request.distribution.pack |=
+            self.job.is_some_and(|job| request.is_packed_by(&job.first().policy));
         count_tasks(&mut request, self.job);
         Ok(Some((request, program.to_vec())))
     }

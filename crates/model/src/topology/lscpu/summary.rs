@@ -91,10 +91,11 @@ impl<'a> Summary<'a> {
             listing.add_even(Level::Numa, 1);
         }
         for (level, name) in [(Level::L3, "L3"), (Level::L2, "L2"), (Level::L1, "L1d")] {
-            let nests = |caches: usize, other: usize| caches.max(other) % caches.min(other) == 0;
+            let nests =
+                |caches: usize, other: usize| caches.max(other).is_multiple_of(caches.min(other));
             let is_even = |&caches: &usize| {
                 caches > 0
-                    && cores % caches == 0
+                    && cores.is_multiple_of(caches)
                     && nests(caches, sockets)
                     && nests(caches, nodes.len().max(1))
             };
