@@ -134,6 +134,9 @@ fn lsf_and_flux_headers_give_their_nodes() {
         ("#BSUB -n 64 -R span[hosts=1]\nmpirun -np 48 --bind-to core ./app", "48/1 error[job-pends]"),
         ("#BSUB -n 96\nmpirun --bind-to core ./app", "96/2 note[assumed]"),
         ("#flux: --nodes=2\nflux run -N2 -n4 -c24 -o cpu-affinity=per-task ./app", "4/2"),
+        ("#flux: -N 2\nn=($(flux resource info))\nflux run -N$n -o cpu-affinity=per-task ./app", "2/2"),
+        ("#flux: -N 3\nflux run -N$(flux resource list -s up -no {nnodes}) -o cpu-affinity=per-task ./app", "3/3"),
+        ("#BSUB -n 1\n./serial", ""),
         ("#flux: -N 2\nflux run -N3 ./app", "error[launcher-refuses]"),
     ]);
     #[rustfmt::skip]

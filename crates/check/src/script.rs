@@ -8,7 +8,7 @@ use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::Partition;
 use rankplan_model::topology::Vendor;
 use rankplan_planner::PlanningError;
-use rankplan_shell::{Invocation, State, Trace};
+use rankplan_shell::{Invocation, JobResources, State, Trace};
 
 use crate::checked::Checked;
 use crate::checker::Checker;
@@ -51,6 +51,7 @@ pub fn check(
         Checked { findings: pass.allocate(&machines.usual, &mut state)?, ..Checked::default() };
     checked.findings.splice(..0, damage::of(input));
     state.gpus = pass.visible_gpus(&state);
+    state.resources = pass.whole_nodes();
     state.module_variables =
         Rc::new(checker.planner.site.as_ref().map(|site| site.modules.clone()).unwrap_or_default());
     pass.follow(state, &mut checked)?;
@@ -137,6 +138,18 @@ impl Pass<'_> {
             ),
             _ => Some(Code::NotModelled.note("no line starts a launcher such as mpirun or srun")),
         }
+    }
+
+    /// Nothing unless the job has whole nodes, whose cores and GPUs are then known.
+    fn whole_nodes(&self) -> Option<JobResources> {
+        let Nodes { machine, granted } = self.nodes.as_ref()?;
+        let (topology, nodes) = (&machine.topology, granted.len());
+        let all = topology.cpus();
+        (nodes > 0 && granted.iter().all(|node| node.cpus == all)).then(|| JobResources {
+            nodes,
+            cores: nodes * topology.threads_by_core().len(),
+            gpus: nodes * topology.job_gpus().count(),
+        })
     }
 
     /// On a node that is shared, the script sees only the GPUs that it is granted.

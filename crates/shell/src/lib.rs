@@ -38,6 +38,6 @@ mod trace;
 pub use dialect::Dialect;
 pub use interpreter::{Interest, follow, follow_command};
 pub use limit::{GaveUp, Limit, MAX_STEPS, steps_to_copy};
-pub use state::{Disk, State};
+pub use state::{Disk, JobResources, State};
 pub use syntax::{Fault, Parsed, parse};
 pub use trace::{Command, Invocation, Trace, Unread};

@@ -64,10 +64,20 @@ pub struct State {
     pub module_variables: Rc<ModuleVariables>,
     /// For each of those modules that is loaded, what its variables hide.
     pub hidden_by_modules: Rc<BTreeMap<String, Saved>>,
+    /// For `flux resource`.
+    pub resources: Option<JobResources>,
     /// The GPUs that the script sees, for `nvidia-smi`.
     pub gpus: Option<(Vendor, usize)>,
     /// The CPUs of the host that runs the script, for `nproc`.
     pub processors: Option<usize>,
+}
+
+/// Of all nodes of the job together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct JobResources {
+    pub nodes: usize,
+    pub cores: usize,
+    pub gpus: usize,
 }
 
 impl State {

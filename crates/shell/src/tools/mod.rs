@@ -3,6 +3,7 @@
 mod awk;
 mod files;
 mod filters;
+mod flux;
 mod gpus;
 mod options;
 mod patterns;
@@ -81,6 +82,7 @@ impl Shell<'_> {
             ("srun", [program] | [program, "-s"]) if program.ends_with("hostname") => {
                 self.host_of_each_task()?
             }
+            ("flux", _) => vec![flux::answer(&words, self.state.resources?)?],
             ("nvidia-smi" | "rocm-smi", _) => gpus::listing(name, &words, self.state.gpus?)?,
             _ if is_followed => return self.filter(name, &words),
             _ => return None,
