@@ -122,7 +122,7 @@ fn a_queue_has_its_limits_and_demands() {
     );
     let script =
         "#PBS -A x -q other -l select=1,walltime=5:00,filesystems=home\nmpiexec -n 32 ./app";
-    assert_outcomes("--topology polaris", &[(script, "32/1 note[not-modelled]")]);
+    assert_outcomes("--topology polaris", &[(script, "32/1 note[assumed]")]);
 }
 
 #[test]

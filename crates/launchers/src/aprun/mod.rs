@@ -46,7 +46,7 @@ fn launch(call: &Call, surroundings: &Surroundings) -> Launched {
             return Err(not_modelled("aprun with several programs is not modelled", colon));
         }
         if let Some(words) =
-            &for_mpiexec(call, &line).filter(|_| pals::is_at(surroundings.cluster.site))
+            &for_mpiexec(call, &line).filter(|_| pals::launcher::is_at(surroundings.cluster.site))
         {
             let launched = pals::launch(&Call { words, ..*call }, nodes, None);
             return Ok(Launched { variables: vec![line.exports()], ..launched });

@@ -32,10 +32,7 @@ impl Launcher for Jsrun {
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {
-        &[
-            ["JSM_NAMESPACE_RANK", "JSM_NAMESPACE_LOCAL_RANK"],
-            ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK"],
-        ]
+        super::RANK_VARIABLES
     }
 
     fn variable_prefixes(&self) -> &'static [&'static str] {

@@ -15,9 +15,15 @@ use rankplan_model::prose::count;
 use self::sets::SetShape;
 use crate::call::{Call, Nodes};
 use crate::launched::Launched;
+use crate::launcher::RankVariables;
 use crate::mpiexec::line::Takes::{Nothing, Value};
 use crate::mpiexec::line::{Line, Role, Row, Style};
 use crate::mpiexec::{Outcome, RoundRobin, conclude, counts, refused};
+
+pub const RANK_VARIABLES: &[RankVariables] = &[
+    ["JSM_NAMESPACE_RANK", "JSM_NAMESPACE_LOCAL_RANK"],
+    ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK"],
+];
 
 const OPTIONS: &[Row] = &[
     ("n nrs", Value, Role::Sets),

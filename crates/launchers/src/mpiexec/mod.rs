@@ -9,8 +9,10 @@ pub mod line;
 pub mod lists;
 mod outcome;
 mod round_robin;
+mod standalone;
 #[cfg(test)]
 mod tests;
 
 pub use outcome::{Outcome, conclude, not_modelled, positive, refused};
 pub use round_robin::{LocalGroup, LocalRanks, RoundRobin};
+pub use standalone::Standalone;

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use rankplan_model::choice::Choice;
+use rankplan_model::job::Site;
 use rankplan_model::release::Library;
 
 use crate::batch;
@@ -22,6 +23,11 @@ const OWN_OPTIONS: &str = "cpu-bind depth gpu-bind mem-bind pmi line-buffer no-l
                            no-vni single-node-vni transfer no-transfer abort-on-failure \
                            no-abort-on-failure rlimits";
 const OWN_VARIABLES: [&str; 4] = ["PALS_NRANKS", "PALS_PPN", "PALS_DEPTH", "PALS_CPU_BIND"];
+
+/// Whether the site's launcher is PALS.
+pub fn is_at(site: Option<&Site>) -> bool {
+    site.is_some_and(|site| site.launcher.as_deref() == Some(NAME.name))
+}
 
 pub struct Pals;
 
@@ -57,7 +63,7 @@ impl Launcher for Pals {
     }
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
-        let kind = batch::kind_of(surroundings).filter(|_| super::is_at(surroundings.cluster.site));
+        let kind = batch::kind_of(surroundings).filter(|_| is_at(surroundings.cluster.site));
         super::launch(call, surroundings.nodes, kind.and_then(|kind| kind.cpu_bind).as_deref())
     }
 

@@ -7,7 +7,6 @@ pub(crate) mod writer;
 #[cfg(test)]
 mod tests;
 
-use rankplan_model::job::Site;
 use rankplan_model::source::Text;
 
 use self::cpu_bind::CpuBind;
@@ -38,11 +37,6 @@ const OPTIONS: &[Row] = &[
     // `--` ends the options.
     ("", Nothing, Role::Irrelevant),
 ];
-
-/// Whether the site's launcher is PALS.
-pub fn is_at(site: Option<&Site>) -> bool {
-    site.is_some_and(|site| site.launcher.as_deref() == Some(launcher::NAME.name))
-}
 
 /// `usual_binding` is the site's value for `--cpu-bind`.
 pub fn launch(call: &Call, nodes: &Nodes, usual_binding: Option<&str>) -> Launched {
