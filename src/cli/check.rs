@@ -8,8 +8,7 @@ use rankplan_model::finding::Finding;
 use rankplan_model::job::{JobOptions, LaunchOptions, MAX_NODES, NodeOptions, WorkOptions};
 use rankplan_model::plan::Plan;
 use rankplan_model::release::{Mpi, SlurmVersion};
-use rankplan_planner::Planner;
-use rankplan_planner::Subject;
+use rankplan_planner::{Planner, SlurmAnswer, Subject};
 use rankplan_render::document::Part;
 use rankplan_render::html::{self, Page};
 use rankplan_render::plan::SpareCpus;
@@ -105,6 +104,14 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
         .ok_or("expected NAME=VALUE")
 }
 
+/// Where the job is submitted from this very shell, its `SBATCH_` variables outrank the header.
+fn sbatch_variables(planner: &Planner) -> impl Iterator<Item = (String, String)> + use<> {
+    let is_submitted_here = matches!(planner.slurm_answer, SlurmAnswer::Heard);
+    let all = std::env::vars_os().filter(move |_| is_submitted_here);
+    let all = all.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    all.filter(|(name, _)| name.starts_with("SBATCH_"))
+}
+
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let input = match &args.file {
         Some(path) => Input::file(&RealSystem, path)?,
@@ -115,8 +122,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     // The input is for a job to come, not for an allocation that happens to be around.
     planner.allocation = None;
     planner.ask_slurm(&options)?;
-    let environment =
-        args.env.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect();
+    let environment = sbatch_variables(&planner).chain(args.env.iter().cloned());
+    let environment = environment.map(|(name, value)| (name, value.as_str().into())).collect();
     let checker = Checker {
         planner: &planner,
         options: &options,

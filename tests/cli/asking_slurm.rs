@@ -168,6 +168,26 @@ fn a_binding_follows_the_settings_as_on_a_real_slurm() {
 }
 
 #[test]
+fn the_select_plugin_decides_which_limits_hold() {
+    let no_memory = cluster(&CONFIG.replace("CR_CORE_MEMORY", "CR_CORE"));
+    assert_eq!(
+        ["--mem=65000", "--mem=65001"].map(|it| errors(&no_memory, it, "")),
+        ["", "job-refused"]
+    );
+    let script =
+        "#!/bin/bash\n#SBATCH -p mixed -w g1 -n16 --hint=nomultithread --mem=1G\nsrun -c2 ./app\n";
+    let status = |config: &str| cluster(config).file("job.sh", script).run("check job.sh").status;
+    assert_eq!([status(CONFIG), status(&CONFIG.replace("cons_tres", "linear"))], [1, 0]);
+}
+
+#[test]
+fn the_shells_own_settings_for_sbatch_count_where_slurm_was_asked() {
+    let sandbox = cluster(CONFIG).variable("SBATCH_PARTITION", "mixed");
+    assert_eq!(errors(&sandbox, "--gres=gpu:1 --mem=1G", ""), "");
+    assert_eq!(errors(&sandbox, "--gres=gpu:1", "--env SBATCH_PARTITION=cpu"), "job-refused");
+}
+
+#[test]
 fn plans_and_scripts_are_for_slurms_nodes() {
     let sandbox = cluster(CONFIG);
     assert_eq!(sandbox.column("plan -n 2", "cpus"), "0-23 24-47");

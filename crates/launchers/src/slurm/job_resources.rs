@@ -79,10 +79,20 @@ impl JobResources {
         let node = NodeShape::new((cluster.machine)(kind), kind, is_listed);
         let (mut findings, settings) = (Vec::new(), &request.settings);
         check_wishes(&request, kind, cluster, &mut findings)?;
-        let is_approximate = changes_kept_cores(&request, &node, kind, is_listed, &mut findings);
+        let mut is_approximate =
+            changes_kept_cores(&request, &node, kind, is_listed, &mut findings);
+        let grants_nodes = kind.grants == Some(Level::Node);
+        if grants_nodes && request.threads_per_core.is_some_and(|it| it < node.threads_per_core) {
+            let doubt =
+                "which threads select/linear counts for a job that wants only some is not modelled";
+            findings.push(Code::NotModelled.note(doubt));
+            is_approximate = true;
+        }
         let of_qos = limits::qos_of(&request, kind).and_then(|(_, qos)| qos.exclusive);
-        let whole_nodes =
-            request.exclusive || settings.has(Opt::Reboot) || of_qos.unwrap_or(kind.exclusive);
+        let whole_nodes = request.exclusive
+            || settings.has(Opt::Reboot)
+            || grants_nodes
+            || of_qos.unwrap_or(kind.exclusive);
         let mut fit = Fit { request: &request, node: &node, partition: kind, whole_nodes };
         // Centres' scripts for such partitions have no --exclusive, and name CPUs all over the node.
         let takes_every_gpu = node.gpu_count() == Some(fit.gpus_per_node());

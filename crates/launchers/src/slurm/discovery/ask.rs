@@ -16,7 +16,7 @@ use super::draft::{PartitionDraft, SiteDraft};
 use super::error::DiscoveryError;
 use super::keys::Keys;
 use super::kinds::{Kinds, Node};
-use super::policy::Config;
+use super::policy::{Config, hands_out_memory};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 /// By then the controller has shown that it answers, and it may have many nodes to list.
@@ -75,8 +75,12 @@ impl SiteDraft {
         let (partitions, nodes) = (all("partition", PATIENCE)?, all("node", PATIENCE_FOR_NODES)?);
         let socket = SlurmNode::socket_in(&config.0, "SlurmdParameters");
         let nodes = Record::all(&nodes, "NodeName");
-        let kinds =
-            Kinds::of(&nodes.iter().filter_map(|node| Node::of(node, socket)).collect_vec());
+        let kinds = Kinds::of(
+            &nodes
+                .iter()
+                .filter_map(|node| Node::of(node, socket, hands_out_memory(&config.0)))
+                .collect_vec(),
+        );
 
         let database = config.keeps_accounts().then(|| ask_database(system, &config, audience));
         let accounting = database.as_ref().map(|answers| {

@@ -32,11 +32,12 @@ pub struct Node {
 }
 
 impl Node {
-    /// `socket` is what the cluster's settings make a socket.
-    pub fn of(record: &Record, socket: Option<Level>) -> Option<Self> {
+    /// `socket` is what the cluster's settings make a socket. MemSpecLimit counts only where Slurm
+    /// hands out memory.
+    pub fn of(record: &Record, socket: Option<Level>, hands_out_memory: bool) -> Option<Self> {
         let mut shape = SlurmNode::of(record).ok()?;
         shape.socket = socket.unwrap_or(shape.socket);
-        let kept = record.parsed("MemSpecLimit").unwrap_or(0);
+        let kept = record.parsed("MemSpecLimit").filter(|_| hands_out_memory).unwrap_or(0);
         let features = record.list("AvailableFeatures").chain(record.list("ActiveFeatures"));
         let traits = Traits {
             shape,

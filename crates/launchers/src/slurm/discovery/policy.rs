@@ -35,6 +35,12 @@ const REWRITTEN_AT_SUBMISSION: &[&str] = &[
 /// cli_filter sees srun's own options too.
 const REWRITTEN_IN_SRUN: &[&str] = &["cpu-bind", "distribution"];
 
+const PARAMETERS: &str = "SelectTypeParameters";
+
+pub fn hands_out_memory(settings: &Record) -> bool {
+    settings.list(PARAMETERS).any(|it| it.ends_with("MEMORY"))
+}
+
 /// The output of `scontrol show config`.
 pub struct Config<'a>(pub Record<'a>);
 
@@ -100,7 +106,6 @@ impl<'a> Config<'a> {
     }
 
     fn add_sharing(&self, partition: &Record, keys: &mut Keys) {
-        const PARAMETERS: &str = "SelectTypeParameters";
         // Each release has its own words for it.
         let whole = [
             ("OverSubscribe", "EXCLUSIVE"),
@@ -118,11 +123,12 @@ impl<'a> Config<'a> {
             && ["CR_CORE", "CR_SOCKET"].iter().any(|unit| unit_in(partition, unit));
         let own = if overrides { partition } else { &self.0 };
         let levels = [("CR_CPU", "hwthread"), ("CR_SOCKET", "package")];
+        let level = levels.into_iter().find(|(unit, _)| unit_in(own, unit)).map(|(_, level)| level);
         keys.set_some(
             "grants",
-            levels.into_iter().find(|(unit, _)| unit_in(own, unit)).map(|it| it.1),
+            self.has_plugin("SelectType", "linear").then_some("node").or(level),
         );
-        keys.flag("ignores-memory", !own.list(PARAMETERS).any(|it| it.ends_with("MEMORY")));
+        keys.flag("ignores-memory", !hands_out_memory(own));
         keys.flag("one-task-per-core", self.0.has(PARAMETERS, "CR_ONE_TASK_PER_CORE"));
         let is_block = self.0.has(PARAMETERS, "CR_CORE_DEFAULT_DIST_BLOCK");
         let distribution = match (is_block, self.0.has(PARAMETERS, "CR_PACK_NODES")) {

@@ -82,7 +82,7 @@ described!(
         /// Every job gets whole nodes, as under OverSubscribe=EXCLUSIVE
         #[key("true|false")]
         pub exclusive: bool,
-        /// The least that a job gets of a shared node: hwthread under CR_CPU, or package for Slurm's sockets under CR_Socket [default: core]
+        /// The least that a job gets of a shared node: hwthread under CR_CPU, package for Slurm's sockets under CR_Socket, or node under select/linear [default: core]
         #[key("LEVEL")]
         #[serde_as(as = "Option<DisplayFromStr>")]
         pub grants: Option<Level>,
