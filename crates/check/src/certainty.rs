@@ -8,10 +8,9 @@ use rankplan_model::prose::listed;
 use rankplan_model::release::{Library, Mpi};
 use rankplan_planner::PlanningError;
 
-use crate::checked::{Checked, CheckedLine};
+use crate::checked::{Checked, CheckedLine, Known};
 use crate::checker::Checker;
 use crate::input::Input;
-use crate::mpi::Known;
 use crate::scenario::{Alternative, Scenario};
 use crate::script;
 

@@ -12,7 +12,6 @@ use rankplan_model::source::Span;
 use rankplan_planner::Subject;
 
 use crate::input::Input;
-use crate::mpi::Known;
 
 #[derive(Default)]
 pub struct Checked {
@@ -24,6 +23,17 @@ pub struct Checked {
     pub(crate) is_on_stand_in: bool,
     /// Of each of the job's nodes.
     pub(crate) slots: Vec<u32>,
+}
+
+/// How much of a line's MPI is known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Known {
+    #[default]
+    Release,
+    Library,
+    /// Only that this host has it, and the job may run elsewhere.
+    Installed,
+    Nothing,
 }
 
 /// One launch line on one release.

@@ -26,6 +26,7 @@ mod script;
 mod sketch;
 mod slips;
 mod spare;
+mod stand_in;
 mod unknown_nodes;
 mod unfollowed;
 mod wrappers;

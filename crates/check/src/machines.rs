@@ -9,13 +9,14 @@ use rankplan_planner::PlanningError;
 use rankplan_planner::place::reserved_cpus;
 
 use crate::checker::Checker;
-use crate::unknown_nodes;
+use crate::stand_in;
 
 pub struct Machines<'a> {
     checker: &'a Checker<'a>,
     stand_in: Option<&'a str>,
     /// The nodes of a job that names no partition.
     pub usual: Rc<Machine>,
+    /// Each with the policy under which it was last asked for, the latest last.
     known: RefCell<Vec<(Partition, Rc<Machine>)>>,
     /// A model cannot pass this on, and goes on with the usual nodes.
     failure: RefCell<Option<PlanningError>>,
@@ -48,14 +49,15 @@ impl<'a> Machines<'a> {
                 == (&kind.name, kind.hosts.first(), &kind.features)
                 && own.describes_same_nodes(kind)
         };
-        if let Some((_, machine)) = self.known.borrow().iter().find(|(own, _)| is_same(own)) {
-            return machine.clone();
-        }
-        let machine = granted(self.checker, kind, self.stand_in).unwrap_or_else(|error| {
-            self.failure.replace(Some(error));
-            self.usual.clone()
+        let mut known = self.known.borrow_mut();
+        let earlier = known.iter().position(|(own, _)| is_same(own)).map(|at| known.remove(at).1);
+        let machine = earlier.unwrap_or_else(|| {
+            granted(self.checker, kind, self.stand_in).unwrap_or_else(|error| {
+                self.failure.replace(Some(error));
+                self.usual.clone()
+            })
         });
-        self.known.borrow_mut().push((kind.clone(), machine.clone()));
+        known.push((kind.clone(), machine.clone()));
         machine
     }
 
@@ -102,7 +104,7 @@ fn granted(
     let whole = checker.planner.machine(&node)?;
     let kept = reserved_cpus(&whole, &Shape { reserve: node.reserve, ..Shape::default() })?;
     let topology = whole.topology.restricted(&whole.topology.cpus().without(&kept));
-    let name = stand_in.map_or(whole.name.clone(), |_| unknown_nodes::NAME.into());
+    let name = stand_in.map_or(whole.name.clone(), |_| stand_in::NAME.into());
     match topology.pus.is_empty() {
         true => Err(PlanningError::NothingAllowed { allowed: Default::default(), machine: name }),
         false => Ok(Rc::new(Machine { name, topology })),

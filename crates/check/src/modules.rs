@@ -43,10 +43,8 @@ pub fn mpi_of(module: &str) -> Option<MpiModule> {
 
 /// With what follows the library's name, as `4.1.5-gcc` does in `openmpi-4.1.5-gcc`.
 fn library_of(part: &str) -> Option<(Library, &str)> {
-    let part = part
-        .strip_prefix("intel-oneapi-")
-        .or(part.strip_prefix("oneapi-"))
-        .map_or(part.into(), |rest| rest.starts_with("mpi").then_some("impi").unwrap_or(""));
+    let is_intels = ["intel-oneapi-mpi", "oneapi-mpi"].iter().any(|name| part.starts_with(name));
+    let part = if is_intels { "impi" } else { part };
     let is_end =
         |&end: &usize| part.is_char_boundary(end) && !part[end..].starts_with(char::is_alphabetic);
     let mut ends = (1..=part.len()).rev().filter(is_end);

@@ -6,20 +6,10 @@ use rankplan_model::finding::{Code, Finding};
 use rankplan_model::release::{Library, Mpi};
 use rankplan_shell::State;
 
+use crate::checked::Known;
 use crate::input::Kind;
 use crate::modules;
 use crate::pass::Pass;
-
-/// How much of a line's MPI is known.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Known {
-    #[default]
-    Release,
-    Library,
-    /// Only that this host has it, and the job may run elsewhere.
-    Installed,
-    Nothing,
-}
 
 pub struct LineMpi {
     pub mpi: Mpi,

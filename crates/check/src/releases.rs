@@ -14,7 +14,7 @@ use crate::checker::Checker;
 use crate::input::Input;
 use crate::scenario::Scenario;
 use crate::script;
-use crate::{certainty, unknown_nodes};
+use crate::{certainty, stand_in, unknown_nodes};
 
 pub fn check(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
     let mut checked = compare(checker, input)?;
@@ -37,7 +37,7 @@ fn compare(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
     if checked.is_on_stand_in {
         let on =
             |stand_in| certainty::check(checker, input, &Scenario { stand_in, ..first.clone() });
-        let (large, small) = (on(unknown_nodes::LARGE[1])?, on(unknown_nodes::SMALL)?);
+        let (large, small) = (on(stand_in::LARGE[1])?, on(stand_in::SMALL)?);
         unknown_nodes::keep_what_agrees(&mut checked, &large, &small);
         return Ok(checked);
     }

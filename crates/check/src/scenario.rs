@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rankplan_launchers::OtherPolicy;
 use rankplan_model::release::{Mpi, SlurmVersion};
 
-use crate::unknown_nodes;
+use crate::stand_in;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Scenario {
@@ -37,7 +37,7 @@ impl Scenario {
             mpi_for_a_guess: None,
             otherwise: Vec::new(),
             first_kind: 0,
-            stand_in: unknown_nodes::LARGE[0],
+            stand_in: stand_in::LARGE[0],
         }
     }
 

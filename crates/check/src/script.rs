@@ -17,7 +17,7 @@ use crate::machines::Machines;
 use crate::pass::Pass;
 use crate::redact::Redactor;
 use crate::scenario::Scenario;
-use crate::{commands, concurrent, damage, idle_nodes, reach, unfollowed, unknown_nodes};
+use crate::{commands, concurrent, damage, idle_nodes, reach, stand_in, unfollowed};
 
 pub fn check(
     checker: &Checker,
@@ -56,7 +56,7 @@ pub fn check(
         Rc::new(checker.planner.site.as_ref().map(|site| site.modules.clone()).unwrap_or_default());
     pass.follow(state, &mut checked)?;
     let machine = pass.nodes.as_ref().map_or(&machines.usual, |nodes| &nodes.machine);
-    checked.is_on_stand_in = machine.name == unknown_nodes::NAME;
+    checked.is_on_stand_in = machine.name == stand_in::NAME;
     checked.slots =
         pass.nodes.iter().flat_map(|nodes| &nodes.granted).map(|node| node.slots).collect();
     let granted = pass.grant.and_then(|grant| machines.kind_of(&grant.nodes.machine));

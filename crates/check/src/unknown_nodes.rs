@@ -7,14 +7,6 @@ use rankplan_model::plan::Plan;
 use crate::checked::{Checked, CheckedLine};
 use crate::launch::ABOUT_CPUS;
 
-/// What a plan's title calls them.
-pub const NAME: &str = "unknown kind";
-/// Two that hold what any real node holds.
-pub const LARGE: [&str; 2] =
-    ["pack:2 [numa] core:256 pu:2", "pack:8 [numa] core:48 pu:4(indexes=core)"];
-/// A job that leaves its number of nodes open takes more of these.
-pub const SMALL: &str = "pack:1 [numa] core:4 pu:1";
-
 /// Like stand-ins can agree on these by chance.
 const OF_THE_NODE: [Code; 6] = [
     Code::GpuIsolation,

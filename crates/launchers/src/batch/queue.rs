@@ -115,7 +115,7 @@ impl Queue {
         Some(Grant {
             asked: Asked {
                 gpus: gpus.filter(|&gpus| gpus > 0),
-                is_given_more: kind.exclusive && states_cpus && !request.is_exclusive,
+                is_given_more: (kind.exclusive || !states_cpus) && !request.is_exclusive,
             },
             guess: request.guess(&nodes),
             nodes,

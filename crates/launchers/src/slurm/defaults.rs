@@ -1,9 +1,8 @@
 //! What a site's policy fills in where a request is silent.
 
-use rankplan_model::job::Partition;
+use rankplan_model::job::{Partition, Qos};
 
-use super::cpu_bind::{CpuBind, Explicit};
-use super::limits::qos_of;
+use super::cpu_bind::{CpuBind, Explicit, Grain};
 use super::options::Opt;
 use super::request::{Memory, Request};
 use super::values::{Distribution, NodeCount};
@@ -52,7 +51,7 @@ impl Request {
             && self.tasks_per_core <= Some(threads)
         {
             step.threads_per_core = Some(threads);
-            step.bind.grain.get_or_insert(super::cpu_bind::Grain::Threads);
+            step.bind.grain.get_or_insert(Grain::Threads);
         }
         if policy.counts_cores {
             step.threads_per_core = step.threads_per_core.min(Some(1));
@@ -99,4 +98,10 @@ impl Request {
             _ => {}
         }
     }
+}
+
+/// The job's QOS with its name, if the profile has it.
+pub fn qos_of<'a>(request: &Request, policy: &'a Partition) -> Option<(&'a String, &'a Qos)> {
+    let named = request.settings.needed(Opt::Qos).ok()?;
+    policy.qos.get_key_value(&named.or(policy.default_qos.as_deref())?.to_lowercase())
 }

@@ -182,7 +182,7 @@ impl GpuBind {
 fn nearest_own(gpus: &[NodeGpu], tasks: &[CpuSet], each: usize) -> Vec<Vec<GpuId>> {
     let mut left = gpus.iter().collect_vec();
     let choose = |cpus: &CpuSet| {
-        left.sort_by_key(|gpu| (!gpu.near.intersects(cpus), gpu.id));
+        left.sort_by_key(|gpu| (!gpu.near.intersects(cpus), gpu.position));
         left.drain(..each.min(left.len())).map(|gpu| gpu.id).sorted().collect()
     };
     tasks.iter().map(choose).collect()

@@ -17,7 +17,7 @@ use super::node_shape::{NodeGpu, NodeShape};
 use super::options::Opt;
 use super::partition::{candidates, check_wishes, choose_hosts};
 use super::request::Request;
-use super::{cores, layout, limits};
+use super::{cores, defaults, layout};
 use crate::Launched;
 use crate::surroundings::{Asked, Cluster};
 
@@ -58,7 +58,7 @@ impl Share {
     /// The GPUs of a step that takes `count` of them.
     pub fn step_gpus(&self, count: usize) -> Vec<NodeGpu> {
         let preferred = self.devices.iter().sorted_by_key(|gpu| !gpu.near.intersects(&self.cpus));
-        preferred.take(count).sorted_by_key(|gpu| gpu.id).cloned().collect()
+        preferred.take(count).sorted_by_key(|gpu| gpu.position).cloned().collect()
     }
 }
 
@@ -88,7 +88,7 @@ impl JobResources {
             findings.push(Code::NotModelled.note(doubt));
             is_approximate = true;
         }
-        let of_qos = limits::qos_of(&request, kind).and_then(|(_, qos)| qos.exclusive);
+        let of_qos = defaults::qos_of(&request, kind).and_then(|(_, qos)| qos.exclusive);
         let whole_nodes = request.exclusive
             || settings.has(Opt::Reboot)
             || grants_nodes

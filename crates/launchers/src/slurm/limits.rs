@@ -1,22 +1,15 @@
 //! What a partition and a QOS demand of a job that fits their nodes.
 
 use rankplan_model::finding::{Code, Finding};
-use rankplan_model::job::{Partition, Qos};
 use rankplan_model::prose::listed;
 
+use super::defaults::qos_of;
 use super::job_resources::JobResources;
 use super::misfit::GPU_OPTIONS;
 use super::options::Opt;
-use super::request::Request;
 use super::settings::Origin;
 use crate::policy::{self, Breach, JobSize, Measure};
 use crate::surroundings::Cluster;
-
-/// The job's QOS with its name, if the profile has it.
-pub fn qos_of<'a>(request: &Request, policy: &'a Partition) -> Option<(&'a String, &'a Qos)> {
-    let named = request.settings.needed(Opt::Qos).ok()?;
-    policy.qos.get_key_value(&named.or(policy.default_qos.as_deref())?.to_lowercase())
-}
 
 impl JobResources {
     /// The limits that it does not keep, each with the option to blame.

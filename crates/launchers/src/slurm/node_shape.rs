@@ -30,6 +30,8 @@ pub struct NodeShape {
 #[derive(Clone, Debug)]
 pub struct NodeGpu {
     pub id: GpuId,
+    /// In the order in which Slurm counts the GPUs.
+    pub position: u32,
     pub near: CpuSet,
 }
 
@@ -56,12 +58,15 @@ impl NodeShape {
             threads_per_core = 1;
         }
 
-        let gpu =
-            |index, near: &CpuSet| NodeGpu { id: GpuId { index, tile: None }, near: near.clone() };
+        let gpu = |index, near: &CpuSet| {
+            let listed = kind.gpu_order.iter().position(|&own| own == index);
+            let position = listed.map_or(index, |position| position as u32);
+            NodeGpu { id: GpuId { index, tile: None }, position, near: near.clone() }
+        };
         let shown = topology
             .job_gpus()
             .flat_map(|device| device.indexes.iter().map(|&index| gpu(index, &device.cpus)))
-            .sorted_by_key(|gpu| gpu.id)
+            .sorted_by_key(|gpu| gpu.position)
             .collect_vec();
         let gpus = if shown.is_empty() {
             let (anywhere, most) = (topology.cpus(), u32::from(u16::MAX));
@@ -94,7 +99,7 @@ impl NodeShape {
     pub fn with_whole_sockets(&self, gpu: &NodeGpu) -> NodeGpu {
         let own = (0..self.sockets.len()).filter(|&socket| self.is_on_socket(gpu, socket));
         let cores = own.flat_map(|socket| self.sockets[socket].clone()).collect_vec();
-        NodeGpu { id: gpu.id, near: self.cpus_of(&cores) }
+        NodeGpu { near: self.cpus_of(&cores), ..*gpu }
     }
 
     /// The `count` GPUs that a job with these CPUs gets: near ones first, socket by socket.
@@ -102,7 +107,7 @@ impl NodeShape {
         let socket = |gpu| (0..self.sockets.len()).find(|&socket| self.is_on_socket(gpu, socket));
         let gpus = self.all_gpus().iter();
         let preferred = gpus.sorted_by_cached_key(|gpu| (!gpu.near.intersects(cpus), socket(gpu)));
-        preferred.take(count).sorted_by_key(|gpu| gpu.id).cloned().collect()
+        preferred.take(count).sorted_by_key(|gpu| gpu.position).cloned().collect()
     }
 
     /// All cores of the sockets that hold any of `cores`.

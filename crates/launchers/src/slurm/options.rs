@@ -201,7 +201,7 @@ pub fn of(tool: Tool, release: Release) -> Vec<Spec> {
         }
     }
     let is_srun = tool == Tool::Srun;
-    let added = release.added_options(tool);
+    let added = release.added_options(is_srun);
     let others = added.chain([OTHERS, if is_srun { OTHERS_OF_SRUN } else { OTHERS_OF_SBATCH }]);
     specs.extend(others.flat_map(str::split_whitespace).map(Spec::passed_over));
     // Of two with one name, the newer comes first and is kept.

@@ -62,10 +62,9 @@ impl<'a> Plugins<'a> {
             && name.chars().take(2).all(|c| c.is_ascii_alphabetic())
             && name.len() > 2
             && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-        !self.are_all
-            && is_name
-            && !OF_OTHER_TOOLS.split_whitespace().any(|other| other == typed)
-            && !(typed.contains("-per-") && typed.split('-').all(is_own_word))
-            && !names.any(|own| strsim::osa_distance(&typed, own) <= slips)
+        let is_foreign = OF_OTHER_TOOLS.split_whitespace().any(|other| other == typed);
+        let is_made_up = typed.contains("-per-") && typed.split('-').all(is_own_word);
+        let is_slip = is_name && names.any(|own| strsim::osa_distance(&typed, own) <= slips);
+        is_name && !(self.are_all || is_foreign || is_made_up || is_slip)
     }
 }

@@ -6,8 +6,6 @@
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::release::SlurmVersion;
 
-use super::options::Tool;
-
 /// The first and the last release that the model knows.
 const OLDEST: SlurmVersion = SlurmVersion(22, 5);
 pub const NEWEST: SlurmVersion = SlurmVersion(26, 5);
@@ -135,12 +133,12 @@ pub fn contrasting(version: SlurmVersion) -> SlurmVersion {
 }
 
 impl Release {
-    /// The options of `tool` that were added up to this release, newest first.
-    pub fn added_options(self, tool: Tool) -> impl Iterator<Item = &'static str> {
+    /// The options of srun or of sbatch that were added up to this release, newest first.
+    pub fn added_options(self, is_srun: bool) -> impl Iterator<Item = &'static str> {
         let added = ADDED_OPTIONS.into_iter().filter(move |&(since, ..)| self.version >= since);
-        added.rev().flat_map(move |(_, both, srun, sbatch)| {
-            [both, if tool == Tool::Srun { srun } else { sbatch }]
-        })
+        added
+            .rev()
+            .flat_map(move |(_, both, srun, sbatch)| [both, if is_srun { srun } else { sbatch }])
     }
 
     /// Whether an option that the tables lack is sure not to exist.

@@ -34,8 +34,11 @@ fn sharing(subject: &Subject, kind: &NodeKind) -> Option<Finding> {
     let cores: HashMap<&CpuSet, usize> =
         kind.ranks.iter().map(|rank| (&rank.cpus, rank.threads as usize)).collect();
     let was_asked = subject.job.groups.iter().any(|group| group.shape.oversubscribe);
+    let has_idle_cores = kind.usable_and_idle_cores().1 > 0;
     let collides = |cpus: &CpuSet| {
-        pools[cpus] > 1 && pools[cpus] > cores[cpus]
+        // A thread for each rank is enough, unless there are whole cores to spare.
+        let room = if has_idle_cores { cores[cpus] } else { cpus.len() };
+        pools[cpus] > 1 && pools[cpus] > room
             || !in_two_pools.is_empty() && cpus.intersects(&in_two_pools)
     };
     if let Some((ranks, cpus)) = ranks_in(&collides) {

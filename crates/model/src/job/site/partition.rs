@@ -65,6 +65,9 @@ described!(
         /// GPUs on each node, for a topology that shows none
         #[key("N")]
         pub gpus: Option<u32>,
+        /// The vendor's indexes of the GPUs, in the order in which gres.conf counts them [default: their own order]
+        #[key("[N]")]
+        pub gpu_order: Vec<u32>,
         /// The names that --gres=gpu:TYPE:N may use [default: any]
         #[key("[NAME]")]
         pub gpu_types: Option<Vec<String>>,
