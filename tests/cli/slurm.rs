@@ -264,7 +264,7 @@ fn a_word_that_is_no_program_is_not_taken_for_one() {
 #[test]
 fn a_launch_that_is_not_seen_is_not_passed_in_silence() {
     let verdict = |body| job("-N2 --exclusive", body).verdict(&format!("check job.sbatch {GENOA}"));
-    assert_eq!(verdict("perf stat mpirun ./app"), "note[not-modelled]");
+    assert_eq!(verdict("parallel -j 2 mpirun ./app"), "note[not-modelled]");
     assert_eq!(verdict("which mpirun srun; cp mpirun.log old; ./app"), "note[idle-nodes]");
     let marked = Sandbox::new().file("job.sh", "\u{feff}#!/bin/sh\nmpirun ./app\n");
     assert!(marked.verdict(&format!("check job.sh {GENOA}")).contains("warning[script-error]"));

@@ -64,6 +64,32 @@ impl Shell<'_> {
         status
     }
 
+    /// Follows an arm whose condition holds. If it holds only by a default and the arm just exits, it is
+    /// a guard, which a user who runs the script gets past. The arm then counts as not taken, and the
+    /// result is nothing.
+    fn unless_guard(&mut self, arm: impl FnOnce(&mut Self) -> Status) -> Option<Status> {
+        if self.defaults.names.is_empty() {
+            return Some(arm(self));
+        }
+        self.spend(self.state.size());
+        let (names, state) = (self.defaults.names.clone(), self.state.clone());
+        let launches = self.trace.invocations.len();
+        let (status, printed) = self.capture(arm);
+        let is_guard = self.trace.invocations.len() == launches && self.jump == Some(Jump::Exit);
+        if !is_guard {
+            self.output.push(&printed);
+            return Some(status);
+        }
+        (self.state, self.jump) = (state, None);
+        for name in names {
+            match name.parse::<usize>() {
+                Ok(_) => self.state.arguments = None,
+                Err(_) => self.state.set(&name, Text::unknown(&format!("${name}"))),
+            }
+        }
+        None
+    }
+
     fn try_arm(&mut self, body: impl FnOnce(&mut Self) -> Status) -> Taken {
         self.spend(8 * self.state.size());
         self.is_conditional = true;

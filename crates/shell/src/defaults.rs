@@ -4,15 +4,14 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use rankplan_model::source::{Span, Text};
+use rankplan_model::source::Span;
 
-use crate::interpreter::{Jump, Shell, Status};
 use crate::state::{State, Variable};
 
 /// What the command or the condition under way has read.
 #[derive(Default)]
 pub struct Defaults {
-    names: BTreeSet<String>,
+    pub names: BTreeSet<String>,
     /// How often one was read, so that an expansion can tell whether it read any.
     pub reads: usize,
     pub spans: Vec<Span>,
@@ -40,33 +39,5 @@ pub fn share(name: &str, ways: [&mut State; 2]) {
     let default = Variable { has_default: true, ..own.clone() };
     for state in ways {
         state.variables.insert(name.to_owned(), default.clone());
-    }
-}
-
-impl Shell<'_> {
-    /// Follows an arm whose condition holds. If it holds only by a default and the arm just exits, it is
-    /// a guard, which a user who runs the script gets past. The arm then counts as not taken, and the
-    /// result is nothing.
-    pub(crate) fn unless_guard(&mut self, arm: impl FnOnce(&mut Self) -> Status) -> Option<Status> {
-        if self.defaults.names.is_empty() {
-            return Some(arm(self));
-        }
-        self.spend(self.state.size());
-        let (names, state) = (self.defaults.names.clone(), self.state.clone());
-        let launches = self.trace.invocations.len();
-        let (status, printed) = self.capture(arm);
-        let is_guard = self.trace.invocations.len() == launches && self.jump == Some(Jump::Exit);
-        if !is_guard {
-            self.output.push(&printed);
-            return Some(status);
-        }
-        (self.state, self.jump) = (state, None);
-        for name in names {
-            match name.parse::<usize>() {
-                Ok(_) => self.state.arguments = None,
-                Err(_) => self.state.set(&name, Text::unknown(&format!("${name}"))),
-            }
-        }
-        None
     }
 }

@@ -102,8 +102,11 @@ impl Judge<'_> {
         let counts: HashSet<&str> = placing.flat_map(|(word, _)| fields(word)).collect();
         let mut disguise = |text: &Text, is_placing: bool, shown: &str| {
             let (name, value) = self.without_name(text.shown());
-            let is_private =
-                |field: &str| !self.is_public(field, is_placing || counts.contains(field));
+            // The `6` of `-g6` is no field of the script, which spells it all the same.
+            let is_spelt = self.redactor.spelt.contains(text.shown());
+            let is_private = |field: &str| {
+                !is_spelt && !self.is_public(field, is_placing || counts.contains(field))
+            };
             let private = fields(value).filter(|field| is_private(field)).collect_vec();
             if !private.is_empty() {
                 let is_whole = shown.starts_with(name);

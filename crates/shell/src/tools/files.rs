@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rankplan_model::source::{Text, Word};
 
 use super::options::Options;
-use super::{as_output, on_path};
+use super::output::{as_output, on_path};
 use crate::interpreter::Shell;
 use crate::limit::steps_to_copy;
 use crate::state::plain;

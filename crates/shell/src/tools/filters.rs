@@ -1,11 +1,14 @@
 //! Tools that turn lines into other lines.
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 use rankplan_model::source::Text;
 
+use super::awk;
 use super::options::Options;
+use super::output::{BANNER, GAP, as_output};
 use super::patterns::{self, stand_ins};
-use super::{BANNER, GAP, as_output, awk};
 use crate::interpreter::Shell;
 use crate::limit::BYTES_PER_STEP;
 use crate::printf::unescape;
@@ -80,7 +83,7 @@ impl Shell<'_> {
             _ => return None,
         };
         // A name that is made from a host's unknown name is unknown too.
-        let hosts: std::collections::HashSet<_> = stand_ins(text).collect();
+        let hosts: HashSet<_> = stand_ins(text).collect();
         let is_whole = stand_ins(output.shown()).all(|host| hosts.contains(host));
         is_whole.then_some(output)
     }

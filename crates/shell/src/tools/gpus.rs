@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rankplan_model::topology::Vendor;
 
-use super::{BANNER, GAP};
+use super::output::{BANNER, GAP};
 
 pub fn listing(
     tool: &str,

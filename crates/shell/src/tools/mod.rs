@@ -6,6 +6,7 @@ mod filters;
 mod flux;
 mod gpus;
 mod options;
+mod output;
 mod patterns;
 
 use std::iter::repeat_n;
@@ -17,26 +18,8 @@ use rankplan_model::source::{Text, Word};
 use crate::interpreter::Shell;
 use crate::limit::{BYTES_PER_STEP, steps_to_copy};
 
-/// Stands for unknown words in a line that is known to be there, and so can be counted.
-const GAP: char = '\u{fffc}';
-/// A line of just this stands for any number of lines around a table.
-const BANNER: &str = "\u{fffb}";
-
-pub fn has_gaps(output: &str) -> bool {
-    output.contains(GAP) || output.contains(BANNER)
-}
-
-/// What `which` prints: the program, in a folder that is not known.
-pub fn on_path(program: &Text) -> Text {
-    let mut path = if program.shown().contains('/') {
-        Text::default()
-    } else {
-        Text::joined([&Text::unknown("$PATH"), &Text::default()], "/")
-    };
-    path.push(program);
-    path.push(&"\n".into());
-    path
-}
+use output::as_output;
+pub use output::{has_gaps, on_path};
 
 impl Shell<'_> {
     /// Nothing for any other program, or for options that are not followed here.
@@ -140,8 +123,4 @@ impl Shell<'_> {
         let separator = options.value('s').unwrap_or("\n");
         Some(vec![self.sequence(first, last, step, separator.len())?.join(separator)])
     }
-}
-
-fn as_output(lines: &[impl AsRef<str>]) -> Text {
-    lines.iter().flat_map(|line| [line.as_ref(), "\n"]).collect::<String>().into()
 }

@@ -5,7 +5,7 @@ use rankplan_model::hostlist::Host;
 use regex_lite::{Regex, RegexBuilder};
 
 use super::options::Options;
-use super::{BANNER, GAP};
+use super::output::{BANNER, GAP};
 
 const MAX_PATTERN_BYTES: usize = 1 << 13;
 /// Each substitution may multiply a line's length.

@@ -47,6 +47,7 @@ pub fn find(line: &str) -> Vec<Range<usize>> {
             '(' if starts_word => {
                 Some(rest.trim_end()).filter(|it| forms::is_footnote(it)).map(str::len)
             }
+            _ if before.ends_with("walltime=") => for_number(rest),
             _ if marker == "#SBATCH" && (starts_word || before.ends_with('=')) => {
                 for_number(rest).filter(|_| NUMERIC.iter().any(|it| option.starts_with(it)))
             }
@@ -82,7 +83,7 @@ fn substituted(rest: &str) -> Option<usize> {
 
 /// `XX` or `hh:mm:ss`.
 fn for_number(rest: &str) -> Option<usize> {
-    let word = rest.split(char::is_whitespace).next()?;
+    let word = rest.split([' ', '\t', '\r', ',']).next()?;
     let lower = word.to_lowercase();
     let is_made_of = |letters: &str| lower.len() > 1 && lower.chars().all(|c| letters.contains(c));
     let is_time = is_made_of("dhms:-") && lower.contains(':');

@@ -16,6 +16,7 @@ fn what_a_user_must_fill_in_is_found() {
         ),
         ("#SBATCH ...\n#SBATCH --nodes=XX", "... XX"),
         ("#PBS -l select=<N>:ncpus=4,filesystems=<a:b>", "<N> <a:b>"),
+        ("#PBS -l walltime=HH:MM:SS,place=free", "HH:MM:SS"),
         ("#BSUB -P [projid]\n#flux: -N {{count}}", "[projid] {{count}}"),
         ("#!/usr/bin/env python\n#SBATCH -A <id>\nx = a <b> -c", "<id>"),
         ("srun -n <N> ./app <input file> > log", "<N> <input file>"),
