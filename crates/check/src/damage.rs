@@ -30,8 +30,8 @@ fn placeholders(script: &Rc<Source>) -> Option<Finding> {
     let first = all.first()?.clone();
     let distinct = all.iter().unique_by(|span| span.text());
     let named = distinct.map(|span| match script.name {
-        Some(_) => format!("`{}` (line {})", span.text(), span.line()),
-        None => format!("`{}`", span.text()),
+        Some(_) => format!("`{:.80}` (line {})", span.text(), span.line()),
+        None => format!("`{:.80}`", span.text()),
     });
     let message = format!("the script is not filled in: it has {}", listed(named, 12));
     Some(Code::Placeholder.error(message).at(first).advice("put your own values in their place"))
