@@ -88,9 +88,10 @@ fn a_refusal_gives_the_actual_reason() {
         let job = Bench::small(NEW).submit(header);
         let error = job.findings.iter().find(|finding| finding.is_error()).expect(header);
         assert!(error.message.contains(reason), "{header}: {}", error.message);
-        // What is refused for its memory alone still has its launch lines checked.
-        let only_memory = header.split(' ').all(|option| option.starts_with("--mem"));
-        assert_eq!(job.job.is_some(), only_memory, "{header}");
+        // What is refused for something other than its size still has its launch lines checked.
+        let is_incidental =
+            |option: &str| ["--mem", "--array", "--mail"].iter().any(|it| option.starts_with(it));
+        assert_eq!(job.job.is_some(), header.split(' ').all(is_incidental), "{header}");
     }
 }
 

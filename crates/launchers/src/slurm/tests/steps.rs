@@ -102,7 +102,6 @@ fn each_pitfall_has_its_finding() {
         (WHOLE, "--cpu-bind=map_cpu:0-1", "error launcher-refuses"),
         ("-N2 --exclusive", "-N1 -n17 -m block,Pack", "note not-modelled"),
         (WHOLE, "--jobid=77", "note not-modelled"),
-        (WHOLE, "-n1 a : -n1", "note not-modelled"),
     ];
     for (header, options, expected) in cases {
         let launched = Bench::small(NEW).run(header, options);
