@@ -102,7 +102,9 @@ all_nodes_idle() {
 
 # Starts slurmdbd on a database of its own, and gives sacctmgr each line of $accounting.
 start_accounting() {
-    local database=(--no-defaults --user=root --datadir="$slurm/database" --innodb-log-file-size=8M) words
+    # A server that starts removes the temporary tables that it finds, so each needs its own tmpdir.
+    local database=(--no-defaults --user=root --datadir="$slurm/database" --tmpdir=/run/local) words
+    database+=(--innodb-log-file-size=8M)
     mariadb-install-db "${database[@]}" --skip-test-db &>"$slurm/log/install-db" ||
         die "cannot create a database"
     start_daemon mariadbd mariadbd "${database[@]}" --socket=/run/local/mariadb.socket \
