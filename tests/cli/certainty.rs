@@ -1,6 +1,6 @@
 //! An error holds under every assumption, and what is not known is not judged.
 
-use crate::support::{GENOA, Sandbox, text};
+use crate::support::{GENOA, Sandbox, list, text};
 
 const SMT: &str = "pack:2 [numa] core:4 pu:2(indexes=core)";
 
@@ -119,4 +119,16 @@ fn a_wrapped_command_is_checked_as_a_script() {
     let line =
         format!("check {GENOA} -- sbatch -N2 --ntasks-per-node=2 -c12 --wrap 'cd x; srun ./app'");
     assert_eq!(Sandbox::new().column(&line, "node"), "0 0 1 1");
+}
+
+#[test]
+fn a_number_of_nodes_that_is_not_filled_in_leaves_each_node_checked() {
+    let header = "-N <nodes> -A x -t 6:00:00";
+    let check = |line| job(header, line).json("check job --topology frontier");
+    let fits = check("srun -n $((8 * SLURM_JOB_NUM_NODES)) -c7 a");
+    assert_eq!((&fits["launches"][0]["rank_count"], &fits["partial"]), (&8.into(), &true.into()));
+    for report in [fits, check("srun -N4 -n32 -c7 a")] {
+        let errors = list(&report["findings"]).iter().filter(|it| it["severity"] == "error");
+        assert_eq!(errors.map(|it| text(&it["code"])).collect::<Vec<_>>(), ["placeholder"]);
+    }
 }

@@ -29,6 +29,7 @@ mod spare;
 mod stand_in;
 mod unknown_nodes;
 mod unfollowed;
+mod witness;
 mod wrappers;
 
 pub use checked::{Checked, CheckedLine};

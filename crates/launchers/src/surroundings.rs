@@ -11,7 +11,8 @@ use rankplan_model::release::{Mpi, SlurmVersion};
 use rankplan_model::source::{Environment, Text};
 
 use crate::assumption::OtherPolicy;
-use crate::call::Nodes;
+use crate::call::{GrantedNode, Nodes};
+use rankplan_model::hostlist::Host;
 
 /// The cluster that a job is submitted to.
 #[derive(Clone, Copy)]
@@ -112,6 +113,23 @@ pub struct Guess {
     pub otherwise: Nodes,
     /// It decides the number of nodes.
     pub is_of_size: bool,
+}
+
+impl Guess {
+    /// For `nodes` that stand for a number which is not known.
+    pub fn of_size(nodes: &Nodes) -> Self {
+        const MANY_NODES: usize = 4096;
+        let mut otherwise = nodes.clone();
+        if let Some(last) = nodes.granted.last() {
+            let like_last = |node| GrantedNode { host: Host::stand_in(node), ..last.clone() };
+            otherwise.granted.extend((nodes.granted.len()..MANY_NODES).map(like_last));
+        }
+        Self {
+            assumption: "the job has as few nodes as it can".into(),
+            otherwise,
+            is_of_size: true,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -16,9 +16,6 @@ use crate::launched::Launched;
 use crate::scheduler::Submission;
 use crate::surroundings::Guess;
 
-/// What a job whose number of nodes is not known might have in place of one.
-const MANY_NODES: usize = 4096;
-
 /// `count` nodes that are asked for alike.
 #[derive(Clone, Default)]
 pub struct Chunk {
@@ -121,10 +118,8 @@ impl Request {
             node.cpus.clone_from(&all);
             node.slots = if self.may_have_more_slots { node.slots.max(cores) } else { node.slots };
         }
-        if let Some(last) = otherwise.granted.last().cloned().filter(|_| self.is_size_unknown) {
-            let more = nodes.granted.len()..MANY_NODES;
-            let like_last = |node| GrantedNode { host: Host::stand_in(node), ..last.clone() };
-            otherwise.granted.extend(more.map(like_last));
+        if self.is_size_unknown {
+            otherwise = Guess::of_size(&otherwise).otherwise;
         }
         let clauses = [
             self.is_size_unknown.then_some("the job has one node"),

@@ -16,7 +16,8 @@ impl JobResources {
     pub fn breaches(&self, cluster: &Cluster) -> Vec<(Opt, Breach)> {
         let (request, policy) = (&self.request, &self.policy);
         // A published guide has the usual limits, and reservations are made to get round them.
-        if cluster.is_incomplete() && request.settings.has(Opt::Reservation) {
+        let is_exempt = cluster.is_incomplete() && request.settings.has(Opt::Reservation);
+        if is_exempt || request.is_size_open {
             return Vec::new();
         }
         let total = |counts: &mut dyn Iterator<Item = usize>| {
@@ -124,7 +125,7 @@ impl JobResources {
             let options: &[Opt] = match name {
                 "account" => &[Opt::Account],
                 "time" => &[Opt::Time],
-                "nodes" => &[Opt::Nodes],
+                "nodes" if !self.request.is_size_open => &[Opt::Nodes],
                 "partition" => &[Opt::Partition],
                 "qos" => &[Opt::Qos],
                 "constraint" => &[Opt::Constraint],

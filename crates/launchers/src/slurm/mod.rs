@@ -19,6 +19,7 @@ mod limits;
 mod cores;
 mod cpu_bind;
 mod directives;
+mod doubts;
 mod discovery;
 mod error;
 mod exports;

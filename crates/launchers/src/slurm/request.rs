@@ -30,6 +30,8 @@ pub struct Request {
     pub release: Release,
     pub settings: Settings,
     pub nodes: Option<NodeCount>,
+    /// The job names a number of nodes that is not known, and is given the fewest.
+    pub is_size_open: bool,
     pub tasks: Option<usize>,
     pub tasks_per_node: Option<usize>,
     /// The same before srun weighs it against the count of tasks.
@@ -131,6 +133,7 @@ impl Request {
             overcommit: settings.has(Opt::Overcommit),
             distribution: distribution(&settings, environment)?,
             bind,
+            is_size_open: false,
             unknown_binding: None,
             autobind: None,
             cpus_for_memory: None,

@@ -96,7 +96,13 @@ impl SbatchCall<'_> {
         settings: &Settings,
         taken: &[Host],
     ) -> Result<JobResources, Obstacle> {
-        let mut request = self.reader().request(settings)?;
+        // A number of nodes that is yet to be filled in leaves each node's ranks as they are.
+        let (mut known, open_size) = (settings.clone(), settings.unchecked(Opt::Nodes));
+        if open_size.is_some() {
+            known.remove(Opt::Nodes);
+        }
+        let mut request =
+            Request { is_size_open: open_size.is_some(), ..self.reader().request(&known)? };
         request.name_hosts(self.environment, &|_| None)?;
         request.excluded.extend(taken.iter().filter(|host| !request.hosts.contains(host)).cloned());
         let asked = request.nodes;
@@ -110,7 +116,7 @@ impl SbatchCall<'_> {
                 .findings
                 .push(Code::SilentlyChanged.warning(message).at(settings.place(Opt::Nodes)));
         }
-        allocation.findings.extend(settings.doubts_about_plugins());
+        allocation.findings.extend(settings.doubts_about_plugins().chain(open_size));
         Ok(allocation)
     }
 }

@@ -7,7 +7,7 @@ use rankplan_model::source::{Source, Word};
 
 use crate::launcher::Evidence;
 use crate::scheduler::{Answer, Scheduler, Submission, has_directive};
-use crate::surroundings::Grant;
+use crate::surroundings::{Grant, Guess};
 
 pub const SCHEDULER: &dyn Scheduler = &Slurm;
 
@@ -64,8 +64,8 @@ impl Scheduler for Slurm {
             environment: job.environment.clone(),
             withheld: OPTIONAL_VARIABLES,
             files: Vec::new(),
+            guess: job.first().request.is_size_open.then(|| Guess::of_size(&job.nodes)),
             record: Some(Rc::new(job)),
-            guess: None,
         });
         Answer { grant, findings: submitted.findings }
     }

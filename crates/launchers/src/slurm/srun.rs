@@ -34,6 +34,7 @@ fn one_step(call: &Call, context: Context) -> Launched {
             let variables = srun.request.exports().changes(call.environment);
             let mut launched = Launched { variables: vec![variables], ..started(&srun, step) };
             launched.is_binding_unknown = srun.job.is_approximate;
+            launched.is_size_guessed = srun.job.request.is_size_open;
             match srun.request.unknown_binding.clone() {
                 Some(unknown) => launched.without_binding(unknown.into()),
                 None => launched.with(findings),

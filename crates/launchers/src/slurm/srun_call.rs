@@ -6,7 +6,7 @@ use rankplan_model::quoting::PASTED_DASHES;
 use rankplan_model::source::Word;
 
 use super::batch_job::BatchJob;
-use super::error::{Obstacle, OptionError, ScriptError};
+use super::error::{Obstacle, OptionError, Reason, ScriptError, StepError};
 use super::job_resources::JobResources;
 use super::options::{Opt, Tool};
 use super::reader::Reader;
@@ -39,9 +39,18 @@ pub struct SrunCall {
 impl SrunCall {
     pub fn step(&self) -> Result<Step, Obstacle> {
         Step::plan(&self.request, &self.job).map_err(|obstacle| {
-            match self.job.is_approximate && obstacle.reason.is_about_cpus() {
-                true => Obstacle::not_modelled("a step on CPUs that the job may or may not have"),
-                false => self.request.settings.blame(obstacle),
+            let wants_more = matches!(
+                *obstacle.reason,
+                Reason::Step(
+                    StepError::Nodes { .. } | StepError::Cpus { .. } | StepError::Gpus { .. }
+                )
+            );
+            if self.job.request.is_size_open && wants_more {
+                Obstacle::not_modelled("a step of several nodes in a job of unknown size")
+            } else if self.job.is_approximate && obstacle.reason.is_about_cpus() {
+                Obstacle::not_modelled("a step on CPUs that the job may or may not have")
+            } else {
+                self.request.settings.blame(obstacle)
             }
         })
     }
