@@ -45,10 +45,16 @@ pub fn report(parts: &[Part]) -> io::Result<()> {
 /// `is_partial`: some of the input could not be followed.
 /// The closing line. An all-clear that is partial names what it leaves out.
 pub fn verdict(findings: &[Finding]) -> String {
+    let lacks_directive =
+        |it: &Finding| (it.code, it.severity) == (Code::JobRefused, Severity::Warning);
     let gaps = findings.iter().filter(|finding| finding.code == Code::NotModelled);
     let mut gaps = gaps.map(|finding| &finding.message).unique();
     match (findings.iter().any(Finding::is_error), gaps.next()) {
         (true, _) => "The job would not run as it is.".into(),
+        (false, None) if findings.iter().any(lacks_directive) => {
+            "The job can run only if the command that submits it gives what its header lacks."
+                .into()
+        }
         (false, None) => "The job can run.".into(),
         (false, Some(first)) => {
             let more = Some(gaps.count())

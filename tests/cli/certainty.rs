@@ -132,3 +132,47 @@ fn a_number_of_nodes_that_is_not_filled_in_leaves_each_node_checked() {
         assert_eq!(errors.map(|it| text(&it["code"])).collect::<Vec<_>>(), ["placeholder"]);
     }
 }
+
+#[test]
+fn no_error_rests_on_the_nodes_of_a_partition_or_a_cluster_that_the_profile_lacks() {
+    for (site, header, line) in [
+        ("lumi", "-p eap -N1 --gpus-per-node=1", "srun a"),
+        ("lumi", "-N1 --gpus-per-node=1", "srun a"),
+        ("lumi-g", "-p new -N1 --exclusive", "srun -n 200 a"),
+        ("frontier", "-M andes -p batch -N2 -t 24:00:00", "srun a"),
+    ] {
+        let output = job(header, line).run(&format!("check job --site {site}"));
+        assert_eq!((output.status, output.stdout.contains("is partial")), (0, true), "{header}");
+    }
+    assert_eq!(job("-p new -N1", "srun -N2 a").run("check job --site lumi").status, 1);
+    let known = job("-M other -p elsewhere", "srun a").file("site.toml", site(""));
+    assert_eq!(known.run("check job --site site.toml").status, 0);
+}
+
+#[test]
+fn a_header_without_a_size_leaves_it_to_the_command_line() {
+    for line in ["srun -N4 -n16 a", "srun -n $SLURM_NTASKS a"] {
+        let sandbox = job("-J x -t 10", line);
+        assert_eq!(sandbox.run("check job --topology frontier").status, 0, "{line}");
+        assert_eq!(sandbox.run("check --topology frontier -- sbatch -A x job").status, 1, "{line}");
+    }
+}
+
+#[test]
+fn a_fault_of_the_header_makes_no_other_error_certain() {
+    let verdict = job("-N1\n#SBATCH -t 1h", "srun -n8 a").verdict(&format!("check job {GENOA}"));
+    assert!(verdict.starts_with("error[job-refused] warning[launcher-refuses]"), "{verdict}");
+}
+
+#[test]
+fn a_scheduler_or_a_launcher_that_the_centre_lacks_gets_a_warning() {
+    let pbs = Sandbox::new().file("job", "#!/bin/bash\n#PBS -l select=1\nsrun -n4 a\n");
+    for (sandbox, centre) in [
+        (job("-N2", "srun -n8 a"), "polaris"),
+        (pbs, "polaris"),
+        (job("-N1 -n8", "mpirun a"), "frontier"),
+    ] {
+        let verdict = sandbox.verdict(&format!("check job --topology {centre}"));
+        assert_eq!(verdict.matches("warning[not-modelled]").count(), 1, "{centre}: {verdict}");
+    }
+}

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
-use rankplan_launchers::{GrantedNode, Nodes, Submission};
+use rankplan_launchers::{GrantedNode, Nodes, Submission, registry};
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::hostlist::Host;
 use rankplan_model::plan::Machine;
@@ -39,6 +39,7 @@ impl Pass<'_> {
                     stated_nodes: stated.len() as u32,
                 });
                 (self.grant, findings) = (answer.grant, answer.findings);
+                findings.extend(self.other_scheduler(scheduler.name()));
                 match &self.grant {
                     Some(grant) => Some(grant.nodes.clone()),
                     None if scheduler.explains_refusals() => None,
@@ -88,6 +89,16 @@ impl Pass<'_> {
             nodes.granted.first().map_or(machine.topology.pus.len(), |node| node.cpus.len())
         });
         Ok(findings)
+    }
+
+    /// For a scheduler that the site does not run. Flux also runs inside the jobs of the others.
+    pub(crate) fn other_scheduler(&self, scheduler: &str) -> Option<Finding> {
+        let site = self.checker.planner.site.as_ref()?;
+        let own = registry::SCHEDULERS.iter().map(|it| it.name()).find(|name| site.runs(name))?;
+        let nests = registry::ALLOCATORS.iter().any(|it| it.name() == scheduler && it.nests());
+        (own != scheduler && !nests).then(|| {
+            Code::NotModelled.warning(format!("this is for {scheduler}, and the site runs {own}"))
+        })
     }
 
     /// The allocation that `-N`, `-w`, `--hostfile` or a comment describe: whole nodes, with a slot

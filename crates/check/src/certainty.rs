@@ -111,7 +111,11 @@ impl Judge<'_> {
         let is_batch = self.input.is_batch() || uses_slurm;
         let applies = |other: &OtherPolicy| {
             let is_slurms = matches!(other, OtherPolicy::Threads | OtherPolicy::Socket(_));
-            is_batch && (uses_slurm || !is_slurms) && !other.keys(&kind).is_empty()
+            match other {
+                OtherPolicy::Nodes => uses_slurm && checker.planner.site.is_some(),
+                OtherPolicy::Size => self.input.is_judged_by_scheduler(),
+                _ => is_batch && (uses_slurm || !is_slurms) && !other.keys(&kind).is_empty(),
+            }
         };
         let policies = OtherPolicy::ALL.into_iter().filter(applies).map(Alternative::Policy);
         let is_open = uses_slurm && checker.slurms.is_empty() && !checker.site_knows_slurm();

@@ -72,6 +72,10 @@ impl CheckedLine {
         }
     }
 
+    pub(crate) fn is_srun(&self) -> bool {
+        matches!(self.release, Some(ModelledRelease::Slurm(_)))
+    }
+
     /// Empty for a launcher that has no model.
     pub fn release_name(&self) -> String {
         self.release.iter().join("")
@@ -91,8 +95,7 @@ impl Checked {
     }
 
     pub(crate) fn uses_slurm(&self, input: &Input) -> bool {
-        let is_srun = |it: &CheckedLine| matches!(it.release, Some(ModelledRelease::Slurm(_)));
-        input.is_judged_by_scheduler() || self.launches.iter().any(is_srun)
+        input.is_judged_by_scheduler() || self.launches.iter().any(CheckedLine::is_srun)
     }
 
     pub(crate) fn each_finding(&self) -> impl Iterator<Item = &Finding> {

@@ -81,6 +81,9 @@ impl Pass<'_> {
             simulate(call).findings
         });
         launch.findings.extend(line_mpi.doubt());
+        if launch.is_srun() && !self.input.is_judged_by_scheduler() {
+            launch.findings.extend(self.other_scheduler("Slurm"));
+        }
         launch.narrow_to_options(words, programs.last().map_or(0, Vec::len), programs.len());
 
         let kind = self.machines.kind_of(&nodes.machine).filter(|_| !self.checker.overrules_site());

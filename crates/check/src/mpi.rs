@@ -18,6 +18,8 @@ pub struct LineMpi {
     pub launcher: &'static dyn Launcher,
     /// Another MPI may fail where this one does not. Open MPI's mpirun refuses the most.
     pub may_hide_errors: bool,
+    /// The site's MPI has no mpirun, and nothing names another.
+    pub is_foreign: bool,
 }
 
 impl Pass<'_> {
@@ -94,6 +96,8 @@ impl Pass<'_> {
             mpi,
             known: if matters && !has_one_model { known } else { Known::Release },
             launcher,
+            is_foreign: stated.or_else(loaded).is_none()
+                && site.and_then(|it| it.mpi).is_some_and(|it| !has_mpirun(&it)),
             may_hide_errors: options.depends_on_mpi() || !mpi.is_open_mpi(),
         }
     }
@@ -109,6 +113,15 @@ impl LineMpi {
     /// For a guess that the report has to own up to.
     pub fn doubt(&self) -> Option<Finding> {
         let title = self.mpi.title();
+        if self.is_foreign {
+            let message =
+                format!("the site's MPI has no mpirun, so this one is taken for that of {title}");
+            return Some(
+                Code::NotModelled
+                    .warning(message)
+                    .advice("start the ranks with srun, or name your own MPI with --mpi"),
+            );
+        }
         let finding = match self.known {
             Known::Release => return None,
             Known::Library => Code::Assumed.note(format!(

@@ -34,18 +34,25 @@ pub struct Witness<'a> {
 
 impl Witness<'_> {
     pub fn clear(&self, checked: &mut Checked, other: Checked) {
-        if other.findings.iter().any(is_open) {
+        let is_in = |fault: &Finding, all: &[Finding]| {
+            all.iter().any(|it| it.is_error() && (it.code, &it.place) == (fault.code, &fault.place))
+        };
+        // A fault of the header that both have hides no other.
+        if other.findings.iter().any(|it| is_open(it) && !is_in(it, &checked.findings)) {
             return;
         }
         let other_kind = other.kind.unwrap_or_default();
-        self.doubt(&mut checked.findings, &other_kind);
+        self.doubt(&mut checked.findings, &other_kind, |own| !is_in(own, &other.findings));
+        let excuses = |it: &Alternative| matches!(it, Alternative::Policy(it) if it.only_excuses());
+        let has_binding = !self.set.iter().any(excuses);
         // A job that got no nodes had no launch to check.
-        if checked.launches.is_empty() {
+        if checked.launches.is_empty() && has_binding {
             checked.launches = other.launches;
             return;
         }
-        let changes_policy =
-            self.set.iter().all(|it| matches!(it, Alternative::Policy(_) | Alternative::Kind(_)));
+        let is_policy =
+            |it: &Alternative| matches!(it, Alternative::Policy(_) | Alternative::Kind(_));
+        let changes_policy = has_binding && self.set.iter().all(is_policy);
         for (ours, theirs) in checked.launches.iter_mut().zip(other.launches) {
             // The other models do not know all options, and so refuse none.
             let knows_options = match theirs.release {
@@ -70,7 +77,7 @@ impl Witness<'_> {
                     ..theirs
                 };
             }
-            self.doubt(&mut ours.findings, &other_kind);
+            self.doubt(&mut ours.findings, &other_kind, |_| true);
         }
         if checked.launches.iter().any(|launch| launch.is_reassumed) {
             checked
@@ -79,7 +86,13 @@ impl Witness<'_> {
         }
     }
 
-    fn doubt(&self, findings: &mut Vec<Finding>, other_kind: &Partition) {
+    fn doubt(
+        &self,
+        findings: &mut Vec<Finding>,
+        other_kind: &Partition,
+        is_gone: impl Fn(&Finding) -> bool,
+    ) {
+        let is_open = |finding: &Finding| is_open(finding) && is_gone(finding);
         if !findings.iter().any(is_open) {
             return;
         }
@@ -142,6 +155,16 @@ impl Witness<'_> {
                     "ask the centre, and put the answer in the site profile",
                 )
             }
+            Alternative::Policy(OtherPolicy::Nodes) => of(
+                "the job's partition has other nodes",
+                "which nodes the job's partition has",
+                "name a partition that the profile has, or add this one to it",
+            ),
+            Alternative::Policy(OtherPolicy::Size) => of(
+                "sbatch's command line gives the job's size",
+                "the job's size",
+                "give it in the header, or check that line: rankplan check -- sbatch -N ...",
+            ),
             Alternative::Kind(_) => {
                 let open = "which kind of the partition's nodes the job gets";
                 of(

@@ -12,17 +12,28 @@ pub enum OtherPolicy {
     Socket(Level),
     /// Every other inferred key has the value that it has when it is left out.
     Unrestricted,
+    /// A partition that the profile lacks has other nodes than it was taken to have.
+    Nodes,
+    /// The command that submits the job gives the size which its header lacks.
+    Size,
 }
 
 impl OtherPolicy {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 8] = [
         Self::Sharing,
         Self::Threads,
         Self::Unrestricted,
         Self::Socket(Level::Package),
         Self::Socket(Level::Numa),
         Self::Socket(Level::L3),
+        Self::Nodes,
+        Self::Size,
     ];
+
+    /// Whether a job under it is only known not to fail, and has no binding worth showing.
+    pub fn only_excuses(self) -> bool {
+        matches!(self, Self::Nodes | Self::Size)
+    }
 
     /// The keys of `partition` that it would change.
     pub fn keys(self, partition: &Partition) -> Vec<&str> {
@@ -46,6 +57,7 @@ impl OtherPolicy {
                 }
                 Self::Socket(level) => partition.socket = Some(level),
                 Self::Unrestricted => _ = partition.forget(&key),
+                Self::Nodes | Self::Size => {}
             }
         }
     }

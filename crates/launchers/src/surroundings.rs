@@ -50,15 +50,18 @@ impl<'a> Cluster<'a> {
     pub fn partition(&self, name: Option<&str>) -> Result<Partition, SiteError> {
         let name = name.or(self.usual_partition);
         let listed = self.site.map(|site| site.partition(name)).transpose()?.flatten();
-        let mut partition = match listed {
+        Ok(self.under_assumptions(match listed {
             Some(partition) => partition.into_owned(),
             None => Partition::default().as_unknown(name.unwrap_or_default()),
-        };
+        }))
+    }
+
+    pub fn under_assumptions(&self, mut partition: Partition) -> Partition {
         for other in self.otherwise {
             partition.kinds.iter_mut().for_each(|kind| other.apply(kind));
             other.apply(&mut partition);
         }
-        Ok(partition)
+        partition
     }
 
     /// The finding for a `name` that is not among those `known`. `what` has it with its noun.

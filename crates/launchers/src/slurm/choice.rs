@@ -8,8 +8,9 @@ use super::error::{Obstacle, Reason};
 use super::job_resources::JobResources;
 use super::misfit::Misfit;
 use super::options::Opt;
-use super::partition::find_partition;
+use super::partition::{Named, named_partitions};
 use super::request::Request;
+use crate::OtherPolicy;
 use crate::surroundings::Cluster;
 
 type Attempt = Result<JobResources, Obstacle>;
@@ -27,29 +28,17 @@ impl JobResources {
 /// The first of the request's partitions that can hold it.
 fn choose_partition(mut request: Request, cluster: &Cluster) -> Attempt {
     request.reconcile_gpu_counts()?;
-    let (settings, mut doubts) = (&request.settings, Vec::new());
-    let has_partitions = cluster.site.is_some_and(|site| !site.partitions.is_empty());
-    doubts.extend(settings.unchecked(Opt::Partition).filter(|_| has_partitions));
-    let names = settings.if_known(Opt::Partition).unwrap_or_default().split(',');
-    let mut partitions = Vec::new();
-    for name in names.filter(|name| !name.is_empty()).unique() {
-        let place = settings.place_in(Opt::Partition, name);
-        let (partition, doubt) =
-            find_partition(Some(name), cluster).map_err(|it| it.at(place.clone()))?;
-        doubts.extend(doubt.map(|doubt| doubt.at(place)));
-        partitions.push(partition);
-    }
-    let names_none = partitions.is_empty();
-    if names_none {
-        let usual = find_partition(None, cluster)?.0;
-        partitions.push(if settings.has(Opt::Partition) { usual.as_unknown("") } else { usual });
-    }
+    let Named { partitions, doubts, are_guessed } = named_partitions(&request, cluster)?;
+    request.are_nodes_open = are_guessed && cluster.otherwise.contains(&OtherPolicy::Nodes);
     let mut job =
         best(partitions.iter().map(|partition| choose_kind(&request, partition, cluster)));
-    if names_none && !job.as_ref().is_ok_and(JobResources::starts) {
+    if !request.settings.has(Opt::Partition) && !job.as_ref().is_ok_and(JobResources::starts) {
         job = routed(&request, cluster).map_or(job, Ok);
     }
-    let mut job = job?;
+    let mut job = job.map_err(|it| match request.are_nodes_open && it.reason.is_about_nodes() {
+        true => Obstacle::not_modelled("a job on nodes of an unknown kind"),
+        false => it,
+    })?;
     job.findings.splice(0..0, doubts);
     Ok(job)
 }
@@ -76,9 +65,13 @@ fn best(attempts: impl Iterator<Item = Attempt>) -> Attempt {
         }
     }
     let distance = |attempt: &Attempt| match attempt {
-        Err(obstacle) if obstacle.reason.is_undecided() => 0,
-        Err(obstacle) if is_of_other_nodes(obstacle) => 2,
-        _ => 1,
+        Err(obstacle) => match *obstacle.reason {
+            _ if obstacle.reason.is_undecided() => (0, 0),
+            _ if is_of_other_nodes(obstacle) => (2, 0),
+            Reason::Misfit(Misfit::Memory { wanted, available, .. }) => (1, wanted - available),
+            _ => (1, 0),
+        },
+        Ok(_) => (1, 0),
     };
     failed
         .into_iter()

@@ -93,7 +93,10 @@ pub enum OptionError {
 
 #[derive(Debug, thiserror::Error)]
 pub enum StepError {
-    #[error("the step wants {wanted} nodes, and has {available} of the job's to choose from")]
+    #[error(
+        "the step wants {}, and has {available} of the job's to choose from",
+        count(wanted, "node")
+    )]
     Nodes { wanted: usize, available: usize },
     #[error("the step names {0}, which is not among the job's nodes")]
     ForeignHost(Host),
@@ -112,7 +115,7 @@ pub enum StepError {
     NotHeterogeneous(usize),
     #[error("the step wants {wanted} threads per core, and the job has {available}")]
     Threads { wanted: usize, available: usize },
-    #[error("the step wants {wanted} GPUs where the job has {available}")]
+    #[error("the step wants {} where the job has {available}", count(wanted, "GPU"))]
     Gpus { wanted: usize, available: usize },
     #[error("the step wants {} on {nodes} nodes, and needs one on each", count(gpus, "GPU"))]
     GpusOverNodes { gpus: usize, nodes: usize },
@@ -186,6 +189,17 @@ impl Reason {
                     NoSuchOption { .. } | Ambiguous { .. } | UnwantedValue(_) | Invalid { .. }
                 )
         )
+    }
+
+    /// Whether nodes of another kind might have been enough.
+    pub fn is_about_nodes(&self) -> bool {
+        let is_of_devices = matches!(
+            self,
+            Self::Step(
+                StepError::Gpus { .. } | StepError::NoSuchMemory { .. } | StepError::Threads { .. }
+            )
+        );
+        is_of_devices || self.is_about_cpus() || matches!(self, Self::Misfit(_) | Self::Pends(_))
     }
 
     /// Whether nodes with other CPUs might have been enough.

@@ -17,7 +17,7 @@ impl JobResources {
         let (request, policy) = (&self.request, &self.policy);
         // A published guide has the usual limits, and reservations are made to get round them.
         let is_exempt = cluster.is_incomplete() && request.settings.has(Opt::Reservation);
-        if is_exempt || request.is_size_open {
+        if is_exempt {
             return Vec::new();
         }
         let total = |counts: &mut dyn Iterator<Item = usize>| {
@@ -55,6 +55,7 @@ impl JobResources {
             "max-cpus-per-node" => is_whole || !is_open || request.tasks_per_node.is_some(),
             _ => !request.nodes.is_some_and(|nodes| nodes.is_range()) || breach.key == "max-time",
         });
+        breaches.retain(|breach| !request.is_size_open || breach.key == "max-time");
         let blamed = |breach: Breach| {
             let options: &[Opt] = match breach.measure {
                 Measure::Nodes => &[Opt::Nodes, Opt::Ntasks],

@@ -24,7 +24,7 @@ pub enum Misfit {
     GpuType(String),
     #[error("the job wants {wanted} {what}, and a node has {available}")]
     PerNode { what: &'static str, options: &'static [Opt], wanted: usize, available: usize },
-    #[error("the job wants {wanted}M of memory on a node{}, which has {available}M", if *cpus > 0 { format!(" for {cpus} CPUs") } else { String::new() })]
+    #[error("the job wants {wanted}M of memory{}, and a node has {available}M", if *cpus > 0 { format!(" for {cpus} CPUs at {}M each", wanted / *cpus as u64) } else { String::new() })]
     Memory { wanted: u64, cpus: usize, available: u64 },
     #[error("the job wants {} on a node, which holds {room}", count(wanted, "task"))]
     TasksPerNode { wanted: usize, room: Room },

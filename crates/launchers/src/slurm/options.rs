@@ -54,6 +54,7 @@ options! {
     AccelBind: Value, SRUN;
     Account 'A': Value, BOTH;
     Array 'a': Value, SBATCH;
+    Clusters 'M': Value, BOTH;
     Constraint 'C': Value, BOTH;
     CoreSpec 'S': Value, BOTH;
     CoresPerSocket: Value, BOTH;
@@ -138,7 +139,7 @@ const OLDER_NAMES: [(&str, Opt); 4] = [
 /// The options that the model passes over. `o/output=` is `-o` or `--output` with a value, and
 /// `?` marks an optional one. `release` adds those of later releases.
 const OTHERS: &str = "acctg-freq= bb= bbf= b/begin= D/chdir= cluster= \
-    cluster-constraint= M/clusters= comment= container= context= contiguous cpu-freq= deadline= \
+    cluster-constraint= comment= container= context= contiguous cpu-freq= deadline= \
     delay-boot= e/error= gid= gpu-freq= H/hold i/input= L/licenses= mail-user= mcs-label= \
     network= nice? k/no-kill? o/output= power= prefer= priority= profile= propagate? signal= \
     switches= uid= wckey=";

@@ -15,8 +15,55 @@ use super::options::Opt;
 use super::request::Request;
 use crate::surroundings::Cluster;
 
+/// The partitions that a job may go to, in its order.
+pub struct Named {
+    pub partitions: Vec<Partition>,
+    pub doubts: Vec<Finding>,
+    /// The profile does not say which nodes the job gets, so the usual ones stand for them.
+    pub are_guessed: bool,
+}
+
+pub fn named_partitions(request: &Request, cluster: &Cluster) -> Result<Named, Obstacle> {
+    let settings = &request.settings;
+    let site = cluster.site.filter(|site| !site.partitions.is_empty());
+    let elsewhere = settings.has(Opt::Clusters).then(|| {
+        settings.not_modelled(
+            Opt::Clusters,
+            "whether --clusters names the cluster of this profile is not known",
+        )
+    });
+    let names = settings.if_known(Opt::Partition).unwrap_or_default();
+    let unknown = elsewhere.or(settings.unchecked(Opt::Partition)).filter(|_| site.is_some());
+    if unknown.is_some() {
+        // A cluster that is named may be this one.
+        let own = names.split(',').find_map(|name| site?.partitions.get(name));
+        let written = Cluster { otherwise: &[], ..*cluster };
+        let usual =
+            own.cloned().map_or_else(|| find_partition(None, &written).map(|it| it.0), Ok)?;
+        let partitions = vec![cluster.under_assumptions(usual.as_unknown(names))];
+        return Ok(Named { partitions, doubts: Vec::from_iter(unknown), are_guessed: true });
+    }
+    let (mut partitions, mut doubts) = (Vec::new(), Vec::new());
+    for name in names.split(',').filter(|name| !name.is_empty()).unique() {
+        let place = settings.place_in(Opt::Partition, name);
+        let (partition, doubt) =
+            find_partition(Some(name), cluster).map_err(|it| it.at(place.clone()))?;
+        doubts.extend(doubt.map(|doubt| doubt.at(place)));
+        partitions.push(partition);
+    }
+    let mut are_guessed = !doubts.is_empty();
+    if partitions.is_empty() {
+        let usual = find_partition(None, cluster)?.0;
+        let is_chosen =
+            cluster.usual_partition.is_some() || site.is_none_or(|it| it.named_by.is_some());
+        are_guessed = usual.is_inferred("default") && !is_chosen;
+        partitions.push(usual);
+    }
+    Ok(Named { partitions, doubts, are_guessed })
+}
+
 /// With a doubt if the site may have it, and its profile does not.
-pub fn find_partition(
+fn find_partition(
     name: Option<&str>,
     cluster: &Cluster,
 ) -> Result<(Partition, Option<Finding>), Obstacle> {
@@ -62,6 +109,15 @@ pub fn check_wishes(
         (Some(constraint), Some(own)) => {
             let place = |name| settings.place_in(Opt::Constraint, name);
             let mut lacked = features::names(constraint).unique().collect_vec();
+            let is_anywhere = |name: &str| {
+                site.each_kind().any(|it| {
+                    it.features.as_ref().is_none_or(|all| all.iter().any(|own| own == name))
+                })
+            };
+            // Slurm refuses a name that no node has, even as one of several choices.
+            if let Some(name) = lacked.iter().find(|name| !site.incomplete && !is_anywhere(name)) {
+                return Err(Obstacle::from(Misfit::Feature((*name).into())).at(place(name)));
+            }
             lacked.retain(|name| {
                 !own.iter().any(|has| has == name)
                     && !may_have("feature", name, |it| &it.features, place(name))

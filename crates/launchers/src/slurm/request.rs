@@ -32,6 +32,8 @@ pub struct Request {
     pub nodes: Option<NodeCount>,
     /// The job names a number of nodes that is not known, and is given the fewest.
     pub is_size_open: bool,
+    /// It is on nodes that only stand for those of its partition, so no step is sure to lack anything.
+    pub are_nodes_open: bool,
     pub tasks: Option<usize>,
     pub tasks_per_node: Option<usize>,
     /// The same before srun weighs it against the count of tasks.
@@ -134,6 +136,7 @@ impl Request {
             distribution: distribution(&settings, environment)?,
             bind,
             is_size_open: false,
+            are_nodes_open: false,
             unknown_binding: None,
             autobind: None,
             cpus_for_memory: None,

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rankplan_model::finding::Code;
 use rankplan_model::hostlist::Host;
-use rankplan_model::source::{Environment, Source, Word};
+use rankplan_model::source::{Environment, Place, Source, Word};
 
 use super::error::{Obstacle, OptionError};
 use super::heterogeneous::{CARRIED_OVER, MAX_COMPONENTS};
@@ -17,7 +17,11 @@ use super::request::Request;
 use super::settings::{Origin, Setting, Settings};
 use super::values::{NodeCount, OverNodes};
 use super::{directives, foreign};
+use crate::OtherPolicy;
 use crate::surroundings::Cluster;
+
+/// A header without these says nothing of how many nodes the job has.
+const SIZES: [Opt; 5] = [Opt::Nodes, Opt::Ntasks, Opt::Nodelist, Opt::Nodefile, Opt::Gpus];
 
 #[derive(Clone, Copy)]
 pub struct SbatchCall<'a> {
@@ -101,8 +105,15 @@ impl SbatchCall<'_> {
         if open_size.is_some() {
             known.remove(Opt::Nodes);
         }
-        let mut request =
-            Request { is_size_open: open_size.is_some(), ..self.reader().request(&known)? };
+        let names_size =
+            SIZES.iter().any(|&option| settings.has(option)) || !self.options.is_empty();
+        let is_sized_outside = !names_size && self.cluster.otherwise.contains(&OtherPolicy::Size);
+        if is_sized_outside {
+            let (value, place) = (Some("1".into()), Place::default());
+            known.add(Setting { option: Opt::Ntasks, value, origin: Origin::Directive, place });
+        }
+        let is_size_open = open_size.is_some() || is_sized_outside;
+        let mut request = Request { is_size_open, ..self.reader().request(&known)? };
         request.name_hosts(self.environment, &|_| None)?;
         request.excluded.extend(taken.iter().filter(|host| !request.hosts.contains(host)).cloned());
         let asked = request.nodes;

@@ -64,6 +64,8 @@ fn variables(tool: Tool, release: Release) -> impl Iterator<Item = (String, Opt)
         Tool::Sbatch => vec![
             ("SLURM_HINT", Opt::Hint),
             ("SBATCH_ARRAY_INX", Opt::Array),
+            ("SLURM_CLUSTERS", Opt::Clusters),
+            ("SBATCH_CLUSTERS", Opt::Clusters),
             ("SBATCH_IGNORE_PBS", Opt::IgnorePbs),
             ("SBATCH_JOB_NAME", Opt::JobName),
             ("SBATCH_MEM_PER_NODE", Opt::Mem),

@@ -47,6 +47,8 @@ impl SrunCall {
             );
             if self.job.request.is_size_open && wants_more {
                 Obstacle::not_modelled("a step of several nodes in a job of unknown size")
+            } else if self.job.request.are_nodes_open && obstacle.reason.is_about_nodes() {
+                Obstacle::not_modelled("a step on nodes of an unknown kind")
             } else if self.job.is_approximate && obstacle.reason.is_about_cpus() {
                 Obstacle::not_modelled("a step on CPUs that the job may or may not have")
             } else {

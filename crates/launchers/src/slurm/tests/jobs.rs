@@ -69,7 +69,7 @@ fn a_refusal_gives_the_actual_reason() {
     let cases = [
         ("-N1 -n9 --hint=nomultithread", "holds 8, with 1 CPU each out of 8"),
         ("-c17", "17 CPUs for one task, and a node has 16"),
-        ("--mem-per-cpu=9000", "18000M of memory on a node for 2 CPUs"),
+        ("--mem-per-cpu=9000", "18000M of memory for 2 CPUs at 9000M each"),
         ("-N4", "needs 4 nodes and the partition has 3"),
         ("-p main,debug", "no partition `debug`"),
         ("-w n9", "no node n9"),
