@@ -24,6 +24,7 @@ mod orders;
 mod past_limits;
 mod pictures;
 mod preload;
+mod premises;
 mod programs;
 mod rankfiles;
 mod recorded;

@@ -9,16 +9,16 @@ const ON_POLARIS: &str =
     "#!/bin/bash\n#PBS -A a -q debug -l select=2,walltime=10:00,filesystems=home\n";
 const BY_DEPTH: &str = "--depth=8 --cpu-bind depth";
 
-fn script(content: &str) -> Sandbox {
+pub fn script(content: &str) -> Sandbox {
     Sandbox::new().file("job.sh", content)
 }
 
-fn job(body: &str) -> Sandbox {
+pub fn job(body: &str) -> Sandbox {
     script(&format!("{HEADER}{body}\n"))
 }
 
 /// The exit status, each launch's ranks, `partial` if it is, and the codes of the errors.
-fn outcome_on(sandbox: &Sandbox, flags: &str) -> String {
+pub fn outcome_on(sandbox: &Sandbox, flags: &str) -> String {
     let line = format!("check job.sh {flags}");
     let report = sandbox.json(&line);
     let ranks =
@@ -31,11 +31,11 @@ fn outcome_on(sandbox: &Sandbox, flags: &str) -> String {
         .to_owned()
 }
 
-fn outcome(sandbox: &Sandbox) -> String {
+pub fn outcome(sandbox: &Sandbox) -> String {
     outcome_on(sandbox, GENOA)
 }
 
-fn message(sandbox: &Sandbox, code: &str) -> String {
+pub fn message(sandbox: &Sandbox, code: &str) -> String {
     text(&sandbox.finding(&format!("check job.sh {GENOA}"), code)["message"]).to_owned()
 }
 
@@ -130,7 +130,6 @@ fn what_may_hold_or_change_a_launch_is_named() {
         assert_eq!(outcome(&job(body)), expected, "{body}");
         assert!(message(&job(body), "not-modelled").contains(phrase), "{body}");
     }
-    assert_eq!(outcome(&job("srun -n ${NP:-900} ./app")), "1 [0] launcher-refuses");
     for submits in ["sbatch a.sh\n", "#!/bin/bash\nsbatch <<E\n#SBATCH -N1\nsrun ./app\nE\n"] {
         assert!(message(&script(submits), "not-modelled").contains("only submits"), "{submits}");
     }

@@ -8,10 +8,11 @@ use rankplan_model::finding::{Code, Finding};
 use rankplan_model::hostlist::Host;
 use rankplan_model::plan::Machine;
 use rankplan_planner::PlanningError;
-use rankplan_shell::State;
+use rankplan_shell::{Processors, State};
 
 use crate::input::Kind;
 use crate::pass::Pass;
+use crate::stand_in;
 
 const NODE_LIST: &str = "SLURM_JOB_NODELIST";
 
@@ -85,8 +86,10 @@ impl Pass<'_> {
             grant.environment.iter().for_each(|(name, value)| state.export(name, value.clone()));
             grant.files.iter().for_each(|(path, text)| _ = state.write_file(path, text, false));
         }
-        state.processors = self.nodes.as_ref().map(|nodes| {
-            nodes.granted.first().map_or(machine.topology.pus.len(), |node| node.cpus.len())
+        let described = self.nodes.as_ref().filter(|it| it.machine.name != stand_in::NAME);
+        state.processors = described.map(|nodes| {
+            let online = nodes.machine.topology.pus.len();
+            Processors { granted: nodes.granted.first().map_or(online, |it| it.cpus.len()), online }
         });
         Ok(findings)
     }

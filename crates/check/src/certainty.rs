@@ -9,8 +9,8 @@ use crate::checked::{Checked, Known};
 use crate::checker::Checker;
 use crate::input::Input;
 use crate::scenario::{Alternative, Scenario};
-use crate::script;
 use crate::witness::{Witness, is_open, nodes_of};
+use crate::{premises, script};
 
 /// More assumptions than these would all have to be wrong at once.
 const MAX_ALTERNATIVES_AT_ONCE: usize = 3;
@@ -28,6 +28,7 @@ pub fn check(
     let judge = Judge { checker, input, scenario };
     judge.try_other_kinds(&mut checked)?;
     judge.keep_certain_errors(&mut checked)?;
+    premises::doubt_errors_of_defaults(&mut checked);
     Ok(checked)
 }
 

@@ -1,6 +1,7 @@
 //! What `check` finds.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use itertools::Itertools;
 use rankplan_launchers::{Launcher, ModelledRelease};
@@ -12,6 +13,7 @@ use rankplan_model::source::Span;
 use rankplan_planner::Subject;
 
 use crate::input::Input;
+use crate::premises::ErrorOfDefault;
 
 #[derive(Default)]
 pub struct Checked {
@@ -21,8 +23,17 @@ pub struct Checked {
     /// The kind of node that the job was last tried on.
     pub(crate) kind: Option<Partition>,
     pub(crate) is_on_stand_in: bool,
+    pub(crate) errors_of_defaults: Vec<ErrorOfDefault>,
     /// Of each of the job's nodes.
     pub(crate) slots: Vec<u32>,
+}
+
+/// The launches of one way through the script.
+#[derive(Default)]
+pub(crate) struct Lines {
+    pub launches: Vec<CheckedLine>,
+    /// About those that run at the same time, with their positions.
+    pub joint: Vec<(Range<usize>, Finding)>,
 }
 
 /// How much of a line's MPI is known.
@@ -48,6 +59,8 @@ pub struct CheckedLine {
     pub is_binding_unknown: bool,
     /// The plan's numbers of ranks and nodes rest on a guess.
     pub(crate) is_size_guessed: bool,
+    /// It only prepares or tidies.
+    pub(crate) is_housekeeping: bool,
     pub findings: Vec<Finding>,
     /// The launcher and its options in the input, or else the command that leads to them.
     pub(crate) span: Option<Span>,

@@ -1,14 +1,16 @@
 //! Which of a script's commands may start ranks.
 
+use itertools::Itertools;
 use rankplan_launchers::registry;
-use rankplan_model::source::Word;
+use rankplan_model::source::{Text, Word};
 use rankplan_shell::{Invocation, Trace};
 
 /// They may have a launcher's name among their arguments, and start none.
 const ONLY_NAME_PROGRAMS: &str = "chmod cp file grep killall ldd ln ls man mv pgrep pkill \
     readlink realpath rm type whereis which";
 /// Profilers and debuggers, which run the launch line after their own options as it stands.
-const OBSERVERS: &str = "ddt ltrace map nsys perf perf-report scan spindle stat-cl strace";
+const OBSERVERS: &str = "ddt ltrace map ncu nsys nvprof perf perf-report rocprof rocprofv2 \
+    rocprofv3 scan spindle stat-cl strace";
 /// What people call a variable that holds a launch line.
 const LAUNCHERS_STEMS: [&str; 7] = ["cmd", "command", "exec", "launch", "mpi", "prefix", "run"];
 
@@ -18,8 +20,9 @@ pub fn is_of_interest(words: &[Word]) -> bool {
     let only_asks = matches!(words, [_, option]
         if ["--version", "-V", "-version", "--help", "-h"].contains(&option.shown()));
     // As in `likwid-mpirun`.
-    let is_like_launcher =
-        name.ends_with("-mpirun") || ["mpirun_", "mpiexec_"].iter().any(|it| name.starts_with(it));
+    let is_like_launcher = name == "charmrun"
+        || name.ends_with("-mpirun")
+        || ["mpirun_", "mpiexec_"].iter().any(|it| name.starts_with(it));
     !only_asks
         && (registry::recognise_words(words).is_some()
             || is_like_launcher
@@ -60,6 +63,25 @@ pub fn names_launcher(text: &str) -> bool {
     let words =
         text.lines().flat_map(|line| line.split('#').next()).flat_map(str::split_whitespace);
     words.map(Word::from).any(|word| has_model(&[word]))
+}
+
+/// The first launcher that `text` gives as a value, as in `--mpiexec=srun` or `MPIEXEC="srun -n 4"`.
+pub fn handed_launcher(text: &Text) -> Option<Text> {
+    let mut lines = text.shown().lines().flat_map(|line| line.split('#').next());
+    let found = lines.find_map(|line| {
+        let words = [""].into_iter().chain(line.split_whitespace()).tuple_windows();
+        let mut values = words.filter_map(|(before, word): (&str, &str)| {
+            let after_option = before.starts_with("--").then_some(word);
+            Some(
+                word.rsplit_once('=')
+                    .map(|it| it.1)
+                    .or(after_option)?
+                    .trim_matches(['"', '\'', ';']),
+            )
+        });
+        values.find(|&value| has_model(&[value.into()]))
+    });
+    found.map(|name| text.piece(name))
 }
 
 /// VisIt starts its engine with the launcher that `-l` names. The words have no places, since no edit

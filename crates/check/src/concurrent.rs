@@ -48,7 +48,7 @@ fn first_collision(together: &[CheckedLine]) -> Option<(Vec<usize>, usize, CpuSe
 fn first_node(launch: &CheckedLine) -> Option<NodeKind<'_>> {
     let kind =
         launch.launcher?.library().and(launch.subject.as_ref())?.kinds().into_iter().next()?;
-    (!kind.ranks.iter().any(|rank| rank.unbound)).then_some(kind)
+    (!launch.is_housekeeping && !kind.ranks.iter().any(|rank| rank.unbound)).then_some(kind)
 }
 
 /// Starts each run with the same sizes on cores that follow each other; nothing if those run out.

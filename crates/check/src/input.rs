@@ -15,6 +15,10 @@ use rankplan_model::system::{FileKind, System};
 
 /// Scripts and wrappers are small, and programs are not worth reading.
 const MAX_FILE_BYTES: u64 = 48 << 20;
+/// What these hold is of the moment, and of the host that reads them.
+const KERNELS_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
+/// Each node has its own.
+const LOCAL_FOLDERS: [&str; 4] = ["/etc", "/run", "/tmp", "/var"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum InputError {
@@ -158,6 +162,9 @@ impl Input {
         if self.name() == Some(path) {
             return Some(self.source.whole().into());
         }
+        if self.is_nodes_own(system, Path::new(path)) {
+            return None;
+        }
         let places = [PathBuf::from(path)]
             .into_iter()
             .chain(self.folder.iter().map(|folder| folder.join(path)));
@@ -176,6 +183,21 @@ impl Input {
             false => Source::private(name, bytes),
         };
         Some(source.whole().into())
+    }
+
+    /// Whether this host's file says nothing about the one that the job would find. A script that is
+    /// kept in such a folder still has its files around it.
+    fn is_nodes_own(&self, system: &dyn System, path: &Path) -> bool {
+        let local = LOCAL_FOLDERS.iter().filter(|_| self.is_batch());
+        let Some(top) = KERNELS_FOLDERS.iter().chain(local).find(|top| path.starts_with(top))
+        else {
+            return false;
+        };
+        let mut own = [Path::new(".")]
+            .into_iter()
+            .chain(self.folder.as_deref())
+            .map(|it| system.absolute(it));
+        !own.any(|folder| folder.starts_with(top) && path.starts_with(folder))
     }
 }
 

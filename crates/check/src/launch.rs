@@ -21,7 +21,7 @@ use crate::pass::Pass;
 use crate::redact::Redactor;
 use crate::sketch::Guess;
 use crate::wrappers::Follower;
-use crate::{guessed, slips, spare};
+use crate::{guessed, housekeeping, slips, spare};
 
 /// What cannot be told from each rank's node alone.
 pub const ABOUT_CPUS: [Code; 7] = [
@@ -77,6 +77,7 @@ impl Pass<'_> {
         launch.is_binding_unknown = launched.is_binding_unknown;
         let Launched { plan, mut hosts, programs, variables, findings, .. } = launched;
         launch.findings = findings;
+        launch.is_housekeeping = housekeeping::is_all(&programs);
         redactor.redact(&mut launch.findings, &call, invocation, &hosts, &|call| {
             simulate(call).findings
         });

@@ -8,16 +8,16 @@ use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::Partition;
 use rankplan_model::topology::Vendor;
 use rankplan_planner::PlanningError;
-use rankplan_shell::{Invocation, JobResources, State, Trace};
+use rankplan_shell::{Invocation, JobResources, Parsed, State, Trace};
 
-use crate::checked::Checked;
+use crate::checked::{Checked, Lines};
 use crate::checker::Checker;
 use crate::input::{Input, Kind, Reader};
 use crate::machines::Machines;
 use crate::pass::Pass;
 use crate::redact::Redactor;
 use crate::scenario::Scenario;
-use crate::{commands, concurrent, damage, idle_nodes, reach, stand_in, unfollowed};
+use crate::{commands, concurrent, damage, housekeeping, idle_nodes, reach, stand_in, unfollowed};
 
 pub fn check(
     checker: &Checker,
@@ -73,42 +73,59 @@ impl Pass<'_> {
                 return Ok(());
             }
         };
-        let system = self.checker.planner.system;
-        let disk = |path: &str| self.input.read_beside(system, path, Reader::Shell);
-        let mut trace = rankplan_shell::follow(&parsed, state, &disk, &commands::is_of_interest);
-        let submission = commands::keep_launches(&mut trace);
+        let (trace, submission) = self.trace(&parsed, state.clone());
         let gaps = unfollowed::of(&parsed, &trace);
         if trace.invocations.is_empty() && gaps.is_empty() {
             checked.findings.extend(self.without_launch(&trace, submission));
         }
         checked.findings.extend(gaps);
 
-        let Some(nodes) = &self.nodes else { return Ok(()) };
+        let mut lines = self.lines(&trace)?;
+        unfollowed::doubt_defaults(&trace, &mut lines.launches);
+        checked.findings.extend(self.other_indexes(&parsed, &state, &lines)?);
+        checked.errors_of_defaults = self.errors_of_defaults(&parsed, state, &trace, &lines)?;
+        let Lines { mut launches, mut joint } = lines;
+        let own = launches.iter_mut().enumerate().flat_map(|(position, launch)| {
+            launch.findings.iter_mut().map(move |finding| (position..position + 1, finding))
+        });
+        let shared = joint.iter_mut().map(|(positions, finding)| (positions.clone(), finding));
+        reach::limit_safety(&trace.invocations, own.chain(shared));
+        checked.findings.extend(joint.into_iter().map(|(_, finding)| finding));
+        concurrent::check(&mut launches);
+        idle_nodes::check(&mut launches, self.nodes.as_ref().map_or(0, |it| it.granted.len()));
+        housekeeping::excuse(&mut launches);
+        checked.launches = launches;
+        Ok(())
+    }
+
+    /// The script's launches, and the first command that hands a job to a scheduler.
+    pub(crate) fn trace(&self, parsed: &Parsed, state: State) -> (Trace, Option<Invocation>) {
+        let system = self.checker.planner.system;
+        let disk = |path: &str| self.input.read_beside(system, path, Reader::Shell);
+        let mut trace = rankplan_shell::follow(parsed, state, &disk, &commands::is_of_interest);
+        let submission = commands::keep_launches(&mut trace);
+        (trace, submission)
+    }
+
+    /// None if the job has no nodes.
+    pub(crate) fn lines(&self, trace: &Trace) -> Result<Lines, PlanningError> {
+        let mut lines = Lines::default();
+        let Some(nodes) = &self.nodes else { return Ok(lines) };
         let redactor = self.redactor(nodes);
-        let mut joint = Vec::new();
         for together in trace.invocations.chunk_by(|a, b| a.turn == b.turn) {
-            let positions = checked.launches.len()..checked.launches.len() + together.len();
+            let positions = lines.launches.len()..lines.launches.len() + together.len();
             for invocation in together {
-                checked.launches.push(self.launch(
+                lines.launches.push(self.launch(
                     invocation,
                     nodes,
                     together.len() == 1,
                     &redactor,
                 )?);
             }
-            joint
-                .extend(self.launch_together(together, nodes, &redactor).map(|it| (positions, it)));
+            let joint = self.launch_together(together, nodes, &redactor);
+            lines.joint.extend(joint.map(|finding| (positions, finding)));
         }
-        unfollowed::doubt_defaults(&trace, &mut checked.launches);
-        let own = checked.launches.iter_mut().enumerate().flat_map(|(position, launch)| {
-            launch.findings.iter_mut().map(move |finding| (position..position + 1, finding))
-        });
-        let shared = joint.iter_mut().map(|(positions, finding)| (positions.clone(), finding));
-        reach::limit_safety(&trace.invocations, own.chain(shared));
-        checked.findings.extend(joint.into_iter().map(|(_, finding)| finding));
-        concurrent::check(&mut checked.launches);
-        idle_nodes::check(&mut checked.launches, nodes.granted.len());
-        Ok(())
+        Ok(lines)
     }
 
     /// `submission` is the first command that hands a job to a scheduler.
@@ -127,9 +144,17 @@ impl Pass<'_> {
             );
         }
         match (&self.input.kind, submission.filter(|_| !self.input.has_header())) {
-            (Kind::Batch { .. }, None) => {
-                idle_nodes::without_launch(self.nodes.as_ref()?.granted.len())
-            }
+            (Kind::Batch { .. }, None) => match commands::handed_launcher(&self.input.script()) {
+                Some(launcher) => Some(
+                    Code::NotModelled
+                        .note(format!(
+                            "a program may start {} by itself, which is not checked",
+                            launcher.base_name()
+                        ))
+                        .at(&launcher),
+                ),
+                None => idle_nodes::without_launch(self.nodes.as_ref()?.granted.len()),
+            },
             (_, Some(Invocation { command, .. })) => Some(
                 Code::NotModelled
                     .note("this only submits a job, which is not checked")

@@ -35,6 +35,9 @@ pub fn of(parsed: &Parsed, trace: &Trace) -> Vec<Finding> {
             .warning(message)
             .advice("end the document with its tag alone, with no blank before or after it")
     }));
+    findings.extend(parsed.open_document.as_ref().map(|_| {
+        Code::NotModelled.note("what the open here-document swallows is neither run nor checked")
+    }));
     findings.extend(trace.gave_up.clone().map(past_limit));
     findings.extend(trace.unparsed.as_ref().map(|command| {
         Code::NotModelled

@@ -27,6 +27,7 @@ mod grid_engine;
 mod unmodelled;
 
 mod allocator;
+mod array;
 mod assumption;
 mod batch;
 mod call;

@@ -105,6 +105,8 @@ pub struct Grant {
     /// What the scheduler's own launcher knows of the job beside that.
     pub record: Option<Rc<dyn Any>>,
     pub guess: Option<Guess>,
+    /// The variable that has the first of a job array's indexes, if there are more.
+    pub array_index: Option<&'static str>,
 }
 
 /// What a grant's nodes take for granted.

@@ -73,6 +73,12 @@ impl Shell<'_> {
 
     fn fetch(&mut self, target: &ArithmeticTarget) -> Option<i64> {
         let (name, index) = match target {
+            ArithmeticTarget::ArrayElement(name, key) if self.is_associative(name) => {
+                let ArithmeticExpr::Reference(ArithmeticTarget::Variable(key)) = &**key else {
+                    return None;
+                };
+                return self.item_by_key(name, key)?.known().ok()?.parse().ok();
+            }
             ArithmeticTarget::Variable(name) => (name, 0),
             ArithmeticTarget::ArrayElement(name, index) => {
                 (name, self.value(index)?.try_into().ok()?)
@@ -104,6 +110,9 @@ impl Shell<'_> {
 
     fn store(&mut self, target: &ArithmeticTarget, value: Option<i64>) -> Option<i64> {
         let (ArithmeticTarget::Variable(name) | ArithmeticTarget::ArrayElement(name, _)) = target;
+        if self.is_associative(name) {
+            self.reset_associative(name);
+        }
         let stored = value.filter(|_| matches!(target, ArithmeticTarget::Variable(_)));
         self.state.set(
             name,

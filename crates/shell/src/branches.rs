@@ -110,8 +110,10 @@ impl Shell<'_> {
             _ => {
                 if self.trace.gave_up.is_none() {
                     self.spend(2 * self.state.size());
-                    if let Some(name) = tested {
-                        defaults::share(&name, [&mut self.state, &mut state]);
+                    if let Some(name) = tested.filter(|_| !state.doubts_defaults)
+                        && defaults::share(&name, [&mut self.state, &mut state])
+                    {
+                        self.trace.defaults.insert(name);
                     }
                     self.state.merge(state);
                 }

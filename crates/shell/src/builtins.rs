@@ -33,7 +33,11 @@ impl Shell<'_> {
                     .into(),
                 );
             }
-            "cd" | "trap" | "ulimit" | "umask" | "shopt" => return Some(Status::Presumed),
+            "cd" | "pushd" | "popd" => {
+                self.change_folder(name, arguments);
+                return Some(Status::Presumed);
+            }
+            "trap" | "ulimit" | "umask" | "shopt" => return Some(Status::Presumed),
             "continue" => self.jump = Some(Jump::Continue),
             "break" => self.jump = Some(Jump::Break),
             "return" => self.jump = Some(Jump::Return),

@@ -33,11 +33,13 @@ impl Defaults {
 }
 
 /// After `if [ -z "$N" ]; then N=4; fi`, the way that leaves `N` alone gets that default too.
-pub fn share(name: &str, ways: [&mut State; 2]) {
+/// Returns whether there is one.
+pub fn share(name: &str, ways: [&mut State; 2]) -> bool {
     let values = ways.iter().filter_map(|state| state.variables.get(name));
-    let Ok(own) = values.exactly_one().map_err(drop) else { return };
+    let Ok(own) = values.exactly_one().map_err(drop) else { return false };
     let default = Variable { has_default: true, ..own.clone() };
     for state in ways {
         state.variables.insert(name.to_owned(), default.clone());
     }
+    true
 }

@@ -7,7 +7,6 @@ use rankplan_model::source::{Text, Word};
 use crate::interpreter::{Shell, has_known_start};
 use crate::limit::steps_to_copy;
 use crate::script::locate;
-use crate::state::plain;
 use crate::tools::has_gaps;
 
 /// The words that one word is becoming.
@@ -84,13 +83,16 @@ impl Shell<'_> {
 
     /// A pattern that starts with a wildcard is hardly meant for those alone.
     fn written_files(&mut self, pattern: &Text) -> Option<Vec<Text>> {
-        let name = plain(pattern.shown());
+        let name = &self.state.folders.resolve(pattern.shown());
         let bytes = self.state.files.keys().map(String::len).sum();
-        let is_own = !name.starts_with(['*', '?']) && self.spend_on_matching(name, bytes);
+        let is_own = !self.state.folders.spell(name).starts_with(['*', '?'])
+            && self.spend_on_matching(name, bytes);
         let matcher = glob::Pattern::new(name).ok().filter(|_| is_own)?;
         let paths = self.state.files.keys().filter(|path| matcher.matches(path));
         let paths: Vec<Text> = paths
-            .map(|path| Text::from(path.as_str()).through(pattern.place().span.as_ref()))
+            .map(|path| {
+                Text::from(self.state.folders.spell(path)).through(pattern.place().span.as_ref())
+            })
             .collect();
         (!paths.is_empty() && self.spend(paths.len())).then_some(paths)
     }
@@ -208,6 +210,9 @@ impl Shell<'_> {
 
     /// Nothing unless its end is known, as it is in `$(which python)`.
     fn output_of(&mut self, script: Text) -> Option<Text> {
+        if ["pwd", "pwd -P"].contains(&script.shown().trim()) {
+            return Some(self.state.folders.working());
+        }
         let (_, output) = self.capture(|shell| shell.in_subshell(|shell| shell.substitute(script)));
         let output = output.piece(output.shown().trim_end_matches('\n'));
         self.culprit =

@@ -7,6 +7,7 @@
 #![cfg_attr(test, allow(clippy::disallowed_types))]
 
 mod arithmetic;
+mod associative;
 mod braces;
 mod branches;
 mod builtins;
@@ -16,6 +17,7 @@ mod defaults;
 mod dialect;
 mod effort;
 mod expand;
+mod folders;
 mod interpreter;
 mod limit;
 mod loops;
@@ -38,6 +40,6 @@ mod trace;
 pub use dialect::Dialect;
 pub use interpreter::{Interest, follow, follow_command};
 pub use limit::{GaveUp, Limit, MAX_STEPS, steps_to_copy};
-pub use state::{Disk, JobResources, State};
+pub use state::{Disk, JobResources, Processors, State};
 pub use syntax::{Fault, Parsed, parse};
 pub use trace::{Command, Invocation, Trace, Unread};

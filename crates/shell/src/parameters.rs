@@ -62,7 +62,7 @@ impl Shell<'_> {
             E::IndicateErrorIfNullOrUnset { parameter, indirect, test_type, .. } => {
                 let found = self.look_up(parameter, *indirect);
                 if found.is_missing(test_type) {
-                    self.blame(&Text::unknown(&format!("${}", name_of(parameter))));
+                    self.blame(&unknown(parameter));
                     return None;
                 }
                 found.values()
@@ -73,8 +73,8 @@ impl Shell<'_> {
                 if !found.is_missing(test_type) {
                     return found.values();
                 }
-                if matches!(found, Lookup::Outside) {
-                    self.defaults.note(name_of(parameter));
+                if matches!(found, Lookup::Outside) && !self.takes_default(parameter) {
+                    return Some(vec![unknown(parameter)]);
                 }
                 let default = word(self, default_value);
                 if let (E::AssignDefaultValues { .. }, Parameter::Named(name)) =
@@ -89,8 +89,8 @@ impl Shell<'_> {
             E::UseAlternativeValue { parameter, indirect, test_type, alternative_value } => {
                 let found = self.look_up(parameter, *indirect);
                 let is_missing = found.is_missing(test_type);
-                if matches!(found, Lookup::Outside) {
-                    self.defaults.note(name_of(parameter));
+                if matches!(found, Lookup::Outside) && !self.takes_default(parameter) {
+                    return Some(vec![unknown(parameter)]);
                 }
                 self.spend(found.values().map_or(0, |values| steps_to_copy(&values) / 4));
                 Some(vec![if is_missing { Text::default() } else { word(self, alternative_value) }])
@@ -177,10 +177,18 @@ impl Shell<'_> {
         }
     }
 
+    /// For what the script never sets.
+    fn takes_default(&mut self, parameter: &Parameter) -> bool {
+        if !self.state.doubts_defaults {
+            self.defaults.note(name_of(parameter));
+            self.trace.defaults.insert(name_of(parameter));
+        }
+        !self.state.doubts_defaults
+    }
+
     fn known_values(&mut self, parameter: &Parameter, indirect: bool) -> Option<Vec<String>> {
         let values = self.look_up(parameter, indirect).values();
-        let values =
-            values.unwrap_or_else(|| vec![Text::unknown(&format!("${}", name_of(parameter)))]);
+        let values = values.unwrap_or_else(|| vec![unknown(parameter)]);
         values.iter().for_each(|value| self.blame(value));
         self.spend(steps_to_copy(&values) / 4).then_some(())?;
         values.into_iter().map(|value| value.known().ok().map(str::to_owned)).collect()
@@ -203,6 +211,13 @@ impl Shell<'_> {
         let one = |value: Option<&Text>| {
             value.map_or(Lookup::Unset, |value| Lookup::Set(vec![value.clone()]))
         };
+        if let Parameter::NamedWithIndex { name, index } = parameter
+            && self.is_associative(name)
+        {
+            return self
+                .item_by_key(name, index)
+                .map_or(Lookup::Unknown, |it| Lookup::Set(vec![it]));
+        }
         let name = name_of(parameter);
         if self.state.variables.get(&name).is_some_and(|variable| variable.has_default) {
             self.defaults.note(name);
@@ -258,6 +273,10 @@ fn name_of(parameter: &Parameter) -> String {
         Parameter::Positional(number) => number.to_string(),
         Parameter::Special(special) => special.to_string(),
     }
+}
+
+fn unknown(parameter: &Parameter) -> Text {
+    Text::unknown(&format!("${}", name_of(parameter)))
 }
 
 fn is_list(parameter: &Parameter) -> bool {

@@ -8,7 +8,7 @@ use rankplan_model::source::{Text, Word};
 use crate::builtins::values;
 use crate::interpreter::{Shell, Status, has_known_start};
 use crate::limit::{Limit, MAX_INVOCATIONS, steps_to_copy};
-use crate::state::{State, plain};
+use crate::state::State;
 use crate::trace::{Invocation, Unread};
 
 const SHELLS: [&str; 5] = ["bash", "sh", "dash", "ksh", "zsh"];
@@ -100,7 +100,7 @@ impl Shell<'_> {
     /// A file that the script wrote is found by the way that it is spelt, even in an unknown folder.
     fn with_file_named(&self, word: &Word) -> Word {
         let path = word.shown().split_once('=').map_or(word.shown(), |(_, value)| value);
-        if word.is_known() || !self.state.files.contains_key(plain(path)) {
+        if word.is_known() || !self.state.has_written(path) {
             return word.clone();
         }
         let value = Text::from(word.shown()).through(word.place().span.as_ref());

@@ -22,7 +22,8 @@ const DECLARATIONS: [&str; 5] = ["export", "local", "declare", "typeset", "reado
 impl Shell<'_> {
     pub(crate) fn simple(&mut self, command: &SimpleCommand) -> Status {
         let prefix = command.prefix.iter().flat_map(|prefix| &prefix.0);
-        let suffix = command.suffix.iter().flat_map(|suffix| &suffix.0);
+        let suffix = command.suffix.as_ref().map_or(&[][..], |suffix| &suffix.0);
+        let suffix = without_named_descriptors(suffix).into_iter();
         if !self.context.is_foreign {
             self.command = Rc::new(self.as_written(command));
         }
@@ -33,6 +34,11 @@ impl Shell<'_> {
         for item in suffix.clone() {
             if is_local && !words.iter().any(|word| *word == "-g") {
                 self.make_local(item);
+            }
+            let has_keys =
+                |word: &Word| word.shown().starts_with('-') && word.shown().contains('A');
+            if let Some(name) = declared(item).filter(|_| is_local && words.iter().any(has_keys)) {
+                self.reset_associative(name);
             }
             match item {
                 Item::AssignmentWord(assignment, word) if declares => {
@@ -93,19 +99,17 @@ impl Shell<'_> {
     }
 
     fn make_local(&mut self, item: &Item) {
-        let name = match item {
-            Item::AssignmentWord(assignment, _) => name_of(assignment),
-            Item::Word(word) => &word.value,
-            _ => return,
-        };
-        if let Some(hidden) = self.locals.last_mut() {
+        if let Some((name, hidden)) = declared(item).zip(self.locals.last_mut()) {
             hidden.push(self.state.save(name));
         }
     }
 
     fn assign<'n>(&mut self, assignment: &'n Assignment, whole: &ast::Word) -> &'n str {
         let (name, reads) = (name_of(assignment), self.defaults.reads);
-        self.store_items(name, assignment, whole);
+        match self.is_associative(name) {
+            true => self.store_by_key(name, assignment, whole),
+            false => self.store_items(name, assignment, whole),
+        }
         let has_default = self.defaults.reads > reads;
         self.state.variables.entry(name.to_owned()).or_default().has_default |= has_default;
         name
@@ -183,6 +187,34 @@ impl Shell<'_> {
         } else {
             status
         }
+    }
+}
+
+/// The parser takes the `{log}` of `{log}>file` for an argument, and the rest for standard output's.
+fn without_named_descriptors(mut items: &[Item]) -> Vec<&Item> {
+    let is_named = |word: &ast::Word| {
+        let name = word.value.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
+        name.is_some_and(|it| !it.is_empty() && it.chars().all(|c| c.is_alphanumeric() || c == '_'))
+    };
+    let mut kept = Vec::new();
+    loop {
+        items = match items {
+            [Item::Word(word), Item::IoRedirect(_), rest @ ..] if is_named(word) => rest,
+            [item, rest @ ..] => {
+                kept.push(item);
+                rest
+            }
+            [] => return kept,
+        };
+    }
+}
+
+/// The variable that an argument of `declare` names.
+fn declared(item: &Item) -> Option<&str> {
+    match item {
+        Item::AssignmentWord(assignment, _) => Some(name_of(assignment)),
+        Item::Word(word) => Some(&word.value),
+        _ => None,
     }
 }
 

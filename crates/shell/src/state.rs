@@ -7,8 +7,10 @@ use brush_parser::ast::FunctionDefinition;
 use rankplan_model::source::{Environment, Text};
 use rankplan_model::topology::Vendor;
 
+use crate::folders::Folders;
 use crate::limit::{BYTES_PER_STEP, steps_to_copy};
 use crate::script::Script;
+use crate::tools::cpu_info;
 
 /// Each is looked for in every value.
 const MAX_SEPARATORS: usize = 32;
@@ -23,6 +25,8 @@ pub struct Variable {
     pub is_exported: bool,
     /// It has, or is worked out from, the default of a variable that the script never sets.
     pub has_default: bool,
+    /// It is an array with keys. Its items are variables of their own, such as `name[key]`.
+    pub is_associative: bool,
 }
 
 /// Variables as they were, to be put back.
@@ -48,7 +52,7 @@ pub struct Function {
     pub context: Context,
 }
 
-/// What the script has written, by path.
+/// What the script has written, by resolved path.
 pub type Files = BTreeMap<String, Rc<Text>>;
 
 #[derive(Clone, Debug, Default)]
@@ -57,6 +61,9 @@ pub struct State {
     pub variables: BTreeMap<String, Variable>,
     pub functions: BTreeMap<String, Rc<Function>>,
     pub files: Rc<Files>,
+    pub folders: Folders,
+    /// What the script never sets is unknown even where the script has a default for it.
+    pub doubts_defaults: bool,
     /// Nothing if the script's own arguments are not known.
     pub arguments: Option<Vec<Text>>,
     /// What `module load` was given, in order.
@@ -68,8 +75,15 @@ pub struct State {
     pub resources: Option<JobResources>,
     /// The GPUs that the script sees, for `nvidia-smi`.
     pub gpus: Option<(Vendor, usize)>,
-    /// The CPUs of the host that runs the script, for `nproc`.
-    pub processors: Option<usize>,
+    pub processors: Option<Processors>,
+}
+
+/// The CPUs of the host that runs the script.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Processors {
+    /// Those that the script may use, for `nproc`.
+    pub granted: usize,
+    pub online: usize,
 }
 
 /// Of all nodes of the job together.
@@ -104,7 +118,7 @@ impl State {
 
     pub fn export(&mut self, name: &str, value: Text) {
         let variable =
-            Variable { items: Rc::new(vec![value]), is_exported: true, has_default: false };
+            Variable { items: Rc::new(vec![value]), is_exported: true, ..Variable::default() };
         self.variables.insert(name.to_owned(), variable);
     }
 
@@ -150,17 +164,22 @@ impl State {
     }
 
     pub fn read_file(&self, path: &str, disk: Disk) -> Option<Text> {
-        match self.files.get(plain(path)) {
-            Some(written) => Some(Text::clone(written)),
-            None => disk(plain(path)),
+        match self.folders.resolve(path).as_str() {
+            "/dev/null" => Some(Text::default()),
+            "/proc/cpuinfo" => Some(cpu_info(self.processors?.online)),
+            path => self.files.get(path).map(|it| Text::clone(it)).or_else(|| disk(path)),
         }
+    }
+
+    pub fn has_written(&self, path: &str) -> bool {
+        self.files.contains_key(&self.folders.resolve(path))
     }
 
     /// Returns the bytes that had to be copied, because another state holds them too.
     pub fn write_file(&mut self, path: &str, text: &Text, append: bool) -> usize {
         let is_shared = Rc::strong_count(&self.files) > 1;
         let names = if is_shared { self.files.keys().map(|path| 64 + path.len()).sum() } else { 0 };
-        let file = Rc::make_mut(&mut self.files).entry(plain(path).to_owned()).or_default();
+        let file = Rc::make_mut(&mut self.files).entry(self.folders.resolve(path)).or_default();
         if !append {
             *file = Rc::default();
         }
@@ -180,29 +199,20 @@ impl State {
             if ours != theirs {
                 let is_exported = sides.iter().flatten().any(|variable| variable.is_exported);
                 let items = Rc::new(vec![Text::unknown(&format!("${name}"))]);
-                self.variables.insert(name, Variable { items, is_exported, has_default: false });
+                self.variables.insert(name, Variable { items, is_exported, ..Variable::default() });
             }
         }
         for (path, theirs) in other.files.iter() {
             // A file that only one way writes is read only after that way, in a script that works.
             match self.files.get(path) {
                 Some(ours) if ours == theirs => {}
-                Some(_) => _ = self.write_file(path, &Text::unknown(path), false),
-                None => _ = Rc::make_mut(&mut self.files).insert(path.clone(), theirs.clone()),
+                ours => {
+                    let text = ours.map_or_else(|| theirs.clone(), |_| Text::unknown(path).into());
+                    Rc::make_mut(&mut self.files).insert(path.clone(), text);
+                }
             }
         }
+        self.merge_folders(&other.folders);
         self.functions.extend(other.functions);
     }
-}
-
-/// A path without what only names the working directory. Where a job starts, that is the folder
-/// that it was submitted from.
-pub fn plain(path: &str) -> &str {
-    const HERE: [&str; 6] =
-        ["PWD", "(pwd)", "`pwd`", "SLURM_SUBMIT_DIR", "PBS_O_WORKDIR", "LS_SUBCWD"];
-    let is_here = |folder: &str| {
-        folder.starts_with(['$', '`']) && HERE.contains(&folder.trim_matches(['$', '{', '}']))
-    };
-    let rest = path.split_once('/').filter(|(folder, _)| is_here(folder));
-    rest.map_or(path, |(_, rest)| rest).trim_start_matches("./")
 }

@@ -1,5 +1,6 @@
 //! What following a script finds.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use rankplan_model::source::{Span, Word};
@@ -17,6 +18,8 @@ pub struct Trace {
     pub unparsed: Option<Rc<Command>>,
     /// The last command, if the script leaves before its end whichever way it goes.
     pub exit: Option<Rc<Command>>,
+    /// The variables, and the numbers of the arguments, that were taken to have their defaults.
+    pub defaults: BTreeSet<String>,
     /// The work that it took.
     pub steps: usize,
 }

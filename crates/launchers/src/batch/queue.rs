@@ -121,6 +121,7 @@ impl Queue {
             nodes,
             environment: Environment::new(),
             withheld: &[],
+            array_index: None,
             files: Vec::new(),
             record: Some(Rc::new(kind.clone())),
         })

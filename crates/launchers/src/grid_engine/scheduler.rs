@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use rankplan_model::finding::{Code, Finding};
-use rankplan_model::source::{Source, Text, Word};
+use rankplan_model::source::{SUBMIT_FOLDER, Source, Text, Word};
 
 use crate::batch::{Dialect, Packing, Queue, Request, Setting};
 use crate::launcher::Evidence;
@@ -74,7 +74,7 @@ fn describe(grant: Grant, slots: u32) -> Grant {
         ("NHOSTS", hosts.len().to_string()),
         ("NSLOTS", slots.to_string()),
         ("PE_HOSTFILE", HOST_FILE.into()),
-        ("SGE_O_WORKDIR", ".".into()),
+        ("SGE_O_WORKDIR", SUBMIT_FOLDER.into()),
     ];
     let environment = variables.map(|(name, value)| (name.to_owned(), Text::from(value))).into();
     let files = vec![(HOST_FILE, { lines }.join("").into())];

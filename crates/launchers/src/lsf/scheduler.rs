@@ -4,7 +4,7 @@ use std::iter::once;
 
 use itertools::Itertools;
 use rankplan_model::finding::{Code, Finding};
-use rankplan_model::source::{Source, Text, Word};
+use rankplan_model::source::{SUBMIT_FOLDER, Source, Text, Word};
 
 use super::request;
 use crate::batch::{Dialect, Queue, Settings};
@@ -18,8 +18,8 @@ pub const SCHEDULER: &dyn Scheduler = &Lsf;
 pub const NAME: &str = "LSF";
 
 const HOST_FILE: &str = "/tmp/lsf/job.hostfile";
-/// Under `-nnodes`, the script runs on a host that gets no ranks.
-const LAUNCH_NODE: &str = "launch-node";
+/// Under `-nnodes`, the script runs on a host that gets no ranks. Scripts drop it with `grep -v batch`.
+const LAUNCH_NODE: &str = "batch-node";
 /// LSF leaves `LSB_HOSTS` unset where it would be longer.
 const MAX_HOSTS_BYTES: usize = 4096;
 
@@ -69,7 +69,8 @@ impl Scheduler for Lsf {
         findings.extend(queue.unmet_requirements(options.has("P G"), lacks));
         let grant = queue.grant(&request, &mut findings).map(|mut grant| {
             limit_threads(&mut grant, &options, &mut findings);
-            describe(grant, &options)
+            let indexes = options.last("J").and_then(|name| name.value.split_once('['));
+            describe(grant, &options).in_array("LSB_JOBINDEX", indexes.as_ref().map(|it| &it.1))
         });
         Answer { grant, findings }
     }
@@ -121,7 +122,7 @@ fn describe(grant: Grant, options: &Settings) -> Grant {
         ("LSB_JOBID", Some("1".into())),
         ("LSB_MAX_NUM_PROCESSORS", Some(total)),
         ("LSB_MCPU_HOSTS", Some(hosts.iter().map(|(host, n)| format!("{host} {n}")).join(" "))),
-        ("LS_SUBCWD", Some(".".into())),
+        ("LS_SUBCWD", Some(SUBMIT_FOLDER.into())),
     ];
     let set =
         variables.into_iter().filter_map(|(name, value)| Some((name.into(), Text::from(value?))));

@@ -1,7 +1,7 @@
 //! What a script's `#PBS` lines and qsub's options are granted.
 
 use rankplan_model::finding::{Code, Finding};
-use rankplan_model::source::{Environment, Source, Text, Word};
+use rankplan_model::source::{Environment, SUBMIT_FOLDER, Source, Text, Word};
 
 use super::resources::Resources;
 use crate::batch::{Dialect, Queue, Request, Setting, Settings};
@@ -74,11 +74,14 @@ impl Scheduler for Pbs {
         let grant = queue.grant(&request, &mut findings).map(|grant| {
             let lines = grant.nodes.granted.iter();
             let lines = lines.map(|node| format!("{}\n", node.host).repeat(node.slots as usize));
-            Grant {
+            let grant = Grant {
                 environment: variables(&options, &resources, &request, &queue),
                 files: vec![(NODE_FILE, lines.collect::<String>().into())],
                 ..grant
-            }
+            };
+            // Torque has the second option, and the second variable.
+            let of = |option| options.last(option).map(|indexes| &indexes.value);
+            grant.in_array("PBS_ARRAY_INDEX", of("J")).in_array("PBS_ARRAYID", of("t"))
         });
         Answer { grant, findings }
     }
@@ -130,7 +133,7 @@ fn variables(
         ("PBS_JOBID", Some("1.server".into())),
         ("PBS_JOBNAME", options.last("N").map(|name| name.value.clone())),
         ("PBS_NODEFILE", Some(NODE_FILE.into())),
-        ("PBS_O_WORKDIR", Some(".".into())),
+        ("PBS_O_WORKDIR", Some(SUBMIT_FOLDER.into())),
         ("PBS_QUEUE", Some(queue.name()).filter(|name| !name.is_empty()).map(Into::into)),
     ];
     if resources.0.has("nodes procs") {

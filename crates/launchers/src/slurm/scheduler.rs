@@ -64,6 +64,7 @@ impl Scheduler for Slurm {
             environment: job.environment.clone(),
             withheld: OPTIONAL_VARIABLES,
             files: Vec::new(),
+            array_index: job.first().array_index(),
             guess: job.first().request.is_size_open.then(|| Guess::of_size(&job.nodes)),
             record: Some(Rc::new(job)),
         });

@@ -9,6 +9,7 @@ use super::layout;
 use super::options::Opt;
 use super::request::{ANY_TASKS_PER_CORE, Memory};
 use super::values::OverNodes;
+use crate::array;
 
 /// Options that reach the script as they were written, in capitals after `SLURM_`.
 const PASSED_ON: [Opt; 13] = [
@@ -44,6 +45,12 @@ impl JobResources {
             (_, Some(each)) => vec![each; room.len()],
             (None, None) => room,
         }
+    }
+
+    /// The variable that tells the jobs of an array apart, if there are several.
+    pub fn array_index(&self) -> Option<&'static str> {
+        array::has_several(self.request.settings.value(Opt::Array)?)
+            .then_some("SLURM_ARRAY_TASK_ID")
     }
 
     pub fn variables(&self) -> Environment {
@@ -118,9 +125,8 @@ impl JobResources {
             }
         }
         if let Some(indexes) = settings.value(Opt::Array) {
-            let end = indexes.known_start().find(['-', ',', '%']).unwrap_or(indexes.len());
             set(&["ARRAY_JOB_ID"], number(Some(1)));
-            set(&["ARRAY_TASK_ID"], Some(indexes.slice(0..end)));
+            set(&["ARRAY_TASK_ID"], Some(array::first(indexes)));
         }
         variables
     }

@@ -15,3 +15,6 @@ pub use span::{Place, Source, Span};
 pub use text::{Stretch, Text};
 pub use unknown::Unknown;
 pub use word::{Environment, Word};
+
+/// The value of a variable such as `PBS_O_WORKDIR`. Unlike `.`, it means the same after a `cd`.
+pub const SUBMIT_FOLDER: &str = "./.";

@@ -60,7 +60,7 @@ impl Text {
             if placeholders::is_footnote(written) {
                 continue;
             }
-            let inside = written.trim_matches(|c| "<>[]{}@ ".contains(c));
+            let inside = written.trim_matches(|c| "<>[]{}@* ".contains(c));
             let plain = inside.replace(|c: char| !c.is_alphanumeric() && !"-./".contains(c), "_");
             let part = Part {
                 unknown: Some(written.into()),

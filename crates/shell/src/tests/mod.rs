@@ -30,7 +30,26 @@ fn calls(script: &str) -> String {
 }
 
 /// Scripts in which nothing is unknown, with what bash makes of them.
-const EXACT: [(&str, &str); 30] = [
+const EXACT: [(&str, &str); 37] = [
+    (
+        "declare -A m=([a]=4 ['b c']=5); k=a; m[z]=6; go ${m[$k]} ${m[b c]} $((m[z] + 1))",
+        "<4><5><7>",
+    ),
+    ("declare -A m; m[1]=x; m[01]=y; m+=([c]=z); go ${m[1]} ${m[01]} ${m[c]}", "<x><y><z>"),
+    ("exec {log}>f; exec >&1 2>&1; go a; exec {log}>&-; go b", "<a> <b>"),
+    (
+        "echo 1 >n; mkdir s; cd s; echo 2 >n; go $(cat n ../n); cd ..; go $(cat n s/n)",
+        "<2><1> <1><2>",
+    ),
+    (
+        "echo 1 >n; mkdir s; (cd s; echo 2 >n); go $(cat n); d=$PWD; cd s; go $(cat $d/n $PWD/n)",
+        "<1> <1><2>",
+    ),
+    (
+        "mkdir s; pushd s >o; echo 2 >p.a; go p.*; d=$(pwd); popd >o; go s/p.* $(cat $d/p.a)",
+        "<p.a> <s/p.a><2>",
+    ),
+    ("echo 1 >n; mkdir s; cd s; cd - >o; echo x >/dev/null; go $(cat n /dev/null)", "<1>"),
     (
         "N=4; T=\"3\"; go -np $((N * T + 1)) \\\n  'a b' \"$N x\" a\\ b '' # comment",
         "<-np><13><a b><4 x><a b><>",
@@ -98,6 +117,8 @@ fn real_tools_bash_agrees_on_those_scripts() {
 fn what_cannot_be_known_is_marked_and_spreads_no_further() {
     let cases = [
         ("go -np $NP x$(date +%s) $((NP * 2)) 4", "<-np><?><?><?><4>"),
+        ("echo 1 >n; [ -d s ] && cd s; go $(cat n); echo 2 >n; go $(cat n)", "<?> <2>"),
+        ("declare -A m=([a]=4); go ${m[b]} ${m[@]}; m[$K]=5; go ${m[a]}", "<?><?> <?>"),
         ("O=\"-np 4 $MORE\"; go $O", "<-np><4><?>"),
         ("if [ -f x ]; then A=1 B=2; go in; else A=1 B=3; fi; go $A $B", "~<in> <1><?>"),
         ("A=1; if grep -q x y; then A=2; exit; fi; go $A", "<1>"),

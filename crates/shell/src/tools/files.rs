@@ -9,7 +9,6 @@ use super::options::Options;
 use super::output::{as_output, on_path};
 use crate::interpreter::Shell;
 use crate::limit::steps_to_copy;
-use crate::state::plain;
 
 impl Shell<'_> {
     /// These work on paths that are partly unknown. Nothing for any other tool.
@@ -26,12 +25,12 @@ impl Shell<'_> {
             ("which", [program]) => Some(on_path(program)),
             ("realpath" | "readlink", [path]) => {
                 let is_relative = path.known_start().starts_with(|c| c != '/');
-                let here = [&Text::unknown("$PWD"), &path.value];
+                let here = [&self.state.folders.working(), &path.value];
                 Some(line(&if is_relative { Text::joined(here, "/") } else { path.value.clone() }))
             }
             ("basename", [path]) => Some(line(&path.piece(path.base_name()))),
             ("cp" | "mv" | "ln", [from, to]) => {
-                let is_own = |path: &Word| self.state.files.contains_key(plain(path.shown()));
+                let is_own = |path: &Word| self.state.has_written(path.shown());
                 if is_own(from) || is_own(to) {
                     let content =
                         self.find_file(from).unwrap_or_else(|| Text::unknown(from.shown()));
@@ -42,7 +41,9 @@ impl Shell<'_> {
             ("rm", _) => {
                 self.spend(self.state.size());
                 let files = Rc::make_mut(&mut self.state.files);
-                paths.iter().for_each(|path| _ = files.remove(plain(path.shown())));
+                paths
+                    .iter()
+                    .for_each(|path| _ = files.remove(&self.state.folders.resolve(path.shown())));
                 Some(Text::default())
             }
             ("tee", _) => {

@@ -19,7 +19,7 @@ use crate::interpreter::Shell;
 use crate::limit::{BYTES_PER_STEP, steps_to_copy};
 
 use output::as_output;
-pub use output::{has_gaps, on_path};
+pub use output::{cpu_info, has_gaps, on_path};
 
 impl Shell<'_> {
     /// Nothing for any other program, or for options that are not followed here.
@@ -29,8 +29,7 @@ impl Shell<'_> {
         }
         let is_followed =
             filters::NAMES.contains(&name) || ["cat", "seq", "expr", "scontrol"].contains(&name);
-        let is_readable =
-            |word: &Word| self.state.files.contains_key(crate::state::plain(word.shown()));
+        let is_readable = |word: &Word| self.state.has_written(word.shown());
         let unknown =
             arguments.iter().filter(|word| !is_readable(word)).find_map(|word| word.known().err());
         if let Some(cause) = unknown {
@@ -45,10 +44,13 @@ impl Shell<'_> {
                 let limit = self.state.exported().find(|(name, _)| *name == "OMP_NUM_THREADS");
                 vec![
                     limit.map_or(
-                        self.state.processors.map(|count| count.to_string()),
+                        self.state.processors.map(|it| it.granted.to_string()),
                         |(_, n)| n.known().ok().map(Into::into),
                     )?,
                 ]
+            }
+            ("nproc", ["--all"]) | ("getconf", ["_NPROCESSORS_ONLN" | "_NPROCESSORS_CONF"]) => {
+                vec![self.state.processors?.online.to_string()]
             }
             ("seq", _) => self.seq(&words)?,
             ("expr", _) => vec![self.arithmetic(&words.join(" "))?.to_string()],
@@ -115,6 +117,8 @@ impl Shell<'_> {
             [last] => (1, 1, last),
             [first, last] => (first, 1, last),
             [first, step, last] if step > 0 => (first, step, last),
+            // It refuses a step of 0.
+            [_, 0, _] => return Some(Vec::new()),
             _ => return None,
         };
         if last < first {

@@ -6,6 +6,12 @@ use rankplan_model::source::Text;
 pub const GAP: char = '\u{fffc}';
 /// A line of just this stands for any number of lines around a table.
 pub const BANNER: &str = "\u{fffb}";
+/// A line of just this stands for what /proc/cpuinfo says of a CPU beside its number.
+pub const CPU_DETAILS: &str = "\u{fffb}cpu";
+
+pub fn cpu_info(count: usize) -> Text {
+    (0..count).map(|cpu| format!("processor\t: {cpu}\n{CPU_DETAILS}\n")).collect::<String>().into()
+}
 
 pub fn has_gaps(output: &str) -> bool {
     output.contains(GAP) || output.contains(BANNER)

@@ -5,12 +5,14 @@ use rankplan_model::hostlist::Host;
 use regex_lite::{Regex, RegexBuilder};
 
 use super::options::Options;
-use super::output::{BANNER, GAP};
+use super::output::{BANNER, CPU_DETAILS, GAP};
 
 const MAX_PATTERN_BYTES: usize = 1 << 13;
 /// Each substitution may multiply a line's length.
 const MAX_LINE_BYTES: usize = 1024;
 const MAX_LINES: usize = 1 << 14;
+/// No compute node has one of these in its name.
+const SERVICE_NODES: [&str; 2] = ["batch", "login"];
 
 /// The names in `text` that stand for hosts whose own names are not known.
 pub fn stand_ins(text: &str) -> impl Iterator<Item = &str> {
@@ -48,14 +50,21 @@ pub fn grep(patterns: &[&str], options: &Options, lines: &[&str]) -> Option<Vec<
     let (regex, inverts) =
         (compile(pattern, options).filter(|_| !pattern.contains('\n'))?, options.has('v'));
     let is_host = stand_ins(pattern).next() == Some(pattern);
+    // A model's name may have `Processor` in it.
+    let picks_cpus = pattern.starts_with("^processor") && !pattern.contains('|')
+        || pattern == "processor" && !options.has('i');
+    let is_for_service_nodes = pattern
+        .split('|')
+        .all(|it| SERVICE_NODES.contains(&it.trim_matches(['^', '\\', '(', ')'])));
     let mut kept = Vec::new();
     for &line in lines {
         (line.len() <= MAX_LINE_BYTES).then_some(())?;
         let is_match = match regex.find(line) {
             // What picks a table's rows leaves its banners out.
             _ if line == BANNER => (!inverts).then_some(false)?,
+            _ if line == CPU_DETAILS => picks_cpus.then_some(false)?,
             _ if is_host => stand_ins(line).contains(&pattern),
-            _ if stand_ins(line).next().is_some() => return None,
+            _ if !is_for_service_nodes && stand_ins(line).next().is_some() => return None,
             Some(found) => (!found.as_str().contains(GAP)).then_some(true)?,
             None => (!line.contains(GAP)).then_some(false)?,
         };

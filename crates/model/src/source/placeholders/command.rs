@@ -30,6 +30,11 @@ impl Position<'_> {
             '<' => forms::angled(rest)
                 .filter(|&it| !has(&["[["]) && self.is_no_redirection(it))
                 .map(|it| it.length),
+            '*' if !is_text() => forms::starred(rest)
+                .filter(|it| {
+                    self.command.ends_with(['=', '/']) || forms::has_manuals_word(it.inside)
+                })
+                .map(|it| it.length),
             '{' if !is_text() => forms::templated(rest, has(&["flux"])),
             '.' | '…' | '[' if starts_word && !is_text() => {
                 let first = self.words().next();

@@ -44,6 +44,9 @@ pub fn find(line: &str) -> Vec<Range<usize>> {
             }
             '[' if starts_value => squared(rest, option, marker),
             '{' | '@' if starts_value && !FREE_TEXT.contains(&option) => substituted(rest),
+            '*' if starts_value => forms::starred(rest)
+                .filter(|it| !FREE_TEXT.contains(&option) || it.inside.contains(' '))
+                .map(|it| it.length),
             '(' if starts_word => {
                 Some(rest.trim_end()).filter(|it| forms::is_footnote(it)).map(str::len)
             }

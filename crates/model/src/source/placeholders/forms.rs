@@ -32,6 +32,12 @@ pub fn angled(rest: &str) -> Option<Bracketed<'_>> {
     })
 }
 
+/// `***account***`. As a pattern, it would have one star at each end.
+pub fn starred(rest: &str) -> Option<Bracketed<'_>> {
+    between(rest, "***", "***")
+        .filter(|it| it.inside.starts_with(char::is_alphabetic) && is_plain(it.inside))
+}
+
 /// `{{nodes}}` or `{% if gpus %}`, of a template.
 pub fn templated(rest: &str, is_for_flux: bool) -> Option<usize> {
     let value = between(rest, "{{", "}}").filter(|it| {
