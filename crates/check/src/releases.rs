@@ -14,7 +14,7 @@ use crate::checker::Checker;
 use crate::input::Input;
 use crate::scenario::Scenario;
 use crate::script;
-use crate::{certainty, stand_in, unknown_nodes};
+use crate::{certainty, premises, stand_in, unknown_nodes};
 
 pub fn check(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
     let mut checked = compare(checker, input)?;
@@ -65,7 +65,8 @@ fn compare(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
     let lines = checked.launches.len();
     let compares_named = checker.mpis.len() > 1 || checker.slurms.len() > 1;
     for (releases, title, is_named) in mpis.chain(slurms) {
-        let other = script::check(checker, input, &releases, !is_named)?;
+        let mut other = script::check(checker, input, &releases, !is_named)?;
+        premises::doubt_errors_of_defaults(&mut other);
         let severity = if is_named { Severity::Warning } else { Severity::Note };
         for (ours, theirs) in checked.launches[..lines].iter_mut().zip(&other.launches) {
             let differs = |how| {

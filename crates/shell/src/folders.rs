@@ -79,9 +79,9 @@ impl State {
     /// `folder` is resolved, or else not known.
     fn enter(&mut self, folder: Option<Rc<str>>) {
         let folder = folder.filter(|it| it.len() <= MAX_PATH_BYTES).unwrap_or(SOMEWHERE.into());
-        self.export("OLDPWD", self.folders.working());
+        self.set("OLDPWD", self.folders.working());
         self.folders.previous = Some(std::mem::replace(&mut self.folders.current, folder));
-        self.export("PWD", self.folders.working());
+        self.set("PWD", self.folders.working());
     }
 
     /// Keeps what holds whichever of two ways the script went.

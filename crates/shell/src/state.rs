@@ -157,9 +157,9 @@ impl State {
         let mut child = Self { functions: BTreeMap::new(), ..self.clone() };
         child
             .variables
-            .values_mut()
-            .filter(|variable| !variable.is_exported)
-            .for_each(|v| v.items = Rc::default());
+            .iter_mut()
+            .filter(|(name, variable)| !variable.is_exported && *name != "PWD")
+            .for_each(|(_, v)| v.items = Rc::default());
         child
     }
 

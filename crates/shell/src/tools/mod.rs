@@ -117,8 +117,6 @@ impl Shell<'_> {
             [last] => (1, 1, last),
             [first, last] => (first, 1, last),
             [first, step, last] if step > 0 => (first, step, last),
-            // It refuses a step of 0.
-            [_, 0, _] => return Some(Vec::new()),
             _ => return None,
         };
         if last < first {
