@@ -13,7 +13,6 @@ use rankplan_model::source::Span;
 use rankplan_planner::Subject;
 
 use crate::input::Input;
-use crate::premises::ErrorOfDefault;
 
 #[derive(Default)]
 pub struct Checked {
@@ -34,6 +33,15 @@ pub(crate) struct Lines {
     pub launches: Vec<CheckedLine>,
     /// About those that run at the same time, with their positions.
     pub joint: Vec<(Range<usize>, Finding)>,
+}
+
+/// An error that an argument or a variable from outside may cure.
+pub(crate) struct ErrorOfDefault {
+    /// The position of its first launch.
+    pub launch: usize,
+    pub message: String,
+    /// Of variables, or the numbers of arguments. At least one.
+    pub names: Vec<String>,
 }
 
 /// How much of a line's MPI is known.

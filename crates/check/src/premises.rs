@@ -10,7 +10,7 @@ use rankplan_model::source::Text;
 use rankplan_planner::PlanningError;
 use rankplan_shell::{Invocation, Parsed, State, Trace};
 
-use crate::checked::{Checked, CheckedLine, Lines};
+use crate::checked::{Checked, CheckedLine, ErrorOfDefault, Lines};
 use crate::pass::Pass;
 
 impl Pass<'_> {
@@ -75,14 +75,6 @@ impl Pass<'_> {
         });
         Ok(doubtful.collect())
     }
-}
-
-pub struct ErrorOfDefault {
-    /// The position of its first launch.
-    launch: usize,
-    message: String,
-    /// Of variables, or the numbers of arguments. At least one.
-    names: Vec<String>,
 }
 
 /// Makes those errors warnings. This comes last, since a script's defaults mostly work, so that

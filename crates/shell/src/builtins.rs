@@ -34,7 +34,9 @@ impl Shell<'_> {
                 );
             }
             "cd" | "pushd" | "popd" => {
-                self.change_folder(name, arguments);
+                self.state.set("OLDPWD", self.state.folders.working());
+                self.state.folders.change(name, arguments);
+                self.state.set("PWD", self.state.folders.working());
                 return Some(Status::Presumed);
             }
             "trap" | "ulimit" | "umask" | "shopt" => return Some(Status::Presumed),

@@ -4,9 +4,6 @@ use std::rc::Rc;
 
 use rankplan_model::source::{SUBMIT_FOLDER, Text};
 
-use crate::interpreter::Shell;
-use crate::state::State;
-
 /// Unknown values that name the folder in which the script starts. A `cd` gives `PWD` another value.
 const START: [&str; 5] = ["PWD", "SLURM_SUBMIT_DIR", "PBS_O_WORKDIR", "LS_SUBCWD", "SGE_O_WORKDIR"];
 /// How an unknown value starts, which may be an absolute path.
@@ -59,6 +56,36 @@ impl Folders {
         }
     }
 
+    /// `cd`, `pushd` or `popd`.
+    pub fn change(&mut self, command: &str, arguments: &[Text]) {
+        let is_option = |word: &&Text| ["-L", "-P", "--"].contains(&word.shown());
+        let target = match (command, arguments.iter().find(|word| !is_option(word))) {
+            ("popd" | "pushd", None) => self.pushed.pop(),
+            ("cd", Some(path)) if *path == "-" => self.previous.clone(),
+            (_, Some(path)) if !path.shown().starts_with(['-', '+']) => {
+                Some(self.resolve(path.shown()).into())
+            }
+            _ => None,
+        };
+        if command == "pushd" {
+            self.pushed.drain(..self.pushed.len().saturating_sub(MAX_PUSHED));
+            self.pushed.push(self.current.clone());
+        }
+        let target = target.filter(|it| it.len() <= MAX_PATH_BYTES).unwrap_or(SOMEWHERE.into());
+        self.previous = Some(std::mem::replace(&mut self.current, target));
+    }
+
+    /// Keeps what holds whichever of two ways the script went.
+    pub fn merge(&mut self, other: &Self) {
+        if self.current != other.current {
+            self.current = SOMEWHERE.into();
+        }
+        self.previous.take_if(|own| Some(&*own) != other.previous.as_ref());
+        if self.pushed != other.pushed {
+            self.pushed.clear();
+        }
+    }
+
     /// What `pwd` gives.
     pub fn working(&self) -> Text {
         let path = &*self.current;
@@ -73,46 +100,4 @@ impl Folders {
 
 fn is_anchored(path: &str) -> bool {
     path.starts_with('/') || path.starts_with(UNKNOWN)
-}
-
-impl State {
-    /// `folder` is resolved, or else not known.
-    fn enter(&mut self, folder: Option<Rc<str>>) {
-        let folder = folder.filter(|it| it.len() <= MAX_PATH_BYTES).unwrap_or(SOMEWHERE.into());
-        self.set("OLDPWD", self.folders.working());
-        self.folders.previous = Some(std::mem::replace(&mut self.folders.current, folder));
-        self.set("PWD", self.folders.working());
-    }
-
-    /// Keeps what holds whichever of two ways the script went.
-    pub(crate) fn merge_folders(&mut self, other: &Folders) {
-        if self.folders.current != other.current {
-            self.enter(None);
-        }
-        self.folders.previous.take_if(|own| Some(&*own) != other.previous.as_ref());
-        if self.folders.pushed != other.pushed {
-            self.folders.pushed.clear();
-        }
-    }
-}
-
-impl Shell<'_> {
-    /// `cd`, `pushd` or `popd`.
-    pub(crate) fn change_folder(&mut self, command: &str, arguments: &[Text]) {
-        let folders = &mut self.state.folders;
-        let is_option = |word: &&Text| ["-L", "-P", "--"].contains(&word.shown());
-        let target = match (command, arguments.iter().find(|word| !is_option(word))) {
-            ("popd" | "pushd", None) => folders.pushed.pop(),
-            ("cd", Some(path)) if *path == "-" => folders.previous.clone(),
-            (_, Some(path)) if !path.shown().starts_with(['-', '+']) => {
-                Some(folders.resolve(path.shown()).into())
-            }
-            _ => None,
-        };
-        if command == "pushd" {
-            folders.pushed.drain(..folders.pushed.len().saturating_sub(MAX_PUSHED));
-            folders.pushed.push(folders.current.clone());
-        }
-        self.state.enter(target);
-    }
 }

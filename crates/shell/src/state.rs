@@ -212,7 +212,10 @@ impl State {
                 }
             }
         }
-        self.merge_folders(&other.folders);
+        if self.folders != other.folders {
+            self.folders.merge(&other.folders);
+            self.set("PWD", self.folders.working());
+        }
         self.functions.extend(other.functions);
     }
 }
