@@ -6,7 +6,7 @@ use rankplan_model::job::centres;
 use crate::support::{Sandbox, list, text};
 
 /// Without their marks, on one line.
-fn header(sandbox: &Sandbox, job: &str) -> String {
+pub fn header(sandbox: &Sandbox, job: &str) -> String {
     let output = sandbox.run(&format!("script {job} -- ./app"));
     assert_eq!(output.status, 0, "{job}: {}", output.stderr);
     let lines = output.stdout.lines().skip(1).take_while(|line| !line.is_empty());
@@ -72,9 +72,23 @@ fn each_centre_gets_the_header_of_its_guide() {
             ),
         ),
         (
+            "archer2-gpu",
+            "--partition=gpu --time=00:30:00 --qos=gpu-exc --nodes=2 --gpus=8 --exclusive".into(),
+        ),
+        (
+            "mahti -p gpumedium --threads-per-core 1",
+            format!(
+                "--partition=gpumedium --time=00:30:00 {whole}=4 --gres=gpu:a100:4 --exclusive"
+            ),
+        ),
+        (
+            "stampede3 -p h100 --launcher srun",
+            format!("--partition=h100 --time=00:30:00 {whole}=4 --exclusive"),
+        ),
+        (
             "perlmutter-gpu",
             format!(
-                "--time=00:30:00 --constraint=gpu {whole}=4 --gpus-per-node=4 --exclusive --qos=regular"
+                "--time=00:30:00 --qos=regular --constraint=gpu {whole}=4 --gpus-per-node=4 --exclusive"
             ),
         ),
     ] {
@@ -96,7 +110,7 @@ fn each_centre_gets_the_header_of_its_guide() {
     );
     assert_eq!(
         header(&Sandbox::new(), "--topology archer2 -N 2 -A x --memory-per-rank 1GiB"),
-        format!("--account=x --partition=standard {whole}=128 --exclusive --qos=standard")
+        format!("--account=x --partition=standard --qos=standard {whole}=128 --exclusive")
     );
 }
 
@@ -138,6 +152,13 @@ fn broken_limits_and_missing_flags_are_told() {
         ("archer2 -t 2-0", 1, &["QOS standard", "give --qos, one of long"]),
         ("archer2 --qos lng", 0, &["warning[job-refused]", "long"]),
         ("perlmutter --qos debug -t 31", 0, &["warning[job-refused]", "only inferred"]),
+        ("perlmutter --directive '-q debug' -t 31", 0, &["QOS debug"]),
+        ("frontier -p bacth", 0, &["did you mean `batch`"]),
+        ("frontier --directive '-p batch -t 121'", 1, &["above the 02:00:00"]),
+        ("polaris -N 3 --directive '-q debug'", 1, &["wants at most 2"]),
+        ("lumi --directive '-p standard-g'", 1, &["give -p standard-g"]),
+        ("lumi --directive '--threads-per-core 2'", 1, &["refuses --threads-per-core=2"]),
+        ("archer2 -p serial", 1, &["only part of one"]),
         ("aurora", 0, &["without -A and -t"]),
     ] {
         let output = Sandbox::new().run(&format!("script --topology {job} -- ./app"));

@@ -6,6 +6,7 @@ mod browser;
 mod catalogue;
 mod cases;
 mod certainty;
+mod centre_policy;
 mod centre_runs;
 mod centre_scripts;
 mod check;

@@ -4,7 +4,9 @@ use rankplan_model::choice::Choice;
 use rankplan_model::cpuset::CpuSet;
 
 use crate::scheduler::Scheduler;
-use crate::write::{BatchRequest, LaunchLine, Target, Unaskable};
+use crate::write::{
+    BadDirective, BatchRequest, Directive, DirectiveText, LaunchLine, Target, Unaskable,
+};
 
 /// What is true of a scheduler's scripts whatever the plan.
 pub struct HeaderFormat {
@@ -18,6 +20,8 @@ pub struct HeaderFormat {
     /// launcher finds them.
     pub list_hosts: Option<&'static str>,
     pub limits_memory: bool,
+    /// It gives a job that asks for no memory the site's default, whether or not that fits.
+    pub rations_memory: bool,
     pub takes_unlimited_time: bool,
     pub takes_several_queues: bool,
     /// It can name a QOS, and choose among the kinds of node in a partition.
@@ -29,6 +33,12 @@ pub trait HeaderWriter: Scheduler {
 
     /// They ask for whole nodes, because one list of CPUs must hold on all. Each is without the mark.
     fn directives(&self, target: &Target, request: &BatchRequest) -> Vec<String>;
+
+    /// The options in a line that a user or a profile wrote.
+    fn read(&self, line: &DirectiveText) -> Result<Vec<Directive>, BadDirective> {
+        line.options()?;
+        Ok(vec![Directive::Other(line.clone())])
+    }
 
     /// Refuses nodes that it cannot be asked for.
     fn vet(&self, _: &Target) -> Result<(), Unaskable> {

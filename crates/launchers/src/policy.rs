@@ -3,7 +3,7 @@
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::{Limits, Partition};
 use rankplan_model::prose::{count, listed};
-use rankplan_model::units::TimeLimit;
+use rankplan_model::units::{Mebibytes, TimeLimit};
 
 /// A job as limits count it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -87,6 +87,47 @@ pub fn past_limit(limits: &Limits, cause: String) -> Finding {
         true => Code::JobRefused.error(cause),
         false => Code::JobPends.error(format!("the job would wait for ever: {cause}")),
     }
+}
+
+pub fn too_much_memory(partition: &Partition, asked: Mebibytes) -> Option<Finding> {
+    let most = partition.max_memory_per_node.filter(|&most| asked > most && most.0 > 0)?;
+    let name = &partition.name;
+    let cause =
+        format!("the job wants {asked} of memory on a node, and partition {name} allows {most}");
+    Some(past_limit(&partition.limits, cause))
+}
+
+pub fn foreign_account(partition: &Partition, name: &str) -> Option<Finding> {
+    let all = partition.accounts.as_ref()?;
+    let message = format!("account `{name}` cannot be used in partition {}", partition.name);
+    let open = (!all.is_empty()).then(|| format!("these can: {}", listed(all, 8)));
+    (!all.iter().any(|own| own.eq_ignore_ascii_case(name)))
+        .then(|| Finding { details: Vec::from_iter(open), ..Code::JobRefused.error(message) })
+}
+
+/// `entry` is from the partition's `refused_options`.
+pub fn refused_option(partition: &Partition, entry: &str) -> Finding {
+    Code::JobRefused
+        .error(format!("the site refuses --{entry} in partition {}", partition.name))
+        .advice("leave it out of the header")
+}
+
+/// The finding for a `name` that is not among those `known`. `what` has it with its noun.
+pub fn unlisted<'k>(
+    what: &str,
+    name: &str,
+    known: impl Iterator<Item = &'k str> + Clone,
+    is_incomplete: bool,
+) -> Finding {
+    let is_slip = |own: &&str| strsim::osa_distance(name, own) == 1 && name.len() > 3;
+    let finding = match (is_incomplete, known.clone().find(is_slip)) {
+        (false, _) => Code::JobRefused.error(format!("there is no {what}")),
+        (true, None) => Code::NotModelled.note(format!("the profile does not know {what}")),
+        (true, Some(near)) => Code::NotModelled
+            .warning(format!("the profile does not know {what}"))
+            .advice(format!("did you mean `{near}`?")),
+    };
+    finding.detail(format!("it has {}", listed(known, 8)))
 }
 
 /// What the partition requires and the header lacks. `spelling` gives the option for a name in

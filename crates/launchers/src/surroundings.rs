@@ -3,15 +3,15 @@
 use std::any::Any;
 use std::rc::Rc;
 
-use rankplan_model::finding::{Code, Finding};
+use rankplan_model::finding::Finding;
 use rankplan_model::job::{Partition, Site, SiteError};
 use rankplan_model::plan::Machine;
-use rankplan_model::prose::listed;
 use rankplan_model::release::{Mpi, SlurmVersion};
 use rankplan_model::source::{Environment, Text};
 
 use crate::assumption::OtherPolicy;
 use crate::call::{GrantedNode, Nodes};
+use crate::policy;
 use rankplan_model::hostlist::Host;
 
 /// The cluster that a job is submitted to.
@@ -71,15 +71,7 @@ impl<'a> Cluster<'a> {
         name: &str,
         known: impl Iterator<Item = &'k str> + Clone,
     ) -> Finding {
-        let is_slip = |own: &&str| strsim::osa_distance(name, own) == 1 && name.len() > 3;
-        let finding = match (self.is_incomplete(), known.clone().find(is_slip)) {
-            (false, _) => Code::JobRefused.error(format!("there is no {what}")),
-            (true, None) => Code::NotModelled.note(format!("the profile does not know {what}")),
-            (true, Some(near)) => Code::NotModelled
-                .warning(format!("the profile does not know {what}"))
-                .advice(format!("did you mean `{near}`?")),
-        };
-        finding.detail(format!("it has {}", listed(known, 8)))
+        policy::unlisted(what, name, known, self.is_incomplete())
     }
 }
 

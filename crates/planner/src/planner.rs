@@ -236,7 +236,9 @@ impl<'a> Planner<'a> {
 
     /// Every finding about `subject`, with fixes that this planner has tried.
     pub fn findings(&self, subject: &Subject) -> Vec<Finding> {
-        rules::findings(subject, &|options| self.plan(options).ok())
+        let mut findings = rules::findings(subject, &|options| self.plan(options).ok());
+        site::point_to_gpus(self, subject, &mut findings);
+        findings
     }
 
     fn subject(

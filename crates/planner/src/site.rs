@@ -2,10 +2,17 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
 use rankplan_launchers::{NamedLauncher, registry};
-use rankplan_model::job::{JobOptions, Site, SiteError};
-use rankplan_model::prose::pick;
+use rankplan_model::finding::{Code, Finding};
+use rankplan_model::job::{JobOptions, NodeOptions, Partition, Site, SiteError};
+use rankplan_model::plan::Misfit;
+use rankplan_model::prose::{listed, pick};
+use rankplan_model::quoting::quote;
 use rankplan_model::system::System;
+
+use crate::planner::Planner;
+use crate::subject::Subject;
 
 /// `--site`, else the centre of a built-in machine, else `RANKPLAN_SITE`.
 pub fn named_by(system: &dyn System, options: &JobOptions) -> Result<Option<Site>, SiteError> {
@@ -21,6 +28,34 @@ pub fn named_by(system: &dyn System, options: &JobOptions) -> Result<Option<Site
     let has_machine = named.each_kind().any(|kind| kind.topology.as_deref() == topology);
     let holds = named.path != centre.path && (options.site.is_some() || has_machine);
     Ok(Some(if holds { named } else { centre }.clone()))
+}
+
+/// Tells a job that wants GPUs of nodes without any where its site has some.
+pub(crate) fn point_to_gpus(planner: &Planner, subject: &Subject, findings: &mut [Finding]) {
+    let lacks_gpus = matches!(subject.placed, Err(Misfit::Gpus { available: 0, .. }));
+    let Some(site) = planner.site.as_ref().filter(|_| lacks_gpus) else { return };
+    let names_machine = subject.job.options.node.topology.is_some();
+    if names_machine && site.named_by.is_none() {
+        return;
+    }
+    let has_gpus = |kind: &&Partition| {
+        let machine = planner.machine(&kind.complete(NodeOptions::default()));
+        machine.is_ok_and(|machine| !machine.topology.gpus.is_empty())
+    };
+    let flags = |kind: &Partition| {
+        let source = kind.topology.as_deref().unwrap_or_default();
+        let is_mixed = site.partitions.get(&kind.name).is_some_and(|it| !it.kinds.is_empty());
+        let partition = (!kind.unnamed).then(|| format!("-p {}", quote(&kind.name)));
+        let machine = (is_mixed || names_machine).then(|| format!("--topology {}", quote(source)));
+        partition.into_iter().chain(machine).join(" ")
+    };
+    let kinds = site.each_kind().filter(|kind| kind.topology.is_some()).filter(has_gpus);
+    let ways = kinds.sorted_by_key(|kind| !kind.exclusive).map(flags).unique().collect_vec();
+    let misfit = findings.iter_mut().find(|finding| finding.code == Code::DoesNotFit);
+    if let Some(finding) = misfit.filter(|_| !ways.is_empty()) {
+        let advice = format!("choose nodes that have GPUs; the site has {}", listed(&ways, 6));
+        *finding = Finding { fixes: Vec::new(), ..finding.clone() }.advice(advice);
+    }
 }
 
 /// Refuses a scheduler or a launcher that the registry lacks.

@@ -3,7 +3,7 @@
 use std::iter::once;
 
 use rankplan_launchers::write::{
-    BatchRequest, DirectiveText, Hosts, Target, Unaskable, UnsafeDirective,
+    BadDirective, BatchRequest, DirectiveText, Hosts, Target, Unaskable,
 };
 use rankplan_launchers::{HeaderWriter, NamedHeader, NamedLauncher};
 use rankplan_model::finding::Finding;
@@ -36,7 +36,7 @@ pub struct Header {
 #[derive(Debug, thiserror::Error)]
 pub enum HeaderError {
     #[error(transparent)]
-    Directive(#[from] UnsafeDirective),
+    Directive(#[from] BadDirective),
     #[error("{0} belongs in a batch header, and --header none writes none; drop one of them")]
     NoHeader(&'static str),
     #[error("a {0} header cannot name a QOS; drop --qos, and choose a queue with -p")]
@@ -100,17 +100,19 @@ impl Header {
         {
             return Err(HeaderError::OtherLauncher { scheduler: name, launcher: own });
         }
-        let asked = BatchRequest {
+        let mut asked = BatchRequest {
             job_name,
             account,
             time,
             qos,
-            further: directives,
             launchers: once(launcher.to_string())
                 .chain(site.and_then(|it| it.launcher.clone()))
                 .collect(),
             ..Default::default()
         };
+        for line in &directives {
+            writer.read(line)?.into_iter().for_each(|directive| asked.add(directive));
+        }
         let (request, findings) = complete(asked, writer, target, job, site)?;
         Ok(Self { scheduler, request, findings })
     }
@@ -137,11 +139,12 @@ fn complete(
     target: &Target,
     job: &Job,
     site: Option<&Site>,
-) -> Result<(BatchRequest, Vec<Finding>), UnsafeDirective> {
+) -> Result<(BatchRequest, Vec<Finding>), BadDirective> {
     let queues = partition::holding(job, target.hosts).unwrap_or_default();
-    asked.partition = queues.map(|list| list.parse()).transpose()?;
+    let is_redirected = asked.partition.is_some();
+    asked.partition = asked.partition.or(queues.map(|list| list.parse()).transpose()?);
     asked.memory = memory::to_ask(job, target.plan);
-    let policy = site.map(|site| Policy { site, writer, target, job });
+    let policy = site.map(|site| Policy { site, writer, target, job, is_redirected });
     let findings = policy.map(|policy| policy.apply(&mut asked)).transpose()?;
     Ok((asked, findings.unwrap_or_default()))
 }

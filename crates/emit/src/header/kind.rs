@@ -1,7 +1,7 @@
 //! How a job gets the planned kind of node, in a partition that has several.
 
 use itertools::Itertools;
-use rankplan_launchers::write::{Selection, UnsafeDirective};
+use rankplan_launchers::write::{BadDirective, Selection};
 use rankplan_model::hostlist;
 use rankplan_model::job::Partition;
 
@@ -14,7 +14,7 @@ pub enum Choice {
 }
 
 /// Kinds that differ from `planned` only in policy or memory do as well as it.
-pub fn choose(partition: &Partition, planned: &Partition) -> Result<Choice, UnsafeDirective> {
+pub fn choose(partition: &Partition, planned: &Partition) -> Result<Choice, BadDirective> {
     let (alike, others): (Vec<_>, Vec<_>) =
         partition.each_kind().iter().partition(|kind| kind.describes_same_nodes(planned));
     if others.is_empty() && !planned.required.iter().any(|name| name == "constraint") {

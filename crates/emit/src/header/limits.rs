@@ -1,6 +1,7 @@
 //! The limits that a job of whole nodes breaks.
 
 use rankplan_launchers::policy::{self, Breach, JobSize, Measure};
+use rankplan_launchers::write::DirectiveText;
 use rankplan_model::finding::{Finding, Severity};
 use rankplan_model::job::Partition;
 use rankplan_model::plan::Plan;
@@ -37,14 +38,19 @@ pub fn broken(kind: &Partition, qos: Option<&str>, size: JobSize) -> Vec<Breach>
 pub fn findings(kind: &Partition, qos: Option<&str>, size: JobSize) -> Vec<Finding> {
     let admits = |name: &&String| broken(kind, Some(name), size).is_empty();
     let admitting: Vec<String> = kind.qos.keys().filter(admits).cloned().collect();
-    let told = |Breach { key, measure, limit, mut finding }| {
-        if kind.is_inferred(key) {
-            finding.severity = Severity::Warning;
-            finding = finding.detail(format!("the site's `{key}` is only inferred"));
-        }
-        finding = finding.advice(match measure {
+    let each = |all: u32| all / size.nodes.max(1);
+    let one_node = JobSize { nodes: 1, cpus: each(size.cpus), gpus: each(size.gpus), ..size };
+    let of_one_node = broken(kind, qos, one_node);
+    let told = |Breach { key, measure, limit, finding }| {
+        let grants_part = key.starts_with("max") && of_one_node.iter().any(|it| it.key == key);
+        let finding = doubted(finding, kind, key).advice(match measure {
             Measure::Time => format!("give --time {limit} or less"),
             Measure::Nodes => format!("give -N {limit}, or another partition with -p"),
+            Measure::Cpus | Measure::Gpus if grants_part => {
+                "a script asks for whole nodes, and a job gets only part of one here; give another \
+                 partition with -p, or write the header yourself and use `rankplan run` in the job"
+                    .into()
+            }
             Measure::Cpus | Measure::Gpus => {
                 "a script asks for whole nodes; give another -N, or another partition with -p"
                     .into()
@@ -56,4 +62,23 @@ pub fn findings(kind: &Partition, qos: Option<&str>, size: JobSize) -> Vec<Findi
         }
     };
     broken(kind, qos, size).into_iter().map(told).collect()
+}
+
+/// For those of the user's `directives` that the site refuses.
+pub fn refused_options(kind: &Partition, directives: &[DirectiveText]) -> Vec<Finding> {
+    let refused = |directive: &DirectiveText| {
+        let option = directive.as_str().strip_prefix("--")?;
+        let (name, value) = option.split_once('=').map_or((option, None), |it| (it.0, Some(it.1)));
+        let finding = policy::refused_option(kind, kind.refusal(name, value)?);
+        Some(doubted(finding, kind, "refused-options"))
+    };
+    directives.iter().filter_map(refused).collect()
+}
+
+fn doubted(finding: Finding, kind: &Partition, key: &str) -> Finding {
+    match kind.is_inferred(key) {
+        true => Finding { severity: Severity::Warning, ..finding }
+            .detail(format!("the site's `{key}` is only inferred")),
+        false => finding,
+    }
 }

@@ -1,8 +1,12 @@
 //! The memory to ask a scheduler for. A whole node does not bring its memory along.
 
-use rankplan_launchers::write::{Memory, Unaskable};
-use rankplan_model::job::Job;
+use itertools::Itertools;
+use rankplan_launchers::policy;
+use rankplan_launchers::write::{BatchRequest, Memory, Unaskable};
+use rankplan_model::finding::Finding;
+use rankplan_model::job::{Job, Partition};
 use rankplan_model::plan::Plan;
+use rankplan_model::topology::Topology;
 use rankplan_model::units::Mebibytes;
 use rankplan_planner::predict::memory::Needs;
 
@@ -28,6 +32,68 @@ pub fn to_ask(job: &Job, plan: &Plan) -> Vec<Memory> {
         }
     };
     (0..plan.machines.len()).map(of_machine).collect()
+}
+
+/// Names an amount where the site's default for a whole node, or all of a node's memory, is more
+/// than a job may have. `first` is the partition of the first machine.
+pub fn keep_within(
+    first: &Partition,
+    job: &Job,
+    plan: &Plan,
+    request: &mut BatchRequest,
+) -> Option<Finding> {
+    let others = job.groups.iter().skip(1).map(|group| group.partition.as_ref().unwrap_or(first));
+    let nodes = [first].into_iter().chain(others).zip(&plan.machines);
+    let nodes = nodes.map(|(kind, machine)| Ration::of(kind, &machine.topology)).collect_vec();
+    match request.memory.iter().all_equal_value() {
+        Ok(&Memory::Exactly(size)) => {
+            let finding = policy::too_much_memory(first, size)?;
+            return Some(finding.advice("put fewer ranks on each node, or give another -p"));
+        }
+        Err(None) if nodes.iter().all(Ration::fits) => return None,
+        _ => {}
+    }
+    let allowed = nodes.iter().filter_map(Ration::allowed_part).min();
+    let smallest = nodes.iter().filter_map(|node| node.installed).min();
+    let figure = allowed.map(|size| Mebibytes(size.min(smallest.unwrap_or(size))));
+    request.memory = vec![figure.map_or(Memory::All(None), Memory::Exactly); plan.machines.len()];
+    None
+}
+
+/// In MiB, for a job that has a whole node.
+struct Ration {
+    /// The most that the site's defaults can come to.
+    default: Option<u64>,
+    allowed: Option<u64>,
+    installed: Option<u64>,
+}
+
+impl Ration {
+    fn of(kind: &Partition, topology: &Topology) -> Self {
+        let times = |size: Option<Mebibytes>, count: usize| {
+            size.map(|size| size.0.saturating_mul(count as u64)).filter(|&all| all > 0)
+        };
+        let gpus = topology.job_gpus().map(|gpu| gpu.indexes.len()).sum();
+        let defaults = [
+            times(kind.default_memory_per_cpu, topology.pus.len() + topology.disallowed.len()),
+            times(kind.default_memory_per_gpu, gpus),
+            times(kind.default_memory_per_node, 1),
+        ];
+        Self {
+            default: defaults.into_iter().flatten().max(),
+            allowed: times(kind.max_memory_per_node, 1),
+            installed: times(kind.memory, 1),
+        }
+    }
+
+    fn fits(&self) -> bool {
+        [self.allowed, self.installed].into_iter().flatten().all(|most| self.default <= Some(most))
+    }
+
+    /// Nothing if a job may have all.
+    fn allowed_part(&self) -> Option<u64> {
+        self.allowed.filter(|&allowed| self.installed.is_none_or(|all| allowed < all))
+    }
 }
 
 /// Refuses a figure that would become a limit which no process can live in.

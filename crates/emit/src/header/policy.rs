@@ -1,28 +1,27 @@
 //! What a site's policy adds to a header, and what it has against the job.
 
-use itertools::Itertools;
 use rankplan_launchers::HeaderWriter;
-use rankplan_launchers::policy::unmet_requirements;
-use rankplan_launchers::write::{BatchRequest, DirectiveText, Selection, Target, UnsafeDirective};
+use rankplan_launchers::policy;
+use rankplan_launchers::write::{BadDirective, BatchRequest, DirectiveText, Selection, Target};
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::{Job, Partition, Site};
 use rankplan_model::prose::pick;
 use rankplan_model::units::TimeLimit;
 
 use super::kind::{self, Choice};
-use super::limits;
-
-const QOS: &str = "--qos=";
+use super::{limits, memory};
 
 pub struct Policy<'a> {
     pub site: &'a Site,
     pub writer: &'a dyn HeaderWriter,
     pub target: &'a Target<'a>,
     pub job: &'a Job,
+    /// A directive names the partition, and the plan was made without knowing that.
+    pub is_redirected: bool,
 }
 
 impl<'a> Policy<'a> {
-    pub fn apply(&self, request: &mut BatchRequest) -> Result<Vec<Finding>, UnsafeDirective> {
+    pub fn apply(&self, request: &mut BatchRequest) -> Result<Vec<Finding>, BadDirective> {
         let Some(planned) = self.job.groups.iter().find_map(|group| group.partition.as_ref())
         else {
             return Ok(Vec::new());
@@ -34,8 +33,10 @@ impl<'a> Policy<'a> {
         }
         // The job's own copy lacks the limits of a default that is only inferred.
         let named = request.partition.as_ref().map_or(planned.name.as_str(), DirectiveText::as_str);
-        let mut kind = self.same_nodes_in(named, planned).unwrap_or(planned);
-        let mut findings = Vec::new();
+        let (mut findings, alike) = (Vec::new(), self.same_nodes_in(named, planned));
+        let unknown = (self.is_redirected && alike.is_none()).then(|| planned.as_unknown(named));
+        let mut kind = alike.or(unknown.as_ref()).unwrap_or(planned);
+        findings.extend(named.split(',').filter_map(|name| self.wrong_partition(name, planned)));
         if let Some(other) = self.roomier(kind, request) {
             let (usual, name) = (&kind.name, &other.name);
             let message = format!("{usual} does not take this job, so the header asks for {name}");
@@ -43,16 +44,25 @@ impl<'a> Policy<'a> {
             request.partition = Some(name.parse()?);
             kind = other;
         }
-        request.partition.take_if(|_| kind.unnamed);
+        request
+            .partition
+            .take_if(|name| kind.unnamed && self.site.partitions.contains_key(name.as_str()));
         findings.extend(self.select(kind, request)?);
         self.leave_out_what_comes_along(kind, request);
 
-        let qos = qos_in(kind, request);
+        if self.writer.format().rations_memory {
+            findings.extend(memory::keep_within(kind, self.job, self.target.plan, request));
+        }
+
+        let account = request.account.as_ref();
+        findings.extend(account.and_then(|name| policy::foreign_account(kind, name.as_str())));
+        findings.extend(limits::refused_options(kind, &request.further));
+        let qos = self.qos_in(kind, request);
         findings.extend(qos.as_deref().and_then(|qos| self.unknown_qos(kind, qos)));
         let size = limits::size(self.target.plan, kind, request.time);
         findings.extend(limits::findings(kind, qos.as_deref(), size));
         self.add_directives(kind, request)?;
-        findings.extend(unmet_requirements(kind, request.account.is_some(), |name| {
+        findings.extend(policy::unmet_requirements(kind, request.account.is_some(), |name| {
             missing(name, request)
         }));
         if let Some((option, account)) = kind.account_option.as_ref().zip(request.account.as_ref())
@@ -65,7 +75,21 @@ impl<'a> Policy<'a> {
 
     fn names_partition(&self) -> bool {
         let options = &self.job.options;
-        options.node_group.iter().chain([&options.node]).any(|node| node.partition.is_some())
+        let mut nodes = options.node_group.iter().chain([&options.node]);
+        self.is_redirected || nodes.any(|node| node.partition.is_some())
+    }
+
+    fn wrong_partition(&self, name: &str, planned: &Partition) -> Option<Finding> {
+        let known = self.site.partitions.keys().map(String::as_str);
+        if !self.site.partitions.contains_key(name) {
+            let what = format!("partition `{name}`");
+            return Some(policy::unlisted(&what, name, known, self.site.incomplete));
+        }
+        (self.is_redirected && self.same_nodes_in(name, planned).is_none()).then(|| {
+            Code::DoesNotFit
+                .error(format!("partition {name} has other nodes than the plan is for"))
+                .advice(format!("give -p {name} in place of the directive"))
+        })
     }
 
     fn same_nodes_in(&self, partition: &str, planned: &Partition) -> Option<&'a Partition> {
@@ -80,7 +104,7 @@ impl<'a> Policy<'a> {
     fn roomier(&self, usual: &Partition, request: &BatchRequest) -> Option<&'a Partition> {
         let takes_job = |kind: &Partition| {
             let size = limits::size(self.target.plan, kind, request.time);
-            limits::broken(kind, qos_in(kind, request).as_deref(), size).is_empty()
+            limits::broken(kind, self.qos_in(kind, request).as_deref(), size).is_empty()
         };
         let is_open = !self.names_partition() && request.qos.is_none();
         if !is_open || !self.site.is_published() || takes_job(usual) {
@@ -97,7 +121,7 @@ impl<'a> Policy<'a> {
         &self,
         kind: &Partition,
         request: &mut BatchRequest,
-    ) -> Result<Option<Finding>, UnsafeDirective> {
+    ) -> Result<Option<Finding>, BadDirective> {
         let partition = self.site.partitions.get(&kind.name).filter(|_| self.job.groups.len() == 1);
         let Some(partition) = partition else { return Ok(None) };
         let names_hosts = self.target.hosts.names().is_some();
@@ -151,14 +175,37 @@ impl<'a> Policy<'a> {
         &self,
         kind: &Partition,
         request: &mut BatchRequest,
-    ) -> Result<(), UnsafeDirective> {
+    ) -> Result<(), BadDirective> {
         let threads = self.threads_to_ask(kind);
         request.threads_per_core = threads.filter(|_| kind.all_threads.is_none());
-        let own = kind.directives.iter().filter(|it| request.qos.is_none() || !it.starts_with(QOS));
-        let own = own.chain(threads.and(kind.all_threads.as_ref()));
-        let own: Vec<DirectiveText> = own.map(|text| text.parse()).try_collect()?;
-        request.further.splice(..0, own);
+        request.gpu_directive.clone_from(&kind.gpu_directive);
+        let refused = kind.refused_options.iter();
+        request.unwanted = refused.map(|it| it.trim_start_matches('-').to_owned()).collect();
+        let own =
+            self.read(kind.directives.iter().chain(threads.and(kind.all_threads.as_ref())))?;
+        request.account = request.account.take().or(own.account);
+        request.partition = request.partition.take().or(own.partition);
+        request.qos = request.qos.take().or(own.qos);
+        request.time = request.time.or(own.time);
+        request.further.splice(..0, own.further);
         Ok(())
+    }
+
+    fn read<'t>(
+        &self,
+        lines: impl Iterator<Item = &'t String>,
+    ) -> Result<BatchRequest, BadDirective> {
+        let mut request = BatchRequest::default();
+        for line in lines {
+            self.writer.read(&line.parse()?)?.into_iter().for_each(|it| request.add(it));
+        }
+        Ok(request)
+    }
+
+    /// The one that the header would name.
+    fn qos_in(&self, kind: &Partition, request: &BatchRequest) -> Option<String> {
+        let qos = request.qos.clone().or_else(|| self.read(kind.directives.iter()).ok()?.qos)?;
+        Some(qos.as_str().to_lowercase())
     }
 
     /// All that a core has, if the plan uses more than the site gives or has more ranks than that.
@@ -178,14 +225,6 @@ impl<'a> Policy<'a> {
         });
         needs.max().map(|threads| threads as u32)
     }
-}
-
-/// The last that the header would name.
-fn qos_in(kind: &Partition, request: &BatchRequest) -> Option<String> {
-    let of_site = kind.directives.iter().filter_map(|option| option.strip_prefix(QOS));
-    let of_user = request.further.iter().filter_map(|option| option.as_str().strip_prefix(QOS));
-    let named = request.qos.iter().map(DirectiveText::as_str);
-    of_site.chain(named).chain(of_user).next_back().map(str::to_owned)
 }
 
 /// The flag for a name in `required`, unless the header has it.

@@ -17,6 +17,7 @@ impl HeaderWriter for Flux {
             prologue: None,
             list_hosts: None,
             limits_memory: false,
+            rations_memory: false,
             takes_unlimited_time: false,
             takes_several_queues: false,
             takes_qos_and_kind: false,

@@ -24,6 +24,7 @@ impl HeaderWriter for Lsf {
             ),
             // The unit of LSF's memory requests, and what they count, differ from site to site.
             limits_memory: false,
+            rations_memory: false,
             takes_unlimited_time: false,
             takes_several_queues: false,
             takes_qos_and_kind: false,

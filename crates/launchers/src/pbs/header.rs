@@ -4,9 +4,10 @@ use itertools::Itertools;
 use rankplan_model::choice::Choice;
 use rankplan_model::plan::NodeRun;
 
+use super::resources::walltime;
 use super::scheduler::Pbs;
 use crate::header::{HeaderFormat, HeaderWriter};
-use crate::write::{BatchRequest, Target};
+use crate::write::{BadDirective, BatchRequest, Directive, DirectiveText, Target};
 
 pub const HEADER: &dyn HeaderWriter = &Pbs;
 
@@ -18,6 +19,7 @@ impl HeaderWriter for Pbs {
             prologue: Some(r#"cd "$PBS_O_WORKDIR" || exit"#),
             list_hosts: Some(r#"uniq "$PBS_NODEFILE""#),
             limits_memory: true,
+            rations_memory: false,
             takes_unlimited_time: false,
             takes_several_queues: false,
             takes_qos_and_kind: false,
@@ -37,6 +39,26 @@ impl HeaderWriter for Pbs {
         options.extend(request.minutes().map(walltime));
         options.extend([format!("-l select={select}"), "-l place=scatter:excl".into()]);
         request.with_further(options)
+    }
+
+    fn read(&self, line: &DirectiveText) -> Result<Vec<Directive>, BadDirective> {
+        line.options()?.iter().map(|option| read(option)).flatten_ok().collect()
+    }
+}
+
+fn read(option: &str) -> Result<Vec<Directive>, BadDirective> {
+    let resource = |item: &str| match item.strip_prefix("walltime=").map(walltime) {
+        Some(limit) => {
+            limit.map(Directive::Time).ok_or_else(|| BadDirective::WrongValue(option.into()))
+        }
+        None => format!("-l {item}").parse().map(Directive::Other),
+    };
+    match option.split_at_checked(2).map(|(name, value)| (name, value.trim())) {
+        Some(("-A" | "-q" | "-l", "")) => Err(BadDirective::NoValue(option.into())),
+        Some(("-A", name)) => Ok(vec![Directive::Account(name.parse()?)]),
+        Some(("-q", name)) => Ok(vec![Directive::Partition(name.parse()?)]),
+        Some(("-l", list)) => list.split(',').map(str::trim).map(resource).collect(),
+        _ => Ok(vec![Directive::Other(option.parse()?)]),
     }
 }
 

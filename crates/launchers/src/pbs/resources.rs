@@ -131,7 +131,7 @@ fn size(text: &str) -> Option<Mebibytes> {
 }
 
 /// `[[HOURS:]MINUTES:]SECONDS`, and Torque's days before those.
-fn walltime(text: &str) -> Option<TimeLimit> {
+pub fn walltime(text: &str) -> Option<TimeLimit> {
     let fields = text.rsplit(':').zip([1, 60, 3600, 86400]);
     let seconds = fields.map(|(field, unit)| Some(u64::from(field.parse::<u32>().ok()?) * unit));
     Some(TimeLimit::Minutes(seconds.sum::<Option<u64>>()?.div_ceil(60)))

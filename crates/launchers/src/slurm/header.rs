@@ -6,12 +6,16 @@ use itertools::Itertools;
 use rankplan_model::choice::Choice;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::hostlist;
+use rankplan_model::quoting::quote;
 
 use super::inherited::CPU_COUNTS;
-use super::mpirun;
 use super::scheduler::{NAME, Slurm};
+use super::{mpirun, respelling};
 use crate::header::{AllocationCommand, HeaderFormat, HeaderWriter};
-use crate::write::{BatchRequest, LaunchLine, Memory, Selection, Target, Unaskable};
+use crate::write::{
+    BadDirective, BatchRequest, Directive, DirectiveText, LaunchLine, Memory, Selection, Target,
+    Unaskable,
+};
 
 pub const HEADER: &dyn HeaderWriter = &Slurm;
 
@@ -27,6 +31,7 @@ impl HeaderWriter for Slurm {
             prologue: None,
             list_hosts: Some("scontrol show hostnames"),
             limits_memory: true,
+            rations_memory: true,
             takes_unlimited_time: true,
             takes_several_queues: true,
             takes_qos_and_kind: true,
@@ -37,7 +42,17 @@ impl HeaderWriter for Slurm {
         let mut options = request.labels(["--job-name=", "--account=", "--partition="]);
         options.extend(request.time.map(|time| format!("--time={time}")));
         options.extend(whole_nodes(target, request));
-        request.with_further(options)
+        let quoted = |option: String| match option.split_once('=') {
+            Some((name, value)) if value.contains([' ', '#']) && !value.starts_with('\'') => {
+                format!("{name}={}", quote(value))
+            }
+            _ => option,
+        };
+        request.with_further(options).into_iter().map(quoted).collect()
+    }
+
+    fn read(&self, line: &DirectiveText) -> Result<Vec<Directive>, BadDirective> {
+        line.options()?.iter().map(|option| respelling::read(option)).flatten_ok().collect()
     }
 
     fn vet(&self, target: &Target) -> Result<(), Unaskable> {
@@ -87,6 +102,17 @@ fn salloc(target: &Target, request: &BatchRequest) -> Vec<String> {
 
 fn whole_nodes(target: &Target, request: &BatchRequest) -> impl Iterator<Item = String> {
     let (plan, memory) = (target.plan, &request.memory);
+    let further = || request.further.iter().map(DirectiveText::as_str);
+    // Slurm refuses two ways of asking for one thing.
+    let is_asked =
+        |starts: &[&str]| starts.iter().any(|it| further().any(|own| own.starts_with(it)));
+    let gpus = gpus_per_node(target).unwrap_or_default();
+    let gpus = gpus.filter(|_| !is_asked(&["--gres=gpu", "--gpus=", "--gpus-per-node="]));
+    let gpu_directive = |each: usize| {
+        let pattern = request.gpu_directive.as_deref().unwrap_or("--gpus-per-node={node}");
+        let all = each as u64 * u64::from(plan.node_count());
+        pattern.replace("{node}", &each.to_string()).replace("{job}", &all.to_string())
+    };
     let options = [
         request.qos.as_ref().map(|qos| format!("--qos={qos}")),
         request.selection.as_ref().map(|selection| match selection {
@@ -97,16 +123,21 @@ fn whole_nodes(target: &Target, request: &BatchRequest) -> impl Iterator<Item = 
         target.hosts.names().map(|hosts| format!("--nodelist={}", hostlist::compress(hosts))),
         Some(format!("--ntasks-per-node={}", tasks_per_node(target))),
         request.threads_per_core.map(|threads| format!("--threads-per-core={threads}")),
-        gpus_per_node(target).unwrap_or_default().map(|gpus| format!("--gpus-per-node={gpus}")),
+        gpus.map(gpu_directive).filter(|directive| !directive.is_empty()),
         plan.shares_cpus().then(|| "--overcommit".to_owned()),
         Some("--exclusive".to_owned()),
         // Slurm has one figure for all nodes, and 0 for all that each has.
         match memory.iter().all_equal_value() {
+            _ if is_asked(&["--mem-per-"]) => None,
             Ok(Memory::Exactly(size)) => Some(format!("--mem={size}")),
             _ => (!memory.is_empty()).then(|| "--mem=0".to_owned()),
         },
     ];
-    options.into_iter().flatten()
+    let is_wanted = |option: &String| {
+        let option = option.trim_start_matches('-');
+        !request.unwanted.iter().any(|it| it == option || option.starts_with(&format!("{it}=")))
+    };
+    options.into_iter().flatten().filter(is_wanted)
 }
 
 /// Slurm refuses more than the smallest node has CPUs, even with `--overcommit`.

@@ -1,7 +1,7 @@
 //! What a partition and a QOS demand of a job that fits their nodes.
 
-use rankplan_model::finding::{Code, Finding};
-use rankplan_model::prose::listed;
+use rankplan_model::finding::Finding;
+use rankplan_model::units::Mebibytes;
 
 use super::defaults::qos_of;
 use super::job_resources::JobResources;
@@ -82,29 +82,15 @@ impl JobResources {
                 .unlisted(&format!("QOS `{name}` in partition {}", policy.name), name, names)
                 .at(settings.place(Opt::Qos))
         });
-        let account = settings.if_known(Opt::Account).zip(policy.accounts.as_ref());
-        let foreign =
-            account.filter(|(name, all)| !all.iter().any(|own| own.eq_ignore_ascii_case(name)));
-        let of_account = foreign.map(|(name, all)| {
-            let message = format!("account `{name}` cannot be used in partition {}", policy.name);
-            let open = (!all.is_empty()).then(|| format!("these can: {}", listed(all, 8)));
-            Finding {
-                details: Vec::from_iter(open),
-                ..Code::JobRefused.error(message).at(settings.place(Opt::Account))
-            }
-        });
-        let too_much =
-            self.request.memory_for(self.cpus_asked_of_a_node()).zip(policy.max_memory_per_node);
+        let account = settings.if_known(Opt::Account);
+        let of_account = account.and_then(|name| policy::foreign_account(policy, name));
+        let of_account = of_account.map(|finding| finding.at(settings.place(Opt::Account)));
+        let memory = self.request.memory_for(self.cpus_asked_of_a_node());
+        let of_memory = memory.and_then(|asked| policy::too_much_memory(policy, Mebibytes(asked)));
         let of_memory =
-            too_much.filter(|(asked, most)| *asked > most.0 && most.0 > 0).map(|(asked, most)| {
-                let cause = format!(
-                    "the job wants {asked}M of memory on a node, and partition {} allows {most}",
-                    policy.name
-                );
-                policy::past_limit(&policy.limits, cause)
-                    .at(settings.place_of_any(&[Opt::Mem, Opt::MemPerCpu]))
-            });
-        [of_qos, of_account, of_memory, self.unmet_requirements()].into_iter().flatten().collect()
+            of_memory.map(|it| it.at(settings.place_of_any(&[Opt::Mem, Opt::MemPerCpu])));
+        let all = [of_qos, of_account, of_memory, self.unmet_requirements()];
+        all.into_iter().flatten().chain(self.refused_options()).collect()
     }
 
     /// What a partition's limits for one node are compared with: the CPUs of the request, and not

@@ -4,7 +4,7 @@ use std::error::Error;
 
 use rankplan_model::finding::{Code, Finding};
 
-use super::request::UnsafeDirective;
+use super::request::BadDirective;
 
 #[derive(Debug, thiserror::Error)]
 pub enum LineError {
@@ -49,7 +49,7 @@ pub enum Unaskable {
     )]
     TooLittleMemory(u64),
     #[error(transparent)]
-    Unsafe(#[from] UnsafeDirective),
+    Unsafe(#[from] BadDirective),
 }
 
 impl From<Unaskable> for Finding {

@@ -16,5 +16,5 @@ pub use error::{LineError, Unaskable};
 pub(crate) use line::hex_mask;
 pub use line::{Argument, LaunchLine, MAX_WORD};
 pub use properties::{Properties, Tie};
-pub use request::{BatchRequest, DirectiveText, Memory, Selection, UnsafeDirective};
+pub use request::{BadDirective, BatchRequest, Directive, DirectiveText, Memory, Selection};
 pub use target::{Hosts, Target};

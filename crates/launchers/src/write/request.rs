@@ -23,6 +23,10 @@ pub struct BatchRequest {
     pub threads_per_core: Option<u32>,
     /// The site gives a node's GPUs with the node, and may have no resource for them.
     pub has_gpus_unasked: bool,
+    /// The site's `gpu-directive`.
+    pub gpu_directive: Option<String>,
+    /// The long options, without hyphens, that the site does not want in a header.
+    pub unwanted: Vec<String>,
     /// The names of the job's launcher and of the site's, which tell what kind of cluster it is.
     pub launchers: Vec<String>,
     /// Further options, as they are written. Each displaces an earlier one for the same thing.
@@ -36,7 +40,28 @@ pub enum Selection {
     Without(String),
 }
 
+/// One option of a header, in the spelling that its writer uses.
+#[derive(Clone, Debug)]
+pub enum Directive {
+    Account(DirectiveText),
+    Partition(DirectiveText),
+    Qos(DirectiveText),
+    Time(TimeLimit),
+    Other(DirectiveText),
+}
+
 impl BatchRequest {
+    /// It displaces what was there for the same thing.
+    pub fn add(&mut self, directive: Directive) {
+        match directive {
+            Directive::Account(name) => self.account = Some(name),
+            Directive::Partition(name) => self.partition = Some(name),
+            Directive::Qos(name) => self.qos = Some(name),
+            Directive::Time(limit) => self.time = Some(limit),
+            Directive::Other(option) => self.further.push(option),
+        }
+    }
+
     /// Those of the job's name, account and partition that are given, each after its option.
     pub(crate) fn labels(&self, options: [&str; 3]) -> Vec<String> {
         let each = options.into_iter().zip([&self.job_name, &self.account, &self.partition]);
@@ -88,15 +113,25 @@ impl Memory {
 pub struct DirectiveText(String);
 
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("`{}` cannot stand in a batch header: leave out quotes, backslashes and line breaks", .0.escape_debug())]
-pub struct UnsafeDirective(String);
+pub enum BadDirective {
+    #[error("`{}` cannot stand in a batch header: leave out quotes, backslashes and line breaks", .0.escape_debug())]
+    Unsafe(String),
+    #[error(
+        "the directive `{0}` is no option; write one as the scheduler takes it, hyphens and all"
+    )]
+    NoOption(String),
+    #[error("the directive `{0}` needs a value")]
+    NoValue(String),
+    #[error("the directive `{0}` has a value that its option does not take")]
+    WrongValue(String),
+}
 
 impl FromStr for DirectiveText {
-    type Err = UnsafeDirective;
+    type Err = BadDirective;
 
-    fn from_str(text: &str) -> Result<Self, UnsafeDirective> {
+    fn from_str(text: &str) -> Result<Self, BadDirective> {
         if text.is_empty() || text.chars().any(|c| c.is_control() || "\"'\\".contains(c)) {
-            return Err(UnsafeDirective(text.to_owned()));
+            return Err(BadDirective::Unsafe(text.to_owned()));
         }
         Ok(Self(text.to_owned()))
     }
@@ -105,6 +140,21 @@ impl FromStr for DirectiveText {
 impl DirectiveText {
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// Each option with its value, which runs up to the next word that starts with a hyphen.
+    pub(crate) fn options(&self) -> Result<Vec<String>, BadDirective> {
+        let words = self.0.split_whitespace().collect_vec();
+        let options = words.chunk_by(|_, next| !next.starts_with('-'));
+        let options = options.map(|words| words.join(" ")).collect_vec();
+        let is_named = |option: &String| {
+            let name = option.strip_prefix("--").or(option.strip_prefix('-'));
+            name.is_some_and(|name| name.starts_with(char::is_alphanumeric))
+        };
+        match !options.is_empty() && options.iter().all(is_named) {
+            true => Ok(options),
+            false => Err(BadDirective::NoOption(self.0.clone())),
+        }
     }
 }
 

@@ -19,7 +19,7 @@ use crate::level::Level;
 use crate::units::Mebibytes;
 
 /// The keys, beside the limits, by which one partition admits other jobs than the next.
-const ADMISSION_KEYS: [&str; 9] = [
+const ADMISSION_KEYS: [&str; 10] = [
     "memory",
     "max-memory-per-cpu",
     "max-memory-per-node",
@@ -29,6 +29,7 @@ const ADMISSION_KEYS: [&str; 9] = [
     "default-qos",
     "accounts",
     "required",
+    "refused-options",
 ];
 
 type Size = PickFirst<(DisplayFromStr, FromInto<u64>)>;
@@ -160,6 +161,12 @@ described!(
         /// What every job must name: account, time, nodes, partition, qos, constraint, gpus, or a resource of PBS's such as filesystems
         #[key("[NAME]")]
         pub required: Vec<String>,
+        /// The long options of sbatch that the site refuses, such as mem, or threads-per-core=2 for one value
+        #[key("[NAME]")]
+        pub refused_options: Vec<String>,
+        /// The directive with which `script` asks Slurm for GPUs, with {node} for those of a node or {job} for all; empty for none [default: --gpus-per-node={node}]
+        #[key("OPTION")]
+        pub gpu_directive: Option<String>,
         /// Directives that `script` adds to a header, such as --constraint=gpu
         #[key("[OPTION]")]
         pub directives: Vec<String>,
@@ -196,6 +203,15 @@ impl Partition {
 
     pub fn is_inferred(&self, key: &str) -> bool {
         self.inferred.iter().any(|inferred| inferred == key)
+    }
+
+    /// The entry of `refused_options` that holds for this long option, which has no hyphens.
+    pub fn refusal(&self, name: &str, value: Option<&str>) -> Option<&str> {
+        let mut entries = self.refused_options.iter().map(|entry| entry.trim_start_matches('-'));
+        entries.find(|entry| match entry.split_once('=') {
+            Some((own, only)) => own == name && value == Some(only),
+            None => *entry == name,
+        })
     }
 
     /// As a job has it that names no partition. Where `default` is only inferred, the job may
@@ -253,6 +269,7 @@ impl Partition {
             "default-qos" => reset(&mut self.default_qos),
             "accounts" => reset(&mut self.accounts),
             "required" => reset(&mut self.required),
+            "refused-options" => reset(&mut self.refused_options),
             _ => self.limits.forget(key),
         };
         own || of_qos
