@@ -237,7 +237,8 @@ impl<'a> Planner<'a> {
     /// Every finding about `subject`, with fixes that this planner has tried.
     pub fn findings(&self, subject: &Subject) -> Vec<Finding> {
         let mut findings = rules::findings(subject, &|options| self.plan(options).ok());
-        site::point_to_gpus(self, subject, &mut findings);
+        let machine = |options: &NodeOptions| self.machine(options).ok();
+        site::point_to_gpus(self.site.as_ref(), machine, subject, &mut findings);
         findings
     }
 

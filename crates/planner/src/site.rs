@@ -1,17 +1,17 @@
 //! Which site a job is for.
 
 use std::path::Path;
+use std::rc::Rc;
 
 use itertools::Itertools;
 use rankplan_launchers::{NamedLauncher, registry};
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::{JobOptions, NodeOptions, Partition, Site, SiteError};
-use rankplan_model::plan::Misfit;
+use rankplan_model::plan::{Machine, Misfit};
 use rankplan_model::prose::{listed, pick};
 use rankplan_model::quoting::quote;
 use rankplan_model::system::System;
 
-use crate::planner::Planner;
 use crate::subject::Subject;
 
 /// `--site`, else the centre of a built-in machine, else `RANKPLAN_SITE`.
@@ -31,16 +31,21 @@ pub fn named_by(system: &dyn System, options: &JobOptions) -> Result<Option<Site
 }
 
 /// Tells a job that wants GPUs of nodes without any where its site has some.
-pub(crate) fn point_to_gpus(planner: &Planner, subject: &Subject, findings: &mut [Finding]) {
+pub(crate) fn point_to_gpus(
+    site: Option<&Site>,
+    machine: impl Fn(&NodeOptions) -> Option<Rc<Machine>>,
+    subject: &Subject,
+    findings: &mut [Finding],
+) {
     let lacks_gpus = matches!(subject.placed, Err(Misfit::Gpus { available: 0, .. }));
-    let Some(site) = planner.site.as_ref().filter(|_| lacks_gpus) else { return };
+    let Some(site) = site.filter(|_| lacks_gpus) else { return };
     let names_machine = subject.job.options.node.topology.is_some();
     if names_machine && site.named_by.is_none() {
         return;
     }
     let has_gpus = |kind: &&Partition| {
-        let machine = planner.machine(&kind.complete(NodeOptions::default()));
-        machine.is_ok_and(|machine| !machine.topology.gpus.is_empty())
+        let machine = machine(&kind.complete(NodeOptions::default()));
+        machine.is_some_and(|machine| !machine.topology.gpus.is_empty())
     };
     let flags = |kind: &Partition| {
         let source = kind.topology.as_deref().unwrap_or_default();
