@@ -106,7 +106,7 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 
 /// Where the job is submitted from this very shell, its `SBATCH_` variables outrank the header.
 fn sbatch_variables(planner: &Planner) -> impl Iterator<Item = (String, String)> + use<> {
-    let is_submitted_here = matches!(planner.slurm_answer, SlurmAnswer::Heard);
+    let is_submitted_here = matches!(planner.slurm_answer, SlurmAnswer::Heard { .. });
     let all = std::env::vars_os().filter(move |_| is_submitted_here);
     let all = all.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     all.filter(|(name, _)| name.starts_with("SBATCH_"))
@@ -121,17 +121,15 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut planner = Planner::new(&RealSystem, &options)?;
     // The input is for a job to come, not for an allocation that happens to be around.
     planner.allocation = None;
-    planner.ask_slurm(&options)?;
-    let environment = sbatch_variables(&planner).chain(args.env.iter().cloned());
-    let environment = environment.map(|(name, value)| (name, value.as_str().into())).collect();
-    let checker = Checker {
-        planner: &planner,
-        options: &options,
-        mpis: &args.mpi,
-        slurms: &args.slurm,
-        environment: &environment,
-    };
-    let mut checked = rankplan_check::check(&checker, &input)?;
+    if !input.is_for_other_scheduler_than_slurm() {
+        planner.ask_slurm(&options)?;
+    }
+    let mut checked = args.check(&planner, &options, &input);
+    let passes = checked.as_ref().is_ok_and(|it| args.strictness.passes(&it.all_findings()));
+    if !passes && planner.ask_slurm_again(&options)? {
+        checked = args.check(&planner, &options, &input);
+    }
+    let mut checked = checked?;
     if let Some(line) = args.line {
         checked.launches.retain(|launch| launch.line == Some(line));
         if checked.launches.is_empty() {
@@ -179,6 +177,19 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
 }
 
 impl Args {
+    fn check(
+        &self,
+        planner: &Planner,
+        options: &JobOptions,
+        input: &Input,
+    ) -> Result<Checked, Error> {
+        let environment = sbatch_variables(planner).chain(self.env.iter().cloned());
+        let environment = &environment.map(|(name, value)| (name, value.as_str().into())).collect();
+        let checker =
+            Checker { planner, options, mpis: &self.mpi, slurms: &self.slurm, environment };
+        Ok(rankplan_check::check(&checker, input)?)
+    }
+
     fn options(&self) -> JobOptions {
         let node = NodeOptions {
             topology: self.topology.clone(),

@@ -12,7 +12,7 @@ use rankplan_model::system::System;
 use rankplan_model::units::TimeLimit;
 
 use super::error::Error;
-use super::job::{self, JobArgs};
+use super::job::{self, JobArgs, Request};
 use super::output::{self, Strictness};
 use crate::flags::registered;
 use crate::run::library;
@@ -66,6 +66,31 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut request = args.job.read()?;
+    let mut outcome = write(args, &mut request);
+    let is_refused =
+        matches!(outcome, Ok(Outcome::Refused(_)) | Err(Error::Planning(_) | Error::Header(_)));
+    if is_refused && request.planner.ask_slurm_again(&request.options)? {
+        output::findings_aside(request.planner.slurm_answer.note().as_slice())?;
+        outcome = write(args, &mut request);
+    }
+    let (findings, status) = match outcome? {
+        Outcome::Refused(findings) => (findings, ExitCode::FAILURE),
+        Outcome::Finished(findings) => {
+            let status = args.strictness.status(&findings);
+            (findings, status)
+        }
+    };
+    output::findings_aside(&findings)?;
+    Ok(status)
+}
+
+enum Outcome {
+    /// The job does not fit its nodes or its site, and nothing was written.
+    Refused(Vec<Finding>),
+    Finished(Vec<Finding>),
+}
+
+fn write(args: &Args, request: &mut Request) -> Result<Outcome, Error> {
     let launcher = match NamedLauncher::of(&request.options.launch) {
         Some(named) => named,
         None => job::site_launcher(&request.options, request.planner.site.as_ref(), args.header)?
@@ -80,8 +105,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let subject = request.plan_for_launch()?;
     let mut findings = request.planner.findings(&subject);
     let Some(plan) = subject.plan().filter(|_| args.strictness.passes(&findings)) else {
-        output::findings_aside(&findings)?;
-        return Ok(ExitCode::FAILURE);
+        return Ok(Outcome::Refused(findings));
     };
 
     // At a site, -p also chooses the machine.
@@ -111,8 +135,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let refusal = header.vet(&target, &subject.job).err().map(Finding::from);
     findings = refusal.into_iter().chain(header.findings.clone()).chain(findings).collect();
     if !args.strictness.passes(&findings) {
-        output::findings_aside(&findings)?;
-        return Ok(ExitCode::FAILURE);
+        return Ok(Outcome::Refused(findings));
     }
 
     let is_scheduled = header.scheduler.0.is_some() || launcher.scheduler().is_some();
@@ -138,8 +161,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         (Ok(script), None) => output::data(|out| script.write(out))?,
         (Err(limit), _) => findings.insert(0, limit.into()),
     }
-    output::findings_aside(&findings)?;
-    Ok(args.strictness.status(&findings))
+    Ok(Outcome::Finished(findings))
 }
 
 fn protect_program(name: &str) {

@@ -251,6 +251,99 @@ fn the_answer_is_kept_for_some_minutes_and_for_one_cluster() {
 }
 
 #[test]
+fn no_job_fails_on_an_answer_that_is_out_of_date() {
+    let changed = PARTITIONS.replace("01:00:00", "09:00:00") + "PartitionName=new Nodes=c1\n";
+    for line in [
+        "check -- sbatch -p new --wrap hostname",
+        "check -- sbatch -t 90 --wrap hostname",
+        "check -p new -- srun app",
+        "script -p new -n 2 -- app",
+        "script -t 90 -n 2 -- app",
+        "plan -p new -n 2",
+    ] {
+        let sandbox = cluster(CONFIG);
+        assert_ne!(sandbox.run(line).status, 0, "{line}");
+        let (sandbox, once) = (sandbox.file("partition", &changed), 5);
+        assert_eq!(calls(&sandbox), once, "{line}");
+        for _ in 0..2 {
+            let output = sandbox.run(line);
+            assert!(output.status == 0 && !output.stderr.contains("error"), "{line}: {output:?}");
+            assert_eq!(calls(&sandbox), 2 * once, "{line}");
+        }
+    }
+}
+
+#[test]
+fn a_plugin_may_move_a_job_that_its_own_partition_cannot_hold() {
+    let plugin = cluster(&CONFIG.replace("Plugins        = (null)", "Plugins = lua"));
+    for header in ["-p cpu --gpus=1", "-p mixed -N3"] {
+        assert_eq!(errors(&plugin, header, ""), "", "{header}");
+        assert_eq!(plugin.finding("check job.sh", "job-refused")["severity"], "warning");
+        assert_eq!(plugin.json("check job.sh")["partial"], true);
+    }
+    assert_eq!(errors(&plugin, "-p cpu --gpus=5 -N1", ""), "job-refused");
+}
+
+#[test]
+fn a_script_for_another_scheduler_is_not_judged_by_this_slurm() {
+    for header in ["#PBS -q workq\n#PBS -l select=1", "#BSUB -q workq\n#BSUB -n 2"] {
+        let script = format!("#!/bin/bash\n{header}\nmpirun ./app\n");
+        let sandbox = cluster(CONFIG).file("job.sh", script);
+        assert_eq!((sandbox.run("check job.sh").status, calls(&sandbox)), (0, 0), "{header}");
+        sandbox.run("check -- sbatch job.sh");
+        assert_ne!(calls(&sandbox), 0);
+    }
+}
+
+#[test]
+fn a_partition_may_not_admit_the_default_qos() {
+    let only = |qos: &str| {
+        let partitions = PARTITIONS.replace("AllowQos=ALL", &format!("AllowQos={qos}"));
+        with_accounts().file("partition", partitions)
+    };
+    let sandbox = only("long");
+    assert_eq!(["-N1", "-N1 -q long"].map(|it| errors(&sandbox, it, "")), ["job-refused", ""]);
+    let status = |flags| sandbox.run(&format!("script -n 2 {flags} -- app")).status;
+    assert_eq!(["", "--qos long"].map(status), [1, 0]);
+    assert_eq!(errors(&only("cap"), "-N1", ""), "job-refused");
+}
+
+#[test]
+fn a_partition_without_nodes_leaves_the_others_certain() {
+    let partitions = format!("{PARTITIONS}PartitionName=spare Nodes=(null)\n");
+    let sandbox = cluster(CONFIG).file("partition", partitions);
+    assert_eq!(
+        ["-p nowhere", "-p spare", "-p spare,cpu"].map(|it| errors(&sandbox, it, "")),
+        ["job-refused", "job-pends", ""]
+    );
+}
+
+#[test]
+fn a_wrong_value_in_a_profile_is_refused_by_its_key() {
+    let with = |line: &str| {
+        let profile = format!("slurm = '24.11'\n[partitions.p]\ntopology = 'core:4 pu:1'\n{line}");
+        Sandbox::new().file("site.toml", profile)
+    };
+    for line in [
+        "cpu-bind = 'bogus'",
+        "autobind = 'bogus'",
+        "distribution = 'bogus'",
+        "required = ['acount']",
+        "threads-per-core = 0",
+        "threads-per-core = -1",
+        "gpu-order = [5, 5, 5]",
+        "max-time-by-nodes = { x = '1' }",
+        "max-nodes = 'many'",
+    ] {
+        let key = format!("partition p: `{}`", line.split(' ').next().unwrap());
+        with(line).refuses("topo --site site.toml", &[&key]);
+    }
+    let old = with("gpus = 100000");
+    assert_eq!(errors(&old, "--gpus=1", "--site site.toml"), "");
+    assert!(old.run("check job.sh --site site.toml").stdout.contains("`gpus` is more than"));
+}
+
+#[test]
 fn a_slurm_that_does_not_answer_is_one_note_and_is_waited_for_once() {
     let sandbox = cluster(CONFIG).variable("HWLOC_SYNTHETIC", "core:4 pu:1");
     let failing = sandbox.tool("scontrol", "echo 'Unable to contact slurm controller' >&2; exit 1");
@@ -258,7 +351,10 @@ fn a_slurm_that_does_not_answer_is_one_note_and_is_waited_for_once() {
     assert_eq!((output.status, output.stderr.matches("Unable to contact").count()), (0, 1));
     failing.refuses("site", &["`scontrol show config` failed: Unable to contact"]);
 
-    let silent = failing.tool("scontrol", "echo >>calls; exec /bin/sleep 600");
+    assert!(failing.run("topo").stderr.contains("controller, less than a minute ago"));
+
+    let silent = cluster(CONFIG).variable("HWLOC_SYNTHETIC", "core:4 pu:1");
+    let silent = silent.tool("scontrol", "echo >>calls; exec /bin/sleep 600");
     assert!(silent.run("topo").stderr.contains("gave no answer within 5 s"));
     let silent = silent.file("job.sh", "#!/bin/bash\n#SBATCH -N1\nsrun ./app\n");
     assert_eq!(silent.run("check job.sh").stdout.matches("gave no answer within 5 s").count(), 1);

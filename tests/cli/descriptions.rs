@@ -124,6 +124,20 @@ fn a_summary_of_unlike_cores_is_refused_with_the_form_that_would_do() {
 }
 
 #[test]
+fn summaries_of_several_nodes_must_agree() {
+    assert_eq!(read(&NEW_LSCPU.repeat(2)), read(NEW_LSCPU));
+    let two = Sandbox::new().file("node", [NEW_LSCPU, OLD_LSCPU].concat());
+    two.refuses("topo node", &["several nodes", "`CPU(s)`"]);
+}
+
+#[test]
+fn cpus_that_slurm_would_reset_are_refused() {
+    Sandbox::new()
+        .refuses("topo 'NodeName=n CPUs=64 Sockets=2'", &["reset them to 2", "CoresPerSocket"]);
+    assert_eq!(list(&read("NodeName=n CPUs=64")["cores"]).len(), 64);
+}
+
+#[test]
 fn slurms_descriptions_give_the_shape_the_kept_cores_and_the_gpus() {
     let node = read(SCONTROL);
     assert_eq!((&node["packages"], &node["disallowed"]), (&json!(["2-7", "8-15"]), &json!("0-1")));

@@ -111,6 +111,11 @@ impl Input {
         matches!(self.kind, Kind::Batch { .. })
     }
 
+    /// sbatch reads `#PBS` and `#BSUB` too, but that the script is meant for it would be a guess.
+    pub fn is_for_other_scheduler_than_slurm(&self) -> bool {
+        matches!(self.kind, Kind::Batch { scheduler, .. } if scheduler.submit_command() != Some("sbatch"))
+    }
+
     pub(crate) fn is_blank(&self) -> bool {
         self.source.text().trim_start_matches('\u{feff}').trim().is_empty()
     }

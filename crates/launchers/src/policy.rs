@@ -130,6 +130,18 @@ pub fn unlisted<'k>(
     finding.detail(format!("it has {}", listed(known, 8)))
 }
 
+/// For a job that names no QOS, where the partition does not admit the one that it then gets.
+pub fn barred_default_qos(partition: &Partition) -> Option<Finding> {
+    let (usual, admitted) = (partition.default_qos.as_ref()?, &partition.qos);
+    let is_barred = !admitted.is_empty() && !admitted.contains_key(&usual.to_lowercase());
+    is_barred.then(|| {
+        let name = &partition.name;
+        let cause = format!("the default QOS, {usual}, cannot be used in partition {name}");
+        past_limit(&partition.limits, cause)
+            .advice(format!("give --qos, one of {}", listed(admitted.keys(), 8)))
+    })
+}
+
 /// What the partition requires and the header lacks. `spelling` gives the option for a name in
 /// `required` that the job does not have.
 ///

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use rankplan_launchers::slurm::{self, DiscoveryError};
+use rankplan_launchers::slurm::{self, DiscoveryError, Reuse};
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::{Partition, Site, SiteError};
 use rankplan_model::prose::{UnknownName, pick};
@@ -17,7 +17,9 @@ pub enum SlurmAnswer {
     #[default]
     NotAsked,
     /// The planner's site is Slurm's answer.
-    Heard,
+    Heard {
+        is_cached: bool,
+    },
     Unheard(Unheard),
 }
 
@@ -43,13 +45,24 @@ impl SlurmAnswer {
     }
 }
 
+pub struct HeardSite {
+    pub site: Site,
+    pub is_cached: bool,
+}
+
 /// Nothing if there is no Slurm here, or the user does not want it asked.
-pub fn site(system: &dyn System) -> Result<Option<Result<Site, Unheard>>, WrongSetting> {
-    let choices = [("cached", Some(false)), ("always", Some(true)), ("never", None)];
+pub fn site(
+    system: &dyn System,
+    most: Reuse,
+) -> Result<Option<Result<HeardSite, Unheard>>, WrongSetting> {
+    let choices = [("cached", Some(most)), ("always", Some(Reuse::Nothing)), ("never", None)];
     let setting = system.variable(ASK_SLURM).map(|value| pick("value", value.trim(), choices));
-    let refresh = setting.unwrap_or(Ok(Some(false))).map_err(WrongSetting)?;
-    let profile = refresh.and_then(|refresh| slurm::cached_profile(system, refresh));
-    Ok(profile.map(|text| Ok(Site::parse(system, &text?, Path::new("Slurm's answer"))?)))
+    let reuse = setting.unwrap_or(Ok(Some(most))).map_err(WrongSetting)?;
+    let profile = reuse.and_then(|reuse| slurm::cached_profile(system, reuse));
+    Ok(profile.map(|profile| {
+        let slurm::Profile { toml, is_cached } = profile?;
+        Ok(HeardSite { site: Site::parse(system, &toml, Path::new("Slurm's answer"))?, is_cached })
+    }))
 }
 
 /// Where this host is one of the site's nodes: its kind's `topology`, and the hardware that is

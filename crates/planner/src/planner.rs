@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use rankplan_launchers::open_mpi::rankfile::{IntendedRanks, RankfileError};
+use rankplan_launchers::slurm::Reuse;
 use rankplan_launchers::{NamedLauncher, installed, registry};
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::files;
@@ -22,7 +23,7 @@ use rankplan_model::release::Mpi;
 use rankplan_model::system::System;
 use rankplan_model::topology::{self, Numbering, Topology, TopologyError, Vendor};
 
-use crate::asked::{self, SlurmAnswer, WrongSetting};
+use crate::asked::{self, HeardSite, SlurmAnswer, WrongSetting};
 use crate::place::{self, PlaceError, RequestError};
 use crate::predict::messages::Carrier;
 use crate::predict::{self, NoUnguidedSplit};
@@ -97,12 +98,31 @@ impl<'a> Planner<'a> {
         if self.site.is_some() || self.allocation.is_some() || names_machines {
             return Ok(());
         }
-        match asked::site(self.system)? {
-            Some(Ok(mut site)) if self.may_run_at(&site, options)? => {
+        self.hear_slurm(options, Reuse::Answer)?;
+        if self.site.is_some() && self.resolve(options.clone()).is_err() {
+            self.ask_slurm_again(options)?;
+        }
+        Ok(())
+    }
+
+    /// For a job that has failed, since a cached answer may be out of date. Says whether the site
+    /// was such an answer.
+    pub fn ask_slurm_again(&mut self, options: &JobOptions) -> Result<bool, PlanningError> {
+        let is_cached = matches!(self.slurm_answer, SlurmAnswer::Heard { is_cached: true });
+        if is_cached {
+            (self.site, self.slurm_answer) = (None, SlurmAnswer::NotAsked);
+            self.hear_slurm(options, Reuse::Failure)?;
+        }
+        Ok(is_cached)
+    }
+
+    fn hear_slurm(&mut self, options: &JobOptions, reuse: Reuse) -> Result<(), PlanningError> {
+        match asked::site(self.system, reuse)? {
+            Some(Ok(HeardSite { mut site, is_cached })) if self.may_run_at(&site, options)? => {
                 if let Some((source, hardware)) = asked::take_in_this_host(self.system, &mut site) {
                     self.remember_machine(&source, hardware);
                 }
-                (self.site, self.slurm_answer) = (Some(site), SlurmAnswer::Heard);
+                (self.site, self.slurm_answer) = (Some(site), SlurmAnswer::Heard { is_cached });
             }
             Some(Err(cause)) => self.slurm_answer = SlurmAnswer::Unheard(cause),
             Some(Ok(_)) | None => {}

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use itertools::Itertools;
-use rankplan_launchers::{NamedLauncher, registry};
+use rankplan_launchers::{NamedLauncher, registry, slurm};
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::{JobOptions, NodeOptions, Partition, Site, SiteError};
 use rankplan_model::plan::{Machine, Misfit};
@@ -63,7 +63,7 @@ pub(crate) fn point_to_gpus(
     }
 }
 
-/// Refuses a scheduler or a launcher that the registry lacks.
+/// Refuses a scheduler or a launcher that the registry lacks, and what Slurm has no word for.
 fn checked(site: Site) -> Result<Site, SiteError> {
     let schedulers = registry::SCHEDULERS.iter().map(|scheduler| (scheduler.name(), ()));
     let scheduler = site.scheduler.as_deref().map(|name| pick("scheduler", name, schedulers));
@@ -73,6 +73,6 @@ fn checked(site: Site) -> Result<Site, SiteError> {
     let launcher = launcher.map(|name| name.parse::<NamedLauncher>().map(drop));
     match scheduler.into_iter().chain(launcher).find_map(Result::err) {
         Some(cause) => Err(SiteError::Name { path: site.path, cause }),
-        None => Ok(site),
+        None => slurm::check_profile(&site).map(|()| site),
     }
 }

@@ -3,7 +3,7 @@
 use rankplan_launchers::HeaderWriter;
 use rankplan_launchers::policy;
 use rankplan_launchers::write::{BadDirective, BatchRequest, DirectiveText, Selection, Target};
-use rankplan_model::finding::{Code, Finding};
+use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::job::{Job, Partition, Site};
 use rankplan_model::prose::pick;
 use rankplan_model::units::TimeLimit;
@@ -58,7 +58,10 @@ impl<'a> Policy<'a> {
         findings.extend(account.and_then(|name| policy::foreign_account(kind, name.as_str())));
         findings.extend(limits::refused_options(kind, &request.further));
         let qos = self.qos_in(kind, request);
-        findings.extend(qos.as_deref().and_then(|qos| self.unknown_qos(kind, qos)));
+        findings.extend(match qos.as_deref() {
+            Some(qos) => self.unknown_qos(kind, qos),
+            None => missing_qos(kind),
+        });
         let size = limits::size(self.target.plan, kind, request.time);
         findings.extend(limits::findings(kind, qos.as_deref(), size));
         self.add_directives(kind, request)?;
@@ -225,6 +228,12 @@ impl<'a> Policy<'a> {
         });
         needs.max().map(|threads| threads as u32)
     }
+}
+
+fn missing_qos(kind: &Partition) -> Option<Finding> {
+    let finding = policy::barred_default_qos(kind)?;
+    let is_inferred = kind.is_inferred("qos") || kind.is_inferred("default-qos");
+    Some(if is_inferred { Finding { severity: Severity::Warning, ..finding } } else { finding })
 }
 
 /// The flag for a name in `required`, unless the header has it.

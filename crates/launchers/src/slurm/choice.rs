@@ -32,8 +32,12 @@ fn choose_partition(mut request: Request, cluster: &Cluster) -> Attempt {
     request.are_nodes_open = are_guessed && cluster.otherwise.contains(&OtherPolicy::Nodes);
     let mut job =
         best(partitions.iter().map(|partition| choose_kind(&request, partition, cluster)));
-    if !request.settings.has(Opt::Partition) && !job.as_ref().is_ok_and(JobResources::starts) {
-        job = routed(&request, cluster).map_or(job, Ok);
+    if request.settings.has(Opt::Partition) || cluster.usual_partition.is_some() {
+        let may_move = |obstacle| moved(&request, cluster, &obstacle).ok_or(obstacle);
+        // Nodes that are only guessed may hold the job themselves.
+        job = if are_guessed { job } else { job.or_else(may_move) };
+    } else if !job.as_ref().is_ok_and(JobResources::starts) {
+        job = sent_on(&request, cluster).map_or(job, Ok);
     }
     let mut job = job.map_err(|it| match request.are_nodes_open && it.reason.is_about_nodes() {
         true => Obstacle::not_modelled("a job on nodes of an unknown kind"),
@@ -43,16 +47,38 @@ fn choose_partition(mut request: Request, cluster: &Cluster) -> Attempt {
     Ok(job)
 }
 
-/// Where a plugin may send a job that the default partition cannot hold.
+/// The job in some partition that can hold it, if a plugin may send it there.
 fn routed(request: &Request, cluster: &Cluster) -> Option<JobResources> {
-    let site = cluster.site.filter(|site| site.routes_jobs && cluster.usual_partition.is_none())?;
-    site.partitions.keys().find_map(|name| {
+    cluster.site.filter(|site| site.routes_jobs)?.partitions.keys().find_map(|name| {
         let partition = cluster.partition(Some(name)).ok()?;
-        let mut job = choose_kind(request, &partition, cluster).ok().filter(JobResources::starts)?;
-        let doubt = format!("the default partition cannot hold the job, so the site's plugin is taken to send it to {name}");
-        job.findings.push(Code::NotModelled.note(doubt).advice("name a partition with -p"));
-        Some(job)
+        choose_kind(request, &partition, cluster).ok().filter(JobResources::starts)
     })
+}
+
+/// For a job that the default partition cannot hold.
+fn sent_on(request: &Request, cluster: &Cluster) -> Option<JobResources> {
+    let mut job = routed(request, cluster)?;
+    let name = &job.policy.name;
+    let doubt = format!(
+        "the default partition cannot hold the job, so the site's plugin is taken to send it to {name}"
+    );
+    job.findings.push(Code::NotModelled.note(doubt).advice("name a partition with -p"));
+    Some(job)
+}
+
+/// For a job that its own partition cannot hold. Few plugins overrule a job, so this is a warning.
+fn moved(request: &Request, cluster: &Cluster, obstacle: &Obstacle) -> Option<JobResources> {
+    let (Reason::Misfit(misfit) | Reason::Pends(misfit)) = &*obstacle.reason else { return None };
+    let mut job = routed(request, cluster)?;
+    let name = &job.policy.name;
+    let place = request.settings.place(Opt::Partition);
+    let unless = format!(
+        "this is an error unless the site's plugin sends the job to another partition, such as {name}"
+    );
+    job.findings.push(Code::JobRefused.warning(misfit.to_string()).detail(unless).at(place));
+    let doubt = Code::NotModelled.note("whether the site's plugin moves the job is not known");
+    job.findings.push(doubt.advice(format!("name partition {name}")));
+    Some(job)
 }
 
 /// The first attempt that starts; else the one that came nearest.

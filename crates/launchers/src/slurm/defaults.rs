@@ -8,7 +8,7 @@ use super::request::{Memory, Request};
 use super::values::{Distribution, NodeCount};
 
 const THREAD_OPTIONS: [Opt; 3] = [Opt::ThreadsPerCore, Opt::Hint, Opt::ExtraNodeInfo];
-const MEMORY_OPTIONS: [Opt; 3] = [Opt::Mem, Opt::MemPerCpu, Opt::MemPerGpu];
+pub const MEMORY_OPTIONS: [Opt; 3] = [Opt::Mem, Opt::MemPerCpu, Opt::MemPerGpu];
 
 impl Request {
     /// The request for an allocation, as the controller completes it.
@@ -98,6 +98,15 @@ impl Request {
             _ => {}
         }
     }
+}
+
+/// The most nodes that the partition and the job's QOS allow it.
+pub fn node_limit(request: &Request, policy: &Partition) -> Option<usize> {
+    let qos = qos_of(request, policy).map(|(_, qos)| qos);
+    let is_lifted = qos.is_some_and(|qos| qos.lifts.iter().any(|key| key == "max-nodes"));
+    let limits =
+        [policy.limits.max_nodes.filter(|_| !is_lifted), qos.and_then(|it| it.limits.max_nodes)];
+    limits.into_iter().flatten().min().map(|nodes| nodes as usize)
 }
 
 /// The job's QOS with its name, if the profile has it.

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use rankplan_model::finding::{Code, Finding};
+use rankplan_model::job::MAX_NODE_GPUS;
 
 use super::job_resources::JobResources;
 use super::misfit::GPU_OPTIONS;
@@ -13,7 +14,12 @@ impl JobResources {
         let is_shared = !self.shares.iter().all(|share| self.is_whole(share));
         let shared =
             "the job shares its nodes: the CPUs shown are those that an idle node would give";
-        let unmodelled: [(_, &[Opt], _); 8] = [
+        let unmodelled: [(_, &[Opt], _); 9] = [
+            (
+                self.policy.gpus > Some(MAX_NODE_GPUS) && request.gpus.is_wanted(),
+                GPU_OPTIONS,
+                "the site profile's `gpus` is more than any node has, so it cannot vouch for the job's GPUs",
+            ),
             (
                 !node.cores.iter().map(Vec::len).all_equal(),
                 &[],

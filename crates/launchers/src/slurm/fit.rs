@@ -2,6 +2,7 @@
 
 use rankplan_model::job::Partition;
 
+use super::defaults::node_limit;
 use super::error::{Obstacle, Reason};
 use super::misfit::{GPU_OPTIONS, Limit, Misfit, Room};
 use super::node_shape::NodeShape;
@@ -289,6 +290,7 @@ impl Fit<'_> {
         }
         let takes_more = request.nodes.is_some_and(|nodes| nodes.is_range())
             && !request.settings.has(Opt::UseMinNodes);
-        Ok(if takes_more { needed.max(useful.min(available.unwrap_or(useful))) } else { needed })
+        let ceilings = [available, node_limit(request, self.partition)].into_iter().flatten();
+        Ok(if takes_more { needed.max(ceilings.fold(useful, usize::min)) } else { needed })
     }
 }

@@ -131,6 +131,7 @@ impl JobResources {
         job.findings.extend(job.breaches(cluster).into_iter().map(|(_, breach)| breach.finding));
         job.findings.extend(job.objections(cluster));
         job.findings.extend(job.doubts());
+        job.findings.extend(cluster.site.map(|site| job.unlisted_names(site)).unwrap_or_default());
         Ok(job)
     }
 

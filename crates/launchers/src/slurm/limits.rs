@@ -1,12 +1,15 @@
 //! What a partition and a QOS demand of a job that fits their nodes.
 
-use rankplan_model::finding::Finding;
+use itertools::Itertools;
+use rankplan_model::finding::{Code, Finding};
+use rankplan_model::job::{Partition, Site};
 use rankplan_model::units::Mebibytes;
 
-use super::defaults::qos_of;
+use super::defaults::{MEMORY_OPTIONS, qos_of};
 use super::job_resources::JobResources;
 use super::misfit::GPU_OPTIONS;
 use super::options::Opt;
+use super::request::Memory;
 use super::settings::Origin;
 use crate::policy::{self, Breach, JobSize, Measure};
 use crate::surroundings::Cluster;
@@ -20,23 +23,10 @@ impl JobResources {
         if is_exempt {
             return Vec::new();
         }
-        let total = |counts: &mut dyn Iterator<Item = usize>| {
-            u32::try_from(counts.sum::<usize>()).unwrap_or(u32::MAX)
-        };
         let is_whole = self.shares.iter().all(|share| self.is_whole(share));
-        let size = JobSize {
-            nodes: self.hosts.len() as u32,
-            cpus: total(&mut self.cpu_counts()),
-            cpus_per_node: self.cpu_counts().min().unwrap_or(0) as u32,
-            gpus: total(&mut self.shares.iter().map(|share| share.gpus)),
-            time: request.time.filter(|_| !request.settings.has(Opt::TimeMin)),
-        };
+        let size = self.least_size();
         let qos = qos_of(request, policy);
-        // A QOS that is not known may lift any limit of the partition.
-        let is_lifted = |breach: &Breach| match qos {
-            Some((_, qos)) => qos.lifts.iter().any(|key| key == breach.key),
-            None => request.settings.has(Opt::Qos) && cluster.is_incomplete(),
-        };
+        let is_lifted = |breach: &Breach| self.is_lifted(breach.key, cluster);
         let mut breaches = policy::breaches(
             &policy.limits,
             JobSize { cpus_per_node: self.cpus_asked_of_a_node() as u32, ..size },
@@ -50,10 +40,13 @@ impl JobResources {
         );
         // Slurm is free to choose other counts than an idle cluster gives.
         let is_open = request.nodes.is_none_or(|nodes| nodes.most != Some(nodes.least));
+        let is_range = request.nodes.is_some_and(|nodes| nodes.is_range());
         breaches.retain(|breach| match breach.key {
-            "min-nodes" => !is_open,
+            "min-nodes" => request.nodes.is_some_and(|it| it.most == Some(self.hosts.len())),
             "max-cpus-per-node" => is_whole || !is_open || request.tasks_per_node.is_some(),
-            _ => !request.nodes.is_some_and(|nodes| nodes.is_range()) || breach.key == "max-time",
+            "min-gpus" => !is_range || size.gpus == 0,
+            "max-time-by-nodes" => !is_range,
+            _ => true,
         });
         breaches.retain(|breach| !request.is_size_open || breach.key == "max-time");
         let blamed = |breach: Breach| {
@@ -85,12 +78,113 @@ impl JobResources {
         let account = settings.if_known(Opt::Account);
         let of_account = account.and_then(|name| policy::foreign_account(policy, name));
         let of_account = of_account.map(|finding| finding.at(settings.place(Opt::Account)));
-        let memory = self.request.memory_for(self.cpus_asked_of_a_node());
-        let of_memory = memory.and_then(|asked| policy::too_much_memory(policy, Mebibytes(asked)));
-        let of_memory =
-            of_memory.map(|it| it.at(settings.place_of_any(&[Opt::Mem, Opt::MemPerCpu])));
-        let all = [of_qos, of_account, of_memory, self.unmet_requirements()];
-        all.into_iter().flatten().chain(self.refused_options()).collect()
+        let of_default_qos = policy::barred_default_qos(policy)
+            .filter(|_| !settings.has(Opt::Qos))
+            .map(|finding| finding.at(settings.place(Opt::Partition)));
+        let of_memory = self.excess_of_memory(cluster);
+        let all = [of_qos, of_default_qos, of_account, of_memory, self.unmet_requirements()];
+        all.into_iter()
+            .flatten()
+            .chain(self.refused_options())
+            .chain(self.doubts_about_limits(cluster))
+            .collect()
+    }
+
+    /// A job with a range of nodes may be given the fewest.
+    fn least_size(&self) -> JobSize {
+        let request = &self.request;
+        let range = request.nodes.filter(|nodes| nodes.is_range());
+        let fewest = range.map_or(self.hosts.len(), |nodes| nodes.least);
+        let total = |counts: Vec<usize>, asked: Option<usize>| {
+            let granted: usize = counts.into_iter().sorted().take(fewest).sum();
+            u32::try_from(granted.max(range.and(asked).unwrap_or(0))).unwrap_or(u32::MAX)
+        };
+        let tasks = request.tasks.filter(|_| !request.overcommit);
+        JobSize {
+            nodes: self.hosts.len() as u32,
+            cpus: total(self.cpu_counts().collect(), tasks.map(|it| it * request.cpus_each())),
+            cpus_per_node: self.cpu_counts().min().unwrap_or(0) as u32,
+            gpus: total(self.shares.iter().map(|share| share.gpus).collect(), request.gpus.total),
+            time: request.time.filter(|_| !request.settings.has(Opt::TimeMin)),
+        }
+    }
+
+    /// A QOS that is not known may lift any limit of the partition.
+    fn is_lifted(&self, key: &str, cluster: &Cluster) -> bool {
+        let settings = &self.request.settings;
+        let is_list = settings.if_known(Opt::Qos).is_some_and(|names| names.contains(','));
+        match qos_of(&self.request, &self.policy) {
+            Some((_, qos)) => qos.lifts.iter().any(|own| own == key),
+            None => is_list || settings.has(Opt::Qos) && cluster.is_incomplete(),
+        }
+    }
+
+    fn excess_of_memory(&self, cluster: &Cluster) -> Option<Finding> {
+        let (request, policy) = (&self.request, &self.policy);
+        let most = policy.max_memory_per_node.filter(|most| most.0 > 0)?;
+        let allowed = format!("partition {} allows {most}", policy.name);
+        let place = request.settings.place_of_any(&[Opt::Mem, Opt::MemPerCpu]);
+        if let Some(asked) = request.memory_for(self.cpus_asked_of_a_node()) {
+            return policy::too_much_memory(policy, Mebibytes(asked)).map(|it| it.at(place));
+        }
+        // A published guide may be silent about the default.
+        let has_default = cluster.site.is_some_and(Site::is_published);
+        let wants_all = match request.memory {
+            Some(memory) => memory == Memory::OnNode(0),
+            None => !has_default && !MEMORY_OPTIONS.iter().any(|&it| request.settings.has(it)),
+        };
+        // Slurm takes the partition's first node for all, whichever the job would get.
+        let partition = cluster.partition(Some(&policy.name)).ok().filter(|_| wants_all)?;
+        let is_larger = |kind: &Partition| kind.memory > Some(most);
+        let cause = format!(
+            "with no --mem, or with 0, the job wants all of a node's memory, and {allowed}"
+        );
+        let finding = match partition.each_kind() {
+            kinds if !kinds.iter().any(is_larger) => return None,
+            kinds if kinds.iter().all(is_larger) && !policy.ignores_memory => {
+                policy::past_limit(&policy.limits, cause)
+            }
+            _ => Code::NotModelled.warning(format!("the job may never start: {cause}")),
+        };
+        Some(finding.advice(format!("ask for --mem={most} or less")).at(place))
+    }
+
+    /// Where a job passes a partition's limit that Slurm could keep for it.
+    fn doubts_about_limits(&self, cluster: &Cluster) -> Vec<Finding> {
+        let (request, name, limits) = (&self.request, &self.policy.name, &self.policy.limits);
+        let holds = |key| !self.is_lifted(key, cluster);
+        let doubt = |option, cause: String| {
+            let message = format!("{cause}; Slurm may refuse the job, or never start it");
+            Code::NotModelled.warning(message).at(request.settings.place(option))
+        };
+        let is_lowered = request.settings.has(Opt::TimeMin) && holds("max-time");
+        let of_time =
+            limits.max_time.filter(|&most| is_lowered && request.time > Some(most)).map(|most| {
+                doubt(
+                    Opt::Time,
+                    format!("only --time-min is within the {most} that partition {name} allows"),
+                )
+            });
+        let is_within = |most: &u32| {
+            let nodes = request.nodes.filter(|_| holds("max-nodes"));
+            nodes.is_some_and(|it| {
+                (self.hosts.len()..it.most.unwrap_or(0)).contains(&(*most as usize))
+            })
+        };
+        let of_range = limits.max_nodes.filter(is_within).map(|most| {
+            doubt(
+                Opt::Nodes,
+                format!("the range of nodes goes past the {most} that partition {name} allows"),
+            )
+        });
+        let shown = self.cpu_counts().max().unwrap_or(0);
+        let is_passed =
+            |most: &u32| (self.cpus_asked_of_a_node()..shown).contains(&(*most as usize));
+        let of_cpus = limits.max_cpus_per_node.filter(is_passed).map(|most| {
+            Code::NotModelled
+                .note(format!("how Slurm keeps the job to {most} CPUs of a node is not modelled"))
+        });
+        [of_time, of_range, of_cpus].into_iter().flatten().collect()
     }
 
     /// What a partition's limits for one node are compared with: the CPUs of the request, and not
@@ -101,9 +195,12 @@ impl JobResources {
         let spread =
             request.tasks.zip(most_nodes).map(|(tasks, nodes)| tasks.div_ceil(nodes.max(1)));
         let granted = self.cpu_counts().min().unwrap_or(0);
-        let asked =
-            spread.max(request.tasks_per_node).unwrap_or(1).saturating_mul(request.cpus_each());
-        if request.exclusive || self.policy.exclusive { granted } else { asked.min(granted) }
+        if request.exclusive || self.policy.exclusive {
+            return granted;
+        }
+        let cpus_of = |tasks: Option<usize>| tasks.unwrap_or(1).saturating_mul(request.cpus_each());
+        let on_fullest = cpus_of(spread).min(self.cpu_counts().max().unwrap_or(0));
+        cpus_of(request.tasks_per_node).min(granted).max(on_fullest)
     }
 
     fn unmet_requirements(&self) -> Option<Finding> {

@@ -46,6 +46,7 @@ mod node_shape;
 mod options;
 mod partition;
 mod pitfalls;
+mod profile;
 mod reader;
 mod refused_options;
 mod release;
@@ -64,6 +65,7 @@ mod step;
 #[cfg(test)]
 mod tests;
 mod together;
+mod unlisted;
 mod unseen_job;
 mod values;
 mod variables;
@@ -71,7 +73,10 @@ pub(crate) mod writer;
 
 pub use batch_job::BatchJob;
 pub(crate) use directives::plain_words as directive_words;
-pub use discovery::{Audience, Capture, DiscoveryError, SiteDraft, Specimen, cached_profile};
+pub use discovery::{
+    Audience, Capture, DiscoveryError, Profile, Reuse, SiteDraft, Specimen, cached_profile,
+};
+pub use profile::check_profile;
 pub use release::{TURNING_POINTS, USUAL, contrasting};
 pub use sbatch::{Submission, sbatch_option_count, submit, wrapped_command};
 pub use srun::srun;

@@ -105,6 +105,7 @@ options! {
     Overlap: OptionalValue, SRUN;
     Oversubscribe 's': Nothing, BOTH;
     Partition 'p': Value, BOTH;
+    Prefer: Value, BOTH;
     Qos 'q': Value, BOTH;
     Quiet 'Q': Nothing, BOTH;
     Reboot: Nothing, BOTH;
@@ -141,7 +142,7 @@ const OLDER_NAMES: [(&str, Opt); 4] = [
 const OTHERS: &str = "acctg-freq= bb= bbf= b/begin= D/chdir= cluster= \
     cluster-constraint= comment= container= context= contiguous cpu-freq= deadline= \
     delay-boot= e/error= gid= gpu-freq= H/hold i/input= L/licenses= mail-user= mcs-label= \
-    network= nice? k/no-kill? o/output= power= prefer= priority= profile= propagate? signal= \
+    network= nice? k/no-kill? o/output= power= priority= profile= propagate? signal= \
     switches= uid= wckey=";
 const OTHERS_OF_SBATCH: &str = "batch= export-file= get-user-env? no-requeue parsable requeue \
     W/wait";

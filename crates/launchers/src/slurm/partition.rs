@@ -44,7 +44,11 @@ pub fn named_partitions(request: &Request, cluster: &Cluster) -> Result<Named, O
         return Ok(Named { partitions, doubts: Vec::from_iter(unknown), are_guessed: true });
     }
     let (mut partitions, mut doubts) = (Vec::new(), Vec::new());
-    for name in names.split(',').filter(|name| !name.is_empty()).unique() {
+    let is_empty =
+        |name: &&str| site.is_some_and(|it| it.empty_partitions.iter().any(|own| own == name));
+    let (empty, others): (Vec<_>, Vec<_>) =
+        names.split(',').filter(|name| !name.is_empty()).unique().partition(is_empty);
+    for &name in &others {
         let place = settings.place_in(Opt::Partition, name);
         let (partition, doubt) =
             find_partition(Some(name), cluster).map_err(|it| it.at(place.clone()))?;
@@ -52,6 +56,20 @@ pub fn named_partitions(request: &Request, cluster: &Cluster) -> Result<Named, O
         partitions.push(partition);
     }
     let mut are_guessed = !doubts.is_empty();
+    for name in empty {
+        let message = format!("partition {name} has no nodes");
+        let finding = match others.is_empty() && !site.is_some_and(|it| it.routes_jobs) {
+            true => Code::JobPends
+                .error(format!("the job would be refused or wait for ever: {message}")),
+            false => {
+                Code::NotModelled.note(format!("{message}, so the job is taken to go to another"))
+            }
+        };
+        doubts.push(finding.at(settings.place_in(Opt::Partition, name)));
+        if partitions.is_empty() {
+            partitions.push(find_partition(None, cluster)?.0.as_unknown(name));
+        }
+    }
     if partitions.is_empty() {
         let usual = find_partition(None, cluster)?.0;
         let is_chosen =

@@ -25,7 +25,7 @@ pub use inputs::{InputError, JobInputs, Loader};
 pub use keys::{
     BadValue, Field, Flags, Given, Key, Kind, OptionError, Options, normalise_spellings,
 };
-pub use limits::{MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE};
+pub use limits::{MAX_NODE_GPUS, MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE};
 pub use mca::Mca;
 pub use options::{JobOptions, LaunchOptions, NodeOptions};
 pub use resolved::{GpuRequest, Job, JobError, NodeGroup, Shape};

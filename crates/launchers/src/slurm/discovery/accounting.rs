@@ -70,18 +70,22 @@ impl<'a> Accounting<'a> {
             keys.infer(&["qos"]);
         }
         let is_free = self.is_operator || own.is_empty() || !config.enforces("qos");
-        let is_allowed = |name| {
-            (is_free || own.iter().any(|association| association.has("QOS", name)))
-                && (partition.has("AllowQos", "ALL")
-                    || partition.get("AllowQos").is_none()
-                    || partition.has("AllowQos", name))
-                && !partition.has("DenyQos", name)
+        let admits_all = partition.get("AllowQos").is_none() || partition.has("AllowQos", "ALL");
+        let is_admitted = |qos: &&Record| {
+            (admits_all || partition.has("AllowQos", qos.name()))
+                && !partition.has("DenyQos", qos.name())
         };
+        let is_own = |qos: &&Record| is_free || own.iter().any(|it| it.has("QOS", qos.name()));
+        let mut allowed = self.qos.iter().filter(is_admitted).collect_vec();
+        // A profile with no QOS admits any, which is further from the truth than the partition's list.
+        if allowed.iter().any(is_own) {
+            allowed.retain(is_own);
+        }
         // The job may name any of the user's accounts.
         let times: Option<Vec<TimeLimit>> = own.iter().map(|it| it.parsed("MaxWall")).collect();
         let time_of_accounts = times.into_iter().flatten().max();
         let of_partition = self.qos.iter().find(|qos| partition.has("QoS", qos.name()));
-        for qos in self.qos.iter().filter(|qos| is_allowed(qos.name())) {
+        for qos in allowed {
             let mut table = Keys::default();
             if config.enforces("limits") {
                 table = limits(qos, of_partition, time_of_accounts);

@@ -23,7 +23,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const PATIENCE_FOR_NODES: Duration = Duration::from_secs(20);
 const ANSWER_LIFETIME: Duration = Duration::from_secs(10 * 60);
 /// So that a loop over many scripts waits only once.
-const SILENCE_LIFETIME: Duration = Duration::from_secs(60);
+const FAILURE_LIFETIME: Duration = Duration::from_secs(60);
 
 /// Whose jobs a profile is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,34 +33,47 @@ pub enum Audience {
     Everybody,
 }
 
-/// This user's profile as TOML. Nothing if Slurm's commands are not here.
+/// What may be taken from the cache.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reuse {
+    Nothing,
+    /// Only that Slurm has just failed to answer.
+    Failure,
+    Answer,
+}
+
+pub struct Profile {
+    pub toml: String,
+    pub is_cached: bool,
+}
+
+/// This user's. Nothing if Slurm's commands are not here.
 pub fn cached_profile(
     system: &dyn System,
-    refresh: bool,
-) -> Option<Result<String, DiscoveryError>> {
+    reuse: Reuse,
+) -> Option<Result<Profile, DiscoveryError>> {
     let scontrol = system.find_program(Path::new("scontrol"))?;
     // Clusters may share the users' homes, and these variables lead to another.
     let leads = ["SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS"].map(|it| system.variable(it));
     let mut hasher = DefaultHasher::new();
     (env!("CARGO_PKG_VERSION"), system.host_name(), system.user_id(), scontrol, leads)
         .hash(&mut hasher);
-    let [answer, silence] =
-        ["toml", "silent"].map(|it| format!("slurm-{:016x}.{it}", hasher.finish()));
+    let [answer, failure] =
+        ["toml", "failure"].map(|it| format!("slurm-{:016x}.{it}", hasher.finish()));
 
-    let cached = |name, lifetime| system.cached(name, lifetime).filter(|_| !refresh);
-    if let Some(profile) = cached(&answer, ANSWER_LIFETIME) {
-        return Some(Ok(profile));
+    let cached = |name, lifetime, least| system.cached(name, lifetime).filter(|_| reuse >= least);
+    if let Some(toml) = cached(&answer, ANSWER_LIFETIME, Reuse::Answer) {
+        return Some(Ok(Profile { toml, is_cached: true }));
     }
-    if let Some(cause) = cached(&silence, SILENCE_LIFETIME) {
+    if let Some(cause) = cached(&failure, FAILURE_LIFETIME, Reuse::Failure) {
         return Some(Err(DiscoveryError::Earlier(cause)));
     }
     let profile = SiteDraft::ask(system, Audience::ThisUser).map(|draft| draft.to_string());
     match &profile {
         Ok(profile) => system.cache(&answer, profile),
-        Err(cause @ DiscoveryError::Silent { .. }) => system.cache(&silence, &cause.to_string()),
-        Err(_) => {}
+        Err(cause) => system.cache(&failure, &cause.to_string()),
     }
-    Some(profile)
+    Some(profile.map(|toml| Profile { toml, is_cached: false }))
 }
 
 impl SiteDraft {
@@ -90,6 +103,8 @@ impl SiteDraft {
         let mut is_incomplete = config.rewrites_jobs() || matches!(accounting, Some(None));
         let mut drafts = Vec::new();
         let partitions = Record::all(&partitions, "PartitionName");
+        let (partitions, empty): (Vec<_>, Vec<_>) =
+            partitions.into_iter().partition(|it| it.get("Nodes").is_some());
         let mut has_default = false;
         for partition in partitions.iter().sorted_by_key(|it| !it.has("Default", "YES")) {
             let hosts =
@@ -123,6 +138,8 @@ impl SiteDraft {
         keys.set("slurm", release.to_string());
         keys.flag("incomplete", is_incomplete);
         keys.flag("routes-jobs", config.rewrites_jobs());
+        let empty = empty.iter().map(Record::name).collect_vec();
+        keys.set_some("empty-partitions", Some(empty).filter(|names| !names.is_empty()));
         keys.set_some("plugin-options", plugin_options(system));
         Ok(Self::new(keys, drafts))
     }

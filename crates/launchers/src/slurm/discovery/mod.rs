@@ -12,6 +12,6 @@ mod kinds;
 mod policy;
 mod sinfo;
 
-pub use ask::{Audience, cached_profile};
+pub use ask::{Audience, Profile, Reuse, cached_profile};
 pub use draft::{Capture, SiteDraft, Specimen};
 pub use error::DiscoveryError;

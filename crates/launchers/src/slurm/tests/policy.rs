@@ -58,6 +58,18 @@ fn a_job_past_a_limit_waits_or_is_refused() {
             "job-pends: the job would wait for ever: the job takes 3 nodes",
         ),
         ("min-nodes = 2\nrefuses = true", "-N2", "-N1", "job-refused: the job takes 1 node"),
+        ("max-nodes = 2", "-N2-4", "-N3-4", "the job takes 3 nodes"),
+        ("min-nodes = 3", "-N1-3", "-N1-2", "the job takes 2 nodes"),
+        ("max-cpus = 32", "-N2-4 --exclusive", "-N3-4 --exclusive", "the job takes 48 CPUs"),
+        ("max-cpus-per-node = 4", "-N2 -n8", "-N2 -n12", "takes 6 CPUs of a node"),
+        ("max-memory-per-node = 100", "--mem-per-cpu=50", "-n1", "all of a node's memory"),
+        (
+            "max-memory-per-node = 100\ndefault-memory-per-cpu = 9",
+            "-n1",
+            "--mem=0",
+            "all of a node's",
+        ),
+        ("default-qos = 'usual'\nqos.short = {}", "-q short", "-n1", "the default QOS, usual,"),
         ("max-time-by-nodes = { 1 = '10' }", "-N2 -t 20", "-N1 -t 20", "allows for 1 node"),
         ("max-memory-per-node = 100", "--mem=100", "--mem=101", "partition main allows 100M"),
         ("default-memory-per-cpu = 4000", "-N1 -n4", "-N1 -n5", "4000M for every hardware thread"),
@@ -69,6 +81,43 @@ fn a_job_past_a_limit_waits_or_is_refused() {
         assert_eq!(refusal(policy, kept), None, "{policy}: {kept}");
         let found = refusal(policy, broken).unwrap_or_default();
         assert!(found.contains(reason), "{policy}: {broken}: {found}");
+    }
+}
+
+#[test]
+fn a_range_of_nodes_stops_at_the_limit() {
+    let nodes = |policy| under(policy).submit("-N1-4").job.unwrap().nodes.granted.len();
+    assert_eq!(
+        ["", "max-nodes = 3", "default-qos = 'q'\nqos.q.max-nodes = 2"].map(nodes),
+        [4, 3, 2]
+    );
+}
+
+#[test]
+fn what_slurm_may_not_take_leaves_the_check_partial() {
+    let qos = "max-time = '10'\nqos = { a = {}, b.lifts = ['max-time'] }";
+    let kinds =
+        "max-memory-per-node = 9000\nkinds = [{ nodes = 'a1' }, { nodes = 'b1', memory = 99 }]";
+    for (policy, sure, open, reason) in [
+        ("max-time = '10'", "-t 10 --time-min=5", "-t 60 --time-min=5", "only --time-min"),
+        ("max-nodes = 2", "-N2", "-N1-3", "goes past the 2"),
+        ("max-cpus-per-node = 4", "-N1 -n4", "-N2 -n8", "to 4 CPUs of a node"),
+        (qos, "-q a", "-q a,c", "no QOS `c`"),
+        (qos, "-q b -t 20", "-q a,b -t 20", "a list of QOS"),
+        (kinds, "--mem=50", "-n1", "may never start"),
+        ("", "--gres=none", "--gres=foo:1", "the resource `foo`"),
+        ("", "-x n1", "-x n1,nosuch", "the node `nosuch`"),
+        ("features = ['new']", "--prefer=new", "--prefer=zzz", "the feature `zzz`"),
+    ] {
+        let doubts = |header| {
+            assert_eq!(refusal(policy, header), None, "{header}");
+            let all = under(policy).submit(header).findings.into_iter();
+            all.filter(|it| it.code.name() == "not-modelled")
+                .map(|it| it.message)
+                .collect::<String>()
+        };
+        assert_eq!(doubts(sure), "", "{sure}");
+        assert!(doubts(open).contains(reason), "{open}: {}", doubts(open));
     }
 }
 

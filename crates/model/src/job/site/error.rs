@@ -14,8 +14,8 @@ pub enum SiteError {
     Centre(UnknownName),
     #[error("{} is not a site profile: {cause}", path.display())]
     Syntax { path: PathBuf, cause: Box<toml::de::Error> },
-    #[error("{}: in partition {partition}: {cause}", path.display())]
-    Value { path: PathBuf, partition: String, cause: Box<toml::de::Error> },
+    #[error("{}: in partition {partition}: `{key}`: {cause}", path.display())]
+    Value { path: PathBuf, partition: String, key: String, cause: String },
     #[error("{}: {cause}", path.display())]
     Name { path: PathBuf, cause: UnknownName },
     #[error("{}: the nodes of partition {partition}: {cause}", path.display())]

@@ -28,9 +28,12 @@ described!(
         /// The site may have partitions, QOS, features and GPU types that the profile lacks
         #[key("true|false")]
         pub incomplete: bool,
-        /// A plugin may send a job that names no partition to any of them
+        /// A plugin may send a job to another partition than it names or would get
         #[key("true|false")]
         pub routes_jobs: bool,
+        /// The partitions of Slurm that have no nodes
+        #[key("[NAME]")]
+        pub empty_partitions: Vec<String>,
         /// slurm, pbs, lsf or flux; scripts are written for it [default: slurm, if that key is given]
         #[key("NAME")]
         pub scheduler: Option<String>,

@@ -78,10 +78,22 @@ impl Reader<'_> {
     /// `listed` counts the hosts of the whole profile, which have one limit.
     fn kind(&self, name: &str, table: Table, listed: &mut usize) -> Result<Partition, SiteError> {
         let (path, partition) = (self.path.to_owned(), name.to_owned());
-        let mut kind: Partition = match table.try_into() {
-            Ok(kind) => kind,
-            Err(cause) => return Err(SiteError::Value { path, partition, cause: Box::new(cause) }),
+        let wrong = |key: &str, cause: &str| SiteError::Value {
+            path: path.clone(),
+            partition: partition.clone(),
+            key: key.to_owned(),
+            cause: cause.trim_end().to_owned(),
         };
+        let mut kind: Partition = table.clone().try_into().map_err(|whole| {
+            let (key, cause) = faulty_key(table).unwrap_or((String::new(), whole));
+            wrong(&key, cause.message())
+        })?;
+        if kind.threads_per_core == Some(0) {
+            return Err(wrong("threads-per-core", "a core has at least 1"));
+        }
+        if let Some(index) = kind.gpu_order.iter().duplicates().next() {
+            return Err(wrong("gpu-order", &format!("it has GPU {index} twice")));
+        }
         kind.name = name.to_owned();
         kind.hosts = hostlist::expand_after(*listed, kind.nodes.as_deref().unwrap_or_default())
             .map_err(|cause| SiteError::Nodes { path, partition, cause })?
@@ -122,6 +134,14 @@ impl Reader<'_> {
             .then_some(beside),
         }
     }
+}
+
+/// The first key that is wrong even alone. serde names none in a struct that is flattened.
+fn faulty_key(partition: Table) -> Option<(String, toml::de::Error)> {
+    partition.into_iter().find_map(|(key, value)| {
+        let cause = Table::from_iter([(key.clone(), value)]).try_into::<Partition>().err()?;
+        Some((key, cause))
+    })
 }
 
 /// `own` over `inherited`. Tables are merged, and so are the lists of what is inferred.

@@ -13,6 +13,8 @@ pub enum LscpuError {
         "its sockets, cores and threads make {product} CPUs and it has {cpus}, so its cores are not all alike"
     )]
     Uneven { product: usize, cpus: usize },
+    #[error("it describes several nodes, which differ in `{0}`")]
+    SeveralNodes(String),
     #[error("its NUMA nodes do not hold each CPU once")]
     Numa,
     #[error("its table has no {0} for each CPU")]

@@ -53,6 +53,17 @@ impl<'a> Summary<'a> {
         self.values(&names).find_map(|it| it.split_once('(')?.1.split(' ').next()?.parse().ok())
     }
 
+    /// A field of the node's shape that is given again with another value.
+    fn contradiction(&self) -> Option<&'a str> {
+        let is_of_shape = |name: &str| {
+            [THREADS, CORES, SOCKETS].iter().any(|names| names.contains(&name))
+                || ["CPU(s)", "L3", "L3 cache"].contains(&name)
+                || name.starts_with("NUMA node")
+        };
+        let names = self.0.iter().filter(|(name, _)| is_of_shape(name)).unique().map(|it| it.0);
+        names.duplicates().next()
+    }
+
     pub fn topology(&self) -> Result<Topology, LscpuError> {
         let shape = [self.number(SOCKETS)?, self.number(CORES)?, self.number(THREADS)?];
         let counting = Listing::counting(shape)?;
@@ -64,6 +75,9 @@ impl<'a> Summary<'a> {
             online.as_ref().map(CpuSet::len).or(stated).filter(|&cpus| cpus != product)
         {
             return Err(LscpuError::Uneven { product, cpus });
+        }
+        if let Some(name) = self.contradiction() {
+            return Err(LscpuError::SeveralNodes(excerpt(name)));
         }
         let mut nodes = self.numa_nodes()?;
         if let Some(online) = &online {

@@ -29,7 +29,9 @@ fn of_one_kind(records: Vec<Record>) -> Result<Topology, SlurmNodeError> {
             defaults = record;
         } else if SlurmNode::is_in(&record) {
             let memory = record.parsed::<Mebibytes>("RealMemory");
-            nodes.push((record.name(), SlurmNode::of(&record)?, memory));
+            let node = SlurmNode::of(&record)?;
+            node.check_cpus(&record)?;
+            nodes.push((record.name(), node, memory));
         }
     }
     let kinds = nodes.iter().unique_by(|(_, node, _)| node).collect_vec();

@@ -28,6 +28,11 @@ pub enum SlurmNodeError {
         "its nodes are of several kinds, such as {0}; keep one, or write them all down with `rankplan site`"
     )]
     SeveralKinds(String),
+    #[error(
+        "its {cpus} CPUs are not its sockets, cores or threads, so Slurm would reset them to {reset}; \
+         give Sockets, CoresPerSocket and ThreadsPerCore, as `slurmd -C` prints them"
+    )]
+    Cpus { cpus: u32, reset: u32 },
     #[error("it keeps all its cores for the system")]
     NoCores,
     #[error(transparent)]
@@ -102,6 +107,18 @@ impl SlurmNode {
             kept_cores,
             gpus,
         })
+    }
+
+    /// Slurm derives no cores from a configured number of CPUs.
+    pub(super) fn check_cpus(&self, record: &Record) -> Result<(), SlurmNodeError> {
+        let cores = self.sockets * self.cores_per_socket;
+        let reset = cores * self.threads_per_core;
+        match record.parsed("CPUs").or(record.parsed("Procs")) {
+            Some(cpus) if ![self.sockets, cores, reset].contains(&cpus) => {
+                Err(SlurmNodeError::Cpus { cpus, reset })
+            }
+            _ => Ok(()),
+        }
     }
 
     /// What slurmd's parameters under `key` make a socket.
