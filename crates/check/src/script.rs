@@ -195,7 +195,6 @@ impl Pass<'_> {
         let told = told.filter(|(name, _)| !self.checker.environment.contains_key(*name));
         let told = told.map(|(_, value)| value).join(" ");
         let (saved, followed) = (self.input.source.text(), self.input.script());
-        // That is how the output of `pwd` stands.
-        Redactor::new(&format!("{saved} {followed} {told} $PWD"), &hosts.format(" ").to_string())
+        Redactor::new(&format!("{saved} {followed} {told}"), &hosts.format(" ").to_string())
     }
 }
