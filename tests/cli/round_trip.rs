@@ -8,17 +8,23 @@ use crate::support::{GENOA, Sandbox, builtin_xml};
 type Job = (&'static str, &'static str);
 
 const JOBS: [Job; 9] = [
-    // As a file it brings no centre, whose mpirun would be PALS.
     ("--topology aurora.xml", "-N 2 -n 24"),
-    ("--topology archer2", "-n 2"),
+    ("--topology archer2.xml", "-n 2"),
     (GENOA, "--map l3:3/3/2 -c fill"),
     (GENOA, "--map l3:3/3/2 -n 35"),
     (GENOA, "-N 3 -n 34"),
     (GENOA, "-w a,b -n 10 -c 2"),
     (GENOA, "-N 20 --map l3:3/3/2"),
-    ("--topology archer2", "-N 2 --ranks-per-node 8 --threads-per-core 1"),
-    ("--topology lumi-g", "-N 2 --gpus-per-rank 1 --order gpu"),
+    ("--topology archer2.xml", "-N 2 --ranks-per-node 8 --threads-per-core 1"),
+    ("--topology lumi-g.xml", "-N 2 --gpus-per-rank 1 --order gpu"),
 ];
+
+/// As files they bring no centre, which has only one scheduler and one launcher.
+fn with_machines() -> Sandbox {
+    ["aurora", "archer2", "lumi-g"].into_iter().fold(Sandbox::new(), |sandbox, name| {
+        sandbox.file(&format!("{name}.xml"), builtin_xml(name))
+    })
+}
 
 fn placement(sandbox: &Sandbox, line: &str) -> [String; 3] {
     ["node", "cpus", "gpus"].map(|column| sandbox.column(line, column))
@@ -30,7 +36,7 @@ fn scripts_read_back(launcher: &str, headers: &[&str]) {
 }
 
 fn jobs_read_back(jobs: &[Job], launcher: &str, headers: &[&str], releases: &[&str]) {
-    let sandbox = Sandbox::new().file("aurora.xml", builtin_xml("aurora"));
+    let sandbox = with_machines();
     let mut written = 0;
     for ((machine, job), header, release) in iproduct!(jobs, headers, releases) {
         let script = sandbox
