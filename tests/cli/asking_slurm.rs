@@ -309,6 +309,15 @@ fn a_partition_may_not_admit_the_default_qos() {
 }
 
 #[test]
+fn a_script_names_its_memory_where_the_default_is_more_than_a_job_may_have() {
+    let sandbox =
+        cluster(&CONFIG.replace("DefMemPerCPU            = 1000", "MaxMemPerNode = 9000"));
+    assert_eq!(errors(&sandbox, "-N1", ""), "job-refused");
+    assert_eq!(sandbox.run("script -n 2 -o own.sh -- app").status, 0);
+    assert_eq!(sandbox.run("check own.sh").status, 0);
+}
+
+#[test]
 fn a_partition_without_nodes_leaves_the_others_certain() {
     let partitions = format!("{PARTITIONS}PartitionName=spare Nodes=(null)\n");
     let sandbox = cluster(CONFIG).file("partition", partitions);

@@ -62,7 +62,7 @@ pub fn keep_within(
 
 /// In MiB, for a job that has a whole node.
 struct Ration {
-    /// The most that the site's defaults can come to.
+    /// The most that the site's defaults can come to. With none, a job gets all there is.
     default: Option<u64>,
     allowed: Option<u64>,
     installed: Option<u64>,
@@ -80,7 +80,7 @@ impl Ration {
             times(kind.default_memory_per_node, 1),
         ];
         Self {
-            default: defaults.into_iter().flatten().max(),
+            default: defaults.into_iter().flatten().max().or(times(kind.memory, 1)),
             allowed: times(kind.max_memory_per_node, 1),
             installed: times(kind.memory, 1),
         }
