@@ -142,6 +142,27 @@ def machines() -> dict[str, Node]:
         gib_per_numa=64,
     )
     a100_bus = (0x03, 0x41, 0x82, 0xC1)
+    lassen = Node(
+        "an LLNL Lassen node",
+        "LLNL Lassen: 2 x 22-core IBM POWER9 (40 usable), 4 NVIDIA V100",
+        packages=2,
+        cores_per_package=22,
+        cores_per_l3=2,
+        cores_per_l2=2,
+        threads=4,
+        adjacent_threads=True,
+        index_step=8,
+        gib_per_numa=128,
+        reserved_cores=(0, 1, 22, 23),
+        devices=(
+            nvidia(0, nth(0, 22), pci(0x04, 4), "1db1"),
+            nvidia(1, nth(0, 22), pci(0x04, 5), "1db1"),
+            nvidia(2, nth(1, 22), pci(0x35, 3), "1db1"),
+            nvidia(3, nth(1, 22), pci(0x35, 4), "1db1"),
+            *(infiniband(n, nth(0, 22), pci(0x03, 1, n)) for n in (0, 1)),
+            *(infiniband(n, nth(1, 22), pci(0x33, 1, n - 2)) for n in (2, 3)),
+        ),
+    )
     return {
         "genoa-2x24": genoa,
         "genoa-2x96": replace(
@@ -254,26 +275,11 @@ def machines() -> dict[str, Node]:
                 *(slingshot(n, nth(n, 72), pci(16 * n, 1)) for n in range(4)),
             ),
         ),
-        "lassen": Node(
-            "an LLNL Lassen node",
-            "LLNL Lassen: 2 x 22-core IBM POWER9 (40 usable), 4 NVIDIA V100",
-            packages=2,
-            cores_per_package=22,
-            cores_per_l3=2,
-            cores_per_l2=2,
-            threads=4,
-            adjacent_threads=True,
-            index_step=8,
-            gib_per_numa=128,
-            reserved_cores=(0, 1, 22, 23),
-            devices=(
-                nvidia(0, nth(0, 22), pci(0x04, 4), "1db1"),
-                nvidia(1, nth(0, 22), pci(0x04, 5), "1db1"),
-                nvidia(2, nth(1, 22), pci(0x35, 3), "1db1"),
-                nvidia(3, nth(1, 22), pci(0x35, 4), "1db1"),
-                *(infiniband(n, nth(0, 22), pci(0x03, 1, n)) for n in (0, 1)),
-                *(infiniband(n, nth(1, 22), pci(0x33, 1, n - 2)) for n in (2, 3)),
-            ),
+        "lassen": lassen,
+        "lassen-44": replace(
+            lassen,
+            summary="An LLNL Lassen node under -core_isolation 0, with all 44 cores",
+            reserved_cores=(),
         ),
     }
 

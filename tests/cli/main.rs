@@ -33,6 +33,7 @@ mod round_trip;
 mod safety;
 mod scale;
 mod schedulers;
+mod schedulers_verdicts;
 mod scripts;
 mod secrets;
 mod shared_data;

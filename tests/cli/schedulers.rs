@@ -23,7 +23,7 @@ cpu-bind = "none"
 required = ["account", "filesystems"]
 "#;
 
-fn job(script: &str) -> Sandbox {
+pub fn job(script: &str) -> Sandbox {
     Sandbox::new().file("job.sh", format!("#!/bin/bash\n{script}\n")).file("site.toml", SITE)
 }
 
@@ -39,7 +39,7 @@ fn outcome(sandbox: &Sandbox, arguments: &str) -> String {
 }
 
 #[track_caller]
-fn assert_outcomes(surroundings: &str, cases: &[(&str, &str)]) {
+pub fn assert_outcomes(surroundings: &str, cases: &[(&str, &str)]) {
     let arguments = format!("{surroundings} job.sh");
     let found = cases.iter().map(|&(script, _)| (script, outcome(&job(script), &arguments)));
     let wrong = found.zip(cases).filter(|((_, found), (_, expected))| found != expected);

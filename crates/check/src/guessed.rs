@@ -11,7 +11,7 @@ pub fn simulate(
     let launched = model(surroundings);
     let is_fault = |finding: &Finding| finding.severity > Severity::Note;
     let guess = surroundings.grant.and_then(|grant| grant.guess.as_ref());
-    let Some(Guess { assumption, otherwise, is_of_size }) =
+    let Some(Guess { assumptions, otherwise, is_of_size }) =
         guess.filter(|_| launched.findings.iter().any(is_fault))
     else {
         return launched;
@@ -22,12 +22,13 @@ pub fn simulate(
     };
     let rests_on_guess = |finding: &&Finding| is_fault(finding) && !remains(finding);
     let softened: Vec<Finding> = (launched.findings.iter().filter(rests_on_guess))
-        .map(|fault| soften(fault.clone(), assumption))
+        .map(|fault| soften(fault.clone(), &assumptions.join(", and if ")))
         .collect();
     if softened.is_empty() {
         return launched;
     }
-    let doubt = Code::NotModelled.note(format!("it is not known whether {assumption}"));
+    let open = assumptions.join(", or whether ");
+    let doubt = Code::NotModelled.note(format!("it is not known whether {open}"));
     // A number of nodes that is yet to be filled in will be one that suits the line.
     other.with(softened.into_iter().filter(|_| !is_of_size)).guessing(Some(doubt))
 }

@@ -1,5 +1,6 @@
 //! Nodes that a job holds and no launch line uses.
 
+use itertools::Itertools;
 use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::prose::count;
 
@@ -10,7 +11,16 @@ pub fn check(launches: &mut [CheckedLine], granted: usize) {
         let plan = launch.subject.as_ref()?.plan()?;
         Some((plan.node_count() as usize, plan.rank_count() as usize))
     };
-    let all_are_used = launches.iter().filter_map(size).any(|(used, _)| used >= granted);
+    let hosts_of = |is_counted: &dyn Fn((usize, usize)) -> bool| {
+        let counted = launches.iter().filter(|launch| size(launch).is_some_and(is_counted));
+        counted.flat_map(|launch| &launch.hosts).unique().count()
+    };
+    // An ensemble gives each of its members other nodes.
+    if hosts_of(&|(used, ranks)| used < granted && ranks > 1) >= granted {
+        return;
+    }
+    let all_are_used = launches.iter().filter_map(size).any(|(used, _)| used >= granted)
+        || hosts_of(&|_| true) >= granted;
     let severity = if all_are_used { Severity::Note } else { Severity::Warning };
     // Lines that run at the same time may each take other nodes.
     for together in launches.chunk_by_mut(|a, b| a.turn == b.turn) {

@@ -9,6 +9,8 @@ use rankplan_model::source::{Place, Word};
 
 const COUNTS: [&str; 8] =
     ["-n", "-np", "--np", "-N", "-c", "--ntasks", "--nodes", "--cpus-per-task"];
+/// jsrun takes these in place of a count.
+const WORDS_FOR_ALL: [&str; 2] = ["ALL_CPUS", "ALL_HOSTS"];
 
 /// What `simulate` makes of `call`, with what a slip in it explains.
 pub fn look_for(call: &Call, simulate: &dyn Fn(&Call) -> Launched) -> Launched {
@@ -40,6 +42,7 @@ fn with_lost_count(mut launched: Launched, words: &[Word]) -> Launched {
     let is_no_count = |word: &Word| {
         let start = word.known_start().trim();
         !start.starts_with(|c: char| c.is_ascii_digit() || c == '+')
+            && !WORDS_FOR_ALL.contains(&start)
             && (word.is_known() || !start.is_empty())
     };
     let pairs = own.iter().skip(1).tuple_windows();

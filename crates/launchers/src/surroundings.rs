@@ -104,8 +104,8 @@ pub struct Grant {
 /// What a grant's nodes take for granted.
 #[derive(Clone)]
 pub struct Guess {
-    /// A clause, such as `the job has one node`.
-    pub assumption: String,
+    /// Clauses, such as `the job has one node`.
+    pub assumptions: Vec<&'static str>,
     /// The most that the job might have if it does not hold.
     pub otherwise: Nodes,
     /// It decides the number of nodes.
@@ -122,7 +122,7 @@ impl Guess {
             otherwise.granted.extend((nodes.granted.len()..MANY_NODES).map(like_last));
         }
         Self {
-            assumption: "the job has as few nodes as it can".into(),
+            assumptions: vec!["the job has as few nodes as it can"],
             otherwise,
             is_of_size: true,
         }

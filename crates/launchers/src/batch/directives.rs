@@ -1,39 +1,55 @@
 //! The options of a job: those in its script's directives, then those of the submitting command.
 
+use itertools::Itertools;
 use rankplan_model::finding::{Code, Finding};
-use rankplan_model::source::{Place, Span, Text, Word};
+use rankplan_model::source::{Span, Text, Word};
 
+use super::flaws::{Flaw, slip_of};
+use super::settings::{Setting, Settings};
 use crate::scheduler::Submission;
 use crate::slurm;
 
-/// How a scheduler's options are written.
+/// How a scheduler's options are written. Their names have no dashes.
 pub struct Dialect {
     /// What starts a directive.
     pub marks: &'static [&'static str],
-    /// The options that take no value, with spaces between them.
-    pub flags: &'static str,
-    /// The other options that have one dash and several letters.
-    pub long_names: &'static str,
-    /// Those of them that take a name before their value.
-    pub two_values: &'static str,
+    /// The options that take no value.
+    pub flags: &'static [&'static str],
+    pub valued: &'static [&'static str],
+    /// Those of `valued` that take a name before their value.
+    pub two_values: &'static [&'static str],
+    pub long_names: LongNames,
     pub ends_at_first_command: bool,
 }
 
-#[derive(Clone)]
-pub struct Setting {
-    /// Without dashes.
-    pub name: String,
-    pub value: Text,
-    pub place: Place,
+/// How an option of several letters is written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LongNames {
+    OneDash,
+    /// Any start of the name will do, if no other option has it.
+    TwoDashes,
 }
 
-/// In the order in which later ones win.
+/// What directives and a command line come to.
 #[derive(Default)]
-pub struct Settings(pub Vec<Setting>);
+pub struct Header {
+    pub options: Settings,
+    /// Each scheduler judges these in its own way.
+    pub flaws: Vec<Flaw>,
+}
+
+/// The first word of an option.
+struct Opening<'a> {
+    /// As the scheduler's table has it, or else as written.
+    name: &'a str,
+    is_listed: bool,
+    attached: Option<Text>,
+}
 
 impl Dialect {
-    pub fn read(&self, submission: &Submission, findings: &mut Vec<Finding>) -> Settings {
-        let (mut settings, mut late, mut is_over) = (Settings::default(), Vec::new(), false);
+    pub fn read(&self, submission: &Submission, findings: &mut Vec<Finding>) -> Header {
+        let (mut header, mut late, mut is_over) = (Header::default(), Vec::new(), false);
+        let mut is_in_quotes = false;
         for line in submission.script.lines() {
             let Some(body) = self.body(&line) else {
                 // What follows may be another job's script, in a here-document.
@@ -43,9 +59,14 @@ impl Dialect {
                 is_over |= self.ends_at_first_command && is_command(&line);
                 continue;
             };
+            // Flux lets a value in triple quotes go on over several directives.
+            let triples = ["\"\"\"", "'''"].map(|quotes| body.text().matches(quotes).count());
+            let goes_on = is_in_quotes;
+            is_in_quotes ^= triples.iter().any(|count| count % 2 == 1);
             match slurm::directive_words(&body) {
                 _ if is_over => late.push(line),
-                Some(words) => _ = self.add_options(&words, &mut settings),
+                _ if goes_on => {}
+                Some(words) => self.add_directive(words, &mut header),
                 None => findings
                     .push(Code::NotModelled.note("the directive has an open quote").at(line)),
             }
@@ -56,13 +77,13 @@ impl Dialect {
                 .at(line)
                 .advice("move them above the first command")
         }));
-        self.add_options(submission.options, &mut settings);
-        settings
+        self.add_options(submission.options, &mut header);
+        header
     }
 
     /// How many of `words` are options and their values.
     pub fn option_count(&self, words: &[Word]) -> usize {
-        self.add_options(words, &mut Settings::default())
+        self.add_options(words, &mut Header::default())
     }
 
     fn body(&self, line: &Span) -> Option<Span> {
@@ -71,39 +92,113 @@ impl Dialect {
         Some(line.slice(line.text().len() - body.len()..line.text().len()))
     }
 
+    fn add_directive(&self, words: Vec<Word>, header: &mut Header) {
+        let words = close_up(words, &mut header.flaws);
+        let rest = &words[self.add_options(&words, header)..];
+        // A placeholder may stand for any options.
+        if let Some(first) = rest.first().filter(|word| word.is_known()) {
+            header.flaws.push(Flaw::StrayWord(first.clone()));
+        }
+    }
+
     /// Reads up to the first word that is no option, and gives its position.
-    fn add_options(&self, words: &[Word], settings: &mut Settings) -> usize {
+    fn add_options(&self, words: &[Word], header: &mut Header) -> usize {
         let mut next = 0;
-        while let Some((name, attached)) = words.get(next).and_then(|word| self.option(word)) {
-            let is_flag = self.flags.split(' ').any(|flag| flag == name);
-            let skipped = usize::from(self.two_values.split(' ').any(|option| option == name));
-            let following = words.get(next + 1 + skipped).filter(|word| {
-                attached.is_none() && !is_flag && !word.known_start().starts_with('-')
-            });
+        while let Some(opening) = words.get(next).and_then(|word| self.opening(word)) {
+            let Opening { name, is_listed, attached } = opening;
+            let skipped = usize::from(self.two_values.contains(&name));
+            // A value may start with a dash, as a priority of -10 does.
+            let is_value =
+                |word: &&Word| self.opening(word).is_none_or(|other| is_listed && !other.is_listed);
+            let takes_word = attached.is_none() && !self.flags.contains(&name);
+            let following = words.get(next + 1 + skipped).filter(|_| takes_word).filter(is_value);
             let end = next + 1 + following.map_or(0, |_| 1 + skipped);
             let value = attached.or(following.map(|word| word.value.clone())).unwrap_or_default();
-            settings.0.push(Setting { name: name.into(), value, place: words[next..end].into() });
+            let place = words[next..end].into();
+            if is_listed {
+                header.options.0.push(Setting { name: name.into(), value, place });
+            } else if !name.is_empty() && words[next].is_known() {
+                header.flaws.push(self.unknown(&words[next], name));
+            }
             next = end;
         }
         next
     }
 
-    /// Its name, and any value in the same word.
-    fn option<'a>(&self, word: &'a Word) -> Option<(&'a str, Option<Text>)> {
+    fn opening<'a>(&self, word: &'a Word) -> Option<Opening<'a>> {
         let start = word.known_start();
         let from = |rest: &str| Some(word.slice(start.len() - rest.len()..word.len()));
         if let Some(long) = start.strip_prefix("--") {
             let parts = long.split_once('=');
-            return Some(parts.map_or((long, None), |(name, rest)| (name, from(rest))));
+            let (name, attached) = parts.map_or((long, None), |(name, rest)| (name, from(rest)));
+            let full = self.completed(name);
+            return Some(Opening {
+                name: full.unwrap_or(name),
+                is_listed: full.is_some(),
+                attached,
+            });
         }
         let bare = start.strip_prefix('-')?;
-        let mut whole_names = self.flags.split(' ').chain(self.long_names.split(' '));
-        if word.is_known() && (bare.len() == 1 || whole_names.any(|name| name == bare)) {
-            return Some((bare, None));
-        }
         let (letter, rest) = bare.split_at_checked(1)?;
-        Some((letter, from(rest)))
+        let may_be_whole =
+            word.is_known() && (rest.is_empty() || self.long_names == LongNames::OneDash);
+        if may_be_whole && self.lists(bare) {
+            return Some(Opening { name: bare, is_listed: true, attached: None });
+        }
+        // After a flag's letter come other options, and after any other its value.
+        let goes_on = rest.get(..1).is_some_and(|next| self.lists(next));
+        let is_listed = self.valued.contains(&letter) || self.flags.contains(&letter) && goes_on;
+        Some(match is_listed && !(may_be_whole && self.meant(bare).is_some()) {
+            true => Opening { name: letter, is_listed, attached: from(rest) },
+            false => Opening { name: bare, is_listed: false, attached: None },
+        })
     }
+
+    fn names(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
+        self.flags.iter().chain(self.valued).copied()
+    }
+
+    fn lists(&self, name: &str) -> bool {
+        self.names().any(|own| own == name)
+    }
+
+    /// The option that `--start` is.
+    fn completed(&self, start: &str) -> Option<&'static str> {
+        let long = self.names().filter(|name| name.len() > 1 && name.starts_with(start));
+        let full = long.clone().find(|&name| name == start).or(long.exactly_one().ok());
+        full.filter(|_| self.long_names == LongNames::TwoDashes)
+    }
+
+    /// Short names are a slip away from too much that is meant, such as `-o` with a file's name.
+    fn meant(&self, written: &str) -> Option<&'static str> {
+        slip_of(written, self.names().filter(|name| name.len() > 4))
+    }
+
+    fn unknown(&self, word: &Word, name: &str) -> Flaw {
+        let dashes = if self.long_names == LongNames::OneDash { "-" } else { "--" };
+        let meant = self.names().find(|&own| own == name && own.len() > 1).or(self.meant(name));
+        Flaw::UnknownOption { word: word.clone(), meant: meant.map(|it| format!("{dashes}{it}")) }
+    }
+}
+
+/// Makes one word of `NAME = VALUE`, so that the job is checked as it was meant.
+fn close_up(words: Vec<Word>, flaws: &mut Vec<Flaw>) -> Vec<Word> {
+    let (mut closed, mut joined) = (Vec::<Word>::new(), Vec::new());
+    for word in words {
+        let is_parted = |last: &&mut Word| {
+            word.known_start().starts_with('=') && !last.known_start().starts_with('-')
+                || last.shown().ends_with('=') && !word.known_start().starts_with('-')
+        };
+        let Some(last) = closed.last_mut().filter(is_parted) else {
+            closed.push(word);
+            continue;
+        };
+        last.value.push(&word);
+        last.written = last.written.take().zip(word.written).map(|(a, b)| a.join(&b));
+        joined.push(closed.len() - 1);
+    }
+    flaws.extend(joined.into_iter().dedup().map(|at| Flaw::SpacedEquals(closed[at].clone())));
+    closed
 }
 
 /// A line that only stands for others, as `...` does, may stand for directives.
@@ -112,42 +207,4 @@ fn is_command(line: &Span) -> bool {
     !text.is_empty()
         && !text.starts_with(['#', ':'])
         && line.placeholders().next().is_none_or(|it| it.text() != text)
-}
-
-impl Settings {
-    /// `names` has spaces between them.
-    pub fn all(&self, names: &str) -> impl DoubleEndedIterator<Item = &Setting> {
-        self.0.iter().filter(move |setting| names.split(' ').any(|name| name == setting.name))
-    }
-
-    pub fn last(&self, names: &str) -> Option<&Setting> {
-        self.all(names).next_back()
-    }
-
-    pub fn has(&self, names: &str) -> bool {
-        self.last(names).is_some()
-    }
-}
-
-impl Setting {
-    /// Each `NAME=VALUE` of a list. An item without `=` has an empty value.
-    pub fn items(list: &Text, separator: char) -> impl Iterator<Item = Self> {
-        list.shown().split(separator).filter(|item| !item.is_empty()).map(|item| {
-            let (name, value) = item.split_once('=').unwrap_or((item, ""));
-            Self { name: name.into(), value: list.piece(value), place: list.place_of(item) }
-        })
-    }
-
-    /// Nothing if it is no number, for the reason that is added to `findings`.
-    pub fn number(&self, findings: &mut Vec<Finding>) -> Option<u32> {
-        let number = self.value.known().ok().and_then(|text| text.trim().parse().ok());
-        if number.is_none() {
-            let doubt = match self.value.known() {
-                Ok(text) => format!("`{text}` is no number, so `{}` is not followed", self.name),
-                Err(unknown) => format!("{unknown}, so `{}` is not followed", self.name),
-            };
-            findings.push(Code::NotModelled.note(doubt).at(self.place.clone()));
-        }
-        number
-    }
 }

@@ -2,9 +2,13 @@
 //! and the nodes that a request comes to.
 
 mod directives;
+mod flaws;
 mod queue;
 mod request;
+mod settings;
 
-pub use directives::{Dialect, Setting, Settings};
+pub use directives::{Dialect, Header, LongNames};
+pub use flaws::{Flaw, slip_of, unless};
 pub use queue::{Queue, kind_of};
 pub use request::{Chunk, Packing, Request};
+pub use settings::{Setting, Settings};

@@ -2,17 +2,18 @@
 
 use std::rc::Rc;
 
+use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::job::{Partition, Site};
 use rankplan_model::plan::Machine;
 use rankplan_model::prose::count;
 use rankplan_model::source::{Environment, Place};
 
-use super::directives::Setting;
 use super::request::{Chunk, Request};
+use super::settings::Setting;
 use crate::policy::{self, JobSize, Measure};
 use crate::scheduler::Submission;
-use crate::surroundings::{Asked, Grant, Surroundings};
+use crate::surroundings::{Asked, Cluster, Grant, Surroundings};
 
 pub struct Queue {
     /// Its kinds of node, each with its policy. There is at least one.
@@ -75,6 +76,28 @@ impl Queue {
 
     pub fn name(&self) -> &str {
         &self.kinds[0].0.name
+    }
+
+    /// What the profile says that a job must give.
+    pub fn required(&self) -> impl Iterator<Item = &str> + Clone {
+        self.kinds[0].0.required.iter().map(String::as_str)
+    }
+
+    /// The queue of a job that keeps the first `cores` of each package for the system, if the
+    /// profile says what its nodes are with all their cores.
+    pub fn keeping(&self, cores: usize, cluster: &Cluster) -> Option<Self> {
+        let kinds = self.kinds.iter().map(|(kind, _)| {
+            let mut kind = kind.unreserved()?;
+            let whole = &(cluster.machine)(&kind).topology;
+            let all = whole.threads_by_core();
+            let left = whole.packages.iter().flat_map(|package| {
+                all.iter().filter(|core| package.contains(core[0])).skip(cores).flatten().copied()
+            });
+            kind.allowed_cpus = Some(Some(left.collect::<CpuSet>()).filter(|it| !it.is_empty())?);
+            let machine = (cluster.machine)(&kind);
+            Some((kind, machine))
+        });
+        Some(Self { kinds: kinds.collect::<Option<_>>()?, ..*self })
     }
 
     pub fn is_exclusive(&self) -> bool {

@@ -126,9 +126,9 @@ impl Request {
             self.assumption,
             is_part.then_some("the job is confined to the first cores of its nodes"),
         ];
-        let assumption = clauses.into_iter().flatten().join(", and ");
+        let assumptions = clauses.into_iter().flatten().collect_vec();
         let is_of_size = self.is_size_unknown;
-        (!assumption.is_empty()).then_some(Guess { assumption, otherwise, is_of_size })
+        (!assumptions.is_empty()).then_some(Guess { assumptions, otherwise, is_of_size })
     }
 }
 

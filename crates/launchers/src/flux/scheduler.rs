@@ -6,7 +6,7 @@ use rankplan_model::plan::Machine;
 use rankplan_model::source::{Source, Word};
 use rankplan_model::units::TimeLimit;
 
-use crate::batch::{Chunk, Dialect, Packing, Queue, Request, Setting, Settings};
+use crate::batch::{Chunk, Dialect, Header, LongNames, Packing, Queue, Request, Setting, Settings};
 use crate::launcher::Evidence;
 use crate::scheduler::{Answer, Scheduler, Submission, has_directive};
 
@@ -14,16 +14,26 @@ pub const SCHEDULER: &dyn Scheduler = &Flux;
 
 pub const NAME: &str = "Flux";
 
+/// The options of `flux batch`. Plugins may add others.
+#[rustfmt::skip]
 const DIALECT: Dialect = Dialect {
     marks: &["#flux:", "# flux:", "#FLUX:", "# FLUX:"],
-    flags: "debug dry-run dump exclusive l label-io quiet u unbuffered wrap x",
-    long_names: "",
-    two_values: "",
+    flags: &[
+        "debug", "debug-emulate", "dry-run", "dump", "exclusive", "h", "help", "l", "label-io",
+        "list-plugins", "quiet", "u", "unbuffered", "wrap", "x",
+    ],
+    valued: &[
+        "B", "N", "S", "add-brokers", "add-file", "bank", "begin-time", "broker-opts", "c", "conf",
+        "cores-per-slot", "cwd", "dependency", "env", "env-file", "env-remove", "error", "flags",
+        "g", "gpus-per-slot", "input", "job-name", "n", "nodes", "nslots", "o", "output", "q",
+        "queue", "requires", "rlimit", "setattr", "setopt", "signal", "t", "time-limit", "urgency",
+    ],
+    two_values: &[],
+    long_names: LongNames::TwoDashes,
     ends_at_first_command: false,
 };
 
-/// Flux takes any start of a long option that no other has.
-const TIME: &str = "t time time-limit";
+const TIME: &[&str] = &["t", "time-limit"];
 
 pub struct Flux;
 
@@ -45,9 +55,10 @@ impl Scheduler for Flux {
     fn submit(&self, submission: &Submission) -> Answer {
         let mut findings = Vec::new();
         let after_verb = submission.options.get(1..).unwrap_or_default();
-        let options =
+        let Header { options, flaws } =
             DIALECT.read(&Submission { options: after_verb, ..*submission }, &mut findings);
-        let queue = Queue::of(NAME, submission, options.last("q queue"), &mut findings);
+        findings.extend(flaws.iter().flat_map(|flaw| flaw.doubted("flux batch")));
+        let queue = Queue::of(NAME, submission, options.last(&["q", "queue"]), &mut findings);
         let mut request = request(&options, queue.machine(), &mut findings);
         request.take_stated_size(submission);
         let lacks = |name: &str| missing_option(name, &options);
@@ -57,15 +68,16 @@ impl Scheduler for Flux {
 }
 
 fn request(options: &Settings, machine: &Machine, findings: &mut Vec<Finding>) -> Request {
-    let mut number =
-        |names| options.last(names).map(|it: &Setting| (it.number(findings), it.place.clone()));
-    let (nodes, slots) = (number("N nodes"), number("n nslots"));
-    let cores = number("c cores-per-slot").and_then(|(cores, _)| cores).unwrap_or(1);
-    let gpus = number("g gpus-per-slot").and_then(|(gpus, _)| gpus).unwrap_or(0);
+    let mut number = |names: &[&str]| {
+        options.last(names).map(|it: &Setting| (it.number(findings), it.place.clone()))
+    };
+    let (nodes, slots) = (number(&["N", "nodes"]), number(&["n", "nslots"]));
+    let cores = number(&["c", "cores-per-slot"]).and_then(|(cores, _)| cores).unwrap_or(1);
+    let gpus = number(&["g", "gpus-per-slot"]).and_then(|(gpus, _)| gpus).unwrap_or(0);
     let time = options.last(TIME);
     let mut request = Request {
-        is_exclusive: options.has("x exclusive"),
-        time: time.and_then(|it| Some((duration(it.value.known().ok()?)?, it.place.clone()))),
+        is_exclusive: options.has(&["x", "exclusive"]),
+        time: time.and_then(|it| Some((time_limit(it, findings)?, it.place.clone()))),
         ..Request::default()
     };
     match (nodes, slots) {
@@ -102,36 +114,48 @@ fn request(options: &Settings, machine: &Machine, findings: &mut Vec<Finding>) -
 }
 
 fn required_hosts(options: &Settings) -> Option<Vec<Host>> {
-    let mut constraints = options.all("requires").filter_map(|it| it.value.known().ok());
+    let mut constraints = options.all(&["requires"]).filter_map(|it| it.value.known().ok());
     hostlist::expand(constraints.find_map(|text| text.strip_prefix("host:"))?).ok()
 }
 
 fn has_bank(options: &Settings) -> bool {
-    let mut attributes = options.all("S setattr");
-    options.has("B bank") || attributes.any(|it| it.value.known_start().contains("bank="))
+    let mut attributes = options.all(&["S", "setattr"]);
+    options.has(&["B", "bank"]) || attributes.any(|it| it.value.known_start().contains("bank="))
 }
 
 fn missing_option(name: &str, options: &Settings) -> Option<String> {
     let (is_given, option) = match name {
         "account" => (has_bank(options), "--bank"),
-        "partition" => (options.has("q queue"), "--queue"),
+        "partition" => (options.has(&["q", "queue"]), "--queue"),
         "time" => (options.has(TIME), "--time-limit"),
-        "nodes" => (options.has("N nodes"), "--nodes"),
+        "nodes" => (options.has(&["N", "nodes"]), "--nodes"),
         _ => return None,
     };
     (!is_given).then(|| option.to_owned())
 }
 
-/// Such as `90s` or `1.5h`. A bare number is minutes.
-fn duration(text: &str) -> Option<TimeLimit> {
-    let number = text.trim_end_matches(char::is_alphabetic);
-    let seconds = match &text[number.len()..] {
-        "s" => 1.0,
-        "" | "m" => 60.0,
-        "h" => 3600.0,
-        "d" => 86400.0,
-        _ => return None,
+/// Nothing for a job without a limit.
+fn time_limit(option: &Setting, findings: &mut Vec<Finding>) -> Option<TimeLimit> {
+    let text = option.value.known().ok()?;
+    let Some(minutes) = minutes(text) else {
+        findings.push(
+            Code::JobRefused
+                .error(format!("Flux refuses `{text}` as a time limit"))
+                .at(option.place.clone())
+                .advice("write minutes, or a number with s, m, h or d, as in 1.5h"),
+        );
+        return None;
     };
-    let minutes = (number.parse::<f64>().ok()? * seconds / 60.0).ceil() as u64;
-    (minutes > 0).then_some(TimeLimit::Minutes(minutes))
+    (minutes > 0.0 && minutes.is_finite()).then(|| TimeLimit::Minutes(minutes.ceil() as u64))
+}
+
+/// Of a time such as `90s`, `1.5h` or `inf`. A bare number is minutes.
+fn minutes(text: &str) -> Option<f64> {
+    let units = [("", 60.0), ("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0), ("d", 86400.0)];
+    // Python reads the number, and lets `_` group its digits.
+    let text = text.replace('_', "");
+    let mut readings = units.into_iter().filter_map(|(unit, seconds)| {
+        Some(text.strip_suffix(unit)?.trim().parse::<f64>().ok()? * seconds / 60.0)
+    });
+    readings.find(|&minutes| minutes >= 0.0)
 }

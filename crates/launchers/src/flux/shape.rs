@@ -61,7 +61,14 @@ impl Shape {
         let (fitting, held) = ((cores / each).max(1), around.granted.len() as u32);
         let nodes = ranks.div_ceil(fitting);
         if (1..nodes).contains(&held) {
+            let most = all_cores(&around.machine.topology) as u32;
+            let is_certain = ranks > held.saturating_mul(most / each);
             let (tasks, held) = (count(ranks, "task"), count(held, "node"));
+            if is_certain {
+                let (each, most) = (count(each, "core"), count(most, "core"));
+                let reason = format!("{tasks} of {each} do not fit on {held} of {most}");
+                return Err(refused(reason, line.last(Role::Ranks)));
+            }
             let doubt = format!("{tasks} of {} do not seem to fit on {held}", count(each, "core"));
             return Err(not_modelled(doubt, line.last(Role::Ranks)));
         }
@@ -115,11 +122,9 @@ fn cores_taken(line: &Line, topology: &Topology, slots: u32) -> Outcome<Option<u
     let cores = stated(Role::Depth).unwrap_or(Some(1)).map(|each| each.saturating_mul(slots));
     let gpus = stated(Role::Gpus).flatten().map(|each| each.saturating_mul(slots));
     let gpus = gpus.or(stated(Role::GpusPerNode).flatten());
-    // Flux may have the cores that another scheduler keeps for the system.
-    let usable = topology.threads_by_core().len();
-    let all_cores = usable + usable * topology.disallowed.len() / topology.pus.len().max(1);
     let all_gpus = topology.job_gpus().flat_map(|gpu| gpu.ids(gpu.tiles > 0)).count();
-    let demands = [(cores, all_cores, "core", Role::Depth), (gpus, all_gpus, "GPU", Role::Gpus)];
+    let demands =
+        [(cores, all_cores(topology), "core", Role::Depth), (gpus, all_gpus, "GPU", Role::Gpus)];
     for (asked, present, noun, role) in demands {
         if let Some(asked) = asked.filter(|&asked| (1..asked as usize).contains(&present)) {
             let reason =
@@ -128,6 +133,12 @@ fn cores_taken(line: &Line, topology: &Topology, slots: u32) -> Outcome<Option<u
         }
     }
     Ok(cores)
+}
+
+/// Flux may have the cores that another scheduler keeps for the system.
+fn all_cores(topology: &Topology) -> usize {
+    let usable = topology.threads_by_core().len();
+    usable + usable * topology.disallowed.len() / topology.pus.len().max(1)
 }
 
 /// What follows `key`, if `setting` starts with it.

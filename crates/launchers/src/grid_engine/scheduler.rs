@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::source::{SUBMIT_FOLDER, Source, Text, Word};
 
-use crate::batch::{Dialect, Packing, Queue, Request, Setting};
+use crate::batch::{Dialect, LongNames, Packing, Queue, Request, Setting};
 use crate::launcher::Evidence;
 use crate::scheduler::{Answer, Scheduler, Submission, has_directive};
 use crate::surroundings::Grant;
@@ -14,11 +14,18 @@ pub const SCHEDULER: &dyn Scheduler = &GridEngine;
 const NAME: &str = "Grid Engine";
 const HOST_FILE: &str = "/var/spool/sge/pe_hostfile";
 
+/// Its forks differ too much for an option that is not among these to count as a fault.
+#[rustfmt::skip]
 const DIALECT: Dialect = Dialect {
     marks: &["#$"],
-    flags: "V clear cwd h hard notify soft terse",
-    long_names: "ac ar binding ckpt dl hold_jid js masterq now pe sync tc wd",
-    two_values: "pe",
+    flags: &["V", "clear", "cwd", "h", "hard", "notify", "soft", "terse"],
+    valued: &[
+        "A", "M", "N", "P", "R", "S", "a", "ac", "ar", "b", "binding", "c", "ckpt", "dl", "e",
+        "hold_jid", "i", "j", "js", "l", "m", "masterq", "now", "o", "p", "pe", "q", "r", "sync",
+        "t", "tc", "v", "w", "wd",
+    ],
+    two_values: &["pe"],
+    long_names: LongNames::OneDash,
     ends_at_first_command: false,
 };
 
@@ -40,9 +47,9 @@ impl Scheduler for GridEngine {
 
     fn submit(&self, submission: &Submission) -> Answer {
         let mut findings = Vec::new();
-        let options = DIALECT.read(submission, &mut findings);
-        let queue = Queue::of(NAME, submission, options.last("q"), &mut findings);
-        let slots = options.last("pe").and_then(|option| slots(option, &mut findings));
+        let options = DIALECT.read(submission, &mut findings).options;
+        let queue = Queue::of(NAME, submission, options.last(&["q"]), &mut findings);
+        let slots = options.last(&["pe"]).and_then(|option| slots(option, &mut findings));
         let grant = slots.and_then(|slots| {
             let request = Request {
                 chunks: slots.chunks(queue.machine()),

@@ -11,6 +11,7 @@ use itertools::Itertools;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::plan::Binding;
 use rankplan_model::prose::count;
+use rankplan_model::source::Word;
 
 use self::sets::SetShape;
 use crate::call::{Call, Nodes};
@@ -57,7 +58,8 @@ const OPTIONS: &[Row] = &[
 
 pub fn launch(call: &Call, nodes: &Nodes) -> Launched {
     conclude(|findings| {
-        let line = Line::read(call.words, 1, OPTIONS, Style::Gnu);
+        let words = without_mpi_arguments(call.words, findings);
+        let line = Line::read(&words, 1, OPTIONS, Style::Gnu);
         if line.has(Role::Informs) {
             return Ok(Launched::default());
         }
@@ -90,6 +92,21 @@ pub fn launch(call: &Call, nodes: &Nodes) -> Launched {
         let launched = Launched { variables: vec![line.exports()], ..launched }.guessing(guess);
         Ok(rule.err().into_iter().fold(launched, |launched, why| launched.without_binding(*why)))
     })
+}
+
+/// Scripts keep `--smpiargs`, which moves no rank, in a variable that is named after it.
+fn without_mpi_arguments(words: &[Word], findings: &mut Vec<Finding>) -> Vec<Word> {
+    let line = Line::read(words, 1, OPTIONS, Style::Gnu);
+    let stop = line.options.last().map_or(1, |option| option.positions.end);
+    let is_named_so = |word: &&Word| {
+        line.error.is_some()
+            && word.may_be_options()
+            && word.shown().to_lowercase().contains("smpi")
+    };
+    let Some(word) = words.get(stop).filter(is_named_so) else { return words.to_vec() };
+    let assumption = format!("{word} cannot be known here, and is taken to hold only --smpiargs");
+    findings.push(Code::Assumed.note(assumption).at(word));
+    [&words[..stop], &words[stop + 1..]].concat()
 }
 
 /// The sets in all and on each node, and any guess behind those.

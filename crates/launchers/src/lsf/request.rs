@@ -5,26 +5,27 @@ use rankplan_model::plan::Machine;
 use rankplan_model::source::Text;
 use rankplan_model::units::TimeLimit;
 
-use crate::batch::{Chunk, Packing, Request, Setting, Settings};
+use crate::batch::{Chunk, Packing, Request, Setting, Settings, unless};
 use crate::numbers::leading_number;
 
 /// It has no chunks if the job does not say what it needs.
 pub fn read(options: &Settings, machine: &Machine, findings: &mut Vec<Finding>) -> Request {
-    let time = options.last("W");
+    let time = options.last(&["W"]);
     let mut request = Request {
-        is_exclusive: options.has("x"),
+        is_exclusive: options.has(&["x"]),
         time: time.and_then(|it| Some((run_limit(it.value.known().ok()?)?, it.place.clone()))),
         ..Request::default()
     };
-    if let Some(nodes) = options.last("nnodes") {
+    findings.extend(time.and_then(bad_time).into_iter().flatten());
+    if let Some(nodes) = options.last(&["nnodes"]) {
         let count = nodes.number(findings);
         request.is_size_unknown = count.is_none();
         let (count, place) = (count.unwrap_or(1), nodes.place.clone());
         request.chunks = vec![Chunk { count, place, ..Chunk::default() }];
-    } else if let Some(slots) = options.last("n") {
+    } else if let Some(slots) = options.last(&["n"]) {
         add_slots(slots, options, machine, &mut request, findings);
     }
-    let gpus = options.last("gpu").map(|list| Setting::items(&list.value, ':'));
+    let gpus = options.last(&["gpu"]).map(|list| Setting::items(&list.value, ':'));
     let gpus = gpus.and_then(|mut items| items.find(|item| item.name == "num"));
     if let Some((gpus, unit)) = gpus.as_ref().map(|gpus| leading_number(gpus.value.known_start())) {
         for chunk in &mut request.chunks {
@@ -52,7 +53,7 @@ fn add_slots(
         findings.push(Code::NotModelled.note(doubt).at(option.place.clone()));
     }
     let mut number_after = |key| {
-        let value = options.all("R").rev().find_map(|it| after(&it.value, key))?;
+        let value = options.all(&["R"]).rev().find_map(|it| after(&it.value, key))?;
         Setting { name: key.trim_end_matches(['=', '(']).into(), place: value.place(), value }
             .number(findings)
     };
@@ -78,8 +79,20 @@ fn after(requirement: &Text, key: &str) -> Option<Text> {
     Some(requirement.piece(rest.split([']', ')', ',', ':', ' ']).next()?))
 }
 
-/// `[HOURS:]MINUTES`.
+/// Only IBM's manual says what bsub takes, and sites wrap it.
+fn bad_time(Setting { value, place, .. }: &Setting) -> Option<Vec<Finding>> {
+    run_limit(value.known().ok()?).is_none().then(|| {
+        let error = Code::JobRefused
+            .error(format!("bsub refuses `{value}` as a run limit"))
+            .at(place.clone())
+            .advice("write MINUTES or HOURS:MINUTES, as in 1:30");
+        unless(error, Some("the site's bsub takes other forms of time"))
+    })
+}
+
+/// `[HOURS:]MINUTES[/HOST]`.
 fn run_limit(text: &str) -> Option<TimeLimit> {
+    let text = text.split('/').next()?.trim();
     let (hours, minutes) = text.split_once(':').unwrap_or(("0", text));
     let [hours, minutes] = [hours, minutes].map(|field| field.parse::<u32>().ok().map(u64::from));
     Some(TimeLimit::Minutes(hours? * 60 + minutes?))

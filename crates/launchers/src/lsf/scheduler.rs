@@ -6,8 +6,8 @@ use itertools::Itertools;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::source::{SUBMIT_FOLDER, Source, Text, Word};
 
-use super::request;
-use crate::batch::{Dialect, Queue, Settings};
+use super::{isolation, request};
+use crate::batch::{Dialect, Header, LongNames, Queue, Settings};
 use crate::launcher::Evidence;
 use crate::scheduler::{Answer, Scheduler, Submission, has_directive};
 use crate::slurm;
@@ -23,13 +23,25 @@ const LAUNCH_NODE: &str = "batch-node";
 /// LSF leaves `LSB_HOSTS` unset where it would be longer.
 const MAX_HOSTS_BYTES: usize = 4096;
 
+/// The options of LSF 10, with those for IBM's Cluster System Management.
+#[rustfmt::skip]
 const DIALECT: Dialect = Dialect {
     marks: &["#BSUB"],
-    flags: "B H I Ip Is K N Ne ar hl r rn ti tty ul x XF",
-    long_names: "Ep Jd Lp We alloc_flags app cn_cu cn_mem core_isolation csm cwd data env eo ext \
-                 freq gpu hostfile jsm ln_mem ln_slots mig network nnodes notify oo outdir rnc sla \
-                 smt sp stage step_cgroup wa wt",
-    two_values: "",
+    flags: &[
+        "B", "H", "I", "IS", "ISp", "ISs", "IX", "Ip", "Is", "K", "N", "Ne", "V", "XF", "Zs", "ar",
+        "h", "hl", "r", "rn", "ti", "tty", "ul", "x",
+    ],
+    valued: &[
+        "C", "D", "E", "Ep", "F", "G", "J", "Jd", "L", "Lp", "M", "P", "Q", "R", "S", "T", "U", "W",
+        "We", "a", "alloc_flags", "app", "b", "c", "clusters", "cn_cu", "cn_mem", "core_isolation",
+        "csm", "cwd", "data", "datagrp", "e", "env", "eo", "eptl", "ext", "extsched", "f", "freq",
+        "g", "gpu", "hostfile", "i", "is", "jobaff", "jsdl", "jsdl_strict", "jsm", "json", "k",
+        "ln_mem", "ln_slots", "m", "mig", "n", "network", "nnodes", "notify", "o", "oo", "outdir",
+        "p", "pack", "ptl", "q", "rcacct", "rnc", "s", "sla", "smt", "sp", "stage", "step_cgroup",
+        "t", "u", "v", "w", "wa", "wt", "yaml",
+    ],
+    two_values: &[],
+    long_names: LongNames::OneDash,
     ends_at_first_command: false,
 };
 
@@ -61,12 +73,17 @@ impl Scheduler for Lsf {
             return slurm::scheduler::SCHEDULER.submit(submission);
         }
         let mut findings = Vec::new();
-        let options = DIALECT.read(submission, &mut findings);
-        let queue = Queue::of(NAME, submission, options.last("q"), &mut findings);
+        let Header { options, flaws } = DIALECT.read(submission, &mut findings);
+        findings.extend(flaws.iter().flat_map(|flaw| flaw.doubted("bsub")));
+        let queue = Queue::of(NAME, submission, options.last(&["q"]), &mut findings);
+        let Some(queue) = isolation::apply(queue, &options, &submission.cluster, &mut findings)
+        else {
+            return Answer { grant: None, findings };
+        };
         let mut request = request::read(&options, queue.machine(), &mut findings);
         request.take_stated_size(submission);
         let lacks = |name: &str| missing_option(name, &options);
-        findings.extend(queue.unmet_requirements(options.has("P G"), lacks));
+        findings.extend(queue.unmet_requirements(options.has(&["P", "G"]), lacks));
         let grant = queue.grant(&request, &mut findings).map(|mut grant| {
             limit_threads(&mut grant, &options, &mut findings);
             let indexes = options.last("J").and_then(|name| name.value.split_once('['));
@@ -77,20 +94,20 @@ impl Scheduler for Lsf {
 }
 
 fn missing_option(name: &str, options: &Settings) -> Option<String> {
-    let names = match name {
-        "account" => "P G",
-        "partition" => "q",
-        "time" => "W",
-        "nodes" => "nnodes n",
-        "gpus" => "gpu",
+    let names: &[&str] = match name {
+        "account" => &["P", "G"],
+        "partition" => &["q"],
+        "time" => &["W"],
+        "nodes" => &["nnodes", "n"],
+        "gpus" => &["gpu"],
         _ => return None,
     };
-    names.split(' ').next().filter(|_| !options.has(names)).map(|first| format!("-{first}"))
+    (!options.has(names)).then(|| format!("-{}", names[0]))
 }
 
 /// `-alloc_flags smt2` leaves each core two hardware threads.
 fn limit_threads(grant: &mut Grant, options: &Settings, findings: &mut Vec<Finding>) {
-    let flags = options.all("alloc_flags").map(|flags| flags.value.known());
+    let flags = options.all(&["alloc_flags"]).map(|flags| flags.value.known());
     let flags: Vec<&str> = flags.try_collect().unwrap_or_else(|unknown| {
         let doubt = format!("{unknown}, so all hardware threads are taken to be on");
         findings.push(Code::NotModelled.note(doubt).at(unknown.span));
@@ -106,7 +123,7 @@ fn limit_threads(grant: &mut Grant, options: &Settings, findings: &mut Vec<Findi
 
 /// Adds the variables and the file that list the job's hosts.
 fn describe(grant: Grant, options: &Settings) -> Grant {
-    let launch_node = once((LAUNCH_NODE, 1)).filter(|_| options.has("nnodes"));
+    let launch_node = once((LAUNCH_NODE, 1)).filter(|_| options.has(&["nnodes"]));
     let granted = grant.nodes.granted.iter();
     let hosts = launch_node.chain(granted.map(|node| (node.host.as_str(), node.slots as usize)));
     let hosts = hosts.collect_vec();

@@ -63,6 +63,12 @@ impl Launcher for Pals {
     }
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
+        // A count may be worked out from a number of nodes that is only a guess.
+        let guess = surroundings.grant.and_then(|grant| grant.guess.as_ref());
+        let is_size_known = guess.is_none_or(|guess| !guess.is_of_size);
+        if let Some(refusal) = super::without_ranks(call).filter(|_| is_size_known) {
+            return Launched::stopped(refusal);
+        }
         let kind = batch::kind_of(surroundings).filter(|_| is_at(surroundings.cluster.site));
         super::launch(call, surroundings.nodes, kind.and_then(|kind| kind.cpu_bind).as_deref())
     }

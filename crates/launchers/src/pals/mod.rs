@@ -7,6 +7,7 @@ pub(crate) mod writer;
 #[cfg(test)]
 mod tests;
 
+use rankplan_model::finding::{Code, Finding};
 use rankplan_model::source::Text;
 
 use self::cpu_bind::CpuBind;
@@ -37,6 +38,16 @@ const OPTIONS: &[Row] = &[
     // `--` ends the options.
     ("", Nothing, Role::Irrelevant),
 ];
+
+/// The refusal of a line whose count of ranks is zero or less.
+pub fn without_ranks(call: &Call) -> Option<Finding> {
+    let line = Line::read(call.words, 1, OPTIONS, Style::Mpiexec);
+    let is_none =
+        |count: &&Text| count.known().is_ok_and(|it| it.parse::<i64>().is_ok_and(|it| it < 1));
+    let count = line.by_program(Role::Ranks).into_iter().flatten().find(is_none)?;
+    let error = Code::LauncherRefuses.error(format!("PALS refuses to start {count} ranks"));
+    Some(error.at(count)).filter(|_| !line.has(Role::Informs))
+}
 
 /// `usual_binding` is the site's value for `--cpu-bind`.
 pub fn launch(call: &Call, nodes: &Nodes, usual_binding: Option<&str>) -> Launched {

@@ -2,5 +2,6 @@
 
 pub(crate) mod allocator;
 pub(crate) mod header;
+mod refusals;
 mod resources;
 pub(crate) mod scheduler;

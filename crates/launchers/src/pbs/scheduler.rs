@@ -3,8 +3,9 @@
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::source::{Environment, SUBMIT_FOLDER, Source, Text, Word};
 
+use super::refusals;
 use super::resources::Resources;
-use crate::batch::{Dialect, Queue, Request, Setting, Settings};
+use crate::batch::{Chunk, Dialect, Header, LongNames, Queue, Request, Setting, Settings};
 use crate::launcher::Evidence;
 use crate::scheduler::{Answer, Scheduler, Submission, has_directive};
 use crate::surroundings::Grant;
@@ -16,11 +17,17 @@ pub const NAME: &str = "PBS";
 
 const NODE_FILE: &str = "/var/spool/pbs/aux/job";
 
+/// The options of OpenPBS and Torque together.
+#[rustfmt::skip]
 const DIALECT: Dialect = Dialect {
     marks: &["#PBS"],
-    flags: "f h I n V X x z",
-    long_names: "",
-    two_values: "",
+    flags: &["E", "f", "G", "h", "I", "n", "V", "X", "x", "z"],
+    valued: &[
+        "a", "A", "b", "c", "C", "d", "D", "e", "F", "i", "j", "J", "k", "K", "l", "L", "m", "M",
+        "N", "o", "p", "P", "q", "r", "R", "S", "t", "T", "u", "v", "w", "W",
+    ],
+    two_values: &[],
+    long_names: LongNames::OneDash,
     ends_at_first_command: true,
 };
 
@@ -59,15 +66,21 @@ impl Scheduler for Pbs {
             return other.submit(submission);
         }
         let mut findings = Vec::new();
-        let options = DIALECT.read(submission, &mut findings);
+        let Header { options, flaws } = DIALECT.read(submission, &mut findings);
         let resources = Resources::of(&options);
-        let queue = Queue::of(NAME, submission, options.last("q"), &mut findings);
+        let queue = Queue::of(NAME, submission, options.last(&["q"]), &mut findings);
+        let is_known_site = submission.cluster.site.is_some_and(|site| site.runs(NAME));
+        findings.extend(refusals::of_words(&flaws, &resources, is_known_site));
+        findings.extend(refusals::of_resources(&resources, &queue));
         let mut request = resources.request(queue.machine(), &mut findings);
+        if !resources.has_size() && submission.stated_nodes == 0 {
+            add_default_chunk(&mut request, &mut findings);
+        }
         // Torque's option for whole nodes.
-        request.is_exclusive |= options.has("n");
+        request.is_exclusive |= options.has(&["n"]);
         request.take_stated_size(submission);
         let lacks = |name: &str| missing_option(name, &options, &resources, &request);
-        findings.extend(queue.unmet_requirements(options.has("A P"), lacks));
+        findings.extend(queue.unmet_requirements(options.has(&["A", "P"]), lacks));
         if resources.places_freely() && !queue.is_exclusive() {
             findings.extend(may_share_hosts(&request, &queue));
         }
@@ -87,6 +100,17 @@ impl Scheduler for Pbs {
     }
 }
 
+/// PBS gives one chunk to a job that asks for none, but such a script is often submitted with more.
+fn add_default_chunk(request: &mut Request, findings: &mut Vec<Finding>) {
+    request.chunks = vec![Chunk { count: 1, slots: Some(1), ..Chunk::default() }];
+    (request.is_size_unknown, request.may_have_more_slots) = (true, true);
+    findings.push(
+        Code::NotModelled
+            .note("the header asks for no nodes, so the job is taken to have one")
+            .advice("give the number of nodes with -N, or check the qsub command that gives it"),
+    );
+}
+
 /// The option that gives what a profile requires under `name`, if the job lacks it.
 fn missing_option(
     name: &str,
@@ -95,13 +119,13 @@ fn missing_option(
     request: &Request,
 ) -> Option<String> {
     let (is_given, option) = match name {
-        "account" => (options.has("A P"), "-A".into()),
-        "partition" => (options.has("q"), "-q".into()),
-        "time" => (resources.0.has("walltime"), "-l walltime".into()),
-        "nodes" => (!request.chunks.is_empty(), "-l select".into()),
-        "gpus" => (request.total(|it| it.gpus) > 0 || resources.0.has("ngpus"), "ngpus".into()),
+        "account" => (options.has(&["A", "P"]), "-A".into()),
+        "partition" => (options.has(&["q"]), "-q".into()),
+        "time" => (resources.0.has(&["walltime"]), "-l walltime".into()),
+        "nodes" => (resources.has_size(), "-l select".into()),
+        "gpus" => (request.total(|it| it.gpus) > 0 || resources.0.has(&["ngpus"]), "ngpus".into()),
         _ => (
-            resources.0.has(name) || resources.of_first_chunk(name).is_some(),
+            resources.0.has(&[name]) || resources.of_first_chunk(name).is_some(),
             format!("-l {name}"),
         ),
     };
@@ -131,12 +155,12 @@ fn variables(
     let mut set: Vec<(&str, Option<Text>)> = vec![
         ("PBS_ENVIRONMENT", Some("PBS_BATCH".into())),
         ("PBS_JOBID", Some("1.server".into())),
-        ("PBS_JOBNAME", options.last("N").map(|name| name.value.clone())),
+        ("PBS_JOBNAME", options.last(&["N"]).map(|name| name.value.clone())),
         ("PBS_NODEFILE", Some(NODE_FILE.into())),
         ("PBS_O_WORKDIR", Some(SUBMIT_FOLDER.into())),
         ("PBS_QUEUE", Some(queue.name()).filter(|name| !name.is_empty()).map(Into::into)),
     ];
-    if resources.0.has("nodes procs") {
+    if resources.0.has(&["nodes", "procs"]) {
         // Only Torque sets these, and a script that uses them is for Torque.
         set.extend([
             ("PBS_NP", Some(slots)),
@@ -148,10 +172,10 @@ fn variables(
         let threads = threads.or(first.and_then(|chunk| chunk.cpus).map(number));
         set.extend([("NCPUS", threads.clone()), ("OMP_NUM_THREADS", threads)]);
         // NCI's names for the totals.
-        let total = |name| resources.0.last(name).map(|total| total.value.clone());
+        let total = |name| resources.0.last(&[name]).map(|total| total.value.clone());
         set.extend([("PBS_NCPUS", total("ncpus")), ("PBS_NGPUS", total("ngpus"))]);
     }
-    let passed = options.all("v").flat_map(|list| Setting::items(&list.value, ','));
+    let passed = options.all(&["v"]).flat_map(|list| Setting::items(&list.value, ','));
     let passed = passed.filter(|item| !item.value.is_empty()).map(|item| (item.name, item.value));
     let own = set.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
     passed.chain(own).collect()

@@ -69,8 +69,8 @@ impl JobResources {
         kind: &Partition,
         cluster: &Cluster,
     ) -> Result<Self, Obstacle> {
-        let unreserved =
-            request.settings.is(Opt::CoreSpec, "0").then(|| kind.unreserved()).flatten();
+        let keeps_none = kind.allow_core_spec && request.settings.is(Opt::CoreSpec, "0");
+        let unreserved = keeps_none.then(|| kind.unreserved()).flatten();
         let kind = unreserved.as_ref().unwrap_or(kind);
         let (request, is_listed) = (
             request.as_job_under(kind),

@@ -1,7 +1,7 @@
 //! Ranks that cross the edge of a cache, a NUMA node or a package, and share it with others.
 
 use itertools::Itertools;
-use rankplan_model::finding::{Code, Finding};
+use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::level::Level;
 use rankplan_model::plan::NodeKind;
 use rankplan_model::prose::{count, listed};
@@ -12,6 +12,9 @@ use crate::subject::Subject;
 
 pub const RULE: Rule = Rule { code: Code::Straddle, find, propose: shapes::cleaner };
 
+/// Threads lose little at the edge of a domain this small, such as POWER9's L3.
+const SMALL_DOMAIN_CORES: usize = 2;
+
 fn find(subject: &Subject) -> Vec<Finding> {
     let kinds = subject.kinds();
     let straddling = kinds.iter().map(|kind| (kind, kind.straddlers().len() * kind.nodes.len()));
@@ -20,10 +23,22 @@ fn find(subject: &Subject) -> Vec<Finding> {
 
     let ranks: usize = straddling.iter().map(|(_, ranks)| ranks).sum();
     let verb = if ranks == 1 { "lies" } else { "lie" };
-    let mut finding = Code::Straddle
-        .warning(format!("{} {verb} across the edge of a shared domain", count(ranks, "rank")));
+    let matters = subject.job.options.work.split.is_some()
+        || straddling.iter().any(|(kind, _)| crosses_large_domain(kind));
+    let severity = if matters { Severity::Warning } else { Severity::Note };
+    let message = format!("{} {verb} across the edge of a shared domain", count(ranks, "rank"));
+    let mut finding = Code::Straddle.finding(severity, message);
     finding.details = crossings(subject, first);
     vec![finding]
+}
+
+fn crosses_large_domain(kind: &NodeKind) -> bool {
+    let (topology, cores) = (kind.topology(), kind.topology().threads_by_core());
+    kind.straddlers().iter().map(|straddler| straddler.level).unique().any(|level| {
+        topology.objects(level).iter().any(|domain| {
+            cores.iter().filter(|core| domain.contains(core[0])).count() > SMALL_DOMAIN_CORES
+        })
+    })
 }
 
 /// A line for each level, naming the ranks of one node that straddle it.

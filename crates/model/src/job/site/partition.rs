@@ -117,7 +117,7 @@ described!(
         /// Jobs may use --core-spec, as under AllowSpecResourcesUsage
         #[key("true|false")]
         pub allow_core_spec: bool,
-        /// The built-in machine or synthetic string for a job with --core-spec=0 [default: not known]
+        /// The built-in machine or synthetic string for a job with --core-spec=0 or -core_isolation 0 [default: not known]
         #[key("SOURCE")]
         pub unreserved_topology: Option<String>,
         /// The CPUs for each GPU of a job that asks for no number of them, as DefCpuPerGPU
@@ -277,7 +277,7 @@ impl Partition {
 
     /// As a job has it that keeps no core for the system, if the profile says.
     pub fn unreserved(&self) -> Option<Self> {
-        let topology = self.unreserved_topology.clone().filter(|_| self.allow_core_spec)?;
+        let topology = self.unreserved_topology.clone()?;
         let (topology, resolved_topology) = (Some(topology.clone()), Some(topology));
         let (reserve, allowed_cpus) = (Vec::new(), None);
         Some(Self { topology, resolved_topology, reserve, allowed_cpus, ..self.clone() })

@@ -67,7 +67,8 @@ fn every_centre_cites_its_guide_and_names_only_machines_that_load() {
 
 #[test]
 fn a_machine_brings_the_centre_that_it_is_named_after() {
-    let has_centre = |name: &&str| !name.starts_with("genoa") && *name != "frontier-64";
+    let has_centre =
+        |name: &&str| !name.starts_with("genoa") && !["frontier-64", "lassen-44"].contains(name);
     for (machine, _) in crate::topology::builtins() {
         let site = Site::of_machine(machine).unwrap();
         let usual = site.as_ref().and_then(|site| site.partition(None).unwrap()?.topology.clone());
