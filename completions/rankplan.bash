@@ -74,7 +74,7 @@ _rankplan() {
             fi
             case "${prev}" in
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen-44 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --site)
@@ -266,7 +266,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen-44 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -536,7 +536,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen-44 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -806,7 +806,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen-44 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -1080,7 +1080,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen-44 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -1342,7 +1342,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen-44 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -1674,7 +1674,7 @@ _rankplan() {
                     return 0
                     ;;
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen-44 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --partition)
@@ -1925,14 +1925,14 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__topo)
-            opts="-p -h --topology --list --allowed-cpus --site --partition --format --help alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3"
+            opts="-p -h --topology --list --allowed-cpus --site --partition --format --help alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen-44 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
                 --topology)
-                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen-44 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3" -- "${cur}"))
                     return 0
                     ;;
                 --allowed-cpus)
