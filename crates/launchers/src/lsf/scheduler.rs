@@ -86,7 +86,7 @@ impl Scheduler for Lsf {
         findings.extend(queue.unmet_requirements(options.has(&["P", "G"]), lacks));
         let grant = queue.grant(&request, &mut findings).map(|mut grant| {
             limit_threads(&mut grant, &options, &mut findings);
-            let indexes = options.last("J").and_then(|name| name.value.split_once('['));
+            let indexes = options.last(&["J"]).and_then(|name| name.value.split_once('['));
             describe(grant, &options).in_array("LSB_JOBINDEX", indexes.as_ref().map(|it| &it.1))
         });
         Answer { grant, findings }

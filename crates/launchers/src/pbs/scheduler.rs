@@ -93,7 +93,7 @@ impl Scheduler for Pbs {
                 ..grant
             };
             // Torque has the second option, and the second variable.
-            let of = |option| options.last(option).map(|indexes| &indexes.value);
+            let of = |option| options.last(&[option]).map(|indexes| &indexes.value);
             grant.in_array("PBS_ARRAY_INDEX", of("J")).in_array("PBS_ARRAYID", of("t"))
         });
         Answer { grant, findings }
