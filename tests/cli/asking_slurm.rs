@@ -23,8 +23,8 @@ TaskPlugin              = task/cgroup,task/affinity
 ";
 
 const PARTITIONS: &str = "\
-PartitionName=cpu AllowQos=ALL Default=YES QoS=N/A MaxNodes=2 MaxTime=01:00:00 MinNodes=0 Nodes=c[1-3] OverSubscribe=NO
-PartitionName=mixed DenyQos=long Default=NO QoS=cap MaxTime=UNLIMITED Nodes=c3,g1 Exclusive=NODE OverSubscribe=NO
+PartitionName=cpu AllowQos=ALL Default=YES QoS=N/A MaxNodes=2 DefaultTime=00:20:00 MaxTime=01:00:00 MinNodes=0 Nodes=c[1-3] OverSubscribe=NO
+PartitionName=mixed DenyQos=long Default=NO QoS=cap DefaultTime=NONE MaxTime=UNLIMITED Nodes=c3,g1 Exclusive=NODE OverSubscribe=NO
 ";
 
 const QOS: &str = "normal||||||||
@@ -125,6 +125,7 @@ fn the_profile_has_each_kind_of_node_and_the_effective_limits() {
         "topology = \"NodeName=g1 Sockets=2 CoresPerSocket=8 ThreadsPerCore=2 Gres=gpu:a100:4(S:0-1)\"",
         "memory = \"64000M\"",
         "exclusive = true",
+        "default-time = \"00:20:00\"",
         "qos.normal = { max-gpus = 2, max-time = \"00:30:00\", refuses = true }",
         "qos.free = { max-gpus = 2, max-time = \"05:00:00\", refuses = true }",
     ] {

@@ -87,6 +87,7 @@ impl JobResources {
             .flatten()
             .chain(self.refused_options())
             .chain(self.doubts_about_limits(cluster))
+            .chain(self.doubt_about_implied_time(cluster))
             .collect()
     }
 
@@ -185,6 +186,31 @@ impl JobResources {
                 .note(format!("how Slurm keeps the job to {most} CPUs of a node is not modelled"))
         });
         [of_time, of_range, of_cpus].into_iter().flatten().collect()
+    }
+
+    /// With no time limit a job gets the partition's default, or else all that its QOS allows.
+    /// Limits that are not read, such as GrpWall, may lower the latter.
+    fn doubt_about_implied_time(&self, cluster: &Cluster) -> Option<Finding> {
+        let (request, policy) = (&self.request, &self.policy);
+        if request.settings.has(Opt::Time) || cluster.site.is_none_or(Site::is_published) {
+            return None;
+        }
+        let (name, qos) = qos_of(request, policy)?;
+        let (of_qos, most) = (format!("QOS {name}"), qos.limits.max_time?);
+        let of_partition = format!("partition {}", policy.name);
+        let (giver, implied, limiter, limit) = match policy.default_time {
+            Some(default) => (of_partition, default, of_qos, most),
+            None if self.is_lifted("max-time", cluster) => return None,
+            None => (of_qos, most, of_partition, policy.limits.max_time?),
+        };
+        (implied > limit).then(|| {
+            Code::NotModelled
+                .warning(format!(
+                    "with no --time the job gets {implied} from {giver}, and {limiter} allows \
+                     {limit}; Slurm may refuse the job, or never start it"
+                ))
+                .advice(format!("ask for --time={limit} or less"))
+        })
     }
 
     /// What a partition's limits for one node are compared with: the CPUs of the request, and not

@@ -90,6 +90,7 @@ impl<'a> Config<'a> {
             keys.set_some("max-cpus-per-node", partition.parsed::<u32>("MaxCPUsPerNode"));
         }
         keys.set_text("max-time", partition.parsed::<TimeLimit>("MaxTime"));
+        keys.set_text("default-time", partition.parsed::<TimeLimit>("DefaultTime"));
         keys.flag(
             "refuses",
             ["ALL", "ANY", "YES"].iter().any(|it| self.0.has("EnforcePartLimits", it)),

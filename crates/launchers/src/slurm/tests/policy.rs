@@ -96,10 +96,16 @@ fn a_range_of_nodes_stops_at_the_limit() {
 #[test]
 fn what_slurm_may_not_take_leaves_the_check_partial() {
     let qos = "max-time = '10'\nqos = { a = {}, b.lifts = ['max-time'] }";
+    let longer_qos = "max-time = '10'\nqos = { a.max-time = '60', b = { max-time = '60', lifts = ['max-time'] } }";
+    let default_time =
+        "max-time = '10'\ndefault-time = '10'\nqos = { a.max-time = '60', b.max-time = '5' }";
     let kinds =
         "max-memory-per-node = 9000\nkinds = [{ nodes = 'a1' }, { nodes = 'b1', memory = 99 }]";
     for (policy, sure, open, reason) in [
         ("max-time = '10'", "-t 10 --time-min=5", "-t 60 --time-min=5", "only --time-min"),
+        (longer_qos, "-q a -t 10", "-q a", "gets 01:00:00 from QOS a"),
+        (longer_qos, "-q b", "-q a", "allows 00:10:00"),
+        (default_time, "-q a", "-q b", "gets 00:10:00 from partition"),
         ("max-nodes = 2", "-N2", "-N1-3", "goes past the 2"),
         ("max-cpus-per-node = 4", "-N1 -n4", "-N2 -n8", "to 4 CPUs of a node"),
         (qos, "-q a", "-q a,c", "no QOS `c`"),

@@ -16,7 +16,7 @@ use crate::job::limits::MAX_NODE_GPUS;
 use crate::job::options::NodeOptions;
 use crate::job::values::Reserve;
 use crate::level::Level;
-use crate::units::Mebibytes;
+use crate::units::{Mebibytes, TimeLimit};
 
 /// The keys, beside the limits, by which one partition admits other jobs than the next.
 const ADMISSION_KEYS: [&str; 10] = [
@@ -146,6 +146,9 @@ described!(
         #[key("SIZE")]
         #[serde_as(as = "Option<Size>")]
         pub max_memory_per_node: Option<Mebibytes>,
+        /// The time limit of a job that gives none, as DefaultTime
+        #[key("TIME")]
+        pub default_time: Option<TimeLimit>,
         /// The scheduler does not hand out memory, as without CR_Memory; a job still needs nodes that have what it asks for
         #[key("true|false")]
         pub ignores_memory: bool,
