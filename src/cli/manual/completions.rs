@@ -78,7 +78,7 @@ fn real_tools_shells_complete_machines_and_codes() {
         String::from_utf8(output.stdout).unwrap().trim().to_owned()
     };
     let cases = [
-        ("plan --topology fron", "frontier"),
+        ("plan --topology polar", "polaris"),
         ("explain split-o", "split-overlap"),
         ("splits --level nu", "numa"),
     ];
