@@ -48,7 +48,9 @@ impl Rig {
 
 /// The two ways to start a job where there is no scheduler.
 pub fn run_and_script(arguments: &str) -> [String; 2] {
-    [format!("rankplan run {arguments}"), format!("{}; bash job.sh", write_script(arguments))]
+    // A centre's machine would bring a header, and a script with one needs an allocation.
+    let script = write_script(&format!("--header none {arguments}"));
+    [format!("rankplan run {arguments}"), format!("{script}; bash job.sh")]
 }
 
 /// Commands that write `job.sh`, and fail unless shellcheck passes it.

@@ -135,4 +135,13 @@ pub fn site(has_accounts: bool) -> impl Strategy<Value = Site> {
     let accounts = if has_accounts { ACCOUNTS } else { "" };
     ([shape(), shape()], conf(has_accounts), updates)
         .prop_map(move |(shapes, conf, updates)| Site { shapes, conf, updates, accounts })
+        .prop_filter(
+            "slurmctld does not start where a reserved core takes the only socket",
+            |site| {
+                let has_one_socket = site.shapes.iter().any(|[sockets, ..]| *sockets == 1);
+                !(has_one_socket
+                    && site.conf.contains("CR_Socket")
+                    && site.conf.contains("CoreSpec"))
+            },
+        )
 }
