@@ -3,7 +3,7 @@
 set -euo pipefail
 
 readonly usage="usage: tests/real.sh [--conda] [--intel] [--cgroup] [--browser] [--large] [--slurmdbd]
-                     [--skip=FILTER]... [FILTER]...
+                     [--applications] [--skip=FILTER]... [FILTER]...
 
   --conda    also Open MPI 5 and MPICH 5, from RANKPLAN_TEST_OPENMPI5 and RANKPLAN_TEST_MPICH5,
              or else from conda-forge through micromamba
@@ -12,6 +12,8 @@ readonly usage="usage: tests/real.sh [--conda] [--intel] [--cgroup] [--browser] 
   --browser  also the HTML page, in headless Chromium
   --large    also messages of several GiB, which need 10 GB of memory
   --slurmdbd also QOS and accounts, with slurmdbd and MariaDB; the user nobody must reach this checkout
+  --applications
+             also real applications, which take some GB of packages
 
 The tests start a private Slurm, which needs root. Those that read captured machines run if
 RANKPLAN_TEST_DATA names the folder that holds real-machines."
@@ -59,11 +61,19 @@ from_pypi() {
     "$1/bin/pip" install "$2"
 }
 
-declare -A wanted=([shared_data]=${RANKPLAN_TEST_DATA:-} [conda]='' [intel]='' [cgroup]='' [browser]='' [large]='' [slurmdbd]='')
+# What the names of the tests have that need an option.
+filter_of() {
+    case $1 in
+        large | applications) echo "$1::" ;;
+        *) echo "$1" ;;
+    esac
+}
+
+declare -A wanted=([shared_data]=${RANKPLAN_TEST_DATA:-} [conda]='' [intel]='' [cgroup]='' [browser]='' [large]='' [slurmdbd]='' [applications]='')
 arguments=(--include-ignored)
 for argument; do
     case $argument in
-        --conda | --intel | --cgroup | --browser | --large | --slurmdbd) wanted[${argument#--}]=yes ;;
+        --conda | --intel | --cgroup | --browser | --large | --slurmdbd | --applications) wanted[${argument#--}]=yes ;;
         --skip=?*) arguments+=("$argument") ;;
         -h | --help) echo "$usage" && exit ;;
         -*) echo "$usage" >&2 && exit 2 ;;
@@ -71,7 +81,7 @@ for argument; do
     esac
 done
 for name in "${!wanted[@]}"; do
-    [[ -n ${wanted[$name]} ]] || arguments+=(--skip "${name/large/large::}")
+    [[ -n ${wanted[$name]} ]] || arguments+=(--skip "$(filter_of "$name")")
 done
 
 # One test at a time has the memory.

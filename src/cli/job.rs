@@ -116,6 +116,14 @@ fn placement_options(options: &JobOptions) -> JobOptions {
 }
 
 impl Request {
+    /// Has the planner apply the rules of the applications among the words after `--`.
+    pub fn read_programs(&mut self, words: &[String]) {
+        let has_several = self.options.program.len() > 1;
+        let parts = words.split(|word| has_several && word == ":").filter(|part| !part.is_empty());
+        let programs: Vec<_> = parts.map(<[String]>::to_vec).collect();
+        self.planner.programs = rankplan_check::read_programs(&RealSystem, &programs);
+    }
+
     /// A centre's MPI goes with the centre's launcher, and need not be on this host at all.
     pub fn use_installed_mpi(&mut self) {
         if let Some(centre) = self.planner.site.as_mut().filter(|site| site.is_published()) {

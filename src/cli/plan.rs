@@ -35,10 +35,15 @@ pub struct Args {
 
     #[command(flatten)]
     strictness: Strictness,
+
+    /// The program and its arguments, if it is a known application whose own rules should apply
+    #[arg(last = true, value_name = "PROGRAM")]
+    command: Vec<String>,
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
-    let request = args.job.read()?;
+    let mut request = args.job.read()?;
+    request.read_programs(&args.command);
     let shows_launch = matches!(args.format, Format::Html);
     let subject = if shows_launch { request.plan_for_launch() } else { request.plan() }?;
     let findings = request.planner.findings(&subject);

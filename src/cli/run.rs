@@ -50,6 +50,8 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut request = args.job.read_files()?;
     request.use_installed_mpi();
+    let words = args.command.iter().map(|word| word.to_string_lossy().into_owned());
+    request.read_programs(&words.collect::<Vec<_>>());
     let asked = request.planner.resolve(request.options.clone())?;
     let splits = asked.options.work.split.is_some() || args.command.is_empty();
     let planner = &request.planner;

@@ -39,6 +39,10 @@ pub struct Args {
 
     #[command(flatten)]
     strictness: Strictness,
+
+    /// The program and its arguments, if it is a known application whose own rules should apply
+    #[arg(last = true, value_name = "PROGRAM")]
+    command: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -51,6 +55,7 @@ pub struct Report<'a> {
 
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut request = args.job.read()?;
+    request.read_programs(&args.command);
     if !request.options.node_group.is_empty() || request.options.rankfile.is_some() {
         return Err(Error::FixedNodes);
     }

@@ -66,6 +66,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut request = args.job.read()?;
+    request.read_programs(&args.command);
     let mut outcome = write(args, &mut request);
     let is_refused =
         matches!(outcome, Ok(Outcome::Refused(_)) | Err(Error::Planning(_) | Error::Header(_)));

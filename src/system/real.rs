@@ -51,6 +51,11 @@ impl System for RealSystem {
         })
     }
 
+    fn list_folder(&self, path: &Path) -> Option<Vec<String>> {
+        let entries = Path::new(".").join(path).read_dir().ok()?;
+        entries.map(|entry| Some(entry.ok()?.file_name().to_string_lossy().into_owned())).collect()
+    }
+
     fn absolute(&self, path: &Path) -> PathBuf {
         path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or(path.into())
     }

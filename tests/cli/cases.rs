@@ -1,8 +1,11 @@
 //! Small inputs of the kinds that real centres see, each with its model-labelled answer.
 
 use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
+use rankplan_testing::ROOT;
 use serde::Deserialize;
 
 use crate::support::{Sandbox, list};
@@ -68,7 +71,19 @@ impl Case {
 
 #[test]
 fn each_case_of_a_centre_has_its_right_answer() {
-    let cases: Vec<Case> = serde_json::from_str(include_str!("../cases/centres.json")).unwrap();
+    expect_right_answers(&[Path::new(ROOT).join("tests/cases/centres.json")]);
+}
+
+#[test]
+fn each_case_of_a_program_has_its_right_answer() {
+    let files = Path::new(ROOT).join("tests/cases/programs").read_dir().unwrap();
+    expect_right_answers(&files.map(|file| file.unwrap().path()).collect_vec());
+}
+
+fn expect_right_answers(files: &[PathBuf]) {
+    let read =
+        |file| serde_json::from_str::<Vec<Case>>(&fs::read_to_string(file).unwrap()).unwrap();
+    let cases = files.iter().flat_map(read).collect_vec();
     let each = cases.iter().map(|case| (case, case.differences()));
     let wrong = each.filter(|(_, differences)| !differences.is_empty());
     let wrong =

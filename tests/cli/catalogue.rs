@@ -57,6 +57,7 @@ fn case(code: Code) -> Case {
         Code::ParallelShape => Plan("-n 12 --tp 8"),
         Code::PartialNode => Script("#SBATCH -n4\nsrun ./app", ""),
         Code::Placeholder => Script("#SBATCH -N1 -n48 -A <project>\nsrun ./app <input file>", ""),
+        Code::ProgramRefuses => Script("mpirun -np 8 gmx_mpi mdrun -dd 2 2 1 -npme 2", ""),
         Code::ScriptError => Script("for n in 1 2; do\n  mpirun -np $n ./app\nfi", ""),
         Code::SharedCores => Script("mpirun -np 2 ./a &\nmpirun -np 2 ./b &\nwait", ""),
         Code::SilentlyChanged => Script("#SBATCH -N1 -n4\nsrun mpirun ./app", ""),

@@ -19,6 +19,8 @@ pub struct Checked {
     /// About the input as a whole.
     pub findings: Vec<Finding>,
     pub launches: Vec<CheckedLine>,
+    /// What was not looked at, and could still stop the job. Each is a noun phrase.
+    pub unexamined: Vec<String>,
     /// The kind of node that the job was last tried on.
     pub(crate) kind: Option<Partition>,
     pub(crate) is_on_stand_in: bool,
@@ -67,6 +69,8 @@ pub struct CheckedLine {
     pub is_binding_unknown: bool,
     /// The plan's numbers of ranks and nodes rest on a guess.
     pub(crate) is_size_guessed: bool,
+    /// It is one process, with no launcher.
+    pub(crate) is_direct: bool,
     /// It only prepares or tidies.
     pub(crate) is_housekeeping: bool,
     pub findings: Vec<Finding>,

@@ -5,6 +5,8 @@ use rankplan_launchers::registry;
 use rankplan_model::source::{Text, Word};
 use rankplan_shell::{Invocation, Trace};
 
+use crate::direct::is_direct;
+
 /// They may have a launcher's name among their arguments, and start none.
 const ONLY_NAME_PROGRAMS: &str = "chmod cp file grep killall ldd ln ls man mv pgrep pkill \
     readlink realpath rm type whereis which";
@@ -28,6 +30,7 @@ pub fn is_of_interest(words: &[Word]) -> bool {
             || is_like_launcher
             || submits(words)
             || !is_among(name, ONLY_NAME_PROGRAMS) && inner_launcher(words).is_some()
+            || is_direct(words)
             || has_unknown_name(words))
 }
 
@@ -37,7 +40,8 @@ pub fn keep_launches(trace: &mut Trace) -> Option<Invocation> {
     let all = std::mem::take(&mut trace.invocations);
     // Beside a launcher, `$TOOL --start` is hardly a second one.
     let is_remote = |words: &[Word]| has_unknown_name(words) && !reads_like_launch(words);
-    let has_launch = all.iter().any(|it| !submits(&it.words) && !is_remote(&it.words));
+    let has_launch =
+        all.iter().any(|it| !submits(&it.words) && !is_remote(&it.words) && !is_direct(&it.words));
     let (mut submission, mut positions) = (None, Vec::new());
     for mut invocation in all {
         positions.push(trace.invocations.len());

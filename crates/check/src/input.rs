@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use rankplan_applications::{Files, HostFiles};
 use rankplan_emit::NODES_COMMENT;
 use rankplan_launchers::open_mpi::rankfile::Outline;
 use rankplan_launchers::{Scheduler, registry};
@@ -57,6 +58,7 @@ pub enum Kind {
 pub enum Reader {
     Shell,
     Launcher,
+    Program,
 }
 
 impl Input {
@@ -100,6 +102,11 @@ impl Input {
             return Ok(Self { kind, arguments, ..Self::file(system, Path::new(script.shown()))? });
         }
         Ok(Self { source, kind: Kind::Shell, arguments: None, folder: None })
+    }
+
+    /// For finding files from the working directory.
+    pub(crate) fn without_text() -> Self {
+        Self { source: Source::new(None, ""), kind: Kind::Shell, arguments: None, folder: None }
     }
 
     /// Nothing for a command line.
@@ -167,17 +174,14 @@ impl Input {
         if self.name() == Some(path) {
             return Some(self.source.whole().into());
         }
-        if self.is_nodes_own(system, Path::new(path)) {
-            return None;
-        }
-        let places = [PathBuf::from(path)]
-            .into_iter()
-            .chain(self.folder.iter().map(|folder| folder.join(path)));
         let is_readable = |path: &PathBuf| {
             matches!(system.file_kind(path), Some(FileKind::File { bytes: ..MAX_FILE_BYTES }))
                 && !is_program(system, path)
         };
-        let found = places.into_iter().find(is_readable)?;
+        let found = self.places_of(system, path).find(is_readable)?;
+        if reader == Reader::Program {
+            return HostFiles(system).read(found.to_str()?);
+        }
         let (name, bytes) =
             (found.display().to_string(), files::read_file_verbatim(system, &found).ok()?);
         // A list of hosts or ranks has no secrets. A launcher's file of options may.
@@ -188,6 +192,17 @@ impl Input {
             false => Source::private(name, bytes),
         };
         Some(source.whole().into())
+    }
+
+    /// Where this host may have what the job would find at `path`.
+    pub(crate) fn places_of(
+        &self,
+        system: &dyn System,
+        path: &str,
+    ) -> impl Iterator<Item = PathBuf> + use<> {
+        let is_shared = !self.is_nodes_own(system, Path::new(path));
+        let beside = self.folder.as_ref().map(|folder| folder.join(path));
+        [PathBuf::from(path)].into_iter().chain(beside).filter(move |_| is_shared)
     }
 
     /// Whether this host's file says nothing about the one that the job would find. A script that is

@@ -1,6 +1,8 @@
 //! One launch line: through its launcher's model, its wrappers and the planner's rules.
 
 use itertools::Itertools;
+use rankplan_applications::Programs;
+use rankplan_launchers::registry::Recognised;
 use rankplan_launchers::{
     Call, Launched, Launcher, NamedLauncher, Nodes, Surroundings, open_mpi, registry,
 };
@@ -15,6 +17,7 @@ use rankplan_settings::PreloadSettings;
 use rankplan_shell::{Invocation, State};
 
 use crate::checked::CheckedLine;
+use crate::direct::{Direct, is_direct};
 use crate::input::Reader;
 use crate::mpi::LineMpi;
 use crate::pass::Pass;
@@ -43,12 +46,13 @@ impl Pass<'_> {
         is_alone: bool,
         redactor: &Redactor,
     ) -> Result<CheckedLine, PlanningError> {
-        let Invocation { words, command, state, .. } = invocation;
+        let Invocation { words, command, state, input, .. } = invocation;
         let mut launch = CheckedLine {
             line: command.span.as_ref().filter(|_| self.input.name().is_some()).map(Span::line),
             command: command.text.clone(),
             span: command.span.clone(),
             turn: invocation.turn,
+            is_direct: is_direct(words),
             ..CheckedLine::default()
         };
         let system = self.checker.planner.system;
@@ -98,6 +102,7 @@ impl Pass<'_> {
                 programs: &programs,
                 passed: &variables,
                 state,
+                input,
                 disk: &|path| self.input.read_beside(system, path, Reader::Shell),
                 variables: launcher.rank_variables(),
                 keeps_locality: launcher.library() == Some(Library::OpenMpi),
@@ -110,10 +115,17 @@ impl Pass<'_> {
             if hosts.len() != plan.node_count() as usize {
                 hosts.clear();
             }
-            let subject = self.subject(wrapped.plan, &launch, &call, surroundings.mpi)?;
+            let applications = self.applications(&wrapped);
+            let subject =
+                self.subject(wrapped.plan, applications, &launch, &call, surroundings.mpi)?;
             let unasked = self.unasked_threads(state);
             wrapped.threads.retain(|_, &mut threads| Some(threads) != unasked);
-            let subject = Subject { hosts, threads: wrapped.threads, ..subject };
+            let subject = Subject {
+                hosts,
+                threads: wrapped.threads,
+                is_binding_unknown: launch.is_binding_unknown || guess.is_some(),
+                ..subject
+            };
             if !self.only_compares {
                 let is_idle = |it: &Finding| [Code::IdleCores, Code::IdleGpus].contains(&it.code);
                 let findings = self.checker.planner.findings(&subject).into_iter();
@@ -121,8 +133,8 @@ impl Pass<'_> {
                 // The scheduler's model has judged the size, and by all kinds of the partition's nodes.
                 let findings =
                     findings.filter(|it| self.grant.is_none() || it.code != Code::DoesNotFit);
-                let knows_cpus = !launch.is_binding_unknown && guess.is_none();
-                let holds = |it: &Finding| knows_cpus || !ABOUT_CPUS.contains(&it.code);
+                let has_binding = !subject.is_binding_unknown && !launch.is_direct;
+                let holds = |it: &Finding| has_binding || !ABOUT_CPUS.contains(&it.code);
                 let (plan, asked) =
                     (subject.plan().unwrap_or(&plan), launcher.asked(&call, &surroundings));
                 let findings =
@@ -187,7 +199,8 @@ impl Pass<'_> {
         invocation: &Invocation,
         nodes: &'a Nodes,
     ) -> Option<(LineMpi, Surroundings<'a>)> {
-        let line = registry::recognise(call)?;
+        let direct = || Some(Recognised { launcher: &Direct, evidence: Direct.recognise(call)? });
+        let line = registry::recognise(call).or_else(direct)?;
         let line_mpi = self.mpi_of(line, &invocation.state);
         let (cluster, grant) = (self.cluster, self.grant.as_ref());
         let is_command_line = self.input.name().is_none();
@@ -199,6 +212,7 @@ impl Pass<'_> {
     fn subject(
         &self,
         plan: Plan,
+        programs: Programs,
         launch: &CheckedLine,
         call: &Call,
         mpi: Mpi,
@@ -227,7 +241,7 @@ impl Pass<'_> {
             // Every script that `rankplan script --preload` wrote sets this.
             options.launch.preload = call.environment.contains_key(PreloadSettings::ALWAYS_SET);
         }
-        self.checker.planner.adopt(options, plan)
+        self.checker.planner.adopt_for(options, plan, programs)
     }
 }
 

@@ -4,12 +4,14 @@
 //! rules judge those plans as they do our own.
 
 mod allocation;
+mod applications;
 mod checked;
 mod checker;
 mod commands;
 mod concurrent;
 mod guessed;
 mod damage;
+mod direct;
 mod housekeeping;
 mod idle_nodes;
 mod input;
@@ -34,6 +36,7 @@ mod unfollowed;
 mod witness;
 mod wrappers;
 
+pub use applications::read_programs;
 pub use checked::{Checked, CheckedLine};
 pub use checker::Checker;
 pub use input::{Input, InputError};

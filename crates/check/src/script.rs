@@ -12,6 +12,7 @@ use rankplan_shell::{Invocation, JobResources, Parsed, State, Trace};
 
 use crate::checked::{Checked, Lines};
 use crate::checker::Checker;
+use crate::direct::is_direct;
 use crate::input::{Input, Kind, Reader};
 use crate::machines::Machines;
 use crate::pass::Pass;
@@ -75,7 +76,7 @@ impl Pass<'_> {
         };
         let (trace, submission) = self.trace(&parsed, state.clone());
         let gaps = unfollowed::of(&parsed, &trace);
-        if trace.invocations.is_empty() && gaps.is_empty() {
+        if trace.invocations.iter().all(|it| is_direct(&it.words)) && gaps.is_empty() {
             checked.findings.extend(self.without_launch(&trace, submission));
         }
         checked.findings.extend(gaps);
@@ -161,7 +162,9 @@ impl Pass<'_> {
                     .advice("check the job's own script")
                     .at(command.span.clone()),
             ),
-            _ => Some(Code::NotModelled.note("no line starts a launcher such as mpirun or srun")),
+            _ => trace.invocations.is_empty().then(|| {
+                Code::NotModelled.note("no line starts a launcher such as mpirun or srun")
+            }),
         }
     }
 

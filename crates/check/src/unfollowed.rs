@@ -5,6 +5,7 @@ use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_shell::{Dialect, Fault, GaveUp, Parsed, Trace, Unread};
 
 use crate::checked::CheckedLine;
+use crate::direct::is_direct;
 
 /// In the path of a file that makes software available, and knows nothing of the job.
 const ACTIVATION: &str =
@@ -45,7 +46,7 @@ pub fn of(parsed: &Parsed, trace: &Trace) -> Vec<Finding> {
             .at(command.span.clone())
     }));
     // Beside a launch, another script mostly prepares or tidies.
-    let has_launch = !trace.invocations.is_empty();
+    let has_launch = trace.invocations.iter().any(|it| !is_direct(&it.words));
     let doubtful = trace
         .unread
         .iter()

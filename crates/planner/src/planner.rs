@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use itertools::Itertools;
+use rankplan_applications::Programs;
 use rankplan_launchers::open_mpi::rankfile::{IntendedRanks, RankfileError};
 use rankplan_launchers::slurm::Reuse;
 use rankplan_launchers::{NamedLauncher, installed, registry};
@@ -15,7 +16,7 @@ use rankplan_model::finding::Finding;
 use rankplan_model::hostlist::Host;
 use rankplan_model::job::{
     Allocation, HostsError, InputError, Job, JobError, JobOptions, Loader, NodeOptions, Site,
-    SiteError,
+    SiteError, WorkOptions,
 };
 use rankplan_model::once::OncePer;
 use rankplan_model::plan::{Machine, Misfit, Plan};
@@ -66,6 +67,8 @@ pub struct Planner<'a> {
     pub slurm_answer: SlurmAnswer,
     pub allocation: Option<Allocation>,
     pub loader: Loader<'a>,
+    /// What the jobs run, if that is known.
+    pub programs: Programs,
     launcher_path: Option<PathBuf>,
     /// Asking a launcher for its version takes longer than planning, so it waits until it is needed.
     mpi_on_path: OnceCell<Option<Mpi>>,
@@ -83,6 +86,7 @@ impl<'a> Planner<'a> {
             slurm_answer: SlurmAnswer::NotAsked,
             allocation: registry::current_allocation(system)?,
             loader: Loader::new(system),
+            programs: Programs::new(),
             launcher_path: options.launch.launcher_path.clone(),
             mpi_on_path: OnceCell::new(),
             machines: OncePer::default(),
@@ -213,14 +217,28 @@ impl<'a> Planner<'a> {
     }
 
     pub fn resolve(&self, options: JobOptions) -> Result<Job, PlanningError> {
-        Ok(Job::resolve(self.loader.load(options)?, self.site.as_ref(), self.allocation.as_ref())?)
+        self.resolve_for(options, &self.programs)
+    }
+
+    fn resolve_for(&self, options: JobOptions, programs: &Programs) -> Result<Job, PlanningError> {
+        // One program's training numbers say nothing about a world of several.
+        let work = match programs.as_slice() {
+            [Some(only)] => only.work.clone(),
+            _ => WorkOptions::default(),
+        };
+        let inputs = self.loader.load(options)?.with_work(work);
+        Ok(Job::resolve(inputs, self.site.as_ref(), self.allocation.as_ref())?)
     }
 
     pub fn plan(&self, options: JobOptions) -> Result<Subject, PlanningError> {
-        let job = self.resolve(options)?;
+        self.plan_for(options, &self.programs)
+    }
+
+    fn plan_for(&self, options: JobOptions, programs: &Programs) -> Result<Subject, PlanningError> {
+        let job = self.resolve_for(options, programs)?;
         let machines: Vec<_> =
             job.groups.iter().map(|group| self.machine(&group.options)).try_collect()?;
-        self.plan_on(job, machines)
+        Ok(Subject { programs: programs.clone(), ..self.plan_on(job, machines)? })
     }
 
     /// `machines` has one for each of the job's node groups.
@@ -251,12 +269,24 @@ impl<'a> Planner<'a> {
 
     /// A plan that was made earlier, for the job that `options` describe now.
     pub fn adopt(&self, options: JobOptions, plan: Plan) -> Result<Subject, PlanningError> {
-        self.subject(self.resolve(options)?, plan.machines.clone(), Ok(plan), Vec::new())
+        self.adopt_for(options, plan, self.programs.clone())
+    }
+
+    /// The same, for other programs than the planner's own.
+    pub fn adopt_for(
+        &self,
+        options: JobOptions,
+        plan: Plan,
+        programs: Programs,
+    ) -> Result<Subject, PlanningError> {
+        let job = self.resolve_for(options, &programs)?;
+        Ok(Subject { programs, ..self.subject(job, plan.machines.clone(), Ok(plan), Vec::new())? })
     }
 
     /// Every finding about `subject`, with fixes that this planner has tried.
     pub fn findings(&self, subject: &Subject) -> Vec<Finding> {
-        let mut findings = rules::findings(subject, &|options| self.plan(options).ok());
+        let mut findings =
+            rules::findings(subject, &|options| self.plan_for(options, &subject.programs).ok());
         let machine = |options: &NodeOptions| self.machine(options).ok();
         site::point_to_gpus(self.site.as_ref(), machine, subject, &mut findings);
         findings
@@ -281,6 +311,8 @@ impl<'a> Planner<'a> {
             machines,
             placed,
             hosts,
+            is_binding_unknown: false,
+            programs: self.programs.clone(),
             threads: HashMap::new(),
             runs_here: false,
             carrier,

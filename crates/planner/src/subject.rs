@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use rankplan_applications::Programs;
 use rankplan_launchers::NamedLauncher;
 use rankplan_model::hostlist::{self, Host};
 use rankplan_model::job::{Flags, Job, Sharding};
@@ -32,6 +33,10 @@ pub struct Subject {
     pub placed: Result<Plan, Misfit>,
     /// One for each node, or none if they are not known yet.
     pub hosts: Vec<Host>,
+    /// The plan tells only each rank's node.
+    pub is_binding_unknown: bool,
+    /// Empty if the programs are not known.
+    pub programs: Programs,
     /// `OMP_NUM_THREADS`, where a script sets it apart from the binding.
     pub threads: HashMap<Binding, u32>,
     /// PATH is asked only if a finding depends on the answer.

@@ -28,8 +28,14 @@ pub fn follow(parsed: &Parsed, state: State, disk: Disk, interest: Interest) -> 
 }
 
 /// Follows one command that has been expanded already, such as the program of a launch line.
-pub fn follow_command(words: Vec<Word>, state: State, disk: Disk, interest: Interest) -> Trace {
-    let mut shell = Shell::new(state, disk, interest);
+pub fn follow_command(
+    words: Vec<Word>,
+    state: State,
+    input: &Rc<Text>,
+    disk: Disk,
+    interest: Interest,
+) -> Trace {
+    let mut shell = Shell { input: Rc::clone(input), ..Shell::new(state, disk, interest) };
     shell.external(words);
     shell.trace
 }

@@ -89,6 +89,7 @@ impl Shell<'_> {
                 words: words.iter().map(|word| self.with_file_named(word)).collect(),
                 command: Rc::clone(&self.command),
                 state: self.state.clone(),
+                input: Rc::clone(&self.input),
                 is_conditional: self.is_conditional,
                 turn: self.turn,
                 defaults: self.defaults.spans.clone(),

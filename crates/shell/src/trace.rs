@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use rankplan_model::source::{Span, Word};
+use rankplan_model::source::{Span, Text, Word};
 
 use crate::limit::GaveUp;
 use crate::state::State;
@@ -33,6 +33,8 @@ pub struct Invocation {
     pub command: Rc<Command>,
     /// The variables and files at that moment.
     pub state: State,
+    /// Its standard input.
+    pub input: Rc<Text>,
     /// It runs only if something holds that cannot be known.
     pub is_conditional: bool,
     /// Commands with the same number run at the same time.

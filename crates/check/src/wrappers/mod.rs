@@ -14,7 +14,7 @@ use rankplan_launchers::{RankVariables, registry};
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::Unit;
 use rankplan_model::plan::{Binding, Layout, NodeKind, Plan};
-use rankplan_model::source::{Environment, Word};
+use rankplan_model::source::{Environment, Text, Word};
 use rankplan_model::topology::Topology;
 use rankplan_shell::{Disk, Invocation, State, steps_to_copy};
 
@@ -30,7 +30,20 @@ pub struct Wrapped {
     pub plan: Plan,
     /// `OMP_NUM_THREADS` of the ranks that have it.
     pub threads: HashMap<Binding, u32>,
+    /// By node and local rank. In a large job, only those of the first node of each kind.
+    pub commands: Vec<RankCommand>,
     pub findings: Vec<Finding>,
+}
+
+/// What a rank ends up running.
+#[derive(Clone)]
+pub struct RankCommand {
+    pub node: u32,
+    pub local: u32,
+    pub rank: u32,
+    pub binding: Binding,
+    /// Ranks with no wrapper share one, whose variables are those of the first of them.
+    pub invocation: Rc<Invocation>,
 }
 
 pub struct Follower<'a> {
@@ -39,6 +52,8 @@ pub struct Follower<'a> {
     pub passed: &'a [Environment],
     /// Of the script, at the launch line.
     pub state: &'a State,
+    /// The launch line's standard input.
+    pub input: &'a Rc<Text>,
     pub disk: Disk<'a>,
     pub variables: &'a [RankVariables],
     /// Open MPI keeps the launcher's idea of where a rank is.
@@ -49,6 +64,7 @@ pub struct Follower<'a> {
 #[derive(Default)]
 struct Seen {
     threads: HashMap<Binding, u32>,
+    commands: Vec<RankCommand>,
     doubts: Vec<String>,
     /// About the first wrapper that could not be read.
     missing: Option<Finding>,
@@ -73,7 +89,7 @@ impl Follower<'_> {
             let Some(kind) = kinds.iter().find(|kind| kind.nodes.contains(nodes.start)) else {
                 continue;
             };
-            let mut layout = |node| self.node(kind, &plan.ranks_on(node), &mut seen);
+            let mut layout = |node| self.node(kind, node, &plan.ranks_on(node), &mut seen);
             if plan.rank_count() > MAX_RANKS_FOLLOWED {
                 runs.push((
                     run.count,
@@ -94,10 +110,10 @@ impl Follower<'_> {
             .map(|doubt| Code::NotModelled.note(doubt))
             .chain(seen.missing)
             .collect();
-        Wrapped { plan: followed, threads: seen.threads, findings }
+        Wrapped { plan: followed, threads: seen.threads, commands: seen.commands, findings }
     }
 
-    fn node(&self, kind: &NodeKind, world: &[u32], seen: &mut Seen) -> Layout {
+    fn node(&self, kind: &NodeKind, node: u32, world: &[u32], seen: &mut Seen) -> Layout {
         let ranks = (0_u32..).zip(world).zip(kind.ranks).map(|((local, &rank), binding)| {
             let Some(words) = self.programs.get(binding.program) else { return binding.clone() };
             let command = match seen.unwrapped.get(&binding.program) {
@@ -113,7 +129,16 @@ impl Follower<'_> {
             }) {
                 seen.unwrapped.insert(binding.program, command.clone());
             }
-            self.rank(binding.clone(), local, command, kind.topology(), seen)
+            let (binding, last) = self.rank(binding.clone(), local, command, kind.topology(), seen);
+            let command = |invocation| RankCommand {
+                node,
+                local,
+                rank,
+                binding: binding.clone(),
+                invocation,
+            };
+            seen.commands.extend(last.map(command));
+            binding
         });
         Layout {
             machine: kind.layout.machine,
@@ -146,7 +171,8 @@ impl Follower<'_> {
     ) -> Option<Rc<Invocation>> {
         if seen.steps <= MAX_STEPS_OF_ALL_RANKS {
             seen.steps += steps_to_copy(words.iter().map(|word| &word.value));
-            let mut trace = rankplan_shell::follow_command(words, state, self.disk, &|_| true);
+            let mut trace =
+                rankplan_shell::follow_command(words, state, self.input, self.disk, &|_| true);
             if trace.gave_up.is_none() {
                 seen.steps += trace.steps;
                 return trace.invocations.pop().map(Rc::new);
@@ -165,7 +191,7 @@ impl Follower<'_> {
         mut current: Option<Rc<Invocation>>,
         topology: &Topology,
         seen: &mut Seen,
-    ) -> Binding {
+    ) -> (Binding, Option<Rc<Invocation>>) {
         while let Some(Invocation { words, state, is_conditional, .. }) = current.clone().as_deref()
             && let name = words[0].base_name()
             && BINDERS.contains(&name)
@@ -196,7 +222,9 @@ impl Follower<'_> {
             }
             current = self.wrapped_command(rest.to_vec(), state.clone(), seen);
         }
-        let Some(Invocation { words, state, .. }) = current.as_deref() else { return binding };
+        let Some(Invocation { words, state, .. }) = current.as_deref() else {
+            return (binding, None);
+        };
         if seen.searched.as_ref().is_none_or(|last| last.words != *words) {
             seen.doubts.extend(inner_launcher(words).map(|name| {
                 format!("{name} may start processes of its own in each rank, and is not followed")
@@ -229,7 +257,7 @@ impl Follower<'_> {
         {
             seen.threads.insert(binding.clone(), threads);
         }
-        binding
+        (binding, current)
     }
 }
 

@@ -57,6 +57,7 @@ codes! {
     ParallelShape: "parallel-shape",
     PartialNode: "partial-node",
     Placeholder: "placeholder",
+    ProgramRefuses: "program-refuses",
     ScriptError: "script-error",
     SharedCores: "shared-cores",
     SilentlyChanged: "silently-changed",

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::deepspeed::{self, ConfigError};
 use super::hosts::{self, HostSlots, HostsError};
+use super::keys::Options;
 use super::options::{JobOptions, NodeOptions};
 use super::work::{Trainer, WorkOptions};
 use crate::once::OncePer;
@@ -30,6 +31,13 @@ pub struct JobInputs {
     pub(super) group_hosts: Vec<Vec<HostSlots>>,
     /// What the framework's configuration says.
     pub(super) configured: WorkOptions,
+}
+
+impl JobInputs {
+    /// With what a program's own flags say, where the options and the configuration are silent.
+    pub fn with_work(self, work: WorkOptions) -> Self {
+        Self { configured: self.configured.or(work), ..self }
+    }
 }
 
 /// Reads each file once, however many jobs name it: it may be a pipe, and each fix is another job.

@@ -15,6 +15,9 @@ pub trait System {
     /// Follows links. Nothing if nothing is there.
     fn file_kind(&self, path: &Path) -> Option<FileKind>;
 
+    /// The names in a folder, in no order. Nothing if it cannot be read.
+    fn list_folder(&self, path: &Path) -> Option<Vec<String>>;
+
     /// `path` as it reads from any folder, even if nothing is there.
     fn absolute(&self, path: &Path) -> PathBuf;
 

@@ -3,6 +3,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use super::interface::{FileKind, HardwareError, HardwareXml, Output, System};
 
 /// A host that has only the files and variables which it is given, and no programs.
@@ -50,6 +52,14 @@ impl System for MemorySystem {
                 self.files.keys().any(|file| file.starts_with(&path)).then_some(FileKind::Folder)
             }
         }
+    }
+
+    fn list_folder(&self, path: &Path) -> Option<Vec<String>> {
+        let folder = self.absolute(path);
+        let names =
+            self.files.keys().filter_map(|file| file.strip_prefix(&folder).ok()?.iter().next());
+        let names = names.dedup().map(|name| name.to_string_lossy().into_owned()).collect_vec();
+        (!names.is_empty()).then_some(names)
     }
 
     fn absolute(&self, path: &Path) -> PathBuf {

@@ -13,6 +13,7 @@ mod mixed_type_bcast;
 mod nic_far;
 mod out_of_memory;
 mod parallel_shape;
+mod program_refuses;
 mod proposal;
 mod resize;
 mod rule;
@@ -52,6 +53,7 @@ const LAYOUT_RULES: &[Rule] = &[
 
 const SIZE_RULES: &[Rule] = &[
     does_not_fit::RULE,
+    program_refuses::RULE,
     parallel_shape::RULE,
     batch_too_small::RULE,
     batch_indivisible::RULE,

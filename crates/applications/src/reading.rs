@@ -1,0 +1,73 @@
+//! What a program's command line and inputs say.
+
+use std::rc::Rc;
+
+use rankplan_model::finding::Finding;
+use rankplan_model::job::WorkOptions;
+use rankplan_model::plan::Plan;
+use rankplan_model::source::{Place, Word};
+
+/// For each of a job's programs, its reading if it is a known application.
+pub type Programs = Vec<Option<Rc<Reading>>>;
+
+/// What a program finds wrong with its ranks.
+type Rules = Box<dyn Fn(&Ranks) -> Vec<Finding>>;
+
+#[derive(Default)]
+pub struct Reading {
+    /// The application, such as `GROMACS`.
+    pub name: &'static str,
+    /// As if the user had given these flags.
+    pub work: WorkOptions,
+    pub threads: ProgramThreads,
+    /// The files without which it stops.
+    pub inputs: Vec<Word>,
+    /// The inputs that its rules need and that are not at hand. An all-clear names them.
+    pub unread: Vec<Word>,
+    /// What holds on any ranks.
+    pub findings: Vec<Finding>,
+    pub rules: Option<Rules>,
+}
+
+impl Reading {
+    pub fn judge(&self, ranks: &Ranks) -> Vec<Finding> {
+        let of_ranks = self.rules.iter().flat_map(|rules| rules(ranks));
+        self.findings.iter().cloned().chain(of_ranks).collect()
+    }
+}
+
+/// What a program's own flags say of each rank's threads.
+#[derive(Clone, Debug, Default)]
+pub struct ProgramThreads {
+    pub threading: Threading,
+    /// It outranks `OMP_NUM_THREADS`.
+    pub count: Option<ThreadCount>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Threading {
+    /// That depends on how it was built.
+    #[default]
+    Unknown,
+    /// This run is meant to use OpenMP.
+    OpenMp,
+    /// It has one thread, whatever the variables say.
+    Single,
+}
+
+#[derive(Clone, Debug)]
+pub struct ThreadCount {
+    pub threads: u32,
+    pub place: Place,
+}
+
+/// The ranks that start a program.
+pub struct Ranks<'a> {
+    pub plan: &'a Plan,
+    /// Which of the plan's programs it is.
+    pub program: usize,
+    /// The size of the world that the program sees.
+    pub count: u32,
+    /// Otherwise the plan tells only each rank's node.
+    pub knows_cpus: bool,
+}
