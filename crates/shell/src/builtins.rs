@@ -176,7 +176,10 @@ impl Shell<'_> {
     }
 
     fn source(&mut self, path: &Word, arguments: &[Text]) {
-        let Some(script) = self.find_file(path) else { return self.note_unread(path, true) };
+        let Some(script) = self.find_file(path) else {
+            self.note_unread_changes(path);
+            return self.note_unread(path, true);
+        };
         let outer =
             (!arguments.is_empty()).then(|| self.state.arguments.replace(arguments.to_vec()));
         self.run_file(script);

@@ -185,7 +185,8 @@ impl<'a> Shell<'a> {
         let outer = (std::mem::take(&mut self.locals), self.possible_jump);
         let status = body(self);
         (self.locals, self.possible_jump) = outer;
-        self.state = State { files: Rc::clone(&self.state.files), ..before };
+        let State { files, changes, .. } = std::mem::take(&mut self.state);
+        self.state = State { files, changes, ..before };
         self.jump = None;
         status
     }
@@ -222,8 +223,13 @@ impl<'a> Shell<'a> {
     }
 
     pub fn write_file(&mut self, path: &str, text: &Text, append: bool) {
+        let is_whole = !append || self.state.has_written(path);
+        if !path.starts_with("/dev/") && !(append && is_whole) {
+            let resolved = self.state.folders.resolve(path);
+            self.state.changes.note_written(resolved, is_whole, self.command.span.clone());
+        }
         let copied = self.state.write_file(path, text, append);
-        self.spend(copied / BYTES_PER_STEP);
+        self.spend(copied / BYTES_PER_STEP + self.state.changes.len() / 32);
     }
 }
 

@@ -11,6 +11,7 @@ mod associative;
 mod braces;
 mod branches;
 mod builtins;
+mod changes;
 mod conditions;
 mod control;
 mod defaults;
@@ -37,6 +38,7 @@ mod tests;
 mod tools;
 mod trace;
 
+pub use changes::{Change, Changes, is_small_tool};
 pub use dialect::Dialect;
 pub use interpreter::{Interest, follow, follow_command};
 pub use limit::{GaveUp, Limit, MAX_STEPS, steps_to_copy};

@@ -58,6 +58,7 @@ impl Shell<'_> {
         if (self.interest)(&words) {
             self.record(&words);
         }
+        self.note_changes(&words);
         let output = self.tool(name, arguments);
         self.print(
             output.unwrap_or_else(|| Text::unknown(&format!("$({:.57})", words.iter().join(" ")))),

@@ -7,6 +7,7 @@ use brush_parser::ast::FunctionDefinition;
 use rankplan_model::source::{Environment, Text};
 use rankplan_model::topology::Vendor;
 
+use crate::changes::Changes;
 use crate::folders::Folders;
 use crate::limit::{BYTES_PER_STEP, steps_to_copy};
 use crate::script::Script;
@@ -61,6 +62,8 @@ pub struct State {
     pub variables: BTreeMap<String, Variable>,
     pub functions: BTreeMap<String, Rc<Function>>,
     pub files: Rc<Files>,
+    /// What its commands may have done to files, whether their contents are known or not.
+    pub changes: Changes,
     pub folders: Folders,
     /// What the script never sets is unknown even where the script has a default for it.
     pub doubts_defaults: bool,
@@ -212,6 +215,7 @@ impl State {
                 }
             }
         }
+        self.changes.merge(&other.changes);
         if self.folders != other.folders {
             self.folders.merge(&other.folders);
             self.set("PWD", self.folders.working());
