@@ -2,13 +2,14 @@
 
 use std::rc::Rc;
 
-use rankplan_applications::{Files, Program, Programs, Reading};
+use rankplan_applications::{Program, Programs, Reading};
 use rankplan_model::source::Text;
 use rankplan_model::system::System;
 use rankplan_shell::{Invocation, State, follow_command};
 
 use crate::input::{Input, Reader};
 use crate::pass::Pass;
+use crate::script_files::ScriptFiles;
 use crate::wrappers::Wrapped;
 
 impl Pass<'_> {
@@ -37,29 +38,14 @@ pub fn read_programs(system: &dyn System, programs: &[Vec<String>]) -> Programs 
 
 fn read(system: &dyn System, input: &Input, invocation: &Invocation) -> Option<Rc<Reading>> {
     let Invocation { words, state, .. } = invocation;
+    let files = ScriptFiles::new(system, input, state);
+    files.note_standard_input(&invocation.input);
     let program = Program {
         words,
         environment: &state.environment(),
         standard_input: Some(&*invocation.input).filter(|text| text.is_known()),
-        files: &ScriptFiles { system, input, state },
+        files: &files,
     };
-    rankplan_applications::read(&program).map(Rc::new)
-}
-
-struct ScriptFiles<'a> {
-    system: &'a dyn System,
-    input: &'a Input,
-    state: &'a State,
-}
-
-impl Files for ScriptFiles<'_> {
-    fn read(&self, path: &str) -> Option<Text> {
-        self.state
-            .read_file(path, &|path| self.input.read_beside(self.system, path, Reader::Program))
-    }
-
-    fn list(&self, folder: &str) -> Option<Vec<String>> {
-        let mut places = self.input.places_of(self.system, &self.state.folders.resolve(folder));
-        places.find_map(|place| self.system.list_folder(&place))
-    }
+    let reading = rankplan_applications::read(&program)?;
+    Some(Rc::new(files.with_doubts(reading)))
 }

@@ -27,6 +27,7 @@ mod reach;
 mod redact;
 mod releases;
 mod script;
+mod script_files;
 mod sketch;
 mod slips;
 mod spare;

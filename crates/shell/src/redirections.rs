@@ -5,6 +5,7 @@ use std::rc::Rc;
 use brush_parser::ast::{IoFileRedirectKind as Kind, IoFileRedirectTarget as Target, IoRedirect};
 use rankplan_model::source::Text;
 
+use crate::changes::Change;
 use crate::interpreter::{Shell, Status};
 
 impl Shell<'_> {
@@ -28,7 +29,11 @@ impl Shell<'_> {
                 }
                 IoRedirect::File(None | Some(0), Kind::Read, Target::Filename(word)) => {
                     let path = self.expand_whole_word(word);
-                    input = Some(self.read_file(&path));
+                    let resolved = self.state.folders.resolve(path.shown());
+                    input = Some(match self.state.changes.since_written(&resolved) {
+                        Some(Change::Named) => Text::unknown(path.shown()),
+                        _ => self.read_file(&path),
+                    });
                 }
                 IoRedirect::File(
                     None | Some(0),

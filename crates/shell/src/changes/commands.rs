@@ -74,7 +74,8 @@ impl Shell<'_> {
     pub(crate) fn note_changes(&mut self, words: &[Word]) {
         let Some((program, arguments)) = words.split_first() else { return };
         let name = program.base_name();
-        let only_asks = matches!(arguments, [it] if ["--version", "-V", "--help"].contains(&it.shown()));
+        let only_asks =
+            matches!(arguments, [it] if ["--version", "-V", "--help"].contains(&it.shown()));
         match () {
             () if only_asks => {}
             () if is_small_tool(program) => self.of_small_tool(name, arguments),
@@ -118,7 +119,8 @@ impl Shell<'_> {
         };
         let mut starts = 0..arguments.len();
         let start = starts.find(|&at| is_known(&arguments[at]) || is_first_operand(at));
-        match start.filter(|&at| is_known(&arguments[at]) && !arguments.iter().any(|it| *it == ":")) {
+        match start.filter(|&at| is_known(&arguments[at]) && !arguments.iter().any(|it| *it == ":"))
+        {
             Some(start) => self.note_changes(&arguments[start..]),
             None => self.anywhere(Change::Launch),
         }
@@ -185,13 +187,15 @@ impl Shell<'_> {
             self.name(target, Scope::Tree);
         }
         for source in sources {
-            let is_content = source.shown().ends_with("/.")
-                || name == "rsync" && source.shown().ends_with('/');
+            let is_content =
+                source.shown().ends_with("/.") || name == "rsync" && source.shown().ends_with('/');
             let own = source.piece(source.base_name());
             let inside = |own: &Text| Text::joined([&target.value, own], "/");
             match () {
                 () if is_content => self.name(&inside(&"*".into()), Scope::Tree),
-                () if own.stretches().any(|it| it.is_known) => self.name(&inside(&own), Scope::Tree),
+                () if own.stretches().any(|it| it.is_known) => {
+                    self.name(&inside(&own), Scope::Tree)
+                }
                 () => self.add(Scope::Tree(self.pattern(&inside(&"*".into()))), Change::Program),
             }
             if name == "mv" {

@@ -93,9 +93,8 @@ impl Changes {
     }
 
     pub(super) fn add(&mut self, scope: Scope, change: Change, command: Option<Span>) {
-        let is_too_long = |path: &str| {
-            path.len() > MAX_PATH_BYTES || path.matches('*').count() > MAX_WILDCARDS
-        };
+        let is_too_long =
+            |path: &str| path.len() > MAX_PATH_BYTES || path.matches('*').count() > MAX_WILDCARDS;
         self.push(Rc::new(match &scope {
             Scope::Path(path) | Scope::Tree(path) if is_too_long(path) => Entry::anything(),
             _ => Entry { scope, change, command },
