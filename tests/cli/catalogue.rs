@@ -22,6 +22,7 @@ fn case(code: Code) -> Case {
         Code::BatchTooSmall => Plan("-N 2 -ppn 12 --batch-size 16"),
         Code::CountOverflow => Plan("-n 48 --collective gatherv:64MiB:u8"),
         Code::CpusNotInherited => Script("#SBATCH -N1 -n4 -c6\nsrun ./app", "--slurm 22.05"),
+        Code::CutOff => Script("mpirun -np 4 apptainer exec --cleanenv box.sif ./app", ""),
         Code::DoesNotFit => Plan("--map l3:3 -c 3"),
         Code::EnvConflict => Shell(
             "OMP_NUM_THREADS=3 rankplan run --dry-run --topology genoa-2x24 -n 2 -c 4 -w a -- app",

@@ -3,14 +3,14 @@
 use std::rc::Rc;
 
 use rankplan_applications::{Program, Programs, Reading};
-use rankplan_model::source::Text;
+use rankplan_model::source::Word;
 use rankplan_model::system::System;
-use rankplan_shell::{Invocation, State, follow_command};
+use rankplan_shell::Invocation;
 
 use crate::input::{Input, Reader};
 use crate::pass::Pass;
 use crate::script_files::ScriptFiles;
-use crate::wrappers::Wrapped;
+use crate::wrappers::{self, Wrapped};
 
 impl Pass<'_> {
     /// The first rank of each program stands for all.
@@ -26,14 +26,14 @@ impl Pass<'_> {
 /// For the words after `--`, which start in this folder and may begin with a wrapper.
 pub fn read_programs(system: &dyn System, programs: &[Vec<String>]) -> Programs {
     let input = &Input::without_text();
+    let words = |words: &Vec<String>| words.iter().map(|word| word.as_str().into()).collect();
+    programs.iter().map(|program| read_command(system, input, words(program))).collect()
+}
+
+/// Looks behind wrappers and containers, with no rank's variables.
+pub fn read_command(system: &dyn System, input: &Input, words: Vec<Word>) -> Option<Rc<Reading>> {
     let disk = &|path: &str| input.read_beside(system, path, Reader::Shell);
-    let read = |words: &Vec<String>| {
-        let words = words.iter().map(|word| word.as_str().into()).collect();
-        let unknown = &Rc::new(Text::unknown("standard input"));
-        let trace = follow_command(words, State::default(), unknown, disk, &|_| true);
-        read(system, input, trace.invocations.last()?)
-    };
-    programs.iter().map(read).collect()
+    read(system, input, &wrappers::innermost(words, disk)?)
 }
 
 fn read(system: &dyn System, input: &Input, invocation: &Invocation) -> Option<Rc<Reading>> {

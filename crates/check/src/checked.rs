@@ -74,6 +74,7 @@ pub struct CheckedLine {
     /// It only prepares or tidies.
     pub(crate) is_housekeeping: bool,
     pub findings: Vec<Finding>,
+    pub(crate) unexamined: Vec<String>,
     /// The launcher and its options in the input, or else the command that leads to them.
     pub(crate) span: Option<Span>,
     /// Whether `span` is just the launcher and its options, so that other words can take its place.
@@ -113,6 +114,13 @@ impl Checked {
         let distinct =
             self.each_finding().unique_by(|it| (it.code, &it.message, it.file(), it.line()));
         distinct.sorted_by_key(|finding| Reverse(finding.severity)).cloned().collect()
+    }
+
+    /// What was not looked at, of the launches and of the input as a whole.
+    pub fn all_unexamined(&self) -> Vec<String> {
+        let lines = self.launches.iter().filter(|launch| !launch.is_housekeeping);
+        let all = lines.flat_map(|launch| &launch.unexamined).chain(&self.unexamined);
+        all.unique().cloned().collect()
     }
 
     pub fn is_partial(&self) -> bool {

@@ -6,6 +6,7 @@ use rankplan_model::source::{Text, Word};
 use rankplan_shell::{Invocation, Trace};
 
 use crate::direct::is_direct;
+use crate::own_run::is_own_run;
 
 /// They may have a launcher's name among their arguments, and start none.
 const ONLY_NAME_PROGRAMS: &str = "chmod cp file grep killall ldd ln ls man mv pgrep pkill \
@@ -31,6 +32,7 @@ pub fn is_of_interest(words: &[Word]) -> bool {
             || submits(words)
             || !is_among(name, ONLY_NAME_PROGRAMS) && inner_launcher(words).is_some()
             || is_direct(words)
+            || is_own_run(words)
             || has_unknown_name(words))
 }
 

@@ -9,8 +9,9 @@ const PROGRAMS: &str = "cat chgrp chmod chown cp date df du echo find free gunzi
     killall ln ls lscpu mkdir mv nvidia-smi pkill printenv printf pwd rm rmdir rocm-smi rsync sbcast \
     sleep sync tar touch true uname unzip uptime";
 
-const ABOUT_PERFORMANCE: [Code; 11] = [
+const ABOUT_PERFORMANCE: [Code; 12] = [
     Code::CpusNotInherited,
+    Code::CutOff,
     Code::GpuFar,
     Code::GpuIsolation,
     Code::IdleCores,

@@ -8,7 +8,7 @@ use rankplan_launchers::{
 };
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding, Severity};
-use rankplan_model::job::RankCpus;
+use rankplan_model::job::{Options, RankCpus};
 use rankplan_model::plan::Plan;
 use rankplan_model::release::{Library, Mpi};
 use rankplan_model::source::{Place, Span, Word};
@@ -20,11 +20,12 @@ use crate::checked::CheckedLine;
 use crate::direct::{Direct, is_direct};
 use crate::input::Reader;
 use crate::mpi::LineMpi;
+use crate::own_run::{OwnRun, RunLine, is_own_run};
 use crate::pass::Pass;
 use crate::redact::Redactor;
 use crate::sketch::Guess;
 use crate::wrappers::Follower;
-use crate::{guessed, housekeeping, slips, spare};
+use crate::{containers, guessed, housekeeping, slips, spare};
 
 /// What cannot be told from each rank's node alone.
 pub const ABOUT_CPUS: [Code; 7] = [
@@ -59,7 +60,7 @@ impl Pass<'_> {
         let for_launcher = |path: &str| self.input.read_beside(system, path, Reader::Launcher);
         let read_file = &|path: &str| state.read_file(path, &for_launcher);
         let call = Call { words, environment: &state.environment(), read_file };
-        let Some((line_mpi, surroundings)) = self.launcher_of(&call, invocation, nodes) else {
+        let Some((line_mpi, mut surroundings)) = self.launcher_of(&call, invocation, nodes) else {
             launch.findings.push(unrecognised(&call));
             redactor.redact(&mut launch.findings, &call, invocation, &[], &|call| {
                 vec![unrecognised(call)]
@@ -70,9 +71,17 @@ impl Pass<'_> {
         (launch.launcher, launch.known_mpi) = (Some(launcher), line_mpi.known);
         launch.release = launcher.release(&surroundings);
 
+        let is_mpirun = launcher.library().is_some();
+        let hidden_job =
+            containers::hidden_job(&call, state, nodes.granted.len()).filter(|_| is_mpirun);
+        let alone = Nodes { machine: nodes.machine.clone(), granted: Vec::new() };
+        if hidden_job.is_some() {
+            (surroundings.nodes, surroundings.grant) = (&alone, None);
+        }
         let simulate = |call: &Call| {
-            guessed::simulate(&surroundings, |around| {
-                slips::look_for(call, &|call| registry::simulate(launcher, call, around))
+            guessed::simulate(&surroundings, |around| match is_own_run(words) {
+                true => self.own_run(call, around.nodes),
+                false => slips::look_for(call, &|call| registry::simulate(launcher, call, around)),
             })
         };
         let launched = simulate(&call);
@@ -85,7 +94,7 @@ impl Pass<'_> {
         redactor.redact(&mut launch.findings, &call, invocation, &hosts, &|call| {
             simulate(call).findings
         });
-        launch.findings.extend(line_mpi.doubt());
+        launch.findings.extend(line_mpi.doubt().into_iter().chain(hidden_job));
         if launch.is_srun() && !self.input.is_judged_by_scheduler() {
             launch.findings.extend(self.other_scheduler("Slurm"));
         }
@@ -105,10 +114,19 @@ impl Pass<'_> {
                 input,
                 disk: &|path| self.input.read_beside(system, path, Reader::Shell),
                 variables: launcher.rank_variables(),
+                container: containers::of_plugin(
+                    &words[..words.len().saturating_sub(programs.last().map_or(0, Vec::len))],
+                ),
                 keeps_locality: launcher.library() == Some(Library::OpenMpi),
             };
             let mut wrapped = follower.follow(&plan);
             launch.findings.append(&mut wrapped.findings);
+            let commands = wrapped.commands.iter().map(|it| &it.invocation.words).dedup();
+            launch.is_housekeeping |= housekeeping::is_all(&commands.cloned().collect_vec());
+            launch.findings.extend(containers::cut_off_ranks(&call, &wrapped.commands, &plan));
+            launch
+                .findings
+                .extend(containers::contained_launcher(&call, state, &plan).filter(|_| is_mpirun));
             set_aside_ungranted(&mut wrapped.plan, launcher.granted_cpus(&call, &surroundings));
             launch.hosts.clone_from(&hosts);
             hosts.retain(|host| !host.is_stand_in());
@@ -133,7 +151,8 @@ impl Pass<'_> {
                 // The scheduler's model has judged the size, and by all kinds of the partition's nodes.
                 let findings =
                     findings.filter(|it| self.grant.is_none() || it.code != Code::DoesNotFit);
-                let has_binding = !subject.is_binding_unknown && !launch.is_direct;
+                let has_binding =
+                    !subject.is_binding_unknown && !launch.is_direct && !wrapped.may_move;
                 let holds = |it: &Finding| has_binding || !ABOUT_CPUS.contains(&it.code);
                 let (plan, asked) =
                     (subject.plan().unwrap_or(&plan), launcher.asked(&call, &surroundings));
@@ -199,8 +218,10 @@ impl Pass<'_> {
         invocation: &Invocation,
         nodes: &'a Nodes,
     ) -> Option<(LineMpi, Surroundings<'a>)> {
-        let direct = || Some(Recognised { launcher: &Direct, evidence: Direct.recognise(call)? });
-        let line = registry::recognise(call).or_else(direct)?;
+        let own = |launcher: &'static dyn Launcher| {
+            Some(Recognised { launcher, evidence: launcher.recognise(call)? })
+        };
+        let line = registry::recognise(call).or_else(|| own(&OwnRun)).or_else(|| own(&Direct))?;
         let line_mpi = self.mpi_of(line, &invocation.state);
         let (cluster, grant) = (self.cluster, self.grant.as_ref());
         let is_command_line = self.input.name().is_none();
@@ -218,6 +239,10 @@ impl Pass<'_> {
         mpi: Mpi,
     ) -> Result<Subject, PlanningError> {
         let mut options = self.machines.options_on(&plan.machines[0]);
+        if let Some(Ok(line)) = is_own_run(call.words).then(|| RunLine::read(call)) {
+            options.work = line.options.work.or(options.work);
+            options.launch = line.options.launch.or(options.launch);
+        }
         let kinds = plan.kinds().into_iter().map(|kind| kind.ranks);
         let fullest = kinds.max_by_key(|ranks| ranks.len()).unwrap_or_default();
         if launch.is_binding_unknown {
@@ -234,6 +259,10 @@ impl Pass<'_> {
         options.ranks = (plan.node_count() > 1).then(|| plan.rank_count());
         let name = launch.launcher.and_then(Launcher::name);
         let named = NamedLauncher::all().find(|it| Some(it.choice()) == name);
+        if is_own_run(call.words) {
+            options.launch.mpi = options.launch.mpi.or(options.depends_on_mpi().then_some(mpi));
+            return self.checker.planner.adopt_for(options, plan, programs);
+        }
         options.launch.launcher = named.filter(|it| !it.is_mpirun()).map(Into::into);
         if options.depends_on_mpi() {
             options.launch.mpi = Some(mpi);

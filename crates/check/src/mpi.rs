@@ -76,8 +76,10 @@ impl Pass<'_> {
             Some((mpi, known))
         };
         let usual = (Mpi::newest(evident.unwrap_or(Library::OpenMpi)), by_line);
-        let (mpi, known) =
-            stated.or_else(loaded).or_else(at_site).or_else(on_path).unwrap_or(usual);
+        // A launcher in a container is the image's.
+        let is_hosts = state.container.as_ref().is_none_or(|it| !it.hides_host || !is_mpirun);
+        let of_host = || is_hosts.then(|| loaded().or_else(at_site).or_else(on_path))?;
+        let (mpi, known) = stated.or_else(of_host).unwrap_or(usual);
         let other = self.scenario.mpi_for_a_guess.filter(|other| match known {
             Known::Release => false,
             Known::Library => other.library == mpi.library,
@@ -87,8 +89,11 @@ impl Pass<'_> {
         let is_for_hydra = stated.is_some()
             && line.launcher.library() == Some(mpi.library)
             && line.evidence >= Evidence::Options;
-        let is_site_pals =
-            has_pals && named.is_none() && mpi.library != Library::Intel && !is_for_hydra;
+        let is_site_pals = has_pals
+            && is_hosts
+            && named.is_none()
+            && mpi.library != Library::Intel
+            && !is_for_hydra;
         let is_pals = !mpi.is_open_mpi() && (is_site_pals || evident == Some(Library::Cray));
         let launcher = line.with_mpi(if is_pals { Library::Cray } else { mpi.library });
         let has_one_model = is_pals && !options.depends_on_mpi();
@@ -96,7 +101,8 @@ impl Pass<'_> {
             mpi,
             known: if matters && !has_one_model { known } else { Known::Release },
             launcher,
-            is_foreign: stated.or_else(loaded).is_none()
+            is_foreign: is_hosts
+                && stated.or_else(loaded).is_none()
                 && site.and_then(|it| it.mpi).is_some_and(|it| !has_mpirun(&it)),
             may_hide_errors: options.depends_on_mpi() || !mpi.is_open_mpi(),
         }

@@ -18,7 +18,9 @@ use crate::machines::Machines;
 use crate::pass::Pass;
 use crate::redact::Redactor;
 use crate::scenario::Scenario;
-use crate::{commands, concurrent, damage, housekeeping, idle_nodes, reach, stand_in, unfollowed};
+use crate::{
+    commands, concurrent, containers, damage, housekeeping, idle_nodes, reach, stand_in, unfollowed,
+};
 
 pub fn check(
     checker: &Checker,
@@ -51,6 +53,7 @@ pub fn check(
     let mut checked =
         Checked { findings: pass.allocate(&machines.usual, &mut state)?, ..Checked::default() };
     checked.findings.splice(..0, damage::of(input));
+    state.container = containers::of_header(&input.source);
     state.gpus = pass.visible_gpus(&state);
     state.resources = pass.whole_nodes();
     state.module_variables =

@@ -39,7 +39,7 @@ mod launched;
 mod launcher;
 mod mpiexec;
 mod named;
-mod numbers;
+pub mod numbers;
 pub mod policy;
 pub mod registry;
 mod scheduler;

@@ -7,6 +7,7 @@
 )]
 
 mod asked;
+pub mod granted;
 pub mod place;
 mod planner;
 pub mod predict;

@@ -94,6 +94,22 @@ impl<'a> Planner<'a> {
         })
     }
 
+    /// As it would be in a job with this `allocation`, for machines that the caller has read.
+    pub fn inside(&self, allocation: Option<Allocation>, programs: Programs) -> Self {
+        Self {
+            system: self.system,
+            site: self.site.clone(),
+            slurm_answer: SlurmAnswer::NotAsked,
+            allocation,
+            loader: Loader::new(self.system),
+            programs,
+            launcher_path: None,
+            mpi_on_path: self.mpi_on_path.clone(),
+            machines: OncePer::default(),
+            rankfiles: OncePer::default(),
+        }
+    }
+
     /// Takes the Slurm that is here for the site, if nothing else tells where the job runs.
     pub fn ask_slurm(&mut self, options: &JobOptions) -> Result<(), PlanningError> {
         let groups = &options.node_group;

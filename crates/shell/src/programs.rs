@@ -6,6 +6,7 @@ use itertools::Itertools;
 use rankplan_model::source::{Text, Word};
 
 use crate::builtins::values;
+use crate::containers::Entry;
 use crate::interpreter::{Shell, Status, has_known_start};
 use crate::limit::{Limit, MAX_INVOCATIONS, steps_to_copy};
 use crate::state::State;
@@ -36,7 +37,17 @@ impl Shell<'_> {
         let Some((path, arguments)) = words.split_first() else { return Status::True };
         let name = path.base_name();
         if let Some(&(_, valued, operands)) = PREFIXES.iter().find(|(prefix, ..)| *prefix == name) {
-            return self.in_subshell(|shell| shell.after_prefix(arguments, valued, operands));
+            return self.in_subshell(|shell| {
+                let cleans =
+                    |word: &&Word| ["-", "-i", "--ignore-environment"].contains(&word.shown());
+                if let Some(option) = arguments.first().filter(cleans).filter(|_| name == "env") {
+                    shell.state.clear_environment(option);
+                }
+                shell.after_prefix(arguments, valued, operands)
+            });
+        }
+        if let Some(entry) = Entry::of(&words, &self.state) {
+            return self.in_subshell(|shell| shell.in_container(entry));
         }
         if let Some((runs, arguments)) = self.script_of(path, arguments) {
             return self.in_subshell(|shell| {
@@ -64,6 +75,14 @@ impl Shell<'_> {
             output.unwrap_or_else(|| Text::unknown(&format!("$({:.57})", words.iter().join(" ")))),
         );
         Status::Presumed
+    }
+
+    fn in_container(&mut self, entry: Entry) -> Status {
+        let files =
+            entry.variable_files.iter().filter_map(|path| self.find_file(path)).collect_vec();
+        self.spend(steps_to_copy(entry.command.iter().map(|word| &word.value)));
+        entry.enter(&mut self.state, &files);
+        self.nested(|shell| shell.external(entry.command)).unwrap_or(Status::Unknown)
     }
 
     pub(crate) fn note_unread(&mut self, path: &Word, is_sourced: bool) {
@@ -142,7 +161,12 @@ impl Shell<'_> {
             let is_shell = interpreter.split([' ', '/']).any(|word| SHELLS.contains(&word));
             return is_shell.then_some((Runs::File(text), arguments));
         }
-        let count = arguments.iter().take_while(|word| word.shown().starts_with('-')).count();
+        let is_option = |word: &Word| word.shown().starts_with(['-', '+']);
+        // As in `bash -eo pipefail -c ...`.
+        let takes_value = |word: &Word| is_option(word) && word.shown().ends_with(['o', 'O']);
+        let is_own =
+            |&at: &usize| is_option(&arguments[at]) || at > 0 && takes_value(&arguments[at - 1]);
+        let count = (0..arguments.len()).take_while(is_own).count();
         let (options, operands) = arguments.split_at(count);
         let Some((script, rest)) = operands.split_first() else {
             // Its commands do not read that input again.
@@ -150,8 +174,12 @@ impl Shell<'_> {
                 .then(|| Rc::unwrap_or_clone(std::mem::take(&mut self.input)))?;
             return Some((Runs::Argument(text), operands));
         };
-        let takes_text =
-            |option: &Word| !option.shown().starts_with("--") && option.shown().contains('c');
+        let takes_text = |option: &Word| {
+            option
+                .shown()
+                .strip_prefix('-')
+                .is_some_and(|it| !it.starts_with('-') && it.contains('c'))
+        };
         if options.iter().any(takes_text) {
             let text = has_known_start(script).then(|| script.value.clone())?;
             return Some((Runs::Argument(text), rest.get(1..).unwrap_or_default()));

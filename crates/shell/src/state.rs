@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use brush_parser::ast::FunctionDefinition;
-use rankplan_model::source::{Environment, Text};
+use rankplan_model::source::{Environment, Text, Word};
 use rankplan_model::topology::Vendor;
 
 use crate::changes::Changes;
@@ -79,6 +79,20 @@ pub struct State {
     /// The GPUs that the script sees, for `nvidia-smi`.
     pub gpus: Option<(Vendor, usize)>,
     pub processors: Option<Processors>,
+    pub container: Option<Rc<Container>>,
+    /// The option that has removed the variables from outside, as `env -i` does.
+    pub cleaned_by: Option<Rc<Word>>,
+}
+
+/// The container that a command runs in.
+#[derive(Clone, Debug, Default)]
+pub struct Container {
+    /// A command's name, or an option of srun's.
+    pub started_by: Word,
+    /// Nothing unless the line names a file or an address.
+    pub image: Option<Word>,
+    /// The host's own programs are not in it.
+    pub hides_host: bool,
 }
 
 /// The CPUs of the host that runs the script.
@@ -164,6 +178,12 @@ impl State {
             .filter(|(name, variable)| !variable.is_exported && *name != "PWD")
             .for_each(|(_, v)| v.items = Rc::default());
         child
+    }
+
+    pub fn clear_environment(&mut self, option: &Word) {
+        let cleared = self.variables.iter_mut().filter(|(name, _)| *name != "PWD");
+        cleared.for_each(|(_, variable)| *variable = Variable::default());
+        self.cleaned_by = Some(Rc::new(option.clone()));
     }
 
     pub fn read_file(&self, path: &str, disk: Disk) -> Option<Text> {

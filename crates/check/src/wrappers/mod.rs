@@ -4,22 +4,25 @@
 
 mod binders;
 mod gpus;
+mod main_command;
 mod missing;
+mod nested;
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use itertools::Itertools;
-use rankplan_launchers::{RankVariables, registry};
+use rankplan_launchers::RankVariables;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::Unit;
 use rankplan_model::plan::{Binding, Layout, NodeKind, Plan};
 use rankplan_model::source::{Environment, Text, Word};
 use rankplan_model::topology::Topology;
-use rankplan_shell::{Disk, Invocation, State, steps_to_copy};
+use rankplan_shell::{Container, Disk, Invocation, State, steps_to_copy};
 
 use binders::{BINDERS, by_position, rebinding};
 use gpus::GPU_VARIABLES;
+pub use main_command::innermost;
 use missing::Deal;
 
 /// In a larger job, the first node of each kind stands for all.
@@ -32,6 +35,8 @@ pub struct Wrapped {
     pub threads: HashMap<Binding, u32>,
     /// By node and local rank. In a large job, only those of the first node of each kind.
     pub commands: Vec<RankCommand>,
+    /// A wrapper may move the ranks to other CPUs than the plan's.
+    pub may_move: bool,
     pub findings: Vec<Finding>,
 }
 
@@ -56,6 +61,8 @@ pub struct Follower<'a> {
     pub input: &'a Rc<Text>,
     pub disk: Disk<'a>,
     pub variables: &'a [RankVariables],
+    /// The one that the launcher starts each rank in.
+    pub container: Option<Rc<Container>>,
     /// Open MPI keeps the launcher's idea of where a rank is.
     pub keeps_locality: bool,
 }
@@ -66,6 +73,7 @@ struct Seen {
     threads: HashMap<Binding, u32>,
     commands: Vec<RankCommand>,
     doubts: Vec<String>,
+    may_move: bool,
     /// About the first wrapper that could not be read.
     missing: Option<Finding>,
     /// The programs that have no wrapper, and so are the same for every rank.
@@ -109,8 +117,18 @@ impl Follower<'_> {
             .unique()
             .map(|doubt| Code::NotModelled.note(doubt))
             .chain(seen.missing)
+            .chain(nested::copies(
+                seen.commands.iter().map(|it| &*it.invocation),
+                plan.rank_count(),
+            ))
             .collect();
-        Wrapped { plan: followed, threads: seen.threads, commands: seen.commands, findings }
+        Wrapped {
+            plan: followed,
+            threads: seen.threads,
+            commands: seen.commands,
+            may_move: seen.may_move,
+            findings,
+        }
     }
 
     fn node(&self, kind: &NodeKind, node: u32, world: &[u32], seen: &mut Seen) -> Layout {
@@ -150,7 +168,8 @@ impl Follower<'_> {
 
     /// What a rank starts with, whose numbers in the world and on its node are `numbers`.
     fn state_of(&self, program: usize, numbers: [u32; 2]) -> State {
-        let mut state = self.state.for_child();
+        let mut state = State { cleaned_by: None, ..self.state.for_child() };
+        state.container = self.container.clone().or(state.container);
         // GPUs that all ranks see are no rank's own.
         let passed = self.passed.get(program).into_iter().flatten();
         for (name, value) in passed.filter(|(name, _)| !GPU_VARIABLES.contains(&name.as_str())) {
@@ -171,11 +190,11 @@ impl Follower<'_> {
     ) -> Option<Rc<Invocation>> {
         if seen.steps <= MAX_STEPS_OF_ALL_RANKS {
             seen.steps += steps_to_copy(words.iter().map(|word| &word.value));
-            let mut trace =
+            let trace =
                 rankplan_shell::follow_command(words, state, self.input, self.disk, &|_| true);
             if trace.gave_up.is_none() {
                 seen.steps += trace.steps;
-                return trace.invocations.pop().map(Rc::new);
+                return main_command::of(trace.invocations).map(Rc::new);
             }
             seen.steps = usize::MAX;
         }
@@ -196,17 +215,17 @@ impl Follower<'_> {
             && let name = words[0].base_name()
             && BINDERS.contains(&name)
         {
-            let found = rebinding(name, &words[1..], topology)
-                .or_else(|| by_position(words, state, topology));
+            let found = rebinding(words).and_then(|(to, rest)| Some((to.cpus(topology)?, rest)));
+            let found = found.or_else(|| by_position(words, state, topology));
             let Some((cpus, rest)) = found.filter(|_| !is_conditional) else {
                 seen.doubts.push(format!(
                     "{name} may bind the ranks again; the plan shows the launcher's binding"
                 ));
+                seen.may_move = true;
                 break;
             };
-            if let Some(cpus) =
-                cpus.map(|cpus| cpus.intersection(&topology.cpus())).filter(|cpus| !cpus.is_empty())
-            {
+            let cpus = cpus.intersection(&topology.cpus());
+            if !cpus.is_empty() {
                 if self.keeps_locality && !binding.unbound && !cpus.is_subset(&binding.cpus) {
                     seen.doubts.push(format!(
                         "{name} moves the ranks, and Open MPI splits by where mpirun put them"
@@ -226,9 +245,7 @@ impl Follower<'_> {
             return (binding, None);
         };
         if seen.searched.as_ref().is_none_or(|last| last.words != *words) {
-            seen.doubts.extend(inner_launcher(words).map(|name| {
-                format!("{name} may start processes of its own in each rank, and is not followed")
-            }));
+            seen.doubts.extend(nested::doubt(words));
             seen.missing = seen.missing.take().or_else(|| missing::note(words));
             seen.searched.clone_from(&current);
         }
@@ -259,11 +276,4 @@ impl Follower<'_> {
         }
         (binding, current)
     }
-}
-
-/// A launcher that a rank's command is, or has before more words, as a container's may.
-fn inner_launcher(words: &[Word]) -> Option<&str> {
-    let mut starts = 0..words.len().saturating_sub(1).max(1);
-    let start = starts.find(|&start| registry::recognise_words(&words[start..]).is_some())?;
-    Some(words[start].base_name())
 }

@@ -35,6 +35,7 @@ codes! {
     BatchTooSmall: "batch-too-small",
     CountOverflow: "count-overflow",
     CpusNotInherited: "cpus-not-inherited",
+    CutOff: "cut-off",
     DoesNotFit: "does-not-fit",
     EnvConflict: "env-conflict",
     GpuFar: "gpu-far",
