@@ -138,7 +138,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     }
 
     let findings = checked.all_findings();
-    let verdict = &output::verdict(&findings);
+    let unexamined = &checked.all_unexamined();
+    let verdict = &output::verdict(&findings, unexamined);
     match args.format {
         Format::Table => {
             output::report(&parts(&input, &checked))?;
@@ -162,7 +163,12 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
             let launches = checked.launches.iter().map(LaunchReport::of).collect();
             output::data(|out| {
                 rows::write_json(
-                    &Report { findings: &findings, partial: checked.is_partial(), launches },
+                    &Report {
+                        findings: &findings,
+                        partial: checked.is_partial(),
+                        unexamined,
+                        launches,
+                    },
                     out,
                 )
             })?;
@@ -218,6 +224,8 @@ pub struct Report<'a> {
     findings: &'a [Finding],
     /// Some of the input could not be followed.
     partial: bool,
+    /// What was not looked at, and could still stop the job.
+    unexamined: &'a [String],
     launches: Vec<LaunchReport<'a>>,
 }
 

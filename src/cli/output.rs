@@ -42,9 +42,16 @@ pub fn report(parts: &[Part]) -> io::Result<()> {
     data(|out| out.write_all(&text.into_inner()))
 }
 
-/// `is_partial`: some of the input could not be followed.
-/// The closing line. An all-clear that is partial names what it leaves out.
-pub fn verdict(findings: &[Finding]) -> String {
+/// The closing line. An all-clear names what it leaves open, and what it did not look at.
+pub fn verdict(findings: &[Finding], unexamined: &[String]) -> String {
+    let outcome = outcome(findings);
+    match unexamined.is_empty() || findings.iter().any(Finding::is_error) {
+        true => outcome,
+        false => format!("{outcome} Not looked at: {}.", unexamined.join("; ")),
+    }
+}
+
+fn outcome(findings: &[Finding]) -> String {
     let lacks_directive =
         |it: &Finding| (it.code, it.severity) == (Code::JobRefused, Severity::Warning);
     let gaps = findings.iter().filter(|finding| finding.code == Code::NotModelled);

@@ -82,7 +82,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
             let can_start = args.strictness.passes(&findings);
             let page = Page {
                 title: title(&subject),
-                verdict: Some(&output::verdict(&findings)),
+                verdict: Some(&output::verdict(&findings, &[])),
                 parts: &illustrated(&subject),
                 findings: &findings,
                 launches: &if can_start { page::launches(&subject, site) } else { Vec::new() },

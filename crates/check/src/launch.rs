@@ -25,7 +25,7 @@ use crate::pass::Pass;
 use crate::redact::Redactor;
 use crate::sketch::Guess;
 use crate::wrappers::Follower;
-use crate::{containers, guessed, housekeeping, slips, spare};
+use crate::{containers, guessed, housekeeping, slips, spare, unexamined};
 
 /// What cannot be told from each rank's node alone.
 pub const ABOUT_CPUS: [Code; 7] = [
@@ -134,6 +134,7 @@ impl Pass<'_> {
                 hosts.clear();
             }
             let applications = self.applications(&wrapped);
+            launch.unexamined = unexamined::of_launch(&applications, &wrapped.commands);
             let subject =
                 self.subject(wrapped.plan, applications, &launch, &call, surroundings.mpi)?;
             let unasked = self.unasked_threads(state);

@@ -134,6 +134,12 @@ impl Pass<'_> {
         };
         let mut findings = rules::size_findings(&subject);
         findings.retain(|finding| finding.code == Code::DoesNotFit);
+        let (needed, granted) = (subject.plan().map_or(0, Plan::node_count), nodes.granted.len());
+        if (1..needed as usize).contains(&granted) {
+            let message = format!("the plan needs {needed} nodes, and the job has {granted}");
+            let advice = "ask the scheduler for more nodes, or plan fewer or smaller ranks";
+            findings.push(Code::DoesNotFit.error(message).advice(advice));
+        }
         let plan = subject.placed.ok().filter(|_| findings.is_empty());
         let variables = (0..line.programs.len()).map(|program| {
             let ranks = plan.iter().flat_map(|plan| &plan.layouts).flat_map(|it| &it.ranks);
