@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use rankplan_model::files;
-use rankplan_model::source::{Source, Text};
+use rankplan_model::source::{Source, Span, Text};
 use rankplan_model::system::System;
 
 /// Paths are as the program would be given them.
@@ -13,6 +13,11 @@ pub trait Files {
 
     /// The names in a folder. Nothing if they are not known.
     fn list(&self, folder: &str) -> Option<Vec<String>>;
+
+    /// The last command of the script that may have changed what is at `path`, if it names that.
+    fn last_change(&self, _path: &str) -> Option<Span> {
+        None
+    }
 }
 
 pub struct NoFiles;

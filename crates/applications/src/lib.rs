@@ -6,6 +6,7 @@ mod files;
 mod program;
 mod reading;
 mod registry;
+mod simulation;
 
 pub use files::{Files, HostFiles, NoFiles};
 pub use program::Program;

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rankplan_model::finding::Finding;
 use rankplan_model::job::WorkOptions;
-use rankplan_model::plan::Plan;
+use rankplan_model::plan::{NodeKind, Plan};
 use rankplan_model::source::{Place, Word};
 
 /// For each of a job's programs, its reading if it is a known application.
@@ -42,6 +42,8 @@ pub struct ProgramThreads {
     pub threading: Threading,
     /// It outranks `OMP_NUM_THREADS`.
     pub count: Option<ThreadCount>,
+    /// It pins its threads over the node, whatever the launcher binds. Its own rules judge that.
+    pub pins_itself: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -70,4 +72,16 @@ pub struct Ranks<'a> {
     pub count: u32,
     /// Otherwise the plan tells only each rank's node.
     pub knows_cpus: bool,
+    /// The bytes that each of the plan's machines has, if that is known.
+    pub memory: &'a [Option<u64>],
+}
+
+impl Ranks<'_> {
+    /// Those of the world that run this program.
+    pub fn running_it(&self) -> u64 {
+        let on_kind = |kind: &NodeKind| {
+            kind.nodes.len() * kind.ranks.iter().filter(|it| it.program == self.program).count()
+        };
+        self.plan.kinds().iter().map(on_kind).sum::<usize>() as u64
+    }
 }

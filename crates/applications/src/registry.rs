@@ -5,9 +5,11 @@ use rankplan_model::source::{Environment, Word};
 use crate::files::NoFiles;
 use crate::program::Program;
 use crate::reading::Reading;
+use crate::simulation::{espresso, gromacs, hpl, lammps, openfoam, wrf};
 
 /// Each gives nothing for another's program.
-const READERS: &[fn(&Program) -> Option<Reading>] = &[];
+const READERS: &[fn(&Program) -> Option<Reading>] =
+    &[espresso::read, gromacs::read, hpl::read, lammps::read, openfoam::read, wrf::read];
 
 pub fn read(program: &Program) -> Option<Reading> {
     READERS.iter().find_map(|read| read(program))
@@ -15,6 +17,5 @@ pub fn read(program: &Program) -> Option<Reading> {
 
 /// By the words alone.
 pub fn is_known(words: &[Word]) -> bool {
-    let environment = &Environment::new();
-    read(&Program { words, environment, standard_input: None, files: &NoFiles }).is_some()
+    read(&Program::new(words, &Environment::new(), &NoFiles)).is_some()
 }

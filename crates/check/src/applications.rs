@@ -16,8 +16,11 @@ impl Pass<'_> {
     /// The first rank of each program stands for all.
     pub(crate) fn applications(&self, wrapped: &Wrapped) -> Programs {
         let read = |program| {
-            let first = wrapped.commands.iter().find(|it| it.binding.program == program)?;
-            read(self.checker.planner.system, self.input, &first.invocation)
+            let own = wrapped.commands.iter().filter(|it| it.binding.program == program);
+            let mut own = own.map(|command| &*command.invocation);
+            let first = own.next()?;
+            let is_alike = own.all(|other| is_alike(first, other));
+            read(self.checker.planner.system, self.input, first, is_alike)
         };
         (0..wrapped.plan.program_count()).map(read).collect()
     }
@@ -33,10 +36,23 @@ pub fn read_programs(system: &dyn System, programs: &[Vec<String>]) -> Programs 
 /// Looks behind wrappers and containers, with no rank's variables.
 pub fn read_command(system: &dyn System, input: &Input, words: Vec<Word>) -> Option<Rc<Reading>> {
     let disk = &|path: &str| input.read_beside(system, path, Reader::Shell);
-    read(system, input, &wrappers::innermost(words, disk)?)
+    read(system, input, &wrappers::innermost(words, disk)?, true)
 }
 
-fn read(system: &dyn System, input: &Input, invocation: &Invocation) -> Option<Rc<Reading>> {
+fn is_alike(first: &Invocation, other: &Invocation) -> bool {
+    let folder = |it: &Invocation| it.state.folders.resolve(".");
+    std::ptr::eq(first, other)
+        || first.words == other.words
+            && first.input == other.input
+            && folder(first) == folder(other)
+}
+
+fn read(
+    system: &dyn System,
+    input: &Input,
+    invocation: &Invocation,
+    is_alike_on_all_ranks: bool,
+) -> Option<Rc<Reading>> {
     let Invocation { words, state, .. } = invocation;
     let files = ScriptFiles::new(system, input, state);
     files.note_standard_input(&invocation.input);
@@ -45,6 +61,7 @@ fn read(system: &dyn System, input: &Input, invocation: &Invocation) -> Option<R
         environment: &state.environment(),
         standard_input: Some(&*invocation.input).filter(|text| text.is_known()),
         files: &files,
+        is_alike_on_all_ranks,
     };
     let reading = rankplan_applications::read(&program)?;
     Some(Rc::new(files.with_doubts(reading)))

@@ -68,6 +68,13 @@ impl Files for ScriptFiles<'_> {
         let names = places.find_map(|place| self.system.list_folder(&place))?;
         Some(names.into_iter().chain(new).unique().collect())
     }
+
+    fn last_change(&self, path: &str) -> Option<Span> {
+        let resolved = self.state.folders.resolve(path);
+        let mut changes = self.state.changes.to(&resolved);
+        let (change, command) = changes.find(|&(change, _)| change != Change::Output)?;
+        command.filter(|_| change == Change::Named).cloned()
+    }
 }
 
 fn soften(mut findings: Vec<Finding>, doubtful: &[Span]) -> Vec<Finding> {

@@ -43,6 +43,7 @@ codes! {
     IdleCores: "idle-cores",
     IdleGpus: "idle-gpus",
     IdleNodes: "idle-nodes",
+    IdleRanks: "idle-ranks",
     IgnoredDirective: "ignored-directive",
     JobPends: "job-pends",
     JobRefused: "job-refused",

@@ -3,6 +3,7 @@
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::job::{Collective, Op, Precision, WorkOptions};
 use rankplan_model::plan::{NodeKind, Plan};
+use rankplan_model::topology::{NumaNode, Topology};
 use rankplan_model::units::Mebibytes;
 use serde::Serialize;
 
@@ -77,24 +78,28 @@ impl Needs {
             }
             load
         };
-        // Programs do not get a GPU's memory unasked, and a node has HBM only beside or in place of DRAM.
-        let numa = || {
-            kind.topology().numa.iter().filter(|numa| numa.subtype.as_deref() != Some("GPUMemory"))
-        };
-        let installed = numa().fold(0, |sum: u64, numa| sum.saturating_add(numa.memory));
-        let limit = limit.map(|limit| limit.0.saturating_mul(1 << 20));
-        let capacity = limit.into_iter().chain((installed > 0).then_some(installed)).min();
-
         let domains = kind.topology().domains(rankplan_model::level::Level::Numa);
         let local = domains.iter().filter(|_| domains.len() > 1).filter_map(|cpus| {
-            let first = numa().find(|numa| numa.cpus == *cpus)?;
+            let first = host_memory(kind.topology()).find(|numa| numa.cpus == *cpus)?;
             Some(load(Some(first.os_index), Some(cpus), (first.memory > 0).then_some(first.memory)))
         });
-        [load(None, None, capacity)]
+        [load(None, None, capacity(kind.topology(), limit))]
             .into_iter()
             .chain(local.filter(|load| load.ranks > 0))
             .collect()
     }
+}
+
+/// A node's bytes, or the site's `limit` if that is less. Nothing if neither is known.
+pub fn capacity(topology: &Topology, limit: Option<Mebibytes>) -> Option<u64> {
+    let installed = host_memory(topology).fold(0, |sum: u64, numa| sum.saturating_add(numa.memory));
+    let limit = limit.map(|limit| limit.0.saturating_mul(1 << 20));
+    limit.into_iter().chain((installed > 0).then_some(installed)).min()
+}
+
+/// Programs do not get a GPU's memory unasked, and a node has HBM only beside or in place of DRAM.
+fn host_memory(topology: &Topology) -> impl Iterator<Item = &NumaNode> {
+    topology.numa.iter().filter(|numa| numa.subtype.as_deref() != Some("GPUMemory"))
 }
 
 /// The send and receive buffers that the program itself must hold.
