@@ -19,6 +19,8 @@ pub struct Pinning {
     value: Option<Span>,
     /// `-pinoffset` and `-pinstride`. Nothing if the threads' CPUs cannot be worked out.
     steps: Option<[usize; 2]>,
+    /// A step of Slurm's may be held to its ranks' CPUs.
+    is_in_step: bool,
 }
 
 impl Pinning {
@@ -38,6 +40,7 @@ impl Pinning {
         Some(Self {
             place: flag.place(),
             value: flag.values[0].literal(),
+            is_in_step: environment.contains_key("SLURM_LOCALID"),
             steps: steps.map(Into::into),
         })
     }
@@ -51,6 +54,7 @@ impl Pinning {
     }
 
     fn on_node(&self, kind: &NodeKind, threads: Option<u32>) -> Option<Finding> {
+        let is_chosen = threads.is_some();
         let (pinned, threads) = self.cpus_of_ranks(kind, threads)?;
         let cores = kind.topology().threads_by_core();
         let whole_cores = |cpus: &CpuSet| -> CpuSet {
@@ -64,8 +68,11 @@ impl Pinning {
         let &(local, (first, cpus)) = moved.first()?;
         let bound = whole_cores(&CpuSet::union_of(kind.ranks.iter().map(|rank| &rank.cpus)));
         // Ranks that only swap their cores lose nothing, unless each has a GPU beside them.
-        let is_harmless = CpuSet::union_of(&pinned).is_subset(&bound)
+        let is_swap = CpuSet::union_of(&pinned).is_subset(&bound)
             && kind.ranks.iter().map(|rank| &rank.gpus).all_equal();
+        // Threads that a launcher's default would pile up are better off.
+        let is_rescue = is_chosen && threads > first.cpus.len() && !self.is_in_step;
+        let is_harmless = is_swap || is_rescue;
         let message = format!(
             "mdrun pins the threads of {} outside the launcher's binding",
             count(moved.len(), "rank")
