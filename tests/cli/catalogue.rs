@@ -34,6 +34,9 @@ fn case(code: Code) -> Case {
         Code::IdleCores => Plan("-n 2 -c 4"),
         Code::IdleGpus => Plan("--topology polaris -n 2 --gpus-per-rank 1"),
         Code::IdleNodes => Script("#SBATCH -N4 --exclusive\nsrun -N2 -n96 ./app", ""),
+        Code::IdleRanks => {
+            Script("printf '%s\\n' . . . . 1 9000 1 192 0 1 2 4 > HPL.dat\nmpirun -np 48 xhpl", "")
+        }
         Code::IgnoredDirective => Script("#SBATCH -N1\nmodule purge\n#SBATCH -n48\nsrun ./app", ""),
         Code::JobPends => Script("#SBATCH -n48 --time=2-00:00\nsrun ./app", "--site site.toml"),
         Code::JobRefused => Script("#SBATCH -N1 --ntask-per-node=8\nsrun ./app", ""),

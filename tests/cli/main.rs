@@ -37,6 +37,7 @@ mod schedulers_verdicts;
 mod scripts;
 mod secrets;
 mod shared_data;
+mod simulation;
 mod slurm;
 mod spans;
 mod support;

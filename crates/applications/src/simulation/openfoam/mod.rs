@@ -202,7 +202,6 @@ impl Parts {
         let finding = self.misfit(what, parts.value, ranks).at(parts.place.clone());
         // It lets a case run on more ranks than the dictionary has, if there is a folder for each.
         match self.folders {
-            _ if self.redistributes && self.made().is_none() => Vec::new(),
             _ if parts.value > ranks => vec![finding],
             Folders::Each(made) if made == ranks => Vec::new(),
             Folders::Collated(made) if made == ranks => {
@@ -211,7 +210,7 @@ impl Parts {
                     count(parts.value, "part")
                 );
                 let warning = Code::VersionDependent.warning(message).at(parts.place.clone());
-                vec![warning.detail("v2606 also counts collated folders, and runs")]
+                vec![warning.detail("v2412 also counts collated folders, and runs")]
             }
             Folders::Unknown => {
                 assuming("the processor folders agree with decomposeParDict", vec![finding])
@@ -223,7 +222,7 @@ impl Parts {
     fn of_folders(&self, ranks: u32) -> Option<Finding> {
         let finding = match self.made() {
             Some(made) if made > ranks || made < ranks && !self.redistributes => {
-                self.misfit("the case's processor folders hold", made, ranks)
+                self.misfit("OpenFOAM's processor folders hold", made, ranks)
             }
             _ if ranks == 1 => {
                 refusal("OpenFOAM refuses -parallel on 1 rank").advice("leave it out")
