@@ -62,6 +62,15 @@ fn case(code: Code) -> Case {
         Code::PartialNode => Script("#SBATCH -n4\nsrun ./app", ""),
         Code::Placeholder => Script("#SBATCH -N1 -n48 -A <project>\nsrun ./app <input file>", ""),
         Code::ProgramRefuses => Script("mpirun -np 8 gmx_mpi mdrun -dd 2 2 1 -npme 2", ""),
+        Code::RendezvousFails => Script(
+            "#SBATCH -N2 --ntasks-per-node=1 -c48\nsrun torchrun --nnodes 2 --node-rank $SLURM_NODEID --master-addr $HOSTNAME fit.py",
+            "",
+        ),
+        Code::SeparateJobs => Script(
+            "#SBATCH -N2 --ntasks-per-node=1 -c48\nsrun torchrun --nproc-per-node 4 fit.py",
+            "",
+        ),
+        Code::TooManyWorkers => Script("torchrun --nproc-per-node 8 fit.py", "--topology polaris"),
         Code::ScriptError => Script("for n in 1 2; do\n  mpirun -np $n ./app\nfi", ""),
         Code::SharedCores => Script("mpirun -np 2 ./a &\nmpirun -np 2 ./b &\nwait", ""),
         Code::SilentlyChanged => Script("#SBATCH -N1 -n4\nsrun mpirun ./app", ""),

@@ -114,7 +114,8 @@ fn submits(words: &[Word]) -> bool {
 }
 
 fn has_model(words: &[Word]) -> bool {
-    registry::recognise_words(words).is_some_and(|it| it.launcher.name().is_some())
+    let found = registry::recognise_inside(words);
+    found.is_some_and(|it| it.launcher.name().is_some() || it.launcher.starts_workers())
 }
 
 /// Its position in a line such as `perf stat mpirun -np 4 app`.

@@ -4,7 +4,6 @@ use rankplan_launchers::{
     Call, Evidence, Launched, Launcher, ModelledRelease, RankVariables, Surroundings, registry,
 };
 use rankplan_model::choice::Choice;
-use rankplan_model::plan::Binding;
 use rankplan_model::source::Word;
 
 pub struct Direct;
@@ -27,11 +26,7 @@ impl Launcher for Direct {
     }
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
-        let (machine, first) = (&surroundings.nodes.machine, surroundings.nodes.granted.first());
-        let cpus = first.map_or_else(|| machine.topology.cpus(), |node| node.cpus.clone());
-        let binding = |_| Binding { cpus: cpus.clone(), unbound: true, ..Binding::default() };
-        let host = |_| first.map(|node| node.host.clone());
-        Launched::by_rank(machine, &[0], host, binding, vec![call.words.to_vec()])
+        Launched::alone(surroundings.nodes, call.words)
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

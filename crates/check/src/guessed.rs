@@ -40,6 +40,16 @@ pub fn soften_errors(findings: &mut [Finding]) {
     }
 }
 
+/// For a command that runs only if something holds that cannot be known.
+pub fn soften_conditional(findings: &mut [Finding]) {
+    for error in findings.iter_mut().filter(|it| it.is_error()) {
+        error.severity = Severity::Warning;
+        error
+            .details
+            .push("this would be an error, but whether the line runs cannot be known".into());
+    }
+}
+
 /// An error becomes a warning, and a warning a note.
 fn soften(finding: Finding, assumption: &str) -> Finding {
     let severity = if finding.is_error() { Severity::Warning } else { Severity::Note };

@@ -7,7 +7,7 @@ use rankplan_launchers::{
     Call, Launched, Launcher, NamedLauncher, Nodes, Surroundings, open_mpi, registry,
 };
 use rankplan_model::cpuset::CpuSet;
-use rankplan_model::finding::{Code, Finding, Severity};
+use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::{Options, RankCpus};
 use rankplan_model::plan::Plan;
 use rankplan_model::release::{Library, Mpi};
@@ -25,7 +25,7 @@ use crate::pass::Pass;
 use crate::redact::Redactor;
 use crate::sketch::Guess;
 use crate::wrappers::Follower;
-use crate::{containers, guessed, housekeeping, slips, spare, unexamined};
+use crate::{containers, guessed, housekeeping, slips, spare, unexamined, workers};
 
 /// What cannot be told from each rank's node alone.
 pub const ABOUT_CPUS: [Code; 7] = [
@@ -107,6 +107,8 @@ impl Pass<'_> {
         guess.iter().for_each(|guess| guess.doubt(&mut launch.findings));
 
         if let Some(plan) = plan {
+            let (task_hosts, is_srun) = (hosts.clone(), launch.is_srun());
+            let on_node = |node| workers::of_node(node, &task_hosts, is_srun, state);
             let follower = Follower {
                 programs: &programs,
                 passed: &variables,
@@ -117,6 +119,7 @@ impl Pass<'_> {
                 container: containers::of_plugin(
                     &words[..words.len().saturating_sub(programs.last().map_or(0, Vec::len))],
                 ),
+                on_node: &on_node,
                 keeps_locality: launcher.library() == Some(Library::OpenMpi),
             };
             let mut wrapped = follower.follow(&plan);
@@ -127,10 +130,16 @@ impl Pass<'_> {
             launch
                 .findings
                 .extend(containers::contained_launcher(&call, state, &plan).filter(|_| is_mpirun));
+            let asked = launcher.asked(&call, &surroundings);
+            let line = workers::Line { follower: &follower, nodes, asked, is_alone };
+            let Ok(workers) = self.start_workers(&line, &mut wrapped, &mut hosts, &mut launch)
+            else {
+                return Ok(launch.if_it_runs(invocation));
+            };
             set_aside_ungranted(&mut wrapped.plan, launcher.granted_cpus(&call, &surroundings));
             launch.hosts.clone_from(&hosts);
             hosts.retain(|host| !host.is_stand_in());
-            if hosts.len() != plan.node_count() as usize {
+            if hosts.len() != wrapped.plan.node_count() as usize {
                 hosts.clear();
             }
             let applications = self.applications(&wrapped);
@@ -155,27 +164,18 @@ impl Pass<'_> {
                 let has_binding =
                     !subject.is_binding_unknown && !launch.is_direct && !wrapped.may_move;
                 let holds = |it: &Finding| has_binding || !ABOUT_CPUS.contains(&it.code);
-                let (plan, asked) =
-                    (subject.plan().unwrap_or(&plan), launcher.asked(&call, &surroundings));
+                let plan = subject.plan().unwrap_or(&plan);
                 let findings =
                     findings.filter(holds).filter_map(|it| spare::weighed(it, plan, asked));
                 let mut findings = findings.collect_vec();
                 if launch.is_size_guessed {
                     guessed::soften_errors(&mut findings);
                 }
-                launch.findings.append(&mut findings);
+                launch.findings.extend(workers.weigh(findings, &subject));
             }
             launch.subject = Some(subject);
         }
-        for finding in
-            launch.findings.iter_mut().filter(|it| invocation.is_conditional && it.is_error())
-        {
-            finding.severity = Severity::Warning;
-            finding
-                .details
-                .push("this would be an error, but whether the line runs cannot be known".into());
-        }
-        Ok(launch)
+        Ok(launch.if_it_runs(invocation))
     }
 
     /// The `OMP_NUM_THREADS` that a scheduler sets unasked, which does not show that the program has threads.
@@ -276,6 +276,13 @@ impl Pass<'_> {
 }
 
 impl CheckedLine {
+    fn if_it_runs(mut self, invocation: &Invocation) -> Self {
+        if invocation.is_conditional {
+            guessed::soften_conditional(&mut self.findings);
+        }
+        self
+    }
+
     /// Leaves the program out of `span`, if the input's own command has the launcher's words.
     fn narrow_to_options(&mut self, words: &[Word], program_words: usize, programs: usize) {
         let (own, program) = words.split_at(words.len().saturating_sub(program_words));

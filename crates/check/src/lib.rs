@@ -38,6 +38,7 @@ mod unknown_nodes;
 mod unexamined;
 mod unfollowed;
 mod witness;
+mod workers;
 mod wrappers;
 
 pub use applications::read_programs;

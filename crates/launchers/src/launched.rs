@@ -12,7 +12,7 @@ use rankplan_model::job::Unit;
 use rankplan_model::plan::{Binding, Block, Layout, Machine, Plan, RankOrder};
 use rankplan_model::source::{Environment, Word};
 
-use crate::call::GrantedNode;
+use crate::call::{GrantedNode, Nodes};
 
 #[derive(Clone, Debug, Default)]
 pub struct Launched {
@@ -37,11 +37,20 @@ impl Launched {
     /// Models hold every rank in memory, so a larger job is reported as not modelled.
     pub const MAX_RANKS: usize = 1 << 20;
     /// Ranks that are dealt round a node in turn have communicators that grow with their square.
-    const MAX_RANKS_PER_NODE: usize = 4096;
+    pub const MAX_RANKS_PER_NODE: usize = 4096;
 
     /// Nothing starts, for the reason in `finding`.
     pub fn stopped(finding: Finding) -> Self {
         Self { findings: vec![finding], ..Self::default() }
+    }
+
+    /// One process, on the script's own node.
+    pub fn alone(nodes: &Nodes, program: &[Word]) -> Self {
+        let (machine, first) = (&nodes.machine, nodes.granted.first());
+        let cpus = first.map_or_else(|| machine.topology.cpus(), |node| node.cpus.clone());
+        let binding = |_| Binding { cpus: cpus.clone(), unbound: true, ..Binding::default() };
+        let host = |_| first.map(|node| node.host.clone());
+        Self::by_rank(machine, &[0], host, binding, vec![program.to_vec()])
     }
 
     /// Each of `nodes` takes the next so many ranks, on CPUs that are not known for the reason in `why`.

@@ -8,6 +8,7 @@ use rankplan_model::finding::{Code, Finding, Safety};
 use rankplan_model::release::{Library, Mpi, SlurmVersion};
 use rankplan_model::source::Word;
 
+use crate::agent::{Agent, Seat};
 use crate::call::Call;
 use crate::launched::Launched;
 use crate::surroundings::{Asked, Surroundings};
@@ -107,6 +108,21 @@ pub trait Launcher: Sync {
     /// What goes wrong when these calls run at the same time. It is about the first of them.
     fn simulate_together(&self, _: &[Call], _: &Surroundings) -> Option<Finding> {
         None
+    }
+
+    /// Whether each call of it is an [`Agent`], whose workers are the ranks.
+    fn starts_workers(&self) -> bool {
+        false
+    }
+
+    /// Nothing unless it starts workers. The error is why they do not start, or cannot be followed.
+    fn agent(&self, _: &Call, _: &Seat) -> Result<Option<Agent>, Box<Finding>> {
+        Ok(None)
+    }
+
+    /// Whether its name, among another command's arguments, is rather that of a package or a mode.
+    fn is_only_named(&self, _: &[Word]) -> bool {
+        false
     }
 
     fn rank_variables(&self) -> &'static [RankVariables];

@@ -24,8 +24,12 @@ mod lrun;
 mod ibrun;
 mod aprun;
 mod grid_engine;
+pub mod torchrun;
+mod accelerate;
+mod deepspeed;
 mod unmodelled;
 
+pub mod agent;
 mod allocator;
 mod array;
 mod assumption;

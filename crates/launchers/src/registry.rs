@@ -40,6 +40,16 @@ pub fn recognise_words(words: &[Word]) -> Option<Recognised> {
     recognise(&Call { words, environment: &Environment::new(), read_file: &|_| None })
 }
 
+/// The same among another command's arguments, where a name may be just that.
+pub fn recognise_inside(words: &[Word]) -> Option<Recognised> {
+    recognise_words(words).filter(|found| !found.launcher.is_only_named(words))
+}
+
+/// Whether `words` call torchrun or its like.
+pub fn starts_workers(words: &[Word]) -> bool {
+    recognise_words(words).is_some_and(|found| found.launcher.starts_workers())
+}
+
 impl Recognised {
     /// The MPI that the call gives away.
     pub fn library(self) -> Option<Library> {

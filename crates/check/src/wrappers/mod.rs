@@ -51,6 +51,7 @@ pub struct RankCommand {
     pub invocation: Rc<Invocation>,
 }
 
+#[derive(Clone)]
 pub struct Follower<'a> {
     pub programs: &'a [Vec<Word>],
     /// For each program, what the launch line sets.
@@ -63,6 +64,8 @@ pub struct Follower<'a> {
     pub variables: &'a [RankVariables],
     /// The one that the launcher starts each rank in.
     pub container: Option<Rc<Container>>,
+    /// What the launcher tells the ranks of a node about it.
+    pub on_node: &'a dyn Fn(u32) -> Environment,
     /// Open MPI keeps the launcher's idea of where a rank is.
     pub keeps_locality: bool,
 }
@@ -138,7 +141,7 @@ impl Follower<'_> {
                 Some(command) => Some(command.clone()),
                 None => self.wrapped_command(
                     words.clone(),
-                    self.state_of(binding.program, [rank, local]),
+                    self.state_of(binding.program, node, [rank, local]),
                     seen,
                 ),
             };
@@ -167,7 +170,7 @@ impl Follower<'_> {
     }
 
     /// What a rank starts with, whose numbers in the world and on its node are `numbers`.
-    fn state_of(&self, program: usize, numbers: [u32; 2]) -> State {
+    fn state_of(&self, program: usize, node: u32, numbers: [u32; 2]) -> State {
         let mut state = State { cleaned_by: None, ..self.state.for_child() };
         state.container = self.container.clone().or(state.container);
         // GPUs that all ranks see are no rank's own.
@@ -175,6 +178,7 @@ impl Follower<'_> {
         for (name, value) in passed.filter(|(name, _)| !GPU_VARIABLES.contains(&name.as_str())) {
             state.export(name, value.clone());
         }
+        (self.on_node)(node).into_iter().for_each(|(name, value)| state.export(&name, value));
         for (name, number) in self.variables.iter().flat_map(|names| names.iter().zip(numbers)) {
             state.export(name, number.to_string().into());
         }

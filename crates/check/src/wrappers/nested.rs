@@ -13,8 +13,11 @@ pub fn doubt(words: &[Word]) -> Option<String> {
     if OTHER_CONTAINERS.contains(&name) {
         return Some(format!("what runs in {name}'s container is not followed"));
     }
+    if registry::starts_workers(words) {
+        return None;
+    }
     let mut starts = 0..words.len().saturating_sub(1).max(1);
-    let start = starts.find(|&start| registry::recognise_words(&words[start..]).is_some())?;
+    let start = starts.find(|&start| registry::recognise_inside(&words[start..]).is_some())?;
     let name = words[start].base_name();
     Some(format!("{name} may start processes of its own in each rank, and is not followed"))
 }

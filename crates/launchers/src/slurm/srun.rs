@@ -1,6 +1,7 @@
 //! What srun does, inside a job or asking for its own.
 
 use itertools::Itertools;
+use rankplan_model::source::{Environment, Text};
 
 use super::batch_job::BatchJob;
 use super::srun_call::{Context, SrunCall};
@@ -31,7 +32,8 @@ fn one_step(call: &Call, context: Context) -> Launched {
     let launched = match srun.step() {
         Ok(step) => {
             let findings = pitfalls::of_step(&srun, &step, call, context);
-            let variables = srun.request.exports().changes(call.environment);
+            let mut variables = srun.request.exports().changes(call.environment);
+            variables.extend(sizes(&step, call.environment));
             let mut launched = Launched { variables: vec![variables], ..started(&srun, step) };
             launched.is_binding_unknown = srun.job.is_approximate;
             launched.is_size_guessed = srun.job.request.is_size_open;
@@ -49,6 +51,26 @@ fn one_step(call: &Call, context: Context) -> Launched {
         Some(_) => launched,
         None => launched.with(srun.job.findings.clone()).with(context.release().doubt()),
     }
+}
+
+/// What the tasks are told of their step, where the script was told otherwise of its job.
+fn sizes(step: &Step, own: &Environment) -> Environment {
+    let number = |count: usize| Text::from(count.to_string());
+    let gpus = match step.seatings.iter().map(|seating| seating.held_gpus).all_equal_value() {
+        Ok(gpus) => (gpus > 0).then(|| number(gpus)),
+        Err(_) => Some(Text::unknown("$SLURM_GPUS_ON_NODE")),
+    };
+    let counts = [
+        ("SLURM_NNODES", step.nodes.len()),
+        ("SLURM_STEP_NUM_NODES", step.nodes.len()),
+        ("SLURM_NTASKS", step.tasks),
+        ("SLURM_NPROCS", step.tasks),
+    ];
+    let all = counts.map(|(name, count)| (name, number(count))).into_iter();
+    all.chain(gpus.map(|gpus| ("SLURM_GPUS_ON_NODE", gpus)))
+        .filter(|(name, value)| own.get(*name).is_none_or(|it| it.is_known() && it != value))
+        .map(|(name, value)| (name.to_owned(), value))
+        .collect()
 }
 
 fn started(srun: &SrunCall, step: Step) -> Launched {

@@ -10,8 +10,7 @@ use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &Unmodelled;
 
-const NAMES: [&str; 7] =
-    ["torchrun", "horovodrun", "deepspeed", "prun", "mpiexec_mpt", "salloc", "sbatch"];
+const NAMES: [&str; 5] = ["horovodrun", "prun", "mpiexec_mpt", "salloc", "sbatch"];
 
 struct Unmodelled;
 

@@ -52,6 +52,10 @@ impl Shell<'_> {
             ("nproc", ["--all"]) | ("getconf", ["_NPROCESSORS_ONLN" | "_NPROCESSORS_CONF"]) => {
                 vec![self.state.processors?.online.to_string()]
             }
+            // Only a task of srun's is told its host.
+            ("hostname", [] | ["-s"]) => {
+                vec![self.state.get("SLURMD_NODENAME")?.known().ok()?.into()]
+            }
             ("seq", _) => self.seq(&words)?,
             ("expr", _) => vec![self.arithmetic(&words.join(" "))?.to_string()],
             ("bc", []) => {
