@@ -59,7 +59,7 @@ pub struct Rig {
     directory: TempDir,
 }
 
-fn xml(machine: &str) -> String {
+pub fn xml(machine: &str) -> String {
     format!("{}/topologies/{machine}.xml", env!("CARGO_MANIFEST_DIR"))
 }
 

@@ -2,9 +2,11 @@
 //!
 //! Slurm grants the lowest free cores and GPUs, so a job that comes first decides what is left.
 
+use itertools::Itertools;
+
 use crate::mpi::Mpi;
-use crate::ranks::write_script;
-use crate::rig::{GENOA, POLARIS, Rig};
+use crate::ranks::{Rank, write_script};
+use crate::rig::{GENOA, POLARIS, Rig, xml};
 use crate::slurm::run_inside;
 
 const GPUS: &str = "show-affinity CUDA_VISIBLE_DEVICES";
@@ -232,4 +234,39 @@ fn nodes_with_different_grants_run_under_mpirun(mpi: Mpi) {
         .with(mpi)
         .shell(&format!("{}; {job}", neighbour("-w cpu2 -c5")))
         .lists(&ON_DIFFERENT_GRANTS);
+}
+
+#[test]
+#[ignore = "needs Slurm; see tests/real.sh"]
+fn check_foresees_the_plan_of_a_run_in_a_script() {
+    let rig = Rig::slurm(&[("gpu", 2, POLARIS)]);
+    let jobs = [
+        ("-N2 --exclusive", "--ranks-per-node 4"),
+        ("-N2 --ntasks-per-node=3 --exclusive", ""),
+        ("-N1 -n4 -c4", ""),
+        ("-N1 -n4", ""),
+        ("-N2 --exclusive --gpus-per-node=4", "--gpus-per-rank 1"),
+        ("-N1 -n2 -c16 --gpus=2", "--gpus-per-rank 1"),
+    ];
+    for (number, (header, flags)) in jobs.iter().enumerate() {
+        let script = format!("#!/bin/bash\n#SBATCH {header}\nrankplan run {flags} -- show-affinity\n");
+        std::fs::write(rig.file(&format!("{number}.sh")), script).unwrap();
+    }
+    // As a file, the machine brings no centre's policy.
+    std::fs::copy(xml(POLARIS), rig.file("node.xml")).unwrap();
+    rig.shell(
+        r#"for job in ?.sh; do
+               rankplan check --topology node.xml --format csv "$job" >"$job.csv"
+               submit "$job" >"$job.out"
+           done"#,
+    )
+    .exits(0);
+    for (number, job) in jobs.iter().enumerate() {
+        let mut foreseen = csv::Reader::from_path(rig.file(&format!("{number}.sh.csv"))).unwrap();
+        let line = |it: Rank| format!("{} {} {}", it.rank, rig.hosts[it.node], it.cpus);
+        let foreseen = foreseen.deserialize().map(|row| line(row.unwrap())).sorted().collect_vec();
+        let printed = std::fs::read_to_string(rig.file(&format!("{number}.sh.out"))).unwrap();
+        assert!(!foreseen.is_empty(), "{job:?}");
+        assert_eq!(printed.lines().sorted().collect_vec(), foreseen, "{job:?}");
+    }
 }
