@@ -44,11 +44,11 @@ install_packages() {
         apt-get install --yes --no-install-recommends "${missing[@]}"
 }
 
-# provide VARIABLE INSTALLER PACKAGE: points VARIABLE at an installation, unless it is set.
+# provide VARIABLE INSTALLER PACKAGE [PROGRAM]: points VARIABLE at an installation, unless it is set.
 provide() {
     [[ -z ${!1:-} ]] || return 0
     local prefix=$tools/${3//=/-}
-    [[ -x $prefix/bin/mpirun ]] || "$2" "$prefix" "$3"
+    [[ -x $prefix/bin/${4:-mpirun} ]] || "$2" "$prefix" "$3"
     export "$1=$prefix"
 }
 
@@ -95,6 +95,7 @@ if [[ -n ${wanted[conda]} ]]; then
     provide RANKPLAN_TEST_MPICH5 from_conda mpich=5.0.2
 fi
 [[ -z ${wanted[intel]} ]] || provide RANKPLAN_TEST_INTEL from_pypi impi-rt
+[[ -z ${wanted[applications]} ]] || provide RANKPLAN_TEST_APPTAINER from_conda apptainer=1.4.5 apptainer
 
 # Cargo builds as the user, and only the test programs run as root.
 runner=()

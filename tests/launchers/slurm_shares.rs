@@ -249,7 +249,8 @@ fn check_foresees_the_plan_of_a_run_in_a_script() {
         ("-N1 -n2 -c16 --gpus=2", "--gpus-per-rank 1"),
     ];
     for (number, (header, flags)) in jobs.iter().enumerate() {
-        let script = format!("#!/bin/bash\n#SBATCH {header}\nrankplan run {flags} -- show-affinity\n");
+        let script =
+            format!("#!/bin/bash\n#SBATCH {header}\nrankplan run {flags} -- show-affinity\n");
         std::fs::write(rig.file(&format!("{number}.sh")), script).unwrap();
     }
     // As a file, the machine brings no centre's policy.

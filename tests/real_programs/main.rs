@@ -1,1 +1,3 @@
 //! What `check` says of a program, against what the real one does. `tests/real.sh` runs these.
+
+mod containers;

@@ -185,9 +185,19 @@ impl Pass<'_> {
             return planner.adopt(options, plan.clone());
         }
         let (is_reserved, job) = (line.options.node.reserve.is_empty(), &planner.resolve(options)?);
+        let gpus = registry::job_variables(|it| it.gpu_count)
+            .find_map(|name| call.environment.get(name)?.shown().parse().ok());
         let shares = nodes.granted.iter().map(|node| &node.cpus).unique().map(|cpus| {
             let allowed = job.options.node.allowed_cpus.as_ref().map(|it| it.intersection(cpus));
-            let topology = nodes.machine.topology.restricted(allowed.as_ref().unwrap_or(cpus));
+            let mut topology = nodes.machine.topology.restricted(allowed.as_ref().unwrap_or(cpus));
+            // Slurm grants the lowest free GPUs.
+            let others = nodes
+                .machine
+                .topology
+                .gpus_in_pci_order()
+                .into_iter()
+                .skip(gpus.unwrap_or(usize::MAX));
+            others.for_each(|other| topology.gpus.retain(|gpu| gpu.pci != other.pci));
             (cpus, Rc::new(Machine { name: nodes.machine.name.clone(), topology }))
         });
         let shares = shares.collect_vec();
