@@ -145,18 +145,25 @@ unguided\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l collective -d 'A collective that it calls on all ranks, with the size per rank, such as gather:1GiB:serialized; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l memory-per-rank -d 'The memory that each rank needs, beside the buffers of those collectives' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l framework -d 'Whose rules apply: lbann, deepspeed, megatron, pytorch, horovod or marian' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l framework-config -d 'DeepSpeed\'s JSON configuration, for the batch sizes and precision that no flag gives' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l framework-config -d 'DeepSpeed\'s configuration in JSON or Hjson, for the batch sizes and precision that no flag gives' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l batch-size -d 'Samples in one step, over all ranks' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l micro-batch -d 'Samples that one rank takes in one pass' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l accumulation-steps -d 'Passes in one step [default: what the batch sizes imply]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l samples -d 'Samples in one epoch' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l ranks-per-trainer -d 'LBANN\'s ranks in each trainer [default: all]' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l devices-per-rank -d 'Marian\'s devices in each process [default: the rank\'s GPUs]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l tp -d 'Ranks in each tensor-parallel group' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l pp -d 'Pipeline stages' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l cp -d 'Ranks in each context-parallel group' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l cp -d 'Ranks in each context-parallel group, or in DeepSpeed\'s sequence-parallel group' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l ep -d 'Ranks in each expert-parallel group' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l etp -d 'Ranks that share each expert\'s tensors [default: tp, and 1 for DeepSpeed]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l layers -d 'Layers of the model' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l first-stage-layers -d 'Layers in the first stage of the pipeline, if it differs from the others' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l last-stage-layers -d 'Layers in its last stage, if that differs' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l pipeline-layout -d 'What each stage holds, in Megatron-LM\'s notation' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l layers-per-virtual-stage -d 'Layers in each virtual stage of an interleaved pipeline' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l virtual-stages -d 'Virtual stages in each stage of an interleaved pipeline' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l micro-batch-group -d 'Micro-batches that a virtual stage takes in a row [default: pp]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l heads -d 'Attention heads' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l query-groups -d 'Key-value heads of grouped-query attention' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l experts -d 'Experts in each layer' -r
@@ -167,6 +174,7 @@ fp16\t''
 bf16\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l sharding -d 'Over which ranks the optimizer\'s state is divided' -r -f -a "global\t'All the data-parallel ranks'
 local\t'Those of each node'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l zero-stage -d 'DeepSpeed\'s stage of ZeRO, if it is on' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l save -d 'Keep the plan in this file, for --plan; - writes it in place of the report' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l format -d 'How to write the plan' -r -f -a "table\t''
 json\t''
@@ -181,6 +189,8 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l preload -d 'P
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l allow-idle -d 'Accept ranks that get no sample'
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l embedding-as-layer -d 'The embedding counts as a layer when the stages are cut'
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l loss-as-layer -d 'The loss counts as a layer when the stages are cut'
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l strict -d 'Make warnings fail like errors'
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l level -d 'node, package, numa, l3, l2, core, hwthread or unguided [default: that of --split, else l3]' -r -f -a "node\t''
@@ -268,18 +278,25 @@ unguided\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l collective -d 'A collective that it calls on all ranks, with the size per rank, such as gather:1GiB:serialized; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l memory-per-rank -d 'The memory that each rank needs, beside the buffers of those collectives' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l framework -d 'Whose rules apply: lbann, deepspeed, megatron, pytorch, horovod or marian' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l framework-config -d 'DeepSpeed\'s JSON configuration, for the batch sizes and precision that no flag gives' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l framework-config -d 'DeepSpeed\'s configuration in JSON or Hjson, for the batch sizes and precision that no flag gives' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l batch-size -d 'Samples in one step, over all ranks' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l micro-batch -d 'Samples that one rank takes in one pass' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l accumulation-steps -d 'Passes in one step [default: what the batch sizes imply]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l samples -d 'Samples in one epoch' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l ranks-per-trainer -d 'LBANN\'s ranks in each trainer [default: all]' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l devices-per-rank -d 'Marian\'s devices in each process [default: the rank\'s GPUs]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l tp -d 'Ranks in each tensor-parallel group' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l pp -d 'Pipeline stages' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l cp -d 'Ranks in each context-parallel group' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l cp -d 'Ranks in each context-parallel group, or in DeepSpeed\'s sequence-parallel group' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l ep -d 'Ranks in each expert-parallel group' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l etp -d 'Ranks that share each expert\'s tensors [default: tp, and 1 for DeepSpeed]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l layers -d 'Layers of the model' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l first-stage-layers -d 'Layers in the first stage of the pipeline, if it differs from the others' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l last-stage-layers -d 'Layers in its last stage, if that differs' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l pipeline-layout -d 'What each stage holds, in Megatron-LM\'s notation' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l layers-per-virtual-stage -d 'Layers in each virtual stage of an interleaved pipeline' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l virtual-stages -d 'Virtual stages in each stage of an interleaved pipeline' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l micro-batch-group -d 'Micro-batches that a virtual stage takes in a row [default: pp]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l heads -d 'Attention heads' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l query-groups -d 'Key-value heads of grouped-query attention' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l experts -d 'Experts in each layer' -r
@@ -290,6 +307,7 @@ fp16\t''
 bf16\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l sharding -d 'Over which ranks the optimizer\'s state is divided' -r -f -a "global\t'All the data-parallel ranks'
 local\t'Those of each node'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l zero-stage -d 'DeepSpeed\'s stage of ZeRO, if it is on' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l format -d 'How to write the communicators' -r -f -a "table\t''
 json\t''
 csv\t''"
@@ -301,6 +319,8 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l preload -d 
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l allow-idle -d 'Accept ranks that get no sample'
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l embedding-as-layer -d 'The embedding counts as a layer when the stages are cut'
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l loss-as-layer -d 'The loss counts as a layer when the stages are cut'
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l strict -d 'Make warnings fail like errors'
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l job -d 'A TOML file whose keys are the long flags; flags win' -r -F
@@ -380,18 +400,25 @@ unguided\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l collective -d 'A collective that it calls on all ranks, with the size per rank, such as gather:1GiB:serialized; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l memory-per-rank -d 'The memory that each rank needs, beside the buffers of those collectives' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l framework -d 'Whose rules apply: lbann, deepspeed, megatron, pytorch, horovod or marian' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l framework-config -d 'DeepSpeed\'s JSON configuration, for the batch sizes and precision that no flag gives' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l framework-config -d 'DeepSpeed\'s configuration in JSON or Hjson, for the batch sizes and precision that no flag gives' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l batch-size -d 'Samples in one step, over all ranks' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l micro-batch -d 'Samples that one rank takes in one pass' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l accumulation-steps -d 'Passes in one step [default: what the batch sizes imply]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l samples -d 'Samples in one epoch' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l ranks-per-trainer -d 'LBANN\'s ranks in each trainer [default: all]' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l devices-per-rank -d 'Marian\'s devices in each process [default: the rank\'s GPUs]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l tp -d 'Ranks in each tensor-parallel group' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l pp -d 'Pipeline stages' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l cp -d 'Ranks in each context-parallel group' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l cp -d 'Ranks in each context-parallel group, or in DeepSpeed\'s sequence-parallel group' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l ep -d 'Ranks in each expert-parallel group' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l etp -d 'Ranks that share each expert\'s tensors [default: tp, and 1 for DeepSpeed]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l layers -d 'Layers of the model' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l first-stage-layers -d 'Layers in the first stage of the pipeline, if it differs from the others' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l last-stage-layers -d 'Layers in its last stage, if that differs' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l pipeline-layout -d 'What each stage holds, in Megatron-LM\'s notation' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l layers-per-virtual-stage -d 'Layers in each virtual stage of an interleaved pipeline' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l virtual-stages -d 'Virtual stages in each stage of an interleaved pipeline' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l micro-batch-group -d 'Micro-batches that a virtual stage takes in a row [default: pp]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l heads -d 'Attention heads' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l query-groups -d 'Key-value heads of grouped-query attention' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l experts -d 'Experts in each layer' -r
@@ -402,6 +429,7 @@ fp16\t''
 bf16\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l sharding -d 'Over which ranks the optimizer\'s state is divided' -r -f -a "global\t'All the data-parallel ranks'
 local\t'Those of each node'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l zero-stage -d 'DeepSpeed\'s stage of ZeRO, if it is on' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -s o -l output -d 'Write to this file, whole or not at all; - is standard output' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l use-hwthreads -d 'Count hardware threads, not cores'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l oversubscribe -d 'Let ranks share cores when there are too few'
@@ -411,6 +439,8 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l preload -
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l allow-idle -d 'Accept ranks that get no sample'
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l embedding-as-layer -d 'The embedding counts as a layer when the stages are cut'
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l loss-as-layer -d 'The loss counts as a layer when the stages are cut'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l strict -d 'Make warnings fail like errors'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l job -d 'A TOML file whose keys are the long flags; flags win' -r -F
@@ -490,18 +520,25 @@ unguided\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l collective -d 'A collective that it calls on all ranks, with the size per rank, such as gather:1GiB:serialized; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l memory-per-rank -d 'The memory that each rank needs, beside the buffers of those collectives' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l framework -d 'Whose rules apply: lbann, deepspeed, megatron, pytorch, horovod or marian' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l framework-config -d 'DeepSpeed\'s JSON configuration, for the batch sizes and precision that no flag gives' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l framework-config -d 'DeepSpeed\'s configuration in JSON or Hjson, for the batch sizes and precision that no flag gives' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l batch-size -d 'Samples in one step, over all ranks' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l micro-batch -d 'Samples that one rank takes in one pass' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l accumulation-steps -d 'Passes in one step [default: what the batch sizes imply]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l samples -d 'Samples in one epoch' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l ranks-per-trainer -d 'LBANN\'s ranks in each trainer [default: all]' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l devices-per-rank -d 'Marian\'s devices in each process [default: the rank\'s GPUs]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l tp -d 'Ranks in each tensor-parallel group' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l pp -d 'Pipeline stages' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l cp -d 'Ranks in each context-parallel group' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l cp -d 'Ranks in each context-parallel group, or in DeepSpeed\'s sequence-parallel group' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l ep -d 'Ranks in each expert-parallel group' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l etp -d 'Ranks that share each expert\'s tensors [default: tp, and 1 for DeepSpeed]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l layers -d 'Layers of the model' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l first-stage-layers -d 'Layers in the first stage of the pipeline, if it differs from the others' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l last-stage-layers -d 'Layers in its last stage, if that differs' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l pipeline-layout -d 'What each stage holds, in Megatron-LM\'s notation' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l layers-per-virtual-stage -d 'Layers in each virtual stage of an interleaved pipeline' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l virtual-stages -d 'Virtual stages in each stage of an interleaved pipeline' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l micro-batch-group -d 'Micro-batches that a virtual stage takes in a row [default: pp]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l heads -d 'Attention heads' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l query-groups -d 'Key-value heads of grouped-query attention' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l experts -d 'Experts in each layer' -r
@@ -512,6 +549,7 @@ fp16\t''
 bf16\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l sharding -d 'Over which ranks the optimizer\'s state is divided' -r -f -a "global\t'All the data-parallel ranks'
 local\t'Those of each node'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l zero-stage -d 'DeepSpeed\'s stage of ZeRO, if it is on' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l header -d 'The scheduler\'s directives at the top [default: the launcher\'s scheduler\'s if srun, a site, -p or another of these flags calls for one]' -r -f -a "sbatch\t'#SBATCH lines, for Slurm'
 pbs\t'#PBS lines'
 bsub\t'#BSUB lines, for LSF'
@@ -531,6 +569,8 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l preload -d 
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l allow-idle -d 'Accept ranks that get no sample'
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l embedding-as-layer -d 'The embedding counts as a layer when the stages are cut'
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l loss-as-layer -d 'The loss counts as a layer when the stages are cut'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l strict -d 'Make warnings fail like errors'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l job -d 'A TOML file whose keys are the long flags; flags win' -r -F
@@ -610,18 +650,25 @@ unguided\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l collective -d 'A collective that it calls on all ranks, with the size per rank, such as gather:1GiB:serialized; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l memory-per-rank -d 'The memory that each rank needs, beside the buffers of those collectives' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l framework -d 'Whose rules apply: lbann, deepspeed, megatron, pytorch, horovod or marian' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l framework-config -d 'DeepSpeed\'s JSON configuration, for the batch sizes and precision that no flag gives' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l framework-config -d 'DeepSpeed\'s configuration in JSON or Hjson, for the batch sizes and precision that no flag gives' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l batch-size -d 'Samples in one step, over all ranks' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l micro-batch -d 'Samples that one rank takes in one pass' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l accumulation-steps -d 'Passes in one step [default: what the batch sizes imply]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l samples -d 'Samples in one epoch' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l ranks-per-trainer -d 'LBANN\'s ranks in each trainer [default: all]' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l devices-per-rank -d 'Marian\'s devices in each process [default: the rank\'s GPUs]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l tp -d 'Ranks in each tensor-parallel group' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l pp -d 'Pipeline stages' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l cp -d 'Ranks in each context-parallel group' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l cp -d 'Ranks in each context-parallel group, or in DeepSpeed\'s sequence-parallel group' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l ep -d 'Ranks in each expert-parallel group' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l etp -d 'Ranks that share each expert\'s tensors [default: tp, and 1 for DeepSpeed]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l layers -d 'Layers of the model' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l first-stage-layers -d 'Layers in the first stage of the pipeline, if it differs from the others' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l last-stage-layers -d 'Layers in its last stage, if that differs' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l pipeline-layout -d 'What each stage holds, in Megatron-LM\'s notation' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l layers-per-virtual-stage -d 'Layers in each virtual stage of an interleaved pipeline' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l virtual-stages -d 'Virtual stages in each stage of an interleaved pipeline' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l micro-batch-group -d 'Micro-batches that a virtual stage takes in a row [default: pp]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l heads -d 'Attention heads' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l query-groups -d 'Key-value heads of grouped-query attention' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l experts -d 'Experts in each layer' -r
@@ -632,6 +679,7 @@ fp16\t''
 bf16\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l sharding -d 'Over which ranks the optimizer\'s state is divided' -r -f -a "global\t'All the data-parallel ranks'
 local\t'Those of each node'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l zero-stage -d 'DeepSpeed\'s stage of ZeRO, if it is on' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l on-mismatch -d 'What a rank does when it finds itself on other CPUs than planned' -r -f -a "stop\t'Stop the job'
 warn\t'Say so, and go on'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l use-hwthreads -d 'Count hardware threads, not cores'
@@ -642,6 +690,8 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l preload -d 'Pu
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l allow-idle -d 'Accept ranks that get no sample'
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l embedding-as-layer -d 'The embedding counts as a layer when the stages are cut'
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l loss-as-layer -d 'The loss counts as a layer when the stages are cut'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l dry-run -d 'Print what would be done, and start nothing'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l strict -d 'Make warnings fail like errors'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -s h -l help -d 'Print help (see more with \'--help\')'
@@ -694,18 +744,25 @@ unguided\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l collective -d 'A collective that it calls on all ranks, with the size per rank, such as gather:1GiB:serialized; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l memory-per-rank -d 'The memory that each rank needs, beside the buffers of those collectives' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l framework -d 'Whose rules apply: lbann, deepspeed, megatron, pytorch, horovod or marian' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l framework-config -d 'DeepSpeed\'s JSON configuration, for the batch sizes and precision that no flag gives' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l framework-config -d 'DeepSpeed\'s configuration in JSON or Hjson, for the batch sizes and precision that no flag gives' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l batch-size -d 'Samples in one step, over all ranks' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l micro-batch -d 'Samples that one rank takes in one pass' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l accumulation-steps -d 'Passes in one step [default: what the batch sizes imply]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l samples -d 'Samples in one epoch' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l ranks-per-trainer -d 'LBANN\'s ranks in each trainer [default: all]' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l devices-per-rank -d 'Marian\'s devices in each process [default: the rank\'s GPUs]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l tp -d 'Ranks in each tensor-parallel group' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l pp -d 'Pipeline stages' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l cp -d 'Ranks in each context-parallel group' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l cp -d 'Ranks in each context-parallel group, or in DeepSpeed\'s sequence-parallel group' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l ep -d 'Ranks in each expert-parallel group' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l etp -d 'Ranks that share each expert\'s tensors [default: tp, and 1 for DeepSpeed]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l layers -d 'Layers of the model' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l first-stage-layers -d 'Layers in the first stage of the pipeline, if it differs from the others' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l last-stage-layers -d 'Layers in its last stage, if that differs' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l pipeline-layout -d 'What each stage holds, in Megatron-LM\'s notation' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l layers-per-virtual-stage -d 'Layers in each virtual stage of an interleaved pipeline' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l virtual-stages -d 'Virtual stages in each stage of an interleaved pipeline' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l micro-batch-group -d 'Micro-batches that a virtual stage takes in a row [default: pp]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l heads -d 'Attention heads' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l query-groups -d 'Key-value heads of grouped-query attention' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l experts -d 'Experts in each layer' -r
@@ -716,6 +773,7 @@ fp16\t''
 bf16\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l sharding -d 'Over which ranks the optimizer\'s state is divided' -r -f -a "global\t'All the data-parallel ranks'
 local\t'Those of each node'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l zero-stage -d 'DeepSpeed\'s stage of ZeRO, if it is on' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l line -d 'Report only the launch on this line' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l format -d 'How to write the result' -r -f -a "table\t''
 json\t''
@@ -724,6 +782,8 @@ svg\t''
 html\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l allow-idle -d 'Accept ranks that get no sample'
+complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l embedding-as-layer -d 'The embedding counts as a layer when the stages are cut'
+complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l loss-as-layer -d 'The loss counts as a layer when the stages are cut'
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l strict -d 'Make warnings fail like errors'
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -s N -l nodes -d 'The node counts to try, such as 1-128 or 1,2,4,8 [default: from 1 to the job\'s, else the partition\'s, else 64]' -r
@@ -801,18 +861,25 @@ unguided\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l collective -d 'A collective that it calls on all ranks, with the size per rank, such as gather:1GiB:serialized; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l memory-per-rank -d 'The memory that each rank needs, beside the buffers of those collectives' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l framework -d 'Whose rules apply: lbann, deepspeed, megatron, pytorch, horovod or marian' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l framework-config -d 'DeepSpeed\'s JSON configuration, for the batch sizes and precision that no flag gives' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l framework-config -d 'DeepSpeed\'s configuration in JSON or Hjson, for the batch sizes and precision that no flag gives' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l batch-size -d 'Samples in one step, over all ranks' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l micro-batch -d 'Samples that one rank takes in one pass' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l accumulation-steps -d 'Passes in one step [default: what the batch sizes imply]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l samples -d 'Samples in one epoch' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l ranks-per-trainer -d 'LBANN\'s ranks in each trainer [default: all]' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l devices-per-rank -d 'Marian\'s devices in each process [default: the rank\'s GPUs]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l tp -d 'Ranks in each tensor-parallel group' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l pp -d 'Pipeline stages' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l cp -d 'Ranks in each context-parallel group' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l cp -d 'Ranks in each context-parallel group, or in DeepSpeed\'s sequence-parallel group' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l ep -d 'Ranks in each expert-parallel group' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l etp -d 'Ranks that share each expert\'s tensors [default: tp, and 1 for DeepSpeed]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l layers -d 'Layers of the model' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l first-stage-layers -d 'Layers in the first stage of the pipeline, if it differs from the others' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l last-stage-layers -d 'Layers in its last stage, if that differs' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l pipeline-layout -d 'What each stage holds, in Megatron-LM\'s notation' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l layers-per-virtual-stage -d 'Layers in each virtual stage of an interleaved pipeline' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l virtual-stages -d 'Virtual stages in each stage of an interleaved pipeline' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l micro-batch-group -d 'Micro-batches that a virtual stage takes in a row [default: pp]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l heads -d 'Attention heads' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l query-groups -d 'Key-value heads of grouped-query attention' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l experts -d 'Experts in each layer' -r
@@ -823,6 +890,7 @@ fp16\t''
 bf16\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l sharding -d 'Over which ranks the optimizer\'s state is divided' -r -f -a "global\t'All the data-parallel ranks'
 local\t'Those of each node'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l zero-stage -d 'DeepSpeed\'s stage of ZeRO, if it is on' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l format -d 'How to write the table' -r -f -a "table\t''
 json\t''
 csv\t''"
@@ -837,6 +905,8 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l preload -d '
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l allow-idle -d 'Accept ranks that get no sample'
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l embedding-as-layer -d 'The embedding counts as a layer when the stages are cut'
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l loss-as-layer -d 'The loss counts as a layer when the stages are cut'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l strict -d 'Make warnings fail like errors'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c rankplan -n "__fish_rankplan_using_subcommand site" -l sinfo -d 'Read this saved output of `sinfo -Nh -o \'%N|%P|%c|%X|%Y|%Z|%m|%G|%l\'`, or - [default: ask Slurm]' -r -F
@@ -845,4 +915,4 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand site" -l mine -d 'Writ
 complete -c rankplan -n "__fish_rankplan_using_subcommand site" -s h -l help -d 'Print help'
 complete -c rankplan -n "__fish_rankplan_using_subcommand explain" -s h -l help -d 'Print help'
 complete -c rankplan -n '__fish_rankplan_using_subcommand topo' -F -a 'alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen-44 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3'
-complete -c rankplan -n '__fish_rankplan_using_subcommand explain' -f -a 'assumed batch-indivisible batch-too-small count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step mixed-type-bcast nic-far not-modelled out-of-memory parallel-shape partial-node placeholder program-refuses script-error shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle too-many-threads uneven-epoch uneven-ranks uneven-shards version-dependent wrong-node'
+complete -c rankplan -n '__fish_rankplan_using_subcommand explain' -f -a 'assumed batch-indivisible batch-too-small count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step mixed-type-bcast nic-far not-modelled out-of-memory parallel-shape partial-node placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards version-dependent wrong-node'

@@ -41,5 +41,6 @@ mod simulation;
 mod slurm;
 mod spans;
 mod support;
+mod training;
 mod worked_example;
 mod writing;

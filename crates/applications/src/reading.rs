@@ -7,6 +7,8 @@ use rankplan_model::job::WorkOptions;
 use rankplan_model::plan::{NodeKind, Plan};
 use rankplan_model::source::{Place, Word};
 
+use crate::origins::Training;
+
 /// For each of a job's programs, its reading if it is a known application.
 pub type Programs = Vec<Option<Rc<Reading>>>;
 
@@ -19,6 +21,8 @@ pub struct Reading {
     pub name: &'static str,
     /// As if the user had given these flags.
     pub work: WorkOptions,
+    /// Where those numbers stand.
+    pub training: Option<Training>,
     pub threads: ProgramThreads,
     /// The files without which it stops.
     pub inputs: Vec<Word>,

@@ -6,10 +6,18 @@ use crate::files::NoFiles;
 use crate::program::Program;
 use crate::reading::Reading;
 use crate::simulation::{espresso, gromacs, hpl, lammps, openfoam, wrf};
+use crate::training;
 
 /// Each gives nothing for another's program.
-const READERS: &[fn(&Program) -> Option<Reading>] =
-    &[espresso::read, gromacs::read, hpl::read, lammps::read, openfoam::read, wrf::read];
+const READERS: &[fn(&Program) -> Option<Reading>] = &[
+    espresso::read,
+    gromacs::read,
+    hpl::read,
+    lammps::read,
+    openfoam::read,
+    training::read,
+    wrf::read,
+];
 
 pub fn read(program: &Program) -> Option<Reading> {
     READERS.iter().find_map(|read| read(program))

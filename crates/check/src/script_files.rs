@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use itertools::Itertools;
 use rankplan_applications::{Files, Ranks, Reading};
 use rankplan_model::finding::{Code, Finding, Severity};
-use rankplan_model::source::{Span, Text};
+use rankplan_model::source::{Place, Span, Text};
 use rankplan_model::system::System;
 use rankplan_shell::{Change, State};
 
@@ -43,6 +43,11 @@ impl<'a> ScriptFiles<'a> {
     pub fn with_doubts(self, mut reading: Reading) -> Reading {
         let doubtful = self.doubtful.into_inner();
         reading.findings = soften(reading.findings, &doubtful);
+        if let Some(training) = &mut reading.training
+            && training.places().any(|place| lies_in(place, &doubtful))
+        {
+            training.doubt = Some("an earlier command rewrites the input");
+        }
         if let Some(rules) = reading.rules.take() {
             reading.rules = Some(Box::new(move |ranks: &Ranks| soften(rules(ranks), &doubtful)));
         }
@@ -77,11 +82,13 @@ impl Files for ScriptFiles<'_> {
     }
 }
 
+fn lies_in(place: &Place, doubtful: &[Span]) -> bool {
+    let mut spans = place.span.iter().chain(&place.origin);
+    spans.any(|span| doubtful.iter().any(|it| it.touches(span)))
+}
+
 fn soften(mut findings: Vec<Finding>, doubtful: &[Span]) -> Vec<Finding> {
-    let is_doubtful = |finding: &&mut Finding| {
-        let mut places = finding.place.span.iter().chain(&finding.place.origin);
-        finding.is_error() && places.any(|place| doubtful.iter().any(|it| it.touches(place)))
-    };
+    let is_doubtful = |it: &&mut Finding| it.is_error() && lies_in(&it.place, doubtful);
     let mut doubt = None;
     for error in findings.iter_mut().filter(is_doubtful) {
         error.severity = Severity::Warning;

@@ -35,7 +35,7 @@ pub fn is_overridable(variable: &str) -> bool {
 
 /// Whether each rank also needs `RANK`, `MASTER_ADDR` and `MASTER_PORT`.
 pub fn needs_rendezvous(job: &Job) -> bool {
-    job.work.trainer().is_some_and(Trainer::uses_torch_distributed)
+    job.launched_for.is_some_and(Trainer::uses_torch_distributed)
 }
 
 /// `MASTER_PORT` is one of these, picked for each job. The kernel hands out none of them by itself.

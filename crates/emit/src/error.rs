@@ -54,7 +54,7 @@ pub fn vet(target: &Target, job: &Job) -> Result<(), EmitError> {
     }
     let hides_gpus =
         target.has_gpus() && target.fullest() > 1 && job.visible_gpus() == GpuVisibility::Own;
-    match job.work.trainer() {
+    match job.launched_for {
         // These call `set_device(local_rank)` themselves.
         Some(trainer @ (Trainer::DeepSpeed | Trainer::Megatron)) if hides_gpus => {
             Err(EmitError::HiddenGpus(trainer))

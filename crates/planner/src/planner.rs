@@ -15,8 +15,8 @@ use rankplan_model::files;
 use rankplan_model::finding::Finding;
 use rankplan_model::hostlist::Host;
 use rankplan_model::job::{
-    Allocation, HostsError, InputError, Job, JobError, JobOptions, Loader, NodeOptions, Site,
-    SiteError, WorkOptions,
+    Allocation, HostsError, InputError, Job, JobError, JobOptions, Loader, NodeOptions,
+    ProgramWork, Site, SiteError,
 };
 use rankplan_model::once::OncePer;
 use rankplan_model::plan::{Machine, Misfit, Plan};
@@ -239,8 +239,11 @@ impl<'a> Planner<'a> {
     fn resolve_for(&self, options: JobOptions, programs: &Programs) -> Result<Job, PlanningError> {
         // One program's training numbers say nothing about a world of several.
         let work = match programs.as_slice() {
-            [Some(only)] => only.work.clone(),
-            _ => WorkOptions::default(),
+            [Some(only)] => ProgramWork {
+                work: only.work.clone(),
+                is_set_up: only.training.as_ref().is_some_and(|it| it.is_set_up),
+            },
+            _ => ProgramWork::default(),
         };
         let inputs = self.loader.load(options)?.with_work(work);
         Ok(Job::resolve(inputs, self.site.as_ref(), self.allocation.as_ref())?)

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use rankplan_applications::Programs;
+use rankplan_applications::{Programs, Spelling, Training};
 use rankplan_launchers::NamedLauncher;
 use rankplan_model::hostlist::{self, Host};
-use rankplan_model::job::{Flags, Job, Sharding};
+use rankplan_model::job::{Flags, Job, Sharding, WorkKey};
 use rankplan_model::level::Split;
 use rankplan_model::plan::{Binding, Machine, Misfit, NodeKind, Plan, SavedPlan};
 use rankplan_model::release::{Library, Mpi};
@@ -80,6 +80,17 @@ impl Subject {
         }
     }
 
+    /// Where the job's training numbers come from, if they were read from its program.
+    pub fn training(&self) -> Option<&Training> {
+        let [Some(only)] = self.programs.as_slice() else { return None };
+        only.training.as_ref()
+    }
+
+    /// The program's own name for an option. Nothing if it has none, or the user overrules it.
+    pub fn spelling(&self, key: WorkKey) -> Option<&Spelling> {
+        self.training()?.spelling(key).filter(|_| !self.job.stated_work.has(key))
+    }
+
     /// Nothing if there is no plan, or the job's sizes do not divide its ranks.
     pub fn parallel(&self) -> Option<Parallel> {
         Parallel::of(&self.job.work, self.plan()?.rank_count().into())
@@ -147,7 +158,7 @@ impl Subject {
             }
         }
         // Likewise the site's MPI.
-        (options.site, options.work) = (None, self.job.work.clone());
+        (options.site, options.work) = (None, self.job.stated_work.clone());
         (options.node.hostfile, options.node.nodelist) = (None, None);
         for group in &mut options.node_group {
             (group.hostfile, group.nodelist) = (None, None);

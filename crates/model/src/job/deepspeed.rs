@@ -1,61 +1,98 @@
-//! DeepSpeed's JSON configuration.
+//! DeepSpeed's configuration, which is Hjson: JSON that may have comments and spare commas.
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::limits::MAX_RANKS;
 use super::work::{Framework, Precision, Sharding, Trainer, WorkOptions};
+use super::work_key::WorkKey;
 use crate::files::{self, ReadError};
 use crate::system::System;
+
+/// The parser recurses without a limit. Real configurations have a few dozen.
+const MAX_BRACKETS: usize = 500;
+
+/// Where the configuration has each number.
+pub const NUMBERS: [(WorkKey, &[&str]); 6] = [
+    (WorkKey::BatchSize, &["train_batch_size"]),
+    (WorkKey::MicroBatch, &["train_micro_batch_size_per_gpu"]),
+    (WorkKey::AccumulationSteps, &["gradient_accumulation_steps"]),
+    (WorkKey::Cp, &["sequence_parallel_size"]),
+    (WorkKey::Tp, &["tensor_parallel", "autotp_size"]),
+    (WorkKey::ZeroStage, &["zero_optimization", "stage"]),
+];
+
+#[derive(Debug, thiserror::Error)]
+pub enum SyntaxError {
+    #[error("its syntax fails at line {line} column {column}")]
+    At { line: usize, column: usize },
+    #[error("it is not one object of keys and values")]
+    NoObject,
+    #[error("it has more than {MAX_BRACKETS} objects and arrays")]
+    TooComplex,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
     #[error(transparent)]
     Read(#[from] ReadError),
     #[error("{} is not a DeepSpeed configuration: {cause}", path.display())]
-    Syntax { path: PathBuf, cause: serde_json::Error },
+    Syntax { path: PathBuf, cause: SyntaxError },
     #[error("{}: {key} is {value}; expected a whole number from 1 to {MAX_RANKS}, or \"auto\"", path.display())]
-    Number { path: PathBuf, key: &'static str, value: Value },
+    Number { path: PathBuf, key: String, value: Value },
     #[error("{} turns elasticity on, so DeepSpeed chooses the batch size itself; give the sizes as flags instead", .0.display())]
     Elastic(PathBuf),
 }
 
-/// The options that the configuration at `path` stands for.
-pub fn read(system: &dyn System, path: &Path) -> Result<WorkOptions, ConfigError> {
-    let config: serde_json::Map<_, _> = serde_json::from_str(&files::read_settings(system, path)?)
-        .map_err(|cause| ConfigError::Syntax { path: path.into(), cause })?;
-    let config = Value::Object(config);
-    let is_on = |section: &str| config[section]["enabled"] == true;
-    if is_on("elasticity") {
-        return Err(ConfigError::Elastic(path.into()));
+pub fn parse(text: &str) -> Result<Value, SyntaxError> {
+    if text.matches(['{', '[']).count() > MAX_BRACKETS {
+        return Err(SyntaxError::TooComplex);
     }
-    let precisions = [("bf16", Precision::Bf16), ("fp16", Precision::Fp16)];
-    let is_sharded = config["zero_optimization"]["stage"].as_u64().is_some_and(|stage| stage > 0);
-    Ok(WorkOptions {
-        framework: Some(Framework { trainer: Trainer::DeepSpeed, version: None }),
-        batch_size: number(&config, "train_batch_size", path)?,
-        micro_batch: number(&config, "train_micro_batch_size_per_gpu", path)?,
-        accumulation_steps: number(&config, "gradient_accumulation_steps", path)?,
-        cp: number(&config, "sequence_parallel_size", path)?,
-        precision: precisions.into_iter().find(|(name, _)| is_on(name)).map(|(_, it)| it),
-        sharding: is_sharded.then_some(Sharding::Global),
-        ..WorkOptions::default()
+    deser_hjson::from_str::<Map<_, _>>(text).map(Value::Object).map_err(|error| match error {
+        deser_hjson::Error::Syntax { line, col, .. } => SyntaxError::At { line, column: col },
+        _ => SyntaxError::NoObject,
     })
 }
 
-/// Hugging Face's trainer fills in what is `"auto"`.
-fn number(config: &Value, key: &'static str, path: &Path) -> Result<Option<u64>, ConfigError> {
-    match &config[key] {
-        Value::Null => Ok(None),
-        value if value == "auto" => Ok(None),
-        value => {
-            let number = value.as_u64().filter(|number| (1..=MAX_RANKS.into()).contains(number));
-            number.map(Some).ok_or_else(|| ConfigError::Number {
-                path: path.into(),
-                key,
-                value: value.clone(),
-            })
+/// DeepSpeed then chooses the batch sizes itself.
+pub fn is_elastic(config: &Value) -> bool {
+    config["elasticity"]["enabled"] == true
+}
+
+/// Whether the value of one of [`NUMBERS`] says nothing. Hugging Face's libraries fill in `"auto"`.
+pub fn is_open(key: WorkKey, value: &Value) -> bool {
+    let is_off = matches!(key, WorkKey::Tp | WorkKey::ZeroStage) && value == 0;
+    value.is_null() || value == "auto" || is_off
+}
+
+/// The options that the configuration stands for, but for its numbers.
+pub fn choices(config: &Value) -> WorkOptions {
+    let precisions = [("bf16", Precision::Bf16), ("fp16", Precision::Fp16)];
+    let precision = precisions.into_iter().find(|(name, _)| config[name]["enabled"] == true);
+    let is_sharded = config["zero_optimization"]["stage"].as_u64().is_some_and(|stage| stage > 0);
+    WorkOptions {
+        framework: Some(Framework { trainer: Trainer::DeepSpeed, version: None }),
+        precision: precision.map(|(_, it)| it),
+        sharding: is_sharded.then_some(Sharding::Global),
+        ..WorkOptions::default()
+    }
+}
+
+/// The options that the configuration at `path` stands for.
+pub(super) fn read(system: &dyn System, path: &Path) -> Result<WorkOptions, ConfigError> {
+    let config = parse(&files::read_settings(system, path)?)
+        .map_err(|cause| ConfigError::Syntax { path: path.into(), cause })?;
+    if is_elastic(&config) {
+        return Err(ConfigError::Elastic(path.into()));
+    }
+    let mut work = choices(&config);
+    for (key, names) in NUMBERS {
+        let value = names.iter().fold(&config, |value, name| &value[name]);
+        if !is_open(key, value) && work.set(key, Some(&value.to_string())).is_err() {
+            let (key, value) = (names.join("."), value.clone());
+            return Err(ConfigError::Number { path: path.into(), key, value });
         }
     }
+    Ok(work)
 }

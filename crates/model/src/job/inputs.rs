@@ -6,7 +6,6 @@ use itertools::Itertools;
 
 use super::deepspeed::{self, ConfigError};
 use super::hosts::{self, HostSlots, HostsError};
-use super::keys::Options;
 use super::options::{JobOptions, NodeOptions};
 use super::work::{Trainer, WorkOptions};
 use crate::once::OncePer;
@@ -31,12 +30,20 @@ pub struct JobInputs {
     pub(super) group_hosts: Vec<Vec<HostSlots>>,
     /// What the framework's configuration says.
     pub(super) configured: WorkOptions,
+    pub(super) program: ProgramWork,
+}
+
+/// What a program's own flags say. It counts where the options and the configuration are silent.
+#[derive(Default)]
+pub struct ProgramWork {
+    pub work: WorkOptions,
+    /// Its variables give it a rank or a GPU already, which a launch must not change.
+    pub is_set_up: bool,
 }
 
 impl JobInputs {
-    /// With what a program's own flags say, where the options and the configuration are silent.
-    pub fn with_work(self, work: WorkOptions) -> Self {
-        Self { configured: self.configured.or(work), ..self }
+    pub fn with_work(self, program: ProgramWork) -> Self {
+        Self { program, ..self }
     }
 }
 
@@ -57,6 +64,7 @@ impl<'a> Loader<'a> {
             hosts: self.hosts(&options.node)?,
             group_hosts: options.node_group.iter().map(|group| self.hosts(group)).try_collect()?,
             configured: self.configured(&options.work)?,
+            program: ProgramWork::default(),
             options,
         })
     }

@@ -34,7 +34,11 @@ pub struct Job {
     /// As the user gave them.
     pub options: JobOptions,
     /// With what a framework's configuration says filled in.
+    pub stated_work: WorkOptions,
+    /// The same, and what was read from the program.
     pub work: WorkOptions,
+    /// The framework whose variables and GPUs a launch provides.
+    pub launched_for: Option<Trainer>,
     pub groups: Vec<NodeGroup>,
     pub ranks: Option<u32>,
     /// The MPI that the user or the site named.
@@ -113,7 +117,7 @@ impl Job {
         site: Option<&Site>,
         allocation: Option<&Allocation>,
     ) -> Result<Self, JobError> {
-        let JobInputs { options, hosts: listed, group_hosts, configured } = inputs;
+        let JobInputs { options, hosts: listed, group_hosts, configured, program } = inputs;
         let groups_list_hosts = options.node_group.iter().any(NodeOptions::lists_hosts);
         let allocation = allocation.filter(|_| listed.is_empty() && !groups_list_hosts);
         let hosts = allocation.map_or(listed, |allocation| allocation.hosts.clone());
@@ -126,8 +130,15 @@ impl Job {
         };
         let groups =
             kinds.into_iter().map(|(node, hosts)| NodeGroup::resolve(node, hosts, site, granted));
+        let stated_work =
+            WorkOptions { framework_config: None, ..options.work.clone() }.or(configured);
+        // A framework that was only recognised yields to whatever the user has arranged.
+        let is_arranged =
+            program.is_set_up || options.launch.visible_gpus == Some(GpuVisibility::Own);
         let mut job = Self {
-            work: WorkOptions { framework_config: None, ..options.work.clone() }.or(configured),
+            launched_for: stated_work.trainer().or(program.work.trainer().filter(|_| !is_arranged)),
+            work: stated_work.clone().or(program.work),
+            stated_work,
             groups: groups.try_collect()?,
             ranks: options.ranks,
             mpi: options.launch.mpi.or(site.and_then(|site| site.mpi)),
@@ -162,7 +173,7 @@ impl Job {
     }
 
     pub fn picks_gpu_by_local_rank(&self) -> bool {
-        self.work.trainer().is_some_and(Trainer::picks_gpu_by_local_rank)
+        self.launched_for.is_some_and(Trainer::picks_gpu_by_local_rank)
     }
 
     pub fn visible_gpus(&self) -> GpuVisibility {

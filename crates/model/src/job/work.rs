@@ -10,6 +10,7 @@ use strum::{EnumMessage, VariantArray};
 use super::collective::Collective;
 use super::keys::{IsPath, choice_values, options, text_values};
 use super::limits::MAX_RANKS;
+use super::pipeline_layout::PipelineLayout;
 use crate::level::Split;
 use crate::prose::pick;
 use crate::release::{ReleaseError, Version};
@@ -18,7 +19,7 @@ use crate::units::{Bytes, Count};
 /// With this bound, any product of four sizes fits in 128 bits.
 const MAX_SIZE: u64 = MAX_RANKS as u64;
 
-text_values!(Bytes, Collective, Count, Framework, Split);
+text_values!(Bytes, Collective, Count, Framework, PipelineLayout, Split);
 choice_values!(Precision, Sharding);
 
 options!(
@@ -40,7 +41,7 @@ options!(
         #[key("Training", value = "NAME[@VERSION]")]
         pub framework: Option<Framework>,
 
-        /// DeepSpeed's JSON configuration, for the batch sizes and precision that no flag gives
+        /// DeepSpeed's configuration in JSON or Hjson, for the batch sizes and precision that no flag gives
         #[key("Training", value = "FILE", hidden_aliases = &["deepspeed-config"], is_path = IsPath::Always)]
         pub framework_config: Option<PathBuf>,
 
@@ -72,6 +73,10 @@ options!(
         #[key("Training", value = "N", most = MAX_SIZE)]
         pub ranks_per_trainer: Option<u64>,
 
+        /// Marian's devices in each process [default: the rank's GPUs]
+        #[key("Training", value = "N", most = MAX_SIZE)]
+        pub devices_per_rank: Option<u64>,
+
         /// Ranks in each tensor-parallel group
         #[key("Training", value = "N", most = MAX_SIZE)]
         pub tp: Option<u64>,
@@ -80,7 +85,7 @@ options!(
         #[key("Training", value = "N", most = MAX_SIZE)]
         pub pp: Option<u64>,
 
-        /// Ranks in each context-parallel group
+        /// Ranks in each context-parallel group, or in DeepSpeed's sequence-parallel group
         #[key("Training", value = "N", most = MAX_SIZE)]
         pub cp: Option<u64>,
 
@@ -88,13 +93,45 @@ options!(
         #[key("Training", value = "N", most = MAX_SIZE)]
         pub ep: Option<u64>,
 
+        /// Ranks that share each expert's tensors [default: tp, and 1 for DeepSpeed]
+        #[key("Training", value = "N", most = MAX_SIZE, hidden_aliases = &["expert-tp", "expert-tensor-parallel-size"])]
+        pub etp: Option<u64>,
+
         /// Layers of the model
         #[key("Training", value = "N", most = MAX_SIZE)]
         pub layers: Option<u64>,
 
+        /// Layers in the first stage of the pipeline, if it differs from the others
+        #[key("Training", value = "N", most = MAX_SIZE)]
+        pub first_stage_layers: Option<u64>,
+
+        /// Layers in its last stage, if that differs
+        #[key("Training", value = "N", most = MAX_SIZE)]
+        pub last_stage_layers: Option<u64>,
+
+        /// The embedding counts as a layer when the stages are cut
+        #[key("Training")]
+        pub embedding_as_layer: bool,
+
+        /// The loss counts as a layer when the stages are cut
+        #[key("Training")]
+        pub loss_as_layer: bool,
+
+        /// What each stage holds, in Megatron-LM's notation
+        #[key("Training", value = "LAYOUT")]
+        pub pipeline_layout: Option<PipelineLayout>,
+
         /// Layers in each virtual stage of an interleaved pipeline
         #[key("Training", value = "N", most = MAX_SIZE)]
         pub layers_per_virtual_stage: Option<u64>,
+
+        /// Virtual stages in each stage of an interleaved pipeline
+        #[key("Training", value = "N", most = MAX_SIZE)]
+        pub virtual_stages: Option<u64>,
+
+        /// Micro-batches that a virtual stage takes in a row [default: pp]
+        #[key("Training", value = "N", most = MAX_SIZE)]
+        pub micro_batch_group: Option<u64>,
 
         /// Attention heads
         #[key("Training", value = "N", most = MAX_SIZE)]
@@ -123,12 +160,36 @@ options!(
         /// Over which ranks the optimizer's state is divided
         #[key("Training", value = "SHARDING")]
         pub sharding: Option<Sharding>,
+
+        /// DeepSpeed's stage of ZeRO, if it is on
+        #[key("Training", value = "N", most = 3)]
+        pub zero_stage: Option<u64>,
     }
 );
 
 impl WorkOptions {
     pub fn trainer(&self) -> Option<Trainer> {
         self.framework.map(|framework| framework.trainer)
+    }
+
+    /// With the embedding and the loss, where those count.
+    pub fn counted_layers(&self) -> Option<u64> {
+        Some(self.layers? + u64::from(self.embedding_as_layer) + u64::from(self.loss_as_layer))
+    }
+
+    /// Whether each rank holds several virtual stages. One is no interleaving.
+    pub fn is_interleaved(&self) -> bool {
+        let stages = self.pp.unwrap_or(1);
+        match (&self.pipeline_layout, self.virtual_stages, self.layers_per_virtual_stage) {
+            (Some(layout), ..) => layout.stages > stages,
+            (_, Some(virtual_stages), _) => virtual_stages > 1,
+            (_, _, Some(size)) => self.counted_layers().is_none_or(|layers| layers > stages * size),
+            _ => false,
+        }
+    }
+
+    pub fn expert_tensor_size(&self) -> u64 {
+        self.etp.or(self.tp.filter(|_| self.trainer() != Some(Trainer::DeepSpeed))).unwrap_or(1)
     }
 }
 

@@ -4,6 +4,7 @@ pub mod batch;
 pub mod memory;
 pub mod messages;
 pub mod parallel;
+pub mod pipeline;
 pub mod shards;
 mod splits;
 

@@ -46,19 +46,20 @@ impl Parallel {
         self.tensor * self.context * self.pipeline
     }
 
-    /// The axes that have more than one rank. Expert groups are carved out of the context and data axes.
+    /// The axes that have more than one rank. Expert groups are carved out of each stage.
     pub fn axes(self, work: &WorkOptions) -> Vec<Axis> {
         let Self { tensor, context, data, pipeline, trainers } = self;
+        let (expert_tensor, stage) = (work.expert_tensor_size(), tensor * context * data);
         let axes = [
             Axis { name: "tensor", size: tensor, stride: 1 },
             Axis { name: "context", size: context, stride: tensor },
             Axis {
                 name: "expert",
-                size: work.ep.filter(|&ep| (context * data).is_multiple_of(ep)).unwrap_or(1),
-                stride: tensor,
+                size: work.ep.filter(|&ep| stage.is_multiple_of(expert_tensor * ep)).unwrap_or(1),
+                stride: expert_tensor,
             },
             Axis { name: "data", size: data, stride: tensor * context },
-            Axis { name: "pipeline", size: pipeline, stride: tensor * context * data },
+            Axis { name: "pipeline", size: pipeline, stride: stage },
             Axis { name: "trainer", size: trainers, stride: self.model() * data },
         ];
         axes.into_iter().filter(|axis| axis.size > 1).collect()

@@ -42,11 +42,8 @@ impl Shards {
             .map(|run| (u64::from(run.ranks) / parallel.tensor).clamp(1, replicas));
         let on_nodes = on_nodes.sorted().dedup().collect_vec();
         // A Marian process drives several devices, and shards over devices.
-        let devices = plan
-            .bindings()
-            .next()
-            .map(|rank| rank.gpus.len() as u64)
-            .filter(|&gpus| is_marian && gpus > 1);
+        let gpus = plan.bindings().next().map(|rank| rank.gpus.len() as u64);
+        let devices = work.devices_per_rank.or(gpus.filter(|&gpus| gpus > 1)).filter(|_| is_marian);
         let counts = match (mode, devices) {
             (Sharding::Global, _) => vec![replicas * devices.unwrap_or(1)],
             (Sharding::Local, Some(devices)) => vec![devices],

@@ -1,23 +1,31 @@
 //! A batch that does not divide among the ranks and their passes.
 
 use rankplan_model::finding::{Code, Finding, Severity};
-use rankplan_model::job::{Trainer, WorkOptions};
+use rankplan_model::job::{Trainer, WorkKey, WorkOptions};
 
 use super::proposal::Proposal;
 use super::rule::Rule;
-use super::{batch_too_small, resize};
+use super::{batch_too_small, read_numbers, resize};
 use crate::predict::batch::Batch;
 use crate::subject::Subject;
 
 pub const RULE: Rule = Rule { code: Code::BatchIndivisible, find, propose };
 
 fn find(subject: &Subject) -> Vec<Finding> {
-    let Some((_, batch)) = subject.batch() else { return without_sizes(&subject.job.work) };
+    let finding = match subject.batch() {
+        Some((_, batch)) => among_ranks(subject, batch),
+        None => on_any_ranks(&subject.job.work),
+    };
+    let keys = [WorkKey::BatchSize, WorkKey::MicroBatch, WorkKey::AccumulationSteps];
+    finding.map(|finding| read_numbers::blame(subject, finding, &keys)).unwrap_or_default()
+}
+
+fn among_ranks(subject: &Subject, batch: Batch) -> Option<Finding> {
     let work = &subject.job.work;
     let is_said_already = batch.idle > 0 && batch_too_small::severity(subject) == Severity::Error;
     let is_strict = matches!(work.trainer(), Some(Trainer::DeepSpeed | Trainer::Megatron))
         || work.framework.is_none() && work.micro_batch.is_some() && batch.idle == 0;
-    let finding = match work.trainer() {
+    match work.trainer() {
         _ if is_said_already => None,
         _ if is_strict => product(work, batch, Severity::Error).or_else(|| interleaving(work, batch)),
         _ if batch.idle > 0 => None,
@@ -27,21 +35,26 @@ fn find(subject: &Subject) -> Vec<Finding> {
             let Batch { global, data_parallel, least_per_rank: least, most_per_rank: most, .. } = batch;
             Code::BatchIndivisible.note(format!("a global batch of {global} gives {} of {data_parallel} ranks {most} samples, and the others {least}", global % data_parallel))
         }),
-    };
-    finding.into_iter().collect()
+    }
 }
 
-fn without_sizes(work: &WorkOptions) -> Vec<Finding> {
-    let is_alone = work.accumulation_steps.is_some()
-        && work.batch_size.is_none()
-        && work.micro_batch.is_none();
-    let finding = Code::BatchIndivisible
-        .error("DeepSpeed cannot work out a batch from the accumulation steps alone")
-        .advice("give the global or the micro batch too");
-    (is_alone && work.trainer() == Some(Trainer::DeepSpeed))
-        .then_some(finding)
-        .into_iter()
-        .collect()
+/// What can be told without the data-parallel size, so that a wrong shape does not hide it.
+fn on_any_ranks(work: &WorkOptions) -> Option<Finding> {
+    match (work.trainer()?, work.batch_size, work.micro_batch, work.accumulation_steps) {
+        (Trainer::DeepSpeed, None, None, Some(_)) => Some(
+            Code::BatchIndivisible
+                .error("DeepSpeed cannot work out a batch from the accumulation steps alone")
+                .advice("give the global or the micro batch too"),
+        ),
+        (Trainer::DeepSpeed | Trainer::Megatron, Some(global), Some(micro), _)
+            if !global.is_multiple_of(micro) =>
+        {
+            let message =
+                format!("a global batch of {global} is not a multiple of the micro-batch {micro}");
+            Some(Code::BatchIndivisible.error(message))
+        }
+        _ => None,
+    }
 }
 
 /// The micro-batch and the accumulation steps, with a missing one derived as DeepSpeed does.
@@ -70,17 +83,26 @@ fn product(work: &WorkOptions, batch: Batch, severity: Severity) -> Option<Findi
     })
 }
 
+/// Micro-batches go through the virtual stages in groups, and none may be shorter than the pipeline.
 fn interleaving(work: &WorkOptions, batch: Batch) -> Option<Finding> {
     let (stages, (_, passes)) = (work.pp?, factors(work, batch));
-    (work.layers_per_virtual_stage.is_some() && work.micro_batch.is_some() && !passes.is_multiple_of(stages))
-        .then(|| Code::BatchIndivisible.error(format!("an interleaved pipeline of {stages} stages cannot take {passes} micro-batches in a step")))
+    let group = work.micro_batch_group.unwrap_or(stages);
+    let fits = (stages..=passes).contains(&group) && !(1..stages).contains(&(passes % group));
+    (work.is_interleaved() && work.micro_batch.is_some() && !fits).then(|| {
+        let groups =
+            if group == stages { String::new() } else { format!(", in groups of {group}") };
+        Code::BatchIndivisible.error(format!(
+            "an interleaved pipeline of {stages} stages cannot take {} in a step{groups}",
+            if passes == 1 { "1 micro-batch".into() } else { format!("{passes} micro-batches") }
+        ))
+    })
 }
 
 fn propose(subject: &Subject) -> Vec<Proposal> {
     let Some((parallel, batch)) = subject.batch() else { return Vec::new() };
     let work = &subject.job.work;
-    let passes =
-        work.accumulation_steps.or(work.pp.filter(|_| work.layers_per_virtual_stage.is_some()));
+    let group = work.micro_batch_group.or(work.pp).filter(|_| work.is_interleaved());
+    let passes = work.accumulation_steps.or(group);
     let each = work.micro_batch.unwrap_or(1) * passes.unwrap_or(1);
     let unit = each.saturating_mul(parallel.data);
     let sizes = match (work.micro_batch, work.accumulation_steps) {
@@ -95,6 +117,10 @@ fn propose(subject: &Subject) -> Vec<Proposal> {
         .filter(|&size| size > 0)
         .map(|size| resize::batch(subject, size))
         .collect();
+    if let (Some(micro), Some(_)) = (work.micro_batch, work.accumulation_steps) {
+        let steps = batch.least_per_rank / micro;
+        proposals.push(Proposal::setting(subject, WorkKey::AccumulationSteps, steps));
+    }
     if batch.global.is_multiple_of(each) {
         let groups = resize::around(&resize::divisors(batch.global / each), parallel.data);
         proposals.extend(

@@ -2,13 +2,13 @@
 
 use rankplan_model::cpuset::RankSet;
 use rankplan_model::finding::{Code, Finding, Severity};
-use rankplan_model::job::{Framework, Trainer};
+use rankplan_model::job::{Framework, Trainer, WorkKey};
 use rankplan_model::prose::count;
 use rankplan_model::release::Version;
 
 use super::proposal::Proposal;
-use super::resize;
 use super::rule::Rule;
+use super::{read_numbers, resize};
 use crate::predict::batch::Batch;
 use crate::predict::parallel::Parallel;
 use crate::subject::Subject;
@@ -33,7 +33,7 @@ fn find(subject: &Subject) -> Vec<Finding> {
         finding = finding
             .detail("LBANN aborts on this before 0.102, and lets those ranks idle from 0.102 on");
     }
-    vec![finding]
+    read_numbers::blame(subject, finding, &[WorkKey::BatchSize])
 }
 
 pub fn severity(subject: &Subject) -> Severity {
@@ -68,7 +68,7 @@ fn propose(subject: &Subject) -> Vec<Proposal> {
         let smaller =
             resize::divisors(ranks).into_iter().rfind(|&size| (2..=batch.global).contains(&size));
         proposals.extend(smaller.map(|size| {
-            Proposal::new(subject, |options| options.work.ranks_per_trainer = Some(size))
+            Proposal::setting(subject, WorkKey::RanksPerTrainer, size)
                 .saying(format!("use trainers of {size} ranks"))
         }));
     }

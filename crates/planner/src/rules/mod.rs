@@ -15,6 +15,7 @@ mod out_of_memory;
 mod parallel_shape;
 mod program_refuses;
 mod proposal;
+mod read_numbers;
 mod resize;
 mod rule;
 mod shapes;

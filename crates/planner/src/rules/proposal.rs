@@ -1,9 +1,11 @@
 //! Another job that may be free of a finding. It becomes a fix once it is planned and seen to help.
 
 use itertools::Itertools;
+use rankplan_applications::Change;
 use rankplan_model::finding::Fix;
-use rankplan_model::job::{Flags, JobOptions, Options};
+use rankplan_model::job::{Flags, JobOptions, Options, WorkKey};
 use rankplan_model::quoting;
+use rankplan_model::source::Edit;
 
 use crate::subject::Subject;
 
@@ -16,13 +18,63 @@ pub struct Proposal {
     options: JobOptions,
     /// Node counts to try in turn, until one helps. Without any, the job keeps its own.
     node_counts: Vec<u32>,
+    audience: Audience,
+}
+
+/// In whose terms the fix is put.
+enum Audience {
+    /// As a `rankplan plan` command.
+    Rankplan,
+    /// In the words of the program, whose numbers such a command would lack.
+    Program(Vec<Edit>),
+    /// The program has no words for it.
+    Nobody,
 }
 
 impl Proposal {
     pub fn new(subject: &Subject, change: impl FnOnce(&mut JobOptions)) -> Self {
         let mut options = subject.job.options.clone();
         change(&mut options);
-        Self { summary: None, options, node_counts: Vec::new() }
+        Self { summary: None, options, node_counts: Vec::new(), audience: Audience::Rankplan }
+    }
+
+    /// The same job with another value for one training option.
+    pub fn setting(subject: &Subject, key: WorkKey, value: impl ToString) -> Self {
+        Self::changing(subject, vec![(key, Some(value.to_string()))])
+    }
+
+    /// The same for several. They are changed where they came from: rankplan's flags, or the program.
+    pub fn changing(subject: &Subject, changes: Vec<Change>) -> Self {
+        let mut options = subject.job.options.clone();
+        let is_valid =
+            changes.iter().all(|(key, value)| options.work.set(*key, value.as_deref()).is_ok());
+        let is_stated = changes.iter().any(|(key, _)| subject.job.stated_work.has(*key));
+        let (summary, audience) = match subject.training().filter(|_| !is_stated) {
+            _ if !is_valid => (None, Audience::Nobody),
+            Some(training) => match training.fix(&changes) {
+                Some(fix) => (Some(fix.summary), Audience::Program(fix.edits)),
+                None => (None, Audience::Nobody),
+            },
+            None => {
+                let flags =
+                    changes.into_iter().flat_map(|(key, value)| [Some(format!("--{key}")), value]);
+                (Some(format!("use {}", flags.flatten().join(" "))), Audience::Rankplan)
+            }
+        };
+        Self { summary, options, node_counts: Vec::new(), audience }
+    }
+
+    /// Adds what the change brings about.
+    pub fn giving(self, result: String) -> Self {
+        Self { summary: self.summary.map(|summary| format!("{summary}, for {result}")), ..self }
+    }
+
+    /// For a job of another size, which is judged by numbers that the program may give.
+    pub fn resizing(self, subject: &Subject) -> Self {
+        match subject.training() {
+            Some(_) => Self { audience: Audience::Program(Vec::new()), ..self },
+            None => self,
+        }
     }
 
     /// The same job on the first of `node_counts` that helps.
@@ -41,8 +93,12 @@ impl Proposal {
         Vec::new()
     }
 
+    /// The program's own words go before these.
     pub fn saying(self, summary: impl Into<String>) -> Self {
-        Self { summary: Some(summary.into()), ..self }
+        match self.audience {
+            Audience::Rankplan => Self { summary: Some(summary.into()), ..self },
+            _ => self,
+        }
     }
 
     /// Nothing unless the job is one that a user could give, and what becomes of it `helps`.
@@ -53,8 +109,15 @@ impl Proposal {
             options.validate().ok()?;
             let subject = replan(options).filter(&helps)?;
             let summary = self.summary.clone().or_else(|| Some(subject.plan()?.summary()))?;
-            let flags = quoting::join(subject.job.options.to_words());
-            Some(Fix { summary, command: Some(format!("rankplan plan {flags}")), ..Fix::default() })
+            let fix = Fix { summary, ..Fix::default() };
+            match &self.audience {
+                Audience::Rankplan => {
+                    let flags = quoting::join(subject.job.options.to_words());
+                    Some(Fix { command: Some(format!("rankplan plan {flags}")), ..fix })
+                }
+                Audience::Program(edits) => Some(Fix { edits: edits.clone(), ..fix }),
+                Audience::Nobody => None,
+            }
         })
     }
 }

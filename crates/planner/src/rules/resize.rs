@@ -1,7 +1,7 @@
 //! Other sizes for a job and its batch, which several findings offer as fixes.
 
 use itertools::Itertools;
-use rankplan_model::job::MAX_RANKS;
+use rankplan_model::job::{MAX_RANKS, WorkKey};
 use rankplan_model::plan::Misfit;
 use rankplan_model::prose::count;
 
@@ -11,7 +11,7 @@ use crate::subject::Subject;
 pub fn batch(subject: &Subject, size: u64) -> Proposal {
     let verb =
         if subject.job.work.batch_size.is_some_and(|now| now > size) { "lower" } else { "raise" };
-    Proposal::new(subject, |options| options.work.batch_size = Some(size))
+    Proposal::setting(subject, WorkKey::BatchSize, size)
         .saying(format!("{verb} the batch to {size}"))
 }
 
@@ -30,7 +30,11 @@ pub fn exactly(subject: &Subject, ranks: u64) -> Option<Proposal> {
         options.work.ranks_per_trainer =
             options.work.ranks_per_trainer.map(|size| size.min(ranks.into()));
     });
-    Some(proposal.saying(format!("use {} on {}", count(ranks, "rank"), count(nodes, "node"))))
+    Some(
+        proposal
+            .saying(format!("use {} on {}", count(ranks, "rank"), count(nodes, "node")))
+            .resizing(subject),
+    )
 }
 
 /// The job on as many whole nodes as stay within `ranks`, or on part of one.

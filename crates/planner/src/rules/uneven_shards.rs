@@ -1,17 +1,25 @@
 //! An optimizer's state that does not divide into equal shards.
 
+use rankplan_applications::unless;
 use rankplan_model::finding::{Code, Finding};
-use rankplan_model::job::{Sharding, Trainer};
+use rankplan_model::job::{Sharding, Trainer, WorkKey, WorkOptions};
+use rankplan_model::units::Count;
 
 use super::proposal::Proposal;
-use super::resize;
 use super::rule::Rule;
+use super::{read_numbers, resize};
+use crate::predict::shards::Shards;
 use crate::subject::Subject;
 
 pub const RULE: Rule = Rule { code: Code::UnevenShards, find, propose };
 
+const KEYS: [WorkKey; 2] = [WorkKey::DevicesPerRank, WorkKey::Sharding];
+
 fn find(subject: &Subject) -> Vec<Finding> {
     let work = &subject.job.work;
+    if work.parameters.is_none() {
+        return of_unknown_model(subject).unwrap_or_default();
+    }
     let shards = (work.trainer() == Some(Trainer::Marian))
         .then(|| subject.shards(work.sharding.unwrap_or(Sharding::Global)))
         .flatten();
@@ -34,7 +42,22 @@ fn find(subject: &Subject) -> Vec<Finding> {
         ),
         _ => None,
     });
-    finding.into_iter().collect()
+    finding.map(|finding| read_numbers::blame(subject, finding, &KEYS)).unwrap_or_default()
+}
+
+/// Marian's flags give the number of shards. Whether that divides any model depends on the padding.
+fn of_unknown_model(subject: &Subject) -> Option<Vec<Finding>> {
+    let (work, mode) = (&subject.job.work, subject.job.work.sharding?);
+    subject.training().filter(|_| work.trainer() == Some(Trainer::Marian))?;
+    let smallest = WorkOptions { parameters: Some(Count(1)), ..work.clone() };
+    let shards = Shards::of(&smallest, subject.plan()?, subject.parallel()?, mode)?;
+    let (count, unit) = (shards.counts[0], shards.parameters);
+    (shards.padding > 0).then(|| {
+        let message = format!("Marian needs {count} equal {mode} shards, but pads its parameters only to a multiple of {unit}");
+        let finding = Code::UnevenShards.error(message).advice("give the padded total that Marian logs as --parameters");
+        let place = KEYS.iter().find_map(|&key| subject.spelling(key).filter(|it| it.is_given()));
+        unless(finding.at(place.map(|it| it.place.clone())), "the model's parameters happen to divide")
+    })
 }
 
 fn propose(subject: &Subject) -> Vec<Proposal> {
@@ -44,7 +67,7 @@ fn propose(subject: &Subject) -> Vec<Proposal> {
     } else {
         Sharding::Local
     };
-    let switch = Proposal::new(subject, |options| options.work.sharding = Some(other))
+    let switch = Proposal::setting(subject, WorkKey::Sharding, other)
         .saying(format!("use {other} sharding"));
     let power = 1 << plan.rank_count().ilog2();
     [switch]
