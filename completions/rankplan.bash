@@ -269,7 +269,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__explain)
-            opts="-h --help assumed batch-indivisible batch-too-small count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step mixed-type-bcast nic-far not-modelled out-of-memory parallel-shape partial-node placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards version-dependent wrong-node"
+            opts="-h --help assumed batch-indivisible batch-too-small count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step mixed-type-bcast nic-far not-modelled out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unmeant-copies version-dependent wrong-node"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -26,6 +26,7 @@ packages=(
     build-essential pkg-config libclang-dev libhwloc-dev libudev-dev hwloc numactl iproute2 util-linux
     openmpi-bin libopenmpi-dev mpich libmpich-dev libpmix-dev
     slurmctld slurmd slurm-client munge shellcheck python3 zsh fish gfortran python3-mpi4py hpcc
+    libomp5-19
 )
 
 as_root() {

@@ -18,6 +18,7 @@ use serde::Serialize;
 use super::error::Error;
 use super::output::{self, ReportFormat as Format, Strictness};
 use super::plan;
+use super::threads::Threads;
 use crate::flags::{AsFlags, registered};
 use crate::system::RealSystem;
 
@@ -235,6 +236,9 @@ struct LaunchReport<'a> {
     line: Option<usize>,
     command: &'a str,
     release: String,
+    /// Of the ranks whose threads are known.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    threads: Vec<Threads>,
     #[serde(flatten)]
     plan: plan::Report<'a>,
 }
@@ -243,7 +247,14 @@ impl<'a> LaunchReport<'a> {
     fn of(launch: &'a CheckedLine) -> Self {
         let plan = plan::Report::of(launch.subject.as_ref(), &launch.findings);
         let plan = if launch.is_binding_unknown { plan.without_binding() } else { plan };
-        Self { line: launch.line, command: &launch.command, release: launch.release_name(), plan }
+        let threads = launch.subject.as_ref().map(Threads::of).unwrap_or_default();
+        Self {
+            threads,
+            line: launch.line,
+            command: &launch.command,
+            release: launch.release_name(),
+            plan,
+        }
     }
 }
 

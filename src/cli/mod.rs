@@ -18,6 +18,7 @@ mod scale;
 mod script;
 mod site;
 mod splits;
+mod threads;
 mod topo;
 
 use std::io::{self};

@@ -60,6 +60,10 @@ fn case(code: Code) -> Case {
         Code::OutOfMemory => Plan("-ppn 48 --memory-per-rank 64G"),
         Code::ParallelShape => Plan("-n 12 --tp 8"),
         Code::PartialNode => Script("#SBATCH -n4\nsrun ./app", ""),
+        Code::PiledThreads => Script(
+            "export OMP_NUM_THREADS=8 OMP_PROC_BIND=close OMP_PLACES=cores\nmpirun -np 6 --bind-to none ./app",
+            "",
+        ),
         Code::Placeholder => Script("#SBATCH -N1 -n48 -A <project>\nsrun ./app <input file>", ""),
         Code::ProgramRefuses => Script("mpirun -np 8 gmx_mpi mdrun -dd 2 2 1 -npme 2", ""),
         Code::RendezvousFails => Script(
@@ -79,6 +83,16 @@ fn case(code: Code) -> Case {
         Code::StartsNothing => Script("mpirun -np 3 --map-by ppr:2:package ./app", ""),
         Code::StepsWait => Script("#SBATCH -N1 -n2\nsrun -n1 ./a &\nsrun -n1 ./b &\nwait", ""),
         Code::Straddle => Plan("-ppn 16 -c 3"),
+        Code::ThreadSetting => {
+            Script("export OMP_PLACES={0-7}\nmpirun -np 6 --map-by slot:pe=8 ./app", "")
+        }
+        Code::ThreadsShareCores => Script(
+            "#SBATCH -N1 -n16 -c8 --exclusive\nexport OMP_NUM_THREADS=8\nsrun ./app",
+            "--topology perlmutter-cpu",
+        ),
+        Code::TooFewThreads => {
+            Script("#SBATCH -N1 -n6 -c8\nexport OMP_NUM_THREADS=1\nsrun lmp -sf omp -in in.lj", "")
+        }
         Code::TooManyThreads => {
             Script("export OMP_NUM_THREADS=8\nmpirun -np 6 --bind-to core ./app -in x > log", "")
         }
@@ -87,6 +101,7 @@ fn case(code: Code) -> Case {
         Code::UnevenShards => {
             Plan("-n 35 -ppn 16 --framework marian --parameters 1000003 --sharding global")
         }
+        Code::UnmeantCopies => Script("#SBATCH -N1 -c8 --exclusive\nsrun python trial.py", ""),
         Code::VersionDependent => Script("mpirun -np 4 ./app", "--mpi openmpi@4 --mpi openmpi@5"),
         Code::WrongNode => Shell(
             "export HWLOC_SYNTHETIC='core:4 pu:1'; rankplan run --topology genoa-2x24 -n 2 -- true",

@@ -41,6 +41,7 @@ mod simulation;
 mod slurm;
 mod spans;
 mod support;
+mod threads;
 mod training;
 mod worked_example;
 mod writing;

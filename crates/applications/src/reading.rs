@@ -46,6 +46,8 @@ pub struct ProgramThreads {
     pub threading: Threading,
     /// It outranks `OMP_NUM_THREADS`.
     pub count: Option<ThreadCount>,
+    /// Told no count, it shares a node's cores among its ranks, and does not take all in each.
+    pub shares_out_cores: bool,
     /// It pins its threads over the node, whatever the launcher binds. Its own rules judge that.
     pub pins_itself: bool,
 }

@@ -6,8 +6,8 @@ use rankplan_model::source::Word;
 use crate::checked::CheckedLine;
 
 const PROGRAMS: &str = "cat chgrp chmod chown cp date df du echo find free gunzip gzip hostname \
-    killall ln ls lscpu mkdir mv nvidia-smi pkill printenv printf pwd rm rmdir rocm-smi rsync sbcast \
-    sleep sync tar touch true uname unzip uptime";
+    id killall ln ls lscpu lstopo md5sum mkdir mv nproc nvidia-smi pkill printenv printf pwd rm \
+    rmdir rocm-smi rsync sbcast sleep sync tar touch true uname unzip uptime";
 
 const ABOUT_PERFORMANCE: [Code; 12] = [
     Code::CpusNotInherited,
@@ -20,18 +20,20 @@ const ABOUT_PERFORMANCE: [Code; 12] = [
     Code::NicFar,
     Code::SharedCores,
     Code::Straddle,
-    Code::TooManyThreads,
     Code::UnevenRanks,
+    Code::UnmeantCopies,
 ];
 
-/// Whether that is all which a launch's programs do. `./sync` is the user's own.
+/// `./sync` is the user's own.
+pub fn is_chore(words: &[Word]) -> bool {
+    let path = words.first().map_or("", |path| path.shown());
+    let name = path.trim_start_matches("/usr").trim_start_matches("/bin/");
+    PROGRAMS.split(' ').any(|own| own == name)
+}
+
+/// Whether that is all which a launch's programs do.
 pub fn is_all(programs: &[Vec<Word>]) -> bool {
-    let is_chore = |words: &Vec<Word>| {
-        let path = words.first().map_or("", |path| path.shown());
-        let name = path.trim_start_matches("/usr").trim_start_matches("/bin/");
-        PROGRAMS.split(' ').any(|own| own == name)
-    };
-    !programs.is_empty() && programs.iter().all(is_chore)
+    !programs.is_empty() && programs.iter().all(|words| is_chore(words))
 }
 
 pub fn excuse(launches: &mut [CheckedLine]) {

@@ -1,7 +1,7 @@
 //! Nodes that a job holds and no launch line uses.
 
 use itertools::Itertools;
-use rankplan_model::finding::{Code, Finding, Severity};
+use rankplan_model::finding::{Code, Severity};
 use rankplan_model::prose::count;
 
 use crate::checked::CheckedLine;
@@ -37,16 +37,4 @@ pub fn check(launches: &mut [CheckedLine], granted: usize) {
             )));
         }
     }
-}
-
-/// Only a note, since a program may call a launcher by itself.
-pub fn without_launch(granted: usize) -> Option<Finding> {
-    (granted > 1).then(|| {
-        let message = format!(
-            "no launch line was found, and a script runs on only the first of its {granted} nodes"
-        );
-        Code::IdleNodes
-            .note(message)
-            .advice("start the program with srun or mpirun, unless it does so itself")
-    })
 }

@@ -14,7 +14,7 @@ use rankplan_model::release::{Library, Mpi};
 use rankplan_model::source::{Place, Span, Word};
 use rankplan_planner::{PlanningError, Subject};
 use rankplan_settings::PreloadSettings;
-use rankplan_shell::{Invocation, State};
+use rankplan_shell::Invocation;
 
 use crate::checked::CheckedLine;
 use crate::direct::{Direct, is_direct};
@@ -24,6 +24,7 @@ use crate::own_run::{OwnRun, RunLine, is_own_run};
 use crate::pass::Pass;
 use crate::redact::Redactor;
 use crate::sketch::Guess;
+use crate::threads::Rebinder;
 use crate::wrappers::Follower;
 use crate::{containers, guessed, housekeeping, slips, spare, unexamined, workers};
 
@@ -37,6 +38,9 @@ pub const ABOUT_CPUS: [Code; 7] = [
     Code::Straddle,
     Code::UnevenRanks,
 ];
+
+/// What holds only if no other line runs at the same time.
+const ABOUT_IDLENESS: [Code; 3] = [Code::IdleCores, Code::IdleGpus, Code::ThreadsShareCores];
 
 impl Pass<'_> {
     /// `is_alone` says that no other line runs at the same time, and uses what this one leaves idle.
@@ -144,30 +148,39 @@ impl Pass<'_> {
             }
             let applications = self.applications(&wrapped);
             launch.unexamined = unexamined::of_launch(&applications, &wrapped.commands);
+            let threads = self.threads(&wrapped, state);
             let subject =
                 self.subject(wrapped.plan, applications, &launch, &call, surroundings.mpi)?;
-            let unasked = self.unasked_threads(state);
-            wrapped.threads.retain(|_, &mut threads| Some(threads) != unasked);
             let subject = Subject {
                 hosts,
-                threads: wrapped.threads,
-                is_binding_unknown: launch.is_binding_unknown || guess.is_some(),
+                threads,
+                is_binding_unknown: launch.is_binding_unknown
+                    || guess.is_some()
+                    || wrapped.may_move,
                 ..subject
             };
             if !self.only_compares {
-                let is_idle = |it: &Finding| [Code::IdleCores, Code::IdleGpus].contains(&it.code);
+                let is_idle = |it: &Finding| ABOUT_IDLENESS.contains(&it.code);
                 let findings = self.checker.planner.findings(&subject).into_iter();
                 let findings = findings.filter(|finding| is_alone || !is_idle(finding));
                 // The scheduler's model has judged the size, and by all kinds of the partition's nodes.
                 let findings =
                     findings.filter(|it| self.grant.is_none() || it.code != Code::DoesNotFit);
-                let has_binding =
-                    !subject.is_binding_unknown && !launch.is_direct && !wrapped.may_move;
+                let has_binding = !subject.is_binding_unknown && !launch.is_direct;
                 let holds = |it: &Finding| has_binding || !ABOUT_CPUS.contains(&it.code);
+                let program_words = programs.last().map_or(0, Vec::len);
+                let rebinder = Rebinder {
+                    launcher,
+                    call: &call,
+                    plan: &plan,
+                    program_words,
+                    simulate: &simulate,
+                };
                 let plan = subject.plan().unwrap_or(&plan);
                 let findings =
                     findings.filter(holds).filter_map(|it| spare::weighed(it, plan, asked));
                 let mut findings = findings.collect_vec();
+                rebinder.offer(&subject, &mut findings);
                 if launch.is_size_guessed {
                     guessed::soften_errors(&mut findings);
                 }
@@ -176,13 +189,6 @@ impl Pass<'_> {
             launch.subject = Some(subject);
         }
         Ok(launch.if_it_runs(invocation))
-    }
-
-    /// The `OMP_NUM_THREADS` that a scheduler sets unasked, which does not show that the program has threads.
-    fn unasked_threads(&self, state: &State) -> Option<u32> {
-        const NAME: &str = "OMP_NUM_THREADS";
-        let (set, now) = (self.grant.as_ref()?.environment.get(NAME)?, state.get(NAME)?);
-        set.known().ok()?.parse().ok().filter(|_| now.place().span.is_none())
     }
 
     /// What goes wrong when lines of one launcher run at the same time.

@@ -29,7 +29,7 @@ impl Pass<'_> {
         let any = self.lines(&self.trace(parsed, state).0)?;
         let outcome = |launch: &CheckedLine| {
             let plan = launch.subject.as_ref().and_then(|subject| subject.plan());
-            let threads = launch.subject.iter().flat_map(|it| it.threads.values().copied()).max();
+            let threads = launch.subject.as_ref().and_then(|subject| subject.most_threads());
             let size = plan.map(|plan| (plan.rank_count(), plan.node_count()));
             let codes = launch.findings.iter().map(|finding| finding.code).collect_vec();
             (launch.line, size, threads, launch.is_binding_unknown, codes)

@@ -19,7 +19,8 @@ use crate::pass::Pass;
 use crate::redact::Redactor;
 use crate::scenario::Scenario;
 use crate::{
-    commands, concurrent, containers, damage, housekeeping, idle_nodes, reach, stand_in, unfollowed,
+    commands, concurrent, containers, damage, housekeeping, idle_nodes, reach, stand_in, threads,
+    unfollowed,
 };
 
 pub fn check(
@@ -79,12 +80,17 @@ impl Pass<'_> {
         };
         let (trace, submission) = self.trace(&parsed, state.clone());
         let gaps = unfollowed::of(&parsed, &trace);
+        let findings_before = checked.findings.len();
         if trace.invocations.iter().all(|it| is_direct(&it.words)) && gaps.is_empty() {
             checked.findings.extend(self.without_launch(&trace, submission));
         }
         checked.findings.extend(gaps);
+        let has_every_launch = checked.findings.len() == findings_before;
 
         let mut lines = self.lines(&trace)?;
+        if has_every_launch && self.input.is_batch() {
+            checked.findings.extend(self.lone_process(&parsed, &state, &lines.launches));
+        }
         unfollowed::doubt_defaults(&trace, &mut lines.launches);
         checked.findings.extend(self.other_indexes(&parsed, &state, &lines)?);
         checked.errors_of_defaults = self.errors_of_defaults(&parsed, state, &trace, &lines)?;
@@ -98,6 +104,7 @@ impl Pass<'_> {
         concurrent::check(&mut launches);
         idle_nodes::check(&mut launches, self.nodes.as_ref().map_or(0, |it| it.granted.len()));
         housekeeping::excuse(&mut launches);
+        threads::excuse_baselines(&mut launches);
         checked.launches = launches;
         Ok(())
     }
@@ -148,17 +155,14 @@ impl Pass<'_> {
             );
         }
         match (&self.input.kind, submission.filter(|_| !self.input.has_header())) {
-            (Kind::Batch { .. }, None) => match commands::handed_launcher(&self.input.script()) {
-                Some(launcher) => Some(
-                    Code::NotModelled
-                        .note(format!(
-                            "a program may start {} by itself, which is not checked",
-                            launcher.base_name()
-                        ))
-                        .at(&launcher),
-                ),
-                None => idle_nodes::without_launch(self.nodes.as_ref()?.granted.len()),
-            },
+            (Kind::Batch { .. }, None) => {
+                commands::handed_launcher(&self.input.script()).map(|launcher| {
+                    let name = launcher.base_name();
+                    let doubt =
+                        format!("a program may start {name} by itself, which is not checked");
+                    Code::NotModelled.note(doubt).at(&launcher)
+                })
+            }
             (_, Some(Invocation { command, .. })) => Some(
                 Code::NotModelled
                     .note("this only submits a job, which is not checked")

@@ -8,11 +8,14 @@ use crate::checked::{Checked, CheckedLine};
 use crate::launch::ABOUT_CPUS;
 
 /// Like stand-ins can agree on these by chance.
-const OF_THE_NODE: [Code; 6] = [
+const OF_THE_NODE: [Code; 9] = [
     Code::GpuIsolation,
     Code::IdleGpus,
     Code::MaskOutsideStep,
     Code::PartialNode,
+    Code::PiledThreads,
+    Code::ThreadsShareCores,
+    Code::TooFewThreads,
     Code::TooManyThreads,
     Code::VersionDependent,
 ];

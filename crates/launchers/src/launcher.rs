@@ -11,6 +11,7 @@ use rankplan_model::source::Word;
 use crate::agent::{Agent, Seat};
 use crate::call::Call;
 use crate::launched::Launched;
+use crate::rebinding::{RankShape, Rebinding};
 use crate::surroundings::{Asked, Surroundings};
 
 /// The names under which a launcher tells a rank its number in the world and on its node.
@@ -123,6 +124,11 @@ pub trait Launcher: Sync {
     /// Whether its name, among another command's arguments, is rather that of a package or a mode.
     fn is_only_named(&self, _: &[Word]) -> bool {
         false
+    }
+
+    /// Options that may give each rank cores of its own, the smallest change first.
+    fn rebindings(&self, _: RankShape) -> Vec<Rebinding> {
+        Vec::new()
     }
 
     fn rank_variables(&self) -> &'static [RankVariables];

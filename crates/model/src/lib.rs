@@ -24,5 +24,6 @@ pub mod release;
 mod schema;
 pub mod source;
 pub mod system;
+pub mod threads;
 pub mod topology;
 pub mod units;

@@ -8,7 +8,7 @@ use rankplan_launchers::NamedLauncher;
 use rankplan_model::hostlist::{self, Host};
 use rankplan_model::job::{Flags, Job, Sharding, WorkKey};
 use rankplan_model::level::Split;
-use rankplan_model::plan::{Binding, Machine, Misfit, NodeKind, Plan, SavedPlan};
+use rankplan_model::plan::{Machine, Misfit, NodeKind, Plan, SavedPlan};
 use rankplan_model::release::{Library, Mpi};
 
 use crate::predict::batch::{Batch, Epoch};
@@ -16,6 +16,7 @@ use crate::predict::memory::{Load, Needs};
 use crate::predict::messages::{Carrier, World};
 use crate::predict::parallel::Parallel;
 use crate::predict::shards::Shards;
+use crate::predict::threads::{RankThreads, Team};
 use crate::predict::{NodeSplit, Stack};
 
 /// The host that rankplan runs on.
@@ -37,8 +38,8 @@ pub struct Subject {
     pub is_binding_unknown: bool,
     /// Empty if the programs are not known.
     pub programs: Programs,
-    /// `OMP_NUM_THREADS`, where a script sets it apart from the binding.
-    pub threads: HashMap<Binding, u32>,
+    /// What a script gives the ranks of each kind's first node, by node and local rank.
+    pub threads: HashMap<(u32, u32), Rc<RankThreads>>,
     /// PATH is asked only if a finding depends on the answer.
     pub known_mpi: Option<Mpi>,
     /// Nothing unless the plan is for this host.
@@ -61,6 +62,26 @@ impl Subject {
     /// The world ranks of the first node of a kind.
     pub fn ranks_of(&self, kind: &NodeKind) -> Vec<u32> {
         self.plan().map(|plan| plan.ranks_on(kind.first_node())).unwrap_or_default()
+    }
+
+    /// Of the first node of a kind. Ranks whose threads are not known have none.
+    pub fn teams<'a>(&'a self, kind: &NodeKind<'a>) -> Vec<Team<'a>> {
+        if self.threads.is_empty() && self.programs.iter().all(Option::is_none) {
+            return Vec::new();
+        }
+        let ranks = (0..).zip(self.ranks_of(kind)).zip(kind.ranks);
+        let teams = ranks.filter_map(|((local, rank), binding)| {
+            let given = self.threads.get(&(kind.first_node(), local)).map(Rc::as_ref);
+            let reading = self.programs.get(binding.program).and_then(Option::as_ref);
+            Team::of([rank, local], binding, given, reading.map(|it| &it.threads))
+        });
+        teams.collect()
+    }
+
+    /// The largest number of threads that was chosen for a rank.
+    pub fn most_threads(&self) -> Option<u32> {
+        let teams = self.kinds().into_iter().flat_map(|kind| self.teams(&kind));
+        teams.filter_map(|team| team.demand()).filter(|it| it.1.is_chosen()).map(|it| it.0).max()
     }
 
     pub fn mpi(&self) -> Mpi {

@@ -31,8 +31,6 @@ const MAX_STEPS_OF_ALL_RANKS: usize = 4 * rankplan_shell::MAX_STEPS;
 
 pub struct Wrapped {
     pub plan: Plan,
-    /// `OMP_NUM_THREADS` of the ranks that have it.
-    pub threads: HashMap<Binding, u32>,
     /// By node and local rank. In a large job, only those of the first node of each kind.
     pub commands: Vec<RankCommand>,
     /// A wrapper may move the ranks to other CPUs than the plan's.
@@ -73,7 +71,6 @@ pub struct Follower<'a> {
 /// What following has found so far.
 #[derive(Default)]
 struct Seen {
-    threads: HashMap<Binding, u32>,
     commands: Vec<RankCommand>,
     doubts: Vec<String>,
     may_move: bool,
@@ -125,13 +122,7 @@ impl Follower<'_> {
                 plan.rank_count(),
             ))
             .collect();
-        Wrapped {
-            plan: followed,
-            threads: seen.threads,
-            commands: seen.commands,
-            may_move: seen.may_move,
-            findings,
-        }
+        Wrapped { plan: followed, commands: seen.commands, may_move: seen.may_move, findings }
     }
 
     fn node(&self, kind: &NodeKind, node: u32, world: &[u32], seen: &mut Seen) -> Layout {
@@ -271,12 +262,6 @@ impl Follower<'_> {
         }
         if let Some(nics) = state.get("RANKPLAN_NICS").and_then(|nics| nics.known().ok()) {
             binding.nics = nics.split(',').map(str::to_owned).collect();
-        }
-        let exported = state.exported().find(|(name, _)| *name == "OMP_NUM_THREADS");
-        if let Some(threads) = exported
-            .and_then(|(_, value)| value.known().ok()?.split(',').next()?.trim().parse().ok())
-        {
-            seen.threads.insert(binding.clone(), threads);
         }
         (binding, current)
     }

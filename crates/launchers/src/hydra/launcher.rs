@@ -6,6 +6,7 @@ use rankplan_model::release::Library;
 use crate::call::Call;
 use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher, MPIRUN, RankVariables, is_mpirun, likely_options};
+use crate::rebinding::{RankShape, Rebinding};
 use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &Hydra;
@@ -42,6 +43,11 @@ impl Launcher for Hydra {
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
         super::launch(call, surroundings.nodes, surroundings.mpi)
+    }
+
+    fn rebindings(&self, RankShape { cores, .. }: RankShape) -> Vec<Rebinding> {
+        const BINDING: &[&str] = &["--map-by", "-map-by", "--bind-to", "-bind-to"];
+        vec![Rebinding::new(BINDING, &format!("-bind-to core:{cores}"))]
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

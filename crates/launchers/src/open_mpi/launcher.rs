@@ -6,6 +6,7 @@ use rankplan_model::release::Library;
 use crate::call::Call;
 use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher, MPIRUN, RankVariables, is_mpirun};
+use crate::rebinding::{RankShape, Rebinding};
 use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &OpenMpi;
@@ -32,6 +33,12 @@ impl Launcher for OpenMpi {
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
         super::launch(call, surroundings.nodes, surroundings.mpi)
+    }
+
+    fn rebindings(&self, RankShape { cores, ranks_per_node, .. }: RankShape) -> Vec<Rebinding> {
+        const BINDING: &[&str] = &["--map-by", "-map-by", "--bind-to", "-bind-to"];
+        let mappings = ["slot".to_owned(), format!("ppr:{ranks_per_node}:node"), "node".to_owned()];
+        mappings.map(|by| Rebinding::new(BINDING, &format!("--map-by {by}:pe={cores}"))).into()
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

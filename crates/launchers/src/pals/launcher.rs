@@ -11,6 +11,7 @@ use crate::launched::Launched;
 use crate::launcher::{
     Evidence, Launcher, ModelledRelease, RankVariables, is_mpirun, likely_options,
 };
+use crate::rebinding::{RankShape, Rebinding};
 use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &Pals;
@@ -71,6 +72,11 @@ impl Launcher for Pals {
         }
         let kind = batch::kind_of(surroundings).filter(|_| is_at(surroundings.cluster.site));
         super::launch(call, surroundings.nodes, kind.and_then(|kind| kind.cpu_bind).as_deref())
+    }
+
+    fn rebindings(&self, RankShape { cores, .. }: RankShape) -> Vec<Rebinding> {
+        const BINDING: &[&str] = &["-d", "--depth", "--cpu-bind"];
+        vec![Rebinding::new(BINDING, &format!("--depth={cores} --cpu-bind=depth"))]
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

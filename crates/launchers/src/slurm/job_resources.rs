@@ -17,7 +17,7 @@ use super::node_shape::{NodeGpu, NodeShape};
 use super::options::Opt;
 use super::partition::{candidates, check_wishes, choose_hosts};
 use super::request::Request;
-use super::{cores, defaults, layout};
+use super::{cores, defaults, layout, task_counts};
 use crate::Launched;
 use crate::surroundings::{Asked, Cluster};
 
@@ -131,6 +131,7 @@ impl JobResources {
         job.findings.extend(job.breaches(cluster).into_iter().map(|(_, breach)| breach.finding));
         job.findings.extend(job.objections(cluster));
         job.findings.extend(job.doubts());
+        job.findings.extend(task_counts::overridden_per_node(&job.request, count));
         job.findings.extend(cluster.site.map(|site| job.unlisted_names(site)).unwrap_or_default());
         Ok(job)
     }

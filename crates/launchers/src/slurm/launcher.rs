@@ -9,6 +9,7 @@ use super::srun_call::Context;
 use crate::call::Call;
 use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher, ModelledRelease, RankVariables};
+use crate::rebinding::{RankShape, Rebinding};
 use crate::surroundings::{Asked, Surroundings};
 
 pub const LAUNCHER: &dyn Launcher = &Srun;
@@ -58,6 +59,17 @@ impl Launcher for Srun {
         let context = Context { job: job_of(surroundings), cluster: &surroundings.cluster };
         let own = || Some(context.read(call).ok()??.job.asked());
         surroundings.grant.map(|grant| grant.asked).or_else(own).unwrap_or_default()
+    }
+
+    fn rebindings(&self, RankShape { cores, threads_per_core, .. }: RankShape) -> Vec<Rebinding> {
+        const SIZE: &[&str] = &["-c", "--cpus-per-task"];
+        const BOTH: &[&str] = &["-c", "--cpus-per-task", "--hint"];
+        vec![
+            Rebinding::new(SIZE, &format!("--cpus-per-task={cores}")),
+            Rebinding::new(&["--hint"], "--hint=nomultithread"),
+            Rebinding::new(BOTH, &format!("--cpus-per-task={cores} --hint=nomultithread")),
+            Rebinding::new(SIZE, &format!("--cpus-per-task={}", cores * threads_per_core)),
+        ]
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

@@ -62,6 +62,7 @@ mod srun;
 mod srun_call;
 mod srun_fixes;
 mod step;
+mod task_counts;
 #[cfg(test)]
 mod tests;
 mod together;

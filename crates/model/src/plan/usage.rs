@@ -25,6 +25,13 @@ impl Topology {
         domains.iter().position(|domain| domain.contains(*first))
     }
 
+    /// The first CPU of each core that `cpus` touch. A CPU outside any core stands for itself.
+    pub fn cores_of(&self, cpus: &CpuSet) -> CpuSet {
+        let cores = self.cores.iter().filter(|core| core.intersects(cpus)).collect_vec();
+        let firsts: CpuSet = cores.iter().filter_map(|core| core.first()).collect();
+        firsts.union(&cpus.without(&CpuSet::union_of(cores)))
+    }
+
     /// For each set, the objects of `level` that it touches, by logical index.
     pub fn touched<'a>(
         &self,

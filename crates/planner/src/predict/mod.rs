@@ -7,5 +7,6 @@ pub mod parallel;
 pub mod pipeline;
 pub mod shards;
 mod splits;
+pub mod threads;
 
 pub use splits::{Communicator, Correction, NoUnguidedSplit, NodeSplit, Stack, is_offered};

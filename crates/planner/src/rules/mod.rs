@@ -13,9 +13,12 @@ mod mixed_type_bcast;
 mod nic_far;
 mod out_of_memory;
 mod parallel_shape;
+mod piled_threads;
+mod pools;
 mod program_refuses;
 mod proposal;
 mod read_numbers;
+mod repeats;
 mod resize;
 mod rule;
 mod shapes;
@@ -23,6 +26,9 @@ mod shared_cores;
 mod split_degenerate;
 mod split_overlap;
 mod straddle;
+mod thread_setting;
+mod threads_share_cores;
+mod too_few_threads;
 mod too_many_threads;
 mod uneven_epoch;
 mod uneven_ranks;
@@ -44,6 +50,10 @@ const LAYOUT_RULES: &[Rule] = &[
     straddle::RULE,
     shared_cores::RULE,
     too_many_threads::RULE,
+    piled_threads::RULE,
+    threads_share_cores::RULE,
+    too_few_threads::RULE,
+    thread_setting::RULE,
     gpu_far::RULE,
     nic_far::RULE,
     idle_gpus::RULE,
@@ -71,8 +81,10 @@ fn rules() -> impl Iterator<Item = &'static Rule> {
 
 /// Every finding, errors first, without the fixes that take planning.
 pub fn findings_without_fixes(subject: &Subject) -> Vec<Finding> {
-    let found = rules().flat_map(|rule| (rule.find)(subject));
-    found.sorted_by_key(|finding| Reverse(finding.severity)).collect()
+    let mut found = rules().flat_map(|rule| (rule.find)(subject)).collect_vec();
+    repeats::remove(subject, &mut found);
+    found.sort_by_key(|finding| Reverse(finding.severity));
+    found
 }
 
 /// For comparing node counts: the findings that a change in their number leaves as they are.

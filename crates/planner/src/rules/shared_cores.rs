@@ -11,6 +11,7 @@ use rankplan_model::plan::{Binding, NodeKind};
 
 use super::rule::Rule;
 use super::shapes;
+use crate::predict::threads::Cause;
 use crate::subject::Subject;
 
 pub const RULE: Rule = Rule { code: Code::SharedCores, find, propose: shapes::cleaner };
@@ -54,7 +55,31 @@ fn sharing(subject: &Subject, kind: &NodeKind) -> Option<Finding> {
     let first_pool = kind.ranks.iter().map(|rank| &rank.cpus).find(|cpus| pools[cpus] > 1)?;
     let (fellows, cpus) = ranks_in(&|cpus| cpus == first_pool)?;
     let finding = Code::SharedCores.note(format!("ranks {ranks} have no cores of their own"));
-    Some(finding.detail(format!("ranks {fellows} may each run anywhere on CPUs {cpus}")))
+    let finding = finding.detail(format!("ranks {fellows} may each run anywhere on CPUs {cpus}"));
+    Some(with_unasked_threads(finding, subject, kind, first_pool))
+}
+
+/// Nothing shows that the program has threads, so this is no finding of its own.
+fn with_unasked_threads(
+    finding: Finding,
+    subject: &Subject,
+    kind: &NodeKind,
+    cpus: &CpuSet,
+) -> Finding {
+    let mut teams = subject.teams(kind);
+    teams.retain(|team| team.binding.cpus == *cpus && !team.uses_open_mp());
+    let threads: u64 = teams.iter().map(|team| u64::from(team.count)).sum();
+    let Some(first) = teams.first().filter(|it| it.count > 1 && threads > cpus.len() as u64) else {
+        return finding;
+    };
+    let state =
+        if matches!(first.cause, Cause::EachCpu) { "unset" } else { "as the scheduler sets it" };
+    finding.detail(format!(
+        "with OMP_NUM_THREADS {state}, an OpenMP program starts {} x {} = {threads} threads on these {} CPUs",
+        teams.len(),
+        first.count,
+        cpus.len()
+    ))
 }
 
 /// A rank that takes one thread of several cores looks as if it had those cores. One that has

@@ -112,6 +112,7 @@ fn threads(counts: &Counts, build: Option<Build>) -> ProgramThreads {
     ProgramThreads {
         threading: if is_open { Threading::Unknown } else { Threading::OpenMp },
         count: count.map(|count| ThreadCount { threads: count.value, place: count.place }),
+        shares_out_cores: true,
         ..ProgramThreads::default()
     }
 }

@@ -1,0 +1,101 @@
+//! One setting about threads, and where it is written.
+
+use crate::source::{Edit, Place, Span, Text};
+
+/// Gives an exported variable.
+pub type Lookup<'a> = &'a dyn Fn(&str) -> Option<&'a Text>;
+
+#[derive(Clone, Debug, Default)]
+pub enum Variable<T> {
+    #[default]
+    Unset,
+    /// Its value cannot be known, or has no model.
+    Unknown,
+    /// The runtimes complain of its value, and go on without it.
+    Invalid(Origin),
+    Set(T, Origin),
+}
+
+#[derive(Clone, Debug)]
+pub struct Origin {
+    /// Of the variable.
+    pub name: &'static str,
+    pub place: Place,
+}
+
+pub(super) enum Unreadable {
+    Invalid,
+    NotModelled,
+}
+
+impl<T> Variable<T> {
+    pub(super) fn read(
+        lookup: Lookup,
+        name: &'static str,
+        parse: impl FnOnce(&str) -> Result<T, Unreadable>,
+    ) -> Self {
+        let Some(text) = lookup(name) else { return Self::Unset };
+        let origin = Origin { name, place: text.place() };
+        match text.known().map(|value| parse(&value.trim().to_lowercase())) {
+            Ok(Ok(value)) => Self::Set(value, origin),
+            Ok(Err(Unreadable::Invalid)) => Self::Invalid(origin),
+            Ok(Err(Unreadable::NotModelled)) | Err(_) => Self::Unknown,
+        }
+    }
+
+    pub fn value(&self) -> Option<&T> {
+        self.get().map(|(value, _)| value)
+    }
+
+    pub fn get(&self) -> Option<(&T, &Origin)> {
+        match self {
+            Self::Set(value, origin) => Some((value, origin)),
+            _ => None,
+        }
+    }
+
+    pub fn origin(&self) -> Option<&Origin> {
+        self.get().map(|(_, origin)| origin)
+    }
+
+    pub fn invalid(&self) -> Option<&Origin> {
+        match self {
+            Self::Invalid(origin) => Some(origin),
+            _ => None,
+        }
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        matches!(self, Self::Unknown)
+    }
+}
+
+impl Origin {
+    /// For a finding about a launch: it stays on the launch's line, and marks the variable too.
+    pub fn beside_launch(&self) -> Place {
+        let Place { span, origin } = &self.place;
+        Place { span: None, origin: self.assigned().or(origin.as_ref()).or(span.as_ref()).cloned() }
+    }
+
+    /// The edit that gives the variable another value. None unless its assignment is in sight.
+    pub fn edits(&self, value: &str) -> Vec<Edit> {
+        self.assigned().map(|span| Edit::new(span.clone(), value)).into_iter().collect()
+    }
+
+    /// The value, where it follows `NAME=`.
+    fn assigned(&self) -> Option<&Span> {
+        self.place.span.iter().chain(&self.place.origin).find(|span| {
+            let before = span.source().text()[..span.range().start].trim_end_matches(['"', '\'']);
+            before.strip_suffix('=').is_some_and(|before| before.ends_with(self.name))
+        })
+    }
+}
+
+pub(super) fn number<T: std::str::FromStr>(text: &str) -> Result<T, Unreadable> {
+    text.trim().parse().map_err(|_| Unreadable::Invalid)
+}
+
+pub(super) fn positive(text: &str) -> Result<u32, Unreadable> {
+    let count = number::<std::num::NonZeroU64>(text)?;
+    Ok(count.get().try_into().unwrap_or(u32::MAX))
+}
