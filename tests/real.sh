@@ -90,6 +90,8 @@ done
 [[ -z ${wanted[intel]} || -n ${RANKPLAN_TEST_INTEL:-} ]] || packages+=(python3-venv)
 [[ -z ${wanted[browser]} ]] || packages+=(chromium)
 [[ -z ${wanted[slurmdbd]} ]] || packages+=(slurmdbd mariadb-server)
+[[ -z ${wanted[applications]} ]] ||
+    packages+=(gromacs lammps openfoam quantum-espresso quantum-espresso-data)
 install_packages
 if [[ -n ${wanted[conda]} ]]; then
     provide RANKPLAN_TEST_OPENMPI5 from_conda openmpi=5.0.11

@@ -223,24 +223,25 @@ fn the_partitions_of_lammps_must_add_up() {
 
 #[test]
 fn lammps_deals_its_ranks_out_to_the_gpus_that_it_is_told_of() {
-    let job = |gpus, line| format!("#SBATCH -N1 -n4 -c32 --gpus-per-node={gpus}\nsrun {line}");
+    let job = |gpus, line| format!("#SBATCH -N1 -n8 -c16 --gpus-per-node={gpus}\nsrun {line}");
     expect_on(
         "--topology perlmutter-gpu",
         &[],
         &[
             (&job(4, "lmp -k on g 4 -sf kk"), &[]),
+            (&job(2, "lmp -k on g 2 -sf kk"), &[]),
             (
-                &job(2, "lmp -k on g 4 -sf kk"),
-                &["error: LAMMPS uses 4 GPUs on each node, and the job has 2"],
+                &job(4, "lmp -k on g 8 -sf kk"),
+                &["error: LAMMPS uses 8 GPUs on each node, and the job has 4"],
             ),
-            (&job(2, "lmp -sf gpu -pk gpu 4"), &["error: LAMMPS uses 4 GPUs"]),
+            (&job(4, "lmp -sf gpu -pk gpu 6"), &["error: LAMMPS uses 6 GPUs"]),
             (
                 &job(4, "lmp -k on g 1 -sf kk"),
                 &["warning: LAMMPS uses 1 GPU on each node, and the job has 4"],
             ),
-            (&job(4, "--gpus-per-task=1 lmp -k on g 1 -sf kk"), &[]),
+            (&job(4, "-n4 --gpus-per-task=1 lmp -k on g 1 -sf kk"), &[]),
             (
-                &job(4, "--gpus-per-task=1 lmp -k on g 4 -sf kk"),
+                &job(4, "-n4 --gpus-per-task=1 lmp -k on g 4 -sf kk"),
                 &["warning: LAMMPS uses 4 GPUs on each node, and a rank"],
             ),
             (&job(4, "lmp -sf kk"), &["error: LAMMPS stops, since the KOKKOS package"]),

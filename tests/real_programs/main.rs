@@ -2,3 +2,4 @@
 
 mod containers;
 mod open_mp;
+mod simulation_applications;

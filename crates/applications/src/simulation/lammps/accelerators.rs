@@ -102,8 +102,11 @@ impl<'a> Accelerators<'a> {
     pub fn gpus(&self, environment: &Environment) -> Option<Gpus> {
         let kokkos = self.of_kokkos(["g", "gpus"]).flatten();
         let asked = kokkos.or_else(|| number(self.package("gpu")?, "gpu"))?;
-        let granted = environment.get("SLURM_GPUS_ON_NODE").and_then(Number::positive);
-        Some(Gpus { asked, granted: granted.map(|it| it.value as usize) })
+        let number = |name| Some(Number::positive(environment.get(name)?)?.value as usize);
+        let granted = number("SLURM_GPUS_ON_NODE");
+        let is_narrowed = environment.keys().any(|name| name.ends_with("_VISIBLE_DEVICES"));
+        let meant = number("SLURM_GPUS_PER_NODE").or(granted).filter(|_| !is_narrowed);
+        Some(Gpus { asked, granted, meant })
     }
 }
 
@@ -118,6 +121,8 @@ pub struct Gpus {
     asked: Number,
     /// By Slurm, on the first node.
     granted: Option<usize>,
+    /// What the job asked Slurm for, unless the script picks among them.
+    meant: Option<usize>,
 }
 
 impl Gpus {
@@ -148,7 +153,8 @@ impl Gpus {
                 finding.detail("this holds if a rank sees no GPU but its own").advice(advice),
             );
         }
-        let wanted = self.granted?.min(kind.ranks.len());
+        let has = own.first().map(|gpus| gpus.len()).filter(|&own| own > 0).or(self.meant)?;
+        let wanted = has.min(kind.ranks.len());
         let idle = Code::IdleGpus.warning(format!("{uses}, and the job has {has} there"));
         (used < wanted).then(|| idle.advice(format!("ask LAMMPS for {wanted} GPUs")))
     }

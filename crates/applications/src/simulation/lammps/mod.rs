@@ -1,4 +1,4 @@
-//! LAMMPS, after the source of December 2021.
+//! LAMMPS, after the source of 29 September 2021.
 
 mod accelerators;
 mod formula;
