@@ -299,12 +299,17 @@ fn openfoams_folders_count_unless_the_script_makes_them_again() {
         ("system/eight", "numberOfSubdomains 8;"),
         ("c/system/decomposeParDict", FOUR_PARTS),
         ("c/processors6/0/U", ""),
+        ("d/system/decomposeParDict", "numberOfSubdomains 2;"),
+        ("d/processor0/constant/polyMesh/boundary", "FoamFile {} neighbProcNo 1;"),
+        ("d/processor1/constant/polyMesh/boundary", "FoamFile {} neighbProcNo 0;"),
+        ("d/processor2/constant/polyMesh/boundary", "FoamFile {} neighbProcNo 1;"),
     ];
     let files = folders.iter().map(|name| (name.as_str(), "")).chain(others).collect_vec();
     expect(
         &files,
         &[
             ("mpirun -n 6 simpleFoam -parallel", &[]),
+            ("mpirun -n 2 simpleFoam -parallel -case d", &[]),
             (
                 "mpirun -n 4 simpleFoam -parallel",
                 &["error: OpenFOAM's processor folders hold 6", "fix: use 6 ranks"],
@@ -420,6 +425,7 @@ fn each_patch_of_each_of_wrfs_domains_needs_ten_cells() {
         ("quilt/namelist.input", &quilted),
         ("off/namelist.input", &ending("grid_allowed = .true., .false.")),
         ("cut/namelist.input", NESTS),
+        ("flat/namelist.input", "&domains e_we = 202, e_sn = 3 /"),
     ];
     expect(
         &files,
@@ -431,6 +437,7 @@ fn each_patch_of_each_of_wrfs_domains_needs_ten_cells() {
             ),
             ("mpirun -n 49 real.exe", &["error: WRF's 7 x 7 ranks"]),
             ("cd off; mpirun -n 44 wrf.exe", &[]),
+            ("cd flat; ./wrf.exe", &[]),
             (
                 "cd grid; mpirun -n 24 wrf.exe",
                 &["error: WRF's nproc_x and nproc_y make a grid of 2 x 8", "fix: use 16 ranks"],

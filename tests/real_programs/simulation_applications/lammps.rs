@@ -3,7 +3,7 @@ use itertools::Itertools;
 
 use super::{Trial, compare, mpirun, pick, rarely};
 
-const CAUSES: [&str; 9] = [
+const CAUSES: [&str; 10] = [
     "Specified processors != physical processors",
     "Could not create 3d grid",
     "Could not create twolevel",
@@ -13,6 +13,8 @@ const CAUSES: [&str; 9] = [
     "World variable count",
     "uloop variable count",
     "without KOKKOS package",
+    // One rank of a partition may abort before the first has printed why.
+    "partitions of processors",
 ];
 const SYSTEM: &str = "region all block 0 20 0 20 -0.5 0.5\ncreate_box 1 all\nmass 1 1\nrun 0\n";
 
@@ -57,8 +59,7 @@ fn job(random: &mut Rng, trial: &Trial) -> String {
     options += &rarely(random, 16, |_| " -sf kk".to_owned());
     let ranks = size * partitions.max(1) + u32::from(random.u32(..8) == 0);
     let from = if random.u32(..6) == 0 { "<" } else { "-in" };
-    // A partition writes its errors to a file of its own, and may abort before that is flushed.
-    trial.prepare("ln -s /dev/stdout screen.0; ln -s /dev/stdout screen.1");
+
     format!("{} lmp{options} {from} in.main", mpirun(ranks))
 }
 

@@ -2,7 +2,7 @@ use fastrand::Rng;
 
 use super::{Trial, compare, mpirun, pick, rarely};
 
-const CAUSES: [&str; 8] = [
+const CAUSES: [&str; 9] = [
     "processors but job was started with",
     "umber of processor directories",
     "attempt to run parallel on 1 processor",
@@ -11,6 +11,8 @@ const CAUSES: [&str; 8] = [
     "Wrong number of domain divisions",
     "Case is already decomposed with",
     "cannot open case directory",
+    // Under -case, the -force of v1912 leaves old folders, whose meshes then do not fit.
+    "polyBoundaryMesh::updateMesh",
 ];
 const INSTALLATION: &str = "export WM_PROJECT_DIR=/usr/share/openfoam";
 /// Heat in a bar of 48 cells, for one step.
@@ -70,8 +72,8 @@ fn job(random: &mut Rng, trial: &Trial) -> String {
         "#includeIfPresent \"none\"\nnumberOfSubdomains ${PARTS};".to_owned(),
     ];
     // With collated files, v1912 hangs at an #include in this dictionary.
-let counts = &counts[..if handler.is_empty() { 4 } else { 2 }];
-let slices = wanted + u32::from(random.u32(..8) == 0);
+    let counts = &counts[..if handler.is_empty() { 4 } else { 2 }];
+    let slices = wanted + u32::from(random.u32(..8) == 0);
     write(trial, "system/decomposeParDict", &dictionary(&pick(random, counts), slices));
 
     let (enter, case) = pick(random, &[("cd bar\n", ""), ("", " -case bar")]);

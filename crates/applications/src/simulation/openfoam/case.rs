@@ -13,7 +13,8 @@ const DICTIONARY: &str = "decomposeParDict";
 /// The options that name another dictionary. The second is the Foundation's, for decomposePar.
 const OTHER_DICTIONARY: [&str; 2] = ["decomposeParDict", "dict"];
 /// Of a processor's folder, these many time folders are searched for a mesh.
-const MAX_TIMES: usize = 16;
+const MAX_TIMES: usize = 8;
+const MAX_NEIGHBOURS: usize = 64;
 
 pub struct Case<'a> {
     program: &'a Program<'a>,
@@ -127,16 +128,30 @@ impl<'a> Case<'a> {
         Some(Folders::Each(other.parts.value))
     }
 
-    /// redistributePar leaves the folders of the ranks that it takes away, with meshes that border on none.
-    pub fn is_emptied(&self, processor: u32) -> bool {
+    /// Whether this folder remains from a decomposition into more parts than the ones below it have
+    /// now. redistributePar empties its mesh, and decomposePar may leave it as it was.
+    pub fn is_left_over(&self, processor: u32) -> bool {
+        let disowns = |&other: &u32| {
+            other < processor && self.neighbours(other).iter().any(|it| !it.contains(&processor))
+        };
+        self.neighbours(processor).iter().any(|it| it.is_empty() || it.iter().any(disowns))
+    }
+
+    /// For each mesh of a processor that is at hand, the processors that it borders on.
+    fn neighbours(&self, processor: u32) -> Vec<Vec<u32>> {
         let (files, folder) = (self.program.files, self.path(&format!("processor{processor}")));
         let times = files.list(folder.shown()).unwrap_or_default();
         let times =
             ["constant"].into_iter().chain(times.iter().map(String::as_str).take(MAX_TIMES));
-        let mut boundaries =
-            times.filter_map(|time| files.read(&format!("{folder}/{time}/polyMesh/boundary")));
-        boundaries
-            .any(|text| text.shown().contains("FoamFile") && !text.shown().contains("neighbProcNo"))
+        let of_time = |time| {
+            let boundary = files.read(&format!("{folder}/{time}/polyMesh/boundary"))?;
+            let patches = boundary.shown().split_once("FoamFile")?.1.split("neighbProcNo").skip(1);
+            patches
+                .map(|rest| rest.split(';').next()?.trim().parse().ok())
+                .take(MAX_NEIGHBOURS)
+                .collect()
+        };
+        times.unique().filter_map(of_time).collect()
     }
 }
 

@@ -130,7 +130,7 @@ fn in_parallel(program: &Program, flags: &Flags, parallel: Flag, reading: &mut R
             usual.map_or(Folders::Unknown, |it| Folders::Each(it.parts.value))
         }
         (Folders::Each(all), Some(Decomposition { parts, .. }))
-            if parts.value < all && case.is_emptied(parts.value) =>
+            if parts.value < all && case.is_left_over(parts.value) =>
         {
             Folders::Each(parts.value)
         }

@@ -3,13 +3,13 @@
 mod namelist;
 
 use itertools::Itertools;
-use rankplan_model::finding::{Code, Finding};
+use rankplan_model::finding::Finding;
 use rankplan_model::prose::count;
 use rankplan_model::source::{Place, Text};
 
 use self::namelist::{Group, MAX_ITEMS};
 use super::flags::{Number, implied};
-use super::verdicts::{multiples_around, not_understood, refusal, with_nearest};
+use super::verdicts::{assuming, multiples_around, not_understood, refusal, with_nearest};
 use crate::program::Program;
 use crate::reading::{Ranks, Reading};
 
@@ -65,7 +65,7 @@ impl Setup {
             let [x, y] = ["e_we", "e_sn"].map(|name| number(&group, name, index, DEFAULT_CELLS));
             Some((index + 1, [x?, y?]))
         };
-        let side = |name| match group.get(name, 0).filter(|&value| value != "-1") {
+        let side = |name| match group.get(name, 0).filter(|&value| value != "-1" && value != "0") {
             Some(value) => Number::positive(value).map(Some),
             None => Some(None),
         };
@@ -84,6 +84,9 @@ impl Setup {
     }
 
     fn judge(&self, ranks: u32) -> Vec<Finding> {
+        if ranks == 1 {
+            return assuming("WRF is built with MPI", self.on(ranks));
+        }
         let computing = ranks.saturating_sub(self.servers.value);
         let [x, y] = self.most();
         let given = self.sides.iter().flatten().map(|it| u64::from(it.value)).product();
@@ -143,7 +146,8 @@ impl Setup {
                 .fold(Place::default(), Place::join);
             findings.push(refusal(format!("WRF's {misfit}, and {has}")).at(place));
         }
-        if findings.is_empty() || self.sides.iter().all(Option::is_some) {
+        // The idealised cases in two dimensions are three cells wide, and need a build without MPI.
+        if ranks > 1 && (findings.is_empty() || self.sides.iter().all(Option::is_some)) {
             let small = self
                 .domains
                 .iter()
@@ -163,7 +167,7 @@ fn small_patches(domain: usize, cells: &[Number; 2], grid: [u32; 2]) -> Option<F
     let patch = [0, 1].map(|axis| cells[axis].value / grid[axis]);
     let axis = patch.iter().position_min().filter(|&axis| patch[axis] < MIN_CELLS)?;
     let ([x, y], [wide, high]) = (grid, patch);
-    let finding = Code::ProgramRefuses.error(format!(
+    let finding = refusal(format!(
         "WRF's {x} x {y} ranks leave patches of {wide} x {high} cells, and it needs {MIN_CELLS} each way"
     ));
     let size = format!("domain {domain} has {} x {} cells", cells[0].value, cells[1].value);
