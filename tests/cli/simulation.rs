@@ -190,11 +190,13 @@ fn the_partitions_of_lammps_must_add_up() {
     let files = [
         ("in.two", "variable t world 300 310\npartition yes 2 processors 3 1 1\n"),
         ("in.neb", "neb 0 0.1 10 10 1 none\n"),
+        ("in.long", &"include in.long\n".repeat(100_000)),
     ];
     expect(
         &files,
         &[
             ("mpirun -n 4 lmp -p 1 3 -in in.two", &[]),
+            ("mpirun -n 4 lmp -p 4x1 -in in.long", &["note: LAMMPS's `processors` command"]),
             (
                 "mpirun -n 8 lmp -p 2x3 -in in.two",
                 &["error: LAMMPS's partitions have 6 ranks in all", "fix: use 6 ranks"],
@@ -425,6 +427,10 @@ fn each_patch_of_each_of_wrfs_domains_needs_ten_cells() {
         ("quilt/namelist.input", &quilted),
         ("off/namelist.input", &ending("grid_allowed = .true., .false.")),
         ("cut/namelist.input", NESTS),
+        (
+            "huge/namelist.input",
+            "&domains e_we = 4294967295, e_sn = 4294967295, nproc_x = 4294967295, nproc_y = 4294967295 /",
+        ),
         ("flat/namelist.input", "&domains e_we = 202, e_sn = 3 /"),
     ];
     expect(
@@ -438,6 +444,10 @@ fn each_patch_of_each_of_wrfs_domains_needs_ten_cells() {
             ("mpirun -n 49 real.exe", &["error: WRF's 7 x 7 ranks"]),
             ("cd off; mpirun -n 44 wrf.exe", &[]),
             ("cd flat; ./wrf.exe", &[]),
+            (
+                "cd huge; mpirun -n 4 wrf.exe",
+                &["error: WRF's nproc_x", "error: WRF's 4294967295 x"],
+            ),
             (
                 "cd grid; mpirun -n 24 wrf.exe",
                 &["error: WRF's nproc_x and nproc_y make a grid of 2 x 8", "fix: use 16 ranks"],
@@ -483,4 +493,15 @@ fn a_plan_is_judged_by_the_rules_of_its_program() {
     let sandbox = Sandbox::new();
     let verdict = |pools| sandbox.verdict(&format!("plan {GENOA} -n 48 -- pw.x -nk {pools}"));
     assert_eq!([verdict(5), verdict(6)], ["error[program-refuses]", ""]);
+}
+
+#[test]
+fn a_report_names_the_line_of_an_input_and_does_not_show_it() {
+    let sandbox = Sandbox::new().file("namelist.input", "&domains\n e_we = 20 ! secret\n/\n");
+    for command in ["plan -n 9 --", "check --mpi mpich -- mpirun -n 9"] {
+        let shown = sandbox
+            .run(&format!("{} wrf.exe", command.replacen(' ', &format!(" {GENOA} "), 1)))
+            .stdout;
+        assert!(shown.contains("namelist.input:2") && !shown.contains("secret"), "{shown}");
+    }
 }

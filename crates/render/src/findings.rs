@@ -73,6 +73,10 @@ fn with_places<'a>(group: Group<'a>, finding: &'a Finding) -> Group<'a> {
     let Some(span) = &finding.place.span else {
         return group.elements(finding.file().map(Origin::path));
     };
+    if !span.source().is_quotable {
+        let place = |file| Origin::path(file).line(span.line()).char_column(span.column());
+        return group.elements(finding.file().map(place));
+    }
     let origin = finding.place.origin.as_ref();
     let near = origin.filter(|origin| origin.shares_source(span));
     let shown = Excerpt::around(near.map_or(span.clone(), |origin| origin.join(span)));

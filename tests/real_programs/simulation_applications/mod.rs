@@ -118,15 +118,24 @@ fn compare(
 ) {
     let (mut ran, mut stopped, mut by_release, mut wrong) = (0, 0, 0, Vec::new());
     for seed in cases(any::<u64>(), 32) {
-        let trial = Trial::new();
-        let script = generate(&mut Rng::with_seed(seed), &trial);
-        let outcome = trial.outcome(&script);
+        let attempt = |_| {
+            let trial = Trial::new();
+            let script = generate(&mut Rng::with_seed(seed), &trial);
+            (trial.outcome(&script), trial, script)
+        };
+        let has_cause = |it: &Outcome| causes.iter().any(|cause| it.output.contains(cause));
+        // A rank that aborts may end the job before the first has printed why.
+        let attempts =
+            (0..4).map(attempt).find_or_last(|(it, ..)| !it.has_stopped || has_cause(it));
+        let (outcome, trial, script) = attempts.unwrap();
         let has_error = outcome.findings.iter().any(|finding| finding["severity"] == "error");
-        let has_cause = causes.iter().any(|cause| outcome.output.contains(cause));
+
         match (has_error, outcome.has_stopped) {
             (false, false) if inspect(&outcome) && !outcome.has("not-modelled") => ran += 1,
-            (true, true) if has_cause => stopped += 1,
-            (false, true) if has_cause && outcome.has("version-dependent") => by_release += 1,
+            (true, true) if has_cause(&outcome) => stopped += 1,
+            (false, true) if has_cause(&outcome) && outcome.has("version-dependent") => {
+                by_release += 1
+            }
             _ => {
                 let said = outcome.findings.iter().map(|it| &it["message"]).join("\n");
                 let end = outcome.output.get(outcome.output.len().saturating_sub(1500)..);

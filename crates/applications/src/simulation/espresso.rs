@@ -18,9 +18,10 @@ const POOLS: &str = "nk npool npools";
 const BANDS: &str = "nb nband nbgrp nband_group";
 const TASKS: &str = "nt ntg ntask_groups nyfft";
 const DIAGONAL: &str = "nd ndiag northo nproc_diag nproc_ortho";
+const TASK_GROUP: &str = "task group";
 /// Each parts the groups of the one before.
 const LEVELS: [(&str, &str); 4] =
-    [(IMAGES, "image"), (POOLS, "pool"), (BANDS, "band group"), (TASKS, "task group")];
+    [(IMAGES, "image"), (POOLS, "pool"), (BANDS, "band group"), (TASKS, TASK_GROUP)];
 
 pub fn read(program: &Program) -> Option<Reading> {
     let stem = program.name().strip_suffix(".x")?;
@@ -61,14 +62,16 @@ fn misspelt(flags: &Flags) -> Vec<Finding> {
             .flat_map(|it| it.split(' '))
             .any(|it| it == name)
     };
-    let is_number = |word: &Word| word.known().map_or(true, |it| it.trim().parse::<i32>().is_ok());
+    let is_number = |word: &Word| word.known().map_or(true, |it| it.trim().parse::<i64>().is_ok());
     let findings = flags.all.iter().filter_map(|flag| {
         let name = flag.name.trim_start_matches('-').split('=').next().filter(|it| is_count(it))?;
         let finding = if name != flag.name {
             let ignored =
                 Code::SilentlyChanged.warning(format!("{NAME} ignores -{name} in this spelling"));
             ignored.advice(format!("write `-{name} NUMBER`, with one dash and a space"))
-        } else if flag.is("0") && LEVELS[1..].iter().step_by(2).any(|it| flag.is_among(it.0)) {
+        } else if flag.is("0") && flag.is_among(BANDS) {
+            refusal(format!("{NAME} cannot make 0 band groups"))
+        } else if flag.is("0") && flag.is_among(POOLS) {
             Code::VersionDependent
                 .warning(format!("{NAME} 6.7 stops at -{name} 0, and 7.5 chooses"))
         } else if flag.values.first().is_some_and(is_number) {
@@ -104,7 +107,7 @@ impl Groups {
                 return Some(refusal(message).at(place.clone()));
             }
             // Task groups take no ranks from the diagonalisation.
-            if *noun != LEVELS[3].1 {
+            if *noun != TASK_GROUP {
                 (ranks, whose) = (ranks / value, format!("each {noun}'s "));
             }
         }

@@ -128,6 +128,8 @@ fn malformed<'a>(flags: &'a Flags) -> impl Iterator<Item = Finding> + 'a {
         };
         let fault = if flags.all.iter().filter(|flag| flag.name == name).count() > 1 {
             "is given twice"
+        } else if name == "dd" && last.values.len() == 2 && flags.unknown(name).is_none() {
+            "takes one number or three"
         } else if last.values.first().is_some_and(is_number) {
             return None;
         } else {

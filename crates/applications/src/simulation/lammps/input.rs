@@ -1,9 +1,9 @@
 //! Follows an input as one partition would, for what it says of ranks and accelerators.
 
 use itertools::Itertools;
-use rankplan_model::finding::Finding;
+use rankplan_model::finding::{Code, Finding};
 use rankplan_model::prose::count;
-use rankplan_model::source::{Place, Text};
+use rankplan_model::source::{Place, Stretch, Text};
 
 use super::grid::Grid;
 use super::words::{self, UNKNOWN, Value, Variables};
@@ -11,9 +11,10 @@ use crate::program::Program;
 use crate::simulation::verdicts::refusal;
 
 const MAX_INCLUDES: usize = 64;
+/// What comes later is not read. The grid is set near the start.
+pub const MAX_BYTES: usize = 1 << 18;
 /// Pair styles that have no threads of their own, as machine-learned ones may.
-const PLAIN_PAIRS: &str =
-    "airebo born buck colloid coul dpd eam gran lj meam morse reax rebo soft sw table tersoff";
+const PLAIN_PAIRS: &str = "airebo born buck colloid coul dpd eam gran lj meam morse reax reaxff rebo soft sw table tersoff";
 const ACCELERATORS: [&str; 4] = ["omp", "intel", "kk", "gpu"];
 
 /// A `package` command or option.
@@ -28,15 +29,22 @@ pub struct Package {
 pub struct Input {
     pub grids: Vec<Grid>,
     pub packages: Vec<Package>,
-    pub findings: Vec<Finding>,
+    findings: Vec<Finding>,
     /// A `processors` command that could not be followed.
-    pub doubt: Option<Place>,
+    doubt: Option<Place>,
     /// An included file that may set the grid is not at hand.
     pub lacks_a_file: bool,
     /// Something in it may use threads, or was not read.
     pub may_use_threads: bool,
-    /// Another partition may read it in another way.
-    pub depends_on_partition: bool,
+
+    pub bytes_read: usize,
+}
+
+impl Input {
+    pub fn all_findings(&self) -> impl Iterator<Item = Finding> {
+        let note = Code::NotModelled.note("LAMMPS's `processors` command could not be followed");
+        self.findings.iter().cloned().chain(self.doubt.clone().map(|place| note.at(place)))
+    }
 }
 
 pub struct Reader<'a> {
@@ -83,8 +91,13 @@ impl<'a> Reader<'a> {
 
     fn file(&mut self, text: &Text) {
         for command in words::commands(text.shown()) {
+            self.input.bytes_read += command.len() + 1;
+            if self.input.bytes_read > MAX_BYTES {
+                self.input.doubt = self.input.doubt.take().or((!self.has_box).then(Place::default));
+                return self.skip();
+            }
             let piece = text.piece(command);
-            let known = |it: rankplan_model::source::Stretch| {
+            let known = |it: Stretch| {
                 if it.is_known { it.text.to_owned() } else { UNKNOWN.to_owned() }
             };
             let words = words::words(&piece.stretches().map(known).join(""), &self.variables);
@@ -102,19 +115,15 @@ impl<'a> Reader<'a> {
             ["dimension", number] => self.is_flat = *number == "2",
             ["create_box" | "read_data" | "read_restart", ..] if !self.has_box => {
                 self.has_box = true;
-                self.input
-                    .grids
-                    .iter_mut()
-                    .last()
-                    .into_iter()
-                    .for_each(|it| it.apply(self.is_flat));
+                if let Some(grid) = self.input.grids.last_mut() {
+                    grid.apply(self.is_flat);
+                }
             }
             ["clear"] => (self.has_box, self.is_flat) = (false, false),
             ["variable", name, style, values @ ..] => self.variable(name, style, values, place),
             ["next", names @ ..] => names.iter().for_each(|name| self.forget(name)),
             ["include", path] => self.include(path),
             ["partition", choice, range, command @ ..] if command.first() != Some(&"partition") => {
-                self.input.depends_on_partition = true;
                 match self.is_in(range) {
                     Some(is_in) if is_in == (*choice == "yes") => self.command(command, place),
                     Some(_) => {}
@@ -134,9 +143,8 @@ impl<'a> Reader<'a> {
                 self.input.packages.extend(self.is_reached.then_some(package));
             }
             ["pair_style", style, ..] => {
-                let family = style.split('/').next().unwrap_or_default().trim_end_matches("ff");
-                let is_plain = |plain: &str| plain.trim_end_matches("ff") == family;
-                self.input.may_use_threads |= !PLAIN_PAIRS.split(' ').any(is_plain);
+                let family = style.split('/').next().unwrap_or_default();
+                self.input.may_use_threads |= !PLAIN_PAIRS.split(' ').any(|it| it == family);
             }
             [name @ ("neb" | "temper" | "tad"), ..] if self.partitions == 1 => {
                 self.refuse(format!("{name} needs the replicas of -partition"), place);
@@ -189,7 +197,9 @@ impl<'a> Reader<'a> {
 
     fn include(&mut self, path: &str) {
         self.includes += 1;
-        let is_readable = self.includes <= MAX_INCLUDES && !path.contains(UNKNOWN);
+        let is_readable = self.includes <= MAX_INCLUDES
+            && self.input.bytes_read <= MAX_BYTES
+            && !path.contains(UNKNOWN);
         match is_readable.then(|| self.program.files.read(path)).flatten() {
             Some(text) => self.file(&text),
             None => {
@@ -226,7 +236,6 @@ impl<'a> Reader<'a> {
             ("index", [first, ..]) => text(first),
             ("loop", [_]) => text("1"),
             ("world" | "universe", _) if !values.iter().any(|it| it.contains(UNKNOWN)) => {
-                self.input.depends_on_partition = true;
                 self.expect_values(style, values.len(), place);
                 text(values.get(self.partition).unwrap_or(&UNKNOWN))
             }

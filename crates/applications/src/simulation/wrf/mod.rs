@@ -89,14 +89,12 @@ impl Setup {
         }
         let computing = ranks.saturating_sub(self.servers.value);
         let [x, y] = self.most();
-        let given = self.sides.iter().flatten().map(|it| u64::from(it.value)).product();
-        // WRF makes its grid as square as it can, and no wider than high.
-        let largest = (0..8).flat_map(|less| {
-            [x.min(y), x].map(|x| u64::from(x.saturating_sub(less)) * u64::from(y))
-        });
-        let likely = largest
-            .chain([given, given * u64::from(x), given * u64::from(y)])
-            .chain(multiples_around(computing, given));
+        let given: u64 = self.sides.iter().flatten().map(|it| u64::from(it.value)).product();
+        // WRF's own grid is as square as it can be, so the largest that fit may not come about.
+        let below = |side: u32| u64::from(side.saturating_sub(8))..=side.into();
+        let largest = below(x.min(y)).cartesian_product(below(y)).map(|(x, y)| x * y);
+        let filled = [1, x, y].map(|side| given.saturating_mul(side.into()));
+        let likely = largest.chain(filled).chain(multiples_around(computing, given));
         let likely = likely.map(|count| count.saturating_add(self.servers.value.into()));
         let mut findings = with_nearest(ranks, likely, |ranks| self.on(ranks));
         let fits = |&(own_x, own_y): &(u32, u32)| own_x <= x && own_y <= y;
