@@ -73,7 +73,7 @@ fn mdruns_threads_must_agree() {
 #[test]
 fn mdruns_ranks_must_suit_its_domains() {
     expect(
-        &[],
+        &[("rep1/topol.tpr", ""), ("rep2/topol.tpr", ""), ("rep3/topol.tpr", ""), ("report", "")],
         &[
             (
                 "mpirun -n 46 gmx_mpi mdrun",
@@ -97,6 +97,11 @@ fn mdruns_ranks_must_suit_its_domains() {
                 &["error: mdrun cannot share 8 ranks among 3", "fix: use 6 or 9"],
             ),
             ("mpirun -n 26 gmx_mpi mdrun -multidir run*", &[]),
+            (
+                "mpirun -n 8 gmx_mpi mdrun -multidir rep[0-9]",
+                &["error: mdrun cannot share 8 ranks among 3"],
+            ),
+            ("mpirun -n 9 gmx_mpi mdrun -multidir rep*/", &[]),
             ("mpirun -n 4 gmx_mpi mdrun -pme gpu", &["error: mdrun stops, since -pme gpu"]),
             ("mpirun -n 2 gmx_mpi mdrun -pme gpu -multidir a b", &[]),
             ("mpirun -n 13 gmx_mpi grompp", &[]),

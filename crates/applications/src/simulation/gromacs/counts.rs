@@ -2,7 +2,7 @@
 
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::prose::count;
-use rankplan_model::source::{Environment, Place, Word};
+use rankplan_model::source::{Environment, Place};
 
 use crate::simulation::flags::{Flag, Flags, Number};
 use crate::simulation::verdicts::{multiples_around, refusal, with_nearest};
@@ -40,16 +40,17 @@ pub struct Counts {
     /// `-replex` with no `-multidir`.
     lone_replica: Option<Place>,
     is_any_thread_count_unknown: bool,
-    /// Normal modes and test particles have no domains, and the folders of a pattern are not counted.
+    /// Normal modes and test particles have no domains, and unknown folders leave the ranks of each open.
     has_domains: bool,
 }
 
 impl Counts {
-    pub fn of(flags: &Flags, environment: &Environment) -> Self {
+    /// `simulations` is the number of `-multidir`'s folders, if that is known.
+    pub fn of(flags: &Flags, environment: &Environment, simulations: Option<usize>) -> Self {
         let variable = environment.get("OMP_NUM_THREADS");
-        let is_one = |word: &Word| word.known().is_ok_and(|it| !it.contains(['*', '?', '[']));
+
         let folders = flags.get("multidir");
-        let simulations = folders.filter(|flag| flag.values.iter().all(is_one));
+        let simulations = folders.zip(simulations);
         let leaves_pme = flags.get("npme").is_none_or(|flag| flag.is("-1"));
         Self {
             total: flags.positive("nt"),
@@ -62,7 +63,7 @@ impl Counts {
             pme_ranks: flags.positive("npme"),
             cells: flags.get("dd").and_then(cells),
             simulations: simulations
-                .map(|flag| Number { value: flag.values.len() as u32, place: flag.place() }),
+                .map(|(flag, count)| Number { value: count as u32, place: flag.place() }),
             pme_on_gpu: flags
                 .get("pme")
                 .filter(|it| it.is("gpu") && leaves_pme)

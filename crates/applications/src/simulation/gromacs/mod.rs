@@ -3,9 +3,10 @@
 mod counts;
 mod pinning;
 
+use glob::Pattern;
 use itertools::Itertools;
 use rankplan_model::finding::Finding;
-use rankplan_model::source::{Place, Text, Word};
+use rankplan_model::source::{Place, Word};
 
 use self::counts::{Build, Counts};
 use self::pinning::Pinning;
@@ -26,7 +27,10 @@ pub fn read(program: &Program) -> Option<Reading> {
     if flags.get("h help version").is_some() {
         return None;
     }
-    let counts = Counts::of(&flags, program.environment);
+    let multidir = flags.get("multidir").map(|flag| flag.values);
+    let folders = multidir.and_then(|words| folders(program, words));
+    let counts = Counts::of(&flags, program.environment, folders.as_ref().map(Vec::len));
+    let is_listed = multidir.is_some() == folders.is_some();
     let hidden = flags.hidden(arity);
     let doubt = Doubt(hidden.clone().or_else(|| flags.unknown("npme dd multidir")));
     let pinning = Pinning::of(&flags, program.environment);
@@ -44,7 +48,11 @@ pub fn read(program: &Program) -> Option<Reading> {
     Some(Reading {
         name: NAME,
         threads,
-        inputs: if hidden.is_none() { inputs(&flags, &program.words[0]) } else { Vec::new() },
+        inputs: match hidden.is_none() && is_listed {
+            true => inputs(&flags, folders.as_deref(), &program.words[0]),
+            false => Vec::new(),
+        },
+        unread: Vec::from_iter((!is_listed).then(|| "the folders of -multidir".into())),
         findings,
         rules: Some(Box::new(rules)),
         ..Reading::default()
@@ -139,8 +147,29 @@ fn malformed<'a>(flags: &'a Flags) -> impl Iterator<Item = Finding> + 'a {
     })
 }
 
-/// The run's input, in each folder of `-multidir`.
-fn inputs(flags: &Flags, name: &Word) -> Vec<Word> {
+/// What the shell makes of `words`, which may be patterns. Nothing if that is not known.
+fn folders(program: &Program, words: &[Word]) -> Option<Vec<Word>> {
+    let expand = |word: &Word| {
+        let path = word.known().ok()?.trim_end_matches('/');
+        if !path.contains(['*', '?', '[']) {
+            return Some(vec![word.clone()]);
+        }
+        let (parent, pattern) = path.rsplit_once('/').unwrap_or((".", path));
+        // Matching takes time that grows with the power of the stars.
+        let pattern = Pattern::new(pattern).ok().filter(|_| pattern.matches('*').count() < 4)?;
+        let names = program.files.list(parent)?.into_iter().sorted();
+        let paths = names.filter(|it| !it.starts_with('.') && pattern.matches(it));
+        let paths = paths.map(|name| format!("{parent}/{name}"));
+        let is_kept =
+            |path: &String| !word.shown().ends_with('/') || program.files.list(path).is_some();
+        let found = paths.filter(is_kept).map(|path| implied(path, word)).collect_vec();
+        (!found.is_empty()).then_some(found)
+    };
+    Some(words.iter().map(expand).collect::<Option<Vec<_>>>()?.concat())
+}
+
+/// The run's input, in each of the `folders` of `-multidir`.
+fn inputs(flags: &Flags, folders: Option<&[Word]>, name: &Word) -> Vec<Word> {
     let given = flags.value("s");
     let stem = given.or_else(|| flags.value("deffnm"));
     let mut path = stem.map_or_else(|| "topol".into(), |word| word.value.clone());
@@ -148,8 +177,8 @@ fn inputs(flags: &Flags, name: &Word) -> Vec<Word> {
         path.push(&".tpr".into());
     }
     let within = |folder: &Word| implied(inside(folder, &path), folder);
-    match flags.get("multidir") {
-        Some(flag) => flag.values.iter().map(within).collect(),
-        None => vec![implied(Text::clone(&path), stem.unwrap_or(name))],
+    match folders {
+        Some(folders) => folders.iter().map(within).collect(),
+        None => vec![implied(path, stem.unwrap_or(name))],
     }
 }

@@ -98,9 +98,9 @@ impl Setup {
         let likely = likely.map(|count| count.saturating_add(self.servers.value.into()));
         let mut findings = with_nearest(ranks, likely, |ranks| self.on(ranks));
         let fits = |&(own_x, own_y): &(u32, u32)| own_x <= x && own_y <= y;
-        let grids = divisors(computing)
+        let mut grids = divisors(computing)
             .flat_map(|side| [(side, computing / side), (computing / side, side)]);
-        if let Some((first, (x, y))) = findings.first_mut().zip(grids.filter(fits).last()) {
+        if let Some((first, (x, y))) = findings.first_mut().zip(grids.rfind(fits)) {
             *first = first.clone().advice(format!("set nproc_x = {x} and nproc_y = {y}"));
         }
         findings
