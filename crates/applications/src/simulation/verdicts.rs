@@ -89,5 +89,5 @@ pub fn not_understood(name: &str, text: &Text) -> Finding {
 pub fn copies(ranks: &Ranks, reason: &str) -> Option<Finding> {
     let copies = Some(ranks.running_it()).filter(|&copies| copies > 1)?;
     let message = format!("{reason}, so each of {copies} ranks does the whole work by itself");
-    Some(Code::SilentlyChanged.warning(message).detail("they all write the same files"))
+    Some(Code::UnmeantCopies.warning(message).detail("they all write the same files"))
 }
