@@ -67,7 +67,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__check)
-            opts="-p -N -w -h --topology --site --partition --allowed-cpus --nodes --nodelist --hostfile --mpi --slurm --launcher --env --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --devices-per-rank --tp --pp --cp --ep --etp --layers --first-stage-layers --last-stage-layers --embedding-as-layer --loss-as-layer --pipeline-layout --layers-per-virtual-stage --virtual-stages --micro-batch-group --heads --query-groups --experts --sequence-length --parameters --precision --sharding --zero-stage --line --format --strict --help"
+            opts="-p -N -w -h --topology --site --partition --allowed-cpus --nodes --nodelist --hostfile --mpi --slurm --launcher --env --preflight --no-preflight --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --devices-per-rank --tp --pp --cp --ep --etp --layers --first-stage-layers --last-stage-layers --embedding-as-layer --loss-as-layer --pipeline-layout --layers-per-virtual-stage --virtual-stages --micro-batch-group --heads --query-groups --experts --sequence-length --parameters --precision --sharding --zero-stage --line --format --strict --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -269,7 +269,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__explain)
-            opts="-h --help assumed batch-indivisible batch-too-small count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step mixed-type-bcast nic-far not-modelled out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unmeant-copies version-dependent wrong-node"
+            opts="-h --help assumed batch-indivisible batch-too-small cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

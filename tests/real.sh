@@ -5,8 +5,8 @@ set -euo pipefail
 readonly usage="usage: tests/real.sh [--conda] [--intel] [--cgroup] [--browser] [--large] [--slurmdbd]
                      [--applications] [--skip=FILTER]... [FILTER]...
 
-  --conda    also Open MPI 5 and MPICH 5, from RANKPLAN_TEST_OPENMPI5 and RANKPLAN_TEST_MPICH5,
-             or else from conda-forge through micromamba
+  --conda    also Open MPI 5, MPICH 5 and Environment Modules, from RANKPLAN_TEST_OPENMPI5,
+             RANKPLAN_TEST_MPICH5 and RANKPLAN_TEST_MODULES, or else from conda-forge through micromamba
   --intel    also Intel MPI, from RANKPLAN_TEST_INTEL, or else from PyPI
   --cgroup   also in a cpuset that the tests make and remove
   --browser  also the HTML page, in headless Chromium
@@ -26,7 +26,7 @@ packages=(
     build-essential pkg-config libclang-dev libhwloc-dev libudev-dev hwloc numactl iproute2 util-linux
     openmpi-bin libopenmpi-dev mpich libmpich-dev libpmix-dev
     slurmctld slurmd slurm-client munge shellcheck python3 zsh fish gfortran python3-mpi4py hpcc
-    libomp5-19
+    libomp5-19 lmod
 )
 
 as_root() {
@@ -96,6 +96,7 @@ install_packages
 if [[ -n ${wanted[conda]} ]]; then
     provide RANKPLAN_TEST_OPENMPI5 from_conda openmpi=5.0.11
     provide RANKPLAN_TEST_MPICH5 from_conda mpich=5.0.2
+    provide RANKPLAN_TEST_MODULES from_conda environment-modules=5.1.1 modulecmd
 fi
 [[ -z ${wanted[intel]} ]] || provide RANKPLAN_TEST_INTEL from_pypi impi-rt
 [[ -z ${wanted[applications]} ]] || provide RANKPLAN_TEST_APPTAINER from_conda apptainer=1.4.5 apptainer

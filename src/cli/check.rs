@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use rankplan_check::{Checked, CheckedLine, Checker, Input};
+use rankplan_check::{Checked, CheckedLine, Checker, Input, Preflight};
 use rankplan_launchers::{NamedLauncher, slurm};
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::Finding;
@@ -84,6 +84,14 @@ pub struct Args {
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment, help_heading = "Surroundings")]
     env: Vec<(String, String)>,
 
+    /// Look for the programs, libraries, modules and files on this host [default: if the site is the one at hand]
+    #[arg(long, overrides_with = "no_preflight", help_heading = "Surroundings")]
+    preflight: bool,
+
+    /// Do not look for them
+    #[arg(long, overrides_with = "preflight", help_heading = "Surroundings")]
+    no_preflight: bool,
+
     #[command(flatten)]
     work: AsFlags<WorkOptions>,
 
@@ -125,10 +133,12 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     if !input.is_for_other_scheduler_than_slurm() {
         planner.ask_slurm(&options)?;
     }
-    let mut checked = args.check(&planner, &options, &input);
+    let wanted = (args.preflight || args.no_preflight).then_some(args.preflight);
+    let preflight = Preflight::new(&RealSystem, wanted);
+    let mut checked = args.check(&planner, &options, &input, &preflight);
     let passes = checked.as_ref().is_ok_and(|it| args.strictness.passes(&it.all_findings()));
     if !passes && planner.ask_slurm_again(&options)? {
-        checked = args.check(&planner, &options, &input);
+        checked = args.check(&planner, &options, &input, &preflight);
     }
     let mut checked = checked?;
     if let Some(line) = args.line {
@@ -189,11 +199,18 @@ impl Args {
         planner: &Planner,
         options: &JobOptions,
         input: &Input,
+        preflight: &Preflight,
     ) -> Result<Checked, Error> {
         let environment = sbatch_variables(planner).chain(self.env.iter().cloned());
         let environment = &environment.map(|(name, value)| (name, value.as_str().into())).collect();
-        let checker =
-            Checker { planner, options, mpis: &self.mpi, slurms: &self.slurm, environment };
+        let checker = Checker {
+            planner,
+            options,
+            mpis: &self.mpi,
+            slurms: &self.slurm,
+            environment,
+            preflight,
+        };
         Ok(rankplan_check::check(&checker, input)?)
     }
 

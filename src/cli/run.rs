@@ -15,6 +15,7 @@ use super::error::{Error, complain};
 use super::job::{self, JobArgs};
 use super::output::{self, Strictness};
 use crate::run::library::{self, LibraryError};
+use crate::run::linked;
 use crate::run::{Failure, Fit, Fitted, Launch, OnMismatch, Payload};
 use crate::system::RealSystem;
 use crate::workload::Workload;
@@ -86,6 +87,9 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     };
     let chosen = chosen?;
     findings.extend(chosen.notes(&asked));
+    if settled.plan.rank_count() > 1 {
+        findings.extend(linked::of_other_mpi(&chosen.path, &args.command));
+    }
 
     let hosts = match job::hosts(&subject) {
         Hosts::Granted(hosts)

@@ -6,10 +6,11 @@ use std::{env, fs};
 
 use itertools::Itertools;
 use rankplan_emit::{PreloadLibrary, UnloadablePath};
+use rankplan_loader::{Family, LinkedMpi};
 use rankplan_model::release::Mpi;
 use rankplan_settings::{OtherVersion, PreloadSettings};
 
-use super::abi::{Family, Linked};
+use super::linked;
 
 const DIRECTORY_VARIABLE: &str = "RANKPLAN_PRELOAD_DIR";
 /// The part of the library that belongs to one family. Loading it to ask would load an MPI.
@@ -52,7 +53,8 @@ struct Need {
 fn needs(mpi: Option<Mpi>, command: &[impl AsRef<OsStr>]) -> Result<Vec<Need>, LibraryError> {
     let programs = command.split(|word| word.as_ref() == ":").filter_map(<[_]>::first);
     let of_program = |program: &OsStr| {
-        let (Linked { path, family }, program) = (Linked::to(program)?, PathBuf::from(program));
+        let (LinkedMpi { path, family, .. }, program) =
+            (linked::mpi_of(program)?, PathBuf::from(program));
         let reason = format!("{} uses {}", program.display(), path.display());
         let need = family.map(|family| Need { family, reason });
         Some(need.ok_or(LibraryError::LinkedToUnknown { program, library: path }))

@@ -4,7 +4,6 @@
 //! in place of the program. The shim gets its settings in variables and reports through a
 //! [`channel`], so the nodes need share no files but rankplan itself.
 
-mod abi;
 mod channel;
 mod command;
 mod ending;
@@ -14,6 +13,7 @@ mod grant;
 mod grants;
 mod launch;
 pub mod library;
+pub mod linked;
 mod payload;
 mod rank_gpus;
 mod rendezvous;

@@ -1,4 +1,4 @@
-use std::ffi::CStr;
+use std::ffi::{CStr, CString, OsString};
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -8,7 +8,9 @@ use std::thread;
 use std::time::Duration;
 
 use rankplan_model::hostlist::Host;
-use rankplan_model::system::{FileKind, HardwareError, HardwareXml, Output, System};
+use rankplan_model::system::{
+    Access, Binary, FileKind, HardwareError, HardwareXml, Output, System, Variables,
+};
 
 use super::{cache, hardware, inputs};
 
@@ -28,6 +30,19 @@ fn as_text(output: process::Output) -> Output {
     Output { succeeded: output.status.success(), stdout, stderr }
 }
 
+fn output_within(command: &mut Command, limit: Duration) -> io::Result<Output> {
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let child = command.spawn()?;
+    let (id, (sender, ended)) = (child.id(), mpsc::channel());
+    thread::spawn(move || sender.send(child.wait_with_output()));
+    let output = ended.recv_timeout(limit).unwrap_or_else(|_| {
+        // SAFETY: kill takes no pointer. The child has not been waited for, so the id is its own.
+        unsafe { libc::kill(id as libc::pid_t, libc::SIGTERM) };
+        Err(io::ErrorKind::TimedOut.into())
+    });
+    output.map(as_text)
+}
+
 impl System for RealSystem {
     fn variable(&self, name: &str) -> Option<String> {
         let value = std::env::var_os(name)?.to_string_lossy().into_owned();
@@ -37,6 +52,28 @@ impl System for RealSystem {
     fn open(&self, path: &Path) -> io::Result<Box<dyn Read + '_>> {
         self.protect(path);
         Ok(Box::new(File::open(path)?))
+    }
+
+    fn variables(&self) -> Variables {
+        let text = |(name, value): (OsString, OsString)| {
+            name.into_string().ok().zip(value.into_string().ok())
+        };
+        std::env::vars_os().filter_map(text).collect()
+    }
+
+    fn open_binary(&self, path: &Path) -> io::Result<Box<dyn Binary + '_>> {
+        Ok(Box::new(File::open(path)?))
+    }
+
+    fn permits(&self, path: &Path, access: Access) -> bool {
+        let mode = match access {
+            Access::Read => libc::R_OK,
+            Access::Write => libc::W_OK,
+            Access::Execute => libc::X_OK,
+        };
+        let path = CString::new(path.as_os_str().as_encoded_bytes());
+        // SAFETY: the path ends in a NUL, and outlives the call.
+        path.is_ok_and(|path| unsafe { libc::access(path.as_ptr(), mode) } == 0)
     }
 
     fn standard_input(&self) -> Box<dyn Read + '_> {
@@ -78,17 +115,18 @@ impl System for RealSystem {
         arguments: &[&str],
         limit: Duration,
     ) -> io::Result<Output> {
+        output_within(Command::new(program).args(arguments), limit)
+    }
+
+    fn run_with(
+        &self,
+        variables: &Variables,
+        program: &Path,
+        arguments: &[&str],
+        limit: Duration,
+    ) -> io::Result<Output> {
         let mut command = Command::new(program);
-        command.args(arguments).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let child = command.spawn()?;
-        let (id, (sender, ended)) = (child.id(), mpsc::channel());
-        thread::spawn(move || sender.send(child.wait_with_output()));
-        let output = ended.recv_timeout(limit).unwrap_or_else(|_| {
-            // SAFETY: kill takes no pointer. The child has not been waited for, so the id is its own.
-            unsafe { libc::kill(id as libc::pid_t, libc::SIGTERM) };
-            Err(io::ErrorKind::TimedOut.into())
-        });
-        output.map(as_text)
+        output_within(command.args(arguments).env_clear().envs(variables).current_dir("/"), limit)
     }
 
     fn cached(&self, name: &str, lifetime: Duration) -> Option<String> {

@@ -67,6 +67,8 @@ fn cluster(config: &str) -> Sandbox {
         .tool("sacctmgr", &show("$4"))
         .tool("sbatch", &show("help"))
         .tool("srun", &show("help"))
+        .tool("app", "")
+        .launcher("mpirun", "")
         .variable("XDG_CACHE_HOME", &cache)
 }
 
@@ -80,7 +82,7 @@ fn calls(sandbox: &Sandbox) -> usize {
 
 /// The codes of the errors of a job with this header.
 fn errors(sandbox: &Sandbox, header: &str, flags: &str) -> String {
-    fs::write(sandbox.path("job.sh"), format!("#!/bin/bash\n#SBATCH {header}\nsrun ./app\n"))
+    fs::write(sandbox.path("job.sh"), format!("#!/bin/bash\n#SBATCH {header}\nsrun app\n"))
         .unwrap();
     let verdict = sandbox.verdict(&format!("check job.sh {flags}"));
     verdict
@@ -176,7 +178,7 @@ fn the_select_plugin_decides_which_limits_hold() {
         ["", "job-refused"]
     );
     let script =
-        "#!/bin/bash\n#SBATCH -p mixed -w g1 -n16 --hint=nomultithread --mem=1G\nsrun -c2 ./app\n";
+        "#!/bin/bash\n#SBATCH -p mixed -w g1 -n16 --hint=nomultithread --mem=1G\nsrun -c2 app\n";
     let status = |config: &str| cluster(config).file("job.sh", script).run("check job.sh").status;
     assert_eq!([status(CONFIG), status(&CONFIG.replace("cons_tres", "linear"))], [1, 0]);
 }
@@ -288,7 +290,7 @@ fn a_plugin_may_move_a_job_that_its_own_partition_cannot_hold() {
 #[test]
 fn a_script_for_another_scheduler_is_not_judged_by_this_slurm() {
     for header in ["#PBS -q workq\n#PBS -l select=1", "#BSUB -q workq\n#BSUB -n 2"] {
-        let script = format!("#!/bin/bash\n{header}\nmpirun ./app\n");
+        let script = format!("#!/bin/bash\n{header}\nmpirun app\n");
         let sandbox = cluster(CONFIG).file("job.sh", script);
         assert_eq!((sandbox.run("check job.sh").status, calls(&sandbox)), (0, 0), "{header}");
         sandbox.run("check -- sbatch job.sh");
@@ -315,7 +317,7 @@ fn a_script_names_its_memory_where_the_default_is_more_than_a_job_may_have() {
         cluster(&CONFIG.replace("DefMemPerCPU            = 1000", "MaxMemPerNode = 9000"));
     assert_eq!(errors(&sandbox, "-N1", ""), "job-refused");
     assert_eq!(sandbox.run("script -n 2 -o own.sh -- app").status, 0);
-    assert_eq!(sandbox.run("check own.sh").status, 0);
+    assert_eq!(sandbox.run("check --no-preflight own.sh").status, 0);
 }
 
 #[test]
@@ -366,7 +368,7 @@ fn a_slurm_that_does_not_answer_is_one_note_and_is_waited_for_once() {
     let silent = cluster(CONFIG).variable("HWLOC_SYNTHETIC", "core:4 pu:1");
     let silent = silent.tool("scontrol", "echo >>calls; exec /bin/sleep 600");
     assert!(silent.run("topo").stderr.contains("gave no answer within 5 s"));
-    let silent = silent.file("job.sh", "#!/bin/bash\n#SBATCH -N1\nsrun ./app\n");
+    let silent = silent.file("job.sh", "#!/bin/bash\n#SBATCH -N1\nsrun app\n");
     assert_eq!(silent.run("check job.sh").stdout.matches("gave no answer within 5 s").count(), 1);
     assert_eq!(calls(&silent), 1);
 }

@@ -2,6 +2,7 @@
 
 use rankplan_model::finding::Code;
 
+use crate::preflight::BUILD_STAND_INS;
 use crate::support::{GENOA, Sandbox};
 
 /// What gives a finding.
@@ -12,14 +13,17 @@ enum Case {
     Script(&'static str, &'static str),
     /// A line of shell.
     Shell(&'static str),
+    /// Shell commands that prepare the folder, and a script to check there with `--preflight`.
+    Preflight(&'static str, &'static str),
 }
 
 fn case(code: Code) -> Case {
-    use Case::{Plan, Script, Shell};
+    use Case::{Plan, Preflight, Script, Shell};
     match code {
         Code::Assumed => Plan("-n 2 --split l3 --mpi openmpi@3.1"),
         Code::BatchIndivisible => Plan("-n 12 --batch-size 100 --framework deepspeed"),
         Code::BatchTooSmall => Plan("-N 2 -ppn 12 --batch-size 16"),
+        Code::CannotWrite => Preflight("", "mpirun true > logs/run.out"),
         Code::CountOverflow => Plan("-n 48 --collective gatherv:64MiB:u8"),
         Code::CpusNotInherited => Script("#SBATCH -N1 -n4 -c6\nsrun ./app", "--slurm 22.05"),
         Code::CutOff => Script("mpirun -np 4 apptainer exec --cleanenv box.sif ./app", ""),
@@ -52,6 +56,9 @@ fn case(code: Code) -> Case {
         Code::MaskOutsideStep => {
             Script("#SBATCH -N1 -n2 --exclusive\nsrun -c1 --cpu-bind=mask_cpu:0x10,0x20 ./app", "")
         }
+        Code::MissingFile => Preflight("", "mpirun true < case/input"),
+        Code::MissingLibrary => Preflight(BUILD_STAND_INS, "mpirun ./moved/for-mpi"),
+        Code::MissingProgram => Preflight("", "APP=./solver\nmpirun $APP"),
         Code::MixedTypeBcast => {
             Plan("-n 48 --mpi openmpi@4.1.4 --collective bcast:1MiB:mixed-types")
         }
@@ -102,7 +109,16 @@ fn case(code: Code) -> Case {
             Plan("-n 35 -ppn 16 --framework marian --parameters 1000003 --sharding global")
         }
         Code::UnmeantCopies => Script("#SBATCH -N1 -c8 --exclusive\nsrun python trial.py", ""),
+        Code::UnknownModule => Preflight(
+            "printf '#!/bin/sh\\necho Unable to locate a modulefile for \\\\\"$3\\\\\" >&2' > cmd
+            chmod +x cmd; export MODULES_CMD=$PWD/cmd",
+            "set -e\nmodule load gcc/4\nmpirun true",
+        ),
         Code::VersionDependent => Script("mpirun -np 4 ./app", "--mpi openmpi@4 --mpi openmpi@5"),
+        Code::WrongMpi => Preflight(BUILD_STAND_INS, "mpirun ./for-mpich"),
+        Code::WrongProcessor => {
+            Preflight("printf 'MZ\\220\\0' > app.exe; chmod +x app.exe", "mpirun ./app.exe")
+        }
         Code::WrongNode => Shell(
             "export HWLOC_SYNTHETIC='core:4 pu:1'; rankplan run --topology genoa-2x24 -n 2 -- true",
         ),
@@ -120,6 +136,9 @@ fn each_finding_reads_as_in_its_snapshot() {
             Case::Plan(flags) => ("", format!("rankplan plan {} {flags}", machine(flags))),
             Case::Script(script, flags) => {
                 (script, format!("rankplan check job.sh {} {flags}", machine(flags)))
+            }
+            Case::Preflight(prepare, script) => {
+                (script, format!("{prepare}\nrankplan check job.sh {GENOA} --preflight"))
             }
             Case::Shell(line) => ("", line.to_owned()),
         };

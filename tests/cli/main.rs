@@ -24,6 +24,7 @@ mod limits;
 mod orders;
 mod past_limits;
 mod pictures;
+mod preflight;
 mod preload;
 mod premises;
 mod programs;

@@ -54,7 +54,7 @@ fn a_program_with_a_third_interface_is_refused(mpi: Mpi) {
 
 fn a_program_tells_its_family_where_the_launcher_does_not(mpi: Mpi) {
     let site = Site::one_host(mpi).with_probe("mixed-bcast").prepare(&format!(
-        "{} -o foreign {RIGS}/mixed-bcast.c; mkdir bin; ln -s $(which rankplan ldd) bin",
+        "{} -o foreign {RIGS}/mixed-bcast.c; mkdir bin; ln -s $(which rankplan) bin",
         Mpi::Mpich4.command("mpicc")
     ));
     let script = |program: &str| {

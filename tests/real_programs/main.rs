@@ -2,4 +2,5 @@
 
 mod containers;
 mod open_mp;
+mod preflight;
 mod simulation_applications;

@@ -86,6 +86,10 @@ impl Pass<'_> {
             grant.environment.iter().for_each(|(name, value)| state.export(name, value.clone()));
             grant.files.iter().for_each(|(path, text)| _ = state.write_file(path, text, false));
         }
+        if let Some(folder) = self.paths_of_job().and_then(|paths| paths.folder) {
+            state.folders.change("cd", &[folder]);
+            state.set("PWD", state.folders.working());
+        }
         let described = self.nodes.as_ref().filter(|it| it.machine.name != stand_in::NAME);
         state.processors = described.map(|nodes| {
             let online = nodes.machine.topology.pus.len();

@@ -5,6 +5,8 @@ use rankplan_model::release::{Mpi, SlurmVersion};
 use rankplan_model::source::Environment;
 use rankplan_planner::Planner;
 
+use crate::preflight::Preflight;
+
 pub struct Checker<'a> {
     pub planner: &'a Planner<'a>,
     /// The machine, any allocation, and what the program does.
@@ -12,6 +14,7 @@ pub struct Checker<'a> {
     pub mpis: &'a [Mpi],
     pub slurms: &'a [SlurmVersion],
     pub environment: &'a Environment,
+    pub preflight: &'a Preflight<'a>,
 }
 
 impl Checker<'_> {

@@ -51,8 +51,7 @@ pub fn keep_launches(trace: &mut Trace) -> Option<Invocation> {
         if submits(words) {
             submission.get_or_insert(invocation);
         } else if !(has_launch && is_remote(words)) {
-            let is_observed = is_among(words[0].base_name(), OBSERVERS);
-            words.drain(..inner_launcher(words).filter(|_| is_observed).unwrap_or(0));
+            words.drain(..observed_launcher(words).unwrap_or(0));
             invocation.words = started_by_visit(words).unwrap_or_else(|| std::mem::take(words));
             trace.invocations.push(invocation);
         }
@@ -116,6 +115,11 @@ fn submits(words: &[Word]) -> bool {
 fn has_model(words: &[Word]) -> bool {
     let found = registry::recognise_inside(words);
     found.is_some_and(|it| it.launcher.name().is_some() || it.launcher.starts_workers())
+}
+
+/// Its position in a profiler's or a debugger's line.
+pub fn observed_launcher(words: &[Word]) -> Option<usize> {
+    is_among(words[0].base_name(), OBSERVERS).then(|| inner_launcher(words))?
 }
 
 /// Its position in a line such as `perf stat mpirun -np 4 app`.

@@ -114,6 +114,10 @@ impl Input {
         self.source.name.as_deref()
     }
 
+    pub(crate) fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
+    }
+
     pub(crate) fn is_batch(&self) -> bool {
         matches!(self.kind, Kind::Batch { .. })
     }

@@ -18,6 +18,7 @@ use crate::{certainty, premises, stand_in, unknown_nodes};
 
 pub fn check(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
     let mut checked = compare(checker, input)?;
+    checker.preflight.finish(input, &mut checked);
     let unheard = checker.planner.slurm_answer.note();
     checked.findings.extend(unheard.map(|note| Finding { code: Code::NotModelled, ..note }));
     let own = checked.launches.iter_mut().map(|launch| (launch.span.clone(), &mut launch.findings));

@@ -78,6 +78,7 @@ impl Pass<'_> {
                 return Ok(());
             }
         };
+        self.preflight(&parsed, &state);
         let (trace, submission) = self.trace(&parsed, state.clone());
         let gaps = unfollowed::of(&parsed, &trace);
         let findings_before = checked.findings.len();
@@ -113,7 +114,8 @@ impl Pass<'_> {
     pub(crate) fn trace(&self, parsed: &Parsed, state: State) -> (Trace, Option<Invocation>) {
         let system = self.checker.planner.system;
         let disk = |path: &str| self.input.read_beside(system, path, Reader::Shell);
-        let mut trace = rankplan_shell::follow(parsed, state, &disk, &commands::is_of_interest);
+        let mut trace =
+            rankplan_shell::follow_on(self.host(), parsed, state, &disk, &commands::is_of_interest);
         let submission = commands::keep_launches(&mut trace);
         (trace, submission)
     }

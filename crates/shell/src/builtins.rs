@@ -6,16 +6,18 @@ use rankplan_model::source::{Text, Word};
 
 use crate::interpreter::{Jump, Shell, Status};
 use crate::limit::steps_to_copy;
+use crate::modules::starts_modules;
 use crate::printf::unescape;
 use crate::tools::{has_gaps, on_path};
+use crate::trace::Needed;
 
 /// A loop over a longer list is followed once, with an unknown line.
 const MAX_READ_BYTES: usize = 16 << 10;
 
 impl Shell<'_> {
     /// Nothing if there is no such builtin.
-    pub(crate) fn builtin(&mut self, words: &[Word]) -> Option<Status> {
-        let (name, words) = words.split_first().map(|(name, rest)| (name.shown(), rest))?;
+    pub(crate) fn builtin(&mut self, line: &[Word]) -> Option<Status> {
+        let (name, words) = line.split_first().map(|(name, rest)| (name.shown(), rest))?;
         let arguments = &values(words)[..];
         let is_option = |word: &&Text| word.shown().starts_with('-');
         let options: String =
@@ -34,6 +36,9 @@ impl Shell<'_> {
                 );
             }
             "cd" | "pushd" | "popd" => {
+                if let Some(folder) = command.first().filter(|it| !it.shown().starts_with('+')) {
+                    self.need(|| Needed::Folder(folder.clone()));
+                }
                 self.state.set("OLDPWD", self.state.folders.working());
                 self.state.folders.change(name, arguments);
                 self.state.set("PWD", self.state.folders.working());
@@ -63,7 +68,7 @@ impl Shell<'_> {
             {
                 self.state.arguments = Some(operands.to_vec())
             }
-            "set" => {}
+            "set" => self.set_options(arguments),
             "shift" => {
                 self.spend(self.state.arguments.as_deref().map_or(0, steps_to_copy) / 8);
                 let count =
@@ -84,6 +89,7 @@ impl Shell<'_> {
             "eval" => return Some(self.evaluate_words(arguments)),
             "source" | "." => self.source(command.first()?, &operands[1..]),
             "command" | "type" if options.contains(['v', 'V', 'p', 'P']) && operands.len() == 1 => {
+                self.need(|| Needed::Tested(operands[0].clone()));
                 self.print(on_path(&operands[0]));
                 return Some(Status::Unknown);
             }
@@ -137,7 +143,10 @@ impl Shell<'_> {
                 });
                 return Some(Status::Unknown);
             }
-            "module" | "ml" => self.module(name, operands),
+            "module" | "ml" => {
+                self.module(name, operands);
+                return Some(self.ask_modules(line));
+            }
             _ => return None,
         }
         Some(Status::True)
@@ -176,7 +185,12 @@ impl Shell<'_> {
     }
 
     fn source(&mut self, path: &Word, arguments: &[Text]) {
+        if self.host.modules.is_some() && starts_modules(path.shown()) {
+            return;
+        }
+        self.need(|| Needed::Sourced(path.clone()));
         let Some(script) = self.find_file(path) else {
+            self.lose_setup();
             self.note_unread_changes(path);
             return self.note_unread(path, true);
         };

@@ -9,6 +9,7 @@ use crate::limit::{BYTES_SCANNED_PER_STEP, Limit, MAX_DEPTH};
 
 impl Shell<'_> {
     pub(crate) fn test(&mut self, words: &[Text]) -> Option<bool> {
+        self.note_tested(words);
         let negations = words
             .iter()
             .take_while(|word| word.shown() == "!")

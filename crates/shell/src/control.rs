@@ -37,7 +37,10 @@ impl Shell<'_> {
                 SeparatorOperator::Sequence => self.and_or(&item.0),
                 SeparatorOperator::Async => {
                     self.has_background_jobs = true;
-                    self.in_subshell(|shell| shell.and_or(&item.0))
+                    let first = self.need_count();
+                    let status = self.in_subshell(|shell| shell.and_or(&item.0));
+                    self.survive(first);
+                    status
                 }
             };
         }
@@ -45,6 +48,7 @@ impl Shell<'_> {
     }
 
     fn and_or(&mut self, list: &AndOrList) -> Status {
+        let first = self.need_count();
         list.additional.iter().fold(self.pipeline(&list.first), |status, next| {
             let (runs_on, pipeline) = match next {
                 AndOr::And(pipeline) => (true, pipeline),
@@ -52,7 +56,18 @@ impl Shell<'_> {
             };
             let succeeded = status.truth().or((status == Status::Presumed).then_some(true));
             let runs = succeeded.map(|succeeded| succeeded == runs_on);
-            match self.branch(runs, |shell| shell.pipeline(pipeline), status) {
+            let follow =
+                |shell: &mut Self| shell.branch(runs, |shell| shell.pipeline(pipeline), status);
+            let result = if runs_on {
+                self.pass_over(first);
+                self.resting_on_last(first, follow)
+            } else {
+                if self.need_count() > first {
+                    self.fall_back(first, &pipeline.to_string());
+                }
+                follow(self)
+            };
+            match result {
                 Status::True if status == Status::Presumed => status,
                 result => result,
             }
@@ -60,11 +75,15 @@ impl Shell<'_> {
     }
 
     fn pipeline(&mut self, pipeline: &Pipeline) -> Status {
+        let first = self.need_count();
         let status = match pipeline.seq.as_slice() {
             [command] => self.command(command),
             commands => {
                 let outer = Rc::clone(&self.input);
                 let status = commands.iter().fold(Status::True, |_, command| {
+                    if !self.state.pipes_fail {
+                        self.pass_over(first);
+                    }
                     let (status, output) =
                         self.capture(|shell| shell.in_subshell(|shell| shell.command(command)));
                     self.input = Rc::new(output);
@@ -75,6 +94,9 @@ impl Shell<'_> {
                 status
             }
         };
+        if pipeline.bang {
+            self.handle(first);
+        }
         if pipeline.bang { status.truth().map(|truth| !truth).into() } else { status }
     }
 
@@ -125,7 +147,9 @@ impl Shell<'_> {
             clause.elses.iter().flatten().map(|other| (other.condition.as_ref(), &other.body));
         self.first_of(
             [(Some(&clause.condition), &clause.then)].into_iter().chain(others),
-            |shell, (condition, _)| condition.map_or(Some(true), |list| shell.list(list).truth()),
+            |shell, (condition, _)| {
+                condition.map_or(Some(true), |list| shell.handled(|shell| shell.list(list)).truth())
+            },
             |shell, (_, body)| shell.list(body),
             Status::True,
         )

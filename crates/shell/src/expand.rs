@@ -1,7 +1,7 @@
 //! Turns a word as written into the words that a command gets.
 
 use brush_parser::ast;
-use brush_parser::word::{WordPiece, WordPieceWithSource};
+use brush_parser::word::{TildeExpr, WordPiece, WordPieceWithSource};
 use rankplan_model::source::{Text, Word};
 
 use crate::interpreter::{Shell, has_known_start};
@@ -197,6 +197,9 @@ impl Shell<'_> {
             | WordPiece::BackquotedCommandSubstitution(script) => {
                 self.output_of(locate(written, &script)).map(|output| vec![output])
             }
+            WordPiece::TildeExpansion(TildeExpr::Home) => {
+                self.state.get("HOME").map(|it| vec![it.clone()])
+            }
             _ => None,
         };
         let culprit = std::mem::replace(&mut self.culprit, outer);
@@ -213,7 +216,9 @@ impl Shell<'_> {
         if ["pwd", "pwd -P"].contains(&script.shown().trim()) {
             return Some(self.state.folders.working());
         }
+        let first = self.need_count();
         let (_, output) = self.capture(|shell| shell.in_subshell(|shell| shell.substitute(script)));
+        self.survive(first);
         let output = output.piece(output.shown().trim_end_matches('\n'));
         self.culprit =
             output.known().err().filter(|it| it.is_placeholder || it.variable().is_some());

@@ -46,6 +46,21 @@ impl Folders {
         format!("{}{}", if base.starts_with('/') { "/" } else { "" }, names.join("/"))
     }
 
+    /// [`Self::resolve`] for a path that is known, or starts in the folder in which the script does.
+    pub fn locate(&self, path: &Text) -> Option<String> {
+        let mut stretches = path.stretches();
+        let starts_well = stretches.next()?.is_known || path.shown().starts_with('$');
+        let resolved = self.resolve(path.shown());
+        let is_plain = !resolved.contains(['$', '`', '‹', '*', '?', '[', '{', '\r'])
+            && !resolved.starts_with('~');
+        (starts_well && stretches.all(|it| it.is_known) && is_plain).then_some(resolved)
+    }
+
+    /// The working directory, resolved.
+    pub fn current(&self) -> &str {
+        &self.current
+    }
+
     /// A path by which the script finds the file that is `resolved`.
     pub fn spell(&self, resolved: &str) -> String {
         match resolved.strip_prefix(&*self.current).and_then(|rest| rest.strip_prefix('/')) {
@@ -62,6 +77,7 @@ impl Folders {
         let target = match (command, arguments.iter().find(|word| !is_option(word))) {
             ("popd" | "pushd", None) => self.pushed.pop(),
             ("cd", Some(path)) if *path == "-" => self.previous.clone(),
+            (_, Some(path)) if !path.is_known() && !path.shown().contains(UNKNOWN) => None,
             (_, Some(path)) if !path.shown().starts_with(['-', '+']) => {
                 Some(self.resolve(path.shown()).into())
             }

@@ -4,27 +4,47 @@ use std::rc::Rc;
 
 use rankplan_model::source::{Text, Unknown, Word};
 
+use crate::changes::Change;
 use crate::defaults::Defaults;
 use crate::dialect::Dialect;
+use crate::host::Host;
 use crate::limit::{
     BYTES_PER_STEP, BYTES_SCANNED_PER_STEP, GaveUp, Limit, MAX_DEPTH, MAX_STEPS, steps_to_copy,
 };
 use crate::state::{Context, Disk, Saved, State};
 use crate::syntax::{self, Parsed};
-use crate::trace::{Command, Trace};
+use crate::trace::{Command, Need, Trace};
 
 /// Says which commands to record. The others are passed over.
 pub type Interest<'a> = &'a dyn Fn(&[Word]) -> bool;
 
 pub fn follow(parsed: &Parsed, state: State, disk: Disk, interest: Interest) -> Trace {
-    let mut shell = Shell::new(state, disk, interest);
+    follow_on(Host::default(), parsed, state, disk, interest)
+}
+
+pub fn follow_on(
+    host: Host,
+    parsed: &Parsed,
+    state: State,
+    disk: Disk,
+    interest: Interest,
+) -> Trace {
+    let mut shell = Shell { host, ..Shell::new(state, disk, interest) };
     shell.context.script = parsed.script.clone();
+    shell.take_first_line();
     shell.context.is_csh = matches!(parsed.dialect, Dialect::Csh(_));
     shell.program(&parsed.program);
     if shell.jump == Some(Jump::Exit) {
         shell.trace.exit = Some(shell.command);
     }
-    shell.trace
+    Trace { last_state: shell.state, ..shell.trace }
+}
+
+/// For one command that has been expanded already.
+pub fn needs_of_command(host: Host, words: Vec<Word>, state: State, disk: Disk) -> Vec<Need> {
+    let mut shell = Shell { host, ..Shell::new(state, disk, &|_| false) };
+    shell.external(words);
+    shell.trace.needs
 }
 
 /// Follows one command that has been expanded already, such as the program of a launch line.
@@ -69,6 +89,7 @@ pub(crate) struct Shell<'a> {
     pub state: State,
     disk: Disk<'a>,
     pub interest: Interest<'a>,
+    pub host: Host<'a>,
     pub trace: Trace,
     pub jump: Option<Jump>,
     /// Standard input, and standard output so far.
@@ -96,6 +117,7 @@ impl<'a> Shell<'a> {
             state,
             disk,
             interest,
+            host: Host::default(),
             trace: Trace::default(),
             jump: None,
             input: Rc::new(Text::unknown("standard input")),
@@ -137,6 +159,15 @@ impl<'a> Shell<'a> {
         result
     }
 
+    /// For the options in `#!/bin/bash -e`.
+    fn take_first_line(&mut self) {
+        let line =
+            self.context.script.text().shown().lines().next().filter(|it| it.starts_with("#!"));
+        let words: Vec<Text> =
+            line.iter().flat_map(|it| it.split_whitespace()).map(Text::from).collect();
+        self.set_options(&words);
+    }
+
     /// Follows another file as a script.
     pub fn run_file(&mut self, text: Text) -> Status {
         self.run(text, Context { is_foreign: true, ..Context::default() })
@@ -161,6 +192,7 @@ impl<'a> Shell<'a> {
                 if fault.is_none() {
                     return status;
                 }
+                self.lose_setup();
                 self.trace.unparsed.get_or_insert_with(|| Rc::clone(&self.command));
             }
             Some(Err(past)) => self.give_up(past.limit),
@@ -183,7 +215,11 @@ impl<'a> Shell<'a> {
         // A second holder of the files would make each append copy them.
         let before = State { files: Rc::default(), ..self.state.clone() };
         let outer = (std::mem::take(&mut self.locals), self.possible_jump);
+        let first = self.need_count();
         let status = body(self);
+        if !before.exits_on_error {
+            self.survive(first);
+        }
         (self.locals, self.possible_jump) = outer;
         let State { files, changes, .. } = std::mem::take(&mut self.state);
         self.state = State { files, changes, ..before };
@@ -212,6 +248,11 @@ impl<'a> Shell<'a> {
 
     /// Parts of a file that the script wrote may be unknown. Nothing if all of it is.
     pub fn find_file(&mut self, path: &Text) -> Option<Text> {
+        // What it needs may not be what the file on disk does.
+        let resolved = self.host.records_needs.then(|| self.state.folders.resolve(path.shown()));
+        if resolved.is_some_and(|it| self.state.changes.since_written(&it) == Some(Change::Named)) {
+            return None;
+        }
         let content = self.spend(4).then(|| self.state.read_file(path.shown(), self.disk))??;
         let steps = content.len() / BYTES_SCANNED_PER_STEP + content.part_count() / 8;
         Some(content).filter(|content| self.spend(steps) && has_known_start(content))

@@ -53,8 +53,9 @@ impl Shell<'_> {
         self.spend(condition.len() / 8);
         let is_endless = ["true", ":", "false", "1"]
             .contains(&condition.trim_matches(|c| "[]() ;\n".contains(c)));
-        let goes_on =
-            |shell: &mut Self| shell.list(&clause.0).truth().map(|truth| truth == goes_on_if);
+        let goes_on = |shell: &mut Self| {
+            shell.handled(|shell| shell.list(&clause.0)).truth().map(|truth| truth == goes_on_if)
+        };
         self.repeat(goes_on, &clause.1.list, |_| {}, is_endless)
     }
 

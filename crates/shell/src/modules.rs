@@ -2,9 +2,12 @@
 
 use std::rc::Rc;
 
-use rankplan_model::source::Text;
+use rankplan_model::source::{Text, Word};
 
-use crate::interpreter::Shell;
+use crate::host::ModuleOutcome;
+use crate::interpreter::{Shell, Status};
+use crate::state::ModuleStep;
+use crate::trace::Needed;
 
 impl Shell<'_> {
     pub(crate) fn module(&mut self, name: &str, operands: &[Text]) {
@@ -25,6 +28,29 @@ impl Shell<'_> {
             ["load" | "add", names @ ..] => names.iter().for_each(|name| self.load(name)),
             names if name == "ml" => names.iter().for_each(|name| self.load(name)),
             _ => {}
+        }
+    }
+
+    /// Lets the host's module system change the variables, if there is one.
+    pub(crate) fn ask_modules(&mut self, words: &[Word]) -> Status {
+        let Some(modules) = self.host.modules.filter(|_| self.state.container.is_none()) else {
+            self.lose_setup();
+            return Status::True;
+        };
+        self.spend(self.state.size());
+        match modules.follow(words, &mut self.state) {
+            ModuleOutcome::Done => Status::True,
+            ModuleOutcome::OnlyAsks => Status::Unknown,
+            ModuleOutcome::Refused(refusal) => {
+                self.need(|| Needed::Module(words.to_vec(), refusal));
+                // What follows `&&` is checked too, since one fault hides no other.
+                Status::Presumed
+            }
+            ModuleOutcome::Unknown => {
+                self.state.module_step = ModuleStep::Lost;
+                self.lose_setup();
+                Status::True
+            }
         }
     }
 
@@ -55,4 +81,11 @@ impl Shell<'_> {
 /// `frameworks/2025.2` is one of `frameworks`.
 fn is_version_of(module: &str, name: &str) -> bool {
     module.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// Whether sourcing this file only defines `module`.
+pub fn starts_modules(path: &str) -> bool {
+    let path = path.to_lowercase();
+    let is_of_modules = path.contains("lmod") || path.contains("module");
+    is_of_modules && (path.contains("/init/") || path.starts_with("/etc/profile.d/"))
 }

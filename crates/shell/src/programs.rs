@@ -10,7 +10,7 @@ use crate::containers::Entry;
 use crate::interpreter::{Shell, Status, has_known_start};
 use crate::limit::{Limit, MAX_INVOCATIONS, steps_to_copy};
 use crate::state::State;
-use crate::trace::{Invocation, Unread};
+use crate::trace::{Invocation, Needed, Unread};
 
 const SHELLS: [&str; 5] = ["bash", "sh", "dash", "ksh", "zsh"];
 /// Programs that run the rest of their line, each with its options that take a value, and the
@@ -34,6 +34,15 @@ enum Runs {
 
 impl Shell<'_> {
     pub(crate) fn external(&mut self, words: Vec<Word>) -> Status {
+        let first = self.need_count();
+        if !words.is_empty() {
+            self.need(|| Needed::Program(words.clone()));
+        }
+        self.note_setup(&words);
+        self.resting_on(first, |shell| shell.start(words))
+    }
+
+    fn start(&mut self, words: Vec<Word>) -> Status {
         let Some((path, arguments)) = words.split_first() else { return Status::True };
         let name = path.base_name();
         if let Some(&(_, valued, operands)) = PREFIXES.iter().find(|(prefix, ..)| *prefix == name) {
@@ -134,6 +143,9 @@ impl Shell<'_> {
                 _ if valued.contains(&word.shown()) => {
                     if let ("-u", Some(name)) = (word.shown(), rest.first()) {
                         self.state.set_items(name.shown(), Vec::new());
+                    }
+                    if let ("-C", Some(folder)) = (word.shown(), rest.first()) {
+                        self.state.folders.change("cd", std::slice::from_ref(&folder.value));
                     }
                     rest.get(1..).unwrap_or_default()
                 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use brush_parser::ast::FunctionDefinition;
-use rankplan_model::source::{Environment, Text, Word};
+use rankplan_model::source::{Environment, Span, Text, Word};
 use rankplan_model::topology::Vendor;
 
 use crate::changes::Changes;
@@ -74,6 +74,13 @@ pub struct State {
     pub module_variables: Rc<ModuleVariables>,
     /// For each of those modules that is loaded, what its variables hide.
     pub hidden_by_modules: Rc<BTreeMap<String, Saved>>,
+    pub module_step: ModuleStep,
+    /// The commands that may have set variables and functions in a way that is not followed. Nothing
+    /// stands for one that has no place in the script.
+    pub unknown_setups: Rc<Vec<Option<Span>>>,
+    /// `set -e`, and `set -o pipefail`.
+    pub exits_on_error: bool,
+    pub pipes_fail: bool,
     /// For `flux resource`.
     pub resources: Option<JobResources>,
     /// The GPUs that the script sees, for `nvidia-smi`.
@@ -93,6 +100,16 @@ pub struct Container {
     pub image: Option<Word>,
     /// The host's own programs are not in it.
     pub hides_host: bool,
+}
+
+/// How far the host's module system has followed the script.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ModuleStep {
+    #[default]
+    Start,
+    /// The module system's own number for its state.
+    After(usize),
+    Lost,
 }
 
 /// The CPUs of the host that runs the script.
@@ -172,6 +189,7 @@ impl State {
     /// What another process inherits.
     pub fn for_child(&self) -> Self {
         let mut child = Self { functions: BTreeMap::new(), ..self.clone() };
+        (child.exits_on_error, child.pipes_fail) = (false, false);
         child
             .variables
             .iter_mut()
@@ -235,6 +253,11 @@ impl State {
                 }
             }
         }
+        if self.module_step != other.module_step {
+            self.module_step = ModuleStep::Lost;
+        }
+        other.unknown_setups.iter().for_each(|command| self.add_unknown_setup(command.clone()));
+        self.exits_on_error &= other.exits_on_error;
         self.changes.merge(&other.changes);
         if self.folders != other.folders {
             self.folders.merge(&other.folders);

@@ -20,6 +20,10 @@ pub struct Trace {
     pub exit: Option<Rc<Command>>,
     /// The variables, and the numbers of the arguments, that were taken to have their defaults.
     pub defaults: BTreeSet<String>,
+    /// In order. None unless the host asks for them.
+    pub needs: Vec<Need>,
+    /// How the script stands at its end.
+    pub last_state: State,
     /// The work that it took.
     pub steps: usize,
 }
@@ -51,6 +55,53 @@ pub struct Unread {
     pub is_sourced: bool,
     /// How many invocations come before it.
     pub position: usize,
+}
+
+/// Something without which a command fails.
+#[derive(Clone, Debug)]
+pub struct Need {
+    pub what: Needed,
+    pub command: Rc<Command>,
+    pub state: State,
+    pub is_conditional: bool,
+    /// It stands in another file.
+    pub is_foreign: bool,
+    /// The script throws its complaint away.
+    pub is_silenced: bool,
+    /// As [`Invocation::defaults`].
+    pub defaults: Vec<Span>,
+    pub on_failure: OnFailure,
+    /// The needs before this position belong to what does not run if this one fails.
+    pub reach: usize,
+}
+
+#[derive(Clone, Debug)]
+pub enum Needed {
+    /// With its arguments.
+    Program(Vec<Word>),
+    Sourced(Word),
+    Input(Word),
+    Output(Word),
+    Folder(Word),
+    Module(Vec<Word>, ModuleRefusal),
+    /// The script asks whether this file or program is there, and so is ready for its lack.
+    Tested(Text),
+}
+
+#[derive(Clone, Debug)]
+pub enum ModuleRefusal {
+    /// The positions of the words that name no module which can be loaded.
+    Unknown(Vec<usize>),
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnFailure {
+    GoesOn,
+    /// Through `set -e` or `|| exit`.
+    Ends,
+    /// It is a condition, or the script has something else to try.
+    Handled,
 }
 
 /// A simple command as the script has it.

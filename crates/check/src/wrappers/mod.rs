@@ -2,7 +2,7 @@
 //!
 //! Each rank's command is followed with that rank's variables, up to the program that it becomes.
 
-mod binders;
+pub mod binders;
 mod gpus;
 mod main_command;
 mod missing;

@@ -25,6 +25,8 @@ pub struct Parsed {
     pub arguments: Vec<Argument>,
     /// The options that only a plugin of the site may have.
     pub strangers: Vec<Text>,
+    /// The values of the options that the model passes over, by their long names.
+    pub passed_over: Vec<(&'static str, Text)>,
     /// How many words were read, with any that is at fault.
     pub end: usize,
     /// What ended the options, other than the last word or one that is no option.
@@ -42,11 +44,13 @@ pub fn parse(tool: Tool, release: Release, plugins: Plugins, words: &[Word]) -> 
         position: 0,
         arguments: Vec::new(),
         strangers: Vec::new(),
+        passed_over: Vec::new(),
     };
     let obstacle = parser.options().err();
     Parsed {
         arguments: parser.arguments,
         strangers: parser.strangers,
+        passed_over: parser.passed_over,
         end: parser.position,
         obstacle,
     }
@@ -58,6 +62,7 @@ struct Parser<'a> {
     plugins: Plugins<'a>,
     specs: Vec<Spec>,
     strangers: Vec<Text>,
+    passed_over: Vec<(&'static str, Text)>,
     words: &'a [Word],
     position: usize,
     arguments: Vec<Argument>,
@@ -157,7 +162,10 @@ impl Parser<'_> {
         }
         let words = first..self.position;
         let place = self.words[words.clone()].into();
-        self.arguments.extend(spec.option.map(|option| Argument { option, value, words, place }));
+        match spec.option {
+            Some(option) => self.arguments.push(Argument { option, value, words, place }),
+            None => self.passed_over.extend(value.map(|value| (spec.name, value))),
+        }
         Ok(())
     }
 

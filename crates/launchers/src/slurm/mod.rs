@@ -45,6 +45,7 @@ mod mpirun;
 mod node_shape;
 mod options;
 mod partition;
+mod paths;
 mod pitfalls;
 mod profile;
 mod reader;
@@ -77,6 +78,7 @@ pub(crate) use directives::plain_words as directive_words;
 pub use discovery::{
     Audience, Capture, DiscoveryError, Profile, Reuse, SiteDraft, Specimen, cached_profile,
 };
+pub use paths::{Paths, StepPaths};
 pub use profile::check_profile;
 pub use release::{TURNING_POINTS, USUAL, contrasting};
 pub use sbatch::{Submission, sbatch_option_count, submit, wrapped_command};

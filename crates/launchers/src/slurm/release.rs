@@ -57,6 +57,8 @@ behaviours! {
     inherits_tasks_per_core: SlurmVersion(23, 2)..,
     /// `--ntasks-per-core` above 1 binds to threads.
     shared_cores_bind_threads: SlurmVersion(23, 2)..,
+    /// The missing folders of `--output` and `--error` are created.
+    makes_output_folders: SlurmVersion(23, 2)..,
     /// A backslash keeps a space inside a directive's word.
     escapes_spaces: SlurmVersion(23, 2)..,
 

@@ -33,6 +33,7 @@ pub struct Settings {
     given: Vec<Setting>,
     /// The options that only a plugin of the site may have.
     strangers: Vec<Text>,
+    passed_over: Vec<(&'static str, Text)>,
 }
 
 /// Both tools read these, in capitals, after `SBATCH_` or `SLURM_`.
@@ -121,7 +122,7 @@ impl Setting {
 
 impl From<Setting> for Settings {
     fn from(setting: Setting) -> Self {
-        Self { given: vec![setting], strangers: Vec::new() }
+        Self { given: vec![setting], ..Self::default() }
     }
 }
 
@@ -144,6 +145,12 @@ impl Settings {
             self.add(Setting { option, value, origin: origin(words), place });
         }
         self.strangers.extend_from_slice(&parsed.strangers);
+        self.passed_over.extend_from_slice(&parsed.passed_over);
+    }
+
+    /// The value of an option that places nothing, by its long name.
+    pub fn passed_over(&self, name: &str) -> Option<&Text> {
+        self.passed_over.iter().rfind(|(own, _)| *own == name).map(|(_, value)| value)
     }
 
     pub fn doubts_about_plugins(&self) -> impl Iterator<Item = Finding> {

@@ -33,6 +33,7 @@ codes! {
     Assumed: "assumed",
     BatchIndivisible: "batch-indivisible",
     BatchTooSmall: "batch-too-small",
+    CannotWrite: "cannot-write",
     CountOverflow: "count-overflow",
     CpusNotInherited: "cpus-not-inherited",
     CutOff: "cut-off",
@@ -52,6 +53,9 @@ codes! {
     ListWraps: "list-wraps",
     LoginNode: "login-node",
     MaskOutsideStep: "mask-outside-step",
+    MissingFile: "missing-file",
+    MissingLibrary: "missing-library",
+    MissingProgram: "missing-program",
     MixedTypeBcast: "mixed-type-bcast",
     NicFar: "nic-far",
     NotModelled: "not-modelled",
@@ -79,9 +83,12 @@ codes! {
     UnevenEpoch: "uneven-epoch",
     UnevenRanks: "uneven-ranks",
     UnevenShards: "uneven-shards",
+    UnknownModule: "unknown-module",
     UnmeantCopies: "unmeant-copies",
     VersionDependent: "version-dependent",
+    WrongMpi: "wrong-mpi",
     WrongNode: "wrong-node",
+    WrongProcessor: "wrong-processor",
 }
 
 impl Code {

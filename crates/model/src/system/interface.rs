@@ -1,4 +1,5 @@
-use std::io::{self, Read};
+use std::collections::BTreeMap;
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -7,8 +8,13 @@ pub trait System {
     /// Nothing if it is not set, or is blank.
     fn variable(&self, name: &str) -> Option<String>;
 
+    fn variables(&self) -> Variables;
+
     /// Also [protects](Self::protect) the file.
     fn open(&self, path: &Path) -> io::Result<Box<dyn Read + '_>>;
+
+    /// For a file of which only parts are read.
+    fn open_binary(&self, path: &Path) -> io::Result<Box<dyn Binary + '_>>;
 
     fn standard_input(&self) -> Box<dyn Read + '_>;
 
@@ -17,6 +23,9 @@ pub trait System {
 
     /// The names in a folder, in no order. Nothing if it cannot be read.
     fn list_folder(&self, path: &Path) -> Option<Vec<String>>;
+
+    /// Whether this user may do so with what is at `path`.
+    fn permits(&self, path: &Path, access: Access) -> bool;
 
     /// `path` as it reads from any folder, even if nothing is there.
     fn absolute(&self, path: &Path) -> PathBuf;
@@ -33,6 +42,15 @@ pub trait System {
     /// The same, but past `limit` the program is stopped, and the error is `TimedOut`.
     fn run_within(&self, program: &Path, arguments: &[&str], limit: Duration)
     -> io::Result<Output>;
+
+    /// The same in the root folder, with only these variables.
+    fn run_with(
+        &self,
+        variables: &Variables,
+        program: &Path,
+        arguments: &[&str],
+        limit: Duration,
+    ) -> io::Result<Output>;
 
     /// What was [cached](Self::cache) under `name`, unless that is more than `lifetime` ago.
     fn cached(&self, name: &str, lifetime: Duration) -> Option<String>;
@@ -52,6 +70,20 @@ pub trait System {
     fn is_file(&self, path: &Path) -> bool {
         matches!(self.file_kind(path), Some(FileKind::File { .. }))
     }
+}
+
+pub type Variables = BTreeMap<String, String>;
+
+pub trait Binary: Read + Seek {}
+
+impl<T: Read + Seek> Binary for T {}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Write,
+    /// To run a file, or to enter a folder.
+    Execute,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
-use super::interface::{FileKind, HardwareError, HardwareXml, Output, System};
+use super::interface::{
+    Access, Binary, FileKind, HardwareError, HardwareXml, Output, System, Variables,
+};
 
 /// A host that has only the files and variables which it is given, and no programs.
 #[derive(Clone, Debug, Default)]
@@ -38,6 +40,19 @@ impl System for MemorySystem {
     fn open(&self, path: &Path) -> io::Result<Box<dyn Read + '_>> {
         let content = self.files.get(&self.absolute(path)).ok_or(io::ErrorKind::NotFound)?;
         Ok(Box::new(content.as_slice()))
+    }
+
+    fn variables(&self) -> Variables {
+        self.variables.clone()
+    }
+
+    fn open_binary(&self, path: &Path) -> io::Result<Box<dyn Binary + '_>> {
+        let content = self.files.get(&self.absolute(path)).ok_or(io::ErrorKind::NotFound)?;
+        Ok(Box::new(io::Cursor::new(content)))
+    }
+
+    fn permits(&self, path: &Path, _: Access) -> bool {
+        self.file_kind(path).is_some()
     }
 
     fn standard_input(&self) -> Box<dyn Read + '_> {
@@ -77,6 +92,16 @@ impl System for MemorySystem {
     }
 
     fn run_within(&self, program: &Path, arguments: &[&str], _: Duration) -> io::Result<Output> {
+        self.run(program, arguments)
+    }
+
+    fn run_with(
+        &self,
+        _: &Variables,
+        program: &Path,
+        arguments: &[&str],
+        _: Duration,
+    ) -> io::Result<Output> {
         self.run(program, arguments)
     }
 

@@ -3,5 +3,7 @@
 mod interface;
 mod memory;
 
-pub use interface::{FileKind, HardwareError, HardwareXml, Output, System};
+pub use interface::{
+    Access, Binary, FileKind, HardwareError, HardwareXml, Output, System, Variables,
+};
 pub use memory::MemorySystem;

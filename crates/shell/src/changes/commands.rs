@@ -117,11 +117,15 @@ impl Shell<'_> {
             let word = arguments[at].shown();
             is_free(at) && !is_option(&arguments[at]) && (word.contains('/') || word == "python")
         };
+        let runs_script = |word: &Word| {
+            ["bash", "sh"].contains(&word.base_name()) || word.shown().ends_with(".sh")
+        };
         let mut starts = 0..arguments.len();
         let start = starts.find(|&at| is_known(&arguments[at]) || is_first_operand(at));
         match start.filter(|&at| is_known(&arguments[at]) && !arguments.iter().any(|it| *it == ":"))
         {
             Some(start) => self.note_changes(&arguments[start..]),
+            None if arguments.iter().any(runs_script) => self.anywhere(Change::Program),
             None => self.anywhere(Change::Launch),
         }
     }
@@ -162,10 +166,14 @@ impl Shell<'_> {
                     self.name(&Text::joined([&path.slice(0..end), &"*".into()], ""), Scope::Path);
                 }
             }
-            "rm" | "rmdir" | "unlink" | "chmod" | "chown" | "chgrp" => {
-                let is_deep = name.starts_with(['r', 'u']) || has(&["-R"]);
-                let scope = if is_deep { Scope::Tree } else { Scope::Path };
-                operands.iter().for_each(|path| self.name(path, scope));
+            "chmod" | "chown" | "chgrp" => {
+                let scope = if has(&["-R"]) { Scope::Tree } else { Scope::Path };
+                for path in operands {
+                    self.add(scope(self.pattern(path)), Change::Mode);
+                }
+            }
+            "rm" | "rmdir" | "unlink" => {
+                operands.iter().for_each(|path| self.name(path, Scope::Tree))
             }
             _ if is_among(name, EDITORS) => {
                 operands.iter().for_each(|path| self.name(path, Scope::Path));

@@ -13,8 +13,10 @@ const MAX_PATH_BYTES: usize = 1024;
 const MAX_WILDCARDS: usize = 4;
 
 /// What a command may have done to a file, the least first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Change {
+    /// A command sets its permissions.
+    Mode,
     /// A program that is known to leave its inputs alone may have created it.
     Output,
     /// A launched program may have created or rewritten it.
@@ -67,6 +69,7 @@ impl Changes {
         let mut names = Vec::new();
         for Entry { scope, change, .. } in self.0.iter().map(Rc::as_ref) {
             let (path, is_tree) = match scope {
+                _ if *change == Change::Mode => continue,
                 Scope::Anywhere if *change == Change::Output => continue,
                 Scope::Anywhere => return None,
                 Scope::Path(path) => (path, false),

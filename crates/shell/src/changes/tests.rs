@@ -1,6 +1,6 @@
 use rankplan_model::source::Source;
 
-use super::Change::{self, Build, Launch, Named, Output, Program};
+use super::Change::{self, Build, Launch, Mode, Named, Output, Program};
 use super::Changes;
 use crate::{State, follow, parse};
 
@@ -12,7 +12,9 @@ fn after(script: &str) -> Changes {
 
 #[test]
 fn each_command_changes_what_it_names_or_may_reach() {
-    let cases: [(&str, Option<Change>); 34] = [
+    let cases: [(&str, Option<Change>); 36] = [
+        ("chmod -R u+w case", Some(Mode)),
+        ("srun bash build.sh", Some(Program)),
         ("date; cat case/in; grep x case/in > log; mkdir -p out $DIR; echo > $LOG", None),
         ("cp case/in saved; cp ../other case/; sed s/a/b/ case/in; rm -f $X log.*", None),
         ("foamDictionary case/in -entry n -value; git status; conda activate x", None),

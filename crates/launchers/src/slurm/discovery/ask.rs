@@ -79,6 +79,8 @@ pub fn cached_profile(
 impl SiteDraft {
     pub fn ask(system: &dyn System, audience: Audience) -> Result<Self, DiscoveryError> {
         let config = answer(system, "scontrol", &["show", "config"], PATIENCE)?;
+        // Newer releases show `none` as no value.
+        let no_mpi = config.contains("MpiDefault").then_some("none");
         let config = Config::parse(&config);
         let release = config.0.parsed::<SlurmVersion>("SLURM_VERSION");
         let release = release.ok_or(DiscoveryError::Unreadable("scontrol show config"))?;
@@ -136,6 +138,7 @@ impl SiteDraft {
         let mut keys = Keys::default();
         keys.set_some("title", config.0.get("ClusterName"));
         keys.set("slurm", release.to_string());
+        keys.set_some("mpi-default", config.0.get("MpiDefault").or(no_mpi));
         keys.flag("incomplete", is_incomplete);
         keys.flag("routes-jobs", config.rewrites_jobs());
         let empty = empty.iter().map(Record::name).collect_vec();

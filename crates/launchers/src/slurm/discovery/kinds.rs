@@ -29,6 +29,8 @@ pub struct Node {
     pub traits: Traits,
     /// Slurm hands out light nodes first.
     pub weight: u32,
+    /// Slurm knows it only of a node that has been up.
+    pub processor: Option<String>,
 }
 
 impl Node {
@@ -49,6 +51,7 @@ impl Node {
             host: record.name().parse().ok()?,
             traits,
             weight: record.parsed("Weight").unwrap_or(1),
+            processor: record.get("Arch").map(str::to_owned),
         })
     }
 }
@@ -64,6 +67,7 @@ pub struct Kind {
     pub name: Host,
     pub traits: Traits,
     weight: u32,
+    processors: BTreeSet<String>,
     /// It has the most memory and all the features of nodes that differ in those.
     is_merged: bool,
 }
@@ -79,15 +83,22 @@ impl Kinds {
         let is_varied = nodes.iter().map(|node| &node.traits).unique().nth(MOST_KINDS).is_some();
         let (mut kinds, mut of_host) = (Vec::<Kind>::new(), HashMap::new());
         let mut numbers = HashMap::new();
-        for (place, Node { host, traits, weight }) in nodes.iter().enumerate() {
+        for (place, Node { host, traits, weight, processor }) in nodes.iter().enumerate() {
             let details = (!is_varied).then_some((traits.memory, &traits.features));
             let number =
                 *numbers.entry((&traits.shape, &traits.cpu_bind, details)).or_insert_with(|| {
                     let (name, traits) = (host.clone(), traits.clone());
-                    kinds.push(Kind { name, traits, weight: *weight, is_merged: false });
+                    kinds.push(Kind {
+                        name,
+                        traits,
+                        weight: *weight,
+                        processors: BTreeSet::new(),
+                        is_merged: false,
+                    });
                     kinds.len() - 1
                 });
             kinds[number].admit(traits, *weight);
+            kinds[number].processors.extend(processor.clone());
             of_host.entry(host.clone()).or_insert((place, number));
         }
         Self { kinds, of_host }
@@ -138,6 +149,7 @@ impl Kind {
         let models = shape.gpus.iter().filter_map(|gres| gres.model.as_deref()).unique();
         keys.set("gpu-types", models.collect_vec());
         keys.set_some("features", features.as_ref().map(|all| all.iter().cloned().collect_vec()));
+        keys.set_text("processor", self.processors.iter().exactly_one().ok());
         keys.set_text("socket", Some(shape.socket).filter(|&level| level != Level::Package));
         keys.set_text("cpu-bind", cpu_bind.as_ref());
         keys.flag("counts-cores", shape.counts_cores);

@@ -77,5 +77,5 @@ fn parse(line: &str) -> Option<(Node, Row<'_>)> {
         is_default: partition.ends_with('*'),
         max_time: time.parse().ok().filter(|&time| time != TimeLimit::Unlimited),
     };
-    Some((Node { host: host.parse().ok()?, traits, weight: 1 }, row))
+    Some((Node { host: host.parse().ok()?, traits, weight: 1, processor: None }, row))
 }

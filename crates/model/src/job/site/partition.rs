@@ -75,6 +75,9 @@ described!(
         /// The names that --constraint may use [default: any]
         #[key("[NAME]")]
         pub features: Option<Vec<String>>,
+        /// As `uname -m` names it, such as x86_64 or aarch64 [default: not known]
+        #[key("NAME")]
+        pub processor: Option<String>,
         /// A table for each kind of node, with the keys in which it differs from the partition
         #[key("[TABLE]")]
         #[serde(skip)]

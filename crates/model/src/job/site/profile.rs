@@ -49,6 +49,9 @@ described!(
         /// The value for srun's --mpi, such as pmix or cray_shasta
         #[key("PLUGIN")]
         pub srun_mpi: Option<String>,
+        /// The plugin of an srun with no --mpi, as MpiDefault [default: not known]
+        #[key("PLUGIN")]
+        pub mpi_default: Option<String>,
         /// All long options that plugins add to sbatch and srun; one that takes a value ends in = [default: not known]
         #[key("[OPTION]")]
         pub plugin_options: Option<Vec<String>>,
