@@ -62,6 +62,13 @@ from_pypi() {
     "$1/bin/pip" install "$2"
 }
 
+# DeepSpeed builds its kernels only when a program needs them.
+with_launchers() {
+    from_conda "$1" "$2"
+    micromamba install --yes --prefix "$1" --override-channels --channel conda-forge accelerate=1.13.0 pip
+    DS_ACCELERATOR=cpu "$1/bin/python" -m pip install --no-build-isolation deepspeed==0.20.4
+}
+
 # What the names of the tests have that need an option.
 filter_of() {
     case $1 in
@@ -100,6 +107,7 @@ if [[ -n ${wanted[conda]} ]]; then
 fi
 [[ -z ${wanted[intel]} ]] || provide RANKPLAN_TEST_INTEL from_pypi impi-rt
 [[ -z ${wanted[applications]} ]] || provide RANKPLAN_TEST_APPTAINER from_conda apptainer=1.4.5 apptainer
+[[ -z ${wanted[applications]} ]] || provide RANKPLAN_TEST_PYTORCH with_launchers pytorch-cpu=2.14.1 deepspeed
 
 # Cargo builds as the user, and only the test programs run as root.
 runner=()

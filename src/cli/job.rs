@@ -2,11 +2,14 @@
 
 use std::path::PathBuf;
 
+use itertools::Itertools;
+use rankplan_check::Takeover;
 use rankplan_launchers::write::{Hosts, Tie};
 use rankplan_launchers::{NamedHeader, NamedLauncher};
 use rankplan_model::job::{JobOptions, NodeOptions, Options, Site, read_job_file};
 use rankplan_model::plan::{Plan, SavedPlan};
 use rankplan_model::release::Library;
+use rankplan_model::source::{Environment, Word};
 use rankplan_model::system::System;
 use rankplan_planner::{Planner, Subject};
 
@@ -116,12 +119,28 @@ fn placement_options(options: &JobOptions) -> JobOptions {
 }
 
 impl Request {
-    /// Has the planner apply the rules of the applications among the words after `--`.
-    pub fn read_programs(&mut self, words: &[String]) {
+    /// Has the planner apply the rules of the applications among the words after `--`, and takes the
+    /// ranks of a torchrun line from it. `variables` are given if the job is to start from here.
+    pub fn read_programs(&mut self, words: &[String], variables: Option<Environment>) -> Takeover {
+        let (line, is_here) =
+            (words.iter().cloned().map(Word::from).collect_vec(), variables.is_some());
+        let variables = variables.unwrap_or_default();
+        let takeover = Takeover::of(&RealSystem, &self.options, &line, variables, is_here);
+        let words = takeover.command(words);
         let has_several = self.options.program.len() > 1;
         let parts = words.split(|word| has_several && word == ":").filter(|part| !part.is_empty());
         let programs: Vec<_> = parts.map(<[String]>::to_vec).collect();
         self.planner.programs = rankplan_check::read_programs(&RealSystem, &programs);
+        takeover.complete(&mut self.options, &self.planner, self.saved.is_some());
+        takeover
+    }
+
+    /// For a job that no scheduler gives a launcher.
+    pub fn prefer_torchrun(&mut self, takeover: &Takeover) {
+        if takeover.is_of_torchrun() {
+            let subject = self.plan().ok();
+            takeover.choose_launcher(&mut self.options, subject.as_ref().and_then(Subject::plan));
+        }
     }
 
     /// A centre's MPI goes with the centre's launcher, and need not be on this host at all.

@@ -43,7 +43,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut request = args.job.read()?;
-    request.read_programs(&args.command);
+    request.read_programs(&args.command, None);
     let shows_launch = matches!(args.format, Format::Html);
     let subject = if shows_launch { request.plan_for_launch() } else { request.plan() }?;
     let findings = request.planner.findings(&subject);

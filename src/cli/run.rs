@@ -2,6 +2,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
+use rankplan_check::Takeover;
 use rankplan_emit::PreloadLibrary;
 use rankplan_launchers::write::Hosts;
 use rankplan_launchers::{ChosenLauncher, NamedLauncher};
@@ -52,7 +53,12 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut request = args.job.read_files()?;
     request.use_installed_mpi();
     let words = args.command.iter().map(|word| word.to_string_lossy().into_owned());
-    request.read_programs(&words.collect::<Vec<_>>());
+    let variables = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.to_str()?.into())));
+    let takeover = request.read_programs(&words.collect::<Vec<_>>(), Some(variables.collect()));
+    if request.planner.allocation.is_none() {
+        request.prefer_torchrun(&takeover);
+    }
     let asked = request.planner.resolve(request.options.clone())?;
     let splits = asked.options.work.split.is_some() || args.command.is_empty();
     let planner = &request.planner;
@@ -81,6 +87,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         whole => Ok(whole?),
     };
     let Fitted { subject, settled, mut findings } = fit.apply(whole)?;
+    findings.extend(takeover.findings(subject.plan()));
     // An error in the job matters more than a missing launcher.
     let Some(settled) = settled.filter(|_| args.strictness.passes(&findings)) else {
         return refuse(&findings);
@@ -103,7 +110,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let library = subject.job.options.launch.preloads().then(|| args.library(chosen.mpi));
     let payload = Payload {
         library: library.transpose()?,
-        ..args.payload(&subject, target.plan, chosen.launcher)?
+        ..args.payload(&subject, target.plan, chosen.launcher, &takeover)?
     };
     let launch = match Launch::new(
         chosen.launcher,
@@ -148,6 +155,7 @@ impl Args {
         subject: &Subject,
         plan: &Plan,
         launcher: NamedLauncher,
+        takeover: &Takeover,
     ) -> Result<Payload, Error> {
         // The nodes may not see the framework's configuration, so what it said is written out.
         let work = subject.job.work.clone();
@@ -157,7 +165,7 @@ impl Args {
             return Ok(Payload::runtime(&workload, self.dry_run)?);
         }
         let variables = if self.starts_runtime() { workload.variables() } else { Vec::new() };
-        let programs = job::programs(&self.command, plan)?;
+        let programs = job::programs(&takeover.command(&self.command), plan)?;
         Ok(Payload { programs, variables, library: None })
     }
 

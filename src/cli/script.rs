@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use itertools::Itertools;
+use rankplan_check::Takeover;
 use rankplan_emit::{Header, HeaderError, HeaderOptions, Script};
 use rankplan_launchers::write::{DirectiveText, Hosts, Target};
 use rankplan_launchers::{NamedHeader, NamedLauncher};
@@ -66,13 +67,15 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut request = args.job.read()?;
-    request.read_programs(&args.command);
-    let mut outcome = write(args, &mut request);
+    // The script is for a job to come, not for an allocation that happens to be around.
+    request.planner.allocation = None;
+    let takeover = request.read_programs(&args.command, None);
+    let mut outcome = write(args, &mut request, &takeover);
     let is_refused =
         matches!(outcome, Ok(Outcome::Refused(_)) | Err(Error::Planning(_) | Error::Header(_)));
     if is_refused && request.planner.ask_slurm_again(&request.options)? {
         output::findings_aside(request.planner.slurm_answer.note().as_slice())?;
-        outcome = write(args, &mut request);
+        outcome = write(args, &mut request, &takeover);
     }
     let (findings, status) = match outcome? {
         Outcome::Refused(findings) => (findings, ExitCode::FAILURE),
@@ -91,20 +94,35 @@ enum Outcome {
     Finished(Vec<Finding>),
 }
 
-fn write(args: &Args, request: &mut Request) -> Result<Outcome, Error> {
-    let launcher = match NamedLauncher::of(&request.options.launch) {
-        Some(named) => named,
-        None => job::site_launcher(&request.options, request.planner.site.as_ref(), args.header)?
-            .unwrap_or_default(),
-    };
+/// A torchrun job needs no MPI where torchrun or a scheduler's launcher can start it.
+fn launcher(
+    args: &Args,
+    request: &mut Request,
+    takeover: &Takeover,
+) -> Result<NamedLauncher, Error> {
+    if let Some(named) = NamedLauncher::of(&request.options.launch) {
+        return Ok(named);
+    }
+    let of_site = job::site_launcher(&request.options, request.planner.site.as_ref(), args.header)?;
+    if of_site.is_some() || !takeover.is_of_torchrun() {
+        return Ok(of_site.unwrap_or_default());
+    }
+    request.prefer_torchrun(takeover);
+    let options = &request.options;
+    let is_open = !options.node.lists_hosts() && options.launch.launcher_path.is_none();
+    let of_header = args.header.unwrap_or(NamedHeader::usual()).launcher().filter(|_| is_open);
+    Ok(NamedLauncher::of(&options.launch).or(of_header).unwrap_or_default())
+}
+
+fn write(args: &Args, request: &mut Request, takeover: &Takeover) -> Result<Outcome, Error> {
+    let launcher = launcher(args, request, takeover)?;
     if launcher.is_mpirun() {
         request.use_installed_mpi();
     }
     request.options.launch.launcher = Some(launcher.into());
-    // The script is for a job to come, not for an allocation that happens to be around.
-    request.planner.allocation = None;
     let subject = request.plan_for_launch()?;
     let mut findings = request.planner.findings(&subject);
+    findings.extend(takeover.findings(subject.plan()));
     let Some(plan) = subject.plan().filter(|_| args.strictness.passes(&findings)) else {
         return Ok(Outcome::Refused(findings));
     };
@@ -149,7 +167,7 @@ fn write(args: &Args, request: &mut Request) -> Result<Outcome, Error> {
         }));
     }
 
-    let programs = job::programs(&args.command, plan)?;
+    let programs = job::programs(&takeover.command(&args.command), plan)?;
     programs.iter().for_each(|words| protect_program(&words[0]));
     if !args.output.as_deref().is_some_and(is_own_script) {
         args.command.iter().for_each(|word| protect_files_in(word));

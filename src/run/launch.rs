@@ -66,6 +66,13 @@ impl<'a> Launch<'a> {
         if line.needs_host_names() && target.hosts.names().is_none() {
             return Err(LineError::NoHosts.into());
         }
+        if line.launcher.is_agent {
+            if target.hosts.names().is_some_and(|hosts| !hosts.iter().all(system::is_this_host)) {
+                return Err(LineError::OtherHosts(line.launcher.command).into());
+            }
+            // Each rank gets its own number. Without one here, the agent warns that it sets 1.
+            payload.variables.push(("OMP_NUM_THREADS".into(), "1".into()));
+        }
         if let Some(command) = outer {
             line.run_under(command);
         }

@@ -43,6 +43,7 @@ mod slurm;
 mod spans;
 mod support;
 mod threads;
+mod torchrun;
 mod training;
 mod worked_example;
 mod writing;

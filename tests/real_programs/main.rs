@@ -4,3 +4,4 @@ mod containers;
 mod open_mp;
 mod preflight;
 mod simulation_applications;
+mod worker_applications;

@@ -19,6 +19,7 @@ use rankplan_planner::{PlanningError, Subject, rules};
 
 use crate::applications;
 use crate::pass::Pass;
+use crate::takeover::Takeover;
 
 /// `run`'s flags that say nothing about the job.
 const SWITCHES: [&str; 2] = ["--strict", "--dry-run"];
@@ -119,16 +120,23 @@ fn holding(call: &Call, path: &str) -> Result<MemorySystem, Box<Finding>> {
 
 impl Pass<'_> {
     pub(crate) fn own_run(&self, call: &Call, nodes: &Nodes) -> Launched {
-        let planned = RunLine::read(call).and_then(|line| {
-            let subject = self.plan_own_run(&line, call, nodes).map_err(|error| match error {
-                PlanningError::Input(_) | PlanningError::Rankfile(_) => {
-                    unreadable("file that it names")
-                }
-                error => refusal(error),
-            })?;
-            Ok((line, subject))
+        let planned = RunLine::read(call).and_then(|mut line| {
+            let (system, words) = (self.checker.planner.system, line.programs.concat());
+            let takeover =
+                Takeover::of(system, &line.options, &words, call.environment.clone(), false);
+            if let [program] = line.programs.as_mut_slice() {
+                *program = takeover.command(program);
+            }
+            let subject =
+                self.plan_own_run(&line, &takeover, call, nodes).map_err(|error| match error {
+                    PlanningError::Input(_) | PlanningError::Rankfile(_) => {
+                        unreadable("file that it names")
+                    }
+                    error => refusal(error),
+                })?;
+            Ok((line, subject, takeover))
         });
-        let (line, subject) = match planned {
+        let (line, subject, takeover) = match planned {
             Ok(planned) => planned,
             Err(finding) => return Launched::stopped(*finding),
         };
@@ -140,7 +148,11 @@ impl Pass<'_> {
             let advice = "ask the scheduler for more nodes, or plan fewer or smaller ranks";
             findings.push(Code::DoesNotFit.error(message).advice(advice));
         }
-        let plan = subject.placed.ok().filter(|_| findings.is_empty());
+        let of_line = takeover.findings(subject.plan());
+        let can_start = findings.is_empty()
+            && !of_line.iter().any(|it| it.is_error() || it.code == Code::NotModelled);
+        findings.extend(of_line);
+        let plan = subject.placed.ok().filter(|_| can_start);
         let variables = (0..line.programs.len()).map(|program| {
             let ranks = plan.iter().flat_map(|plan| &plan.layouts).flat_map(|it| &it.ranks);
             let threads = ranks.filter(|it| it.program == program).map(|it| it.threads).min();
@@ -163,6 +175,7 @@ impl Pass<'_> {
     fn plan_own_run(
         &self,
         line: &RunLine,
+        takeover: &Takeover,
         call: &Call,
         nodes: &Nodes,
     ) -> Result<Subject, PlanningError> {
@@ -181,6 +194,7 @@ impl Pass<'_> {
             |words: &Vec<Word>| applications::read_command(system, self.input, words.clone());
         let planner =
             &self.checker.planner.inside(allocation, line.programs.iter().map(read).collect());
+        takeover.complete(&mut options, planner, line.saved.is_some());
         if let Some(plan) = &line.saved {
             return planner.adopt(options, plan.clone());
         }

@@ -30,12 +30,15 @@ impl RankSetup {
 
 /// Whether a value of the user's wins over the plan's. The others state facts of this launch.
 pub fn is_overridable(variable: &str) -> bool {
-    !variable.starts_with("RANKPLAN_") && !["LOCAL_RANK", "WORLD_SIZE"].contains(&variable)
+    !variable.starts_with("RANKPLAN_")
+        && !["LOCAL_RANK", "LOCAL_WORLD_SIZE", "WORLD_SIZE"].contains(&variable)
 }
 
 /// Whether each rank also needs `RANK`, `MASTER_ADDR` and `MASTER_PORT`.
 pub fn needs_rendezvous(job: &Job) -> bool {
+    let writer = NamedLauncher::of(&job.options.launch).and_then(NamedLauncher::other);
     job.launched_for.is_some_and(Trainer::uses_torch_distributed)
+        && !writer.is_some_and(|writer| writer.properties().is_agent)
 }
 
 /// `MASTER_PORT` is one of these, picked for each job. The kernel hands out none of them by itself.
@@ -51,7 +54,10 @@ pub fn rank_setups(
     let (Target { plan, mpi, .. }, options) = (*target, &job.options.launch);
     let stack = Stack { mpi, launcher, preload: options.preloads() };
     let world = plan.rank_count();
-    let of_layout = |layout: &Layout| {
+    let of_layout = |(index, layout): (usize, &Layout)| {
+        // A short last node has the layout of the full ones.
+        let runs = plan.nodes.iter().filter(|run| run.layout == index);
+        let on_each_node = runs.map(|run| run.ranks).all_equal_value().ok();
         let topology = plan.topology_of(layout);
         let gpus = gpus::setups(topology, &layout.ranks, job, hierarchy);
         let for_preload = preload::variables(topology, layout, options, stack);
@@ -59,6 +65,7 @@ pub fn rank_setups(
         let setups = each.map(|(local_rank, rank, gpus, for_preload)| {
             let mut variables = open_mp(layout, rank, options.bind_threads);
             if needs_rendezvous(job) {
+                variables.extend(on_each_node.map(|ranks| ("LOCAL_WORLD_SIZE", ranks.to_string())));
                 variables.push(("LOCAL_RANK", local_rank.to_string()));
                 variables.push(("WORLD_SIZE", world.to_string()));
             }
@@ -76,7 +83,7 @@ pub fn rank_setups(
         });
         setups.collect_vec()
     };
-    plan.layouts.iter().flat_map(of_layout).collect()
+    plan.layouts.iter().enumerate().flat_map(of_layout).collect()
 }
 
 type Variables = Vec<(&'static str, String)>;

@@ -171,7 +171,10 @@ impl Shell<'_> {
             let text = self.find_file(Some(path).filter(|path| path.shown().contains('/'))?)?;
             let interpreter = text.shown().lines().next()?.strip_prefix("#!")?;
             let is_shell = interpreter.split([' ', '/']).any(|word| SHELLS.contains(&word));
-            return is_shell.then_some((Runs::File(text), arguments));
+            // pip and conda start a Python file so, where Python's path is too long for the first line.
+            let is_python =
+                text.shown().lines().nth(1).is_some_and(|it| it.starts_with("'''exec'"));
+            return (is_shell && !is_python).then_some((Runs::File(text), arguments));
         }
         let is_option = |word: &Word| word.shown().starts_with(['-', '+']);
         // As in `bash -eo pipefail -c ...`.

@@ -1,6 +1,6 @@
 //! The GPUs that a wrapper gives a rank.
 
-use rankplan_emit::Hierarchy;
+use rankplan_emit::{Hierarchy, OWN_GPUS};
 use rankplan_model::source::Text;
 use rankplan_model::topology::{GpuId, Topology};
 use rankplan_shell::State;
@@ -26,5 +26,11 @@ pub fn selected(name: &str, list: &Text, state: &State, topology: &Topology) -> 
         }
         _ => entry.parse().ok().filter(|&id| topology.gpu(id).is_some()),
     };
-    list.known().ok()?.split(',').map(gpu).collect()
+    let visible: Vec<GpuId> = list.known().ok()?.split(',').map(gpu).collect::<Option<_>>()?;
+    // A rank of ours that sees all GPUs is told which of those are its own.
+    let own = state.get(OWN_GPUS).filter(|own| *own != list).and_then(|own| {
+        let at = |position: &str| visible.get(position.parse::<usize>().ok()?).copied();
+        own.known().ok()?.split(',').map(at).collect()
+    });
+    own.or(Some(visible))
 }

@@ -167,7 +167,12 @@ impl<'a> Wrapper<'a> {
         self.master.iter().try_for_each(|master| master.write_variables(out))?;
         self.gpus.iter().try_for_each(|gpus| gpus.write_functions(out))?;
         // A launcher may complain when it is to forward a variable that does not exist.
-        let mut forwarded = self.overridable().filter(|_| line.launcher.export_option.is_some());
+        // An agent would set a value of its own, which the rank would take for the user's.
+        let is_needed = |name: &&str| {
+            line.launcher.export_option.is_some()
+                || line.launcher.is_agent && *name == "OMP_NUM_THREADS"
+        };
+        let mut forwarded = self.overridable().filter(is_needed);
         forwarded.try_for_each(|name| writeln!(out, "export {name}=${{{name}:-}}"))?;
         if self.depends_on_rank(line) {
             self.places.write_variables(out)?;

@@ -15,25 +15,29 @@ use crate::surroundings::Surroundings;
 
 pub const WORKER_VARIABLES: &[RankVariables] = &[["RANK", "LOCAL_RANK"]];
 
-pub struct Tool {
-    pub name: Option<Choice>,
-    pub grammar: &'static Grammar,
+pub trait Tool: Sync {
+    /// What `--launcher` calls it.
+    const NAME: Option<Choice> = None;
+    const GRAMMAR: &Grammar;
+
     /// Nothing for another's line.
-    pub start: fn(&[Word]) -> Option<Start<'_>>,
-    pub agent: fn(Start, &Call, &Seat) -> Outcome<Option<Agent>>,
+    fn start(words: &[Word]) -> Option<Start<'_>>;
+
+    /// Nothing if it only prints its help.
+    fn read(start: Start, call: &Call, seat: &Seat) -> Outcome<Option<Agent>>;
 }
 
-impl Launcher for Tool {
+impl<T: Tool> Launcher for T {
     fn recognise(&self, call: &Call) -> Option<Evidence> {
-        (self.start)(call.words).map(|_| Evidence::Name)
+        T::start(call.words).map(|_| Evidence::Name)
     }
 
     fn name(&self) -> Option<Choice> {
-        self.name
+        T::NAME
     }
 
     fn release(&self, _: &Surroundings) -> Option<ModelledRelease> {
-        Some(ModelledRelease::Any(self.grammar.launcher))
+        Some(ModelledRelease::Any(T::GRAMMAR.launcher))
     }
 
     /// The agent itself is one process, here as in each task of another launcher.
@@ -50,18 +54,18 @@ impl Launcher for Tool {
     }
 
     fn is_only_named(&self, words: &[Word]) -> bool {
-        let next = (self.start)(words).and_then(|start| start.arguments.first());
+        let next = T::start(words).and_then(|start| start.arguments.first());
         !next.is_some_and(|word| {
-            self.grammar.has(word) || word.shown().ends_with(".py") || word.may_be_options()
+            T::GRAMMAR.has(word) || word.shown().ends_with(".py") || word.may_be_options()
         })
     }
 
     fn agent(&self, call: &Call, seat: &Seat) -> Result<Option<Agent>, Box<Finding>> {
-        (self.start)(call.words).map_or(Ok(None), |start| (self.agent)(start, call, seat))
+        T::start(call.words).map_or(Ok(None), |start| T::read(start, call, seat))
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {
-        &[]
+        WORKER_VARIABLES
     }
 
     fn variable_prefixes(&self) -> &'static [&'static str] {

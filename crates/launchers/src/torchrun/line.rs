@@ -65,24 +65,48 @@ pub fn agent(start: Start, variables: &Environment, seat: &Seat) -> Outcome<Opti
     }))
 }
 
+/// Whether each worker gets its local rank as an argument.
+pub fn passes_local_rank(start: Start, arguments: &Arguments) -> bool {
+    start.name == OLD_MODULE && !arguments.has("use_env")
+}
+
 fn program(start: Start, arguments: &Arguments) -> Outcome<Vec<Word>> {
-    let passes_rank = start.name == OLD_MODULE && !arguments.has("use_env");
+    let passes_rank = passes_local_rank(start, arguments);
     if passes_rank && arguments.has("no_python") {
         return Err(refused("this option needs --use-env", arguments.place("no_python")));
     }
     start.worker(arguments, passes_rank.then_some("--local-rank=0"))
 }
 
+/// The value of `--nproc-per-node`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Workers {
+    Count(u32),
+    OnGpus,
+    OnCpus,
+    OnGpusOrCpus,
+}
+
+impl Workers {
+    pub(super) fn read(setting: &Setting) -> Outcome<Self> {
+        Ok(match (setting.known()?, setting.number()) {
+            ("cpu", _) => Self::OnCpus,
+            ("gpu" | "xpu", _) => Self::OnGpus,
+            ("auto", _) => Self::OnGpusOrCpus,
+            (_, Ok(count @ 1..)) => Self::Count(clamped(count)),
+            _ => {
+                let reason = "the workers must be a positive number, gpu, cpu or auto";
+                return Err(refused(reason, setting.place.clone()));
+            }
+        })
+    }
+}
+
 fn workers(setting: &Setting, seat: &Seat) -> Outcome<u32> {
-    let place = || setting.place.clone();
-    match setting.known()? {
-        "cpu" => Ok(seat.cpus.len() as u32),
-        "auto" if seat.gpus == Some(&[]) => Ok(seat.cpus.len() as u32),
-        "gpu" | "xpu" | "auto" => seat.gpu_count(place()),
-        _ => match setting.number() {
-            Ok(count @ 1..) => Ok(clamped(count)),
-            _ => Err(refused("the workers must be a positive number, gpu, cpu or auto", place())),
-        },
+    match (Workers::read(setting)?, seat.gpus) {
+        (Workers::Count(count), _) => Ok(count),
+        (Workers::OnCpus, _) | (Workers::OnGpusOrCpus, Some([])) => Ok(seat.cpus.len() as u32),
+        (Workers::OnGpus | Workers::OnGpusOrCpus, _) => seat.gpu_count(setting.place.clone()),
     }
 }
 

@@ -3,3 +3,9 @@
 pub(crate) mod launcher;
 mod line;
 mod rendezvous;
+mod request;
+pub(crate) mod writer;
+
+pub use launcher::NAME;
+pub use line::Workers;
+pub use request::Request;

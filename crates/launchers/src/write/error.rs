@@ -14,6 +14,8 @@ pub enum LineError {
     NoHosts,
     #[error("the ranks are bound in so many ways that the launcher's arguments would be too long")]
     TooLong,
+    #[error("{0} starts ranks only on the host that it runs on")]
+    OtherHosts(&'static str),
     /// A limit that only one launcher has.
     #[error("{cause}")]
     Own { cause: Box<dyn Error + Send + Sync>, advice: &'static str },
@@ -30,6 +32,7 @@ impl From<LineError> for Finding {
                  -N 1 --oversubscribe fits the job on one"
             }
             LineError::TooLong => "give the nodes the same layout, or use `rankplan run`",
+            LineError::OtherHosts(_) => "use --launcher srun or mpirun, which start the same ranks",
             LineError::Own { advice, .. } => advice,
         })
     }

@@ -25,6 +25,9 @@ pub struct Properties {
     pub bootstrap_variable: Option<&'static str>,
     /// Shell that gives a rank the host of rank 0, if the launcher picks the nodes only as it starts.
     pub first_host_in_rank: Option<&'static str>,
+    /// It starts ranks on its own host only, tells them where to meet, and gives them one OpenMP
+    /// thread unless it is told a number.
+    pub is_agent: bool,
 }
 
 /// How a launcher stands to the scheduler of this name.
@@ -50,6 +53,7 @@ impl Properties {
             reorders_hosts: false,
             bootstrap_variable: None,
             first_host_in_rank: None,
+            is_agent: false,
         }
     }
 

@@ -70,7 +70,9 @@ fn what_is_written_is_read_back_as_the_same_plan() {
         Case::listed(&[(0, "0-15"), (0, "0,8"), (1, "0,8")], ANY_DEALING),
     ];
     let cases = even.iter().map(|case| (case, true)).chain(uneven.iter().map(|case| (case, false)));
-    for (&writer, (case, is_even)) in iproduct!(WRITERS, cases) {
+    // Only `check` follows an agent to its workers.
+    let writers = WRITERS.iter().filter(|writer| !writer.starts_workers());
+    for (&writer, (case, is_even)) in iproduct!(writers, cases) {
         let names = hostlist::expand(&format!("node[1-{}]", case.plan.node_count())).unwrap();
         let all_hosts = [Hosts::Listed(&names), Hosts::Granted(&names), Hosts::Pending];
         let releases = Mpi::typical(writer.library().unwrap_or(Library::Mpich)).collect_vec();

@@ -1,0 +1,48 @@
+//! `run` and `script` with a torchrun line.
+
+use std::process::Output;
+
+use itertools::Itertools;
+
+use super::rig::{Folder, SUBMIT, workers};
+
+const ON_TWO_NODES: [&str; 4] = ["0/4 n1 0-1 2", "1/4 n1 2-3 2", "2/4 n2 0-1 2", "3/4 n2 2-3 2"];
+const ON_ONE_NODE: [&str; 2] = ["0/2 n1 0-1 2", "1/2 n1 2-3 2"];
+const LINE: &str = "torchrun --nnodes 2 --nproc-per-node 2 --rdzv-backend c10d fit.py";
+
+/// Each worker's rank, world, host, CPUs and threads.
+fn seats(output: &Output) -> Vec<String> {
+    assert!(output.status.success(), "{output:?}");
+    let each = workers(output).into_iter();
+    each.map(|it| format!("{}/{} {} {} {}", it.rank, it.world, it.host, it.cpus, it.threads))
+        .collect_vec()
+}
+
+/// Its commands run on the first node, as if no scheduler were there.
+fn without_scheduler(commands: &str) -> Output {
+    let script = format!(
+        "#!/bin/bash\n#SBATCH -N1 --exclusive\nunset ${{!SLURM_@}}\nexport RANKPLAN_ASK_SLURM=never\n{commands}\n"
+    );
+    Folder::new().file("job.sh", &script).on_slurm(SUBMIT)
+}
+
+#[test]
+#[ignore = "needs PyTorch and Slurm; see tests/real.sh --applications"]
+fn the_real_torchrun_starts_bound_workers_on_one_node() {
+    let run = without_scheduler("rankplan run -- torchrun --nproc-per-node 2 fit.py");
+    assert_eq!(seats(&run), ON_ONE_NODE);
+    let script = "rankplan script -n 2 --launcher torchrun -o own.sh -- fit.py && bash own.sh";
+    assert_eq!(seats(&without_scheduler(script)), ON_ONE_NODE);
+    let uneven = "rankplan script --rank-cpus 0:1-3 -o own.sh -- torchrun fit.py && bash own.sh";
+    assert_eq!(seats(&without_scheduler(uneven)), ["0/2 n1 0 1", "1/2 n1 1-3 3"]);
+}
+
+#[test]
+#[ignore = "needs PyTorch and Slurm; see tests/real.sh --applications"]
+fn bound_workers_meet_on_several_nodes() {
+    let job = format!("#!/bin/bash\n#SBATCH -N2 --ntasks-per-node=1 -c4\nrankplan run -- {LINE}\n");
+    assert_eq!(seats(&Folder::new().file("job.sh", &job).on_slurm(SUBMIT)), ON_TWO_NODES);
+    let written =
+        format!("rankplan script --topology node.xml -o job.sh -- {LINE} && {{ {SUBMIT}; }}");
+    assert_eq!(seats(&Folder::new().on_slurm(&written)), ON_TWO_NODES);
+}
