@@ -122,7 +122,7 @@ _rankplan() {
                     return 0
                     ;;
                 --launcher)
-                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel jsrun" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel jsrun torchrun" -- "${cur}"))
                     return 0
                     ;;
                 --env)
@@ -418,7 +418,7 @@ _rankplan() {
                     return 0
                     ;;
                 --launcher)
-                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel jsrun" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel jsrun torchrun" -- "${cur}"))
                     return 0
                     ;;
                 --launcher-path)
@@ -720,7 +720,7 @@ _rankplan() {
                     return 0
                     ;;
                 --launcher)
-                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel jsrun" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel jsrun torchrun" -- "${cur}"))
                     return 0
                     ;;
                 --launcher-path)
@@ -1022,7 +1022,7 @@ _rankplan() {
                     return 0
                     ;;
                 --launcher)
-                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel jsrun" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel jsrun torchrun" -- "${cur}"))
                     return 0
                     ;;
                 --launcher-path)
@@ -1312,7 +1312,7 @@ _rankplan() {
                     return 0
                     ;;
                 --launcher)
-                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel jsrun" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel jsrun torchrun" -- "${cur}"))
                     return 0
                     ;;
                 --launcher-path)
@@ -1622,7 +1622,7 @@ _rankplan() {
                     return 0
                     ;;
                 --launcher)
-                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel jsrun" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel jsrun torchrun" -- "${cur}"))
                     return 0
                     ;;
                 --launcher-path)
@@ -1986,7 +1986,7 @@ _rankplan() {
                     return 0
                     ;;
                 --launcher)
-                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel jsrun" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "mpirun srun pals flux intel jsrun torchrun" -- "${cur}"))
                     return 0
                     ;;
                 --launcher-path)

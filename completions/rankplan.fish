@@ -121,7 +121,8 @@ srun\t'Slurm\'s srun'
 pals\t'HPE Cray\'s PALS mpiexec'
 flux\t'flux run'
 intel\t'Intel MPI\'s mpirun'
-jsrun\t'IBM\'s jsrun, under LSF'"
+jsrun\t'IBM\'s jsrun, under LSF'
+torchrun\t'PyTorch\'s torchrun, for one node'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l launcher-path -d 'The launcher\'s executable' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l mca -d 'An MCA parameter for Open MPI, which script and run set; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l visible-gpus -d 'Which GPUs a rank sees [default: all if the framework picks its GPU by local rank, else own]' -r -f -a "own\t'A rank sees only its own GPUs'
@@ -254,7 +255,8 @@ srun\t'Slurm\'s srun'
 pals\t'HPE Cray\'s PALS mpiexec'
 flux\t'flux run'
 intel\t'Intel MPI\'s mpirun'
-jsrun\t'IBM\'s jsrun, under LSF'"
+jsrun\t'IBM\'s jsrun, under LSF'
+torchrun\t'PyTorch\'s torchrun, for one node'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l launcher-path -d 'The launcher\'s executable' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l mca -d 'An MCA parameter for Open MPI, which script and run set; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l visible-gpus -d 'Which GPUs a rank sees [default: all if the framework picks its GPU by local rank, else own]' -r -f -a "own\t'A rank sees only its own GPUs'
@@ -376,7 +378,8 @@ srun\t'Slurm\'s srun'
 pals\t'HPE Cray\'s PALS mpiexec'
 flux\t'flux run'
 intel\t'Intel MPI\'s mpirun'
-jsrun\t'IBM\'s jsrun, under LSF'"
+jsrun\t'IBM\'s jsrun, under LSF'
+torchrun\t'PyTorch\'s torchrun, for one node'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l launcher-path -d 'The launcher\'s executable' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l mca -d 'An MCA parameter for Open MPI, which script and run set; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l visible-gpus -d 'Which GPUs a rank sees [default: all if the framework picks its GPU by local rank, else own]' -r -f -a "own\t'A rank sees only its own GPUs'
@@ -496,7 +499,8 @@ srun\t'Slurm\'s srun'
 pals\t'HPE Cray\'s PALS mpiexec'
 flux\t'flux run'
 intel\t'Intel MPI\'s mpirun'
-jsrun\t'IBM\'s jsrun, under LSF'"
+jsrun\t'IBM\'s jsrun, under LSF'
+torchrun\t'PyTorch\'s torchrun, for one node'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l launcher-path -d 'The launcher\'s executable' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l mca -d 'An MCA parameter for Open MPI, which script and run set; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l visible-gpus -d 'Which GPUs a rank sees [default: all if the framework picks its GPU by local rank, else own]' -r -f -a "own\t'A rank sees only its own GPUs'
@@ -626,7 +630,8 @@ srun\t'Slurm\'s srun'
 pals\t'HPE Cray\'s PALS mpiexec'
 flux\t'flux run'
 intel\t'Intel MPI\'s mpirun'
-jsrun\t'IBM\'s jsrun, under LSF'"
+jsrun\t'IBM\'s jsrun, under LSF'
+torchrun\t'PyTorch\'s torchrun, for one node'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l launcher-path -d 'The launcher\'s executable' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l mca -d 'An MCA parameter for Open MPI, which script and run set; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l visible-gpus -d 'Which GPUs a rank sees [default: all if the framework picks its GPU by local rank, else own]' -r -f -a "own\t'A rank sees only its own GPUs'
@@ -731,7 +736,8 @@ srun\t'Slurm\'s srun'
 pals\t'HPE Cray\'s PALS mpiexec'
 flux\t'flux run'
 intel\t'Intel MPI\'s mpirun'
-jsrun\t'IBM\'s jsrun, under LSF'"
+jsrun\t'IBM\'s jsrun, under LSF'
+torchrun\t'PyTorch\'s torchrun, for one node'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l env -d 'A variable that is set outside the input; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l split -d 'The program calls MPI_Comm_split_type at this level: node, package, numa, l3, l2, core, hwthread or unguided' -r -f -a "node\t''
 package\t''
@@ -839,7 +845,8 @@ srun\t'Slurm\'s srun'
 pals\t'HPE Cray\'s PALS mpiexec'
 flux\t'flux run'
 intel\t'Intel MPI\'s mpirun'
-jsrun\t'IBM\'s jsrun, under LSF'"
+jsrun\t'IBM\'s jsrun, under LSF'
+torchrun\t'PyTorch\'s torchrun, for one node'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l launcher-path -d 'The launcher\'s executable' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l mca -d 'An MCA parameter for Open MPI, which script and run set; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l visible-gpus -d 'Which GPUs a rank sees [default: all if the framework picks its GPU by local rank, else own]' -r -f -a "own\t'A rank sees only its own GPUs'

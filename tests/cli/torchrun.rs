@@ -65,6 +65,7 @@ fn a_line_that_the_plan_cannot_stand_for_is_refused() {
         ("-N 2 --launcher torchrun", "fit.py", "only on the host that it runs on"),
         ("-n 6", "python -m torch.distributed.launch fit.py", "--use-env"),
         ("-n 6", "torchrun --nproc-per-node many fit.py", "a positive number"),
+        ("--oversubscribe", "torchrun --nproc-per-node 4000000000 fit.py", "than a plan can have"),
         ("-n 6", "accelerate launch fit.py", "too-many-workers"),
         ("-n 6", "bash -c 'torchrun fit.py'", "too-many-workers"),
     ];

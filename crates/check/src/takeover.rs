@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rankplan_launchers::torchrun::{self, Request, Workers};
 use rankplan_launchers::{NamedLauncher, registry};
 use rankplan_model::finding::{Code, Finding};
-use rankplan_model::job::{Allocation, Framework, JobOptions, Trainer};
+use rankplan_model::job::{Allocation, Framework, Job, JobOptions, Trainer};
 use rankplan_model::plan::Plan;
 use rankplan_model::prose::{count, listed, span};
 use rankplan_model::source::{Environment, Word};
@@ -98,17 +98,7 @@ impl Takeover {
         let request = self.request.as_ref().filter(|_| is_free && !is_saved);
         let Some(request) = request.filter(|_| options.node_group.is_empty()) else { return };
 
-        let machine = job.groups.first().and_then(|group| planner.machine(&group.options).ok());
-        let cards = machine.iter().flat_map(|it| it.topology.job_gpus()).collect_vec();
-        let has_tiles = cards.iter().any(|gpu| gpu.vendor == Vendor::Intel && gpu.tiles > 0);
-        let shown = cards.iter().flat_map(|gpu| gpu.ids(has_tiles)).count() as u32;
-        let allocation = planner.allocation.as_ref();
-        let chosen = self.chosen_gpus().filter(|_| allocation.is_none() && shown > 0);
-        let gpus = match allocation.filter(|_| self.variables.contains_key("SLURM_JOB_ID")) {
-            Some(allocation) => self.granted_gpus(allocation),
-            None => chosen.unwrap_or(shown),
-        };
-
+        let (gpus, has_tiles) = self.gpus(&job, planner);
         let node = &mut options.node;
         let has_count = node.map.is_some() || node.rank_cpus.is_some();
         let deals_gpus = node.gpus_per_rank.or(node.ranks_per_gpu).is_some();
@@ -129,7 +119,8 @@ impl Takeover {
         if wants_gpus && !deals_gpus {
             (node.gpus_per_rank, node.gpu_tiles) = (Some(1), node.gpu_tiles || has_tiles);
         }
-        if node.nodes.is_none() && options.ranks.is_none() {
+        let is_exact = request.nodes.is_some_and(|(least, most)| least == most);
+        if node.nodes.is_none() && (options.ranks.is_none() || is_exact) {
             let hosts = job.hosts().count() as u32;
             node.nodes = match request.nodes {
                 Some((least, most)) => Some(hosts.clamp(least, most)),
@@ -200,6 +191,20 @@ impl Takeover {
             findings.push(Code::SilentlyChanged.warning(message));
         }
         findings
+    }
+
+    /// How many torchrun would see on a node, and whether those are tiles.
+    fn gpus(&self, job: &Job, planner: &Planner) -> (u32, bool) {
+        let machine = job.groups.first().and_then(|group| planner.machine(&group.options).ok());
+        let cards = machine.iter().flat_map(|it| it.topology.job_gpus()).collect_vec();
+        let has_tiles = cards.iter().any(|gpu| gpu.vendor == Vendor::Intel && gpu.tiles > 0);
+        let shown = cards.iter().flat_map(|gpu| gpu.ids(has_tiles)).count() as u32;
+        let allocation = planner.allocation.as_ref();
+        let chosen = self.chosen_gpus().filter(|_| allocation.is_none() && shown > 0);
+        match allocation.filter(|_| self.variables.contains_key("SLURM_JOB_ID")) {
+            Some(allocation) => (self.granted_gpus(allocation), has_tiles),
+            None => (chosen.unwrap_or(shown), has_tiles),
+        }
     }
 
     /// On each node of a job of Slurm's. This host may be none of those.

@@ -26,6 +26,24 @@ const PREFIXES: [(&str, &[&str], usize); 8] = [
     ("timeout", &["-s", "-k", "--signal", "--kill-after"], 1),
 ];
 
+/// With `run`, these start a command in a Python environment.
+const ENVIRONMENT_TOOLS: [&str; 6] = ["conda", "mamba", "micromamba", "pixi", "poetry", "uv"];
+const ENVIRONMENT_OPTIONS: [&str; 13] = [
+    "-n",
+    "--name",
+    "-p",
+    "--prefix",
+    "--python",
+    "-e",
+    "--environment",
+    "--extra",
+    "--group",
+    "--with",
+    "--project",
+    "--manifest-path",
+    "--env-file",
+];
+
 /// Shell text that a command runs.
 enum Runs {
     File(Text),
@@ -45,6 +63,17 @@ impl Shell<'_> {
     fn start(&mut self, words: Vec<Word>) -> Status {
         let Some((path, arguments)) = words.split_first() else { return Status::True };
         let name = path.base_name();
+        if let [verb, rest @ ..] = arguments
+            && *verb == "run"
+            && ENVIRONMENT_TOOLS.contains(&name)
+        {
+            return self.in_subshell(|shell| {
+                for name in ["PATH", "LD_LIBRARY_PATH"] {
+                    shell.state.export(name, Text::unknown(&format!("${name}_of_the_environment")));
+                }
+                shell.after_prefix(rest, &ENVIRONMENT_OPTIONS, 0)
+            });
+        }
         if let Some(&(_, valued, operands)) = PREFIXES.iter().find(|(prefix, ..)| *prefix == name) {
             return self.in_subshell(|shell| {
                 let cleans =

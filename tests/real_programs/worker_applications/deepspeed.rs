@@ -13,7 +13,7 @@ const LINES: [&str; 14] = [
     "--num_gpus 3 --bind_cores_to_rank --bind_core_list 0-1",
     "--num_gpus 1 --bind_cores_to_rank --bind_core_list 1,0",
     "--num_gpus 1 --bind_cores_to_rank --bind_core_list 0,9000",
-    "--include localhost:0,2",
+    "--include localhost:0",
     "--include localhost:0 --num_gpus 1",
     "--num_gpus 1 --num_nodes 2",
     "--num-gpus 1",

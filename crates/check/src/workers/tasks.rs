@@ -22,7 +22,7 @@ use crate::wrappers::{RankCommand, Wrapped};
 #[derive(Clone)]
 pub struct Task {
     pub node: u32,
-    /// In a large job, one task stands for those at its place on the other nodes.
+    /// Its command is its own. In a large job, one task stands for those at its place on other nodes.
     pub is_followed: bool,
     started: Rc<Started>,
 }
@@ -67,7 +67,12 @@ impl Pass<'_> {
         let tasks = plan.seats().map(|seat| {
             let own = followed.get(&seat.rank);
             let started = own.or(alike.get(&(layouts[seat.node as usize], seat.local_rank)))?;
-            Some(Task { node: seat.node, is_followed: own.is_some(), started: started.clone() })
+            let is_unwrapped = line.follower.programs.contains(&started.command.invocation.words);
+            Some(Task {
+                node: seat.node,
+                is_followed: own.is_some() || is_unwrapped,
+                started: started.clone(),
+            })
         });
         let doubt = || Code::NotModelled.note("not all tasks could be followed to their workers");
         Ok(Some(tasks.collect::<Option<_>>().ok_or_else(doubt)?))

@@ -1,25 +1,34 @@
 //! The variables that tell a task its node, and a worker its world.
 
 use rankplan_model::hostlist::Host;
-use rankplan_model::source::{Environment, Text, Word};
+use rankplan_model::source::{Environment, Text, Unknown, Word};
 use rankplan_shell::State;
 
 use super::tasks::Task;
 
 /// What the tasks of `node` have in place of the values of the script, whose state is `own`.
 pub fn of_node(node: u32, hosts: &[Host], is_srun: bool, own: &State) -> Environment {
-    let unknown = |name: &str| (name.to_owned(), Text::unknown(&format!("${name}")));
+    let mut variables = Environment::new();
+    let mut set = |name: &str, value: Text| variables.insert(name.into(), value);
     if is_srun {
-        let host =
-            hosts.get(node as usize).map(|host| ("SLURMD_NODENAME".into(), host.as_str().into()));
-        return host
-            .into_iter()
-            .chain([("SLURM_NODEID".into(), node.to_string().into())])
-            .collect();
+        set("SLURM_NODEID", node.to_string().into());
+        if let Some(host) = hosts.get(node as usize) {
+            set("SLURMD_NODENAME", host.as_str().into());
+        }
+    }
+    if node == 0 {
+        return variables;
     }
     // An MPI's launcher starts its daemons with srun, and each MPI numbers them in its own way.
-    let names = ["SLURM_NODEID", "SLURM_PROCID"].into_iter();
-    names.filter(|name| node > 0 && own.get(name).is_some()).map(unknown).collect()
+    for name in
+        ["SLURM_NODEID", "SLURM_PROCID"].into_iter().filter(|it| !is_srun && own.get(it).is_some())
+    {
+        set(name, Text::unknown(&format!("${name}")));
+    }
+    // Whatever number a task draws, it is not that of another node.
+    let cause = Unknown { name: "$RANDOM".into(), span: None, is_placeholder: false };
+    set("RANDOM", Text::unknown_for(&format!("$RANDOM_{node}"), cause));
+    variables
 }
 
 /// For each of a plan's programs, the workers' command and variables. The first of its tasks stands

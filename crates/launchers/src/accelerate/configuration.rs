@@ -59,7 +59,8 @@ pub fn apply(arguments: &mut Arguments, call: &Call) -> Outcome<()> {
             _ => return Err(doubt("is for other devices")),
         },
     };
-    if mode.is_some() && !keys.contains_key("num_processes") && !arguments.has("num_processes") {
+    let lacks_count = keys.get("num_processes").is_none_or(Value::is_null);
+    if mode.is_some() && lacks_count && !arguments.has("num_processes") {
         return Err(refused(
             "neither the line nor the configuration has num_processes",
             path.place,

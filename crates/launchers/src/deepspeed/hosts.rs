@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
-use rankplan_model::finding::Code;
+use rankplan_model::finding::{Code, Finding};
+use rankplan_model::plan::Machine;
 use rankplan_model::source::{Place, Text};
 
 use crate::agent::arguments::{Arguments, Setting, clamped};
@@ -13,6 +14,8 @@ use crate::launched::Launched;
 use crate::mpiexec::{Outcome, not_modelled, refused};
 
 const LOCAL: &str = "localhost";
+const DEFAULT_FILE: &str = "/job/hostfile";
+const JOB_IDS: [&str; 3] = ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"];
 
 /// A host, and the numbers of its GPUs.
 type Slots = (String, Vec<usize>);
@@ -32,11 +35,10 @@ pub fn teams(arguments: &Arguments, call: &Call, seat: &Seat) -> Outcome<Vec<Tea
     }
     let mut pool = match arguments.get("hostfile") {
         Some(path) => hostfile(path, call)?,
-        None if nodes > Some(1) => {
-            let finding = Code::LauncherRefuses
-                .error("deepspeed reaches other nodes only through a hostfile")
-                .advice("give it --hostfile, with a line `HOST slots=N` for each node");
-            return Err(finding.at(arguments.place("num_nodes")).into());
+        None if nodes > Some(1) || include.or(exclude).is_some_and(names_other_host) => {
+            let place =
+                include.or(exclude).map_or(arguments.place("num_nodes"), |it| it.place.clone());
+            return Err(no_hostfile(call, seat).at(place).into());
         }
         None if gpus.is_some() || include.is_some_and(|it| it.value.shown().contains(':')) => {
             vec![(LOCAL.into(), Vec::new())]
@@ -66,6 +68,25 @@ pub fn teams(arguments: &Arguments, call: &Call, seat: &Seat) -> Outcome<Vec<Tea
     Ok(pool.into_iter().map(team).collect())
 }
 
+fn names_other_host(filter: &Setting) -> bool {
+    let mut parts = filter.value.known().into_iter().flat_map(|list| list.split('@'));
+    parts.any(|part| part.split(':').next() != Some(LOCAL))
+}
+
+/// Some clouds provide the default one, and have no scheduler.
+fn no_hostfile(call: &Call, seat: &Seat) -> Finding {
+    let message = "deepspeed reaches other nodes only through a hostfile";
+    let is_in_job = JOB_IDS.iter().any(|&name| call.environment.contains_key(name));
+    let is_here = seat.machine.name == Machine::THIS_HOST;
+    let finding = match is_in_job || is_here && (call.read_file)(DEFAULT_FILE).is_none() {
+        true => Code::LauncherRefuses.error(message),
+        false => Code::NotModelled
+            .warning(message)
+            .detail(format!("it stops unless the node has {DEFAULT_FILE}")),
+    };
+    finding.advice("give it --hostfile, with a line `HOST slots=N` for each node")
+}
+
 /// Past the limit of a plan, the count alone decides.
 fn numbers_below(count: u32) -> Vec<usize> {
     (0..(count as usize).min(Launched::MAX_RANKS_PER_NODE + 1)).collect()
@@ -80,7 +101,8 @@ fn hostfile(path: &Setting, call: &Call) -> Outcome<Vec<Slots>> {
     };
     let text: Text =
         (call.read_file)(path.value.shown()).filter(Text::is_known).ok_or_else(unread)?;
-    let lines = text.shown().trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..);
+    let text = text.shown().replace("\r\n", "\n");
+    let lines = text.split(['\n', '\r']).map(str::trim).zip(1..);
     let (mut pool, mut seen, mut total) = (Vec::new(), HashSet::new(), 0);
     for (line, number) in lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#')) {
         let fault =

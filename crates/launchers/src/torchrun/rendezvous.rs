@@ -45,6 +45,9 @@ pub fn read(arguments: &Arguments) -> Outcome<(Rendezvous, Vec<Finding>)> {
     }
 
     let (host, port) = given.map(|it| endpoint(&it.value)).unzip();
+    if let Some(given) = given.filter(|_| host.as_ref().is_some_and(Text::is_empty)) {
+        return Err(refused("the endpoint has no host", given.place.clone()));
+    }
     if backend != "static" {
         let restarts = arguments.text("max_restarts");
         let has_own_server =

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use rankplan_model::finding::{Code, Finding};
+use rankplan_model::job::{MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE};
 use rankplan_model::source::{Environment, Word};
 
 use super::line::{self, Workers};
@@ -37,10 +38,18 @@ impl Request {
             return Err(finding.advice("have the script read that, and add --use-env").into());
         }
         let nodes = arguments.get("nnodes").map(rendezvous::size).transpose()?;
+        let workers = arguments.get("nproc_per_node").map(Workers::read).transpose()?;
+        let each = if let Some(Workers::Count(each)) = workers { each } else { 1 };
+        let least = nodes.map_or(1, |(least, _)| least);
+        if each > MAX_RANKS_PER_NODE || least > MAX_NODES || least.saturating_mul(each) > MAX_RANKS
+        {
+            let limit = "torchrun's line asks for more workers or nodes than a plan can have";
+            return Err(Code::LauncherLimit.error(limit).into());
+        }
         let names = arguments.options.iter().map(|(name, _)| name).unique();
         let others = names.filter(|name| !TAKEN_OVER.split_whitespace().contains(&name.as_str()));
         Ok(Some(Self {
-            workers: arguments.get("nproc_per_node").map(Workers::read).transpose()?,
+            workers,
             nodes: nodes.or(arguments.has("standalone").then_some((1, 1))),
             script: words.len() - arguments.rest.len(),
             python_options: match (arguments.has("no_python"), arguments.has("module")) {
