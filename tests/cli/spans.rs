@@ -84,11 +84,11 @@ fn an_unknown_word_stops_a_line_only_if_it_could_change_the_plan() {
     }
     for line in [
         "srun numactl $BIND ./app",
-        "srun torchrun train.py",
+        "srun horovodrun train.py",
         "srun env A=1 mpirun -np 4 ./app",
         "srun numactl -l mpirun -np 4 ./app",
         "srun apptainer exec image.sif mpirun ./app",
-        "srun bash -c 'torchrun train.py'",
+        "srun bash -c 'horovodrun train.py'",
     ] {
         assert_eq!(verdict(line), (true, Some(48)), "{line}");
     }
