@@ -109,3 +109,23 @@ fn accelerates_workers_are_judged_by_their_variables() {
         assert_eq!(verdict(&job(variables)), right, "{variables}");
     }
 }
+
+#[test]
+fn accelerates_configuration_reaches_its_workers_however_it_was_saved() {
+    let line = "check --topology perlmutter-gpu job.sh";
+    let job = |yaml: &str, flags: &str| {
+        let header = "#!/bin/bash\n#SBATCH -N 1\n#SBATCH --exclusive\n#SBATCH --gpus-per-node=4";
+        let script = format!("{header}\naccelerate launch --config_file a.yaml {flags} train.py\n");
+        let sandbox = Sandbox::new().file("job.sh", script).file("a.yaml", yaml);
+        sandbox.file("ds.json", config(["64", "4", "1"]))
+    };
+    let mesh = "distributed_type: FSDP\nnum_processes: 4\nparallelism_config:\n  parallelism_config_dp_shard_size: 8\n";
+    for saved in [mesh.to_owned(), as_on_windows(mesh)] {
+        assert_eq!(job(&saved, "").finding(line, "parallel-shape")["origin"]["line"], 4);
+        assert_eq!(verdict_of(&job(&saved, "--parallelism_config_dp_shard_size 4"), line), "");
+        // A mode on the line sets the file's mesh aside.
+        assert_eq!(verdict_of(&job(&saved, "--multi_gpu"), line), "");
+    }
+    let deepspeed = "distributed_type: DEEPSPEED\nnum_processes: 4\ndeepspeed_config:\n  deepspeed_config_file: ds.json\n";
+    assert_eq!(verdict_of(&job(deepspeed, ""), line), ERROR);
+}

@@ -179,3 +179,12 @@ fn megatron_deepspeed_has_the_rules_of_both() {
         assert_eq!(job(&config, &flags), right, "{config} {flags}");
     }
 }
+
+#[test]
+fn flags_are_known_after_an_unknown_path_in_a_long_variable() {
+    let others: String = (0..60).map(|number| format!(" --option-{number} $(({number} + 1))")).collect();
+    let before = format!("TP=3\nCMD=\"$REPO/pretrain_gpt.py{others} {TP} $TP\"");
+    let sandbox = script(8, &before, "python $CMD");
+    assert_eq!(verdict(&sandbox), SHAPE);
+    assert_eq!(fixes(&sandbox, "parallel-shape")[0].1, "TP=2");
+}

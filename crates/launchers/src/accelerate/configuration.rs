@@ -31,7 +31,7 @@ pub fn apply(arguments: &mut Arguments, call: &Call) -> Outcome<()> {
     let text = (call.read_file)(path.value.shown()).ok_or_else(|| doubt("cannot be read"))?;
     let keys: BTreeMap<String, Value> =
         serde_saphyr::from_str(text.shown()).map_err(|_| doubt("is not understood"))?;
-    let value_of = |value: &Value| {
+    let value_of = |key: &str, value: &Value| {
         let shown = match value {
             Value::String(shown) => shown.clone(),
             Value::Number(_) | Value::Bool(_) => value.to_string(),
@@ -39,7 +39,7 @@ pub fn apply(arguments: &mut Arguments, call: &Call) -> Outcome<()> {
         };
         // A script that writes the file may leave in it what is not known.
         let is_open = text.stretches().any(|it| !it.is_known && shown.contains(it.text));
-        Some(if is_open { Text::unknown(&shown) } else { shown.into() })
+        Some(if is_open { Text::unknown(&shown) } else { as_written(&text, key, &shown) })
     };
     if keys.get("compute_environment").is_some_and(|it| it != "LOCAL_MACHINE") {
         return Err(doubt("is for another service"));
@@ -66,15 +66,26 @@ pub fn apply(arguments: &mut Arguments, call: &Call) -> Outcome<()> {
             path.place,
         ));
     }
-    let mode = mode.filter(|_| !MODES.iter().any(|mode| arguments.has(mode)));
+    let has_mesh = keys.get("parallelism_config").is_some_and(Value::is_object);
+    let modes = [mode, has_mesh.then_some("use_parallelism_config")].into_iter().flatten();
+    let is_overruled = MODES.iter().any(|mode| arguments.has(mode));
     let on_cpus = keys.get("use_cpu").filter(|it| **it == true).map(|_| "use_cpu");
-    let flags = mode.into_iter().chain(on_cpus).map(|flag| (flag, Text::default()));
+    let flags = modes.filter(|_| !is_overruled).chain(on_cpus).map(|flag| (flag, Text::default()));
     let top =
         keys.iter().filter(|(key, _)| KEYS.contains(&key.as_str()) || *key == "mixed_precision");
     let nested = keys.values().filter_map(Value::as_object).flatten();
-    let values = top.chain(nested).filter_map(|(key, it)| Some((key.as_str(), value_of(it)?)));
+    let values = top.chain(nested).filter_map(|(key, it)| Some((key.as_str(), value_of(key, it)?)));
     for (name, value) in values.chain(flags).chain([("machine_rank", "0".into())]) {
         arguments.add_default(name, value, path.place.clone());
     }
     Ok(())
+}
+
+/// `value`, with its place in the file if it follows `key` on one line.
+fn as_written(text: &Text, key: &str, value: &str) -> Text {
+    let written = text.shown().lines().find_map(|line| {
+        let rest = line.trim_start().strip_prefix(key)?.strip_prefix(':')?;
+        rest.trim_start().get(..value.len()).filter(|written| *written == value)
+    });
+    written.map_or_else(|| value.into(), |written| text.piece(written))
 }

@@ -20,6 +20,9 @@ const OF_MODES: [(&str, &[(&str, &str)]); 3] = [
         &[
             ("megatron_lm_tp_degree", "MEGATRON_LM_TP_DEGREE"),
             ("megatron_lm_pp_degree", "MEGATRON_LM_PP_DEGREE"),
+            ("megatron_lm_context_parallel_size", "MEGATRON_LM_CONTEXT_PARALLEL_SIZE"),
+            ("megatron_lm_expert_model_parallel_size", "MEGATRON_LM_EXPERT_MODEL_PARALLEL_SIZE"),
+            ("megatron_lm_expert_tensor_parallel_size", "MEGATRON_LM_EXPERT_TENSOR_PARALLEL_SIZE"),
             ("megatron_lm_num_micro_batches", "MEGATRON_LM_NUM_MICRO_BATCHES"),
         ],
     ),
@@ -34,7 +37,7 @@ pub fn of(arguments: &Arguments, own: &Environment) -> Environment {
     }
     let sizes =
         arguments.options.iter().filter(|(name, _)| name.starts_with("parallelism_config_"));
-    for (name, setting) in sizes {
+    for (name, setting) in sizes.filter(|_| arguments.has("use_parallelism_config")) {
         variables.insert("ACCELERATE_USE_PARALLELISM_CONFIG".into(), "true".into());
         variables.insert(name.to_uppercase(), setting.value.clone());
     }

@@ -10,7 +10,9 @@ use super::span::{Place, Span};
 use super::unknown::Unknown;
 
 /// A value that is made of more forgets where they came from.
-const MAX_PARTS: usize = 32;
+const MAX_PARTS: usize = 512;
+/// The same for a list that a loop builds.
+const MAX_LIST_PARTS: usize = 32;
 
 /// Text, of which parts may be unknown. Those stand as the script wrote them, such as `$NP`.
 ///
@@ -190,7 +192,8 @@ impl Text {
     /// The same value, as the expansion at `span` gives it.
     pub fn through(mut self, span: Option<&Span>) -> Self {
         // Otherwise a list that a loop builds would cost a part for each turn, at each turn.
-        if self.parts.len() > MAX_PARTS {
+        if self.parts.len() > MAX_PARTS || self.parts.len() > MAX_LIST_PARTS && self.is_repetitive()
+        {
             let known = Part { end: self.known_start().len(), ..Part::default() };
             let unknown = self.parts.iter().find(|part| part.unknown.is_some());
             let rest = unknown.map(|first| Part { end: self.len(), ..first.clone() });
@@ -200,6 +203,13 @@ impl Text {
             part.expansion = span.cloned();
         }
         self
+    }
+
+    /// Whether one of its last stretches of the script makes up a good share of its parts.
+    fn is_repetitive(&self) -> bool {
+        let literals = || self.parts.iter().filter_map(|part| part.literal.as_ref());
+        let recurs = |span| literals().filter(|&it| it == span).count() > self.parts.len() / 6;
+        literals().next().is_none() || literals().rev().take(4).any(recurs)
     }
 
     pub fn place(&self) -> Place {
