@@ -178,11 +178,25 @@ fn megatron_deepspeed_has_the_rules_of_both() {
     for (config, flags, right) in cases {
         assert_eq!(job(&config, &flags), right, "{config} {flags}");
     }
+    assert_eq!(job(&zero(0), &format!("{TP} 4 {PP} 4")), "warning[parallel-shape]");
+}
+
+#[test]
+fn sizes_that_only_one_of_the_two_programs_uses_are_not_mixed() {
+    let job = |flags: &str, config: &str| {
+        let flags = format!("{TP} 1 {flags} --deepspeed --deepspeed_config ds.json");
+        verdict(&pretrain(8, &flags).file("ds.json", config))
+    };
+    let derived = "{train_batch_size: 64, gradient_accumulation_steps: 1}";
+    assert_eq!(job("--global-batch-size 64 --micro-batch-size 1", derived), "");
+    let dummies = "{train_batch_size: 8, train_micro_batch_size_per_gpu: 1}";
+    assert_eq!(job("--micro-batch-size 6 --num-layers -1", dummies), "");
 }
 
 #[test]
 fn flags_are_known_after_an_unknown_path_in_a_long_variable() {
-    let others: String = (0..60).map(|number| format!(" --option-{number} $(({number} + 1))")).collect();
+    let others: String =
+        (0..60).map(|number| format!(" --option-{number} $(({number} + 1))")).collect();
     let before = format!("TP=3\nCMD=\"$REPO/pretrain_gpt.py{others} {TP} $TP\"");
     let sandbox = script(8, &before, "python $CMD");
     assert_eq!(verdict(&sandbox), SHAPE);

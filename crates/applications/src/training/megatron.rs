@@ -88,8 +88,20 @@ fn is_megatron(script: &Script) -> bool {
 pub fn read(script: &Script) -> Option<Numbers> {
     let flags = Some(&script.flags).filter(|_| is_megatron(script))?;
     let mut numbers = Numbers::new("Megatron-LM", Trainer::Megatron);
+    let cuts_model = |flag: &Flag| {
+        let is_size =
+            ["parallel-size", "virtual", "layout"].iter().any(|it| flag.name.contains(it));
+        is_size && flag.setting().number() != Some(1)
+    };
+    // The size of a model that is not cut decides nothing, so it need not be known.
+    let is_whole = !flags.iter().any(cuts_model);
     for (key, name) in NUMBERS {
-        numbers.take(key, name, flags.setting(name));
+        let may_lack = is_whole && [Layers, Heads, Experts, SequenceLength].contains(&key);
+        numbers.take(
+            key,
+            name,
+            flags.setting(name).filter(|it| !may_lack || it.number().is_some()),
+        );
     }
     take_switches(flags, &mut numbers);
     let mut given = NUMBERS.iter().filter_map(|(_, name)| flags.get(name));

@@ -102,6 +102,8 @@ fn refuse_combinations(flags: &Flags, numbers: &mut Numbers) {
 
 /// The flags and the configuration each give the batch. DeepSpeed trains by the configuration.
 fn take_batch(config: &Document, numbers: &mut Numbers) {
+    // A program that only evaluates has no global batch, and a configuration of dummies.
+    let trains = numbers.work().batch_size.is_some();
     for &key in BATCH {
         let Some((name, setting)) = deepspeed::number(config, key) else { continue };
         let work = numbers.work();
@@ -112,16 +114,16 @@ fn take_batch(config: &Document, numbers: &mut Numbers) {
         };
         match (of_flag, setting.number()) {
             (Some(of_flag), Some(own)) if of_flag == own => numbers.repeat(key, setting),
-            (Some(of_flag), Some(own)) => {
+            (Some(of_flag), Some(own)) if trains => {
                 numbers.report(disagreement(name, own, of_flag).at(setting.place.clone()));
                 numbers.take(key, name, Some(setting));
             }
             (Some(_), None) => {}
-            (None, _) => numbers.take(key, name, Some(setting)),
+            _ => numbers.take(key, name, Some(setting)),
         }
     }
-    // Without a global batch of its own, DeepSpeed has none to hold the steps against.
-    if deepspeed::number(config, BatchSize).is_none() && numbers.work().batch_size.is_some() {
+    // DeepSpeed works out a size that its configuration lacks, and never takes it from the flags.
+    if [BatchSize, MicroBatch].iter().any(|&key| deepspeed::number(config, key).is_none()) {
         numbers.forget(&[AccumulationSteps]);
     }
 }

@@ -69,15 +69,15 @@ fn factors(work: &WorkOptions, batch: Batch) -> (u64, u64) {
 fn product(work: &WorkOptions, batch: Batch, severity: Severity) -> Option<Finding> {
     let ((micro, steps), ranks) = (factors(work, batch), batch.data_parallel);
     let product = u128::from(micro) * u128::from(steps) * u128::from(ranks);
+    let is_overstated = work.micro_batch.is_some() && work.accumulation_steps.is_some();
     (product != batch.global.into()).then(|| {
-        Code::BatchIndivisible.finding(
-            severity,
-            format!(
-                "a global batch of {} does not divide among {ranks} data-parallel ranks",
-                batch.global
-            ),
-        )
-        .detail(format!(
+        let fault = match is_overstated && batch.global.is_multiple_of(ranks) {
+            true => "is not what the other sizes come to on",
+            false => "does not divide among",
+        };
+        let message =
+            format!("a global batch of {} {fault} {ranks} data-parallel ranks", batch.global);
+        Code::BatchIndivisible.finding(severity, message).detail(format!(
             "micro-batch {micro} x accumulation steps {steps} x data-parallel {ranks} = {product}"
         ))
     })

@@ -39,12 +39,16 @@ fn find(subject: &Subject) -> Vec<Finding> {
         finding.details.extend(fault.detail.map(String::from));
         read_numbers::blame(subject, finding, &fault.keys)
     };
-    let doubt = |finding: Finding| match may_be_lowered && finding.is_error() {
-        true => unless(
+    let doubt = |finding: Finding| match work.trainer() {
+        _ if !may_be_lowered || !finding.is_error() => vec![finding],
+        Some(Trainer::DeepSpeed) => {
+            let warning = Finding { severity: Severity::Warning, ..finding };
+            vec![warning.detail("Megatron-DeepSpeed silently lowers tp and pp to fit")]
+        }
+        _ => unless(
             finding.advice("for a current Megatron-LM, say so with --framework megatron"),
             "the program is Megatron-DeepSpeed or Megatron-LM before 0.9, which lower tp and pp to fit",
         ),
-        false => vec![finding],
     };
     faults.into_iter().flat_map(describe).flat_map(doubt).collect()
 }
