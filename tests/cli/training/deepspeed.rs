@@ -47,7 +47,9 @@ fn a_configuration_that_is_missing_damaged_or_overruled_is_no_error() {
     assert_eq!(verdict(&script(7, "", PROGRAM)), "");
     let deep = format!("{{\"a\": {}", "[".repeat(100_000));
     let elastic = "{\"train_batch_size\": 8, \"elasticity\": {\"enabled\": true}}";
-    for config in ["{\"train_batch_size\": ", "{\"train_batch_size\": [8]}", &deep, elastic] {
+    for config in
+        ["{\"train_batch_size\": ", "{\"train_batch_size\": [8]}", "{\"a\"é: 1}", &deep, elastic]
+    {
         let sandbox = script(7, "", PROGRAM).file("ds.json", config);
         assert_eq!(verdict(&sandbox), "note[not-modelled]", "{config:.40}");
     }
@@ -88,6 +90,8 @@ fn the_trainer_fills_in_auto_and_must_agree_with_the_rest() {
     for (sizes, flags, right) in cases {
         assert_eq!(job(&config(sizes), flags), right, "{sizes:?} {flags}");
     }
+    assert_eq!(job("{\"gradient_accumulation_steps\": \"auto\"}", both), ERROR);
+    assert_eq!(job("{\"train_batch_size\": 64.0, \"clip\": Infinity\n}", both), "");
     assert_eq!(job("{\"train_batch_size\": \"auto\",}", both), "error[program-refuses]");
 }
 

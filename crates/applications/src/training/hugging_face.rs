@@ -37,7 +37,9 @@ pub fn apply(script: &Script, config: &Document, numbers: &mut Numbers) {
     if setting(flags, FLAGS[0].1).is_none() && !flags.has("--output_dir") {
         return;
     }
-    if config.text.is_known() && serde_json::from_str::<Value>(&config.filled).is_err() {
+    // Python's JSON has two more words.
+    let json = config.filled.replace("NaN", "0").replace("Infinity", "0");
+    if config.text.is_known() && serde_json::from_str::<Value>(&json).is_err() {
         let message =
             "the Trainer reads DeepSpeed's configuration as strict JSON, which this is not";
         let finding = Code::ProgramRefuses
@@ -48,9 +50,14 @@ pub fn apply(script: &Script, config: &Document, numbers: &mut Numbers) {
     if setting(flags, "--auto_find_batch_size").is_some() {
         return numbers.forget(BATCH);
     }
-    // It adds no key that is missing.
     if deepspeed::has_no_batch(config) {
-        return;
+        let message = "DeepSpeed's configuration has no batch size, and the Trainer adds no key";
+        let finding = Code::BatchIndivisible
+            .error(message)
+            .advice("set train_micro_batch_size_per_gpu to \"auto\"");
+        numbers.training.doubt = None;
+        numbers.report(finding.at(config.text.place()));
+        return numbers.forget(BATCH);
     }
     let has_more = script
         .arguments

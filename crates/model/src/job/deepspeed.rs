@@ -49,10 +49,20 @@ pub fn parse(text: &str) -> Result<Value, SyntaxError> {
     if text.matches(['{', '[']).count() > MAX_BRACKETS {
         return Err(SyntaxError::TooComplex);
     }
-    deser_hjson::from_str::<Map<_, _>>(text).map(Value::Object).map_err(|error| match error {
+    // The parser panics at some faults beside other characters, which nothing that is read has.
+    let ascii = text.replace(|c: char| !c.is_ascii(), "?");
+    let config = deser_hjson::from_str::<Map<_, _>>(&ascii).map_err(|error| match error {
         deser_hjson::Error::Syntax { line, col, .. } => SyntaxError::At { line, column: col },
         _ => SyntaxError::NoObject,
-    })
+    })?;
+    // Python takes 256.0 for 256.
+    let whole = |(key, value): (String, Value)| match value.as_f64() {
+        Some(number) if value.is_f64() && number == number as u64 as f64 => {
+            (key, (number as u64).into())
+        }
+        _ => (key, value),
+    };
+    Ok(config.into_iter().map(whole).collect())
 }
 
 /// DeepSpeed then chooses the batch sizes itself.

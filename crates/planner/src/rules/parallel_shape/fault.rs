@@ -47,7 +47,11 @@ impl Fault {
         let suspects = factors.iter().filter(|factor| factor.size > 1);
         let suspects = suspects.sorted_by_key(|factor| whole.is_multiple_of(factor.size));
         let keys = suspects.map(|factor| factor.key).collect_vec();
-        Some(Self::new(format!("{whole} {what} are not a multiple of {each}{sum}"), &keys))
+        let subject = match what.strip_suffix('s').filter(|_| whole == 1 && !what.contains(' ')) {
+            Some(one) => format!("1 {one} is"),
+            None => format!("{whole} {what} are"),
+        };
+        Some(Self::new(format!("{subject} not a multiple of {each}{sum}"), &keys))
     }
 
     pub fn of_ranks(ranks: u64, factors: &[Factor]) -> Option<Self> {
