@@ -8,7 +8,7 @@ use rankplan_model::prose::count;
 
 use super::numbers::{Numbers, Setting, not_understood};
 use super::python::Script;
-use super::{deepspeed, hugging_face};
+use super::{deepspeed, deepspeed_config, hugging_face};
 
 /// Each variable, and its key in the configuration.
 const MEGATRON: [(WorkKey, &str, &str); 5] = [
@@ -50,11 +50,11 @@ fn on_deepspeed(script: &Script) -> Numbers {
     let mut numbers = Numbers::new("DeepSpeed", Trainer::DeepSpeed);
     let file = script.variable("ACCELERATE_DEEPSPEED_CONFIG_FILE").filter(|file| **file != "none");
     let Some(config) =
-        file.and_then(|file| deepspeed::load(&file.clone().into(), script, &mut numbers))
+        file.and_then(|file| deepspeed_config::load(&file.clone().into(), script, &mut numbers))
     else {
         return numbers;
     };
-    deepspeed::take(&config, &mut numbers);
+    deepspeed_config::take(&config, &mut numbers);
     if config.root["gradient_accumulation_steps"].is_null() && numbers.work().batch_size.is_some() {
         numbers.work().accumulation_steps = Some(1);
     }

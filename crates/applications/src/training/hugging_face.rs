@@ -6,7 +6,7 @@ use rankplan_model::job::WorkKey;
 use rankplan_model::source::Edit;
 use serde_json::Value;
 
-use super::deepspeed;
+use super::deepspeed_config;
 use super::document::Document;
 use super::flags::Flags;
 use super::numbers::{BATCH, Numbers, Setting};
@@ -50,7 +50,7 @@ pub fn apply(script: &Script, config: &Document, numbers: &mut Numbers) {
     if setting(flags, "--auto_find_batch_size").is_some() {
         return numbers.forget(BATCH);
     }
-    if deepspeed::has_no_batch(config) {
+    if deepspeed_config::has_no_batch(config) {
         let message = "DeepSpeed's configuration has no batch size, and the Trainer adds no key";
         let finding = Code::BatchIndivisible
             .error(message)
@@ -64,7 +64,7 @@ pub fn apply(script: &Script, config: &Document, numbers: &mut Numbers) {
         .iter()
         .any(|word| word.shown().ends_with(".yaml") || word.shown().ends_with(".yml"));
     for (key, name, default) in FLAGS {
-        match (deepspeed::number(config, key), setting(flags, name)) {
+        match (deepspeed_config::number(config, key), setting(flags, name)) {
             (None, Some(given)) => numbers.take(key, name, Some(given)),
             (Some(fixed), Some(given)) => match given.number() {
                 Some(value) if fixed.1.number() == Some(value) => numbers.repeat(key, given),

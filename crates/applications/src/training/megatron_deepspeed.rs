@@ -5,7 +5,8 @@ use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::WorkKey::*;
 use rankplan_model::job::{Framework, Trainer};
 
-use super::deepspeed::{self, CONFIG_FLAGS};
+use super::deepspeed::CONFIG_FLAGS;
+use super::deepspeed_config;
 use super::document::Document;
 use super::flags::{Flag, Flags};
 use super::numbers::{BATCH, Numbers, STAGES};
@@ -43,11 +44,12 @@ pub fn apply(script: &Script, numbers: &mut Numbers) {
     refuse_combinations(flags, numbers);
 
     let source = flags.any_of(&CONFIG_FLAGS).and_then(|flag| flag.values.first());
-    let Some(config) = source.and_then(|source| deepspeed::load(source, script, numbers)) else {
+    let Some(config) = source.and_then(|source| deepspeed_config::load(source, script, numbers))
+    else {
         return;
     };
     take_batch(&config, numbers);
-    if let Some((name, stage)) = deepspeed::number(&config, ZeroStage) {
+    if let Some((name, stage)) = deepspeed_config::number(&config, ZeroStage) {
         let is_piped = script.name.starts_with("pretrain_gpt") && !flags.has(NO_PIPELINE);
         if let Some(number @ 2..) = stage.number()
             && is_piped
@@ -105,7 +107,7 @@ fn take_batch(config: &Document, numbers: &mut Numbers) {
     // A program that only evaluates has no global batch, and a configuration of dummies.
     let trains = numbers.work().batch_size.is_some();
     for &key in BATCH {
-        let Some((name, setting)) = deepspeed::number(config, key) else { continue };
+        let Some((name, setting)) = deepspeed_config::number(config, key) else { continue };
         let work = numbers.work();
         let of_flag = match key {
             BatchSize => work.batch_size,
@@ -123,7 +125,7 @@ fn take_batch(config: &Document, numbers: &mut Numbers) {
         }
     }
     // DeepSpeed works out a size that its configuration lacks, and never takes it from the flags.
-    if [BatchSize, MicroBatch].iter().any(|&key| deepspeed::number(config, key).is_none()) {
+    if [BatchSize, MicroBatch].iter().any(|&key| deepspeed_config::number(config, key).is_none()) {
         numbers.forget(&[AccumulationSteps]);
     }
 }

@@ -2,6 +2,7 @@
 
 mod accelerate;
 mod deepspeed;
+mod deepspeed_config;
 mod document;
 mod flags;
 mod hugging_face;
