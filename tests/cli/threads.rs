@@ -88,6 +88,26 @@ fn a_pile_is_a_warning_only_under_every_runtime_that_the_program_may_have() {
 }
 
 #[test]
+fn a_job_with_no_launcher_has_its_threads_judged() {
+    expect(
+        "#SBATCH -n1 -c8",
+        &[
+            ("export OMP_NUM_THREADS=8\n./app", ""),
+            ("export OMP_NUM_THREADS=16\n./app\npython plot.py", "warning[too-many-threads]"),
+            ("export OMP_NUM_THREADS=16\n/bin/hostname", ""),
+            ("OMP_NUM_THREADS=4 OMP_PROC_BIND=master ./app", "warning[piled-threads]"),
+        ],
+    );
+    expect(
+        "#SBATCH -N1 -n1",
+        &[
+            ("OMP_NUM_THREADS=16 ./app", "note[too-many-threads]"),
+            ("OMP_NUM_THREADS=64 ./app", "warning[too-many-threads]"),
+        ],
+    );
+}
+
+#[test]
 fn one_thread_is_no_fault_in_a_scaling_study() {
     expect(
         FOUR_RANKS,

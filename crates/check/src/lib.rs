@@ -23,6 +23,7 @@ mod machines;
 mod modules;
 mod mpi;
 mod scenario;
+mod own_commands;
 mod own_run;
 mod pass;
 mod preflight;

@@ -9,6 +9,7 @@ use rankplan_shell::{Invocation, Parsed, State};
 use crate::checked::CheckedLine;
 use crate::direct::is_direct;
 use crate::input::Reader;
+use crate::own_commands::is_plain_program;
 use crate::pass::Pass;
 use crate::{commands, housekeeping};
 
@@ -27,8 +28,6 @@ const START_PROCESSES: &str = "clustermanagers dask ibrun mpiexec mpirun parsl p
 /// Beside the chores, they are no job's main work.
 const TOOLS: &str = "awk basename cmake conda cut dirname env git grep head ldd make mktemp ml \
     module pip realpath sacct scontrol sed seq sinfo sort spack squeue tail tee tr wc which";
-/// How names start.
-const PLAIN_PROGRAMS: [&str; 3] = ["python", "Rscript", "vasp"];
 /// The files that each names are read.
 const MAX_COMMANDS_SEARCHED: usize = 64;
 
@@ -129,16 +128,6 @@ impl Pass<'_> {
         }
         .advice(one_node)
     }
-}
-
-/// A command that a module provides may well be a wrapper around a launcher.
-fn is_plain_program(words: &[Word]) -> bool {
-    let (path, name) = (words[0].shown(), words[0].base_name());
-    let has_ending = words[0].is_known() && name.trim_matches('.').contains('.');
-    let is_script = [".sh", ".pl", ".csh"].iter().any(|ending| name.ends_with(ending));
-    is_direct(words)
-        || PLAIN_PROGRAMS.iter().any(|start| name.starts_with(start))
-        || (path.contains('/') || has_ending) && !is_script
 }
 
 fn note(nodes: usize) -> Finding {

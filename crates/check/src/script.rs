@@ -91,6 +91,9 @@ impl Pass<'_> {
         let mut lines = self.lines(&trace)?;
         if has_every_launch && self.input.is_batch() {
             checked.findings.extend(self.lone_process(&parsed, &state, &lines.launches));
+            if lines.launches.iter().all(|launch| launch.is_direct) {
+                checked.findings.extend(self.unlaunched_threads(&parsed, &state));
+            }
         }
         unfollowed::doubt_defaults(&trace, &mut lines.launches);
         checked.findings.extend(self.other_indexes(&parsed, &state, &lines)?);

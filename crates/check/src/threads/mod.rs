@@ -1,6 +1,7 @@
 //! What a script gives each rank's threads. The planner's rules judge that.
 
 mod rebinding;
+mod unlaunched;
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
