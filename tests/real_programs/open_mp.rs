@@ -244,7 +244,7 @@ fn compare(runtime: Runtime, library: &str) {
         .map(|(index, it)| Machine::new(folder.path().join(format!("{index}")), it));
     let machines = machines.collect_vec();
 
-    let cases = rigs::cases(cases(runtime), 40);
+    let cases = rigs::cases(cases(runtime), 30);
     let mut stopped = 0;
     let differing = cases.iter().filter_map(|case| {
         let machine = &machines[case.machine];

@@ -9,6 +9,7 @@ use super::places::{Places, cpu_list};
 use super::request::{Bind, Outcome, Request};
 use super::variable::{Lookup, Origin, Unreadable, Variable};
 use crate::cpuset::{Cpu, CpuSet};
+use crate::level::Level;
 use crate::topology::Topology;
 
 /// A larger team is counted, and not placed.
@@ -62,7 +63,11 @@ impl Pinning {
     pub fn is_asked(&self) -> bool {
         let binds = self.bind.value().map(|&bind| bind != Bind::False);
         self.is_for_llvm()
-            || binds.unwrap_or(self.places.value().is_some() || self.gomp.value().is_some())
+            || binds.unwrap_or(
+                self.places.value().is_some()
+                    || self.places.invalid().is_some()
+                    || self.gomp.value().is_some(),
+            )
     }
 
     pub fn is_known(&self) -> bool {
@@ -146,7 +151,12 @@ impl Pinning {
                 Variable::Invalid(_) if runtime == Runtime::Llvm => Some(Bind::False),
                 _ => self.bind.value().copied(),
             },
-            places: self.places.value(),
+            places: match self.places {
+                Variable::Invalid(_) if runtime == Runtime::Llvm => {
+                    Some(&Places::Abstract(Level::Core, usize::MAX))
+                }
+                _ => self.places.value(),
+            },
             gomp: self.gomp.value().map(Vec::as_slice),
             kmp: self.kmp.value(),
         };
@@ -161,7 +171,7 @@ impl Pinning {
             Outcome::OfGomp => (self.gomp.origin()?, None),
             Outcome::OfList => (self.places.origin()?, Some("cores")),
             Outcome::OfLevel if has_few_places || request.bind.is_none() => {
-                (self.places.origin()?, Some("cores"))
+                (self.places.origin().or(self.places.invalid())?, Some("cores"))
             }
             Outcome::OfLevel => (self.bind.origin()?, Some("spread")),
         };

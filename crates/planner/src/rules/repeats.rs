@@ -7,10 +7,10 @@ use super::pools::Pool;
 use crate::subject::Subject;
 
 pub fn remove(subject: &Subject, findings: &mut Vec<Finding>) {
-    let warning = |code| findings.iter().find(|it| it.code == code && it.severity > Severity::Note);
+    let warns = |code| findings.iter().any(|it| it.code == code && it.severity > Severity::Note);
     let [shared, crowded, piled, doubled] =
         [Code::SharedCores, Code::TooManyThreads, Code::PiledThreads, Code::ThreadsShareCores]
-            .map(|code| warning(code).map(|finding| finding.place.clone()));
+            .map(warns);
     let is_cured_by_parting = |kind: &NodeKind| {
         let pools: Vec<Pool> = Pool::all(&subject.teams(kind)).collect();
         let fits = |pool: &Pool| pool.greediest().is_none_or(|it| it.1 as usize <= pool.cpus.len());
@@ -18,14 +18,11 @@ pub fn remove(subject: &Subject, findings: &mut Vec<Finding>) {
             && pools.iter().map(Pool::threads).sum::<u64>() <= kind.usable_and_idle_cores().0
     };
     findings.retain(|finding| match (finding.code, finding.severity) {
-        (Code::SharedCores, Severity::Note) => crowded.is_none() && piled.is_none(),
-        (Code::TooManyThreads | Code::ThreadsShareCores, _) if shared.is_some() => {
+        (Code::SharedCores, Severity::Note) => !crowded && !piled,
+        (Code::TooManyThreads | Code::ThreadsShareCores, _) if shared => {
             !subject.kinds().iter().all(is_cured_by_parting)
         }
-        (Code::IdleCores, Severity::Note) => doubled.is_none(),
-        (Code::ThreadSetting, _) => {
-            piled.as_ref() != Some(&finding.place) || finding.place.origin.is_none()
-        }
+        (Code::IdleCores, Severity::Note) => !doubled,
         _ => true,
     });
 }

@@ -9,7 +9,7 @@ use rankplan_model::threads::{OPEN_MP_COUNT, Origin, Runtime};
 use super::pools;
 use super::proposal::Proposal;
 use super::rule::Rule;
-use crate::predict::threads::{Cause, Team};
+use crate::predict::threads::{Cause, Seats, Team};
 use crate::subject::Subject;
 
 pub const RULE: Rule = Rule { code: Code::ThreadSetting, find, propose: Proposal::none };
@@ -21,7 +21,7 @@ fn find(subject: &Subject) -> Vec<Finding> {
         invalid.extend(teams.iter().flat_map(invalid_variables).unique_by(|origin| origin.name));
         unseen = unseen.or_else(|| teams.iter().find_map(unexported));
         if !subject.is_binding_unknown && stray.is_none() {
-            stray = missing_cpus(&kind, &teams).or_else(|| foreign_list(&teams));
+            stray = missing_cpus(&kind, &teams).or_else(|| foreign_list(&kind, &teams));
         }
     }
     invalid
@@ -89,7 +89,7 @@ fn missing_cpus(kind: &NodeKind, teams: &[Team]) -> Option<Finding> {
 }
 
 /// One list cannot suit ranks that have different CPUs.
-fn foreign_list(teams: &[Team]) -> Option<Finding> {
+fn foreign_list(kind: &NodeKind, teams: &[Team]) -> Option<Finding> {
     fn foreign<'a>(team: &Team<'a>) -> Option<&'a Origin> {
         let (cpus, origin) = team.given?.settings.pinning.list(*team.runtimes().first()?)?;
         (!cpus.intersects(&team.binding.cpus)).then_some(origin)
@@ -99,6 +99,12 @@ fn foreign_list(teams: &[Team]) -> Option<Finding> {
     let strangers = alike.values().filter_map(|teams| Some((teams, foreign(teams[0])?)));
     let strangers = strangers.sorted_by_key(|(teams, _)| teams[0].rank).collect_vec();
     let (first, origin) = strangers.first()?;
+    // libgomp follows its own list all the same, and `piled-threads` says what comes of that.
+    if first[0].runtimes() == [Runtime::Gnu]
+        && Seats::of(teams, Runtime::Gnu, kind.topology()).crowd().is_some()
+    {
+        return None;
+    }
     let ranks = pools::ranks(strangers.iter().flat_map(|(teams, _)| teams.iter().copied()));
     let message = format!("{} names none of the CPUs of {ranks}", origin.name);
     let detail = format!("rank {} has CPUs {}", first[0].rank, first[0].binding.cpus);
