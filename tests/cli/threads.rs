@@ -210,6 +210,7 @@ fn one_process_on_several_nodes_is_a_warning_unless_it_may_reach_the_others() {
         &[
             ("echo on $SLURM_JOB_NODELIST\n./app\ncp out ~", IDLE),
             ("python train.py", IDLE),
+            ("gmx mdrun\ngmx energy", IDLE),
             ("srun hostname\n./app", IDLE),
             ("mpirun -np 1 ./app", IDLE),
             ("srun -N1 -n1 ./prepare\nsrun ./app", ""),

@@ -1,5 +1,7 @@
 //! A job of several nodes that runs one process at a time, on the first of them.
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 use rankplan_model::finding::{Code, Finding, Safety};
 use rankplan_model::prose::count;
@@ -26,8 +28,9 @@ const OF_THE_JOB: &str = "hostfile hostlist hostnames hosts machinefile nnodes n
 /// In a program's own text.
 const START_PROCESSES: &str = "clustermanagers dask ibrun mpiexec mpirun parsl pbsdsh ray srun ssh";
 /// Beside the chores, they are no job's main work.
-const TOOLS: &str = "awk basename cmake conda cut dirname env git grep head ldd make mktemp ml \
-    module pip realpath sacct scontrol sed seq sinfo sort spack squeue tail tee tr wc which";
+const TOOLS: &str = "awk basename cmake conda cut dirname env git gnuplot grep head ldd make \
+    mktemp ml module pip realpath sacct scontrol sed seq sinfo sort spack squeue tail tee tr wc \
+    which";
 /// The files that each names are read.
 const MAX_COMMANDS_SEARCHED: usize = 64;
 
@@ -72,9 +75,17 @@ impl Pass<'_> {
                     || text().is_some_and(|text| has_any(text.shown(), START_PROCESSES))
             })
         };
+        // `gmx energy` is the same program as `gmx mdrun`.
+        let applications = work.iter().filter(|call| is_direct(&call.words));
+        let applications: HashSet<&str> =
+            applications.map(|call| call.words[0].base_name()).collect();
         let is_open = trace.gave_up.is_some()
             || work.iter().take(MAX_COMMANDS_SEARCHED).any(may_reach)
-            || work.iter().any(|call| !is_launch(call) && !is_plain_program(&call.words))
+            || work.iter().any(|call| {
+                !is_launch(call)
+                    && !is_plain_program(&call.words)
+                    && !applications.contains(call.words[0].base_name())
+            })
             || self.names_its_nodes(launches);
         let main =
             work.iter().rfind(|call| is_direct(&call.words) || is_launch(call)).or(work.last());

@@ -16,6 +16,7 @@ mod conflicts;
 mod defaults;
 mod features;
 mod limits;
+mod copies;
 mod cores;
 mod cpu_bind;
 mod directives;

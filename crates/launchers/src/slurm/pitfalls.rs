@@ -13,7 +13,7 @@ use super::options::{Opt, Tool};
 use super::seating::Seating;
 use super::srun_call::{Context, SrunCall};
 use super::step::Step;
-use super::task_counts;
+use super::{copies, task_counts};
 use crate::Call;
 
 pub const OWN_ALLOCATION: &str =
@@ -37,7 +37,7 @@ pub fn of_step(srun: &SrunCall, step: &Step, call: &Call, context: Context) -> V
         list_on_shared_nodes(srun, step),
         cpus_not_inherited(srun, step, call, context),
         ignored_tasks_per_node(srun, step),
-        task_counts::unmeant_copies(srun, step, call, context),
+        copies::unmeant_copies(srun, step, call, context),
         context.job.and_then(|_| task_counts::overridden_per_node(&srun.request, step.nodes.len())),
         ignored_hint(srun),
         hidden_gpus(srun, step, call),

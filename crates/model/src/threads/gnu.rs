@@ -3,13 +3,13 @@
 use itertools::Itertools;
 
 use super::places::{Interval, Places};
-use super::request::{Bind, Outcome, Request, objects};
+use super::request::{Bind, PlaceSource, Request, objects};
 use crate::cpuset::{Cpu, CpuSet};
 use crate::level::Level;
 
-pub(super) fn pin(request: &Request) -> Option<(Vec<CpuSet>, Outcome)> {
+pub(super) fn pin(request: &Request) -> Option<(Vec<CpuSet>, PlaceSource)> {
     let &Request { bind, threads, .. } = request;
-    let (places, outcome) = places(request).filter(|_| bind != Some(Bind::False))?;
+    let (places, source) = places(request).filter(|_| bind != Some(Bind::False))?;
     let count = places.len();
     let place_of = |thread: usize| match bind {
         Some(Bind::Primary) => 0,
@@ -21,30 +21,30 @@ pub(super) fn pin(request: &Request) -> Option<(Vec<CpuSet>, Outcome)> {
         Some(Bind::Spread) => thread * (count / threads) + thread.min(count % threads),
         _ => thread,
     };
-    Some(((0..threads).map(|thread| places[place_of(thread)].clone()).collect(), outcome))
+    Some(((0..threads).map(|thread| places[place_of(thread)].clone()).collect(), source))
 }
 
 /// At least one.
-fn places(request: &Request) -> Option<(Vec<CpuSet>, Outcome)> {
+fn places(request: &Request) -> Option<(Vec<CpuSet>, PlaceSource)> {
     // Its masks end with the last word in which the rank has a CPU.
     let end = (request.cpus.last()?.0 / 64 + 1).saturating_mul(64);
     let named = request.places.and_then(|places| match places {
         Places::Abstract(level, count) => {
             let first = of_level(request, *level).into_iter().take(*count);
-            Some((first.collect(), Outcome::OfLevel))
+            Some((first.collect(), PlaceSource::Level))
         }
         Places::Listed(list) => {
             let own = listed(list, end)?.into_iter().map(|it| it.intersection(request.cpus));
-            Some((own.filter(|place| !place.is_empty()).collect(), Outcome::OfList))
+            Some((own.filter(|place| !place.is_empty()).collect(), PlaceSource::List))
         }
     });
     // These alone are not held to the rank's CPUs.
     let of_gomp = request.gomp.map(|list| {
         let each = list.iter().filter(|&&cpu| cpu < end).map(|&cpu| CpuSet::from_iter([Cpu(cpu)]));
-        (each.collect(), Outcome::OfGomp)
+        (each.collect(), PlaceSource::Gomp)
     });
-    let usual = || request.bind.map(|_| (of_level(request, Level::Hwthread), Outcome::OfLevel));
-    let has_any = |(places, _): &(Vec<CpuSet>, Outcome)| !places.is_empty();
+    let usual = || request.bind.map(|_| (of_level(request, Level::Hwthread), PlaceSource::Level));
+    let has_any = |(places, _): &(Vec<CpuSet>, PlaceSource)| !places.is_empty();
     named.filter(has_any).or(of_gomp.filter(has_any)).or_else(usual).filter(has_any)
 }
 

@@ -6,18 +6,18 @@ use itertools::Itertools;
 
 use super::kmp::{KmpAffinity, Order};
 use super::places::{Interval, Places};
-use super::request::{Bind, Outcome, Request, objects};
+use super::request::{Bind, PlaceSource, Request, objects};
 use crate::cpuset::{Cpu, CpuSet};
 use crate::level::Level;
 
 const DEPTH: usize = 3;
 
-pub(super) fn pin(request: &Request) -> Option<(Vec<CpuSet>, Outcome)> {
+pub(super) fn pin(request: &Request) -> Option<(Vec<CpuSet>, PlaceSource)> {
     let all = request.topology.cpus();
     let cpus = if request.kmp.is_none_or(|kmp| kmp.respects_mask) { request.cpus } else { &all };
     let request = &Request { cpus, ..*request };
     if let Some(kmp @ KmpAffinity { order: Some(order), .. }) = request.kmp {
-        return Some((by_kmp(request, kmp, order)?, Outcome::OfKmp));
+        return Some((by_kmp(request, kmp, order)?, PlaceSource::Kmp));
     }
     if request.bind == Some(Bind::False) {
         return None;
@@ -25,29 +25,29 @@ pub(super) fn pin(request: &Request) -> Option<(Vec<CpuSet>, Outcome)> {
     if let Some(list) = request.gomp {
         let own = list.iter().map(|&cpu| Cpu(cpu)).filter(|&cpu| cpus.contains(cpu));
         let places = own.map(|cpu| CpuSet::from_iter([cpu])).collect_vec();
-        return Some((in_turn(&places, 0, request.threads)?, Outcome::OfGomp));
+        return Some((in_turn(&places, 0, request.threads)?, PlaceSource::Gomp));
     }
     let of_level = |level, count| objects(request.topology, level, cpus).into_iter().take(count);
-    let (places, outcome) = match (request.places, request.bind) {
+    let (places, source) = match (request.places, request.bind) {
         (None, None) => return None,
         (None, _) => {
             let level = request.kmp.and_then(|kmp| kmp.granularity).unwrap_or(Level::Core);
-            (of_level(level, usize::MAX).collect(), Outcome::OfLevel)
+            (of_level(level, usize::MAX).collect(), PlaceSource::Level)
         }
         (Some(&Places::Abstract(level, count)), _) => {
-            (of_level(level, count).collect(), Outcome::OfLevel)
+            (of_level(level, count).collect(), PlaceSource::Level)
         }
-        (Some(Places::Listed(list)), _) => (listed(list, cpus)?, Outcome::OfList),
+        (Some(Places::Listed(list)), _) => (listed(list, cpus)?, PlaceSource::List),
     };
     // Its default is a thread for each CPU of the first so many objects.
-    let threads = match outcome {
-        Outcome::OfLevel if request.is_default => {
+    let threads = match source {
+        PlaceSource::Level if request.is_default => {
             request.threads.min(CpuSet::union_of(&places).len())
         }
         _ => request.threads,
     };
     let indexes = (!places.is_empty()).then(|| deal(request.bind, threads, places.len()))?;
-    Some((indexes.into_iter().map(|index| places[index].clone()).collect(), outcome))
+    Some((indexes.into_iter().map(|index| places[index].clone()).collect(), source))
 }
 
 /// The place of each thread.

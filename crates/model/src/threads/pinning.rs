@@ -6,7 +6,7 @@ use super::gnu;
 use super::kmp::{KmpAffinity, Order};
 use super::llvm;
 use super::places::{Places, cpu_list};
-use super::request::{Bind, Outcome, Request};
+use super::request::{Bind, PlaceSource, Request};
 use super::variable::{Lookup, Origin, Unreadable, Variable};
 use crate::cpuset::{Cpu, CpuSet};
 use crate::level::Level;
@@ -160,20 +160,20 @@ impl Pinning {
             gomp: self.gomp.value().map(Vec::as_slice),
             kmp: self.kmp.value(),
         };
-        let (cpus, outcome) = match runtime {
+        let (cpus, source) = match runtime {
             Runtime::Gnu => gnu::pin(&request),
             Runtime::Llvm => llvm::pin(&request),
         }?;
         let has_few_places = matches!(request.places, Some(Places::Abstract(_, ..usize::MAX)));
-        let (origin, cure) = match outcome {
-            Outcome::OfKmp => (self.kmp.origin()?, Some("scatter")),
+        let (origin, cure) = match source {
+            PlaceSource::Kmp => (self.kmp.origin()?, Some("scatter")),
             _ if request.bind == Some(Bind::Primary) => (self.bind.origin()?, Some("spread")),
-            Outcome::OfGomp => (self.gomp.origin()?, None),
-            Outcome::OfList => (self.places.origin()?, Some("cores")),
-            Outcome::OfLevel if has_few_places || request.bind.is_none() => {
+            PlaceSource::Gomp => (self.gomp.origin()?, None),
+            PlaceSource::List => (self.places.origin()?, Some("cores")),
+            PlaceSource::Level if has_few_places || request.bind.is_none() => {
                 (self.places.origin().or(self.places.invalid())?, Some("cores"))
             }
-            Outcome::OfLevel => (self.bind.origin()?, Some("spread")),
+            PlaceSource::Level => (self.bind.origin()?, Some("spread")),
         };
         Some(Pinned { cpus, origin, cure })
     }

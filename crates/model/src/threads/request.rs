@@ -31,11 +31,11 @@ pub(super) struct Request<'a> {
 
 /// Where the places came from.
 #[derive(Clone, Copy)]
-pub(super) enum Outcome {
-    OfLevel,
-    OfList,
-    OfGomp,
-    OfKmp,
+pub(super) enum PlaceSource {
+    Level,
+    List,
+    Gomp,
+    Kmp,
 }
 
 /// The part of each object that is in `cpus`, in logical order. The package stands in for a level

@@ -108,10 +108,14 @@ impl<'a> Pile<'a> {
         }
         let is_in_pool =
             self.teams.iter().filter(|it| it.binding.cpus == team.binding.cpus).count() > 1;
-        match pinned.cure {
-            _ if is_in_pool => finding
+        if is_in_pool {
+            finding = finding
                 .detail("each rank pins its threads as if it had its CPUs to itself")
-                .advice("bind each rank to cores of its own, or leave the threads unpinned"),
+                .advice("bind each rank to cores of its own, or leave the threads unpinned");
+        }
+        let is_on_one_place = team.given.is_some_and(|it| it.settings.pinning.is_on_one_place());
+        match pinned.cure {
+            _ if is_in_pool && !is_on_one_place => finding,
             Some(value) => {
                 let summary = format!("set {}={value}", pinned.origin.name);
                 finding.fix(Safety::Unsafe, summary, pinned.origin.edits(value))
