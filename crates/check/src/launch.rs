@@ -1,46 +1,23 @@
-//! One launch line: through its launcher's model, its wrappers and the planner's rules.
+//! One launch line: which launcher it is, and what that launcher's model makes of it.
 
 use itertools::Itertools;
-use rankplan_applications::Programs;
 use rankplan_launchers::registry::Recognised;
-use rankplan_launchers::{
-    Call, Launched, Launcher, NamedLauncher, Nodes, Surroundings, open_mpi, registry,
-};
-use rankplan_model::cpuset::CpuSet;
+use rankplan_launchers::{Call, Launched, Launcher, Nodes, Surroundings, registry};
 use rankplan_model::finding::{Code, Finding};
-use rankplan_model::job::{Options, RankCpus};
-use rankplan_model::plan::Plan;
-use rankplan_model::release::{Library, Mpi};
 use rankplan_model::source::{Place, Span, Word};
-use rankplan_planner::{PlanningError, Subject};
-use rankplan_settings::PreloadSettings;
+use rankplan_planner::PlanningError;
 use rankplan_shell::Invocation;
 
 use crate::checked::CheckedLine;
 use crate::direct::{Direct, is_direct};
 use crate::input::Reader;
 use crate::mpi::LineMpi;
-use crate::own_run::{OwnRun, RunLine, is_own_run};
+use crate::own_run::{OwnRun, is_own_run};
 use crate::pass::Pass;
+use crate::ranks::ModelledLine;
 use crate::redact::Redactor;
 use crate::sketch::Guess;
-use crate::threads::Rebinder;
-use crate::wrappers::Follower;
-use crate::{containers, guessed, housekeeping, slips, spare, unexamined, workers};
-
-/// What cannot be told from each rank's node alone.
-pub const ABOUT_CPUS: [Code; 7] = [
-    Code::GpuFar,
-    Code::IdleCores,
-    Code::SharedCores,
-    Code::SplitDegenerate,
-    Code::SplitOverlap,
-    Code::Straddle,
-    Code::UnevenRanks,
-];
-
-/// What holds only if no other line runs at the same time.
-const ABOUT_IDLENESS: [Code; 3] = [Code::IdleCores, Code::IdleGpus, Code::ThreadsShareCores];
+use crate::{containers, guessed, housekeeping, slips};
 
 impl Pass<'_> {
     /// `is_alone` says that no other line runs at the same time, and uses what this one leaves idle.
@@ -51,7 +28,7 @@ impl Pass<'_> {
         is_alone: bool,
         redactor: &Redactor,
     ) -> Result<CheckedLine, PlanningError> {
-        let Invocation { words, command, state, input, .. } = invocation;
+        let Invocation { words, command, state, .. } = invocation;
         let mut launch = CheckedLine {
             line: command.span.as_ref().filter(|_| self.input.name().is_some()).map(Span::line),
             command: command.text.clone(),
@@ -88,106 +65,39 @@ impl Pass<'_> {
                 false => slips::look_for(call, &|call| registry::simulate(launcher, call, around)),
             })
         };
-        let launched = simulate(&call);
+        let mut launched = simulate(&call);
         let guess = self.grant.as_ref().and_then(|grant| grant.guess.as_ref());
         launch.is_size_guessed = launched.is_size_guessed || guess.is_some_and(|it| it.is_of_size);
         launch.is_binding_unknown = launched.is_binding_unknown;
-        let Launched { plan, mut hosts, programs, variables, findings, .. } = launched;
-        launch.findings = findings;
-        launch.is_housekeeping = housekeeping::is_all(&programs);
-        redactor.redact(&mut launch.findings, &call, invocation, &hosts, &|call| {
+        launch.findings = std::mem::take(&mut launched.findings);
+        let Launched { hosts, programs, .. } = &launched;
+        launch.is_housekeeping = housekeeping::is_all(programs);
+        redactor.redact(&mut launch.findings, &call, invocation, hosts, &|call| {
             simulate(call).findings
         });
         launch.findings.extend(line_mpi.doubt().into_iter().chain(hidden_job));
         if launch.is_srun() && !self.input.is_judged_by_scheduler() {
             launch.findings.extend(self.other_scheduler("Slurm"));
         }
-        launch.narrow_to_options(words, programs.last().map_or(0, Vec::len), programs.len());
+        let program_words = programs.last().map_or(0, Vec::len);
+        launch.narrow_to_options(words, program_words, programs.len());
 
         let kind = self.machines.kind_of(&nodes.machine).filter(|_| !self.checker.overrules_site());
         let is_inferred = kind.is_some_and(|kind| kind.is_inferred("topology"));
-        let guess =
-            Guess::behind(&call, programs.last().map_or(0, Vec::len), &nodes.machine, is_inferred);
+        let guess = Guess::behind(&call, program_words, &nodes.machine, is_inferred);
         guess.iter().for_each(|guess| guess.doubt(&mut launch.findings));
 
-        if let Some(plan) = plan {
-            let (task_hosts, is_srun) = (hosts.clone(), launch.is_srun());
-            let on_node = |node| workers::of_node(node, &task_hosts, is_srun, state);
-            let follower = Follower {
-                programs: &programs,
-                passed: &variables,
-                state,
-                input,
-                disk: &|path| self.input.read_beside(system, path, Reader::Shell),
-                variables: launcher.rank_variables(),
-                container: containers::of_plugin(
-                    &words[..words.len().saturating_sub(programs.last().map_or(0, Vec::len))],
-                ),
-                on_node: &on_node,
-                keeps_locality: launcher.library() == Some(Library::OpenMpi),
-            };
-            let mut wrapped = follower.follow(&plan);
-            launch.findings.append(&mut wrapped.findings);
-            let commands = wrapped.commands.iter().map(|it| &it.invocation.words).dedup();
-            launch.is_housekeeping |= housekeeping::is_all(&commands.cloned().collect_vec());
-            launch.findings.extend(containers::cut_off_ranks(&call, &wrapped.commands, &plan));
-            launch
-                .findings
-                .extend(containers::contained_launcher(&call, state, &plan).filter(|_| is_mpirun));
-            let asked = launcher.asked(&call, &surroundings);
-            let line = workers::Line { follower: &follower, nodes, asked, is_alone };
-            let Ok(workers) = self.start_workers(&line, &mut wrapped, &mut hosts, &mut launch)
-            else {
-                return Ok(launch.if_it_runs(invocation));
-            };
-            set_aside_ungranted(&mut wrapped.plan, launcher.granted_cpus(&call, &surroundings));
-            launch.hosts.clone_from(&hosts);
-            hosts.retain(|host| !host.is_stand_in());
-            if hosts.len() != wrapped.plan.node_count() as usize {
-                hosts.clear();
-            }
-            let applications = self.applications(&wrapped);
-            launch.unexamined = unexamined::of_launch(&applications, &wrapped.commands);
-            let threads = self.threads(&wrapped, state);
-            let subject =
-                self.subject(wrapped.plan, applications, &launch, &call, surroundings.mpi)?;
-            let subject = Subject {
-                hosts,
-                threads,
-                is_binding_unknown: launch.is_binding_unknown
-                    || guess.is_some()
-                    || wrapped.may_move,
-                ..subject
-            };
-            if !self.only_compares {
-                let is_idle = |it: &Finding| ABOUT_IDLENESS.contains(&it.code);
-                let findings = self.checker.planner.findings(&subject).into_iter();
-                let findings = findings.filter(|finding| is_alone || !is_idle(finding));
-                // The scheduler's model has judged the size, and by all kinds of the partition's nodes.
-                let findings =
-                    findings.filter(|it| self.grant.is_none() || it.code != Code::DoesNotFit);
-                let has_binding = !subject.is_binding_unknown && !launch.is_direct;
-                let holds = |it: &Finding| has_binding || !ABOUT_CPUS.contains(&it.code);
-                let program_words = programs.last().map_or(0, Vec::len);
-                let rebinder = Rebinder {
-                    launcher,
-                    call: &call,
-                    plan: &plan,
-                    program_words,
-                    simulate: &simulate,
-                };
-                let plan = subject.plan().unwrap_or(&plan);
-                let findings =
-                    findings.filter(holds).filter_map(|it| spare::weighed(it, plan, asked));
-                let mut findings = findings.collect_vec();
-                rebinder.offer(&subject, &mut findings);
-                if launch.is_size_guessed {
-                    guessed::soften_errors(&mut findings);
-                }
-                launch.findings.extend(workers.weigh(findings, &subject));
-            }
-            launch.subject = Some(subject);
-        }
+        let line = ModelledLine {
+            invocation,
+            call: &call,
+            launcher,
+            surroundings: &surroundings,
+            simulate: &simulate,
+            program_words,
+            is_alone,
+            rests_on_sketch: guess.is_some(),
+        };
+        self.follow_ranks(&line, launched, &mut launch)?;
         Ok(launch.if_it_runs(invocation))
     }
 
@@ -235,50 +145,6 @@ impl Pass<'_> {
         let mpi = line_mpi.mpi;
         Some((line_mpi, Surroundings { cluster, nodes, grant, is_command_line, mpi }))
     }
-
-    /// The plan as a job of our own, so that its fixes are `rankplan` commands.
-    fn subject(
-        &self,
-        plan: Plan,
-        programs: Programs,
-        launch: &CheckedLine,
-        call: &Call,
-        mpi: Mpi,
-    ) -> Result<Subject, PlanningError> {
-        let mut options = self.machines.options_on(&plan.machines[0]);
-        if let Some(Ok(line)) = is_own_run(call.words).then(|| RunLine::read(call)) {
-            options.work = line.options.work.or(options.work);
-            options.launch = line.options.launch.or(options.launch);
-        }
-        let kinds = plan.kinds().into_iter().map(|kind| kind.ranks);
-        let fullest = kinds.max_by_key(|ranks| ranks.len()).unwrap_or_default();
-        if launch.is_binding_unknown {
-            options.node.ranks_per_node = Some(fullest.len() as u32);
-        } else {
-            options.node.rank_cpus =
-                Some(RankCpus(fullest.iter().map(|rank| rank.cpus.clone()).collect()));
-        }
-        options.node.gpus_per_rank =
-            fullest.first().map(|rank| rank.gpus.len() as u32).filter(|&gpus| gpus > 0);
-        options.node.gpu_tiles =
-            fullest.iter().flat_map(|rank| &rank.gpus).any(|gpu| gpu.tile.is_some());
-        (options.node.nodes, options.node.nodelist, options.node.hostfile) = (None, None, None);
-        options.ranks = (plan.node_count() > 1).then(|| plan.rank_count());
-        let name = launch.launcher.and_then(Launcher::name);
-        let named = NamedLauncher::all().find(|it| Some(it.choice()) == name);
-        if is_own_run(call.words) {
-            options.launch.mpi = options.launch.mpi.or(options.depends_on_mpi().then_some(mpi));
-            return self.checker.planner.adopt_for(options, plan, programs);
-        }
-        options.launch.launcher = named.filter(|it| !it.is_mpirun()).map(Into::into);
-        if options.depends_on_mpi() {
-            options.launch.mpi = Some(mpi);
-            options.launch.mca = open_mpi::collective_parameters(call);
-            // Every script that `rankplan script --preload` wrote sets this.
-            options.launch.preload = call.environment.contains_key(PreloadSettings::ALWAYS_SET);
-        }
-        self.checker.planner.adopt_for(options, plan, programs)
-    }
 }
 
 impl CheckedLine {
@@ -310,14 +176,4 @@ fn unrecognised(call: &Call) -> Finding {
         false => "is not known, and may be a launcher",
     };
     Code::NotModelled.note(format!("{name} {doubt}")).at(name)
-}
-
-/// Cores that the job does not hold are not idle.
-fn set_aside_ungranted(plan: &mut Plan, granted: Option<CpuSet>) {
-    for layout in &mut plan.layouts {
-        let all = plan.machines[layout.machine].topology.cpus();
-        let ungranted = all.without(granted.as_ref().unwrap_or(&all));
-        let used = CpuSet::union_of(layout.ranks.iter().map(|rank| &rank.cpus));
-        layout.reserved = ungranted.without(&used);
-    }
 }

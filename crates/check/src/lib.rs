@@ -3,6 +3,7 @@
 //! The shell finds the launch lines, the launchers' models say what each does, and the planner's
 //! rules judge those plans as they do our own.
 
+mod adopted;
 mod allocation;
 mod applications;
 mod checked;
@@ -28,6 +29,7 @@ mod own_run;
 mod pass;
 mod preflight;
 mod premises;
+mod ranks;
 mod reach;
 mod redact;
 mod releases;

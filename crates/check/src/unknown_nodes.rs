@@ -5,7 +5,7 @@ use rankplan_model::finding::{Code, Finding};
 use rankplan_model::plan::Plan;
 
 use crate::checked::{Checked, CheckedLine};
-use crate::launch::ABOUT_CPUS;
+use crate::ranks::ABOUT_CPUS;
 
 /// Like stand-ins can agree on these by chance.
 const OF_THE_NODE: [Code; 9] = [

@@ -7,8 +7,9 @@ use rankplan_launchers::registry;
 use rankplan_model::job::{HostSlots, Job, NodeGroup, RankSize, Shape, Unit};
 use rankplan_model::plan::Machine;
 
+use crate::error::PlanningError;
 use crate::place::{Capacities, RequestError};
-use crate::planner::{Planner, PlanningError};
+use crate::planner::Planner;
 use crate::subject::Subject;
 
 pub struct GrantedJob<'a> {

@@ -7,7 +7,9 @@
 )]
 
 mod asked;
+mod error;
 pub mod granted;
+mod local_slurm;
 pub mod place;
 mod planner;
 pub mod predict;
@@ -17,5 +19,6 @@ mod site;
 mod subject;
 
 pub use asked::SlurmAnswer;
-pub use planner::{Planner, PlanningError};
+pub use error::PlanningError;
+pub use planner::Planner;
 pub use subject::Subject;

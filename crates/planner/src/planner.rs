@@ -8,56 +8,24 @@ use std::rc::Rc;
 use itertools::Itertools;
 use rankplan_applications::Programs;
 use rankplan_launchers::open_mpi::rankfile::{IntendedRanks, RankfileError};
-use rankplan_launchers::slurm::Reuse;
 use rankplan_launchers::{NamedLauncher, installed, registry};
-use rankplan_model::cpuset::CpuSet;
 use rankplan_model::files;
 use rankplan_model::finding::Finding;
 use rankplan_model::hostlist::Host;
-use rankplan_model::job::{
-    Allocation, HostsError, InputError, Job, JobError, JobOptions, Loader, NodeOptions,
-    ProgramWork, Site, SiteError,
-};
+use rankplan_model::job::{Allocation, Job, JobOptions, Loader, NodeOptions, ProgramWork, Site};
 use rankplan_model::once::OncePer;
 use rankplan_model::plan::{Machine, Misfit, Plan};
 use rankplan_model::release::Mpi;
 use rankplan_model::system::System;
 use rankplan_model::topology::{self, Numbering, Topology, TopologyError, Vendor};
 
-use crate::asked::{self, HeardSite, SlurmAnswer, WrongSetting};
-use crate::place::{self, PlaceError, RequestError};
+use crate::asked::SlurmAnswer;
+use crate::error::PlanningError;
+use crate::place::{self, PlaceError};
 use crate::predict::messages::Carrier;
-use crate::predict::{self, NoUnguidedSplit};
+use crate::predict::{self};
 use crate::subject::{LocalHost, Subject};
 use crate::{rules, site};
-
-#[derive(Debug, thiserror::Error)]
-pub enum PlanningError {
-    #[error(transparent)]
-    Site(#[from] SiteError),
-    #[error(transparent)]
-    Setting(#[from] WrongSetting),
-    #[error(transparent)]
-    Hosts(#[from] HostsError),
-    #[error(transparent)]
-    Input(#[from] InputError),
-    #[error(transparent)]
-    Job(#[from] JobError),
-    #[error(transparent)]
-    Topology(#[from] TopologyError),
-    #[error(transparent)]
-    Rankfile(#[from] RankfileError),
-    #[error(transparent)]
-    Request(#[from] RequestError),
-    #[error(transparent)]
-    Split(#[from] NoUnguidedSplit),
-    #[error(
-        "--allowed-cpus {allowed} has none of the CPUs of {machine}; `rankplan topo` shows them"
-    )]
-    NothingAllowed { allowed: CpuSet, machine: String },
-    #[error("the binding has {planned} nodes, but the job gives {given}; make them agree")]
-    NodeCount { planned: u32, given: usize },
-}
 
 /// Everything outside the options that a plan depends on. Each input is read once, since
 /// checking a fix plans again.
@@ -108,52 +76,6 @@ impl<'a> Planner<'a> {
             machines: OncePer::default(),
             rankfiles: OncePer::default(),
         }
-    }
-
-    /// Takes the Slurm that is here for the site, if nothing else tells where the job runs.
-    pub fn ask_slurm(&mut self, options: &JobOptions) -> Result<(), PlanningError> {
-        let groups = &options.node_group;
-        let names_machines = options.node.topology.is_some()
-            || !groups.is_empty() && groups.iter().all(|group| group.topology.is_some());
-        if self.site.is_some() || self.allocation.is_some() || names_machines {
-            return Ok(());
-        }
-        self.hear_slurm(options, Reuse::Answer)?;
-        if self.site.is_some() && self.resolve(options.clone()).is_err() {
-            self.ask_slurm_again(options)?;
-        }
-        Ok(())
-    }
-
-    /// For a job that has failed, since a cached answer may be out of date. Says whether the site
-    /// was such an answer.
-    pub fn ask_slurm_again(&mut self, options: &JobOptions) -> Result<bool, PlanningError> {
-        let is_cached = matches!(self.slurm_answer, SlurmAnswer::Heard { is_cached: true });
-        if is_cached {
-            (self.site, self.slurm_answer) = (None, SlurmAnswer::NotAsked);
-            self.hear_slurm(options, Reuse::Failure)?;
-        }
-        Ok(is_cached)
-    }
-
-    fn hear_slurm(&mut self, options: &JobOptions, reuse: Reuse) -> Result<(), PlanningError> {
-        match asked::site(self.system, reuse)? {
-            Some(Ok(HeardSite { mut site, is_cached })) if self.may_run_at(&site, options)? => {
-                if let Some((source, hardware)) = asked::take_in_this_host(self.system, &mut site) {
-                    self.remember_machine(&source, hardware);
-                }
-                (self.site, self.slurm_answer) = (Some(site), SlurmAnswer::Heard { is_cached });
-            }
-            Some(Err(cause)) => self.slurm_answer = SlurmAnswer::Unheard(cause),
-            Some(Ok(_)) | None => {}
-        }
-        Ok(())
-    }
-
-    /// A job that lists hosts, and none of the site's, runs elsewhere.
-    fn may_run_at(&self, site: &Site, options: &JobOptions) -> Result<bool, PlanningError> {
-        let known = site.hosts_by_partition(self.resolve(options.clone())?.hosts());
-        Ok(known.is_empty() || known.values().any(|hosts| !hosts.is_empty()))
     }
 
     /// The machine that `options` name, with only the CPUs that they allow.

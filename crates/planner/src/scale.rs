@@ -12,8 +12,9 @@ use rankplan_model::job::{JobOptions, MAX_NODES};
 use rankplan_model::prose::span;
 use serde::Serialize;
 
+use crate::error::PlanningError;
 use crate::place::{LayoutCache, PlaceError, place_reusing};
-use crate::planner::{Planner, PlanningError};
+use crate::planner::Planner;
 use crate::rules::{self};
 use crate::subject::Subject;
 
