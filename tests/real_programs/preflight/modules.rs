@@ -32,11 +32,12 @@ fn command() -> impl Strategy<Value = String> {
         4 => name().prop_map(|name| format!("module load {name}")),
         2 => (name(), name()).prop_map(|(a, b)| format!("module add {a} {b}")),
         2 => name().prop_map(|name| format!("ml {name}")),
+        1 => (name(), name()).prop_map(|(a, b)| format!("ml {a} {b}")),
         1 => name().prop_map(|name| format!("module unload {name}")),
         1 => (name(), name()).prop_map(|(a, b)| format!("ml -{a} {b}")),
         1 => name().prop_map(|name| format!("module swap cc {name}")),
         1 => name().prop_map(|name| format!("(module load {name})")),
-        1 => select(&["module purge", "module list", "export PATH=$HOME/more:$PATH"][..]).prop_map(String::from),
+        1 => select(&["module purge", "module list", "export PATH=$HOME/extra:$PATH"][..]).prop_map(String::from),
     ]
 }
 
@@ -50,7 +51,7 @@ fn compare(init: &str) {
         cases((vec(select(&EXTRAS[..]), MODULES.len()), vec(command(), 2..6)), 8)
     {
         let folder = Folder::new();
-        let mut programs = vec!["own/own".to_owned(), "more/more".to_owned()];
+        let mut programs = vec!["own/own".to_owned(), "extra/extra".to_owned()];
         for (module, extra) in MODULES.iter().zip(&extras) {
             let (name, program) = (module.split('/').next().unwrap(), program_of(module));
             let extra = if extra.ends_with(name) { "" } else { extra };
@@ -87,7 +88,7 @@ fn compare(init: &str) {
         let real = folder.bash(&format!("{setup}\n{traced}"));
         let failed: BTreeSet<u64> =
             String::from_utf8_lossy(&real.stdout).lines().map(|it| it.parse().unwrap()).collect();
-        assert_eq!(blamed, failed, "{extras:?} {lines:#?}\n{real:?}\n{findings:#?}");
+        assert_eq!(blamed, failed, "{extras:?} {lines:#?}\n{real:?}\n{findings:?}");
         let own = failed.range(..=commands.len() as u64).count();
         (refused, taken) = (refused + own, taken + commands.len() - own);
         (missing, found) =

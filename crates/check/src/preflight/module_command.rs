@@ -18,8 +18,10 @@ const PASSED_OPTIONS: &str = "--auto --force --no-auto";
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum ModuleCommand {
-    /// The arguments of each call that it takes.
-    Changes(Vec<Vec<String>>),
+    /// The module system's arguments.
+    Call(Vec<String>),
+    /// `ml -old new`: calls of which none has any effect if one fails.
+    AllOrNothing(Vec<Vec<String>>),
     /// The positions of the words that are folders to search.
     Uses(Vec<usize>),
     OnlyAsks,
@@ -45,7 +47,7 @@ impl ModuleCommand {
             are_names.then(|| words.chain(names).map(str::to_owned).collect())
         };
         let known = |words: &[(usize, &'_ Word)]| words.iter().all(|(_, word)| word.is_known());
-        let calls = match verb.shown() {
+        let command = match verb.shown() {
             verb if is_among(verb, ASKS) || ["--version", "--help"].contains(&verb) => {
                 return Self::OnlyAsks;
             }
@@ -55,8 +57,7 @@ impl ModuleCommand {
             }
             _ if !known(&own) => None,
             verb if is_among(verb, LOADS) || is_among(verb, CHANGES) => {
-                call(verb, operands.iter().map(|(_, word)| word.shown()).collect())
-                    .map(|it| vec![it])
+                call(verb, operands.iter().map(|(_, word)| word.shown()).collect()).map(Self::Call)
             }
             verb if is_short && verb != "unuse" => {
                 let names = own.iter().map(|(_, word)| word.shown());
@@ -64,11 +65,14 @@ impl ModuleCommand {
                 let new = names.filter(|name| !name.starts_with('-')).collect();
                 let both: [(_, Vec<_>); 2] = [("unload", gone), ("load", new)];
                 let needed = both.into_iter().filter(|(_, names)| !names.is_empty());
-                needed.map(|(verb, names)| call(verb, names)).collect()
+                needed
+                    .map(|(verb, names)| call(verb, names))
+                    .collect::<Option<_>>()
+                    .map(Self::AllOrNothing)
             }
             _ => None,
         };
-        calls.map_or(Self::Unknown, Self::Changes)
+        command.unwrap_or(Self::Unknown)
     }
 }
 
@@ -86,7 +90,10 @@ mod tests {
 
     fn read(line: &str) -> String {
         match ModuleCommand::of(&line.split(' ').map(Word::from).collect::<Vec<_>>()) {
-            ModuleCommand::Changes(calls) => calls.iter().map(|it| it.join(" ") + ";").collect(),
+            ModuleCommand::Call(call) => call.join(" ") + ";",
+            ModuleCommand::AllOrNothing(calls) => {
+                calls.iter().map(|it| it.join(" ") + ";").collect()
+            }
             other => format!("{other:?}"),
         }
     }

@@ -165,9 +165,12 @@ fn number_of(state: &State) -> Option<usize> {
 
 impl ModuleSystem for Modules<'_> {
     fn follow(&self, words: &[Word], state: &mut State) -> ModuleOutcome {
-        let (calls, mut number) = match (ModuleCommand::of(words), number_of(state)) {
+        let (calls, mut number, before_all) = match (ModuleCommand::of(words), number_of(state)) {
             (ModuleCommand::OnlyAsks, _) => return ModuleOutcome::OnlyAsks,
-            (ModuleCommand::Changes(calls), Some(number)) => (calls, number),
+            (ModuleCommand::Call(call), Some(number)) => (vec![call], number, None),
+            (ModuleCommand::AllOrNothing(calls), Some(number)) => {
+                (calls, number, Some(state.clone()))
+            }
             (ModuleCommand::Uses(folders), Some(_)) => {
                 let inherited = Text::unknown("$MODULEPATH");
                 let old = state.get(MODULEPATH).unwrap_or(&inherited);
@@ -193,6 +196,9 @@ impl ModuleSystem for Modules<'_> {
             // With no default collection these fail, and that harms nobody.
             let is_harmless = ["reset", "restore", "r"].contains(&call[call.len() - 1].as_str());
             if let Some(complaint) = step.complaint.as_ref().filter(|_| !is_harmless) {
+                if let Some(before) = before_all {
+                    *state = before;
+                }
                 return ModuleOutcome::Refused(refusal(complaint, words));
             }
         }
