@@ -197,6 +197,7 @@ fn a_failure_that_the_script_survives_is_at_most_a_warning() {
         ("(gone || exit 1); srun ./app", warning, "if [ -n \"$A\" ]; then gone; fi; srun ./app"),
         ("srun ./gone || echo failed", warning, "if [ -x gone ]; then srun ./gone; fi"),
         ("if [ \"$A\" = b ]; then srun ./gone; fi", warning, "if false; then srun ./gone; fi"),
+        ("[ -x gone ] || exit 0; srun ./gone", warning, "[ -x app ] || exit 0; srun ./app"),
         ("srun ${1:-./gone}", warning, "srun ${1:-./app}"),
     ];
     let sandbox = host();

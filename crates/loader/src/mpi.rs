@@ -125,7 +125,7 @@ impl LinkedMpi {
             (Some(Family::OpenMpi), MpiLauncher::Hydra) => Fit::Apart,
             (Some(Family::OpenMpi), MpiLauncher::Prrte) if self.has_orte => Fit::LikelyApart,
             (Some(Family::Mpich), MpiLauncher::Orte | MpiLauncher::Prrte)
-                if !self.has_pmix && !(self.is_intel && names_pmi) =>
+                if !(self.has_pmix || self.is_intel && names_pmi) =>
             {
                 Fit::Apart
             }

@@ -265,7 +265,7 @@ impl<'a> Shell<'a> {
 
     pub fn write_file(&mut self, path: &str, text: &Text, append: bool) {
         let is_whole = !append || self.state.has_written(path);
-        if !path.starts_with("/dev/") && !(append && is_whole) {
+        if !(path.starts_with("/dev/") || append && is_whole) {
             let resolved = self.state.folders.resolve(path);
             self.state.changes.note_written(resolved, is_whole, self.command.span.clone());
         }

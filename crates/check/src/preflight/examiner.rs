@@ -9,7 +9,7 @@ use rankplan_model::source::Span;
 use rankplan_model::system::System;
 use rankplan_shell::{Folders, State};
 
-use super::Report;
+use super::answers::Report;
 use crate::pass::Pass;
 
 pub const AFTER_UNKNOWN_SETUP: &str =

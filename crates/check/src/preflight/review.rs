@@ -6,7 +6,8 @@ use rankplan_model::source::Word;
 use rankplan_shell::{Host, MAX_NEEDS, Need, Needed, State, Trace, is_small_tool};
 
 use super::examiner::{AFTER_UNKNOWN_SETUP, Detour, Examiner, IN_CONTAINERS};
-use super::launch::{self, Launch};
+use super::launch::Launch;
+use super::launch_line::line_in;
 use super::names::named;
 use super::sight::Sought;
 use super::weighing::Stakes;
@@ -74,7 +75,7 @@ impl Examiner<'_> {
                 let is_lost = faults
                     .iter()
                     .any(|it| it.is_of_search && it.finding.code == Code::MissingProgram);
-                if is_lost && launch::line_in(words).is_some() {
+                if is_lost && line_in(words).is_some() {
                     self.seems_for_elsewhere.set(true);
                 }
                 if is_lost && self.reads_profile && launch.is_none() && !is_work(words) {
@@ -128,7 +129,7 @@ impl Examiner<'_> {
         outer: Option<&Launch>,
         detour: Option<usize>,
     ) {
-        let (line, bound) = (launch::line_in(words), binders::rebinding(words));
+        let (line, bound) = (line_in(words), binders::rebinding(words));
         if line.is_none() && bound.is_none() {
             return;
         }
@@ -177,5 +178,5 @@ fn work_in(needs: &[Need], is_of_rank: bool) -> Vec<usize> {
 }
 
 fn is_work(words: &[Word]) -> bool {
-    launch::line_in(words).is_some() || is_direct(words)
+    line_in(words).is_some() || is_direct(words)
 }

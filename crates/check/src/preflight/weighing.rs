@@ -61,7 +61,7 @@ impl Examiner<'_> {
         }
         let doubts = [
             (has_default, "an argument or a variable replaces the default"),
-            (stakes.is_conditional, "the line does not run"),
+            (stakes.is_conditional || is_tested, "the line does not run"),
             (
                 fault.is_of_search && !self.inherits_variables,
                 "the job's variables differ from this shell's",
