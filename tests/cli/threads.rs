@@ -55,7 +55,21 @@ fn a_count_comes_from_lists_limits_and_libraries() {
             ("OMP_NUM_THREADS=9 srun hostname", ""),
             ("srun --cpu-bind=none ./app", ""),
             ("srun --cpu-bind=none ./app_omp", MANY),
+            ("srun --cpu-bind=none ./non_threaded", ""),
+            ("srun --cpu-bind=none ./hybrid_pic", ""),
             ("OMP_PLACES=sockets srun --cpu-bind=none ./app", MANY),
+        ],
+    );
+}
+
+#[test]
+fn a_rank_on_every_core_outweighs_variables_that_give_no_count() {
+    expect(
+        "#SBATCH -N1 -n16 --exclusive\nexport OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK",
+        &[
+            ("srun --cpu-bind=none ./app", "note[too-many-threads] note[thread-setting]"),
+            ("srun --cpu-bind=none ./app_omp", "warning[too-many-threads] note[thread-setting]"),
+            ("srun -n4 --cpu-bind=none ./app", "warning[too-many-threads] note[thread-setting]"),
         ],
     );
 }
@@ -179,6 +193,23 @@ fn a_plan_is_judged_by_its_programs_own_count() {
 }
 
 #[test]
+fn a_launch_sets_no_count_beside_the_flags_of_gromacs() {
+    let sandbox = Sandbox::new();
+    let sets_count = |program: &str| {
+        let job = format!("--topology genoa-2x24 --mpi openmpi@5 -n 12 -c 4 -- {program}");
+        let script = sandbox.run(&format!("script {job}"));
+        assert!(!script.stderr.contains("warning"), "{program}: {}", script.stderr);
+        let checked = sandbox
+            .run(&format!("check --topology genoa-2x24 -- rankplan run -n 12 -c 4 -- {program}"));
+        assert!(checked.stdout.contains("The job can run"), "{program}: {}", checked.stdout);
+        ["plan OMP_NUM_THREADS 4", "unset OMP_NUM_THREADS"].map(|it| script.stdout.contains(it))
+    };
+    assert_eq!(sets_count("gmx_mpi mdrun -ntomp 2"), [false, true]);
+    assert_eq!(sets_count("gmx_mpi mdrun"), [true, false]);
+    assert_eq!(sets_count("lmp -sf omp -in in.lj"), [true, false]);
+}
+
+#[test]
 fn copies_are_unmeant_only_where_nothing_counts_them() {
     expect(
         "#SBATCH -N1 -c8 --exclusive",
@@ -188,14 +219,39 @@ fn copies_are_unmeant_only_where_nothing_counts_them() {
             ("srun -c32 ./app", ""),
             ("srun hostname", ""),
             ("srun bash -c './app $SLURM_PROCID'", ""),
+            ("srun ./solver_mpi", ""),
+            ("srun ./solver_nompi", "warning[unmeant-copies]"),
+            ("srun ./compile", "warning[unmeant-copies]"),
+            ("srun --mpi=pmix ./app", ""),
+            ("srun python -m mpi4py fit.py", ""),
+            ("srun pw.x -in scf.in", ""),
+            ("srun simpleFoam", "warning[unmeant-copies]"),
         ],
     );
+    expect(
+        "#SBATCH -N2 -c8 --exclusive",
+        &[
+            ("srun ./app", "note[unmeant-copies]"),
+            ("srun python fit.py", "warning[unmeant-copies]"),
+        ],
+    );
+    let on_lumi = |size: &str| {
+        let lines = format!("#SBATCH -A a -p standard {size}\nsrun python fit.py");
+        job(&lines).finding("check --site lumi job.sh", "unmeant-copies")["severity"].clone()
+    };
+    assert_eq!(["-N1 -c8", "-c8"].map(on_lumi), ["note", "warning"]);
     expect(
         "#SBATCH --exclusive",
         &[
             ("#SBATCH -N2 -n2 --ntasks-per-node=4\nsrun ./app", "warning[silently-changed]"),
             ("#SBATCH -N2 -n7 --ntasks-per-node=4\nsrun ./app", ""),
             ("#SBATCH -N1 --ntasks-per-node=4\nsrun -n1 ./app", ""),
+            ("#SBATCH -n4 --ntasks-per-node=16\nsrun ./app", ""),
+            ("#SBATCH -N2 -n8\nsrun -n4 --ntasks-per-node=4 ./app", ""),
+            (
+                "#SBATCH -N1 -n4\nfor n in 1 2 4; do srun -n $n --ntasks-per-node=4 ./app; done",
+                "note[silently-changed]",
+            ),
             ("#SBATCH -N1 -n4\nsrun -n1 --ntasks-per-node=4 ./app", "warning[silently-changed]"),
         ],
     );
@@ -213,6 +269,11 @@ fn one_process_on_several_nodes_is_a_warning_unless_it_may_reach_the_others() {
             ("gmx mdrun\ngmx energy", IDLE),
             ("srun hostname\n./app", IDLE),
             ("mpirun -np 1 ./app", IDLE),
+            ("mpirun -np 1 Rscript fit.R", ""),
+            ("mpiexec -n 1 python pool.py", ""),
+            ("srun -n1 python train.py", IDLE),
+            ("./case.submit", MAYBE),
+            ("./chapel_app -nl 4", MAYBE),
             ("srun -N1 -n1 ./prepare\nsrun ./app", ""),
             ("for n in 0 1 2 3; do srun -N1 -n1 -r$n ./app & done; wait", ""),
             ("./app --hosts $SLURM_JOB_NODELIST", MAYBE),

@@ -46,6 +46,10 @@ pub struct ProgramThreads {
     pub threading: Threading,
     /// It outranks `OMP_NUM_THREADS`.
     pub count: Option<ThreadCount>,
+    /// What it takes since it has no `OMP_NUM_THREADS`, if not one for each CPU.
+    pub default_count: Option<ThreadCount>,
+    /// Its flags give its threads, and an `OMP_NUM_THREADS` beside them stops it or multiplies them.
+    pub refuses_variable: bool,
     /// Told no count, it shares a node's cores among its ranks, and does not take all in each.
     pub shares_out_cores: bool,
     /// It pins its threads over the node, whatever the launcher binds. Its own rules judge that.

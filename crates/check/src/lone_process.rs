@@ -21,10 +21,10 @@ const REACH_OTHER_NODES: &str = "abaqus allrun ams ansys aprun balsam blaunch cf
     horovodrun hq hyperqueue ibrun ipcluster jsrun launcher libensemble lsdyna mapdl matlab molpro \
     mpiexec mpirun nextflow orca paramrun parsl pbsdsh pdsh pegasus pylauncher qchem qrsh radical \
     ray reframe rlaunch rsh rungms runparallel smartsim snakemake spark srun ssh sshlogin \
-    sshloginfile starccm taskfarmer toil turbomole workflow";
+    sshloginfile starccm submit taskfarmer toil turbomole workflow";
 /// What tells a program of the job's hosts or its size.
-const OF_THE_JOB: &str = "hostfile hostlist hostnames hosts machinefile nnodes nodefile nodelist \
-    nodes np nprocs nslots ntasks";
+const OF_THE_JOB: &str = "hostfile hostlist hostnames hosts machinefile nl nnodes nodefile nodelist \
+    nodes np nprocs nslots ntasks numlocales";
 /// In a program's own text.
 const START_PROCESSES: &str = "clustermanagers dask ibrun mpiexec mpirun parsl pbsdsh ray srun ssh";
 /// Beside the chores, they are no job's main work.
@@ -67,6 +67,9 @@ impl Pass<'_> {
         };
         let work = trace.invocations.iter().filter(is_work).collect_vec();
         let may_reach = |call: &&Invocation| {
+            if is_launch(call) && may_spawn(&call.words) {
+                return true;
+            }
             // A launcher's own options tell the program nothing.
             let is_own = |word: &&Word| !is_launch(call) || word.shown().contains(['.', '/']);
             call.words.iter().filter(is_own).any(|word| {
@@ -122,8 +125,9 @@ impl Pass<'_> {
                 .advice(format!("start ranks on all {}", count(nodes, "node")))
                 .advice(one_node);
         }
-        let finding =
-            finding.detail("a script runs on only its first node, and no line starts a launcher");
+        let finding = finding
+            .detail("a script runs on only its first node, and no line starts a launcher")
+            .detail("this holds unless the program starts one by itself");
         let start = main.command.span.as_ref().filter(|span| {
             main.words[0].written.as_ref().is_some_and(|name| name.start() == span.start())
         });
@@ -139,6 +143,14 @@ impl Pass<'_> {
         }
         .advice(one_node)
     }
+}
+
+/// Rmpi and mpi4py's pools are started as one rank, which spawns the others.
+fn may_spawn(launch: &[Word]) -> bool {
+    let is_mpirun = launch[0].base_name().starts_with("mpi");
+    launch.iter().map(|word| word.base_name()).any(|name| {
+        ["R", "Rscript", "RMPISNOW"].contains(&name) || is_mpirun && name.starts_with("python")
+    })
 }
 
 fn note(nodes: usize) -> Finding {

@@ -156,7 +156,9 @@ impl Pass<'_> {
         let variables = (0..line.programs.len()).map(|program| {
             let ranks = plan.iter().flat_map(|plan| &plan.layouts).flat_map(|it| &it.ranks);
             let threads = ranks.filter(|it| it.program == program).map(|it| it.threads).min();
-            let threads = threads.filter(|_| !call.environment.contains_key("OMP_NUM_THREADS"));
+            let is_set = !call.environment.contains_key("OMP_NUM_THREADS")
+                && !subject.job.own_thread_counts.contains(&program);
+            let threads = threads.filter(|_| is_set);
             Environment::from_iter(
                 threads.map(|it| ("OMP_NUM_THREADS".into(), it.to_string().into())),
             )

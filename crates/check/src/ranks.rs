@@ -95,6 +95,10 @@ impl Pass<'_> {
         }
 
         let (applications, threads) = (self.applications(&wrapped), self.threads(&wrapped, state));
+        if applications.iter().all(Option::is_some) {
+            // Their own rules know whether they join their ranks.
+            launch.findings.retain(|it| it.code != Code::UnmeantCopies);
+        }
         launch.unexamined = unexamined::of_launch(&applications, &wrapped.commands);
         let is_binding_unknown =
             launch.is_binding_unknown || line.rests_on_sketch || wrapped.may_move;

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rankplan_launchers::NamedLauncher;
 use rankplan_launchers::write::Target;
 use rankplan_model::cpuset::CpuSet;
-use rankplan_model::job::{Job, Mca, MemoryPolicy, ThreadBinding, Trainer, Unit};
+use rankplan_model::job::{Job, Mca, MemoryPolicy, Trainer, Unit};
 use rankplan_model::plan::{Binding, Layout};
 use rankplan_model::topology::{Nic, NicKind, Topology};
 use rankplan_planner::predict::Stack;
@@ -63,7 +63,7 @@ pub fn rank_setups(
         let for_preload = preload::variables(topology, layout, options, stack);
         let each = itertools::izip!(0_u32.., &layout.ranks, gpus, for_preload);
         let setups = each.map(|(local_rank, rank, gpus, for_preload)| {
-            let mut variables = open_mp(layout, rank, options.bind_threads);
+            let mut variables = open_mp(layout, rank, job);
             if needs_rendezvous(job) {
                 variables.extend(on_each_node.map(|ranks| ("LOCAL_WORLD_SIZE", ranks.to_string())));
                 variables.push(("LOCAL_RANK", local_rank.to_string()));
@@ -89,14 +89,14 @@ pub fn rank_setups(
 type Variables = Vec<(&'static str, String)>;
 
 /// Abstract places stay inside the rank's affinity, so one value serves every rank.
-fn open_mp(layout: &Layout, rank: &Binding, binding: Option<ThreadBinding>) -> Variables {
+fn open_mp(layout: &Layout, rank: &Binding, job: &Job) -> Variables {
+    let binding = job.options.launch.bind_threads;
     let places = if layout.unit == Unit::Core { "cores" } else { "threads" };
     let pinning =
         binding.map(|how| [("OMP_PLACES", places.to_owned()), ("OMP_PROC_BIND", how.to_string())]);
-    [("OMP_NUM_THREADS", rank.threads.to_string())]
-        .into_iter()
-        .chain(pinning.into_iter().flatten())
-        .collect()
+    let is_told = !job.own_thread_counts.contains(&rank.program);
+    let count = is_told.then(|| ("OMP_NUM_THREADS", rank.threads.to_string()));
+    count.into_iter().chain(pinning.into_iter().flatten()).collect()
 }
 
 fn nics(topology: &Topology, rank: &Binding, restricts: bool) -> Variables {

@@ -168,7 +168,11 @@ impl<'a> Planner<'a> {
             _ => ProgramWork::default(),
         };
         let inputs = self.loader.load(options)?.with_work(work);
-        Ok(Job::resolve(inputs, self.site.as_ref(), self.allocation.as_ref())?)
+        let job = Job::resolve(inputs, self.site.as_ref(), self.allocation.as_ref())?;
+        let refusing = programs
+            .iter()
+            .positions(|program| program.as_ref().is_some_and(|it| it.threads.refuses_variable));
+        Ok(Job { own_thread_counts: refusing.collect(), ..job })
     }
 
     pub fn plan(&self, options: JobOptions) -> Result<Subject, PlanningError> {

@@ -23,8 +23,8 @@ use crate::pass::Pass;
 use crate::wrappers::Wrapped;
 
 /// Parts of a program's name, as in `solver_omp` and `cp2k.psmp`.
-const OF_THREADED_NAMES: [&str; 7] =
-    ["hybrid", "multithreaded", "omp", "openmp", "psmp", "ssmp", "threaded"];
+const OF_THREADED_NAMES: [&str; 6] = ["multithreaded", "omp", "openmp", "psmp", "ssmp", "threaded"];
+const NEGATIONS: [&str; 4] = ["no", "non", "single", "without"];
 
 impl Pass<'_> {
     /// For [`Subject::threads`]. `script` is the state at the launch line.
@@ -75,7 +75,7 @@ impl Pass<'_> {
             unexported: unexported
                 .map(|count| Origin { name: OPEN_MP_COUNT, place: count.place() }),
             is_named_threaded: parts.iter().any(|it| OF_THREADED_NAMES.contains(it))
-                && !parts.contains(&"no"),
+                && !parts.iter().any(|it| NEGATIONS.contains(it)),
         }
     }
 }

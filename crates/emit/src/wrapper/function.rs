@@ -37,6 +37,8 @@ pub struct Wrapper<'a> {
     common: Vec<(String, String)>,
     /// The other variables.
     varying: Vec<String>,
+    /// No program may have `OMP_NUM_THREADS`, which PBS and many logins set.
+    clears_thread_count: bool,
     /// By place.
     ranks: Vec<RankSetup>,
     places: Places,
@@ -89,6 +91,7 @@ impl<'a> Wrapper<'a> {
             library: options.preloads().then(PreloadLibrary::placeholder),
             common: common.into_iter().cloned().collect(),
             varying: varying.into_iter().map(|(name, _)| name.clone()).collect(),
+            clears_thread_count: job.own_thread_counts.len() == programs.len(),
             places,
             node_sizes: target.guesses_numbers().then_some(sizes),
             gpus,
@@ -163,6 +166,9 @@ impl<'a> Wrapper<'a> {
         writeln!(out, "{PLAN_FUNCTION}")?;
         for (name, value) in &self.common {
             writeln!(out, "{}", assignment(name, &quote(value)))?;
+        }
+        if self.clears_thread_count {
+            writeln!(out, "# The program's flags give its threads.\nunset OMP_NUM_THREADS")?;
         }
         self.master.iter().try_for_each(|master| master.write_variables(out))?;
         self.gpus.iter().try_for_each(|gpus| gpus.write_functions(out))?;

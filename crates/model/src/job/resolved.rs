@@ -39,6 +39,8 @@ pub struct Job {
     pub work: WorkOptions,
     /// The framework whose variables and GPUs a launch provides.
     pub launched_for: Option<Trainer>,
+    /// The programs that a launch must not give `OMP_NUM_THREADS`, by their numbers.
+    pub own_thread_counts: Vec<usize>,
     pub groups: Vec<NodeGroup>,
     pub ranks: Option<u32>,
     /// The MPI that the user or the site named.
@@ -144,6 +146,7 @@ impl Job {
             mpi: options.launch.mpi.or(site.and_then(|site| site.mpi)),
             hosts_are_allocated: allocation.is_some(),
             partition_hosts: BTreeMap::new(),
+            own_thread_counts: Vec::new(),
             options,
         };
         if let Some(site) = site.filter(|_| allocation.is_none()) {

@@ -1,6 +1,7 @@
 //! Ranks with more threads than CPUs to run them on.
 
-use rankplan_model::finding::{Code, Finding};
+use rankplan_applications::Threading;
+use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::plan::NodeKind;
 use rankplan_model::prose::count;
 
@@ -40,7 +41,15 @@ fn crowding(subject: &Subject, kind: &NodeKind, pool: &Pool) -> Option<Finding> 
         Cause::Library(origin) => format!("{} asks for {threads} threads on {cpus}", origin.name),
         _ => format!("{threads} OpenMP threads would share {cpus}"),
     };
-    let mut finding = Code::TooManyThreads.warning(message).detail(pool.label()).at(cause.place());
+    let cores = kind.topology().cores_of(pool.cpus).len();
+    let is_guess = !cause.is_chosen() && team.threading != Threading::OpenMp;
+    // A rank for each core is how a program without threads is run, whatever variables it is left.
+    let is_pure_mpi = is_guess
+        && pool.teams.len() >= cores
+        && !team.given.is_some_and(|given| given.is_named_threaded);
+    let severity = if is_pure_mpi { Severity::Note } else { Severity::Warning };
+    let mut finding =
+        Code::TooManyThreads.finding(severity, message).detail(pool.label()).at(cause.place());
     finding.details.extend(match cause {
         Cause::EachCpu => Some(format!(
             "OMP_NUM_THREADS gives no count, so each rank starts {each}: one for each of its CPUs"
@@ -57,7 +66,7 @@ fn crowding(subject: &Subject, kind: &NodeKind, pool: &Pool) -> Option<Finding> 
         }
         _ => None,
     });
-    let cores = kind.topology().cores_of(pool.cpus).len();
+    finding.details.extend(is_guess.then(|| "this holds if the program uses OpenMP".to_owned()));
     Some(cause.offer_count(finding, (cores / pool.teams.len()).max(1)))
 }
 

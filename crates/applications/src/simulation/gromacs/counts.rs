@@ -80,6 +80,10 @@ impl Counts {
         self.total.is_some() || self.thread_ranks.is_some()
     }
 
+    pub fn has_thread_flags(&self) -> bool {
+        self.threads.is_some() || self.asks_for_thread_mpi()
+    }
+
     fn threads_of_rank(&self) -> Option<&Number> {
         self.threads.as_ref().or(self.variable.as_ref())
     }

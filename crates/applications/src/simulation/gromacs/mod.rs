@@ -121,6 +121,7 @@ fn threads(counts: &Counts, build: Option<Build>) -> ProgramThreads {
         threading: if is_open { Threading::Unknown } else { Threading::OpenMp },
         count: count.map(|count| ThreadCount { threads: count.value, place: count.place }),
         shares_out_cores: true,
+        refuses_variable: counts.has_thread_flags(),
         ..ProgramThreads::default()
     }
 }

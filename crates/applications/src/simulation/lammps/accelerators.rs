@@ -90,7 +90,8 @@ impl<'a> Accelerators<'a> {
             Some(place) => {
                 let is_untold = !environment.contains_key("OMP_NUM_THREADS")
                     && openmp.is_none_or(|it| it.words.get(1).is_some_and(|count| count == "0"));
-                with(Threading::OpenMp, given.or_else(|| is_untold.then(|| one(place))))
+                let default_count = is_untold.then_some(ThreadCount { threads: 1, place });
+                ProgramThreads { default_count, ..with(Threading::OpenMp, given) }
             }
             None if is_plain && self.suffix.is_none() && self.packages.is_empty() => {
                 with(Threading::Single, None)

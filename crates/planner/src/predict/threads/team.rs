@@ -60,7 +60,9 @@ impl<'a> Team<'a> {
         const OWN_DEFAULT: &Place = &Place { span: None, origin: None };
         let threading = program.map(|it| it.threading).unwrap_or_default();
         let (counts, cpus) = (given.map(|it| &it.settings.counts), binding.cpus.len() as u32);
-        let (levels, cause) = match (program.and_then(|it| it.count.as_ref()), counts) {
+        let default = program.filter(|_| given.is_some()).and_then(|it| it.default_count.as_ref());
+        let own = program.and_then(|it| it.count.as_ref()).or(default);
+        let (levels, cause) = match (own, counts) {
             _ if threading == Threading::Single => (&[1][..], Cause::Flag(OWN_DEFAULT)),
             (Some(own), _) => (&[own.threads.max(1)][..], Cause::Flag(&own.place)),
             (None, counts) => match &counts?.levels {
