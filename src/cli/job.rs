@@ -125,7 +125,8 @@ impl Request {
         let (line, is_here) =
             (words.iter().cloned().map(Word::from).collect_vec(), variables.is_some());
         let variables = variables.unwrap_or_default();
-        let takeover = Takeover::of(&RealSystem, &self.options, &line, variables, is_here);
+        let mut takeover = Takeover::of(&RealSystem, &self.options, &line, variables, is_here);
+        takeover.keep_if_needed(&self.options, &self.planner, self.saved.as_ref());
         let words = takeover.command(words);
         let has_several = self.options.program.len() > 1;
         let parts = words.split(|word| has_several && word == ":").filter(|part| !part.is_empty());

@@ -43,10 +43,11 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut request = args.job.read()?;
-    request.read_programs(&args.command, None);
+    let takeover = request.read_programs(&args.command, None);
     let shows_launch = matches!(args.format, Format::Html);
     let subject = if shows_launch { request.plan_for_launch() } else { request.plan() }?;
-    let findings = request.planner.findings(&subject);
+    let mut findings = request.planner.findings(&subject);
+    findings.extend(takeover.findings(subject.plan()));
     let site = request.planner.site.as_ref();
     if let Some(path) = &args.save {
         let saved = subject.to_saved().map(|saved| saved.at(site));

@@ -1,5 +1,7 @@
 //! A torchrun line as the program of `script` and `run`, and what `check` reads of other launchers' files.
 
+use itertools::Itertools;
+
 use crate::support::{GENOA, Sandbox, as_on_windows};
 
 const AT_A_CENTRE: &str = "-N 2 -t 10 -A project";
@@ -66,8 +68,10 @@ fn a_line_that_the_plan_cannot_stand_for_is_refused() {
         ("-n 6", "python -m torch.distributed.launch fit.py", "--use-env"),
         ("-n 6", "torchrun --nproc-per-node many fit.py", "a positive number"),
         ("--oversubscribe", "torchrun --nproc-per-node 4000000000 fit.py", "than a plan can have"),
-        ("-n 6", "accelerate launch fit.py", "too-many-workers"),
-        ("-n 6", "bash -c 'torchrun fit.py'", "too-many-workers"),
+        ("--ranks-per-node 1", "torchrun --nproc-per-nod3 2 fit.py", "no such option"),
+        ("-n 6 --strict", "accelerate launch fit.py", "too-many-workers"),
+        ("-n 6 --strict", "bash -c 'torchrun fit.py'", "too-many-workers"),
+        ("-n 6 --strict", "torchrun --nproc-per-node cpu fit.py", "a worker on each CPU"),
     ];
     for (job, program, reason) in jobs {
         let output = Sandbox::new().run(&format!("script {GENOA} {job} -- {program}"));
@@ -78,8 +82,60 @@ fn a_line_that_the_plan_cannot_stand_for_is_refused() {
 
 #[test]
 fn options_that_are_left_out_are_named() {
-    let output = Sandbox::new().run(&format!("script {GENOA} -n 6 -- torchrun --tee 3 fit.py"));
-    assert!(output.status == 0 && output.stderr.contains("leaves out --tee"), "{output:?}");
+    let options = [
+        ("--tee 3", "leaves out --tee"),
+        ("--nnodes 1:4", "leaves out the range of --nnodes"),
+        ("--master_port 2345", "in place of --master-port"),
+    ];
+    for ((option, says), command) in options.into_iter().cartesian_product(["script", "plan"]) {
+        let line = format!("{command} {GENOA} -n 6 -- torchrun {option} fit.py");
+        let output = Sandbox::new().run(&line);
+        assert!(output.status == 0 && format!("{output:?}").contains(says), "{output:?}");
+    }
+}
+
+#[test]
+fn ranks_that_stand_for_the_launchers_run_the_line_as_it_is_written() {
+    let meeting = "--rdzv-backend c10d --rdzv-endpoint first";
+    let jobs = [
+        ("--ranks-per-node 1 --gpus-per-rank 4", "--nnodes 2 --nproc-per-node 4", 8),
+        ("--ranks-per-node 1 --gpus-per-rank 4", "--nnodes 2 --nproc-per-node gpu", 8),
+        ("--ranks-per-node 1", "--nnodes 2 --nproc-per-node auto", 8),
+        ("--ranks-per-node 1", "--nnodes 2 --nproc-per-node cpu", 256),
+        ("--ranks-per-node 1", "--nnodes 2 --max-restarts 3", 2),
+        ("--gpus-per-rank 4", "--nnodes 1:2 --nproc-per-node 4", 8),
+        ("-n 2", "--nnodes 2 --nproc-per-node 4", 8),
+        ("--ranks-per-node 2 --gpus-per-rank 2", "--nnodes 4 --nproc-per-node 2", 8),
+    ];
+    for (job, options, workers) in jobs {
+        let program = format!("torchrun {options} {meeting} fit.py");
+        let line = format!("script --topology perlmutter-gpu {AT_A_CENTRE} {job} --strict");
+        let output = Sandbox::new().run(&format!("{line} -- {program}"));
+        assert!(output.stdout.contains(&program), "{job} {options}: {output:?}");
+        let sandbox = Sandbox::new().file("job.sh", output.stdout);
+        let report = sandbox.json("check --topology perlmutter-gpu job.sh");
+        assert_eq!(report["launches"][0]["rank_count"], workers, "{job} {options}");
+    }
+}
+
+#[test]
+fn copies_of_a_line_that_do_not_meet_are_started_with_a_warning() {
+    let lines = [("", "warning[separate-jobs]"), ("--nnodes 2 ", "warning[rendezvous-fails]")];
+    for (option, finding) in lines {
+        let program = format!("torchrun {option}--nproc-per-node 4 fit.py");
+        let output =
+            Sandbox::new().run(&format!("script {GENOA} -N 2 --ranks-per-node 1 -- {program}"));
+        assert!(output.stdout.contains(&program) && output.stderr.contains(finding), "{output:?}");
+    }
+}
+
+#[test]
+fn a_worker_on_each_gpu_counts_those_that_torchrun_would_see() {
+    let (plan, line) = ("plan --topology perlmutter-gpu", "torchrun --nproc-per-node gpu fit.py");
+    let listed = format!("{plan} -- env CUDA_VISIBLE_DEVICES=0,1 {line}");
+    assert_eq!(Sandbox::new().column(&listed, "rank"), "0 1");
+    let output = Sandbox::new().run(&format!("{plan} --ranks-per-node 2 -- {line}"));
+    assert!(output.status == 1 && output.stdout.contains("to start 4 workers"), "{output:?}");
 }
 
 #[test]

@@ -13,6 +13,7 @@ use rankplan_model::source::Span;
 use rankplan_planner::Subject;
 
 use crate::input::Input;
+use crate::workers::Holding;
 
 #[derive(Default)]
 pub struct Checked {
@@ -81,6 +82,8 @@ pub struct CheckedLine {
     pub(crate) is_replaceable: bool,
     /// Of the plan's nodes, with those whose names stand in for unknown ones.
     pub(crate) hosts: Vec<Host>,
+    /// Of the script's own host.
+    pub(crate) holding: Holding,
     pub(crate) launcher: Option<&'static dyn Launcher>,
     pub(crate) known_mpi: Known,
     /// It is shown under another policy than was assumed at first.
@@ -96,6 +99,11 @@ impl CheckedLine {
             ModelledRelease::Mpi(mpi) => Some(mpi),
             _ => None,
         }
+    }
+
+    /// The script itself starts torchrun or its like.
+    pub(crate) fn is_agent(&self) -> bool {
+        self.launcher.is_some_and(|it| it.starts_workers())
     }
 
     pub(crate) fn is_srun(&self) -> bool {

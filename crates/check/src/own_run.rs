@@ -122,17 +122,16 @@ impl Pass<'_> {
     pub(crate) fn own_run(&self, call: &Call, nodes: &Nodes) -> Launched {
         let planned = RunLine::read(call).and_then(|mut line| {
             let (system, words) = (self.checker.planner.system, line.programs.concat());
-            let takeover =
+            let mut takeover =
                 Takeover::of(system, &line.options, &words, call.environment.clone(), false);
-            if let [program] = line.programs.as_mut_slice() {
-                *program = takeover.command(program);
-            }
             let subject =
-                self.plan_own_run(&line, &takeover, call, nodes).map_err(|error| match error {
-                    PlanningError::Input(_) | PlanningError::Rankfile(_) => {
-                        unreadable("file that it names")
+                self.plan_own_run(&mut line, &mut takeover, call, nodes).map_err(|error| {
+                    match error {
+                        PlanningError::Input(_) | PlanningError::Rankfile(_) => {
+                            unreadable("file that it names")
+                        }
+                        error => refusal(error),
                     }
-                    error => refusal(error),
                 })?;
             Ok((line, subject, takeover))
         });
@@ -148,9 +147,11 @@ impl Pass<'_> {
             let advice = "ask the scheduler for more nodes, or plan fewer or smaller ranks";
             findings.push(Code::DoesNotFit.error(message).advice(advice));
         }
-        let of_line = takeover.findings(subject.plan());
-        let can_start = findings.is_empty()
-            && !of_line.iter().any(|it| it.is_error() || it.code == Code::NotModelled);
+        let stops = |it: &Finding| it.is_error() || it.code == Code::NotModelled;
+        let mut of_line = takeover.findings(subject.plan());
+        // A launcher that the ranks run is followed, and has findings of its own.
+        of_line.retain(|finding| stops(finding) || !takeover.starts_workers());
+        let can_start = findings.is_empty() && !of_line.iter().any(stops);
         findings.extend(of_line);
         let plan = subject.placed.ok().filter(|_| can_start);
         let variables = (0..line.programs.len()).map(|program| {
@@ -176,8 +177,8 @@ impl Pass<'_> {
 
     fn plan_own_run(
         &self,
-        line: &RunLine,
-        takeover: &Takeover,
+        line: &mut RunLine,
+        takeover: &mut Takeover,
         call: &Call,
         nodes: &Nodes,
     ) -> Result<Subject, PlanningError> {
@@ -186,17 +187,22 @@ impl Pass<'_> {
         (around.node.nodes, around.node.nodelist, around.node.hostfile) = (None, None, None);
         let mut options = line.options.clone().or(around);
         if let Some(allocation) = &allocation {
-            allocation.lend_gpu_counts(&mut options);
             // A program that splits by hardware is started by its MPI's own launcher.
             let usual = NamedLauncher::of_scheduler(allocation.scheduler)
                 .filter(|_| options.work.split.is_none());
             options.launch.launcher = options.launch.launcher.or(usual.map(Into::into));
+        }
+        let bare = self.checker.planner.inside(allocation.clone(), Default::default());
+        takeover.keep_if_needed(&options, &bare, line.saved.as_ref());
+        if let [program] = line.programs.as_mut_slice() {
+            *program = takeover.command(program);
         }
         let read =
             |words: &Vec<Word>| applications::read_command(system, self.input, words.clone());
         let planner =
             &self.checker.planner.inside(allocation, line.programs.iter().map(read).collect());
         takeover.complete(&mut options, planner, line.saved.is_some());
+        planner.allocation.iter().for_each(|job| job.lend_gpu_counts(&mut options));
         if let Some(plan) = &line.saved {
             return planner.adopt(options, plan.clone());
         }

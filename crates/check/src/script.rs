@@ -20,7 +20,7 @@ use crate::redact::Redactor;
 use crate::scenario::Scenario;
 use crate::{
     commands, concurrent, containers, damage, housekeeping, idle_nodes, reach, stand_in, threads,
-    unfollowed,
+    unfollowed, workers,
 };
 
 pub fn check(
@@ -106,6 +106,7 @@ impl Pass<'_> {
         reach::limit_safety(&trace.invocations, own.chain(shared));
         checked.findings.extend(joint.into_iter().map(|(_, finding)| finding));
         concurrent::check(&mut launches);
+        workers::check_neighbours(&mut launches);
         idle_nodes::check(&mut launches, self.nodes.as_ref().map_or(0, |it| it.granted.len()));
         housekeeping::excuse(&mut launches);
         threads::excuse_baselines(&mut launches);

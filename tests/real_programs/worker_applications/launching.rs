@@ -46,3 +46,14 @@ fn bound_workers_meet_on_several_nodes() {
         format!("rankplan script --topology node.xml -o job.sh -- {LINE} && {{ {SUBMIT}; }}");
     assert_eq!(seats(&Folder::new().on_slurm(&written)), ON_TWO_NODES);
 }
+
+#[test]
+#[ignore = "needs PyTorch and Slurm; see tests/real.sh --applications"]
+fn a_rank_on_each_node_runs_torchrun_itself() {
+    let line = LINE.replace("fit.py", "--rdzv-endpoint n1 fit.py");
+    let job = format!(
+        "#!/bin/bash\n#SBATCH -N2 --exclusive\nrankplan run --ranks-per-node 1 -- {line}\n"
+    );
+    let seats = seats(&Folder::new().file("job.sh", &job).on_slurm(SUBMIT));
+    assert_eq!(seats, ["0/4 n1 0-3 4", "1/4 n1 0-3 4", "2/4 n2 0-3 4", "3/4 n2 0-3 4"]);
+}

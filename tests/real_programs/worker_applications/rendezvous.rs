@@ -172,3 +172,22 @@ fn torchrun_fails_where_check_has_an_error_and_else_starts_its_workers() {
 fn accelerate_fails_where_check_has_an_error_and_else_starts_its_workers() {
     expect_agreement(&rigs::cases(accelerate(), 12));
 }
+
+#[test]
+#[ignore = "needs PyTorch and Slurm; see tests/real.sh --applications"]
+fn a_line_with_no_rendezvous_runs_only_with_variables_from_outside() {
+    let script = format!(
+        "#!/bin/bash\n#SBATCH --nodes=2 --ntasks-per-node=1 -c2 --time=2\n\
+         export SLURM_KILL_BAD_EXIT=1 PET_RDZV_CONF={TIMEOUTS}\nsrun torchrun --nnodes 2 fit.py\n"
+    );
+    let folder = Folder::new().file("job.sh", &script);
+    let alone = folder.on_slurm(&format!("{CHECK}; {SUBMIT}"));
+    let report = folder.report();
+    assert!(codes(&report, "error").is_empty() && report["partial"] == true, "{report}");
+    assert!(codes(&report, "warning").contains(&"rendezvous-fails"), "{report}");
+    assert!(!alone.status.success() && workers(&alone).is_empty(), "{alone:?}");
+
+    let told =
+        folder.on_slurm(&format!("export PET_RDZV_BACKEND=c10d PET_RDZV_ENDPOINT=n1; {SUBMIT}"));
+    assert_eq!(workers(&told).iter().map(|it| it.world).collect_vec(), [2, 2], "{told:?}");
+}

@@ -1,7 +1,6 @@
 //! Where each agent goes to meet the others.
 
 use std::collections::HashMap;
-use std::net::IpAddr;
 
 use rankplan_launchers::agent::{Numbering, Port, Rendezvous};
 use rankplan_model::hostlist::Host;
@@ -56,12 +55,14 @@ impl<'a> Guest<'a> {
         let rightful = guests.iter().find(|guest| guest.rank == Some(0)).or(guests.first())?.node;
         let nodes: HashMap<&str, u32> = hosts.iter().map(Host::short).zip(0..).collect();
         let server = |name: &Text| match name.known().map(|name| name.split('.').next()) {
-            Ok(_) if is_loopback(name.shown()) => Server::Itself,
             Ok(Some(short)) => Server::Node(nodes.get(short).copied().unwrap_or(rightful)),
             _ => Server::Node(rightful),
         };
         for guest in &mut guests {
-            guest.server = guest.rendezvous.host.as_ref().map(server);
+            guest.server = match guest.rendezvous.is_at_localhost() {
+                true => Some(Server::Itself),
+                false => guest.rendezvous.host.as_ref().map(server),
+            };
         }
         Some(guests)
     }
@@ -99,7 +100,10 @@ impl<'a> Guest<'a> {
 
     /// The fewest agents that it starts with.
     pub fn least(&self) -> usize {
-        self.rendezvous.size.map_or(1, |(least, _)| least as usize)
+        // Node ranks leave no use for a range.
+        let is_static = matches!(self.rendezvous.numbering, Numbering::Told(..));
+        self.rendezvous.size.map_or(1, |(least, most)| if is_static { most } else { least })
+            as usize
     }
 
     pub fn welcomes_spares(&self) -> bool {
@@ -118,9 +122,4 @@ impl<'a> Guest<'a> {
             Numbering::Dealt { .. } => size,
         }
     }
-}
-
-fn is_loopback(name: &str) -> bool {
-    let address = name.trim_matches(['[', ']']).parse::<IpAddr>();
-    name == "localhost" || address.is_ok_and(|it| it.is_loopback() || it.is_unspecified())
 }

@@ -50,6 +50,11 @@ impl Meeting {
             meeting.await_others(first, guests.len(), others);
             return meeting;
         }
+        let is_unsaid = |it: &Guest| it.rendezvous.is_unsaid && !it.is_own_world();
+        if guests.iter().all(is_unsaid) && !guests.iter().map(|it| it.node).all_equal() {
+            meeting.trust_variables(&all);
+            return meeting;
+        }
         if groups.len() > 1 && groups.iter().any(is_short) {
             meeting.findings.push(kept_apart(&guests));
             groups = vec![all];
@@ -67,6 +72,22 @@ impl Meeting {
         meeting.is_whole = groups.len() == 1 && miscounted(&groups[0]).is_none();
         meeting.world = groups[0].len();
         meeting
+    }
+
+    /// Some centres and operators give torchrun its rendezvous in the environment.
+    fn trust_variables(&mut self, guests: &[&Guest]) {
+        let (first, agents) = (guests[0], guests.len());
+        let fits = |(least, most)| (least..=most).contains(&(agents as u32));
+        self.is_whole = first.rendezvous.size.is_none_or(fits);
+        self.findings.extend(miscounted(guests).filter(|_| !self.is_whole));
+        let finding = Code::RendezvousFails
+            .warning(format!("nothing tells the {agents} copies of torchrun where to meet"))
+            .detail("they never do, unless PET_ variables from outside the script tell them")
+            .advice("add --rdzv-backend c10d, and the name of the first node in --rdzv-endpoint")
+            .advice("if the job inherits such variables, give them with --env");
+        let doubt = "whether the job inherits torchrun's PET_ variables is not known";
+        self.findings.push(finding.at(first.rendezvous.size_place.clone()));
+        self.findings.push(Code::NotModelled.note(doubt));
     }
 
     fn await_others(&mut self, first: &Guest, present: usize, others: Others) {
@@ -123,8 +144,8 @@ fn kept_apart(guests: &[Guest]) -> Finding {
 fn miscounted(group: &[&Guest]) -> Option<Finding> {
     let (first, agents) = (group[0], group.len());
     let (rendezvous, names) = (first.rendezvous, first.rendezvous.names);
-    let ((least, most), launcher) = (rendezvous.size?, names.launcher);
-    let finding = if agents < least as usize {
+    let (least, most, launcher) = (first.least(), rendezvous.size?.1, names.launcher);
+    let finding = if agents < least {
         let message = format!("{launcher} waits for {least} nodes, and only {agents} would come");
         let advice = match agents {
             1 => format!(

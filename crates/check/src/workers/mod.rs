@@ -5,6 +5,7 @@ mod gpus;
 mod guests;
 mod line;
 mod meeting;
+mod neighbours;
 mod seating;
 mod tasks;
 mod variables;
@@ -24,6 +25,7 @@ use crate::wrappers::{Follower, Wrapped};
 use crowding::Crowding;
 pub use line::Line;
 use meeting::{Meeting, Others};
+pub use neighbours::{Holding, check_neighbours};
 use tasks::Task;
 pub use variables::of_node;
 
@@ -87,6 +89,10 @@ impl Pass<'_> {
             (tasks, *hosts) = tasks[0].on_its_hosts(line.nodes);
             world = tasks.len();
         }
+        // A scheduler's launcher finds each of its steps a place.
+        if let ([task], true) = (tasks.as_slice(), launch.is_agent()) {
+            launch.holding = Holding::of(task).unwrap_or_default();
+        }
         if meeting.absent > 0 {
             hosts.clear();
         }
@@ -130,9 +136,8 @@ impl Pass<'_> {
         let mut words =
             lines.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'));
         let is_array = self.grant.as_ref().is_some_and(|grant| grant.array_index.is_some());
-        let stands_alone = launch.launcher.is_some_and(|it| it.starts_workers());
         let may_be_one_of_many =
-            if stands_alone { !self.input.is_batch() } else { launch.is_size_guessed };
+            if launch.is_agent() { !self.input.is_batch() } else { launch.is_size_guessed };
         if !is_alone || is_array || words.any(|word| REMOTE_SHELLS.contains(&word)) {
             Others::FromOtherLines
         } else if may_be_one_of_many {

@@ -160,6 +160,7 @@ fn rendezvous(arguments: &Arguments, machines: u32) -> Outcome<Rendezvous> {
         host: Some(host).filter(|_| ["static", "c10d"].contains(&backend)),
         port: Port::of(arguments.text("main_process_port").unwrap_or("29500".into())),
         names: &NAMES,
+        is_unsaid: false,
     })
 }
 

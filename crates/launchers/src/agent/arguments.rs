@@ -190,7 +190,7 @@ pub fn clamped(number: i64) -> u32 {
     number.clamp(0, u32::MAX.into()) as u32
 }
 
-fn is_among(name: &str, names: &str) -> bool {
+pub fn is_among(name: &str, names: &str) -> bool {
     names.split_whitespace().contains(&name)
 }
 

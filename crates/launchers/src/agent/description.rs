@@ -1,5 +1,7 @@
 //! What an agent finds where it starts, and what it sets out to do.
 
+use std::net::IpAddr;
+
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::plan::Machine;
@@ -56,6 +58,8 @@ pub struct Rendezvous {
     pub host: Option<Text>,
     pub port: Port,
     pub names: &'static OptionNames,
+    /// Nothing says how the agents meet, so variables from outside the script may.
+    pub is_unsaid: bool,
 }
 
 #[derive(Clone)]
@@ -114,7 +118,22 @@ impl Rendezvous {
             host: Some("localhost".into()),
             port: Port::Free,
             names,
+            is_unsaid: false,
         }
+    }
+
+    /// Whether its host means each agent's own.
+    pub fn is_at_localhost(&self) -> bool {
+        let name = self.host.as_ref().map_or("", Text::shown);
+        let address = name.trim_matches(['[', ']']).parse::<IpAddr>();
+        name == "localhost" || address.is_ok_and(|it| it.is_loopback() || it.is_unspecified())
+    }
+
+    /// Agents on several hosts meet although all are told the same.
+    pub(crate) fn suits_all_nodes(&self) -> bool {
+        matches!(self.numbering, Numbering::Dealt { .. })
+            && self.port != Port::Free
+            && !self.is_at_localhost()
     }
 }
 

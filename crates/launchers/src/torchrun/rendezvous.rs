@@ -67,10 +67,10 @@ pub fn read(arguments: &Arguments) -> Outcome<(Rendezvous, Vec<Finding>)> {
         let reason = "a static rendezvous needs a port in its endpoint";
         return Err(refused(reason, given.place.clone()));
     }
+    let says_how = ["master_addr", "node_rank", "rdzv_backend"].iter().any(|it| arguments.has(it));
     let port = port.flatten().or(arguments.text("master_port"));
     let rendezvous = Rendezvous {
-        // It has no use for a range.
-        size: size.map(|(_, most)| (most, most)),
+        is_unsaid: given.is_none() && !says_how,
         numbering: Numbering::Told(rank.map(clamped), arguments.place("node_rank")),
         host: host.or(arguments.text("master_addr")).or(private.host.clone()),
         port: Port::of(port.unwrap_or(STATIC_PORT.into())),

@@ -7,10 +7,12 @@ use rankplan_model::source::{Environment, Word};
 
 use super::line::{self, Workers};
 use super::rendezvous;
+use crate::agent::arguments::is_among;
 
 /// The plan says what these say, or they say how to start the script.
-const TAKEN_OVER: &str = "nnodes nproc_per_node node_rank standalone master_addr master_port \
-    rdzv_backend rdzv_endpoint rdzv_id local_addr module no_python run_path use_env";
+const TAKEN_OVER: &str =
+    "nnodes nproc_per_node standalone rdzv_backend rdzv_id module no_python run_path use_env";
+const ADDRESSES: &str = "node_rank master_addr master_port rdzv_endpoint local_addr";
 
 pub struct Request {
     pub workers: Option<Workers>,
@@ -24,6 +26,10 @@ pub struct Request {
     pub starts_with_python: bool,
     /// The options that only torchrun itself could follow, by their names.
     pub other_options: Vec<String>,
+    /// The options that say where the nodes meet, by their names.
+    pub addresses: Vec<String>,
+    /// Copies of this very line on several hosts find each other.
+    is_for_all_nodes: bool,
 }
 
 impl Request {
@@ -47,7 +53,10 @@ impl Request {
             return Err(Code::LauncherLimit.error(limit).into());
         }
         let names = arguments.options.iter().map(|(name, _)| name).unique();
-        let others = names.filter(|name| !TAKEN_OVER.split_whitespace().contains(&name.as_str()));
+        let (addresses, others): (Vec<_>, Vec<_>) =
+            names.filter(|it| !is_among(it, TAKEN_OVER)).partition(|it| is_among(it, ADDRESSES));
+        let spelt = |name: &String| format!("--{}", name.replace('_', "-"));
+        let range = nodes.filter(|(least, most)| least < most).map(|_| "the range of --nnodes");
         Ok(Some(Self {
             workers,
             nodes: nodes.or(arguments.has("standalone").then_some((1, 1))),
@@ -58,7 +67,20 @@ impl Request {
                 (false, false) => Some(&["-u"]),
             },
             starts_with_python: start.interpreter.is_some(),
-            other_options: others.map(|name| format!("--{}", name.replace('_', "-"))).collect(),
+            other_options: others.into_iter().map(spelt).chain(range.map(Into::into)).collect(),
+            addresses: addresses.into_iter().map(spelt).collect(),
+            is_for_all_nodes: rendezvous::read(&arguments)
+                .is_ok_and(|(it, _)| it.suits_all_nodes()),
         }))
+    }
+
+    /// Whether so many copies of the line make one world.
+    pub fn joins(&self, copies: u32) -> bool {
+        let (least, most) = self.nodes.unwrap_or((1, 1));
+        self.is_for_all_nodes && (least..=most).contains(&copies)
+    }
+
+    pub fn is_for_one_node(&self) -> bool {
+        self.nodes.is_none_or(|(_, most)| most == 1)
     }
 }

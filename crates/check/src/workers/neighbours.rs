@@ -1,0 +1,82 @@
+//! Agents that a script starts on its own host, and that run at the same time.
+
+use itertools::Itertools;
+use rankplan_launchers::agent::{Numbering, Port};
+use rankplan_model::finding::{Code, Finding};
+use rankplan_model::prose::count;
+use rankplan_model::source::Word;
+use rankplan_model::topology::GpuId;
+
+use super::tasks::Task;
+use crate::checked::CheckedLine;
+
+/// With these in its arguments, a program may well choose its GPUs by itself.
+const GPU_STEMS: [&str; 3] = ["gpu", "cuda", "device"];
+
+/// What an agent and its workers take of their host.
+#[derive(Default)]
+pub struct Holding {
+    port: Option<String>,
+    gpus: Vec<GpuId>,
+}
+
+impl Holding {
+    pub(super) fn of(task: &Task) -> Option<Self> {
+        let rendezvous = task.agent.rendezvous.as_ref()?;
+        // Two branches of a test may look as if both were taken.
+        (!task.command.invocation.is_conditional).then_some(())?;
+        // Only a static rendezvous cannot share its port.
+        let port = match (&rendezvous.numbering, &rendezvous.port) {
+            (Numbering::Told(Some(0), _), Port::Fixed(port)) => port.known().ok(),
+            _ => None,
+        };
+        let gpus = task.worker_gpus().filter(|_| !task.agent.program.iter().any(names_gpus));
+        Some(Self {
+            port: port.map(Into::into),
+            gpus: gpus.into_iter().flatten().take(task.workers()).collect(),
+        })
+    }
+}
+
+/// `--gpu-id 1` and `trainer.devices=[1]` do. `--per_device_batch_size` does not.
+fn names_gpus(word: &Word) -> bool {
+    let (name, value) = word.shown().split_once('=').unzip();
+    let name = name.unwrap_or(word.shown());
+    let parts = || name.split(['_', '-', '.']);
+    (name.starts_with('-') || value.is_some())
+        && !parts().contains(&"per")
+        && parts().any(|part| GPU_STEMS.iter().any(|stem| part.starts_with(stem)))
+}
+
+pub fn check_neighbours(launches: &mut [CheckedLine]) {
+    for together in launches.chunk_by_mut(|a, b| a.turn == b.turn) {
+        let holdings = || together.iter().map(|launch| &launch.holding).enumerate();
+        let ports = holdings().filter_map(|(line, it)| Some((line, it.port.as_ref()?)));
+        let on_port = ports.duplicates_by(|it| it.1).next().map(|it| it.0);
+        let gpus =
+            holdings().flat_map(|(line, it)| it.gpus.iter().unique().map(move |&gpu| (line, gpu)));
+        let on_gpus = gpus.duplicates_by(|it| it.1).map(|it| it.0).collect_vec();
+        if let Some(line) = on_port {
+            together[line].findings.push(taken_port());
+        }
+        if let Some(&line) = on_gpus.first() {
+            together[line].findings.extend(taken_gpus(on_gpus.len()));
+        }
+    }
+}
+
+fn taken_port() -> Finding {
+    Code::RendezvousFails
+        .warning("this launch listens on the port of another that runs at the same time")
+        .detail("the later one fails, unless the other has ended by then")
+        .advice("give each its own --master_port")
+}
+
+fn taken_gpus(gpus: usize) -> [Finding; 2] {
+    let message = format!("launches that run at the same time would share {}", count(gpus, "GPU"));
+    let finding = Code::TooManyWorkers
+        .warning(message)
+        .detail("this holds if each worker takes the GPU of its local rank, as most programs do")
+        .advice("give each launch its own GPUs, as CUDA_VISIBLE_DEVICES=2,3 before it does");
+    [finding, Code::NotModelled.note("which GPUs the programs take is not known")]
+}
