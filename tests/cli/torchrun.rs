@@ -105,6 +105,7 @@ fn ranks_that_stand_for_the_launchers_run_the_line_as_it_is_written() {
         ("--ranks-per-node 1", "--nnodes 2 --max-restarts 3", 2),
         ("--gpus-per-rank 4", "--nnodes 1:2 --nproc-per-node 4", 8),
         ("-n 2", "--nnodes 2 --nproc-per-node 4", 8),
+        ("-n 2", "--nnodes 2 --nproc-per-node cpu", 256),
         ("--ranks-per-node 2 --gpus-per-rank 2", "--nnodes 4 --nproc-per-node 2", 8),
     ];
     for (job, options, workers) in jobs {

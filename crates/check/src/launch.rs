@@ -151,6 +151,8 @@ impl CheckedLine {
     fn if_it_runs(mut self, invocation: &Invocation) -> Self {
         if invocation.is_conditional {
             guessed::soften_conditional(&mut self.findings);
+            // Two branches of a test look as if both were taken.
+            self.holding = Default::default();
         }
         self
     }

@@ -2,7 +2,7 @@
 
 use rankplan_launchers::torchrun::{Request, Workers};
 use rankplan_model::finding::{Code, Finding};
-use rankplan_model::plan::Plan;
+use rankplan_model::plan::{NodeKind, Plan};
 use rankplan_model::prose::{count, listed, span};
 
 use super::Takeover;
@@ -43,8 +43,8 @@ impl Takeover {
             let message = differs(&format!("{} on each node", count(workers, "worker")));
             findings.push(once(Code::LauncherLimit.error(message)));
         }
-        let has_wide_ranks = plan.layouts.iter().flat_map(|it| &it.ranks).any(|it| it.threads > 1);
-        if is_on_cpus && has_wide_ranks {
+        let has_spare_cpus = |kind: &NodeKind| kind.ranks.len() < kind.topology().cpus().len();
+        if is_on_cpus && self.is_sized_by_job && plan.kinds().iter().any(has_spare_cpus) {
             let message = differs("a worker on each CPU of a node");
             findings.push(once(Code::SilentlyChanged.warning(message)));
         }

@@ -32,6 +32,8 @@ pub struct Takeover {
     starts_workers: bool,
     /// By a torchrun on one of the job's nodes.
     seen_gpus: u32,
+    /// The job itself says how many ranks there are, or how large.
+    is_sized_by_job: bool,
     /// Of a list that a wrapper such as `env` sets for it.
     wrapped_gpus: Option<u32>,
     variables: Environment,

@@ -20,7 +20,7 @@ impl Takeover {
         let is_sized = self.is_of_torchrun() && options.node_group.is_empty();
         let Some(request) = self.request.as_ref().filter(|_| is_sized) else { return };
         let (gpus, has_tiles) = self.gpus(&job, planner);
-        self.seen_gpus = gpus;
+        (self.seen_gpus, self.is_sized_by_job) = (gpus, true);
         if is_saved || options.rankfile.is_some() || !options.program.is_empty() {
             return;
         }
@@ -35,6 +35,7 @@ impl Takeover {
             Some(Workers::OnGpusOrCpus) if gpus > 0 => (one_for_each, true),
             Some(Workers::OnCpus | Workers::OnGpusOrCpus) => {
                 if !has_count && node.cores_per_rank.is_none() && node.ranks_per_node.is_none() {
+                    self.is_sized_by_job = options.ranks.or(node.cpus_per_task).is_some();
                     node.cpus_per_task.get_or_insert(1);
                 }
                 (None, false)

@@ -23,8 +23,6 @@ pub struct Holding {
 impl Holding {
     pub(super) fn of(task: &Task) -> Option<Self> {
         let rendezvous = task.agent.rendezvous.as_ref()?;
-        // Two branches of a test may look as if both were taken.
-        (!task.command.invocation.is_conditional).then_some(())?;
         // Only a static rendezvous cannot share its port.
         let port = match (&rendezvous.numbering, &rendezvous.port) {
             (Numbering::Told(Some(0), _), Port::Fixed(port)) => port.known().ok(),
