@@ -140,6 +140,13 @@ fn a_worker_on_each_gpu_counts_those_that_torchrun_would_see() {
 }
 
 #[test]
+fn torchrun_has_a_thread_count_that_its_workers_do_not_take_for_the_users() {
+    let text = script(&format!("{GENOA} --rank-cpus 0:1-3"), "torchrun fit.py");
+    assert!(text.contains("given_threads=${OMP_NUM_THREADS:-} OMP_NUM_THREADS=1\n"), "{text}");
+    assert!(text.contains("    OMP_NUM_THREADS=$given_threads\n"), "{text}");
+}
+
+#[test]
 fn a_torchrun_that_is_installed_as_a_shell_script_is_still_torchrun() {
     let sandbox = Sandbox::new().tool("torchrun", "'''exec' /env/bin/python \"$0\" \"$@\"\n' '''");
     let line = format!("check {GENOA} -- bin/torchrun --nproc-per-node 6 fit.py");

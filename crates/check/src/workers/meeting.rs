@@ -83,6 +83,7 @@ impl Meeting {
         let finding = Code::RendezvousFails
             .warning(format!("nothing tells the {agents} copies of torchrun where to meet"))
             .detail("they never do, unless PET_ variables from outside the script tell them")
+            .detail("torchrun itself reads no MASTER_ADDR")
             .advice("add --rdzv-backend c10d, and the name of the first node in --rdzv-endpoint")
             .advice("if the job inherits such variables, give them with --env");
         let doubt = "whether the job inherits torchrun's PET_ variables is not known";

@@ -173,13 +173,11 @@ impl<'a> Wrapper<'a> {
         self.master.iter().try_for_each(|master| master.write_variables(out))?;
         self.gpus.iter().try_for_each(|gpus| gpus.write_functions(out))?;
         // A launcher may complain when it is to forward a variable that does not exist.
-        // An agent would set a value of its own, which the rank would take for the user's.
-        let is_needed = |name: &&str| {
-            line.launcher.export_option.is_some()
-                || line.launcher.is_agent && *name == "OMP_NUM_THREADS"
-        };
-        let mut forwarded = self.overridable().filter(is_needed);
+        let mut forwarded = self.overridable().filter(|_| line.launcher.export_option.is_some());
         forwarded.try_for_each(|name| writeln!(out, "export {name}=${{{name}:-}}"))?;
+        if self.hides_thread_count(line) {
+            writeln!(out, "export given_threads=${{OMP_NUM_THREADS:-}} OMP_NUM_THREADS=1")?;
+        }
         if self.depends_on_rank(line) {
             self.places.write_variables(out)?;
         }
@@ -196,6 +194,9 @@ impl<'a> Wrapper<'a> {
             self.places.write_lookup(out)?;
         }
         self.master.iter().try_for_each(|master| master.write_in_rank(out))?;
+        if self.hides_thread_count(line) {
+            writeln!(out, "    OMP_NUM_THREADS=$given_threads")?;
+        }
         for name in &self.varying {
             let value = |rank: &RankSetup| rank.value_of(name).map(str::to_owned);
             let array = name.to_lowercase();
@@ -235,6 +236,12 @@ impl<'a> Wrapper<'a> {
             writeln!(out, "        {index}) {exec} {} ;;", quoting::join(program))?;
         }
         writeln!(out, "    esac\n}}")
+    }
+
+    /// An agent sets a missing count to 1, which a rank would take for the user's. An empty one can
+    /// crash the agent's own OpenMP library.
+    fn hides_thread_count(&self, line: &LaunchLine) -> bool {
+        line.launcher.is_agent && self.overridable().contains(&"OMP_NUM_THREADS")
     }
 
     fn write_array(
