@@ -208,6 +208,69 @@ fn a_failure_that_the_script_survives_is_at_most_a_warning() {
 }
 
 #[test]
+fn a_fallback_may_bring_what_is_missing() {
+    let pairs = [
+        ("ls gone || date; srun ./gone", NO_PROGRAM, "ls gone || make; srun ./gone"),
+        ("ls o || date; srun ./app > o/log", NO_OUTPUT, "ls o || mkdir o; srun ./app > o/log"),
+        ("cd data || true; srun ./app", NO_PROGRAM, "cd gone || true; srun ./app"),
+        ("cd gone || true; srun /opt/gone", NO_PROGRAM, "cd gone || cd data; srun ./inner"),
+        ("date || return; srun ./gone", NO_PROGRAM, "cd gone 2> /dev/null; srun ./app"),
+        ("date || cat gone; srun ./gone", NO_PROGRAM, "date || srun ./gone; srun ./app"),
+    ];
+    assert_pairs(&host(), GENOA, &pairs);
+}
+
+#[test]
+fn every_usual_way_to_make_a_file_counts() {
+    let ways = [
+        ("cp -r data new/", "new/input"),
+        ("mv data new/", "new/input"),
+        ("cp -rT data new/", "new/input"),
+        ("cp -rt new data input", "new/data/input"),
+        ("cp --target-directory=new input app", "new/input"),
+        ("cp --parents data/input app new", "new/data/input"),
+        ("rsync -a data/ new --exclude x", "new/input"),
+        ("awk '{print > \"part\" NR}' input", "part1"),
+        ("sed -i.old s/1/2/ input", "input.old"),
+        ("date 2> err", "err"),
+        ("exec 3> log", "log"),
+        ("env time -o seconds date", "seconds"),
+        ("cc -c a.c", "a.o"),
+        ("sbatch --wait first.sh", "made"),
+        ("#SBATCH -o %x-%j.log", "job.sh-$SLURM_JOB_ID.log"),
+    ];
+    let scripts = ways
+        .map(|(way, path)| [format!("srun ./app < {path}"), format!("{way}\nsrun ./app < {path}")]);
+    let pairs = scripts.each_ref().map(|[without, with]| (&**without, NO_FILE, &**with));
+    assert_pairs(&host().tool("time", ""), GENOA, &pairs);
+    let pairs = [
+        ("srun ./app > o/log", NO_OUTPUT, "L=o/log; mkdir -p $(dirname $L); srun ./app > $L"),
+        ("cp app new/; srun new/inner", NO_PROGRAM, "cp -r data new/; srun new/inner"),
+        ("install -d p q; srun ./app > o/log", NO_OUTPUT, "install -d o p; srun ./app > o/log"),
+        ("#SBATCH -o p/%j\nsrun ./app > o/log", NO_OUTPUT, "#SBATCH -o o/%j\nsrun ./app > o/log"),
+        ("awk '$1 > 0 {print}' input; srun ./app < gone", NO_FILE, "cat slurm-$SLURM_JOB_ID.out"),
+        ("numactl -H; ibstat; srun ./gone", NO_PROGRAM, "numactl -H; ibstat; srun ./app"),
+    ];
+    assert_pairs(&host().tool("numactl", ""), &format!("{GENOA} --slurm 23.02"), &pairs);
+}
+
+#[test]
+fn a_job_that_goes_on_after_a_failed_set_up_gets_no_all_clear() {
+    let sandbox = host().tool("lmod", "[ $3 = gone ] && echo false; true");
+    let path = sandbox.path("bin/lmod");
+    let sandbox = sandbox.variable("LMOD_CMD", path.to_str().unwrap());
+    let is_partial = |line: &str| {
+        let script = format!("{HEADER}{line}\nsrun $SLURM_SUBMIT_DIR/app\n");
+        check(&sandbox, &format!("--preflight {GENOA}"), &script)["partial"] == true
+    };
+    assert_eq!(["module load gone", "cd gone", ". ./gone"].map(is_partial), [true; 3]);
+    assert_eq!(["module load there", "cd data", "cat gone"].map(is_partial), [false; 3]);
+    let (without, with) =
+        ("module load gone || true; srun gone", "module load gone || cp app gone; srun gone");
+    assert_pairs(&sandbox, GENOA, &[(without, NO_PROGRAM, with)]);
+}
+
+#[test]
 fn a_missing_input_or_folder_is_found() {
     let warning = "warning[missing-file]";
     let pairs = [
@@ -243,6 +306,8 @@ fn a_missing_input_or_folder_is_found() {
         ),
         ("cd input && srun ./app", NO_FILE, "cd /tmp/gone && srun ./app"),
         ("mpirun -wdir gone ./app", NO_FILE, "mkdir gone; mpirun -wdir gone ../app"),
+        ("mpirun -hostfile gone ./app", NO_FILE, "hostname > h; mpirun -hostfile h ./app"),
+        ("W=/opt/$SLURM_JOB_ID; cd $W || exit", warning, "cd /opt/$SLURM_JOB_ID; srun ./a > log"),
         ("srun --chdir=gone ./app", warning, "srun --chdir=data ./inner"),
         ("#SBATCH --chdir=gone\nsrun ./app", warning, "#SBATCH --chdir=data\nsrun ./inner"),
     ];
@@ -281,6 +346,7 @@ fn an_output_that_cannot_be_written_is_found() {
         ("srun ./app > gone/out", NO_OUTPUT, "mkdir gone; srun ./app > gone/out"),
         ("srun ./app 2> gone/$SLURM_JOB_ID", NO_OUTPUT, "srun ./app 2> data/$SLURM_JOB_ID"),
         ("{ srun ./app; } &> input/out", NO_OUTPUT, "srun ./app &> $LOGS/out"),
+        ("srun ./app | tee gone/out", "warning[cannot-write]", "srun ./app | tee -a data/out"),
         ("srun ./app > data", NO_OUTPUT, "srun ./app >> input"),
         ("echo > gone/out; srun ./app", "warning[cannot-write]", "echo > /dev/stderr; srun ./app"),
         ("#SBATCH -o input/%j\nsrun ./app", NO_OUTPUT, "#SBATCH -o gone/%j\nsrun ./app"),

@@ -62,8 +62,10 @@ impl Shell<'_> {
                 self.pass_over(first);
                 self.resting_on_last(first, follow)
             } else {
-                if self.need_count() > first {
-                    self.fall_back(first, &pipeline.to_string());
+                let goes_on =
+                    self.need_count() > first && self.fall_back(first, &pipeline.to_string());
+                if goes_on && status == Status::Presumed {
+                    self.allow_for(|shell| shell.pipeline(pipeline));
                 }
                 follow(self)
             };
@@ -79,13 +81,15 @@ impl Shell<'_> {
         let status = match pipeline.seq.as_slice() {
             [command] => self.command(command),
             commands => {
-                let outer = Rc::clone(&self.input);
+                let (outer, changes) = (Rc::clone(&self.input), self.state.changes.clone());
                 let status = commands.iter().fold(Status::True, |_, command| {
                     if !self.state.pipes_fail {
                         self.pass_over(first);
                     }
+                    let own = self.need_count();
                     let (status, output) =
                         self.capture(|shell| shell.in_subshell(|shell| shell.command(command)));
+                    self.start_tee_at(own, &changes);
                     self.input = Rc::new(output);
                     status
                 });

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use rankplan_model::source::{Span, Text, Word};
 
+use crate::changes::Changes;
 use crate::interpreter::{Shell, Status};
 use crate::state::State;
 use crate::trace::{Need, Needed, OnFailure};
@@ -119,17 +120,35 @@ impl Shell<'_> {
         }
     }
 
-    /// For the needs from `first` on, which `|| fallback` follows.
-    pub(crate) fn fall_back(&mut self, first: usize, fallback: &str) {
+    /// For the needs from `first` on, which `|| fallback` follows. Says whether the script goes on.
+    pub(crate) fn fall_back(&mut self, first: usize, fallback: &str) -> bool {
         let mut words = fallback.split(|c: char| !c.is_alphabetic() && c != '"' && c != '\'');
         let ends = words.any(|word| ENDERS.contains(&word)) && !fallback.contains("exit 0");
         if !ends {
-            return self.handle(first);
+            self.handle(first);
+            return true;
         }
         let end = self.need_count();
         let last = self.trace.needs[first..].iter_mut().filter(|need| need.reach == end);
         last.filter(|it| it.on_failure == OnFailure::GoesOn)
             .for_each(|need| need.on_failure = OnFailure::Ends);
+        false
+    }
+
+    /// For a fallback, as in `ls app || make`. What it would bring counts, and what it needs does not.
+    pub(crate) fn allow_for(&mut self, fallback: impl Fn(&mut Self) -> Status) {
+        let (count, possible_jump) = (self.need_count(), self.possible_jump);
+        self.capture(|shell| shell.branch(None, fallback, Status::Presumed));
+        self.trace.needs.truncate(count);
+        self.possible_jump = possible_jump;
+    }
+
+    /// A `tee` at `position` opens its files as its pipeline starts, and so after only these `changes`.
+    pub(crate) fn start_tee_at(&mut self, position: usize, changes: &Changes) {
+        let is_tee = |need: &&mut Need| matches!(&need.what, Needed::Program(it) if it[0] == "tee");
+        if let Some(need) = self.trace.needs.get_mut(position).filter(is_tee) {
+            need.state.changes = changes.clone();
+        }
     }
 
     /// For `[ -f path ]` and its like.

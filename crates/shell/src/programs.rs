@@ -173,6 +173,9 @@ impl Shell<'_> {
                     if let ("-u", Some(name)) = (word.shown(), rest.first()) {
                         self.state.set_items(name.shown(), Vec::new());
                     }
+                    if let ("-o", Some(path)) = (word.shown(), rest.first()) {
+                        self.note_output(path);
+                    }
                     if let ("-C", Some(folder)) = (word.shown(), rest.first()) {
                         self.state.folders.change("cd", std::slice::from_ref(&folder.value));
                     }

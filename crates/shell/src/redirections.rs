@@ -18,7 +18,7 @@ impl Shell<'_> {
         body: impl FnOnce(&mut Self) -> Status,
     ) -> Status {
         let (mut input, mut file) = (None, None);
-        let (mut needed, mut hides_errors) = (Vec::new(), false);
+        let (mut needed, mut others, mut hides_errors) = (Vec::new(), Vec::new(), false);
         for redirect in redirects {
             match redirect {
                 IoRedirect::HereDocument(_, here) if here.requires_expansion => {
@@ -72,6 +72,7 @@ impl Shell<'_> {
                     let path = self.expand_whole_word(word);
                     hides_errors |= path == "/dev/null";
                     needed.push(Needed::Output(self.as_word(word, &path)));
+                    others.push(path);
                 }
                 IoRedirect::File(Some(2), Kind::DuplicateOutput, _) => {
                     hides_errors |= file.as_ref().is_some_and(|(path, _)| *path == "/dev/null")
@@ -82,6 +83,7 @@ impl Shell<'_> {
         let outer = input.map(|input| std::mem::replace(&mut self.input, Rc::new(input)));
         let first = self.need_count();
         needed.into_iter().for_each(|what| self.need(|| what));
+        others.iter().for_each(|path| self.note_output(path));
         let body = |shell: &mut Self| {
             let status = shell.resting_on(first, body);
             if hides_errors {

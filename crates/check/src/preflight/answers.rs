@@ -43,7 +43,7 @@ impl<'a> Preflight<'a> {
     pub(crate) fn finish(&self, input: &Input, checked: &mut Checked) {
         let unlooked = || Report {
             findings: Vec::new(),
-            unexamined: vec!["the programs and files (--preflight)"],
+            unexamined: vec!["whether the programs, modules and files exist (--preflight looks)"],
         };
         if !matches!(input.kind, Kind::Rankfile(_)) {
             let Report { findings, unexamined } = self.report.take().unwrap_or_else(unlooked);

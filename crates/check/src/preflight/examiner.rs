@@ -13,11 +13,11 @@ use super::answers::Report;
 use crate::pass::Pass;
 
 pub const AFTER_UNKNOWN_SETUP: &str =
-    "the programs and libraries of a set-up that cannot be followed";
-pub const UNKNOWN_PATHS: &str = "files whose paths are not known here";
-pub const MADE_BY_THE_JOB: &str = "what the job makes for itself";
-pub const ON_THE_NODES: &str = "what only the nodes may have";
-pub const IN_CONTAINERS: &str = "what is in containers";
+    "the programs and libraries that a command such as `conda activate` may bring";
+pub const UNKNOWN_PATHS: &str = "files whose paths are known only when the job runs";
+pub const MADE_BY_THE_JOB: &str = "files that the script may create or change";
+pub const ON_THE_NODES: &str = "files that only the compute nodes may have";
+pub const IN_CONTAINERS: &str = "what the container holds";
 
 pub struct Examiner<'a> {
     pub pass: &'a Pass<'a>,
@@ -48,9 +48,9 @@ pub struct Examiner<'a> {
 
 pub struct Detour {
     pub missing: String,
-    /// Where the script stays.
-    pub folders: Folders,
-    pub finding: usize,
+    /// Where the script stays, and the position of the finding. Nothing if the script is ready for
+    /// the failure, or the folder may be there after all.
+    pub stay: Option<(Folders, usize)>,
 }
 
 impl<'a> Examiner<'a> {

@@ -3,14 +3,16 @@
 use std::path::Path;
 
 use rankplan_model::finding::Code;
-use rankplan_model::source::Word;
+use rankplan_model::source::{Text, Word};
 use rankplan_model::system::{Access, FileKind};
 use rankplan_shell::State;
 
 use super::examiner::Examiner;
-use super::fault::Fault;
+use super::fault::{Doubt, Fault};
 use super::names::named;
 use super::sight::{Sight, Sought};
+
+const JOB_NUMBERS: [&str; 4] = ["JOB_ID", "LSB_JOBID", "PBS_JOBID", "SLURM_JOB_ID"];
 
 /// What stands in the way of writing a file.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,7 +39,9 @@ impl Examiner<'_> {
         let what = named("folder", path);
         let fault = |how| Fault::from(Code::MissingFile.error(format!("{what} {how}")).at(path));
         match self.look(state, path, Sought::Data) {
-            Sight::Absent(doubt) => Some(fault("is not there").unless(doubt)),
+            Sight::Absent(doubt) => {
+                Some(fault("is not there").unless(doubt).unless(made_for_job(state, path)))
+            }
             Sight::At(found) if self.system.is_file(&found) => {
                 Some(fault("is a file").unless(self.mode_stays(state, path)?))
             }
@@ -60,11 +64,13 @@ impl Examiner<'_> {
         if last == 0 && name.known_start().is_empty() {
             return None;
         }
+        let doubt = made_for_job(state, &folder);
         let folder = self.locate(state, &if last == 0 { ".".into() } else { folder })?;
         let (obstacle, fault) = self.writing(state, &folder, name.known().ok(), path)?;
         Some(match obstacle {
             Obstacle::NoFolder => {
-                Fault { finding: fault.finding.advice("create it first, with mkdir -p"), ..fault }
+                let finding = fault.finding.advice("create it first, with mkdir -p");
+                Fault { finding, ..fault }.unless(doubt)
             }
             _ => fault,
         })
@@ -113,4 +119,15 @@ impl Examiner<'_> {
         };
         (!self.system.permits(written, Access::Write)).then_some(Obstacle::Forbidden)
     }
+}
+
+/// Many sites make a scratch folder for each job, and name it by the job's number.
+fn made_for_job(state: &State, folder: &Text) -> Doubt {
+    let number = JOB_NUMBERS.iter().find_map(|name| state.get(name))?.shown();
+    let has_number = folder.stretches().any(|it| {
+        let is_of_task = it.expansion.is_some_and(|span| span.text().contains("TASK"));
+        it.text == number && it.literal.is_none() && !is_of_task
+    });
+    (has_number && folder.shown().starts_with('/'))
+        .then(|| "the site creates that folder for each job".to_owned())
 }

@@ -21,6 +21,7 @@ use crate::pass::Pass;
 /// Each of these directives has options for the output files, and one that hands on all variables.
 const OTHER_DIRECTIVES: [(&str, Option<&str>); 3] =
     [("#PBS", Some("-V")), ("#$", Some("-V")), ("#BSUB", None)];
+const USUAL_OUTPUT: &str = "slurm-%j.out";
 
 impl Pass<'_> {
     /// Nothing unless it is a job of Slurm's.
@@ -46,6 +47,10 @@ impl Examiner<'_> {
         if let Some(paths) = self.pass.paths_of_job() {
             (self.inherits_variables, self.follows_job) = (paths.exports_all, paths.follows_job);
             faults.extend(self.of_sbatch(&paths, state));
+            let usual = Text::from(USUAL_OUTPUT);
+            for path in [paths.output.as_ref().unwrap_or(&usual)].into_iter().chain(&paths.error) {
+                state.changes.note_log(state.folders.resolve(&with_wildcards(path.shown())));
+            }
         } else if self.pass.input.is_for_other_scheduler_than_slurm() {
             faults.extend(self.of_other_scheduler(state));
         }
@@ -66,7 +71,7 @@ impl Examiner<'_> {
         let start = State { folders: Default::default(), ..state.clone() };
         let folder = paths.folder.clone().map(Word::from);
         let missing = folder.as_ref().and_then(|folder| self.slurms_folder(&start, folder));
-        let usual = Text::from("slurm-%j.out");
+        let usual = Text::from(USUAL_OUTPUT);
         let outputs = [paths.output.as_ref().unwrap_or(&usual)].into_iter().chain(&paths.error);
         if let Some(mut fault) = missing {
             let writes_there = outputs.clone().any(|path| !path.shown().starts_with('/'));
@@ -178,6 +183,17 @@ impl Examiner<'_> {
         }
         faults
     }
+}
+
+/// `logs/*-[0-9]*.out` for `logs/%x-%j.out`.
+fn with_wildcards(path: &str) -> String {
+    let mut pieces = path.split('%');
+    let start = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(start, |pattern, piece| {
+        let mut rest = piece.trim_start_matches(|c: char| c.is_ascii_digit()).chars();
+        let is_number = rest.next().is_some_and(|letter| "AJaj".contains(letter));
+        pattern + if is_number { "[0-9]*" } else { "*" } + rest.as_str()
+    })
 }
 
 /// Whether it has what only a shell would expand.

@@ -11,13 +11,16 @@ use rankplan_shell::State;
 use super::examiner::Examiner;
 use super::fault::Fault;
 use super::launch::{Launch, Protocol};
+use super::names::named;
 use super::operands::PYTHON_LAUNCHERS;
 use super::programs::Lookup;
+use super::sight::Sought;
 use crate::containers;
 use crate::input::Reader;
 use crate::own_run::is_own_run;
 
 const FOLDER_OPTIONS: [&str; 6] = ["wdir", "wd", "gwdir", "cwd", "chdir", "workdir"];
+const HOST_OPTIONS: [&str; 2] = ["hostfile", "machinefile"];
 /// With one of these, the launcher finds or brings the program in another way.
 const OTHER_WAYS: [&str; 8] = [
     "app",
@@ -43,6 +46,14 @@ pub fn line_in(words: &[Word]) -> Option<&[Word]> {
 
 fn option_name(word: &Word) -> Option<&str> {
     word.known_start().strip_prefix('-')?.trim_start_matches('-').split('=').next()
+}
+
+fn values_of(options: &[&str], words: &[Word]) -> Vec<Word> {
+    let values = words.iter().enumerate().filter_map(|(at, word)| {
+        option_name(word).filter(|name| options.contains(name))?;
+        word.split_once('=').map(|(_, value)| value.into()).or(words.get(at + 1).cloned())
+    });
+    values.collect()
 }
 
 impl Examiner<'_> {
@@ -180,14 +191,14 @@ impl Examiner<'_> {
             launch.library_folders =
                 ["lib", "lib64", "lib/release"].map(|it| prefix.join(it)).into();
         }
+        // Open MPI 5 takes a list of them.
+        for path in values_of(&HOST_OPTIONS, own).iter().filter(|it| !it.shown().contains(',')) {
+            faults.extend(self.input(rank, path, &named("hostfile", path), Sought::Data));
+        }
         if own.iter().filter_map(option_name).any(|name| OTHER_WAYS.contains(&name)) {
             return false;
         }
-        let folders = own.iter().enumerate().filter_map(|(at, word)| {
-            option_name(word).filter(|name| FOLDER_OPTIONS.contains(name))?;
-            word.split_once('=').map(|(_, value)| value.into()).or(own.get(at + 1).cloned())
-        });
-        let folders: Vec<Word> = folders.collect();
+        let (folders, before) = (values_of(&FOLDER_OPTIONS, own), faults.len());
         let has_one_program = !own.iter().any(|word| *word == ":");
         for mut fault in folders.iter().filter_map(|folder| self.folder(rank, folder)) {
             // Intel MPI goes on where it is.
@@ -198,7 +209,7 @@ impl Examiner<'_> {
         }
         match &folders[..] {
             [] => true,
-            [folder] if has_one_program && faults.is_empty() => {
+            [folder] if has_one_program && faults.len() == before => {
                 rank.folders.change("cd", std::slice::from_ref(&folder.value));
                 true
             }

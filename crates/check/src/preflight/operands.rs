@@ -21,7 +21,10 @@ impl Examiner<'_> {
         let check = |noun, sought| move |path| self.input(state, path, &named(noun, path), sought);
         let script = script_of(words).and_then(check("script", Sought::Program));
         let copied = sources_of(words).into_iter().filter_map(check("file", Sought::Data));
-        script.into_iter().chain(copied).chain(self.inputs_of_application(state, words)).collect()
+        let logs = words[1..].iter().filter(|word| words[0] == "tee" && !is_option(word));
+        let logs = logs.filter_map(|path| self.output(state, path));
+        let of_application = self.inputs_of_application(state, words);
+        script.into_iter().chain(copied).chain(logs).chain(of_application).collect()
     }
 
     fn inputs_of_application(&self, state: &State, words: &[Word]) -> Vec<Fault> {

@@ -17,7 +17,7 @@ use crate::wrappers::binders;
 
 /// Each costs what its launcher's model does.
 const MAX_LAUNCHES: usize = 100;
-const PAST_THE_LIMIT: &str = "the programs and files of the script's later commands";
+const PAST_THE_LIMIT: &str = "the programs and files in the rest of this long script";
 
 impl Examiner<'_> {
     pub fn review_script(&mut self, trace: &Trace) {
@@ -30,6 +30,7 @@ impl Examiner<'_> {
             self.leave_out("the modules (this shell has no module system)");
         }
         self.review(&trace.needs, None);
+        self.doubt_survivors();
     }
 
     /// `of_rank` has the launch whose first rank has these needs, and that launch's stakes.
@@ -59,9 +60,13 @@ impl Examiner<'_> {
             current.strip_prefix(&it.missing).is_some_and(|it| it.is_empty() || it.starts_with('/'))
         };
         let (state, detour) = match self.detours.iter().find(is_in) {
-            Some(it) if it.missing != current => return,
-            Some(it) => {
-                (&State { folders: it.folders.clone(), ..need.state.clone() }, Some(it.finding))
+            Some(Detour { missing, stay: Some((folders, finding)) }) if missing == current => {
+                (&State { folders: folders.clone(), ..need.state.clone() }, Some(*finding))
+            }
+            Some(_) => {
+                let mut lost = need.state.clone();
+                lost.folders.change("cd", &[]);
+                (&{ lost }, None)
             }
             None => (&need.state, None),
         };
@@ -110,8 +115,13 @@ impl Examiner<'_> {
             self.detours.retain(|detour| Some(&detour.missing) != reached.as_ref());
         }
         for fault in faults {
-            if let Some(position) = self.weigh(fault, need, subject, stakes, detour) {
-                self.remember(need, state, position);
+            match (self.weigh(fault, need, subject, stakes, detour), &need.what) {
+                (Some(position), _) => self.remember(need, state, position),
+                (None, Needed::Folder(path)) => {
+                    let missing = state.folders.locate(path);
+                    self.detours.extend(missing.map(|missing| Detour { missing, stay: None }));
+                }
+                (None, _) => {}
             }
         }
         if let Needed::Program(words) = &need.what {

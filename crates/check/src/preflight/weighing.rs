@@ -1,7 +1,7 @@
 //! Whether a lack is an error, a warning or worth no word, by what becomes of the script.
 
 use itertools::Itertools;
-use rankplan_model::finding::{Code, Severity};
+use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::source::{Span, Word};
 use rankplan_shell::{Need, Needed, OnFailure, State};
 
@@ -91,14 +91,25 @@ impl Examiner<'_> {
         }
     }
 
+    /// A job that goes on in the wrong folder, or without its modules, is no all-clear.
+    pub fn doubt_survivors(&mut self) {
+        let detours = self.detours.iter().filter_map(|it| Some(it.stay.as_ref()?.1));
+        let failures = self.failed_setups.iter().copied().chain(detours).sorted();
+        let survived = failures.map(|it| &self.findings[it]).filter(|it| !it.is_error());
+        let notes = survived.filter_map(Finding::line).dedup().map(|line| {
+            Code::NotModelled
+                .note(format!("line {line} fails, and the job may need what it would set up"))
+        });
+        self.findings.extend(notes.collect_vec());
+    }
+
     /// What follows from the finding at `position` for the commands after `need`.
     pub fn remember(&mut self, need: &Need, state: &State, position: usize) {
         match &need.what {
             Needed::Folder(path) => {
                 self.detours.extend(state.folders.locate(path).map(|missing| Detour {
                     missing,
-                    folders: state.folders.clone(),
-                    finding: position,
+                    stay: Some((state.folders.clone(), position)),
                 }))
             }
             Needed::Module(..) => self.failed_setups.push(position),

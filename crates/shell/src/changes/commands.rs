@@ -7,13 +7,17 @@ use super::record::{Change, Scope};
 use crate::interpreter::Shell;
 
 /// They write no file, or only what the shell follows.
-const READERS: &str = "alias awk basename bc bg cat clear cmp column comm complete cut date df diff \
-    dirname disown du egrep expr false fg fgrep file free getconf grep hash head hostname hwloc-ls id \
-    jobs jq kill killall ldd less limit ls lscpu lsmod lstopo mail md5sum mktemp more nl nodeset nproc \
-    numastat nvidia-cuda-mps-control nvidia-smi paste pgrep ping pkill printenv ps pwd qstat readelf \
-    readlink realpath rev rocm-smi rocminfo sacct scancel scontrol seff seq sha256sum sinfo sleep sort \
-    squeue sstat stat sync tac tail times top tput tr tree true type unalias uname uniq unlimit uptime \
-    wc whereis which whoami xpu-smi yes";
+const READERS: &str = "alias awk basename bc bg cat clear cmp column comm complete cut date df \
+    diff dirname disown du egrep expr false fg fgrep file free getconf grep hash head hostname \
+    hwloc-ls ibstat ibstatus ibv_devices ibv_devinfo id ifconfig ip jobs jq kill killall ldd less \
+    limit ls lsb_release lsblk lscpu lsmod lspci lstopo mail md5sum mktemp more mpichversion nl \
+    nodeset nproc numastat nvidia-cuda-mps-control nvidia-smi ompi_info paste pgrep ping pkill \
+    printenv ps pwd qstat quota readelf readlink realpath rev rocm-smi rocminfo sacct scancel \
+    scontrol seff seq sha256sum sinfo sleep sort squeue sstat stat sync tac tail times top tput tr \
+    tree true type ucx_info unalias uname uniq unlimit uptime wc whereis which whoami xpu-smi yes \
+    zcat";
+/// Alone on its line, each only makes a program print something.
+const QUESTIONS: &str = "--hardware --help --show --version -H -V";
 /// They change the files that they name, and no others.
 const EDITORS: &str = "bunzip2 chgrp chmod chown dos2unix foamDictionary gunzip gzip lfs mkdir mkfifo \
     rm rmdir sed tee touch truncate unlink unxz";
@@ -62,8 +66,14 @@ fn is_known(program: &Word) -> bool {
         || is_application(name)
 }
 
-fn is_option(word: &Word) -> bool {
+pub(super) fn is_option(word: &Word) -> bool {
     word.shown().starts_with('-')
+}
+
+/// For an awk program.
+fn prints_to_file(program: &str) -> bool {
+    let mut statements = program.split([';', '}', '\n']);
+    statements.any(|it| it.split_once("print").is_some_and(|(_, rest)| rest.contains('>')))
 }
 
 fn value_of<'a>(option: &str, words: &'a [Word]) -> Option<&'a Word> {
@@ -74,8 +84,7 @@ impl Shell<'_> {
     pub(crate) fn note_changes(&mut self, words: &[Word]) {
         let Some((program, arguments)) = words.split_first() else { return };
         let name = program.base_name();
-        let only_asks =
-            matches!(arguments, [it] if ["--version", "-V", "--help"].contains(&it.shown()));
+        let only_asks = matches!(arguments, [it] if is_among(it.shown(), QUESTIONS));
         match () {
             () if only_asks => {}
             () if is_small_tool(program) => self.of_small_tool(name, arguments),
@@ -83,7 +92,8 @@ impl Shell<'_> {
             () if is_among(stem(name), COMPILERS) => {
                 let joined = || arguments.iter().find_map(|word| word.strip_prefix("-o"));
                 let output = value_of("-o", arguments).map(|word| word.value.clone());
-                self.name(&output.or_else(joined).unwrap_or("a.out".into()), Scope::Path);
+                let usual = if arguments.iter().any(|it| *it == "-c") { "*.o" } else { "a.out" };
+                self.name(&output.or_else(joined).unwrap_or(usual.into()), Scope::Path);
             }
             () if is_application(name) => self.of_application(name, arguments),
             () if is_among(name, BUILDERS) => self.of_builder(name, arguments),
@@ -99,6 +109,13 @@ impl Shell<'_> {
                     path.filter(|it| !is_code(it)).inspect(|it| self.name(it, Scope::Path));
                 }
             }
+        }
+    }
+
+    /// For a file that gets text which is not followed, as with `2>`.
+    pub(crate) fn note_output(&mut self, path: &Text) {
+        if !path.shown().starts_with("/dev/") {
+            self.name(path, Scope::Path);
         }
     }
 
@@ -159,7 +176,27 @@ impl Shell<'_> {
         match name {
             "sed" if !has(&["-i", "-Ei", "-ri", "-ni", "--in-place"]) => {}
             "foamDictionary" if !has(&["-set", "-add", "-remove", "-merge", "-expand"]) => {}
-            "sort" => _ = value_of("-o", arguments).inspect(|path| self.name(path, Scope::Path)),
+            // The backup's name starts with the file's.
+            "sed"
+                if arguments
+                    .iter()
+                    .any(|it| it.strip_prefix("-i").is_some_and(|it| !it.is_empty())) =>
+            {
+                for path in operands {
+                    self.name(path, Scope::Path);
+                    self.add(Scope::Path(self.pattern(path) + "?*"), Change::Output);
+                }
+            }
+            "sort" => _ = value_of("-o", arguments).inspect(|path| self.note_output(path)),
+            "nvidia-smi" => _ = value_of("-f", arguments).inspect(|path| self.note_output(path)),
+            "lstopo" | "hwloc-ls" => _ = operands.last().inspect(|path| self.note_output(path)),
+            "awk" if operands.iter().any(|program| prints_to_file(program.shown())) => {
+                self.anywhere(Change::Output)
+            }
+            "sbatch" if has(&["--wait", "-W"]) => self.anywhere(Change::Program),
+            "install" if has(&["-d", "--directory"]) => {
+                operands.iter().for_each(|path| self.name(path, Scope::Path))
+            }
             "gunzip" | "bunzip2" | "unxz" | "gzip" => {
                 for path in operands {
                     let end = path.shown().rfind('.').unwrap_or(path.len());
@@ -178,42 +215,13 @@ impl Shell<'_> {
             _ if is_among(name, EDITORS) => {
                 operands.iter().for_each(|path| self.name(path, Scope::Path));
             }
-            _ if is_among(name, COPIERS) => self.of_copy(name, arguments, operands),
+            _ if is_among(name, COPIERS) => self.note_copy(name, arguments),
             _ => {}
         }
     }
 
-    fn of_copy<'w>(&mut self, name: &str, arguments: &'w [Word], mut sources: Vec<&'w Word>) {
-        let here = Word::from(".");
-        let target = match value_of("-t", arguments).filter(|_| name != "rsync") {
-            Some(folder) => folder,
-            None if name == "ln" && sources.len() == 1 => &here,
-            None => sources.pop().unwrap_or(&here),
-        };
-        let is_folder = target.shown().ends_with(['/', '.']) || sources.len() > 1;
-        if !is_folder {
-            self.name(target, Scope::Tree);
-        }
-        for source in sources {
-            let is_content =
-                source.shown().ends_with("/.") || name == "rsync" && source.shown().ends_with('/');
-            let own = source.piece(source.base_name());
-            let inside = |own: &Text| Text::joined([&target.value, own], "/");
-            match () {
-                () if is_content => self.name(&inside(&"*".into()), Scope::Tree),
-                () if own.stretches().any(|it| it.is_known) => {
-                    self.name(&inside(&own), Scope::Tree)
-                }
-                () => self.add(Scope::Tree(self.pattern(&inside(&"*".into()))), Change::Program),
-            }
-            if name == "mv" {
-                self.name(source, Scope::Tree);
-            }
-        }
-    }
-
     /// A name of which nothing is known is hardly one that the script also spells out.
-    fn name(&mut self, path: &Text, scope: fn(String) -> Scope) {
+    pub(super) fn name(&mut self, path: &Text, scope: fn(String) -> Scope) {
         let last = path.piece(path.base_name());
         if last.stretches().any(|stretch| stretch.is_known) {
             let change = if last.is_known() { Change::Named } else { Change::Program };
@@ -222,7 +230,7 @@ impl Shell<'_> {
     }
 
     /// Resolved, with `*` for what is unknown after its first folder.
-    fn pattern(&self, path: &Text) -> String {
+    pub(super) fn pattern(&self, path: &Text) -> String {
         let starts_unknown = path.shown().contains('/') && path.known_start().is_empty();
         let mut pattern = String::new();
         for (position, stretch) in path.stretches().enumerate() {
@@ -239,7 +247,7 @@ impl Shell<'_> {
         self.add(Scope::Anywhere, change);
     }
 
-    fn add(&mut self, scope: Scope, change: Change) {
+    pub(super) fn add(&mut self, scope: Scope, change: Change) {
         if self.spend(self.state.changes.len() / 32) {
             self.state.changes.add(scope, change, self.command.span.clone());
         }

@@ -1,6 +1,7 @@
 //! What the commands so far may have done to files.
 
 mod commands;
+mod copies;
 mod record;
 #[cfg(test)]
 mod tests;

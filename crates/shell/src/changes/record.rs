@@ -90,6 +90,11 @@ impl Changes {
         self.0.len()
     }
 
+    /// For a log that the scheduler opens. `pattern` is resolved, and may have wildcards.
+    pub fn note_log(&mut self, pattern: String) {
+        self.add(Scope::Path(pattern), Change::Output, None);
+    }
+
     pub(crate) fn note_written(&mut self, resolved: String, is_whole: bool, command: Option<Span>) {
         let change = if is_whole { Change::Written } else { Change::Named };
         self.add(Scope::Path(resolved), change, command);

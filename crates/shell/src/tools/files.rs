@@ -29,6 +29,11 @@ impl Shell<'_> {
                 Some(line(&if is_relative { Text::joined(here, "/") } else { path.value.clone() }))
             }
             ("basename", [path]) => Some(line(&path.piece(path.base_name()))),
+            ("dirname", [path]) => {
+                let slash = path.shown().trim_end_matches('/').rfind('/')?;
+                let is_plain = path.slice(slash..path.len()).is_known();
+                is_plain.then(|| line(&path.slice(0..slash.max(1))))
+            }
             ("cp" | "mv" | "ln", [from, to]) => {
                 let is_own = |path: &Word| self.state.has_written(path.shown());
                 if is_own(from) || is_own(to) {
