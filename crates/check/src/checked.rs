@@ -10,10 +10,10 @@ use rankplan_model::hostlist::Host;
 use rankplan_model::job::Partition;
 use rankplan_model::release::Mpi;
 use rankplan_model::source::Span;
+use rankplan_model::topology::GpuId;
 use rankplan_planner::Subject;
 
 use crate::input::Input;
-use crate::workers::Holding;
 
 #[derive(Default)]
 pub struct Checked {
@@ -56,6 +56,13 @@ pub enum Known {
     /// Only that this host has it, and the job may run elsewhere.
     Installed,
     Nothing,
+}
+
+/// What a torchrun or its like and its workers take of their host.
+#[derive(Default)]
+pub(crate) struct Holding {
+    pub port: Option<String>,
+    pub gpus: Vec<GpuId>,
 }
 
 /// One launch line on one release.

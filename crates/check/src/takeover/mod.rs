@@ -58,7 +58,7 @@ impl Takeover {
         }
         let inner = wrappers::innermost(words.to_vec(), disk);
         let (inner, set) = inner.map(|it| (it.words, it.state.environment())).unwrap_or_default();
-        takeover.wrapped_gpus = size::listed_gpus(&set);
+        takeover.wrapped_gpus = listed_gpus(&set);
         takeover.variables.extend(set);
         takeover.starts_workers = registry::starts_workers(&inner);
         if !takeover.starts_workers || !words.ends_with(&inner) || options.program.len() > 1 {
@@ -132,4 +132,10 @@ fn python_beside(system: &dyn System, torchrun: &str, is_here: bool) -> String {
             .unwrap_or(PYTHON.into()),
         None => beside(torchrun, PYTHON),
     }
+}
+
+/// How many GPUs the user's own list has.
+fn listed_gpus(variables: &Environment) -> Option<u32> {
+    let mut lists = rankplan_emit::VISIBILITY_VARIABLES.iter().filter_map(|&it| variables.get(it));
+    Some(lists.next()?.known().ok()?.split(',').filter(|it| !it.is_empty()).count() as u32)
 }

@@ -3,11 +3,10 @@
 use itertools::Itertools;
 use rankplan_launchers::torchrun::Workers;
 use rankplan_model::job::{Allocation, Framework, Job, JobOptions, Trainer};
-use rankplan_model::source::Environment;
 use rankplan_model::topology::Vendor;
 use rankplan_planner::Planner;
 
-use super::{Takeover, names_torchrun};
+use super::{Takeover, listed_gpus, names_torchrun};
 
 impl Takeover {
     /// Adds what the line says and `options` do not. A saved plan has its ranks already.
@@ -81,10 +80,4 @@ impl Takeover {
         let on_node = count("SLURM_GPUS_ON_NODE").or(count("SLURM_GPUS_PER_NODE"));
         on_node.or_else(of_job).or_else(of_tasks).unwrap_or(0)
     }
-}
-
-/// How many the user's own list has.
-pub fn listed_gpus(variables: &Environment) -> Option<u32> {
-    let mut lists = rankplan_emit::VISIBILITY_VARIABLES.iter().filter_map(|&it| variables.get(it));
-    Some(lists.next()?.known().ok()?.split(',').filter(|it| !it.is_empty()).count() as u32)
 }

@@ -17,7 +17,7 @@ use rankplan_model::hostlist::Host;
 use rankplan_model::job::Trainer;
 use rankplan_planner::Subject;
 
-use crate::checked::CheckedLine;
+use crate::checked::{CheckedLine, Holding};
 use crate::guessed;
 use crate::pass::Pass;
 use crate::wrappers::{Follower, Wrapped};
@@ -25,7 +25,7 @@ use crate::wrappers::{Follower, Wrapped};
 use crowding::Crowding;
 pub use line::Line;
 use meeting::{Meeting, Others};
-pub use neighbours::{Holding, check_neighbours};
+pub use neighbours::check_neighbours;
 use tasks::Task;
 pub use variables::of_node;
 

@@ -5,20 +5,12 @@ use rankplan_launchers::agent::{Numbering, Port};
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::prose::count;
 use rankplan_model::source::Word;
-use rankplan_model::topology::GpuId;
 
 use super::tasks::Task;
-use crate::checked::CheckedLine;
+use crate::checked::{CheckedLine, Holding};
 
 /// With these in its arguments, a program may well choose its GPUs by itself.
 const GPU_STEMS: [&str; 3] = ["gpu", "cuda", "device"];
-
-/// What an agent and its workers take of their host.
-#[derive(Default)]
-pub struct Holding {
-    port: Option<String>,
-    gpus: Vec<GpuId>,
-}
 
 impl Holding {
     pub(super) fn of(task: &Task) -> Option<Self> {
