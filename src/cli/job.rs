@@ -6,6 +6,7 @@ use itertools::Itertools;
 use rankplan_check::Takeover;
 use rankplan_launchers::write::{Hosts, Tie};
 use rankplan_launchers::{NamedHeader, NamedLauncher};
+use rankplan_model::finding::Finding;
 use rankplan_model::job::{JobOptions, NodeOptions, Options, Site, read_job_file};
 use rankplan_model::plan::{Plan, SavedPlan};
 use rankplan_model::release::Library;
@@ -165,6 +166,15 @@ impl Request {
         origin.admit(&subject, &self.planner)?;
         Ok(subject)
     }
+}
+
+/// For a program, `words`, that starts in a clean environment.
+pub fn cut_off(words: &[String], subject: &Subject) -> Option<Finding> {
+    rankplan_check::cut_off_program(
+        &RealSystem,
+        words,
+        subject.plan().filter(|_| !words.is_empty())?,
+    )
 }
 
 /// The launcher of a script whose job names none, if its site has one that will do.

@@ -53,9 +53,10 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut request = args.job.read_files()?;
     request.use_installed_mpi();
     let words = args.command.iter().map(|word| word.to_string_lossy().into_owned());
+    let words: Vec<_> = words.collect();
     let variables = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.to_str()?.into())));
-    let takeover = request.read_programs(&words.collect::<Vec<_>>(), Some(variables.collect()));
+    let takeover = request.read_programs(&words, Some(variables.collect()));
     if request.planner.allocation.is_none() {
         request.prefer_torchrun(&takeover);
     }
@@ -88,6 +89,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     };
     let Fitted { subject, settled, mut findings } = fit.apply(whole)?;
     findings.extend(takeover.findings(subject.plan()));
+    findings.extend(job::cut_off(&takeover.command(&words), &subject));
     // An error in the job matters more than a missing launcher.
     let Some(settled) = settled.filter(|_| args.strictness.passes(&findings)) else {
         return refuse(&findings);

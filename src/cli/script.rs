@@ -123,6 +123,7 @@ fn write(args: &Args, request: &mut Request, takeover: &Takeover) -> Result<Outc
     let subject = request.plan_for_launch()?;
     let mut findings = request.planner.findings(&subject);
     findings.extend(takeover.findings(subject.plan()));
+    findings.extend(job::cut_off(&takeover.command(&args.command), &subject));
     let Some(plan) = subject.plan().filter(|_| args.strictness.passes(&findings)) else {
         return Ok(Outcome::Refused(findings));
     };

@@ -1,5 +1,6 @@
 //! The commands as users call them. These tests need nothing but Rust.
 
+mod applications;
 mod asking_slurm;
 mod bad_input;
 mod browser;

@@ -26,8 +26,9 @@ pub struct Reading {
     pub threads: ProgramThreads,
     /// The files without which it stops.
     pub inputs: Vec<Word>,
-    /// The inputs that its rules need and that are not at hand. An all-clear names them.
-    pub unread: Vec<Word>,
+    /// The inputs that its rules need and that are not at hand. An all-clear names them, by
+    /// what they are to the application: a path may hold a secret.
+    pub unread: Vec<&'static str>,
     /// What holds on any ranks.
     pub findings: Vec<Finding>,
     pub rules: Option<Rules>,

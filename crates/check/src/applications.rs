@@ -20,7 +20,8 @@ impl Pass<'_> {
             let mut own = own.map(|command| &*command.invocation);
             let first = own.next()?;
             let is_alike = own.all(|other| is_alike(first, other));
-            read(self.checker.planner.system, self.input, first, is_alike)
+            let words = wrappers::application_behind(&first.words).unwrap_or(&first.words);
+            read(self.checker.planner.system, self.input, first, words, is_alike)
         };
         (0..wrapped.plan.program_count()).map(read).collect()
     }
@@ -36,7 +37,8 @@ pub fn read_programs(system: &dyn System, programs: &[Vec<String>]) -> Programs 
 /// Looks behind wrappers and containers, with no rank's variables.
 pub fn read_command(system: &dyn System, input: &Input, words: Vec<Word>) -> Option<Rc<Reading>> {
     let disk = &|path: &str| input.read_beside(system, path, Reader::Shell);
-    read(system, input, &wrappers::innermost(words, disk)?, true)
+    let invocation = &wrappers::innermost(words, disk)?;
+    read(system, input, invocation, &invocation.words, true)
 }
 
 fn is_alike(first: &Invocation, other: &Invocation) -> bool {
@@ -51,9 +53,10 @@ fn read(
     system: &dyn System,
     input: &Input,
     invocation: &Invocation,
+    words: &[Word],
     is_alike_on_all_ranks: bool,
 ) -> Option<Rc<Reading>> {
-    let Invocation { words, state, .. } = invocation;
+    let state = &invocation.state;
     let files = ScriptFiles::new(system, input, state);
     files.note_standard_input(&invocation.input);
     let program = Program {

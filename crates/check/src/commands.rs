@@ -7,13 +7,11 @@ use rankplan_shell::{Invocation, Trace};
 
 use crate::direct::is_direct;
 use crate::own_run::is_own_run;
+use crate::wrappers::is_observer;
 
 /// They may have a launcher's name among their arguments, and start none.
 const ONLY_NAME_PROGRAMS: &str = "chmod cp file grep killall ldd ln ls man mv pgrep pkill \
     readlink realpath rm type whereis which";
-/// Profilers and debuggers, which run the launch line after their own options as it stands.
-const OBSERVERS: &str = "ddt ltrace map ncu nsys nvprof perf perf-report rocprof rocprofv2 \
-    rocprofv3 scan spindle stat-cl strace";
 /// What people call a variable that holds a launch line.
 const LAUNCHERS_STEMS: [&str; 7] = ["cmd", "command", "exec", "launch", "mpi", "prefix", "run"];
 
@@ -119,7 +117,7 @@ fn has_model(words: &[Word]) -> bool {
 
 /// Its position in a profiler's or a debugger's line.
 pub fn observed_launcher(words: &[Word]) -> Option<usize> {
-    is_among(words[0].base_name(), OBSERVERS).then(|| inner_launcher(words))?
+    is_observer(&words[0]).then(|| inner_launcher(words))?
 }
 
 /// Its position in a line such as `perf stat mpirun -np 4 app`.

@@ -7,9 +7,11 @@ use rankplan_launchers::{Call, registry};
 use rankplan_model::finding::{Code, Finding, Safety};
 use rankplan_model::plan::Plan;
 use rankplan_model::source::{Source, Text, Word};
+use rankplan_model::system::System;
 use rankplan_shell::{Container, State};
 
-use crate::wrappers::RankCommand;
+use crate::input::{Input, Reader};
+use crate::wrappers::{RankCommand, innermost};
 
 /// In the names of the variables by which a process may learn its rank.
 const RANK_STEMS: [&str; 4] = ["RANK", "PROCID", "LOCALID", "PMI"];
@@ -18,27 +20,45 @@ const PLUGIN_OPTIONS: [&str; 5] =
     ["--container-image", "--container-name", "--environment", "--uenv", "--container"];
 /// Options that do nothing but clean.
 const ONLY_CLEAN: [&str; 4] = ["-e", "--cleanenv", "-E", "--clearenv"];
+const KEEP_ENVIRONMENT: &str = "keep the environment, and unset only what does harm";
 
 /// Ranks that all run the same command, and have lost the variables that tell them apart.
 pub fn cut_off_ranks(call: &Call, commands: &[RankCommand], plan: &Plan) -> Option<Finding> {
     let invocations = commands.iter().map(|command| &command.invocation);
     let words = invocations.clone().map(|it| &it.words).all_equal_value().ok()?;
-    let state = &commands.first()?.invocation.state;
-    let cleaner = state.cleaned_by.as_deref().filter(|_| plan.rank_count() > 1)?;
+    let cleaner = cleaner(words, &commands.first()?.invocation.state)?;
+    let finding = cut_off(call.name(), plan)?.at(cleaner);
+    Some(match without(call, cleaner) {
+        Some(words) => finding.fix(Safety::Safe, "keep the environment", call.edits(&words)),
+        None => finding.advice(KEEP_ENVIRONMENT),
+    })
+}
+
+/// The same for the words after `--`, which our own launch starts on each rank of `plan`.
+pub fn cut_off_program(system: &dyn System, words: &[String], plan: &Plan) -> Option<Finding> {
+    let input = Input::without_text();
+    let disk = &|path: &str| input.read_beside(system, path, Reader::Shell);
+    let program = innermost(words.iter().map(|word| word.as_str().into()).collect(), disk)?;
+    // What is unknown may be the rank.
+    let is_alike = plan.program_count() == 1 && program.words.iter().all(|word| word.is_known());
+    cleaner(&program.words, &program.state).filter(|_| is_alike)?;
+    Some(cut_off("the launcher", plan)?.advice(KEEP_ENVIRONMENT))
+}
+
+/// The word that cleans the environment, if that leaves the program `words` no way to learn its rank.
+fn cleaner<'a>(words: &[Word], state: &'a State) -> Option<&'a Word> {
+    let cleaner = state.cleaned_by.as_deref()?;
     let tells_rank = |name: &str| RANK_STEMS.iter().any(|stem| name.contains(stem));
     // torchrun's copies find each other by their own options.
     let is_launcher = registry::recognise_words(words).is_some();
-    if is_launcher || state.exported().any(|(name, _)| tells_rank(name)) {
-        return None;
-    }
-    let message = format!("a clean environment hides {}'s variables from its ranks", call.name());
-    let detail =
-        format!("each of the {} processes takes itself for rank 0 of 1", plan.rank_count());
-    let finding = Code::CutOff.warning(message).detail(detail).at(cleaner);
-    Some(match without(call, cleaner) {
-        Some(words) => finding.fix(Safety::Safe, "keep the environment", call.edits(&words)),
-        None => finding.advice("keep the environment, and unset only what does harm"),
-    })
+    (!is_launcher && !state.exported().any(|(name, _)| tells_rank(name))).then_some(cleaner)
+}
+
+fn cut_off(launcher: &str, plan: &Plan) -> Option<Finding> {
+    let ranks = Some(plan.rank_count()).filter(|&ranks| ranks > 1)?;
+    let message = format!("a clean environment hides {launcher}'s variables from its ranks");
+    let detail = format!("each of the {ranks} processes takes itself for rank 0 of 1");
+    Some(Code::CutOff.warning(message).detail(detail))
 }
 
 fn without(call: &Call, cleaner: &Word) -> Option<Vec<Word>> {

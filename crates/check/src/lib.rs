@@ -51,6 +51,7 @@ mod wrappers;
 pub use applications::read_programs;
 pub use checked::{Checked, CheckedLine};
 pub use checker::Checker;
+pub use containers::cut_off_program;
 pub use input::{Input, InputError};
 pub use preflight::Preflight;
 pub use releases::check;

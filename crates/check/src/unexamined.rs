@@ -1,7 +1,6 @@
 //! What an all-clear says nothing about, though it was not a gap in following the script.
 
 use rankplan_applications::Programs;
-use rankplan_model::source::Word;
 
 use crate::wrappers::RankCommand;
 
@@ -9,20 +8,11 @@ pub fn of_launch(programs: &Programs, commands: &[RankCommand]) -> Vec<String> {
     let is_unknown = programs.iter().any(Option::is_none);
     let is_contained = commands.first().is_some_and(|it| it.invocation.state.container.is_some());
     let unread = programs.iter().flatten().flat_map(|reading| {
-        reading.unread.iter().map(|file| format!("{}'s input {}", reading.name, name(file)))
+        reading.unread.iter().map(|input| format!("{}'s {input}", reading.name))
     });
     let others = [
         is_unknown.then_some("what the program itself needs of its ranks"),
         is_contained.then_some("what the container holds"),
     ];
     unread.chain(others.into_iter().flatten().map(str::to_owned)).collect()
-}
-
-/// As the script has it, since a path may come from a file that a report must not quote.
-fn name(file: &Word) -> &str {
-    match &file.written {
-        Some(span) if span.source().is_quotable => span.text(),
-        Some(_) => "file",
-        None => file.base_name(),
-    }
 }

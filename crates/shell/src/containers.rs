@@ -26,6 +26,8 @@ pub(crate) struct Entry {
     variables: Vec<(String, Text)>,
     pub variable_files: Vec<Text>,
     folder: Option<Text>,
+    /// Each path of the host's, and where it appears in the container.
+    binds: Vec<(Text, Text)>,
     /// What runs in it. That is the image itself if it has a command of its own.
     pub command: Vec<Word>,
 }
@@ -68,9 +70,19 @@ impl Entry {
             state.export(&name, value);
         }
         if let Some(folder) = &self.folder {
-            state.folders.change("cd", std::slice::from_ref(folder));
+            state.folders.change("cd", &[self.on_host(folder)]);
         }
         state.container = Some(Rc::new(self.container.clone()));
+    }
+
+    fn on_host(&self, folder: &Text) -> Text {
+        let through = |(outside, inside): &(Text, Text)| {
+            let rest = folder.strip_prefix(inside.known().ok()?.trim_end_matches('/'))?;
+            let is_below = rest.is_empty() || rest.shown().starts_with('/');
+            is_below.then(|| Text::joined([outside, &rest], ""))
+        };
+        let deepest = self.binds.iter().filter_map(|bind| Some((bind.1.len(), through(bind)?)));
+        deepest.max_by_key(|(length, _)| *length).map_or_else(|| folder.clone(), |(_, path)| path)
     }
 }
 
@@ -104,6 +116,7 @@ fn apptainer(arguments: &[Word], state: &State, has_image: bool) -> Option<Entry
                 }
                 ("env", Some(list)) => entry.variables.extend(assignments(&list)),
                 ("env-file", Some(path)) => entry.variable_files.push(path),
+                ("B" | "bind", Some(list)) => entry.binds.extend(binds(&list)),
                 ("cwd" | "pwd", folder) => entry.folder = folder,
                 _ => {}
             }
@@ -189,6 +202,14 @@ fn options<'w>(mut words: &'w [Word], valued: &str) -> (Vec<Opt<'w>>, &'w [Word]
         }
     }
     (found, words)
+}
+
+/// `/a:/b,/c:/d:ro`. A path that keeps its name is left out.
+fn binds(list: &Text) -> impl Iterator<Item = (Text, Text)> {
+    list.shown().split(',').filter_map(|bind| {
+        let mut paths = bind.split(':').map(|path| list.piece(path));
+        Some((paths.next()?, paths.next()?))
+    })
 }
 
 /// `A=1,B=2`. With a single `=`, the commas are the value's.

@@ -133,3 +133,18 @@ fn accelerates_configuration_reaches_its_workers_however_it_was_saved() {
     let deepspeed = "distributed_type: DEEPSPEED\nnum_processes: 4\ndeepspeed_config:\n  deepspeed_config_file: ds.json\n";
     assert_eq!(verdict_of(&job(deepspeed, ""), line), ERROR);
 }
+
+#[test]
+fn under_accelerate_only_the_trainers_own_flags_show_that_it_trains() {
+    let job = |config: &str, flags: &str| {
+        let before =
+            "export ACCELERATE_USE_DEEPSPEED=true ACCELERATE_DEEPSPEED_CONFIG_FILE=ds.json";
+        verdict(&script(8, before, &format!("python run.py {flags}")).file("ds.json", config))
+    };
+    let (fixed, usual) =
+        (config(["auto", "2", "1"]), "--output_dir out --per_device_train_batch_size 4");
+    assert_eq!(job(&fixed, "--output_dir out"), "");
+    assert_eq!(job(&fixed, usual), "");
+    assert_eq!(job(&fixed, &format!("{usual} --do_train")), ERROR);
+    assert_eq!(job("{\"train_batch_size\": \"auto\",}", ""), "error[program-refuses]");
+}

@@ -33,9 +33,9 @@ pub fn read(program: &Program) -> Option<Reading> {
         return Some(reading);
     }
     // Without its file, HPCC chooses the sizes itself.
-    reading.inputs.extend((!is_hpcc).then(|| file.clone()));
+    reading.inputs.extend((!is_hpcc).then_some(file));
     match program.files.read(path).map(|text| Input::of(&text).ok_or(text)) {
-        None => reading.unread.push(file),
+        None => reading.unread.push(path),
         Some(Err(text)) => reading.findings.push(not_understood(path, &text)),
         Some(Ok(input)) => {
             let granted = granted_memory(program.environment);

@@ -58,7 +58,10 @@ fn on_deepspeed(script: &Script) -> Numbers {
     if config.root["gradient_accumulation_steps"].is_null() && numbers.work().batch_size.is_some() {
         numbers.work().accumulation_steps = Some(1);
     }
-    hugging_face::apply(script, &config, &mut numbers);
+    hugging_face::expect_strict_json("accelerate", &config, &mut numbers);
+    if hugging_face::has_own_flags(&script.flags) {
+        hugging_face::apply(script, &config, &mut numbers);
+    }
     deepspeed::yield_to_own_groups(&script.flags, &config, &mut numbers);
     // With sequence parallelism it overwrites the global batch.
     if setting(script, "PARALLELISM_CONFIG_SP_SIZE").is_some_and(|size| size.number() != Some(1)) {

@@ -20,7 +20,8 @@ pub fn read(script: &Script) -> Option<Numbers> {
     let mut numbers = Numbers::new("DeepSpeed", Trainer::DeepSpeed);
     if let Some(config) = load(&source, script, &mut numbers) {
         take(&config, &mut numbers);
-        if for_trainer.is_some() {
+        if for_trainer.is_some() && hugging_face::has_usual_flags(&script.flags) {
+            hugging_face::expect_strict_json("the Trainer", &config, &mut numbers);
             hugging_face::apply(script, &config, &mut numbers);
         }
         yield_to_own_groups(&script.flags, &config, &mut numbers);

@@ -40,7 +40,7 @@ pub fn open(path: &Word, files: &dyn Files, numbers: &mut Numbers) -> Option<Tex
     numbers.reading.inputs.push(path.clone());
     let text =
         files.read(path.shown()).filter(|text| text.is_known() || !text.known_start().is_empty());
-    numbers.reading.unread.extend(text.is_none().then(|| path.clone()));
+    numbers.reading.unread.extend(text.is_none().then_some("configuration"));
     text
 }
 

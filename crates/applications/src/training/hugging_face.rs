@@ -19,6 +19,9 @@ const FLAGS: [(WorkKey, &str, u64); 2] = [
     (WorkKey::AccumulationSteps, "--gradient_accumulation_steps", 1),
 ];
 
+const OWN_FLAGS: &str = "do_train eval_strategy evaluation_strategy logging_strategy save_strategy \
+    overwrite_output_dir ddp_timeout optim";
+
 /// The shortest start of those that no other flag has.
 const SHORTEST: usize = "--per_device_t".len();
 
@@ -31,22 +34,35 @@ fn setting(flags: &Flags, name: &str) -> Option<Setting> {
     flags.iter().rfind(|flag| is_named(flag.name)).map(|flag| flag.setting())
 }
 
-/// For a configuration whose own numbers are taken already.
-pub fn apply(script: &Script, config: &Document, numbers: &mut Numbers) {
-    let flags = &script.flags;
-    if setting(flags, FLAGS[0].1).is_none() && !flags.has("--output_dir") {
-        return;
-    }
+/// Enough for a script that takes `--deepspeed FILE`, as the Trainer does.
+pub fn has_usual_flags(flags: &Flags) -> bool {
+    setting(flags, FLAGS[0].1).is_some() || flags.has("--output_dir")
+}
+
+/// Scripts that have their own training loop on accelerate take the usual flags too, but not these.
+pub fn has_own_flags(flags: &Flags) -> bool {
+    let is_own = |name: &str| OWN_FLAGS.split(' ').any(|own| own == name);
+    has_usual_flags(flags)
+        && flags.iter().any(|flag| is_own(&flag.name.trim_start_matches('-').replace('-', "_")))
+}
+
+/// `reader` takes it with Python's own parser, and not with DeepSpeed's.
+pub fn expect_strict_json(reader: &str, config: &Document, numbers: &mut Numbers) {
     // Python's JSON has two more words.
     let json = config.filled.replace("NaN", "0").replace("Infinity", "0");
     if config.text.is_known() && serde_json::from_str::<Value>(&json).is_err() {
         let message =
-            "the Trainer reads DeepSpeed's configuration as strict JSON, which this is not";
+            format!("{reader} reads DeepSpeed's configuration as strict JSON, which this is not");
         let finding = Code::ProgramRefuses
             .error(message)
             .advice("remove its comments and trailing commas, and quote its keys");
         numbers.report(finding.at(config.text.place()));
     }
+}
+
+/// For a configuration whose own numbers are taken already.
+pub fn apply(script: &Script, config: &Document, numbers: &mut Numbers) {
+    let flags = &script.flags;
     if setting(flags, "--auto_find_batch_size").is_some() {
         return numbers.forget(BATCH);
     }

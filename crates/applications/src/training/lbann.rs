@@ -46,7 +46,7 @@ fn take(key: WorkKey, name: &'static str, setting: Option<Setting>, numbers: &mu
 fn take_experiment(path: &Word, program: &Program, numbers: &mut Numbers) {
     // LBANN cuts such a name there, and adds each trainer's number. A list is of several models.
     if path.shown().contains("trainer") || path.known_start().starts_with('{') {
-        return numbers.reading.unread.push(path.clone());
+        return numbers.reading.unread.push("configuration");
     }
     let Some(text) = document::open(path, program.files, numbers) else { return };
     let Some(fields) = prototext::fields(&text, &[BATCH, TRAINER]) else {

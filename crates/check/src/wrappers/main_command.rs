@@ -18,12 +18,14 @@ const FILTERS: [&str; 10] =
 
 /// The last of those that are most like a job's program, as `app` is in `app | tee log; cp log ~`.
 pub fn of(commands: Vec<Invocation>) -> Option<Invocation> {
+    let has_choice = commands.len() > 1;
     commands.into_iter().max_by_key(|Invocation { words, .. }| {
         let name = words[0].base_name();
         let is_chore = FILTERS.contains(&name) || housekeeping::is_all(std::slice::from_ref(words));
         let only_asks = words[1..].iter().all(|word| word.shown().starts_with('-'));
         let starts_more = BINDERS.contains(&name) || registry::recognise_words(words).is_some();
-        (!is_chore, starts_more && !only_asks)
+        let is_application = has_choice && rankplan_applications::is_known(words);
+        (!is_chore, starts_more && !only_asks, is_application)
     })
 }
 

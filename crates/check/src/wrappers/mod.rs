@@ -7,6 +7,7 @@ mod gpus;
 mod main_command;
 mod missing;
 mod nested;
+mod passing;
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -24,6 +25,7 @@ use binders::{BINDERS, by_position, rebinding};
 use gpus::GPU_VARIABLES;
 pub use main_command::innermost;
 use missing::Deal;
+pub use passing::{application_behind, is_observer};
 
 /// In a larger job, the first node of each kind stands for all.
 const MAX_RANKS_FOLLOWED: u32 = 2048;

@@ -51,6 +51,8 @@ impl Counts {
 
         let folders = flags.get("multidir");
         let simulations = folders.zip(simulations);
+        // Before 2019, `-multi` gave the number of simulations.
+        let has_replicas = flags.get("multidir multi").is_some();
         let leaves_pme = flags.get("npme").is_none_or(|flag| flag.is("-1"));
         Self {
             total: flags.positive("nt"),
@@ -68,11 +70,11 @@ impl Counts {
                 .get("pme")
                 .filter(|it| it.is("gpu") && leaves_pme)
                 .map(|it| it.place()),
-            lone_replica: flags.positive("replex").filter(|_| folders.is_none()).map(|it| it.place),
+            lone_replica: flags.positive("replex").filter(|_| !has_replicas).map(|it| it.place),
             is_any_thread_count_unknown: flags.unknown("ntmpi ntomp").is_some()
                 || variable.is_some_and(|text| !text.is_known()),
             has_domains: flags.get("mtx tpi tpid").is_none()
-                && folders.is_some() == simulations.is_some(),
+                && has_replicas == simulations.is_some(),
         }
     }
 

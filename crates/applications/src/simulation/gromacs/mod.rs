@@ -52,7 +52,7 @@ pub fn read(program: &Program) -> Option<Reading> {
             true => inputs(&flags, folders.as_deref(), &program.words[0]),
             false => Vec::new(),
         },
-        unread: Vec::from_iter((!is_listed).then(|| "the folders of -multidir".into())),
+        unread: Vec::from_iter((!is_listed).then_some("folders of -multidir")),
         findings,
         rules: Some(Box::new(rules)),
         ..Reading::default()

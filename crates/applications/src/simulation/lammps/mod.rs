@@ -32,6 +32,7 @@ pub fn read(program: &Program) -> Option<Reading> {
     let unknown = flags.hidden(arity).or_else(|| flags.unknown(PARTITION));
     let mut reading = Reading { name: NAME, ..Reading::default() };
     let mut text = input_text(program, &flags, &mut reading);
+    reading.unread.extend(text.is_none().then_some("input script"));
     let partitions = Partitions::of(&flags).unwrap_or_else(|finding| {
         reading.findings.extend(unknown.is_none().then_some(*finding));
         // What the partitions are decides how the input reads.
@@ -47,7 +48,7 @@ pub fn read(program: &Program) -> Option<Reading> {
     let of_inputs = inputs.iter().flat_map(Input::all_findings);
     reading.findings.extend(of_inputs.unique_by(|finding| finding.message.clone()));
     if inputs.iter().any(|it| it.lacks_a_file) {
-        reading.unread.push("the files that LAMMPS's input includes".into());
+        reading.unread.push("included files");
     }
 
     let gpus = accelerators.gpus(program.environment);
@@ -91,9 +92,7 @@ fn input_text(program: &Program, flags: &Flags, reading: &mut Reading) -> Option
         return program.standard_input.cloned();
     };
     reading.inputs.push(path.clone());
-    let text = path.known().ok().and_then(|path| program.files.read(path));
-    reading.unread.extend(text.is_none().then(|| path.clone()));
-    text
+    program.files.read(path.known().ok()?)
 }
 
 /// The input as each of the first partitions reads it.

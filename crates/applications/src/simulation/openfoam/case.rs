@@ -81,16 +81,14 @@ impl<'a> Case<'a> {
         let found =
             known.and_then(|(path, root)| Some((path, root, self.program.files.read(path)?)));
         let Some((path, root, text)) = found else {
-            reading.unread.push(path.clone());
+            reading.unread.push(DICTIONARY);
             return None;
         };
         let dictionary = Dictionary::parse(self.program, root, path, &text);
         let decomposition = dictionary.as_ref().and_then(Decomposition::of);
         match dictionary {
             _ if decomposition.is_some() => {}
-            Some(it) if it.lacks_a_file => {
-                reading.unread.push("what decomposeParDict includes".into())
-            }
+            Some(it) if it.lacks_a_file => reading.unread.push("included dictionaries"),
             _ => reading.findings.push(not_understood(DICTIONARY, &text)),
         }
         decomposition

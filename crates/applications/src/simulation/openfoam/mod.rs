@@ -138,7 +138,7 @@ fn in_parallel(program: &Program, flags: &Flags, parallel: Flag, reading: &mut R
     };
     let redistributes = program.name() == "redistributePar";
     if matches!(folders, Folders::None | Folders::Unknown) && !redistributes {
-        reading.unread.push("the processor folders".into());
+        reading.unread.push("processor folders");
     }
     let parts = Parts { wanted, folders, redistributes, place: parallel.place() };
     reading.rules = Some(Box::new(move |ranks: &Ranks| parts.judge(ranks.count)));

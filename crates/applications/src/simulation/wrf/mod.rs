@@ -25,9 +25,9 @@ pub fn read(program: &Program) -> Option<Reading> {
         _ => return None,
     };
     let file = implied(FILE, &program.words[0]);
-    let mut reading = Reading { name: "WRF", inputs: vec![file.clone()], ..Reading::default() };
+    let mut reading = Reading { name: "WRF", inputs: vec![file], ..Reading::default() };
     match program.files.read(FILE).map(|text| Setup::of(&text, can_quilt).ok_or(text)) {
-        None => reading.unread.push(file),
+        None => reading.unread.push(FILE),
         Some(Err(text)) => reading.findings.push(not_understood(FILE, &text)),
         Some(Ok(setup)) => reading.rules = Some(Box::new(move |it: &Ranks| setup.judge(it.count))),
     }
