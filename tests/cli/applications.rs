@@ -51,6 +51,15 @@ fn an_application_is_judged_behind_profilers_and_wrappers() {
 }
 
 #[test]
+fn mdruns_pinning_is_not_judged_behind_a_wrapper_that_is_not_at_hand() {
+    let is_moved = |wrapper: &str| {
+        let line = format!("srun -n 2 {wrapper} gmx_mpi mdrun -ntomp 2 -pin on -pinoffset 4");
+        job(&line).verdict(&format!("check {MACHINE} job.sh")).contains("[silently-changed]")
+    };
+    assert_eq!(["", "./mps-wrapper.sh"].map(is_moved), [true, false]);
+}
+
+#[test]
 fn a_containers_working_directory_is_found_through_its_binds() {
     let on = |options: &str| {
         let sandbox = job(&format!("srun apptainer exec {options} a.sif lmp -in in.melt"));

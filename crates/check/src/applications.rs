@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use rankplan_applications::{Program, Programs, Reading};
+use rankplan_applications::{Program, Programs, Ranks, Reading};
 use rankplan_model::source::Word;
 use rankplan_model::system::System;
 use rankplan_shell::Invocation;
@@ -66,6 +66,11 @@ fn read(
         files: &files,
         is_alike_on_all_ranks,
     };
-    let reading = rankplan_applications::read(&program)?;
+    let mut reading = rankplan_applications::read(&program)?;
+    // A command that is not followed may change how the program binds itself.
+    if let Some(rules) = reading.rules.take_if(|_| words.len() < invocation.words.len()) {
+        reading.rules =
+            Some(Box::new(move |ranks: &Ranks| rules(&Ranks { knows_cpus: false, ..*ranks })));
+    }
     Some(Rc::new(files.with_doubts(reading)))
 }
