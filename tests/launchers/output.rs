@@ -9,7 +9,11 @@ const PROGRAM: &str = "sh -c 'echo out; echo err >&2'";
 /// Asserts that `commands` succeed and print just `lines`, on both streams together.
 #[track_caller]
 fn assert_prints(rig: &Rig, commands: &str, lines: &[&str]) {
-    rig.shell(&format!("exec 2>&1; {commands}")).lists(lines);
+    let mut outcome = rig.shell(&format!("exec 2>&1; {commands}"));
+    // Open MPI says this when its ssh starts before it has given it a process group.
+    let own = outcome.stdout.split_inclusive('\n').filter(|line| !line.contains("plm:rsh: Warning"));
+    outcome.stdout = own.collect();
+    outcome.lists(lines);
 }
 
 fn job(mpi: Mpi) -> String {
