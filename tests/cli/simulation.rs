@@ -121,7 +121,7 @@ fn a_program_that_does_not_join_its_ranks_runs_as_copies_unless_each_has_its_own
             ("mpirun -n 4 lmp_serial -in in", &["warning: LAMMPS has this name"]),
             (
                 "mpirun -n 4 simpleFoam",
-                &["warning: simpleFoam has no -parallel", "fix: add -parallel"],
+                &["warning: the line has no -parallel", "fix: add -parallel"],
             ),
             ("mpirun -n 1 simpleFoam", &[]),
             ("mpirun -n 4 bash -c 'simpleFoam -case run$PMI_RANK'", &[]),

@@ -11,7 +11,8 @@ const PROGRAM: &str = "sh -c 'echo out; echo err >&2'";
 fn assert_prints(rig: &Rig, commands: &str, lines: &[&str]) {
     let mut outcome = rig.shell(&format!("exec 2>&1; {commands}"));
     // Open MPI says this when its ssh starts before it has given it a process group.
-    let own = outcome.stdout.split_inclusive('\n').filter(|line| !line.contains("plm:rsh: Warning"));
+    let own =
+        outcome.stdout.split_inclusive('\n').filter(|line| !line.contains("plm:rsh: Warning"));
     outcome.stdout = own.collect();
     outcome.lists(lines);
 }

@@ -11,7 +11,7 @@ mod simulation;
 mod training;
 
 pub use files::{Files, HostFiles, NoFiles};
-pub use origins::{Change, Spelling, Training, unless};
+pub use origins::{Change, Spelling, Training};
 pub use program::Program;
 pub use reading::{ProgramThreads, Programs, Ranks, Reading, ThreadCount, Threading};
 pub use registry::{is_known, read};

@@ -1,7 +1,7 @@
 //! Where a program's training numbers stand, so that findings and fixes can use its own words.
 
 use itertools::Itertools;
-use rankplan_model::finding::{Code, Finding, Fix, Severity};
+use rankplan_model::finding::Fix;
 use rankplan_model::job::WorkKey;
 use rankplan_model::source::{Edit, Place, Span, Text};
 
@@ -102,15 +102,4 @@ fn uses(value: &Span) -> usize {
     let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
     let words = lines.flat_map(|line| line.split(|c| !is_in_name(c)));
     words.filter(|word| *word == name).count().saturating_sub(1)
-}
-
-/// An error that does not hold if `doubt` is true becomes a warning, and the result partial.
-pub fn unless(finding: Finding, doubt: &str) -> Vec<Finding> {
-    if !finding.is_error() {
-        return vec![finding];
-    }
-    let note = Code::NotModelled.note(format!("it is not known whether {doubt}"));
-    let note = note.at(finding.place.clone());
-    let warning = Finding { severity: Severity::Warning, ..finding };
-    vec![warning.detail(format!("this is an error unless {doubt}")), note]
 }

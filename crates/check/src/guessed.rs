@@ -42,12 +42,8 @@ pub fn soften_errors(findings: &mut [Finding]) {
 
 /// For a command that runs only if something holds that cannot be known.
 pub fn soften_conditional(findings: &mut [Finding]) {
-    for error in findings.iter_mut().filter(|it| it.is_error()) {
-        error.severity = Severity::Warning;
-        error
-            .details
-            .push("this would be an error, but whether the line runs cannot be known".into());
-    }
+    let doubt = "this would be an error, but whether the line runs cannot be known";
+    findings.iter_mut().for_each(|finding| finding.soften(doubt));
 }
 
 /// An error becomes a warning, and a warning a note.

@@ -61,6 +61,7 @@ impl Pass<'_> {
         let ModelledLine { call, launcher, surroundings, program_words, is_alone, .. } = *line;
         let Invocation { words, state, input, .. } = line.invocation;
         let (task_hosts, is_srun) = (hosts.clone(), launch.is_srun());
+        let options = &words[..words.len().saturating_sub(program_words)];
         let follower = Follower {
             programs: &programs,
             passed: &variables,
@@ -68,7 +69,8 @@ impl Pass<'_> {
             input,
             disk: &|path| self.input.read_beside(self.checker.planner.system, path, Reader::Shell),
             variables: launcher.rank_variables(),
-            container: containers::of_plugin(&words[..words.len().saturating_sub(program_words)]),
+            container: containers::of_plugin(options),
+            folder: rankplan_shell::pyxis_folder(options),
             on_node: &|node| workers::of_node(node, &task_hosts, is_srun, state),
             keeps_locality: launcher.library() == Some(Library::OpenMpi),
         };

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use itertools::Itertools;
 use rankplan_applications::{Files, Ranks, Reading};
-use rankplan_model::finding::{Code, Finding, Severity};
+use rankplan_model::finding::{Code, Finding};
 use rankplan_model::source::{Place, Span, Text};
 use rankplan_model::system::System;
 use rankplan_shell::{Change, State};
@@ -91,8 +91,7 @@ fn soften(mut findings: Vec<Finding>, doubtful: &[Span]) -> Vec<Finding> {
     let is_doubtful = |it: &&mut Finding| it.is_error() && lies_in(&it.place, doubtful);
     let mut doubt = None;
     for error in findings.iter_mut().filter(is_doubtful) {
-        error.severity = Severity::Warning;
-        error.details.push("this is an error unless an earlier command rewrites the input".into());
+        error.soften("this is an error unless an earlier command rewrites the input");
         doubt = Some("whether an earlier command rewrites the program's input is not known");
     }
     findings.extend(doubt.map(|doubt| Code::NotModelled.note(doubt)));

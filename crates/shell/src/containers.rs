@@ -204,6 +204,16 @@ fn options<'w>(mut words: &'w [Word], valued: &str) -> (Vec<Opt<'w>>, &'w [Word]
     (found, words)
 }
 
+/// The folder that Pyxis starts in, as the host calls it, if srun's `words` choose one.
+pub fn pyxis_folder(words: &[Word]) -> Option<Text> {
+    let value = |name: &str| {
+        let first = |at| options(&words[at..], name).0.into_iter().next();
+        (0..words.len()).filter_map(first).rfind(|option| option.name == name)?.value
+    };
+    let binds = value("container-mounts").iter().flat_map(binds).collect();
+    Some(Entry { binds, ..Entry::default() }.on_host(&value("container-workdir")?))
+}
+
 /// `/a:/b,/c:/d:ro`. A path that keeps its name is left out.
 fn binds(list: &Text) -> impl Iterator<Item = (Text, Text)> {
     list.shown().split(',').filter_map(|bind| {

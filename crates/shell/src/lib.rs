@@ -42,6 +42,7 @@ mod tools;
 mod trace;
 
 pub use changes::{Change, Changes, is_small_tool};
+pub use containers::pyxis_folder;
 pub use dialect::Dialect;
 pub use folders::Folders;
 pub use host::{Host, ModuleOutcome, ModuleSystem};

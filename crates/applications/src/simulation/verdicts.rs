@@ -53,10 +53,7 @@ pub fn assuming(assumption: &str, findings: Vec<Finding>) -> Vec<Finding> {
 }
 
 fn soften(assumption: &str, mut findings: Vec<Finding>) -> Vec<Finding> {
-    for error in findings.iter_mut().filter(|it| it.is_error()) {
-        error.severity = Severity::Warning;
-        error.details.push(format!("this holds if {assumption}"));
-    }
+    findings.iter_mut().for_each(|finding| finding.soften(format!("this holds if {assumption}")));
     findings
 }
 

@@ -11,7 +11,6 @@ use super::document::Document;
 use super::flags::Flags;
 use super::numbers::{BATCH, Numbers, Setting};
 use super::python::Script;
-use crate::origins::unless;
 
 /// Each flag, with its default.
 const FLAGS: [(WorkKey, &str, u64); 2] = [
@@ -96,7 +95,7 @@ pub fn apply(script: &Script, config: &Document, numbers: &mut Numbers) {
                 numbers
                     .reading
                     .findings
-                    .extend(finding.into_iter().flat_map(|it| unless(it, OWN_DEFAULT)));
+                    .extend(finding.into_iter().flat_map(|it| it.unless(OWN_DEFAULT)));
             }
             (None, None) => {
                 numbers.take(

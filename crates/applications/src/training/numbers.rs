@@ -5,7 +5,7 @@ use rankplan_model::job::WorkKey::{self, *};
 use rankplan_model::job::{Framework, Trainer, WorkOptions};
 use rankplan_model::source::{Place, Text};
 
-use crate::origins::{Spelling, Training, unless};
+use crate::origins::{Spelling, Training};
 use crate::reading::Reading;
 
 pub const BATCH: &[WorkKey] = &[BatchSize, MicroBatch, AccumulationSteps];
@@ -127,7 +127,7 @@ impl Numbers {
         let Self { mut reading, training, .. } = self;
         if let Some(doubt) = training.doubt {
             let soften =
-                move |all: Vec<Finding>| all.into_iter().flat_map(|it| unless(it, doubt)).collect();
+                move |all: Vec<Finding>| all.into_iter().flat_map(|it| it.unless(doubt)).collect();
             reading.findings = soften(reading.findings);
             if let Some(rules) = reading.rules.take() {
                 reading.rules = Some(Box::new(move |ranks| soften(rules(ranks))));

@@ -113,6 +113,7 @@ impl Pass<'_> {
             state: &first.command.invocation.state,
             variables: WORKER_VARIABLES,
             on_node: &|_| Default::default(),
+            folder: None,
             keeps_locality: false,
             ..line.follower.clone()
         };

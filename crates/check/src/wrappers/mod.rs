@@ -64,6 +64,8 @@ pub struct Follower<'a> {
     pub variables: &'a [RankVariables],
     /// The one that the launcher starts each rank in.
     pub container: Option<Rc<Container>>,
+    /// Where the ranks start, if not in the script's folder.
+    pub folder: Option<Text>,
     /// What the launcher tells the ranks of a node about it.
     pub on_node: &'a dyn Fn(u32) -> Environment,
     /// Open MPI keeps the launcher's idea of where a rank is.
@@ -166,6 +168,7 @@ impl Follower<'_> {
     fn state_of(&self, program: usize, node: u32, numbers: [u32; 2]) -> State {
         let mut state = State { cleaned_by: None, ..self.state.for_child() };
         state.container = self.container.clone().or(state.container);
+        self.folder.iter().for_each(|it| state.folders.change("cd", std::slice::from_ref(it)));
         // GPUs that all ranks see are no rank's own.
         let passed = self.passed.get(program).into_iter().flatten();
         for (name, value) in passed.filter(|(name, _)| !GPU_VARIABLES.contains(&name.as_str())) {

@@ -1,6 +1,6 @@
 //! What is amiss in a header, and how surely its scheduler refuses that.
 
-use rankplan_model::finding::{Code, Finding, Severity};
+use rankplan_model::finding::{Code, Finding};
 use rankplan_model::source::Word;
 
 pub enum Flaw {
@@ -48,11 +48,10 @@ impl Flaw {
 /// With an `escape`, a clause under which the job is taken after all, `error` becomes a warning
 /// and the result partial.
 pub fn unless(error: Finding, escape: Option<&str>) -> Vec<Finding> {
-    let Some(escape) = escape else { return vec![error] };
-    let doubt = Code::NotModelled.note(format!("it is not known whether {escape}"));
-    let doubt = doubt.at(error.place.clone());
-    let warning = Finding { severity: Severity::Warning, ..error };
-    vec![warning.detail(format!("this is an error unless {escape}")), doubt]
+    match escape {
+        Some(escape) => error.unless(escape),
+        None => vec![error],
+    }
 }
 
 /// The name that is one slip of the finger away from `written`.

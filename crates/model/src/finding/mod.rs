@@ -138,6 +138,22 @@ impl Finding {
         self
     }
 
+    /// Makes an error a warning, for the reason in `detail`.
+    pub fn soften(&mut self, detail: impl Into<String>) {
+        if self.is_error() {
+            self.severity = Severity::Warning;
+            self.details.push(detail.into());
+        }
+    }
+
+    /// An error that does not hold if the clause `escape` does. It becomes a warning, and the result partial.
+    pub fn unless(mut self, escape: &str) -> Vec<Self> {
+        let doubt = Code::NotModelled.note(format!("it is not known whether {escape}"));
+        let doubt = self.is_error().then(|| doubt.at(self.place.clone()));
+        self.soften(format!("this is an error unless {escape}"));
+        [self].into_iter().chain(doubt).collect()
+    }
+
     /// Points at what the finding blames, unless it points at something already.
     pub fn at(self, place: impl Into<Place>) -> Self {
         Self { place: self.place.or(place.into()), ..self }

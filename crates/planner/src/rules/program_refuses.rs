@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use rankplan_applications::Ranks;
-use rankplan_model::finding::{Code, Finding, Severity};
+use rankplan_model::finding::{Code, Finding};
 
 use super::proposal::Proposal;
 use super::rule::Rule;
@@ -36,10 +36,8 @@ fn find(subject: &Subject) -> Vec<Finding> {
 /// What a program finds on its own ranks. An error is certain only if the whole world has one too.
 fn if_either_way(mut apart: Vec<Finding>, together: &[Finding], name: &str) -> Vec<Finding> {
     if apart.iter().any(Finding::is_error) && !together.iter().any(Finding::is_error) {
-        for error in apart.iter_mut().filter(|it| it.is_error()) {
-            error.severity = Severity::Warning;
-            error.details.push(format!("this holds if {name} has only its own ranks"));
-        }
+        let assumption = format!("this holds if {name} has only its own ranks");
+        apart.iter_mut().for_each(|finding| finding.soften(&assumption));
         let doubt = format!("it is not known how {name} shares the world with the other programs");
         apart.push(Code::NotModelled.note(doubt));
     }

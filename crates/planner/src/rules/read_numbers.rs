@@ -1,6 +1,5 @@
 //! Findings that rest on numbers which were read from the program.
 
-use rankplan_applications::unless;
 use rankplan_model::finding::Finding;
 use rankplan_model::job::WorkKey;
 use rankplan_model::plan::Plan;
@@ -19,7 +18,7 @@ pub fn blame(subject: &Subject, finding: Finding, keys: &[WorkKey]) -> Vec<Findi
     let other_world = training.world_size.as_ref().filter(|size| **size != ranks.as_str());
     let of_world = other_world.map(|_| "the program joins other processes, as its WORLD_SIZE says");
     match training.doubt.or(of_world).or(of_workers) {
-        Some(doubt) => unless(finding, doubt),
+        Some(doubt) => finding.unless(doubt),
         None => vec![finding],
     }
 }

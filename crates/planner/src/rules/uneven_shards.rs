@@ -1,6 +1,5 @@
 //! An optimizer's state that does not divide into equal shards.
 
-use rankplan_applications::unless;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::{Sharding, Trainer, WorkKey, WorkOptions};
 use rankplan_model::units::Count;
@@ -56,7 +55,7 @@ fn of_unknown_model(subject: &Subject) -> Option<Vec<Finding>> {
         let message = format!("Marian needs {count} equal {mode} shards, but pads its parameters only to a multiple of {unit}");
         let finding = Code::UnevenShards.error(message).advice("give the padded total that Marian logs as --parameters");
         let place = KEYS.iter().find_map(|&key| subject.spelling(key).filter(|it| it.is_given()));
-        unless(finding.at(place.map(|it| it.place.clone())), "the model's parameters happen to divide")
+        Finding::unless(finding.at(place.map(|it| it.place.clone())), "the model's parameters happen to divide")
     })
 }
 

@@ -25,7 +25,11 @@ const MAX_PARTITIONS: usize = 32;
 
 pub fn read(program: &Program) -> Option<Reading> {
     let (name, flags) = (program.name(), Flags::of(program.arguments()));
-    let is_lammps = ["lmp", "lammps"].contains(&name.split(['_', '-', '.']).next()?);
+    let is_lammps = match name.split(['_', '-', '.']).next()? {
+        // People name their own tools so too, as in `lammps_to_xyz`.
+        "lammps" => name == "lammps" || flags.get("i in").is_some(),
+        stem => stem == "lmp",
+    };
     if !is_lammps || program.is_script() || flags.get("h help").is_some() {
         return None;
     }

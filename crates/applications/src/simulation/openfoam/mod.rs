@@ -67,8 +67,8 @@ pub fn read(program: &Program) -> Option<Reading> {
 fn alone(program: &Program, is_serial: bool, reading: &mut Reading) {
     let (name, is_alike) = (program.words[0].clone(), program.is_alike_on_all_ranks);
     reading.rules = Some(Box::new(move |ranks: &Ranks| {
-        let reason = format!("{} has no -parallel", name.base_name());
-        let copies = copies(ranks, &reason).filter(|_| is_alike).map(|it| it.at(&name));
+        let copies =
+            copies(ranks, "the line has no -parallel").filter(|_| is_alike).map(|it| it.at(&name));
         let edits = name.literal().map(|span| Edit::new(span.end(), " -parallel"));
         let edits = edits.filter(|_| name.literal() == name.written).into_iter().collect();
         Vec::from_iter(copies.map(|copies| match is_serial {

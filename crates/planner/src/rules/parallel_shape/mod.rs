@@ -5,7 +5,6 @@ mod groups;
 mod stages;
 
 use itertools::Itertools;
-use rankplan_applications::unless;
 use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::job::{Trainer, WorkKey, WorkOptions};
 use rankplan_model::plan::Plan;
@@ -45,7 +44,7 @@ fn find(subject: &Subject) -> Vec<Finding> {
             let warning = Finding { severity: Severity::Warning, ..finding };
             vec![warning.detail("Megatron-DeepSpeed silently lowers tp and pp to fit")]
         }
-        _ => unless(
+        _ => Finding::unless(
             finding.advice("for a current Megatron-LM, say so with --framework megatron"),
             "the program is Megatron-DeepSpeed or Megatron-LM before 0.9, which lower tp and pp to fit",
         ),
