@@ -194,3 +194,30 @@ fn machines() {
         format!("plan -n 5 --topology {}", shlex::try_quote(text).unwrap())
     });
 }
+
+#[test]
+fn programs_behind_the_launcher() {
+    let bodies = [
+        "srun -N2 -n2 torchrun --nnodes 1:2 --nproc-per-node 4 --rdzv-backend c10d --rdzv-endpoint $(hostname):29500 \
+         pretrain_gpt.py --tensor-model-parallel-size 2 --pipeline-model-parallel-size 2 --num-layers 24 \
+         --num-layers-per-virtual-pipeline-stage 3 --global-batch-size 64 --micro-batch-size 2 --num-experts 8",
+        "deepspeed --num_gpus 3 --bind_cores_to_rank --bind_core_list 0-5,8-13 fit.py",
+        "printf 'num_processes: 4\\nnum_machines: 1\\ndistributed_type: MULTI_GPU\\n' >a.yaml\n\
+         accelerate launch --config_file a.yaml --gradient_accumulation_steps 2 fit.py",
+        "OMP_NUM_THREADS=4,2 OMP_PLACES='{0:2}:4:2,!{6}' OMP_PROC_BIND=spread,close srun -n 2 -c 8 app",
+        "KMP_AFFINITY='granularity=fine,proclist=[0-6:2,{1,3}],explicit' GOMP_CPU_AFFINITY='0 3 4-15:2' srun -n 2 app",
+        "srun -n 4 apptainer exec -eB /a:/b --env A=1,B=2 --pwd /b box.sif numactl -N 0-1 taskset 0xf0 app",
+        "rankplan run -N 2 --ranks-per-node 4 -c 8 --gpus-per-rank 1 -- app",
+        "srun -n 8 -c 4 gmx_mpi mdrun -ntomp 4 -npme 2 -dd 3 2 1 -pin on -pinoffset 2 -pinstride 2",
+        "srun -n 8 pw.x -ni 2 -nk 2 -nb 2 -nd 1",
+        "printf 'variable x index 2\\nprocessors $x * 2\\npackage omp 2\\n' >in\nsrun -n 8 lmp -in in -p 2x4 -k on g 4 t 2",
+        "mkdir system; printf 'n 2;\\nnumberOfSubdomains 8;\\nmethod simple;\\ncoeffs { n ($n 2 2); }\\n' >system/decomposeParDict\n\
+         decomposePar; srun -n 8 simpleFoam -parallel",
+        "printf '&domains\\n max_dom = 2, e_we = 150, 2*91, e_sn = 130, 91,\\n nproc_x = 2, nproc_y = 4 /\\n' >namelist.input\n\
+         srun -n 8 wrf.exe",
+        "printf '%s\\n' a b out 6 1 9000 1 64 0 2 '2 1' '4 8' 16.0 >HPL.dat\nsrun -n 8 xhpl",
+    ];
+    let header = "#!/bin/bash\n#SBATCH -N 2 --gpus-per-node 4 --exclusive\n";
+    let scripts = bodies.map(|body| format!("{header}{body}\n"));
+    file_survives(&scripts, "check --topology perlmutter-gpu --preflight input");
+}
