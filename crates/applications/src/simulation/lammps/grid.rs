@@ -16,7 +16,7 @@ pub struct Grid {
     /// A box was made with it.
     is_applied: bool,
     is_flat: bool,
-    place: Place,
+    pub place: Place,
 }
 
 impl Grid {

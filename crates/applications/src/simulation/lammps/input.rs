@@ -86,6 +86,9 @@ impl<'a> Reader<'a> {
 
     pub fn read(mut self, text: &Text) -> Input {
         self.file(text);
+        // Its box may be made in a branch, or never.
+        let untested = self.input.grids.pop_if(|grid| grid.can_be_replaced());
+        self.input.doubt = self.input.doubt.or(untested.map(|grid| grid.place));
         self.input
     }
 
