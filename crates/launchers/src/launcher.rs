@@ -11,6 +11,7 @@ use rankplan_model::source::Word;
 use crate::agent::{Agent, Seat};
 use crate::call::Call;
 use crate::launched::Launched;
+use crate::plain::{Form, Shape};
 use crate::rebinding::{RankShape, Rebinding};
 use crate::surroundings::{Asked, Surroundings};
 
@@ -109,6 +110,11 @@ pub trait Launcher: Sync {
     /// What goes wrong when these calls run at the same time. It is about the first of them.
     fn simulate_together(&self, _: &[Call], _: &Surroundings) -> Option<Finding> {
         None
+    }
+
+    /// Options that may give a plan of this shape, the shortest and most usual first. None is verified.
+    fn plain_forms(&self, _: &Shape) -> Vec<Form> {
+        Vec::new()
     }
 
     /// Whether each call of it is an [`Agent`], whose workers are the ranks.

@@ -44,6 +44,7 @@ mod launcher;
 mod mpiexec;
 mod named;
 pub mod numbers;
+pub mod plain;
 pub mod policy;
 mod rebinding;
 pub mod registry;

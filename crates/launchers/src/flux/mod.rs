@@ -3,6 +3,7 @@
 mod affinity;
 pub(crate) mod allocator;
 pub(crate) mod header;
+mod forms;
 pub(crate) mod launcher;
 pub(crate) mod scheduler;
 mod shape;

@@ -6,6 +6,7 @@ use rankplan_model::release::Library;
 use crate::call::Call;
 use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher, MPIRUN, RankVariables, is_mpirun, likely_options};
+use crate::plain::{Form, Shape};
 use crate::rebinding::{RankShape, Rebinding};
 use crate::surroundings::Surroundings;
 
@@ -39,6 +40,10 @@ impl Launcher for Hydra {
 
     fn library(&self) -> Option<Library> {
         Some(Library::Mpich)
+    }
+
+    fn plain_forms(&self, shape: &Shape) -> Vec<Form> {
+        super::forms::forms(shape)
     }
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {

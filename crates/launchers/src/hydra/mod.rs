@@ -2,6 +2,7 @@
 
 mod binding;
 mod hosts;
+pub(crate) mod forms;
 pub(crate) mod launcher;
 pub(crate) mod writer;
 mod objects;

@@ -6,6 +6,7 @@ use rankplan_model::release::Library;
 use crate::call::Call;
 use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher, RankVariables, is_mpirun};
+use crate::plain::{Form, Shape};
 use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &Intel;
@@ -27,6 +28,10 @@ impl Launcher for Intel {
 
     fn library(&self) -> Option<Library> {
         Some(Library::Intel)
+    }
+
+    fn plain_forms(&self, shape: &Shape) -> Vec<Form> {
+        super::forms::forms(shape)
     }
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {

@@ -1,6 +1,7 @@
 //! Intel MPI's `mpirun`: a relative of Hydra that takes its pinning from variables.
 
 mod domains;
+mod forms;
 pub(crate) mod launcher;
 mod pinning;
 pub(crate) mod writer;

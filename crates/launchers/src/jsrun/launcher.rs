@@ -5,6 +5,7 @@ use rankplan_model::choice::Choice;
 use crate::call::Call;
 use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher, ModelledRelease, RankVariables};
+use crate::plain::{Form, Shape};
 use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &Jsrun;
@@ -25,6 +26,10 @@ impl Launcher for Jsrun {
 
     fn release(&self, _: &Surroundings) -> Option<ModelledRelease> {
         Some(ModelledRelease::Any("jsrun"))
+    }
+
+    fn plain_forms(&self, shape: &Shape) -> Vec<Form> {
+        super::forms::forms(shape)
     }
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {

@@ -1,5 +1,6 @@
 //! IBM's `jsrun`. This follows OLCF's guide to Summit and the runs printed there; it was not run.
 
+mod forms;
 pub(crate) mod launcher;
 mod sets;
 mod tasks;

@@ -6,6 +6,7 @@ use rankplan_model::release::Library;
 use crate::call::Call;
 use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher, MPIRUN, RankVariables};
+use crate::plain::{Form, Shape};
 use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &Mvapich;
@@ -24,6 +25,10 @@ impl Launcher for Mvapich {
 
     fn library(&self) -> Option<Library> {
         Some(Library::Mvapich)
+    }
+
+    fn plain_forms(&self, shape: &Shape) -> Vec<Form> {
+        super::forms::forms(shape)
     }
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {

@@ -1,6 +1,7 @@
 //! MVAPICH's `mpiexec`, which is Hydra, and its `mpirun_rsh`. The library binds each rank again in
 //! `MPI_Init`. This follows the source of 2.3.7; it was not run.
 
+mod forms;
 pub(crate) mod launcher;
 pub(crate) mod writer;
 

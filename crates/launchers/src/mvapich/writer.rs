@@ -2,6 +2,7 @@
 
 use rankplan_model::hostlist::Host;
 
+use super::forms::AFFINITY_SWITCHES;
 use super::launcher::Mvapich;
 use crate::hydra::writer::WRITER as HYDRA;
 use crate::write::{LaunchLine, LineError, Properties, Target};
@@ -17,9 +18,7 @@ impl Writer for Mvapich {
     }
 
     fn write(&self, target: &Target, line: &mut LaunchLine) -> Result<(), LineError> {
-        // Otherwise the library binds the ranks again. The first name is that of MVAPICH2.
-        line.set("MV2_ENABLE_AFFINITY", "0");
-        line.set("MVP_ENABLE_AFFINITY", "0");
+        AFFINITY_SWITCHES.into_iter().for_each(|name| line.set(name, "0"));
         HYDRA.write(target, line)
     }
 

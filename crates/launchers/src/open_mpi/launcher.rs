@@ -6,6 +6,7 @@ use rankplan_model::release::Library;
 use crate::call::Call;
 use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher, MPIRUN, RankVariables, is_mpirun};
+use crate::plain::{Form, Shape};
 use crate::rebinding::{RankShape, Rebinding};
 use crate::surroundings::Surroundings;
 
@@ -29,6 +30,10 @@ impl Launcher for OpenMpi {
 
     fn library(&self) -> Option<Library> {
         Some(Library::OpenMpi)
+    }
+
+    fn plain_forms(&self, shape: &Shape) -> Vec<Form> {
+        super::forms::forms(shape)
     }
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {

@@ -9,6 +9,7 @@ mod exports;
 mod fixes;
 mod hardware;
 mod host_lists;
+mod forms;
 pub(crate) mod launcher;
 pub(crate) mod writer;
 mod line;

@@ -11,6 +11,7 @@ use crate::launched::Launched;
 use crate::launcher::{
     Evidence, Launcher, ModelledRelease, RankVariables, is_mpirun, likely_options,
 };
+use crate::plain::{Form, Shape};
 use crate::rebinding::{RankShape, Rebinding};
 use crate::surroundings::Surroundings;
 
@@ -61,6 +62,10 @@ impl Launcher for Pals {
 
     fn release(&self, _: &Surroundings) -> Option<ModelledRelease> {
         Some(ModelledRelease::Any("PALS"))
+    }
+
+    fn plain_forms(&self, shape: &Shape) -> Vec<Form> {
+        super::forms::forms(shape)
     }
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {

@@ -2,6 +2,7 @@
 
 mod cpu_bind;
 mod deal;
+mod forms;
 pub(crate) mod launcher;
 pub(crate) mod writer;
 #[cfg(test)]

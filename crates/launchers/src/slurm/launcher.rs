@@ -9,6 +9,7 @@ use super::srun_call::Context;
 use crate::call::Call;
 use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher, ModelledRelease, RankVariables};
+use crate::plain::{Form, Shape};
 use crate::rebinding::{RankShape, Rebinding};
 use crate::surroundings::{Asked, Surroundings};
 
@@ -43,6 +44,10 @@ impl Launcher for Srun {
 
     fn simulate_together(&self, calls: &[Call], surroundings: &Surroundings) -> Option<Finding> {
         super::srun_together(calls, job_of(surroundings)?, &surroundings.cluster)
+    }
+
+    fn plain_forms(&self, shape: &Shape) -> Vec<Form> {
+        super::forms::forms(shape)
     }
 
     fn granted_cpus(&self, call: &Call, surroundings: &Surroundings) -> Option<CpuSet> {

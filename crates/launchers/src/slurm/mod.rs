@@ -37,6 +37,7 @@ mod plugins;
 mod incidental;
 mod inherited;
 mod job_resources;
+mod forms;
 pub(crate) mod launcher;
 mod layout;
 mod memory_binding;
