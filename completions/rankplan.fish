@@ -782,16 +782,20 @@ local\t'Those of each node'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l zero-stage -d 'DeepSpeed\'s stage of ZeRO, if it is on' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l line -d 'Report only the launch on this line' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l format -d 'How to write the result' -r -f -a "table\t''
+concise\t''
 json\t''
+sarif\t''
 csv\t''
 svg\t''
 html\t''"
+complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l only-jobs -d 'Pass over each FILE that is no job script, as in a folder'
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l preflight -d 'Look for the programs, libraries, modules and files on this host [default: if the site is the one at hand]'
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l no-preflight -d 'Do not look for them'
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l allow-idle -d 'Accept ranks that get no sample'
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l embedding-as-layer -d 'The embedding counts as a layer when the stages are cut'
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l loss-as-layer -d 'The loss counts as a layer when the stages are cut'
+complete -c rankplan -n "__fish_rankplan_using_subcommand check" -s q -l quiet -d 'One file:line:column line for each finding, and nothing else: --format concise'
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l strict -d 'Make warnings fail like errors'
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -s N -l nodes -d 'The node counts to try, such as 1-128 or 1,2,4,8 [default: from 1 to the job\'s, else the partition\'s, else 64]' -r

@@ -10,10 +10,15 @@ use rankplan_model::plan::SavedPlanError;
 use rankplan_model::prose::{UnknownName, count};
 use rankplan_planner::PlanningError;
 use rankplan_render::findings::style;
+use rankplan_render::printable;
+use serde::Serialize;
 
 use crate::run::LaunchError;
 
-/// A wrong call or input, which is exit status 2.
+/// The exit status for an [`Error`].
+pub const WRONG_CALL: u8 = 2;
+
+/// A wrong call or input.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
@@ -60,6 +65,16 @@ pub enum Error {
     NoWriter(String),
     #[error("no launch starts on line {0}; without --line, each is shown with its line")]
     NoLaunchAt(usize),
+    #[error("{0} is for one script, and not for a folder or several files")]
+    OnlyForOneScript(String),
+    #[error("{} holds no job script; hidden files and those that git ignores were passed over", .0.display())]
+    NoScripts(std::path::PathBuf),
+    #[error("cannot check {}: {cause}", path.display())]
+    InScript { path: std::path::PathBuf, cause: Box<Self> },
+    #[error("cannot search a folder: {0}")]
+    Search(#[from] ignore::Error),
+    #[error(transparent)]
+    Dashes(#[from] super::dashes::MissingDashes),
     #[error("--node-group and --rankfile fix the number of nodes, so there is nothing to scale")]
     FixedNodes,
     #[error("--list has no picture; name a machine to draw, or use --format table or json")]
@@ -70,8 +85,28 @@ pub enum Error {
     Output(#[from] io::Error),
 }
 
+/// An error in JSON.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Failure {
+    error: Cause,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Cause {
+    /// For people. It may have several lines.
+    message: String,
+}
+
+impl Failure {
+    pub fn new(message: impl std::fmt::Display) -> Self {
+        Self { error: Cause { message: message.to_string() } }
+    }
+}
+
 pub fn complain(message: impl std::fmt::Display) {
-    let red = style(Severity::Error);
+    let (red, message) = (style(Severity::Error), printable(&message.to_string()));
     // With standard error gone too, the exit status is all that is left.
     writeln!(anstream::stderr(), "{red}error{red:#}: {message}").ok();
 }

@@ -20,6 +20,7 @@ mod site;
 mod splits;
 mod threads;
 mod topo;
+mod wrong_call;
 
 use std::io::{self};
 use std::process::ExitCode;
@@ -87,8 +88,13 @@ pub fn main() -> ExitCode {
     {
         return sighting::probe(&rank_variable.to_string_lossy(), &mut io::stdout());
     }
-    let cli = Cli::try_parse_from(normalise_spellings(arguments.clone()))
-        .unwrap_or_else(|error| dashes::explain(error, &arguments).exit());
+    let cli = Cli::try_parse_from(normalise_spellings(arguments.clone())).unwrap_or_else(|error| {
+        let error = dashes::explain(error, &arguments);
+        if error.use_stderr() {
+            wrong_call::answer_in_json(&arguments, &wrong_call::message_of(&error));
+        }
+        error.exit()
+    });
     let result = match cli.command {
         Command::Topo(args) => topo::run(&args),
         Command::Plan(args) => plan::run(&args),
@@ -102,8 +108,11 @@ pub fn main() -> ExitCode {
         Command::Explain(args) => explain::run(&args),
     };
     result.unwrap_or_else(|error| {
+        if !matches!(error, error::Error::Output(_)) {
+            wrong_call::answer_in_json(&arguments, &error.to_string());
+        }
         error::complain(error);
-        ExitCode::from(2)
+        ExitCode::from(error::WRONG_CALL)
     })
 }
 

@@ -36,9 +36,14 @@ pub fn data(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<
 
 /// A report on standard output, in colour if that is a terminal.
 pub fn report(parts: &[Part]) -> io::Result<()> {
+    coloured(|out| render::document::write(parts, out))
+}
+
+/// Text on standard output, which keeps its colours only if that is a terminal.
+pub fn coloured(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     // Straight to standard output, each stretch between two colours would be a system call.
     let mut text = AutoStream::new(Vec::new(), AutoStream::choice(&io::stdout()));
-    render::document::write(parts, &mut text)?;
+    write(&mut text)?;
     data(|out| out.write_all(&text.into_inner()))
 }
 

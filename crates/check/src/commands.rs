@@ -17,21 +17,27 @@ const LAUNCHERS_STEMS: [&str; 7] = ["cmd", "command", "exec", "launch", "mpi", "
 
 /// A launcher, a command that has one among its arguments, one whose name is not known, or a submission.
 pub fn is_of_interest(words: &[Word]) -> bool {
+    let may_start_ranks = || submits(words) || is_direct(words) || has_unknown_name(words);
+    is_launch(words) || !only_asks(words) && may_start_ranks()
+}
+
+/// A launcher, or a command that has one among its arguments.
+pub fn is_launch(words: &[Word]) -> bool {
     let name = words[0].base_name();
-    let only_asks = matches!(words, [_, option]
-        if ["--version", "-V", "-version", "--help", "-h"].contains(&option.shown()));
     // As in `likwid-mpirun`.
     let is_like_launcher = name == "charmrun"
         || name.ends_with("-mpirun")
         || ["mpirun_", "mpiexec_"].iter().any(|it| name.starts_with(it));
-    !only_asks
+    !only_asks(words)
         && (registry::recognise_words(words).is_some()
             || is_like_launcher
-            || submits(words)
             || !is_among(name, ONLY_NAME_PROGRAMS) && inner_launcher(words).is_some()
-            || is_direct(words)
-            || is_own_run(words)
-            || has_unknown_name(words))
+            || is_own_run(words))
+}
+
+fn only_asks(words: &[Word]) -> bool {
+    matches!(words, [_, option]
+        if ["--version", "-V", "-version", "--help", "-h"].contains(&option.shown()))
 }
 
 /// Leaves only the launch lines in `trace`. Returns the first submission, which changes nothing in

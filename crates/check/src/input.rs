@@ -133,11 +133,7 @@ impl Input {
 
     /// Whether directives come before its commands. Later ones may be those of a job that it submits.
     pub(crate) fn has_header(&self) -> bool {
-        let is_command = |line: &&str| {
-            line.trim_start_matches(['\u{feff}', ' ', '\t']).starts_with(|c| c != '#')
-        };
-        let head = self.source.text().lines().take_while(|line| !is_command(line));
-        registry::scheduler_of(&Source::new(None, head.collect::<Vec<_>>().join("\n"))).is_some()
+        has_header(self.source.text())
     }
 
     /// Whether its scheduler's model says what becomes of a damaged script.
@@ -223,6 +219,18 @@ impl Input {
             .map(|it| system.absolute(it));
         !own.any(|folder| folder.starts_with(top) && path.starts_with(folder))
     }
+}
+
+/// The comments and blank lines before a script's first command.
+pub(crate) fn leading_lines(script: &str) -> impl Iterator<Item = &str> {
+    let is_command =
+        |line: &&str| line.trim_start_matches(['\u{feff}', ' ', '\t']).starts_with(|c| c != '#');
+    script.lines().take_while(move |line| !is_command(line))
+}
+
+pub(crate) fn has_header(script: &str) -> bool {
+    let head = leading_lines(script).collect::<Vec<_>>().join("\n");
+    registry::scheduler_of(&Source::new(None, head)).is_some()
 }
 
 /// Each of a command line's words, with its place where it is written without quotes.

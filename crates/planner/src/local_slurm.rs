@@ -34,6 +34,15 @@ impl Planner<'_> {
         Ok(is_cached)
     }
 
+    /// For a job that is not Slurm's. Nothing if Slurm has told this planner nothing.
+    pub fn without_slurms_answer(&self) -> Option<Self> {
+        (!matches!(self.slurm_answer, SlurmAnswer::NotAsked)).then(|| {
+            let mut planner = self.inside(None, self.programs.clone());
+            planner.site = None;
+            planner
+        })
+    }
+
     fn hear_slurm(&mut self, options: &JobOptions, reuse: Reuse) -> Result<(), PlanningError> {
         match asked::site(self.system, reuse)? {
             Some(Ok(HeardSite { mut site, is_cached })) if self.may_run_at(&site, options)? => {

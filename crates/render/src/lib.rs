@@ -1,4 +1,4 @@
-//! Output for people and for programs: tables, pictures, pages, JSON and CSV.
+//! Output for people and for programs: tables, pictures, pages, JSON, SARIF and CSV.
 
 // Tests compare with real tools and recorded runs.
 #![cfg_attr(
@@ -6,12 +6,14 @@
     allow(clippy::disallowed_methods, clippy::disallowed_types, clippy::disallowed_macros)
 )]
 
+pub mod concise;
 pub mod document;
 pub mod findings;
 pub mod html;
 mod picture;
 pub mod plan;
 pub mod rows;
+pub mod sarif;
 pub mod splits;
 pub mod svg;
 mod table;
@@ -20,7 +22,7 @@ pub mod topology;
 pub mod work;
 
 pub use table::{Table, table};
-pub use text::lines;
+pub use text::{lines, one_line, printable};
 
 /// Plans with more kinds of node show only the first ones in a table.
 const KINDS_SHOWN: usize = 8;

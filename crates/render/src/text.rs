@@ -60,6 +60,11 @@ pub fn printable(text: &str) -> String {
     text.replace(is_barred, "\u{fffd}")
 }
 
+/// The same, with nothing that would start another line.
+pub fn one_line(text: &str) -> String {
+    printable(text).replace(['\n', '\u{2028}', '\u{2029}'], " ")
+}
+
 /// The items with each key, in the order in which the keys first occur.
 pub fn grouped<T, K: Clone + Eq + Hash>(
     items: impl IntoIterator<Item = T>,

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::keys::{self, Entry};
 use super::shared::assert_folder;
-use crate::cli::{check, plan, scale, splits};
+use crate::cli::{check, error, plan, scale, splits};
 
 const DIALECT: &str = "https://json-schema.org/draft/2020-12/schema";
 
@@ -48,6 +48,13 @@ fn the_schemas_are_current() {
         ("saved-plan", of_output::<SavedPlan>("rankplan plan --save")),
         ("splits", of_output::<splits::Report>("rankplan splits --format json")),
         ("check", of_output::<check::Report>("rankplan check --format json")),
+        (
+            "check-files",
+            of_output::<check::FilesReport>(
+                "rankplan check --format json, for a folder or several files",
+            ),
+        ),
+        ("error", of_output::<error::Failure>("A wrong call with --format json")),
         ("scale", of_output::<scale::Report>("rankplan scale --format json")),
         ("job", of_input("A job file", table(keys::of_job()))),
         ("site", of_input("A site profile", site)),

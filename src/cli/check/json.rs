@@ -1,0 +1,59 @@
+//! `check --format json`.
+
+use rankplan_check::CheckedLine;
+use rankplan_model::finding::Finding;
+use serde::Serialize;
+
+use super::session::Outcome;
+use crate::cli::plan;
+use crate::cli::threads::Threads;
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Report<'a> {
+    findings: &'a [Finding],
+    /// Some of the input could not be followed.
+    partial: bool,
+    /// What was not looked at, and could still stop the job.
+    unexamined: Vec<String>,
+    launches: Vec<LaunchReport<'a>>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct LaunchReport<'a> {
+    line: Option<usize>,
+    command: &'a str,
+    release: String,
+    /// Of the ranks whose threads are known.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    threads: Vec<Threads>,
+    #[serde(flatten)]
+    plan: plan::Report<'a>,
+}
+
+impl<'a> Report<'a> {
+    pub fn of(Outcome { checked, findings, .. }: &'a Outcome) -> Self {
+        Self {
+            findings,
+            partial: checked.is_partial(),
+            unexamined: checked.all_unexamined(),
+            launches: checked.launches.iter().map(LaunchReport::of).collect(),
+        }
+    }
+}
+
+impl<'a> LaunchReport<'a> {
+    fn of(launch: &'a CheckedLine) -> Self {
+        let plan = plan::Report::of(launch.subject.as_ref(), &launch.findings);
+        let plan = if launch.is_binding_unknown { plan.without_binding() } else { plan };
+        let threads = launch.subject.as_ref().map(Threads::of).unwrap_or_default();
+        Self {
+            threads,
+            line: launch.line,
+            command: &launch.command,
+            release: launch.release_name(),
+            plan,
+        }
+    }
+}
