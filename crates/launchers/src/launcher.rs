@@ -10,6 +10,7 @@ use rankplan_model::source::Word;
 
 use crate::agent::{Agent, Seat};
 use crate::call::Call;
+use crate::editing::LineEditor;
 use crate::launched::Launched;
 use crate::plain::{Form, Shape};
 use crate::rebinding::{RankShape, Rebinding};
@@ -130,6 +131,11 @@ pub trait Launcher: Sync {
     /// Whether its name, among another command's arguments, is rather that of a package or a mode.
     fn is_only_named(&self, _: &[Word]) -> bool {
         false
+    }
+
+    /// Nothing if the call's options cannot all be told from its program.
+    fn editor<'a>(&self, _: &Call<'a>, _: &Surroundings<'a>) -> Option<LineEditor<'a>> {
+        None
     }
 
     /// Options that may give each rank cores of its own, the smallest change first.

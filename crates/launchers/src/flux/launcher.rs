@@ -3,8 +3,10 @@
 use rankplan_model::choice::Choice;
 
 use crate::call::Call;
+use crate::editing::LineEditor;
 use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher, ModelledRelease, RankVariables};
+use crate::mpiexec::{self, line::Style};
 use crate::plain::{Form, Shape};
 use crate::surroundings::Surroundings;
 
@@ -34,6 +36,10 @@ impl Launcher for FluxRun {
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
         super::launch(call, surroundings.nodes)
+    }
+
+    fn editor<'a>(&self, call: &Call<'a>, _: &Surroundings<'a>) -> Option<LineEditor<'a>> {
+        mpiexec::editor(call, 2, super::OPTIONS.into(), Style::Gnu)
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

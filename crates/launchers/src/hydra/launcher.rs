@@ -4,6 +4,7 @@ use rankplan_model::choice::Choice;
 use rankplan_model::release::Library;
 
 use crate::call::Call;
+use crate::editing::LineEditor;
 use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher, MPIRUN, RankVariables, is_mpirun, likely_options};
 use crate::plain::{Form, Shape};
@@ -53,6 +54,14 @@ impl Launcher for Hydra {
     fn rebindings(&self, RankShape { cores, .. }: RankShape) -> Vec<Rebinding> {
         const BINDING: &[&str] = &["--map-by", "-map-by", "--bind-to", "-bind-to"];
         vec![Rebinding::new(BINDING, &format!("-bind-to core:{cores}"))]
+    }
+
+    fn editor<'a>(
+        &self,
+        call: &Call<'a>,
+        surroundings: &Surroundings<'a>,
+    ) -> Option<LineEditor<'a>> {
+        super::editor(call, surroundings.mpi.version)
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

@@ -19,10 +19,11 @@ use rankplan_model::source::Text;
 use self::binding::Policy;
 use self::request::Request;
 use crate::call::{Call, Nodes};
+use crate::editing::LineEditor;
 use crate::launched::Launched;
 use crate::mpiexec::hosts::total_slots;
-use crate::mpiexec::line::Role;
-use crate::mpiexec::{LocalRanks, Outcome, RoundRobin, conclude};
+use crate::mpiexec::line::{Role, Style};
+use crate::mpiexec::{self, LocalRanks, Outcome, RoundRobin, conclude};
 use crate::numbers::atoi;
 
 pub fn launch(call: &Call, nodes: &Nodes, mpi: Mpi) -> Launched {
@@ -30,6 +31,10 @@ pub fn launch(call: &Call, nodes: &Nodes, mpi: Mpi) -> Launched {
         !simulate(changed, nodes, mpi.version, &|_| false).findings.iter().any(Finding::is_error)
     };
     simulate(call, nodes, mpi.version, &works)
+}
+
+pub(crate) fn editor<'a>(call: &Call<'a>, version: Version) -> Option<LineEditor<'a>> {
+    mpiexec::editor(call, 1, options::table(version), Style::Mpiexec)
 }
 
 fn simulate(

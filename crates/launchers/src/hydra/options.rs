@@ -57,7 +57,7 @@ const FROM_OPEN_MPI: [(&str, &str); 2] = [("npernode", "ppn"), ("wd", "wdir")];
 
 const REPEATS_EQUAL_COUNTS: Version = Version(4, 2, 0);
 
-fn table(version: Version) -> Vec<Row> {
+pub fn table(version: Version) -> Vec<Row> {
     let added = ADDED.iter().filter(|(release, _)| version >= *release);
     let kept = REMOVED.iter().filter(|(release, _)| version < *release);
     IN_EVERY_RELEASE.iter().chain(added.chain(kept).map(|(_, row)| row)).copied().collect()

@@ -4,8 +4,10 @@ use rankplan_model::choice::Choice;
 use rankplan_model::release::Library;
 
 use crate::call::Call;
+use crate::editing::LineEditor;
 use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher, RankVariables, is_mpirun};
+use crate::mpiexec::{self, line::Style};
 use crate::plain::{Form, Shape};
 use crate::surroundings::Surroundings;
 
@@ -36,6 +38,10 @@ impl Launcher for Intel {
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
         super::launch(call, surroundings.nodes, surroundings.mpi)
+    }
+
+    fn editor<'a>(&self, call: &Call<'a>, _: &Surroundings<'a>) -> Option<LineEditor<'a>> {
+        mpiexec::editor(call, 1, super::OPTIONS.into(), Style::Mpiexec)
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

@@ -4,6 +4,7 @@
 //! hosts, and bind each rank by its position on its host.
 
 pub mod counts;
+mod editing;
 pub mod hosts;
 pub mod line;
 pub mod lists;
@@ -13,6 +14,7 @@ mod standalone;
 #[cfg(test)]
 mod tests;
 
+pub use editing::editor;
 pub use outcome::{Outcome, conclude, not_modelled, positive, refused};
 pub use round_robin::{LocalGroup, LocalRanks, RoundRobin};
 pub use standalone::Standalone;

@@ -4,6 +4,7 @@ use rankplan_model::choice::Choice;
 use rankplan_model::release::Library;
 
 use crate::call::Call;
+use crate::editing::LineEditor;
 use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher, MPIRUN, RankVariables};
 use crate::plain::{Form, Shape};
@@ -33,6 +34,14 @@ impl Launcher for Mvapich {
 
     fn simulate(&self, call: &Call, surroundings: &Surroundings) -> Launched {
         super::launch(call, surroundings.nodes, surroundings.mpi)
+    }
+
+    fn editor<'a>(
+        &self,
+        call: &Call<'a>,
+        surroundings: &Surroundings<'a>,
+    ) -> Option<LineEditor<'a>> {
+        super::editor(call, surroundings.mpi)
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

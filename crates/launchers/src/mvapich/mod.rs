@@ -13,12 +13,15 @@ use rankplan_model::release::{Library, Mpi, Version};
 use rankplan_model::source::{Environment, Place, Text};
 
 use crate::call::{Call, Nodes};
+use crate::editing::LineEditor;
 use crate::hydra;
 use crate::launched::Launched;
 use crate::mpiexec::line::Takes::{Nothing, Value};
 use crate::mpiexec::line::{Line, Role, Row, Style};
 use crate::mpiexec::lists::{self, CpuList};
-use crate::mpiexec::{LocalGroup, LocalRanks, Outcome, RoundRobin, conclude, hosts, not_modelled};
+use crate::mpiexec::{
+    self, LocalGroup, LocalRanks, Outcome, RoundRobin, conclude, hosts, not_modelled,
+};
 use crate::numbers::atoi;
 
 const RSH: &str = "mpirun_rsh";
@@ -32,9 +35,20 @@ const RSH_OPTIONS: &[Row] = &[
     ("ssh rsh export export-all legacy fastssh", Nothing, Role::Irrelevant),
 ];
 
+/// The oldest Hydra that has a model stands for the one in MVAPICH 2 and 3.
+fn hydra_of(mpi: Mpi) -> Version {
+    if mpi.version.0 < 4 { Version(4, 0, 2) } else { Version(4, 3, 0) }
+}
+
+fn editor<'a>(call: &Call<'a>, mpi: Mpi) -> Option<LineEditor<'a>> {
+    match call.name() {
+        RSH => mpiexec::editor(call, 1, RSH_OPTIONS.into(), Style::Gnu),
+        _ => hydra::editor(call, hydra_of(mpi)),
+    }
+}
+
 fn launch(call: &Call, nodes: &Nodes, mpi: Mpi) -> Launched {
-    // The oldest Hydra that has a model stands for the one in MVAPICH 2 and 3.
-    let version = if mpi.version.0 < 4 { Version(4, 0, 2) } else { Version(4, 3, 0) };
+    let version = hydra_of(mpi);
     let mut launched = match call.name() {
         RSH => conclude(|_| through_rsh(call, nodes)),
         _ => hydra::launch(call, nodes, Mpi { library: Library::Mpich, version }),

@@ -4,6 +4,7 @@ use rankplan_model::choice::Choice;
 use rankplan_model::release::Library;
 
 use crate::call::Call;
+use crate::editing::LineEditor;
 use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher, MPIRUN, RankVariables, is_mpirun};
 use crate::plain::{Form, Shape};
@@ -44,6 +45,14 @@ impl Launcher for OpenMpi {
         const BINDING: &[&str] = &["--map-by", "-map-by", "--bind-to", "-bind-to"];
         let mappings = ["slot".to_owned(), format!("ppr:{ranks_per_node}:node"), "node".to_owned()];
         mappings.map(|by| Rebinding::new(BINDING, &format!("--map-by {by}:pe={cores}"))).into()
+    }
+
+    fn editor<'a>(
+        &self,
+        call: &Call<'a>,
+        surroundings: &Surroundings<'a>,
+    ) -> Option<LineEditor<'a>> {
+        super::editing::editor(call, surroundings.mpi)
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

@@ -5,6 +5,7 @@
 
 mod blame;
 mod collectives;
+mod editing;
 mod exports;
 mod fixes;
 mod hardware;

@@ -7,10 +7,12 @@ use rankplan_model::release::Library;
 
 use crate::batch;
 use crate::call::Call;
+use crate::editing::LineEditor;
 use crate::launched::Launched;
 use crate::launcher::{
     Evidence, Launcher, ModelledRelease, RankVariables, is_mpirun, likely_options,
 };
+use crate::mpiexec::{self, line::Style};
 use crate::plain::{Form, Shape};
 use crate::rebinding::{RankShape, Rebinding};
 use crate::surroundings::Surroundings;
@@ -82,6 +84,10 @@ impl Launcher for Pals {
     fn rebindings(&self, RankShape { cores, .. }: RankShape) -> Vec<Rebinding> {
         const BINDING: &[&str] = &["-d", "--depth", "--cpu-bind"];
         vec![Rebinding::new(BINDING, &format!("--depth={cores} --cpu-bind=depth"))]
+    }
+
+    fn editor<'a>(&self, call: &Call<'a>, _: &Surroundings<'a>) -> Option<LineEditor<'a>> {
+        mpiexec::editor(call, 1, super::OPTIONS.into(), Style::Mpiexec)
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

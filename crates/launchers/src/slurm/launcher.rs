@@ -7,6 +7,7 @@ use rankplan_model::finding::Finding;
 use super::options::Opt;
 use super::srun_call::Context;
 use crate::call::Call;
+use crate::editing::LineEditor;
 use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher, ModelledRelease, RankVariables};
 use crate::plain::{Form, Shape};
@@ -75,6 +76,14 @@ impl Launcher for Srun {
             Rebinding::new(BOTH, &format!("--cpus-per-task={cores} --hint=nomultithread")),
             Rebinding::new(SIZE, &format!("--cpus-per-task={}", cores * threads_per_core)),
         ]
+    }
+
+    fn editor<'a>(
+        &self,
+        call: &Call<'a>,
+        surroundings: &Surroundings<'a>,
+    ) -> Option<LineEditor<'a>> {
+        super::editing::editor(call, &surroundings.cluster)
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

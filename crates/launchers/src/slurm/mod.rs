@@ -22,6 +22,7 @@ mod cpu_bind;
 mod directives;
 mod doubts;
 mod discovery;
+mod editing;
 mod error;
 mod exports;
 mod fit;

@@ -1,6 +1,8 @@
 //! Text that knows where it was written, and which of its parts are known.
 
+mod assignment;
 mod edit;
+mod fates;
 mod placeholders;
 mod rewrite;
 mod span;
@@ -8,6 +10,7 @@ mod text;
 mod unknown;
 mod word;
 
+pub use assignment::{Assignment, assigned_value};
 pub use edit::Edit;
 pub use placeholders::{Quoting, Unclosed, quoting_of};
 pub use rewrite::rewrite;

@@ -3,22 +3,11 @@
 use itertools::Itertools;
 
 use super::edit::Edit;
+use super::fates::{Fate, fates};
 use super::span::Span;
-use super::text::Stretch;
+use super::text::{Stretch, Text};
 use super::word::Word;
 use crate::quoting::quote;
-
-/// Past this many pairs of words, a changed stretch is replaced whole.
-const MAX_COMPARISONS: usize = 1 << 16;
-
-/// What becomes of one of the old words.
-#[derive(Clone, Default)]
-struct Fate<'a> {
-    inserted_before: Vec<&'a Word>,
-    /// Nothing if it stays.
-    replaced_by: Option<Vec<&'a Word>>,
-    inserted_after: Vec<&'a Word>,
-}
 
 /// The edits after which the command `old` has the words `new`. Words that stay are left as they
 /// are written. Empty if a word that changes is written nowhere.
@@ -26,7 +15,27 @@ pub fn rewrite(old: &[Word], new: &[Word]) -> Vec<Edit> {
     let fates = fates(old, new);
     let each =
         (0..old.len()).map(|position| OldWord { words: old, position }.edits(&fates[position]));
-    each.collect::<Option<Vec<_>>>().unwrap_or_default().concat()
+    let edits = each.collect::<Option<Vec<_>>>().unwrap_or_default().concat();
+    let is_gap =
+        |a: &Edit, b: &Edit| a.text.is_empty() && b.text.is_empty() && a.span.touches(&b.span);
+    let merged = edits.into_iter().coalesce(|a, b| match is_gap(&a, &b) {
+        true => Ok(Edit::new(a.span.join(&b.span), "")),
+        false => Err((a, b)),
+    });
+    merged.map(without_empty_line).collect()
+}
+
+/// A deletion at the start of a continued line takes the blanks after it, or the line if that is all.
+fn without_empty_line(edit: Edit) -> Edit {
+    let (whole, range) = (edit.span.source().whole(), edit.span.range());
+    let before = whole.text()[..range.start].trim_end_matches([' ', '\t']);
+    let after = whole.text()[range.end..].trim_start_matches([' ', '\t']);
+    if !edit.text.is_empty() || !before.ends_with('\n') {
+        return edit;
+    }
+    let next_line = ["\\\n", "\\\r\n"].iter().find_map(|end| after.strip_prefix(end));
+    let (start, rest) = next_line.map_or((range.start, after), |next| (before.len(), next));
+    Edit::new(whole.slice(start..whole.text().len() - rest.len()), "")
 }
 
 /// One word of a command, among its neighbours.
@@ -41,14 +50,20 @@ impl OldWord<'_> {
         let mut edits = Vec::new();
         if !fate.inserted_before.is_empty() {
             let (span, text) = self.write(&fate.inserted_before, self.starts_written_word())?;
-            edits.push(Edit::new(span.start(), text + " "));
+            edits.push(match self.end_of_line_before(&span) {
+                Some(end) => Edit::new(end, format!(" {text}")),
+                None => Edit::new(span.start(), text + " "),
+            });
         }
         let is_whole = self.starts_written_word() && self.ends_written_word();
         match fate.replaced_by.as_deref() {
             None => {}
             Some([]) => edits.push(Edit::new(self.with_gap(self.write(&[], is_whole)?.0), "")),
             Some(new) => {
-                let part = new.iter().exactly_one().ok().and_then(|new| self.inside(new, is_whole));
+                let part =
+                    new.iter().exactly_one().ok().and_then(|new| {
+                        self.inside(new, is_whole).or_else(|| self.lengthened(new))
+                    });
                 let whole = || self.write(new, is_whole).map(|(span, text)| Edit::new(span, text));
                 edits.push(part.or_else(whole)?);
             }
@@ -84,6 +99,13 @@ impl OldWord<'_> {
         self.word().written.is_some() && other.is_none_or(|it| it.written != self.word().written)
     }
 
+    /// Where the word before ends, if `own` starts a continued line.
+    fn end_of_line_before(self, own: &Span) -> Option<Span> {
+        let end = self.previous()?.written.as_ref()?.end();
+        let is_continued = end.shares_source(own) && end.join(&own.start()).text().trim() == "\\";
+        is_continued.then_some(end)
+    }
+
     /// Where this word stands, and how `new` is spelt there: on the command, or else in the text
     /// that a variable or `eval` has it from. The quotes around that text are not known.
     fn write(self, new: &[&Word], on_command: bool) -> Option<(Span, String)> {
@@ -102,13 +124,13 @@ impl OldWord<'_> {
         };
         // Only text that has several words can take another.
         let has_room = self.previous().into_iter().chain(self.next()).any(is_beside);
-        let is_plain = |word: &&Word| word.known().is_ok_and(is_plain);
-        (has_room && new.iter().all(is_plain)).then(|| (own.clone(), new.iter().join(" ")))
+        (has_room && new.iter().all(|word| plain(word).is_some()))
+            .then(|| (own.clone(), new.iter().join(" ")))
     }
 
     /// How to write a new word here so that the shell gives its value. An expansion stays one, since
     /// its value may be a stand-in, or another at the next turn of a loop.
-    fn spelling(self, new: &Word) -> Option<String> {
+    fn spelling(self, new: &Text) -> Option<String> {
         let is_near = |span: &Span| self.word().written.iter().any(|own| own.shares_source(span));
         let gives = |span: &Span, text: &str| {
             let stretches = self.words.iter().flat_map(|word| word.stretches());
@@ -116,8 +138,13 @@ impl OldWord<'_> {
                 || span.text().replace(char::is_whitespace, "_") == text
         };
         let (mut spelt, mut plain) = (String::new(), String::new());
-        for Stretch { text, is_known, literal, expansion } in new.stretches() {
+        for Stretch { text, is_known, literal, expansion, is_proposed } in new.stretches() {
             match expansion {
+                Some(span) if is_proposed => {
+                    spelt.extend((!plain.is_empty()).then(|| quote(&plain)));
+                    spelt += span.text();
+                    plain.clear();
+                }
                 Some(span) if is_near(span) && gives(span, text) => {
                     spelt.extend((!plain.is_empty()).then(|| quote(&plain)));
                     spelt.extend(["\"", span.text(), "\""]);
@@ -155,8 +182,23 @@ impl OldWord<'_> {
         let is_own = !is_whole
             || !is_count
             || removed.stretches().all(|stretch| stretch.expansion.is_none());
-        let text = added.known().ok().filter(|text| is_own && is_plain(text))?;
-        Some(Edit::new(removed.literal()?, text))
+        let span = removed.literal().filter(|_| is_own && !added.is_empty())?;
+        let is_unquoted =
+            |written: &Span| written.contains(&span) && !written.text().contains(['\'', '"']);
+        let text = match plain(&added) {
+            Some(text) => text.to_owned(),
+            None => {
+                self.spelling(&added).filter(|_| self.word().written.iter().any(is_unquoted))?
+            }
+        };
+        Some(Edit::new(span, text))
+    }
+
+    /// Appends what `new` has more, as in `socket:pe=4`.
+    fn lengthened(self, new: &Word) -> Option<Edit> {
+        let added = new.strip_prefix(self.word().known().ok()?)?;
+        (self.ends_written_word() && added.known_start().starts_with([':', ','])).then_some(())?;
+        Some(Edit::new(self.word().written.as_ref()?.end(), self.spelling(&added)?))
     }
 
     /// With the blanks before it, or for the first word of a line those after it.
@@ -173,64 +215,8 @@ impl OldWord<'_> {
     }
 }
 
-/// Whether it means the same inside any quotes and outside them.
-fn is_plain(text: &str) -> bool {
-    quote(text) == text
-}
-
-fn fates<'a>(old: &[Word], new: &'a [Word]) -> Vec<Fate<'a>> {
-    let mut fates = vec![Fate::default(); old.len()];
-    let ends = [(old.len(), new.len())];
-    let (mut next_old, mut next_new) = (0, 0);
-    for (kept_old, kept_new) in kept_words(old, new).into_iter().chain(ends) {
-        let mut added = new[next_new..kept_new].iter();
-        if let Some((last, others)) = fates[next_old..kept_old].split_last_mut() {
-            for fate in others {
-                fate.replaced_by = Some(added.next().into_iter().collect());
-            }
-            last.replaced_by = Some(added.by_ref().collect());
-        }
-        match fates.get_mut(kept_old) {
-            Some(kept) => kept.inserted_before.extend(added),
-            None => fates
-                .last_mut()
-                .into_iter()
-                .for_each(|last| last.inserted_after.extend(added.by_ref())),
-        }
-        (next_old, next_new) = (kept_old + 1, kept_new + 1);
-    }
-    fates
-}
-
-/// The positions in both lists of their longest common subsequence.
-fn kept_words(old: &[Word], new: &[Word]) -> Vec<(usize, usize)> {
-    let start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
-    let tails = old[start..].iter().rev().zip(new[start..].iter().rev());
-    let end = tails.take_while(|(a, b)| a == b).count();
-    let (old_end, new_end) = (old.len() - end, new.len() - end);
-
-    let mut kept = (0..start).map(|position| (position, position)).collect_vec();
-    let (old, new) = (&old[start..old_end], &new[start..new_end]);
-    if old.len().saturating_mul(new.len()) <= MAX_COMPARISONS {
-        let mut common = vec![vec![0; new.len() + 1]; old.len() + 1];
-        for (i, j) in (0..old.len()).rev().cartesian_product((0..new.len()).rev()) {
-            common[i][j] = match old[i] == new[j] {
-                true => common[i + 1][j + 1] + 1,
-                false => common[i + 1][j].max(common[i][j + 1]),
-            };
-        }
-        let (mut i, mut j) = (0, 0);
-        while i < old.len() && j < new.len() {
-            if old[i] == new[j] {
-                kept.push((start + i, start + j));
-                (i, j) = (i + 1, j + 1);
-            } else if common[i + 1][j] >= common[i][j + 1] {
-                i += 1;
-            } else {
-                j += 1;
-            }
-        }
-    }
-    kept.extend((old_end..).zip(new_end..).take(end));
-    kept
+/// Nothing unless it means the same inside any quotes and outside them.
+fn plain(text: &Text) -> Option<&str> {
+    let is_literal = !text.stretches().any(|stretch| stretch.is_proposed);
+    text.known().ok().filter(|&text| is_literal && quote(text) == text)
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::edit::Edit;
 use super::placeholders;
-use super::span::{Place, Span};
+use super::span::{Place, Source, Span};
 use super::unknown::Unknown;
 
 /// A value that is made of more forgets where they came from.
@@ -34,9 +34,17 @@ struct Part {
     literal: Option<Span>,
     /// The expansion that brought them here.
     expansion: Option<Span>,
+    /// No script has that expansion yet.
+    is_proposed: bool,
 }
 
 impl Text {
+    /// `value`, which an edit is to write as `expansion`, such as `$NP`.
+    pub fn proposed(expansion: &str, value: impl ToString) -> Self {
+        let expansion = Some(Source::new(None, expansion).whole());
+        Self::of(value.to_string(), Part { expansion, is_proposed: true, ..Part::default() })
+    }
+
     /// The unknown value of `name`, such as `$NP`. It has no spaces, and so stays one word.
     pub fn unknown(name: &str) -> Self {
         let text = name.replace(char::is_whitespace, "_");
@@ -238,6 +246,7 @@ impl Text {
             is_known: part.unknown.is_none(),
             literal: part.literal.as_ref(),
             expansion: part.expansion.as_ref(),
+            is_proposed: part.is_proposed,
         })
     }
 
@@ -268,6 +277,8 @@ pub struct Stretch<'a> {
     pub is_known: bool,
     pub literal: Option<&'a Span>,
     pub expansion: Option<&'a Span>,
+    /// It comes from [`Text::proposed`].
+    pub is_proposed: bool,
 }
 
 impl Part {

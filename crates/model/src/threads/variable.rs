@@ -1,6 +1,6 @@
 //! One setting about threads, and where it is written.
 
-use crate::source::{Edit, Place, Span, Text};
+use crate::source::{Edit, Place, Span, Text, assigned_value};
 
 /// Gives an exported variable.
 pub type Lookup<'a> = &'a dyn Fn(&str) -> Option<&'a Text>;
@@ -82,12 +82,8 @@ impl Origin {
         self.assigned().map(|span| Edit::new(span.clone(), value)).into_iter().collect()
     }
 
-    /// The value, where it follows `NAME=`.
     fn assigned(&self) -> Option<&Span> {
-        self.place.span.iter().chain(&self.place.origin).find(|span| {
-            let before = span.source().text()[..span.range().start].trim_end_matches(['"', '\'']);
-            before.strip_suffix('=').is_some_and(|before| before.ends_with(self.name))
-        })
+        assigned_value(self.name, &self.place)
     }
 }
 
