@@ -60,8 +60,7 @@ fn threads_on_the_one_core_that_open_mpi_gives_are_found_with_their_line() {
     let line = "check --topology 'pack:1 [numa] l3:8 core:8 pu:2' --mpi openmpi@4.1.4 job";
     let finding = sandbox.finding(line, "too-many-threads");
     assert_eq!((text(&finding["file"]), &finding["line"]), ("job", &3.into()));
-    let fix = text(&finding["fixes"][0]["command"]).strip_prefix("rankplan ").unwrap();
-    assert_eq!(sandbox.column(fix, "cpus"), "0-63 64-127");
+    assert_eq!(finding["fixes"][0]["replacement"], "mpirun --map-by slot:pe=32 -np 2 ./app");
 }
 
 #[test]

@@ -19,6 +19,7 @@ mod feasibility;
 mod files;
 mod findings;
 mod fixes;
+mod fixing;
 mod headers;
 mod hosts;
 mod limits;

@@ -45,13 +45,8 @@ impl Judge<'_> {
         }
         let (kind, alternatives) =
             (checked.kind.clone().unwrap_or_default(), self.alternatives(checked));
-        let ranks: usize = checked
-            .launches
-            .iter()
-            .filter_map(|it| Some(it.subject.as_ref()?.plan()?.rank_count() as usize))
-            .sum();
         let affordable = (MAX_LAUNCHES_OF_ALL_SCENARIOS / checked.launches.len().max(1))
-            .min(MAX_RANKS_OF_ALL_SCENARIOS / ranks.max(1))
+            .min(MAX_RANKS_OF_ALL_SCENARIOS / checked.rank_count().max(1))
             .min(MAX_BYTES_OF_ALL_SCENARIOS / self.input.source.text().len().max(1))
             .max(alternatives.len());
         for set in

@@ -5,14 +5,16 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use rankplan_launchers::{Launcher, ModelledRelease};
-use rankplan_model::finding::{Code, Finding};
+use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::hostlist::Host;
 use rankplan_model::job::Partition;
+use rankplan_model::plan::Plan;
 use rankplan_model::release::Mpi;
-use rankplan_model::source::Span;
+use rankplan_model::source::{Span, Word};
 use rankplan_model::topology::GpuId;
 use rankplan_planner::Subject;
 
+use crate::cost::Cost;
 use crate::input::Input;
 
 #[derive(Default)]
@@ -28,6 +30,10 @@ pub struct Checked {
     pub(crate) errors_of_defaults: Vec<ErrorOfDefault>,
     /// Of each of the job's nodes.
     pub(crate) slots: Vec<u32>,
+    /// Nothing if the job gets no nodes, or is no batch job.
+    pub(crate) cost: Option<Cost>,
+    /// A hash of the commands that are no launches.
+    pub(crate) other_commands: u64,
 }
 
 /// The launches of one way through the script.
@@ -83,6 +89,10 @@ pub struct CheckedLine {
     pub(crate) is_housekeeping: bool,
     pub findings: Vec<Finding>,
     pub(crate) unexamined: Vec<String>,
+    /// Of the whole call, expanded.
+    pub(crate) words: Vec<Word>,
+    /// The words of each program, as far as the launcher's model found them.
+    pub(crate) programs: Vec<Vec<Word>>,
     /// The launcher and its options in the input, or else the command that leads to them.
     pub(crate) span: Option<Span>,
     /// Whether `span` is just the launcher and its options, so that other words can take its place.
@@ -100,6 +110,11 @@ pub struct CheckedLine {
 }
 
 impl CheckedLine {
+    /// Nothing if no rank starts, or if that is not known.
+    pub fn plan(&self) -> Option<&Plan> {
+        self.subject.as_ref()?.plan()
+    }
+
     /// The MPI whose launcher it is.
     pub(crate) fn mpi(&self) -> Option<Mpi> {
         match self.release? {
@@ -126,9 +141,12 @@ impl CheckedLine {
 impl Checked {
     /// Errors first. A line in a loop says each thing once.
     pub fn all_findings(&self) -> Vec<Finding> {
-        let distinct =
-            self.each_finding().unique_by(|it| (it.code, &it.message, it.file(), it.line()));
-        distinct.sorted_by_key(|finding| Reverse(finding.severity)).cloned().collect()
+        self.distinct_findings().cloned().collect()
+    }
+
+    pub(crate) fn distinct_findings(&self) -> impl Iterator<Item = &Finding> {
+        let distinct = self.each_finding().unique_by(|it| identity(it));
+        distinct.sorted_by_key(|finding| Reverse(finding.severity))
     }
 
     /// What was not looked at, of the launches and of the input as a whole.
@@ -149,4 +167,33 @@ impl Checked {
     pub(crate) fn each_finding(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().chain(self.launches.iter().flat_map(|launch| &launch.findings))
     }
+
+    pub(crate) fn each_finding_mut(&mut self) -> impl Iterator<Item = &mut Finding> {
+        let of_launches = self.launches.iter_mut().flat_map(|launch| &mut launch.findings);
+        self.findings.iter_mut().chain(of_launches)
+    }
+
+    /// Of all launches.
+    pub(crate) fn rank_count(&self) -> usize {
+        self.launches.iter().filter_map(CheckedLine::plan).map(|it| it.rank_count() as usize).sum()
+    }
+
+    /// Whether it is an error, or a warning that has kept its launch or the whole job from starting.
+    pub(crate) fn is_stopped_by(&self, finding: &Finding) -> bool {
+        let has_it = |all: &[Finding]| all.iter().any(|it| identity(it) == identity(finding));
+        let mut stopped = self.launches.iter().filter(|it| it.plan().is_none() || it.is_reassumed);
+        finding.is_error()
+            || finding.severity == Severity::Warning
+                && (self.launches.is_empty() || stopped.any(|launch| has_it(&launch.findings)))
+    }
+
+    /// Whether any launch that `is_at` a place has started its ranks.
+    pub(crate) fn has_started(&self, is_at: impl Fn(&Span) -> bool) -> bool {
+        self.launches.iter().any(|it| it.plan().is_some() && it.span.as_ref().is_some_and(&is_at))
+    }
+}
+
+/// The same for what a line in a loop says at each turn.
+pub(crate) fn identity(finding: &Finding) -> (Code, String, Option<String>, Option<usize>) {
+    (finding.code, finding.message.clone(), finding.file().map(str::to_owned), finding.line())
 }

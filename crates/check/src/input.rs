@@ -1,9 +1,11 @@
 //! What `check` is given. Everything becomes a script, so there is one way to read it.
 
+use std::convert::Infallible;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use itertools::Itertools;
 use rankplan_applications::{Files, HostFiles};
 use rankplan_emit::NODES_COMMENT;
 use rankplan_launchers::open_mpi::rankfile::Outline;
@@ -11,7 +13,7 @@ use rankplan_launchers::{Scheduler, registry};
 use rankplan_model::files::{self, ReadError};
 use rankplan_model::job::MAX_NODES;
 use rankplan_model::quoting;
-use rankplan_model::source::{Source, Text, Word};
+use rankplan_model::source::{Edit, Source, Text, Word};
 use rankplan_model::system::{FileKind, System};
 
 /// Scripts and wrappers are small, and programs are not worth reading.
@@ -40,6 +42,10 @@ pub struct Input {
     pub(crate) arguments: Option<Vec<Text>>,
     /// Where else to look for the files that it names.
     folder: Option<PathBuf>,
+    /// The command line that submits it.
+    submission: Option<Rc<Source>>,
+    /// Files that it names, as a fix would leave them.
+    drafts: Vec<Rc<Source>>,
 }
 
 pub enum Kind {
@@ -51,6 +57,12 @@ pub enum Kind {
     Shell,
     /// It is checked in an allocation that has just the hosts and slots which it names.
     Rankfile(Outline),
+}
+
+/// What a command line submits.
+enum Script<'a> {
+    Inline(String),
+    File(&'a Path),
 }
 
 /// Who reads a file that the input names.
@@ -68,45 +80,71 @@ impl Input {
             Some("-") => files::read_verbatim(system.standard_input(), "standard input".into())?,
             _ => files::read_file_verbatim(system, path)?,
         };
-        let source = Source::new(Some(path.display().to_string()), bytes);
-        let (kind, folder) = (kind_of(&source), path.parent().map(Path::to_owned));
-        let input = Self { source, kind, arguments: None, folder };
+        let input = Self::saved(Source::new(Some(path.display().to_string()), bytes));
         if input.source.text().contains('\0') && !input.is_judged_by_scheduler() {
             return Err(InputError::NotText(path.to_owned()));
         }
         Ok(input)
     }
 
+    fn saved(source: Rc<Source>) -> Self {
+        let folder = source.name.as_ref().and_then(|name| Some(Path::new(name).parent()?.into()));
+        Self { kind: kind_of(&source), folder, ..Self::of_shell(source) }
+    }
+
+    fn of_shell(source: Rc<Source>) -> Self {
+        let (arguments, folder, submission, drafts) = Default::default();
+        Self { source, kind: Kind::Shell, arguments, folder, submission, drafts }
+    }
+
     pub fn command(system: &dyn System, words: &[String]) -> Result<Self, InputError> {
         // One word is a whole line in quotes.
         let line = if let [line] = words { line.clone() } else { quoting::join(words) };
-        let words = shlex::split(&line).unwrap_or_default();
-        let source = Source::new(None, line);
-        let words = located(&source, words);
-        if let Some((scheduler, _)) = registry::submission_in(&words)
-            && let Some(script) = scheduler.inline_script(&words)
-        {
-            let kind = Kind::Batch { scheduler, options: words[1..].to_vec() };
-            return Ok(Self {
-                source: Source::new(None, script),
-                kind,
-                arguments: Some(Vec::new()),
-                folder: None,
-            });
-        }
-        if let Some((scheduler, position)) = registry::submission_in(&words)
-            && let [script, arguments @ ..] = &words[position..]
-        {
-            let kind = Kind::Batch { scheduler, options: words[1..position].to_vec() };
-            let arguments = Some(arguments.iter().map(|word| word.value.clone()).collect());
-            return Ok(Self { kind, arguments, ..Self::file(system, Path::new(script.shown()))? });
-        }
-        Ok(Self { source, kind: Kind::Shell, arguments: None, folder: None })
+        Self::line(Source::new(None, line), |script| match script {
+            Script::Inline(text) => Ok(Self::of_shell(Source::new(None, text))),
+            Script::File(path) => Self::file(system, path),
+        })
+    }
+
+    /// `open` gives the script that the line submits, if it submits one.
+    fn line<E>(line: Rc<Source>, open: impl FnOnce(Script) -> Result<Self, E>) -> Result<Self, E> {
+        let words = located(&line, shlex::split(line.text()).unwrap_or_default());
+        let Some((scheduler, position)) = registry::submission_in(&words) else {
+            return Ok(Self::of_shell(line));
+        };
+        let (script, options, arguments) =
+            match (scheduler.inline_script(&words), &words[position..]) {
+                (Some(text), _) => (Script::Inline(text), &words[1..], &[][..]),
+                (None, [path, arguments @ ..]) => {
+                    (Script::File(Path::new(path.shown())), &words[1..position], arguments)
+                }
+                (None, []) => return Ok(Self::of_shell(line)),
+            };
+        let kind = Kind::Batch { scheduler, options: options.to_vec() };
+        let arguments = Some(arguments.iter().map(|word| word.value.clone()).collect());
+        Ok(Self { kind, arguments, submission: Some(line), ..open(script)? })
     }
 
     /// For finding files from the working directory.
     pub(crate) fn without_text() -> Self {
-        Self { source: Source::new(None, ""), kind: Kind::Shell, arguments: None, folder: None }
+        Self::of_shell(Source::new(None, ""))
+    }
+
+    /// A copy after `edits`: of itself, of the line that submits it, or of files that it names.
+    pub fn edited(&self, edits: &[Edit]) -> Self {
+        let source = self.source.edited(edits);
+        let copy = |source: Rc<Source>| match source.name {
+            Some(_) => Self { folder: self.folder.clone(), ..Self::saved(source) },
+            None => Self::of_shell(source),
+        };
+        let Ok(input) = match &self.submission {
+            Some(line) => Self::line(line.edited(edits), |_| Ok::<_, Infallible>(copy(source))),
+            None => Ok(copy(source)),
+        };
+        let files = edits.iter().map(|edit| edit.span.source());
+        let files = files.filter(|it| it.name.is_some() && it.name != self.source.name);
+        let drafts = files.unique_by(|it| &it.name).map(|file| file.edited(edits));
+        Self { drafts: drafts.chain(self.drafts.iter().cloned()).collect(), ..input }
     }
 
     /// Nothing for a command line.
@@ -179,6 +217,9 @@ impl Input {
                 && !is_program(system, path)
         };
         let found = self.places_of(system, path).find(is_readable)?;
+        if let Some(draft) = self.drafts.iter().find(|it| it.name.as_deref() == found.to_str()) {
+            return Some(draft.whole().into());
+        }
         if reader == Reader::Program {
             return HostFiles(system).read(found.to_str()?);
         }

@@ -34,6 +34,7 @@ impl Pass<'_> {
             command: command.text.clone(),
             span: command.span.clone(),
             turn: invocation.turn,
+            words: words.clone(),
             is_direct: is_direct(words),
             ..CheckedLine::default()
         };
@@ -71,6 +72,7 @@ impl Pass<'_> {
         launch.is_binding_unknown = launched.is_binding_unknown;
         launch.findings = std::mem::take(&mut launched.findings);
         let Launched { hosts, programs, .. } = &launched;
+        launch.programs.clone_from(programs);
         launch.is_housekeeping = housekeeping::is_all(programs);
         redactor.redact(&mut launch.findings, &call, invocation, hosts, &|call| {
             simulate(call).findings

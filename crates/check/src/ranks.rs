@@ -131,7 +131,8 @@ impl Pass<'_> {
                 && (self.grant.is_none() || *code != Code::DoesNotFit)
         };
         let (plan, asked) = (subject.plan().unwrap_or(tasks), launcher.asked(call, surroundings));
-        let findings = self.checker.planner.findings(subject).into_iter().filter(holds);
+        let findings =
+            self.checker.planner.findings_with_every_fix(subject).into_iter().filter(holds);
         let mut findings = findings.filter_map(|it| spare::weighed(it, plan, asked)).collect_vec();
         Rebinder { launcher, call, plan: tasks, program_words, simulate }
             .offer(subject, &mut findings);

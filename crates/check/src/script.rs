@@ -1,5 +1,6 @@
 //! One pass over the input: from its text to its launches.
 
+use std::hash::Hasher;
 use std::rc::Rc;
 
 use itertools::Itertools;
@@ -12,6 +13,7 @@ use rankplan_shell::{Invocation, JobResources, Parsed, State, Trace};
 
 use crate::checked::{Checked, Lines};
 use crate::checker::Checker;
+use crate::cost::Cost;
 use crate::direct::is_direct;
 use crate::input::{Input, Kind, Reader};
 use crate::machines::Machines;
@@ -64,7 +66,8 @@ pub fn check(
     checked.is_on_stand_in = machine.name == stand_in::NAME;
     checked.slots =
         pass.nodes.iter().flat_map(|nodes| &nodes.granted).map(|node| node.slots).collect();
-    let granted = pass.grant.and_then(|grant| machines.kind_of(&grant.nodes.machine));
+    let granted = pass.grant.as_ref().and_then(|grant| machines.kind_of(&grant.nodes.machine));
+    checked.cost = pass.grant.map(|grant| Cost::of(&grant, granted.as_ref()));
     checked.kind = granted.or_else(|| machines.last_kind());
     machines.into_failure().map_or(Ok(checked), Err)
 }
@@ -80,6 +83,7 @@ impl Pass<'_> {
         };
         self.preflight(&parsed, &state);
         let (trace, submission) = self.trace(&parsed, state.clone());
+        checked.other_commands = trace.other_commands.finish();
         let gaps = unfollowed::of(&parsed, &trace);
         let findings_before = checked.findings.len();
         if trace.invocations.iter().all(|it| is_direct(&it.words)) && gaps.is_empty() {

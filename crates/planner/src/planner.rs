@@ -10,7 +10,7 @@ use rankplan_applications::Programs;
 use rankplan_launchers::open_mpi::rankfile::{IntendedRanks, RankfileError};
 use rankplan_launchers::{NamedLauncher, installed, registry};
 use rankplan_model::files;
-use rankplan_model::finding::Finding;
+use rankplan_model::finding::{Finding, Fix};
 use rankplan_model::hostlist::Host;
 use rankplan_model::job::{Allocation, Job, JobOptions, Loader, NodeOptions, ProgramWork, Site};
 use rankplan_model::once::OncePer;
@@ -228,8 +228,15 @@ impl<'a> Planner<'a> {
         Ok(Subject { programs, ..self.subject(job, plan.machines.clone(), Ok(plan), Vec::new())? })
     }
 
-    /// Every finding about `subject`, with fixes that this planner has tried.
+    /// Every finding about `subject`, with the nearest fixes that this planner has tried.
     pub fn findings(&self, subject: &Subject) -> Vec<Finding> {
+        let mut findings = self.findings_with_every_fix(subject);
+        findings.iter_mut().for_each(|finding| finding.fixes.truncate(Fix::MOST));
+        findings
+    }
+
+    /// For a caller that can use only some of the fixes.
+    pub fn findings_with_every_fix(&self, subject: &Subject) -> Vec<Finding> {
         let mut findings =
             rules::findings(subject, &|options| self.plan_for(options, &subject.programs).ok());
         let machine = |options: &NodeOptions| self.machine(options).ok();

@@ -1,5 +1,6 @@
 //! Commands that are neither functions nor built in.
 
+use std::hash::Hash;
 use std::rc::Rc;
 
 use itertools::Itertools;
@@ -106,6 +107,12 @@ impl Shell<'_> {
         }
         if (self.interest)(&words) {
             self.record(&words);
+        } else {
+            words
+                .iter()
+                .map(|word| word.shown())
+                .collect_vec()
+                .hash(&mut self.trace.other_commands);
         }
         self.note_changes(&words);
         let output = self.tool(name, arguments);

@@ -1,6 +1,7 @@
 //! What following a script finds.
 
 use std::collections::BTreeSet;
+use std::hash::DefaultHasher;
 use std::rc::Rc;
 
 use rankplan_model::source::{Span, Text, Word};
@@ -10,6 +11,8 @@ use crate::state::State;
 
 #[derive(Debug, Default)]
 pub struct Trace {
+    /// Has the words of all other programs, to tell whether an edit changes any.
+    pub other_commands: DefaultHasher,
     pub invocations: Vec<Invocation>,
     pub gave_up: Option<GaveUp>,
     /// The scripts that it runs or sources, and that cannot be read.

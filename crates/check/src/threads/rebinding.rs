@@ -63,7 +63,7 @@ impl Rebinder<'_> {
                 ),
                 edits,
                 safety: if keeps_all { Safety::Safe } else { Safety::Unsafe },
-                command: None,
+                ..Fix::default()
             })
         })
     }

@@ -1,9 +1,13 @@
 //! A way to be rid of a finding.
 
+use std::rc::Rc;
+
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::source::Edit;
+use super::code::Code;
+use crate::plan::Plan;
+use crate::source::{Edit, Source};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "FixFields"))]
@@ -15,10 +19,14 @@ pub struct Fix {
     /// Empty for a fix that only the user can carry out.
     pub edits: Vec<Edit>,
     pub safety: Safety,
+    /// The errors and warnings that show only after it, since the finding hid them or it costs them.
+    pub leaves: Vec<Code>,
+    /// What the planner makes of the job after it.
+    pub plan: Option<Rc<Plan>>,
 }
 
 /// Whether a fix's edits may be made without asking.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Safety {
@@ -42,16 +50,30 @@ struct FixFields {
     edits: Vec<Edit>,
     #[serde(skip_serializing_if = "Option::is_none")]
     safety: Option<Safety>,
+    /// The errors and warnings that show only after it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    leaves: Vec<Code>,
 }
 
 impl From<Fix> for FixFields {
     fn from(fix: Fix) -> Self {
-        let (replacement, Fix { summary, command, edits, safety }) = (fix.replacement(), fix);
-        Self { summary, command, replacement, safety: (!edits.is_empty()).then_some(safety), edits }
+        let (replacement, Fix { summary, command, edits, safety, leaves, .. }) =
+            (fix.replacement(), fix);
+        let safety = (!edits.is_empty()).then_some(safety);
+        Self { summary, command, replacement, edits, safety, leaves }
     }
 }
 
 impl Fix {
+    /// A finding shows no more.
+    pub const MOST: usize = 3;
+
+    /// Whether it has edits, and all are of `source`. `--fix` changes no other file.
+    pub fn edits_only(&self, source: &Rc<Source>) -> bool {
+        let whole = source.whole();
+        !self.edits.is_empty() && self.edits.iter().all(|edit| whole.shares_source(&edit.span))
+    }
+
     /// Each stretch of lines that it edits, as it then reads, with the number of its first line.
     /// Empty if those may not be shown, or would look as they did.
     pub fn rewritten(&self) -> Vec<(usize, String)> {

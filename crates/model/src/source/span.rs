@@ -33,7 +33,11 @@ impl Source {
         Self::build(Some(name), bytes, false)
     }
 
-    fn build(name: Option<String>, bytes: impl Into<Vec<u8>>, is_quotable: bool) -> Rc<Self> {
+    pub(super) fn build(
+        name: Option<String>,
+        bytes: impl Into<Vec<u8>>,
+        is_quotable: bool,
+    ) -> Rc<Self> {
         let (text, invalid_bytes) = match String::from_utf8(bytes.into()) {
             Ok(text) => (text, None),
             Err(error) => (
@@ -47,6 +51,11 @@ impl Source {
 
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// As they were saved.
+    pub fn bytes(&self) -> &[u8] {
+        self.invalid_bytes.as_deref().unwrap_or(self.text.as_bytes())
     }
 
     pub fn whole(self: &Rc<Self>) -> Span {
@@ -216,13 +225,13 @@ impl Span {
         self.join(other) == *self && self.shares_source(other)
     }
 
-    /// A file that is read twice is one source.
     /// Whether they overlap, or one ends where the other starts.
     pub fn touches(&self, other: &Self) -> bool {
         let (a, b) = (&self.range, &other.range);
         a.start <= b.end && b.start <= a.end && self.shares_source(other)
     }
 
+    /// A file that is read twice is one source.
     pub fn shares_source(&self, other: &Self) -> bool {
         let (ours, theirs) = (&self.source, &other.source);
         Rc::ptr_eq(ours, theirs) || ours.name == theirs.name && ours.text == theirs.text

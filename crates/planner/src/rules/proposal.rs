@@ -1,5 +1,7 @@
 //! Another job that may be free of a finding. It becomes a fix once it is planned and seen to help.
 
+use std::rc::Rc;
+
 use itertools::Itertools;
 use rankplan_applications::Change;
 use rankplan_model::finding::Fix;
@@ -109,7 +111,7 @@ impl Proposal {
             options.validate().ok()?;
             let subject = replan(options).filter(&helps)?;
             let summary = self.summary.clone().or_else(|| Some(subject.plan()?.summary()))?;
-            let fix = Fix { summary, ..Fix::default() };
+            let fix = Fix { summary, plan: subject.plan().cloned().map(Rc::new), ..Fix::default() };
             match &self.audience {
                 Audience::Rankplan => {
                     let flags = quoting::join(subject.job.options.to_words());

@@ -1,0 +1,14 @@
+//! A whole check, from the input to what its report shows.
+
+use rankplan_planner::PlanningError;
+
+use crate::checked::Checked;
+use crate::checker::Checker;
+use crate::input::Input;
+use crate::{fixing, releases};
+
+pub fn check(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
+    let mut checked = releases::check(checker, input)?;
+    fixing::keep_fixes_that_work(checker, input, &mut checked);
+    Ok(checked)
+}
