@@ -796,6 +796,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l allow-idle -
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l embedding-as-layer -d 'The embedding counts as a layer when the stages are cut'
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l loss-as-layer -d 'The loss counts as a layer when the stages are cut'
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -s q -l quiet -d 'One file:line:column line for each finding, and nothing else: --format concise'
+complete -c rankplan -n "__fish_rankplan_using_subcommand check" -s v -l verbose -d 'Also show each launch\'s picture and tables, and the notes in full'
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l strict -d 'Make warnings fail like errors'
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -s N -l nodes -d 'The node counts to try, such as 1-128 or 1,2,4,8 [default: from 1 to the job\'s, else the partition\'s, else 64]' -r

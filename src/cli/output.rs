@@ -39,6 +39,11 @@ pub fn report(parts: &[Part]) -> io::Result<()> {
     coloured(|out| render::document::write(parts, out))
 }
 
+/// Lines of a report, which may quote anything.
+pub fn lines(lines: Vec<String>) -> io::Result<()> {
+    data(|out| lines.iter().try_for_each(|line| writeln!(out, "{}", render::one_line(line))))
+}
+
 /// Text on standard output, which keeps its colours only if that is a terminal.
 pub fn coloured(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     // Straight to standard output, each stretch between two colours would be a system call.

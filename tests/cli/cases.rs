@@ -38,7 +38,7 @@ impl Case {
         let sandbox =
             self.files.iter().fold(Sandbox::new(), |it, (name, text)| it.file(name, text));
         let line = shlex::try_join(self.args.iter().map(String::as_str)).unwrap();
-        let output = sandbox.run(&line);
+        let output = sandbox.run(&line.replacen("check ", "check -v ", 1));
         let faults =
             || sandbox.verdict(&line).split(' ').filter(|it| !it.starts_with("note")).join(" ");
         let launches = || {

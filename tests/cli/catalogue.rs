@@ -147,7 +147,7 @@ fn each_finding_reads_as_in_its_snapshot() {
             .file("site.toml", SITE)
             .file("down.xml", crate::descriptions::node_with_a_nic_down())
             .launcher("mpirun", "(Open MPI) 5.0.11");
-        let output = sandbox.shell(&line).stdout;
+        let output = sandbox.shell(&line.replace("rankplan check ", "rankplan check -v ")).stdout;
 
         let title = format!("[{}]: ", code.name());
         let mut lines = output.lines().skip_while(|line| !line.contains(&title));

@@ -43,7 +43,7 @@ fn each_mark_is_told_apart_without_colour() {
         "plan --topology 'pack:1 l3:2 core:2 pu:1' -n 6 -c 1 --oversubscribe",
         "plan --topology genoa-2x96 -ppn 192",
         "plan --topology aurora --gpus-per-rank 1 --gpu-tiles -ppn 10",
-        "check --topology genoa-2x24 --mpi mpich -- mpiexec -n 4 ./app",
+        "check -v --topology genoa-2x24 --mpi mpich -- mpiexec -n 4 ./app",
         "topo lassen",
     ];
     insta::assert_snapshot!(lines.map(picture).join("\n"));
@@ -62,7 +62,7 @@ fn colour_adds_nothing_but_colour() {
 
 #[test]
 fn a_cyclic_layout_has_a_row_for_each_domain() {
-    let report = Sandbox::new().run(&format!("check {GENOA} -- srun -n 48 -c 1 ./app")).stdout;
+    let report = Sandbox::new().run(&format!("check -v {GENOA} -- srun -n 48 -c 1 ./app")).stdout;
     let table = report.split("CPUs of each").nth(1).unwrap().split('└').next().unwrap();
     assert_eq!(table.lines().filter(|row| row.ends_with("┆ 1       │")).count(), 3, "{report}");
     assert!(table.contains("0 1 2 3 4 5 6 7 "), "{report}");

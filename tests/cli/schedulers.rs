@@ -175,7 +175,7 @@ fn ranks_and_nodes_are_given_where_the_binding_is_not_known() {
     assert_eq!(sandbox.column(&line, "node"), "0 0 0 0 1 1 1 1");
     assert_eq!(sandbox.column(&line, "cpus").trim(), "");
     assert!(sandbox.json(&line)["launches"][0].get("plan").is_none());
-    let table = sandbox.run(&line).stdout;
+    let table = sandbox.run(&format!("{line} -v")).stdout;
     assert!(table.contains("4 ranks each\nWhich CPUs each rank gets is not known."), "{table}");
 }
 
@@ -215,7 +215,7 @@ fn launches_at_the_same_time_share_cores_only_on_one_host() {
 #[test]
 fn a_report_shows_neither_unasked_splits_nor_reserved_cores() {
     let sandbox = job("#PBS -l nodes=1:ppn=4\nmpirun --bind-to core ./app");
-    let table = |more: &str| sandbox.run(&format!("check {OPEN_MPI} job.sh {more}")).stdout;
+    let table = |more: &str| sandbox.run(&format!("check {OPEN_MPI} job.sh -v {more}")).stdout;
     assert!(["Split", "reserved", "idle"].iter().all(|word| !table("").contains(word)));
     assert!(table("--split l3").contains("Split"));
 }

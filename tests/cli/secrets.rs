@@ -60,7 +60,7 @@ fn no_format_shows_a_secret() {
         let script = format!("#!/bin/bash\n#SBATCH -N1 -n2\nsource env.sh{LINES}");
         let sandbox = with_secret(secret).file("job.sh", script);
         let given = shlex::try_quote(secret).unwrap();
-        for format in ["table", "json", "html", "svg", "csv"] {
+        for format in ["table -v", "json", "html", "svg", "sarif"] {
             let output =
                 sandbox.run(&format!("check {GENOA} --env GIVEN={given} --format {format} job.sh"));
             let all = format!("{}{}", output.stdout, output.stderr).to_lowercase();

@@ -5,13 +5,12 @@ use std::ops::Range;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
-use rankplan_model::finding::{Finding, Fix, Severity};
+use rankplan_model::finding::{Code, Finding, Fix, Safety, Severity};
 use rankplan_model::source::Span;
 
-use crate::text::printable;
+use crate::text::{one_line, printable};
+use crate::{concise, edits};
 
-/// A fix that edits more stretches of lines is only described.
-const MAX_STRETCHES: usize = 4;
 const FIX: Style = AnsiColor::Green.on_default();
 const RENDERER: Renderer = Renderer::styled()
     .error(style(Severity::Error))
@@ -45,6 +44,28 @@ pub fn write(findings: &[Finding], out: &mut dyn Write) -> io::Result<()> {
                 earlier.code.name()
             )?,
             None => fixes.iter().try_for_each(|fix| write_fix(fix, out))?,
+        }
+    }
+    Ok(())
+}
+
+/// The same, with only a line for most notes. The notes are the last of `findings`.
+pub fn write_with_brief_notes(findings: &[Finding], out: &mut dyn Write) -> io::Result<()> {
+    let (faults, notes) =
+        findings.split_at(findings.partition_point(|it| it.severity > Severity::Note));
+    write(faults, out)?;
+    for note in notes {
+        let place =
+            note.file().into_iter().map(one_line).chain(note.line().map(|it| it.to_string()));
+        let place = Some(place.collect::<Vec<_>>().join(":")).filter(|place| !place.is_empty());
+        let place = place.map(|place| format!(" ({place})")).unwrap_or_default();
+        writeln!(out, "{}{place}", concise::title(note))?;
+        // These are of no use without their reason, or how to settle them.
+        if matches!(note.code, Code::NotModelled | Code::VersionDependent) {
+            note.details.iter().take(1).try_for_each(|it| writeln!(out, "  {}", one_line(it)))?;
+        }
+        if let (Code::NotModelled, Some(fix)) = (note.code, note.fixes.first()) {
+            writeln!(out, "  {FIX}fix{FIX:#}: {}", one_line(&fix.summary))?;
         }
     }
     Ok(())
@@ -95,19 +116,16 @@ fn with_places<'a>(group: Group<'a>, finding: &'a Finding) -> Group<'a> {
     group.element(snippet).elements(elsewhere)
 }
 
+/// Advice is neither safe nor unsafe.
+pub(crate) fn label(fix: &Fix) -> &'static str {
+    if fix.safety == Safety::Unsafe && !fix.edits.is_empty() { "unsafe fix" } else { "fix" }
+}
+
 fn write_fix(fix: &Fix, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "  {FIX}fix{FIX:#}: {}", printable(&fix.summary))?;
+    writeln!(out, "  {FIX}{}{FIX:#}: {}", label(fix), printable(&fix.summary))?;
     let mut commands = fix.command.iter().flat_map(|commands| commands.lines());
     commands.try_for_each(|command| writeln!(out, "       {}", printable(command)))?;
-
-    let rewritten = fix.rewritten();
-    if rewritten.is_empty() || rewritten.len() > MAX_STRETCHES {
-        return Ok(());
-    }
-    let snippets = rewritten
-        .iter()
-        .map(|(line, text)| Snippet::<Annotation>::source(text).line_start(*line).fold(false));
-    writeln!(out, "{}", RENDERER.render(&[Group::with_level(Level::HELP).elements(snippets)]))
+    write!(out, "{}", edits::shown(fix))
 }
 
 /// Whole lines of a source. The renderer would go through all of a file for each finding.

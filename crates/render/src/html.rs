@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use anstream::adapter::strip_str;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use rankplan_model::finding::Finding;
 use rankplan_model::prose::count;
@@ -10,7 +11,7 @@ use super::document::Part;
 use super::picture::pointing;
 use super::text::printable;
 use super::{Table, svg};
-use crate::findings;
+use crate::{edits, findings};
 
 pub struct Page<'a> {
     pub title: String,
@@ -103,8 +104,11 @@ fn finding(finding: &Finding) -> Markup {
             @if !excerpt.is_empty() { pre { (excerpt) } }
             @for detail in details { p.detail { (detail) } }
             @for fix in fixes {
-                p { b { "Fix" } ": " (fix.summary) }
-                @for text in fix.command.iter().chain(&fix.replacement()) { pre { (text) } }
+                p { b { (findings::label(fix)) } ": " (fix.summary) }
+                @let edited = strip_str(&edits::shown(fix)).to_string();
+                @for text in fix.command.iter().chain([&edited]).filter(|it| !it.is_empty()) {
+                    pre { (text) }
+                }
             }
             details { summary { "Why this matters" } p.story { (code.explanation()) } }
         }

@@ -8,6 +8,7 @@
 
 pub mod concise;
 pub mod document;
+mod edits;
 pub mod findings;
 pub mod html;
 mod picture;

@@ -16,12 +16,33 @@ use super::{KINDS_SHOWN, Table};
 
 /// `16 ranks on 1 node of genoa-2x24`.
 pub fn title(plan: &Plan) -> String {
-    format!(
-        "{} on {} of {}",
-        count(plan.rank_count(), "rank"),
-        count(plan.node_count(), "node"),
-        plan.machines.iter().map(|machine| &machine.name).unique().format(", ")
-    )
+    format!("{} on {}", count(plan.rank_count(), "rank"), nodes(plan))
+}
+
+/// `16 ranks x 2 cores on 1 node of genoa-2x24`.
+pub fn title_with_cores(plan: &Plan) -> String {
+    let kinds = plan.kinds();
+    let is_unbound = |kind: &NodeKind| kind.ranks.iter().all(|rank| kind.is_anywhere(rank));
+    let ranks = match kinds.iter().all(is_unbound) {
+        true => count(plan.rank_count(), "unbound rank"),
+        false => {
+            let cores = count(span(kinds.iter().flat_map(cores_of_each)), "core");
+            format!("{} x {cores}", count(plan.rank_count(), "rank"))
+        }
+    };
+    format!("{ranks} on {}", nodes(plan))
+}
+
+fn nodes(plan: &Plan) -> String {
+    let machines = plan.machines.iter().map(|machine| &machine.name).unique();
+    format!("{} of {}", count(plan.node_count(), "node"), machines.format(", "))
+}
+
+fn cores_of_each(kind: &NodeKind) -> Vec<usize> {
+    let cores = kind.touched(Level::Core).into_iter().zip(kind.ranks);
+    cores
+        .map(|(cores, rank)| if cores.is_empty() { rank.cpus.len() } else { cores.len() })
+        .collect()
 }
 
 /// A picture and a table for each layout. `hosts` may be empty.
@@ -78,13 +99,7 @@ fn label(kind: &NodeKind, hosts: &[Host]) -> String {
 
 /// Gives a rank's size both ways, since Slurm's `-c` counts threads and ours counts cores.
 fn heading(kind: &NodeKind, spare: SpareCpus) -> String {
-    let cores = kind.touched(Level::Core).into_iter().zip(kind.ranks);
-    let cores = count(
-        span(
-            cores.map(|(cores, rank)| if cores.is_empty() { rank.cpus.len() } else { cores.len() }),
-        ),
-        "core",
-    );
+    let cores = count(span(cores_of_each(kind)), "core");
     let threads = count(span(kind.ranks.iter().map(|rank| rank.cpus.len())), Unit::Hwthread.noun());
     let size = format!("{} x {cores} ({threads})", count(kind.ranks.len(), "rank"));
     let reserved = &kind.layout.reserved;

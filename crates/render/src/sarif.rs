@@ -8,6 +8,7 @@ use rankplan_model::finding::{Code, Finding, Fix};
 use rankplan_model::source::{Edit, Span};
 use serde_json::{Value, json};
 
+use crate::findings::label;
 use crate::rows::write_json;
 use crate::text::grouped;
 
@@ -58,7 +59,7 @@ fn rule(code: &Code) -> Value {
 
 fn result(finding: &Finding, codes: &[Code]) -> Value {
     // Code hosts show the message, and no fixes.
-    let advice = finding.fixes.iter().map(|fix| format!("fix: {}", fix.summary));
+    let advice = finding.fixes.iter().map(|fix| format!("{}: {}", label(fix), fix.summary));
     let mut text = [&finding.message].into_iter().chain(&finding.details).cloned().chain(advice);
     let own = finding.file().map(|file| location(file, finding.place.span.as_ref()));
     let origin = finding.place.origin.as_ref().and_then(|origin| {

@@ -100,6 +100,10 @@ pub struct Args {
     #[arg(short, long, conflicts_with = "format", help_heading = "Output")]
     quiet: bool,
 
+    /// Also show each launch's picture and tables, and the notes in full
+    #[arg(short, long, conflicts_with = "quiet", help_heading = "Output")]
+    pub verbose: bool,
+
     #[command(flatten)]
     pub strictness: Strictness,
 }

@@ -1,5 +1,6 @@
 //! What a report says of each launch.
 
+use itertools::Itertools;
 use rankplan_check::{Checked, CheckedLine, Input};
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::plan::Plan;
@@ -10,6 +11,9 @@ use rankplan_render::{self as render};
 
 use crate::cli::plan;
 
+const HINT: &str = "Add -v to see each rank's CPUs.";
+const SHOWN_OF_A_LINE: usize = 4;
+
 /// Ranks whose CPUs are not known have none.
 pub fn listed_plan(launch: &CheckedLine) -> Option<Plan> {
     let mut plan = launch.subject.as_ref()?.plan()?.clone();
@@ -18,14 +22,39 @@ pub fn listed_plan(launch: &CheckedLine) -> Option<Plan> {
     Some(plan)
 }
 
+/// A line for each launch that starts ranks, and for a loop only the first few that differ.
+pub fn in_brief(input: &Input, checked: &Checked) -> Vec<String> {
+    let started = checked.launches.iter().filter_map(|launch| {
+        let plan = launch.plan()?;
+        let title = match launch.is_binding_unknown {
+            true => format!("{}, on CPUs that are not known", render::plan::title(plan)),
+            false => render::plan::title_with_cores(plan),
+        };
+        let release = Some(launch.release_name()).filter(|name| !name.is_empty());
+        Some((launch, title + &release.map(|name| format!(" ({name})")).unwrap_or_default()))
+    });
+    let distinct = started.map(|(launch, title)| (launch.line, place(input, launch) + &title));
+    let by_line = distinct.unique().into_group_map().into_iter().sorted_by_key(|(line, _)| *line);
+    let shown = by_line.flat_map(|(_, mut titles)| {
+        let more = titles.split_off(titles.len().min(SHOWN_OF_A_LINE)).len();
+        titles.into_iter().chain((more > 0).then(|| format!("  and {more} more on this line")))
+    });
+    let has_picture = |it: &CheckedLine| !it.is_binding_unknown && it.plan().is_some();
+    let hint = checked.launches.iter().any(has_picture).then(|| HINT.to_owned());
+    shown.chain(hint).collect()
+}
+
+/// `job.sh:7: `, or nothing for a command line.
+fn place(input: &Input, launch: &CheckedLine) -> String {
+    input.name().zip(launch.line).map(|(name, line)| format!("{name}:{line}: ")).unwrap_or_default()
+}
+
 /// With pictures and tables.
 pub fn in_full<'a>(input: &Input, checked: &'a Checked) -> Vec<Part<'a>> {
     let (mut shown, mut parts): (Vec<&Subject>, _) = (Vec::new(), Vec::new());
     for launch in &checked.launches {
         let Some(subject) = &launch.subject else { continue };
-        let place = input.name().zip(launch.line);
-        let place: String =
-            place.map(|(name, line)| format!("{name}:{line}: ")).unwrap_or_default();
+        let place = place(input, launch);
         let command = launch.command.lines().next().unwrap_or_default();
         parts.push(Part::Command(format!("{place}{command}")));
         let heading = |text: &str| Part::Heading(format!("On {}: {text}", launch.release_name()));

@@ -8,6 +8,7 @@ mod report;
 mod session;
 mod several;
 mod tally;
+mod text;
 
 use std::process::ExitCode;
 

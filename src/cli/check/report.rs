@@ -9,19 +9,15 @@ use rankplan_render::{concise, rows, sarif, svg};
 
 use super::args::{Args, Format};
 use super::json::Report;
-use super::launches;
 use super::session::Outcome;
+use super::{launches, text};
 use crate::cli::output;
 
 pub fn write(args: &Args, outcome: &Outcome) -> io::Result<()> {
     let Outcome { input, checked, findings } = outcome;
     let verdict = &output::verdict(findings, &checked.all_unexamined());
     match args.format() {
-        Format::Table => {
-            output::report(&launches::in_full(input, checked))?;
-            output::findings_as_data(findings)?;
-            output::data(|out| writeln!(out, "{verdict}"))
-        }
+        Format::Table => text::write(args, outcome),
         Format::Concise => output::coloured(|out| concise::write(findings, out)),
         Format::Json => output::data(|out| rows::write_json(&Report::of(outcome), out)),
         Format::Sarif => output::data(|out| sarif::write(&findings.iter().collect_vec(), &[], out)),

@@ -66,7 +66,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         }
     }
     match format {
-        Format::Table => output::data(|out| writeln!(out, "{}", tally.closing_line()))?,
+        Format::Table => output::lines(tally.closing_lines())?,
         Format::Json => write_json(&kept, &tally)?,
         Format::Sarif => write_sarif(&kept)?,
         _ => {}

@@ -8,8 +8,11 @@ use rankplan_model::prose::count;
 use serde::Serialize;
 
 use super::session::Outcome;
+use super::text::Fixable;
 use crate::cli::error::{Error, WRONG_CALL};
 use crate::cli::output::Strictness;
+
+const UNEXAMINED_NAMED: usize = 3;
 
 #[derive(Default, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -26,17 +29,22 @@ pub struct Tally {
     errors: usize,
     warnings: usize,
     notes: usize,
+    fixable: Fixable,
+    #[serde(skip)]
+    unexamined: Vec<String>,
 }
 
 impl Tally {
     pub fn add(&mut self, result: &Result<Outcome, Error>, strictness: &Strictness) {
-        let Ok(Outcome { checked, findings, .. }) = result else {
+        let Ok(outcome @ Outcome { checked, findings, .. }) = result else {
             self.not_checked += 1;
             return;
         };
         self.checked += 1;
         self.failed += usize::from(!strictness.passes(findings));
         self.partial += usize::from(checked.is_partial());
+        self.fixable.add(outcome);
+        self.unexamined.extend(checked.all_unexamined());
         for finding in findings {
             *match finding.severity {
                 Severity::Error => &mut self.errors,
@@ -55,7 +63,17 @@ impl Tally {
         }
     }
 
-    pub fn closing_line(&self) -> String {
+    pub fn closing_lines(&self) -> Vec<String> {
+        let mut unexamined = self.unexamined.iter().unique();
+        let named = unexamined.by_ref().take(UNEXAMINED_NAMED).join("; ");
+        let unexamined = match unexamined.count() {
+            0 => (!named.is_empty()).then(|| format!("Not looked at: {named}.")),
+            more => Some(format!("Not looked at: {named}; and {more} more, which -v names.")),
+        };
+        [unexamined, self.fixable.line(), Some(self.totals())].into_iter().flatten().collect()
+    }
+
+    fn totals(&self) -> String {
         let Self { checked, failed, partial, not_checked, errors, warnings, .. } = *self;
         let found = format!(
             "Checked {}: {} and {}.",

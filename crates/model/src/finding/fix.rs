@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::code::Code;
 use crate::plan::Plan;
-use crate::source::{Edit, Source};
+use crate::source::{Edit, Source, Span};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "FixFields"))]
@@ -74,9 +74,9 @@ impl Fix {
         !self.edits.is_empty() && self.edits.iter().all(|edit| whole.shares_source(&edit.span))
     }
 
-    /// Each stretch of lines that it edits, as it then reads, with the number of its first line.
+    /// Each stretch of lines that it edits, and how that then reads.
     /// Empty if those may not be shown, or would look as they did.
-    pub fn rewritten(&self) -> Vec<(usize, String)> {
+    pub fn rewritten(&self) -> Vec<(Span, String)> {
         let is_visible = |edit: &Edit| {
             !edit.text.is_empty() || edit.span.text().contains(|c: char| c.is_ascii_graphic())
         };
@@ -99,7 +99,7 @@ impl Fix {
         let stretches = stretches.collect_vec();
         stretches
             .iter()
-            .map(|(lines, edits)| (lines.line(), text(edits, lines).trim_end_matches('\r').into()))
+            .map(|(lines, edits)| (lines.clone(), text(edits, lines).trim_end_matches('\r').into()))
             .collect()
     }
 
