@@ -564,7 +564,8 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s A -l accoun
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s J -l job-name -d 'The job\'s name in the queue' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l qos -d 'The quality of service, for Slurm [default: the site\'s]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l directive -d 'Another line for the header, such as \'-l filesystems=home\'; it displaces one for the same option' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s o -l output -d 'Write to this file, whole or not at all; - is standard output' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l setup -d 'A line of shell for before the launch, such as \'module load gromacs\'; repeat for each' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s o -l output -d 'Write to this file, whole or not at all, and make it executable; - is standard output' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l use-hwthreads -d 'Count hardware threads, not cores'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l oversubscribe -d 'Let ranks share cores when there are too few'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l gpu-tiles -d 'Count each tile as a GPU, written 0.1'

@@ -1,6 +1,6 @@
 //! The launch lines of `plan --format html`.
 
-use rankplan_emit::{Header, HeaderOptions, Script};
+use rankplan_emit::{Header, HeaderOptions, PreloadLibrary, Script, Start};
 use rankplan_launchers::write::{Hosts, Target};
 use rankplan_launchers::{NamedHeader, NamedLauncher};
 use rankplan_model::job::Site;
@@ -85,10 +85,10 @@ fn script(
     }
     let mut text = Vec::new();
     let options = &subject.job.options.launch;
-    let library =
-        options.preloads().then(|| crate::run::library::find(subject.known_mpi, &[""; 0]).ok());
-    Script::new(launcher, target, &header, &subject.job, &programs)?
-        .loading(library.flatten())
-        .write(&mut text)?;
+    let found = || crate::run::library::find(subject.known_mpi, &[""; 0]);
+    let library = options.preloads().then(|| found().unwrap_or(PreloadLibrary::placeholder()));
+    let (job, library) = (&subject.job, library.as_ref());
+    let start = Start { launcher, target, header: &header, job, site, library };
+    Script::new(start, subject, &programs, &[])?.write(&mut text)?;
     Ok(String::from_utf8(text)?)
 }

@@ -4,9 +4,11 @@ mod binding;
 mod cache;
 mod hardware;
 mod inputs;
+mod program;
 mod real;
 mod write;
 
 pub use binding::{affinity, set_affinity, set_memory_policy};
+pub use program::write_program;
 pub use real::{RealSystem, host_name, is_this_host};
 pub use write::{WriteError, is_standard_output, write_file};

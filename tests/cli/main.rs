@@ -23,6 +23,7 @@ mod fixing;
 mod headers;
 mod hosts;
 mod limits;
+mod new_scripts;
 mod orders;
 mod past_limits;
 mod pictures;

@@ -49,13 +49,13 @@ fn the_ranks_run_what_the_workers_would() {
         ("torchrun --nproc-per-node 6 fit.py --nnodes 3", "python3 -u fit.py --nnodes 3\n"),
         ("/env/bin/torchrun --nproc-per-node 6 -m fit", "/env/bin/python3 -u -m fit\n"),
         ("python -m torch.distributed.run --nproc_per_node 6 fit.py", "python -u fit.py\n"),
-        ("torchrun --nproc-per-node 6 --no-python ./fit", "exec -- ./fit\n"),
+        ("torchrun --nproc-per-node 6 --no-python ./fit", " ./fit\n"),
         ("apptainer exec a.sif torchrun --nproc-per-node 6 fit.py", "a.sif python3 -u fit.py\n"),
     ];
     for (program, command) in lines {
         let text = script(&format!("{GENOA} -N 2"), program);
         assert!(text.contains(command) && !text.contains("torchrun"), "{text}");
-        assert!(text.contains("export WORLD_SIZE=12") && text.contains("\nsrun "), "{text}");
+        assert!(text.contains(" WORLD_SIZE=$((nodes * 6))") && text.contains("\nsrun "), "{text}");
     }
 }
 
@@ -140,10 +140,12 @@ fn a_worker_on_each_gpu_counts_those_that_torchrun_would_see() {
 }
 
 #[test]
-fn torchrun_has_a_thread_count_that_its_workers_do_not_take_for_the_users() {
+fn each_worker_sets_its_own_thread_count_over_torchruns() {
     let text = script(&format!("{GENOA} --rank-cpus 0:1-3"), "torchrun fit.py");
-    assert!(text.contains("given_threads=${OMP_NUM_THREADS:-} OMP_NUM_THREADS=1\n"), "{text}");
-    assert!(text.contains("    OMP_NUM_THREADS=$given_threads\n"), "{text}");
+    assert!(
+        text.contains("=(1 3)\n    export OMP_NUM_THREADS=${omp_num_threads[place]}"),
+        "{text}"
+    );
 }
 
 #[test]

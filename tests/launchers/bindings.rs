@@ -70,7 +70,7 @@ fn a_rankfile_written_by_loops_holds(mpi: Mpi) {
     let rig = Rig::cluster(&[GENOA; 3]).with(mpi);
     let job = "--topology genoa-2x24 --ranks-per-node 48 -n 130 -w node[1-3]";
     let [_, script] = run_and_script(&format!("{job} {} -- show-affinity", mpi.flags()));
-    rig.assert_binds(job, &format!("{script}; grep -q '^for host' job.sh"));
+    rig.assert_binds(job, &format!("{script}; grep -q '^ *for slots' job.sh"));
 }
 
 fn the_line_that_rankfile_prints_starts_the_plan(mpi: Mpi) {

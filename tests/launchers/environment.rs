@@ -1,12 +1,14 @@
 //! What a rank is given beside its CPUs: variables, memory, arguments and standard input.
 
+use rankplan_model::cpuset::CpuSet;
+
 use crate::mpi::Mpi;
-use crate::ranks::run_and_script;
+use crate::ranks::{Rank, run_and_script};
 use crate::rig::{FRONTIER, GENOA, Rig};
 
 test_under!(all: odd_arguments_and_paths_stay_text, standard_input_reaches_rank_0);
 test_under!([openmpi4, mpich4, conda_openmpi5]:
-    a_users_thread_count_wins_on_every_host_and_is_reported,
+    a_users_thread_count_wins_under_run_and_the_plans_in_a_script,
 );
 
 #[test]
@@ -41,18 +43,20 @@ fn a_child_of_an_open_mp_program_has_all_cpus_of_its_rank() {
     }
 }
 
-fn a_users_thread_count_wins_on_every_host_and_is_reported(mpi: Mpi) {
+fn a_users_thread_count_wins_under_run_and_the_plans_in_a_script(mpi: Mpi) {
     let rig = Rig::cluster(&[GENOA; 2]).with(mpi);
     // The ranks of the second job differ in size, so each sets its own count.
     for shape in ["-n 4", "--map l3:3/3/2 -c fill -n 19"] {
         let job = format!("--topology genoa-2x24 -w node[1-2] {shape}");
         let planned = rig.planned(&job, |_| " OMP_NUM_THREADS=7".into());
         let arguments = format!("{job} {} -- show-affinity OMP_NUM_THREADS", mpi.flags());
-        for commands in run_and_script(&arguments) {
-            let outcome = rig.shell(&format!("export OMP_NUM_THREADS=7; {commands}")).exits(0);
-            assert_eq!(outcome.sorted_lines(), planned, "{outcome}");
-            outcome.says("OMP_NUM_THREADS is set to");
-        }
+        let [run, script] = run_and_script(&arguments)
+            .map(|commands| rig.shell(&format!("export OMP_NUM_THREADS=7; {commands}")).exits(0));
+        assert_eq!(run.sorted_lines(), planned, "{run}");
+        run.says("OMP_NUM_THREADS is set to");
+        let cores = |rank: &Rank| rank.cpus.parse::<CpuSet>().unwrap().len();
+        let planned = rig.planned(&job, |rank| format!(" OMP_NUM_THREADS={}", cores(rank)));
+        assert_eq!(script.sorted_lines(), planned, "{script}");
     }
 }
 

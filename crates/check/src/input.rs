@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use rankplan_applications::{Files, HostFiles};
-use rankplan_emit::NODES_COMMENT;
+use rankplan_emit::marks::NODES_COMMENT;
 use rankplan_launchers::open_mpi::rankfile::Outline;
 use rankplan_launchers::{Scheduler, registry};
 use rankplan_model::files::{self, ReadError};

@@ -28,10 +28,12 @@ impl RankSetup {
     }
 }
 
-/// Whether a value of the user's wins over the plan's. The others state facts of this launch.
+pub const WORLD_SIZE: &str = "WORLD_SIZE";
+
+/// Whether, under `run`, a value of the user's wins over the plan's. The others state facts of this launch.
 pub fn is_overridable(variable: &str) -> bool {
     !variable.starts_with("RANKPLAN_")
-        && !["LOCAL_RANK", "LOCAL_WORLD_SIZE", "WORLD_SIZE"].contains(&variable)
+        && !["LOCAL_RANK", "LOCAL_WORLD_SIZE", WORLD_SIZE].contains(&variable)
 }
 
 /// Whether each rank also needs `RANK`, `MASTER_ADDR` and `MASTER_PORT`.
@@ -67,7 +69,7 @@ pub fn rank_setups(
             if needs_rendezvous(job) {
                 variables.extend(on_each_node.map(|ranks| ("LOCAL_WORLD_SIZE", ranks.to_string())));
                 variables.push(("LOCAL_RANK", local_rank.to_string()));
-                variables.push(("WORLD_SIZE", world.to_string()));
+                variables.push((WORLD_SIZE, world.to_string()));
             }
             variables.extend(nics(topology, rank, options.bind_nics));
             variables.extend(for_preload);

@@ -4,7 +4,10 @@ mod environment;
 mod error;
 mod gpus;
 mod header;
+mod launch;
+pub mod marks;
 mod preload;
+mod scaling;
 mod script;
 mod wrapper;
 
@@ -12,6 +15,7 @@ pub use environment::{MASTER_PORTS, RankSetup, is_overridable, needs_rendezvous,
 pub use error::{EmitError, vet};
 pub use gpus::{GpuSetup, Hierarchy, OWN_GPUS, VISIBILITY_VARIABLES};
 pub use header::{Header, HeaderError, HeaderOptions, allocation_command};
+pub use launch::{Launch, Start};
 pub use preload::{PreloadLibrary, UnloadablePath};
-pub use script::{NODES_COMMENT, Script};
-pub use wrapper::POSITIONS_VARIABLE;
+pub use script::Script;
+pub use wrapper::{CALL, POSITIONS_VARIABLE, Wrapper};

@@ -4,108 +4,138 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 use rankplan_launchers::registry::HEADERS;
-use rankplan_launchers::write::{Argument, Attachment, Hosts, LaunchLine, LineError, Target};
-use rankplan_launchers::{NamedHeader, NamedLauncher};
+use rankplan_launchers::write::{Hosts, Tie as LauncherTie};
+use rankplan_launchers::{HeaderWriter, NamedHeader};
 use rankplan_model::cpuset::CpuSet;
-use rankplan_model::job::Job;
 use rankplan_model::prose::count;
-use rankplan_model::quoting::{self, quote, wrap};
+use rankplan_model::quoting::{self, wrap};
+use rankplan_planner::Subject;
 
-use crate::error::{EmitError, vet};
-use crate::header::Header;
-use crate::preload::PreloadLibrary;
-use crate::wrapper::Wrapper;
+use crate::error::EmitError;
+use crate::launch::{Launch, Start};
+use crate::marks::{self, NODES_COMMENT};
+use crate::scaling::{NODES_VARIABLE, Tie};
 
-/// Says what a script without a header needs, to its readers and to `check`.
-pub const NODES_COMMENT: &str = "# Allocation: ";
+/// Stands for a program that was not named. Its last word tells `check` that it holds no options.
+const GIVEN_PROGRAM: &str = r#""${@:?missing program}""#;
+const ABOUT_GIVEN_PROGRAM: &str =
+    "# Give the program as this script's arguments, or write it in place of the last word.\n";
 
 pub struct Script<'a> {
-    target: Target<'a>,
-    header: NamedHeader,
+    start: Start<'a>,
     directives: Vec<String>,
-    wrapper: Wrapper<'a>,
-    line: LaunchLine,
+    setup: Vec<String>,
+    launch: Launch<'a>,
+    /// Nothing if the script is for no scheduler's job.
+    size: Option<Size>,
+}
+
+struct Size {
+    /// The shell's word for the job's number of nodes.
+    count: String,
+    /// Nothing if the script follows that number.
+    tie: Option<Tie>,
 }
 
 impl<'a> Script<'a> {
-    /// `programs` has the words of each of the plan's programs.
+    /// `programs` has the words of each of the plan's programs. Without any, the script starts its
+    /// own arguments. `setup` is the user's shell code.
     pub fn new(
-        launcher: NamedLauncher,
-        target: Target<'a>,
-        header: &Header,
-        job: &Job,
+        start: Start<'a>,
+        subject: &Subject,
         programs: &'a [Vec<String>],
+        setup: &[String],
     ) -> Result<Self, EmitError> {
-        vet(&target, job)?;
-        let wrapper = Wrapper::new(launcher, &target, job, header.scheduler, programs);
-        let mut line = launcher.launch_line(&target)?;
-        let is_partial = target.plan.machines.iter().any(|it| !it.topology.disallowed.is_empty());
-        line.ranks_bind_themselves |= line.launcher.counts_over_cgroup && is_partial;
-        wrapper.check_length(&line)?;
-        line.forward(wrapper.forwarded(&line).iter().map(String::as_str));
-        if let Some(scheduler) = header.scheduler.0 {
-            scheduler.adapt(&mut line, &target);
-        }
-        if line.needs_host_names() && matches!(target.hosts, Hosts::Unknown) {
-            return Err(LineError::NoHosts.into());
-        }
-        let directives = header.lines(&target)?;
-        Ok(Self { target, header: header.scheduler, directives, wrapper, line })
-    }
-
-    /// Says where the library of `--preload` is.
-    pub fn loading(mut self, library: Option<PreloadLibrary>) -> Self {
-        self.wrapper.library = library.or(self.wrapper.library);
-        self
+        let (header, mut launch) = (start.header, Launch::new(start, programs)?);
+        let directives = header.lines(&start.target)?;
+        let size = scheduler_of(&start).map(|scheduler| {
+            let tie = Tie::of(subject, &start.target, programs)
+                .or_else(|| header.counts_whole_job(&start.target).then_some(Tie::Header))
+                .or_else(|| {
+                    let scaling = launch.scaling().map(|scaling| launch = scaling);
+                    scaling.is_none().then_some(Tie::Line)
+                });
+            Size { count: scheduler.count_nodes(start.target.plan.node_count()), tie }
+        });
+        let setup = header.setup.iter().chain(setup).cloned().collect();
+        Ok(Self { start, directives, setup, launch, size })
     }
 
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        writeln!(out, "#!/bin/bash")?;
-        self.directives.iter().try_for_each(|directive| writeln!(out, "{directive}"))?;
-        let machines =
-            self.target.plan.machines.iter().map(|machine| machine.name.escape_debug()).join(", ");
-        writeln!(
-            out,
-            "\n# Planned by rankplan for {machines}:\n# {}.",
-            self.target.plan.summary()
-        )?;
-        let format = self.header.0.map(|scheduler| scheduler.format());
-        if format.is_none() && matches!(self.target.hosts, Hosts::Pending) {
-            let nodes = count(self.target.plan.node_count() as usize, "whole node");
-            writeln!(out, "{NODES_COMMENT}{nodes}")?;
+        let (line, wrapper) = (&self.launch.line, &self.launch.wrapper);
+        let directives =
+            ["#!/bin/bash"].into_iter().chain(self.directives.iter().map(AsRef::as_ref));
+        let prologue =
+            self.start.header.scheduler.0.and_then(|scheduler| scheduler.format().prologue);
+        let setup = prologue.into_iter().chain(self.setup.iter().map(AsRef::as_ref));
+
+        let own = line.variables.iter().map(|(name, it)| (name.to_string(), self.launch.spelt(it)));
+        let (late, early): (Vec<_>, Vec<_>) = own.partition(|(_, value)| value.contains('$'));
+        let export = |(name, value): (String, String)| format!("export {name}={value}");
+        let mut variables = wrapper.variables().into_iter().chain(early).map(export).collect_vec();
+        if wrapper.clears_thread_count {
+            variables.push("unset OMP_NUM_THREADS # The program's flags give its threads.".into());
         }
-        if let Some(prologue) = format.and_then(|format| format.prologue) {
-            writeln!(out, "\n{prologue}")?;
+
+        let mut own_part = Vec::new();
+        self.write_own_part(&mut own_part)?;
+        late.into_iter().try_for_each(|variable| writeln!(own_part, "{}", export(variable)))?;
+        let own_part = marks::own_part(&String::from_utf8_lossy(&own_part));
+
+        let command = self.command();
+        let counted = self.size.iter().filter(|_| {
+            let texts = variables.iter().chain([&own_part, &command]);
+            self.follows() && texts.into_iter().any(|text| uses_node_count(text))
+        });
+        let counted = counted.map(|size| format!("{NODES_VARIABLE}={}", size.count)).collect_vec();
+        let paragraphs = [
+            { directives }.join("\n"),
+            self.title(),
+            { setup }.join("\n"),
+            counted.iter().chain(&variables).join("\n"),
+            own_part,
+            command,
+        ];
+        writeln!(out, "{}", paragraphs.iter().filter(|it| !it.is_empty()).format("\n\n"))
+    }
+
+    fn follows(&self) -> bool {
+        self.size.as_ref().is_some_and(|size| size.tie.is_none())
+    }
+
+    fn title(&self) -> String {
+        let target = &self.start.target;
+        let title = marks::title(target.plan);
+        if self.start.header.scheduler.0.is_some() || !matches!(target.hosts, Hosts::Pending) {
+            return title;
+        }
+        format!(
+            "{title}\n{NODES_COMMENT}{}",
+            count(target.plan.node_count() as usize, "whole node")
+        )
+    }
+
+    /// All that is more than a variable or a launch line.
+    fn write_own_part(&self, out: &mut dyn Write) -> io::Result<()> {
+        let (line, wrapper) = (&self.launch.line, &self.launch.wrapper);
+        if let Some(Size { count, tie: Some(tie) }) = &self.size {
+            tie.write_guard(count, self.start.target.plan, out)?;
         }
         self.write_grant_check(out)?;
-        self.wrapper.write_variables(&self.line, out)?;
-        let is_wrapped = self.wrapper.is_needed(&self.line);
-        if is_wrapped {
-            self.wrapper.write_function(&self.line, out)?;
+        if wrapper.is_needed() {
+            wrapper.write(out)?;
         }
-        if let Some(attachment) = &self.line.attachment {
-            self.write_attachment(attachment.as_ref(), out)?;
+        self.launch.write_attachment(true, out)?;
+        if !line.unset.is_empty() {
+            writeln!(out, "# {}\nunset {}", line.why_unset, line.unset.join(" "))?;
         }
-        writeln!(out)?;
-        if !self.line.unset.is_empty() {
-            writeln!(out, "# {}", self.line.why_unset)?;
-            writeln!(out, "unset {}", self.line.unset.join(" "))?;
-        }
-        for (name, value) in &self.line.variables {
-            writeln!(out, "export {name}={}", self.spelt(value))?;
-        }
-        let program = if is_wrapped {
-            self.wrapper.call(&self.line)
-        } else {
-            quoting::join(&self.wrapper.programs[0])
-        };
-        writeln!(out, "{}", wrap(self.options().chain([program]), " \\\n    "))
+        Ok(())
     }
 
     /// The script may be started in any job. A header asks for whole nodes, and so needs no check.
     fn write_grant_check(&self, out: &mut dyn Write) -> io::Result<()> {
-        let (plan, is_safe) =
-            (self.target.plan, self.header.0.is_some() || self.line.keeps_to_grant);
+        let plan = self.start.target.plan;
+        let is_safe = self.start.header.scheduler.0.is_some() || self.launch.line.keeps_to_grant;
         let ([machine], false) = (plan.machines.as_slice(), is_safe) else { return Ok(()) };
         let cpus = match machine.topology.guesses_numbers() {
             true => machine.topology.all_cpus(),
@@ -115,34 +145,35 @@ impl<'a> Script<'a> {
         checks.try_for_each(|check| writeln!(out, "{check}"))
     }
 
-    /// The launcher's words, with each option beside its value.
-    fn options(&self) -> impl Iterator<Item = String> {
-        let words = self.line.arguments.iter().map(|word| self.spelt(word));
-        words.coalesce(|a, b| if b.starts_with('-') { Err((a, b)) } else { Ok(format!("{a} {b}")) })
+    fn command(&self) -> String {
+        let wrapper = &self.launch.wrapper;
+        let scheduler = self.start.header.scheduler.0.filter(|_| self.follows());
+        let inherited = scheduler.map(|it| it.inherited(&self.launch.line, &self.directives));
+        let words = self.launch.words(inherited.unwrap_or_default()).into_iter();
+        // Each option stays beside its value.
+        let options = words
+            .coalesce(|a, b| if b.starts_with('-') { Err((a, b)) } else { Ok(format!("{a} {b}")) });
+        let program = match wrapper.programs {
+            _ if wrapper.names_programs() => None,
+            [] => Some(GIVEN_PROGRAM.to_owned()),
+            [program, ..] => Some(quoting::join(program)),
+        };
+        let call = wrapper.is_needed().then(|| wrapper.call());
+        let comment = if wrapper.programs.is_empty() { ABOUT_GIVEN_PROGRAM } else { "" };
+        comment.to_owned() + &wrap(options.chain(call).chain(program), " \\\n    ")
     }
+}
 
-    fn spelt(&self, word: &Argument) -> String {
-        match (word, &self.line.attachment) {
-            (Argument::Path(before, after), Some(file)) => {
-                format!("\"{before}${{{}}}{after}\"", file.name())
-            }
-            _ => quote(&word.with_path("")).into_owned(),
-        }
-    }
+/// The scheduler whose job the script runs in, as far as that is known.
+fn scheduler_of(start: &Start) -> Option<&'static dyn HeaderWriter> {
+    let usual = NamedHeader::usual().0?;
+    let is_usual = |tie: LauncherTie| tie.scheduler() == usual.name();
+    let needs_job = matches!(start.target.hosts, Hosts::Pending)
+        && start.target.plan.node_count() > 1
+        && start.launcher.scheduler().is_none_or(is_usual);
+    start.header.scheduler.0.or(needs_job.then_some(usual))
+}
 
-    fn write_attachment(&self, attachment: &dyn Attachment, out: &mut dyn Write) -> io::Result<()> {
-        let name = attachment.name();
-        // Open MPI 5 cannot take a path with a colon, which TMPDIR might have.
-        writeln!(
-            out,
-            "\n{name}=$(mktemp /tmp/{name}.XXXXXX) || exit\ntrap 'rm -f \"${name}\"' EXIT"
-        )?;
-        let list_hosts = self.header.list_hosts().or(NamedHeader::usual().list_hosts());
-        if let Some(lines) = list_hosts.and_then(|list| attachment.loops(&self.target, list)) {
-            return writeln!(out, "{}", lines.iter().format("\n"));
-        }
-        writeln!(out, "cat > \"${name}\" <<'END'")?;
-        attachment.write(&self.target, out)?;
-        writeln!(out, "END")
-    }
+fn uses_node_count(text: &str) -> bool {
+    ["$", "$((", "< "].iter().any(|before| text.contains(&format!("{before}{NODES_VARIABLE}")))
 }

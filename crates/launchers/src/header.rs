@@ -48,6 +48,17 @@ pub trait HeaderWriter: Scheduler {
     /// Makes `line` start the target in a job that has these directives.
     fn adapt(&self, _: &mut LaunchLine, _: &Target) {}
 
+    /// The shell's word for the number of a job's nodes. Outside a job it may be `planned`.
+    fn count_nodes(&self, _planned: u32) -> String {
+        format!("$({} | wc -l)", self.format().list_hosts.unwrap_or("hostname"))
+    }
+
+    /// The starts of the words that `line` need not have in a job with these `directives`, however
+    /// many nodes it gets.
+    fn inherited(&self, _: &LaunchLine, _directives: &[String]) -> &'static [&'static str] {
+        &[]
+    }
+
     /// For a script without a header: bash that stops it if a job of this scheduler's lacks some
     /// of `cpus` on any node.
     fn grant_check(&self, _cpus: &CpuSet) -> Option<String> {

@@ -2,6 +2,7 @@
 
 use std::iter::once;
 
+use itertools::Itertools;
 use rankplan_launchers::write::{
     BadDirective, BatchRequest, DirectiveText, Hosts, Target, Unaskable,
 };
@@ -28,7 +29,9 @@ pub struct HeaderOptions {
 #[derive(Clone, Debug)]
 pub struct Header {
     pub scheduler: NamedHeader,
-    request: BatchRequest,
+    pub request: BatchRequest,
+    /// The site's shell code for the start of a script.
+    pub(crate) setup: Vec<String>,
     /// Where the job is at odds with its site's policy.
     pub findings: Vec<Finding>,
 }
@@ -79,8 +82,11 @@ impl Header {
         let scheduler = scheduler.unwrap_or_else(|| implied(launcher, site, is_wanted));
 
         let queues = partition::holding(job, target.hosts).unwrap_or_default();
+        let partitions = job.groups.iter().filter_map(|group| group.partition.as_ref());
+        let setup = partitions.map(|it| &it.setup).unique().flatten().cloned().collect();
         let Some(writer) = scheduler.0 else {
-            let header = Self { scheduler, request: BatchRequest::default(), findings: Vec::new() };
+            let (request, findings) = Default::default();
+            let header = Self { scheduler, request, setup, findings };
             return flag.map_or(Ok(header), |flag| Err(HeaderError::NoHeader(flag)));
         };
         let (name, format) = (writer.name(), writer.format());
@@ -114,12 +120,19 @@ impl Header {
             writer.read(line)?.into_iter().for_each(|directive| asked.add(directive));
         }
         let (request, findings) = complete(asked, writer, target, job, site)?;
-        Ok(Self { scheduler, request, findings })
+        Ok(Self { scheduler, request, setup, findings })
     }
 
     /// Refuses a header that must not be written.
     pub fn vet(&self, target: &Target, job: &Job) -> Result<(), Unaskable> {
         self.scheduler.0.map_or(Ok(()), |writer| vet(writer, target, job))
+    }
+
+    /// Whether it asks for GPUs by a total, which another number of nodes would leave as it is.
+    pub(crate) fn counts_whole_job(&self, target: &Target) -> bool {
+        let is_total = |it: &DirectiveText| it.as_str().starts_with("--gpus=");
+        let of_site = self.request.gpu_directive.as_ref().is_some_and(|it| it.contains("{job}"));
+        target.has_gpus() && (of_site || self.request.further.iter().any(is_total))
     }
 
     pub(crate) fn lines(&self, target: &Target) -> Result<Vec<String>, EmitError> {

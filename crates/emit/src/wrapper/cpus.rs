@@ -9,8 +9,7 @@ pub const POSITIONS_VARIABLE: &str = "RANKPLAN_PUS";
 
 pub const FUNCTION_NAME: &str = "cpus_at";
 
-pub const FUNCTION: &str = r#"
-# cpus_at POSITIONS COUNT: the topology gave no CPU numbers, so each node looks up its own.
+pub const FUNCTION: &str = r#"# cpus_at POSITIONS COUNT: the topology gave no CPU numbers, so each node looks up its own.
 cpus_at() {
     local all range found=''
     if command -v hwloc-calc >/dev/null; then

@@ -3,42 +3,41 @@
 use std::io::{self, Write};
 
 use itertools::Itertools;
-use rankplan_launchers::write::{LaunchLine, LineError, MAX_WORD, Target};
-use rankplan_launchers::{NamedHeader, NamedLauncher};
-use rankplan_model::job::{Job, MemoryPolicy};
+use rankplan_launchers::write::{LaunchLine, LineError, MAX_WORD, Properties};
+use rankplan_model::job::MemoryPolicy;
 use rankplan_model::quoting::{self, quote};
 
 use super::array::array;
 use super::cpus;
-use super::gpus::{self, Gpus};
+use super::gpus::Gpus;
 use super::places::Places;
 use super::rendezvous::{self, Master};
-use crate::environment::{RankSetup, is_overridable, needs_rendezvous, rank_setups};
+use crate::environment::{RankSetup, WORLD_SIZE, needs_rendezvous, rank_setups};
 use crate::gpus::Hierarchy;
+use crate::launch::Start;
 use crate::preload::PreloadLibrary;
+use crate::scaling::Total;
 
 /// Linux gives a program about 2 MiB for its arguments and variables together.
 const MAX_PLACES_TEXT: usize = 3 << 19;
 
-const PLAN_FUNCTION: &str = r#"
-# A value that is set already wins over the plan's.
-plan() {
-    if [[ -z ${!1:-} ]]; then
-        export "$1=$2"
-    elif [[ ${!1} != "$2" ]]; then
-        echo "warning: $1 is set to ${!1}, but the plan has $2" >&2
-    fi
-}"#;
+/// The launch line's words for the function begin with the first, and end with the second if the
+/// program follows them. Passing it as text needs no file that all nodes can read.
+pub const CALL: [&str; 2] =
+    [r#"bash -c "$(declare -f "#, r#"start_rank); start_rank \"\$@\"" bash"#];
 
 pub struct Wrapper<'a> {
-    pub programs: &'a [Vec<String>],
-    pub library: Option<PreloadLibrary>,
-    /// The variables that have one value in every rank.
+    pub(crate) programs: &'a [Vec<String>],
+    /// No program may have `OMP_NUM_THREADS`, which PBS and many logins set.
+    pub clears_thread_count: bool,
+    launcher: &'static Properties,
+    rank_variable: &'static str,
+    binds: bool,
+    library: Option<&'a PreloadLibrary>,
+    /// The variables that have one value in every rank, with the shell's word for it.
     common: Vec<(String, String)>,
     /// The other variables.
     varying: Vec<String>,
-    /// No program may have `OMP_NUM_THREADS`, which PBS and many logins set.
-    clears_thread_count: bool,
     /// By place.
     ranks: Vec<RankSetup>,
     places: Places,
@@ -50,13 +49,14 @@ pub struct Wrapper<'a> {
 }
 
 impl<'a> Wrapper<'a> {
-    pub fn new(
-        launcher: NamedLauncher,
-        target: &Target,
-        job: &Job,
-        header: NamedHeader,
+    /// `scales` says that the script follows its job's number of nodes.
+    pub(crate) fn new(
+        start: &Start<'a>,
+        line: &LaunchLine,
+        scales: bool,
         programs: &'a [Vec<String>],
     ) -> Self {
+        let Start { launcher, ref target, header, job, library, .. } = *start;
         let (plan, options) = (target.plan, &job.options.launch);
         let [planned, flat, composite] = [None, Some(Hierarchy::Flat), Some(Hierarchy::Composite)]
             .map(|hierarchy| rank_setups(launcher, target, job, hierarchy));
@@ -77,66 +77,86 @@ impl<'a> Wrapper<'a> {
         let variables = ranks.iter().flat_map(|rank| &rank.variables);
         let (common, varying): (Vec<_>, Vec<_>) =
             variables.unique_by(|(name, _)| name).partition(is_common);
-        let gpus = ranks.iter().any(|rank| rank.gpus.is_some()).then(|| Gpus {
-            setups: ranks
-                .iter()
-                .zip(other)
-                .map(|(rank, other)| [rank.gpus.clone(), other.gpus])
-                .collect(),
-            visibility: job.visible_gpus(),
-            is_one_node: plan.node_count() == 1,
+        let spelt = |(name, value): &(String, String)| match scales && name == WORLD_SIZE {
+            true => (name.clone(), Total { each: target.fullest() }.spelt()),
+            false => (name.clone(), quote(value).into_owned()),
+        };
+        let gpus = ranks.iter().any(|rank| rank.gpus.is_some()).then(|| {
+            let setups = ranks.iter().zip(other).map(|(rank, it)| [rank.gpus.clone(), it.gpus]);
+            Gpus::new(setups.collect(), start)
         });
+        let binds = line.ranks_bind_themselves;
         Self {
             programs,
-            library: options.preloads().then(PreloadLibrary::placeholder),
-            common: common.into_iter().cloned().collect(),
+            clears_thread_count: job.own_thread_counts.len() == plan.program_count(),
+            launcher: line.launcher,
+            rank_variable: line.rank_variable,
+            binds,
+            library,
+            common: common.into_iter().map(spelt).collect(),
             varying: varying.into_iter().map(|(name, _)| name.clone()).collect(),
-            clears_thread_count: job.own_thread_counts.len() == programs.len(),
             places,
-            node_sizes: target.guesses_numbers().then_some(sizes),
+            node_sizes: (binds && target.guesses_numbers()).then_some(sizes),
             gpus,
-            master: needs_rendezvous(job).then(|| Master::of(launcher, target, header)),
+            master: needs_rendezvous(job)
+                .then(|| Master::of(launcher, target, header.scheduler, scales)),
             memory_policy: options.mem_bind,
             ranks,
         }
     }
 
-    /// Passing the functions as text needs no file that all nodes can read.
-    pub fn call(&self, line: &LaunchLine) -> String {
-        let lookup = self.looks_up_cpus(line).then_some(cpus::FUNCTION_NAME);
-        let more = self.gpus.iter().flat_map(Gpus::functions).chain(lookup);
-        let functions = ["plan"].into_iter().chain(more).join(" ");
-        format!("bash -c \"$(declare -f {functions} start_rank); start_rank\"")
+    /// What comes between the launcher's options and the program.
+    pub fn call(&self) -> String {
+        let lookup = self.node_sizes.as_ref().map(|_| cpus::FUNCTION_NAME);
+        let helpers = self.gpus.iter().flat_map(Gpus::functions).chain(lookup);
+        let [start, end] = CALL;
+        let end = if self.names_programs() { r#"start_rank); start_rank""# } else { end };
+        format!("{start}{}", helpers.chain([end]).format(" "))
     }
 
-    fn looks_up_cpus(&self, line: &LaunchLine) -> bool {
-        line.ranks_bind_themselves && self.node_sizes.is_some()
-    }
-
-    pub fn check_length(&self, line: &LaunchLine) -> Result<(), LineError> {
+    pub(crate) fn check_length(&self) -> Result<(), LineError> {
         let mut function = Vec::new();
-        self.write_function(line, &mut function).or(Err(LineError::TooLong))?;
+        self.write_function(&mut function).or(Err(LineError::TooLong))?;
         let listed: usize = self.places.variables().map(|(_, places)| places.len()).sum();
         let fits = function.len() < MAX_WORD && listed <= MAX_PLACES_TEXT;
-        (fits || !self.is_needed(line)).then_some(()).ok_or(LineError::TooLong)
+        (fits || !self.is_needed()).then_some(()).ok_or(LineError::TooLong)
+    }
+
+    pub fn is_needed(&self) -> bool {
+        self.depends_on_rank() || self.library.is_some() || self.names_programs()
+    }
+
+    /// Whether a script that gives its ranks the plan's CPUs, GPUs and threads in its own way can do
+    /// without it.
+    pub fn is_optional(&self) -> bool {
+        let is_asked_for = |name: &String| !["RANKPLAN_NICS", "OMP_NUM_THREADS"].contains(&&**name);
+        self.library.is_none()
+            && self.memory_policy.is_none()
+            && self.master.is_none()
+            && !self.varying.iter().any(is_asked_for)
     }
 
     /// Launchers read `:` as the start of another program, and some look for their own options
     /// among the program's. Inside the function, the arguments are safe from both.
-    pub fn is_needed(&self, line: &LaunchLine) -> bool {
+    pub(crate) fn names_programs(&self) -> bool {
         let is_at_risk = |word: &String| {
-            word == ":"
-                || quote(word) != **word
-                || line.launcher.reads_program_options && word.starts_with('-')
+            let is_misread = |part: &&str| word.starts_with('-') && word.contains(part);
+            word == ":" || word.is_empty() || self.launcher.misread_options.iter().any(is_misread)
         };
-        self.depends_on_rank(line)
-            || self.library.is_some()
-            || self.programs[0][0].starts_with('-')
-            || self.programs[0].iter().any(is_at_risk)
+        match self.programs {
+            [] => false,
+            [program] => program[0].starts_with('-') || program.iter().any(is_at_risk),
+            _ => true,
+        }
     }
 
-    fn depends_on_rank(&self, line: &LaunchLine) -> bool {
-        line.ranks_bind_themselves
+    /// Whether it has an entry for each of the plan's ranks, and so serves no more.
+    pub(crate) fn lists_ranks(&self) -> bool {
+        self.depends_on_rank() && self.places.variables().next().is_some()
+    }
+
+    fn depends_on_rank(&self) -> bool {
+        self.binds
             || !self.varying.is_empty()
             || self.programs.len() > 1
             || self.memory_policy.is_some()
@@ -144,74 +164,76 @@ impl<'a> Wrapper<'a> {
             || self.master.is_some()
     }
 
-    /// The variables that every rank sets for itself, unless a value of the user's reaches it.
-    fn overridable(&self) -> impl Iterator<Item = &str> {
-        let is_in_all = |name: &&str| self.ranks.iter().all(|rank| rank.value_of(name).is_some());
-        let varying = self.varying.iter().map(String::as_str);
-        let of_gpus = self.gpus.iter().flat_map(Gpus::overridable);
-        varying.filter(|name| is_overridable(name)).filter(is_in_all).chain(of_gpus)
+    /// Those that have one value in all ranks, each with the shell's word for it.
+    pub fn variables(&self) -> Vec<(String, String)> {
+        self.common.clone()
+    }
+
+    /// The script's variables that the function reads.
+    pub fn inputs(&self) -> Vec<String> {
+        let of_gpus = self.gpus.iter().flat_map(Gpus::forwarded);
+        let meeting = self.master.iter().flat_map(|_| rendezvous::VARIABLES);
+        let places = self.places.variables().filter(|_| self.depends_on_rank());
+        of_gpus.chain(meeting).map(str::to_owned).chain(places.map(|(name, _)| name)).collect()
     }
 
     /// The variables that must reach the ranks.
-    pub fn forwarded(&self, line: &LaunchLine) -> Vec<String> {
-        let common = self.common.iter().map(|(name, _)| name.as_str());
-        let grant = self.gpus.iter().map(|_| gpus::GRANT);
-        let meeting = self.master.iter().flat_map(|_| rendezvous::VARIABLES);
-        let named = common.chain(self.overridable()).chain(grant).chain(meeting).map(str::to_owned);
-        let places = self.places.variables().filter(|_| self.depends_on_rank(line));
-        named.chain(places.map(|(name, _)| name)).collect()
+    pub(crate) fn forwarded(&self) -> Vec<String> {
+        self.common.iter().map(|(name, _)| name.clone()).chain(self.inputs()).collect()
     }
 
-    pub fn write_variables(&self, line: &LaunchLine, out: &mut dyn Write) -> io::Result<()> {
-        writeln!(out, "{PLAN_FUNCTION}")?;
-        for (name, value) in &self.common {
-            writeln!(out, "{}", assignment(name, &quote(value)))?;
-        }
-        if self.clears_thread_count {
-            writeln!(out, "# The program's flags give its threads.\nunset OMP_NUM_THREADS")?;
-        }
+    /// The function, after all that it needs.
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         self.master.iter().try_for_each(|master| master.write_variables(out))?;
-        self.gpus.iter().try_for_each(|gpus| gpus.write_functions(out))?;
-        // A launcher may complain when it is to forward a variable that does not exist.
-        let mut forwarded = self.overridable().filter(|_| line.launcher.export_option.is_some());
-        forwarded.try_for_each(|name| writeln!(out, "export {name}=${{{name}:-}}"))?;
-        if self.hides_thread_count(line) {
-            writeln!(out, "export given_threads=${{OMP_NUM_THREADS:-}} OMP_NUM_THREADS=1")?;
-        }
-        if self.depends_on_rank(line) {
+        let forwards = self.launcher.export_option.is_some();
+        self.gpus.iter().try_for_each(|gpus| gpus.write_preparation(forwards, out))?;
+        if self.depends_on_rank() {
             self.places.write_variables(out)?;
         }
-        Ok(())
+        self.write_function(out)
     }
 
-    pub fn write_function(&self, line: &LaunchLine, out: &mut dyn Write) -> io::Result<()> {
-        if self.looks_up_cpus(line) {
+    fn write_function(&self, out: &mut dyn Write) -> io::Result<()> {
+        if self.node_sizes.is_some() {
             writeln!(out, "{}", cpus::FUNCTION)?;
         }
-        writeln!(out, "\n# Runs in every rank.\nstart_rank() {{")?;
-        if self.depends_on_rank(line) {
-            writeln!(out, "    local rank=${{{}:?}} place", line.rank_variable)?;
+        writeln!(out, "# Runs in every rank.\nstart_rank() {{")?;
+        if self.depends_on_rank() {
+            writeln!(out, "    local rank=${{{}:?}} place", self.rank_variable)?;
             self.places.write_lookup(out)?;
         }
         self.master.iter().try_for_each(|master| master.write_in_rank(out))?;
-        if self.hides_thread_count(line) {
-            writeln!(out, "    OMP_NUM_THREADS=$given_threads")?;
-        }
         for name in &self.varying {
             let value = |rank: &RankSetup| rank.value_of(name).map(str::to_owned);
             let array = name.to_lowercase();
             self.write_array(&array, |rank| value(rank).unwrap_or_default(), out)?;
-            let call = assignment(name, &format!("\"${{{array}[place]}}\""));
+            let export = format!("export {name}=${{{array}[place]}}");
             match self.ranks.iter().all(|rank| value(rank).is_some()) {
-                true => writeln!(out, "    {call}")?,
-                false => writeln!(out, "    [[ -z ${{{array}[place]}} ]] || {call}")?,
+                true => writeln!(out, "    {export}")?,
+                false => writeln!(out, "    [[ -z ${{{array}[place]}} ]] || {export}")?,
             }
         }
         self.gpus.iter().try_for_each(|gpus| gpus.write_choice(out))?;
         self.library.iter().try_for_each(|library| write_preload(library, out))?;
 
+        let exec = self.write_binders(out)?;
+        match self.programs {
+            _ if !self.names_programs() => return writeln!(out, "    {exec} \"$@\"\n}}"),
+            [program] => return writeln!(out, "    {exec} {}\n}}", quoting::join(program)),
+            _ => {}
+        }
+        self.write_array("programs", |rank| rank.program.to_string(), out)?;
+        writeln!(out, "    case ${{programs[place]}} in")?;
+        for (index, program) in self.programs.iter().enumerate() {
+            writeln!(out, "        {index}) {exec} {} ;;", quoting::join(program))?;
+        }
+        writeln!(out, "    esac\n}}")
+    }
+
+    /// Writes the arrays of CPUs and memory. Returns the words that go before the program.
+    fn write_binders(&self, out: &mut dyn Write) -> io::Result<String> {
         let mut exec = "exec --".to_owned();
-        if line.ranks_bind_themselves {
+        if self.binds {
             self.write_array("cpus", |rank| rank.cpus.to_string(), out)?;
             self.node_sizes.iter().try_for_each(|sizes| cpus::write_lookup(sizes, out))?;
             exec += " taskset -c \"${cpus[place]}\"";
@@ -227,21 +249,7 @@ impl<'a> Wrapper<'a> {
                 MemoryPolicy::Interleave => " numactl --interleave=\"${memory[place]}\" --",
             };
         }
-        if let [program] = self.programs {
-            return writeln!(out, "    {exec} {}\n}}", quoting::join(program));
-        }
-        self.write_array("programs", |rank| rank.program.to_string(), out)?;
-        writeln!(out, "    case ${{programs[place]}} in")?;
-        for (index, program) in self.programs.iter().enumerate() {
-            writeln!(out, "        {index}) {exec} {} ;;", quoting::join(program))?;
-        }
-        writeln!(out, "    esac\n}}")
-    }
-
-    /// An agent sets a missing count to 1, which a rank would take for the user's. An empty one can
-    /// crash the agent's own OpenMP library.
-    fn hides_thread_count(&self, line: &LaunchLine) -> bool {
-        line.launcher.is_agent && self.overridable().contains(&"OMP_NUM_THREADS")
+        Ok(exec)
     }
 
     fn write_array(
@@ -251,14 +259,6 @@ impl<'a> Wrapper<'a> {
         out: &mut dyn Write,
     ) -> io::Result<()> {
         writeln!(out, "    local {name}={}", array(self.ranks.iter().map(value), "        "))
-    }
-}
-
-fn assignment(name: &str, word: &str) -> String {
-    if is_overridable(name) {
-        format!("plan {name} {word}")
-    } else {
-        format!("export {name}={word}")
     }
 }
 

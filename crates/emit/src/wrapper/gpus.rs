@@ -1,22 +1,18 @@
-//! Gives a script's ranks their GPUs, inside whatever a scheduler has granted.
+//! Gives a script's ranks their GPUs.
 
 use std::io::{self, Write};
 
 use itertools::Itertools;
-use rankplan_launchers::registry::job_variables;
+use rankplan_launchers::registry::ALLOCATORS;
 use rankplan_model::job::GpuVisibility;
-use rankplan_model::prose::count;
-use rankplan_model::quoting::wrap;
 use rankplan_model::topology::Vendor;
 
 use super::array::array;
-use crate::gpus::{GpuSetup, Hierarchy, OWN_GPUS, VISIBILITY_VARIABLES};
+use super::granted_gpus::{self, Choice, values};
+use crate::gpus::{GpuSetup, Hierarchy, OWN_GPUS};
+use crate::launch::Start;
 
-/// A launcher that is told to bind no GPUs may take the list away from the ranks, so it travels in this.
-pub const GRANT: &str = "RANKPLAN_GRANTED_GPUS";
-
-const ROCM_FUNCTION: &str = r#"
-# Turns positions in PCI order into ROCm's indexes, which the topology did not give.
+const ROCM_FUNCTION: &str = r#"# Turns positions in PCI order into ROCm's indexes, which the topology did not give.
 rocm_indexes() {
     local nodes=${HWLOC_FSROOT:-}/sys/class/kfd/kfd/topology/nodes node indexes position found=''
     mapfile -t indexes < <(for ((node = 0; ; node++)); do
@@ -32,25 +28,54 @@ rocm_indexes() {
 
 pub struct Gpus {
     /// By place, in the hierarchy of the topology and then in Level Zero's other one.
-    pub setups: Vec<[Option<GpuSetup>; 2]>,
-    pub visibility: GpuVisibility,
-    pub is_one_node: bool,
+    setups: Vec<[Option<GpuSetup>; 2]>,
+    visibility: GpuVisibility,
+    grant: Grant,
+}
+
+enum Grant {
+    /// The header asks for all GPUs of its nodes. The scheduler may count them in a variable.
+    All { count: Option<&'static str> },
+    /// The script may be started in any job, or in none.
+    Unknown { is_one_node: bool },
 }
 
 impl Gpus {
+    pub fn new(setups: Vec<[Option<GpuSetup>; 2]>, start: &Start) -> Self {
+        let grant = match start.header.scheduler.0 {
+            Some(header) => {
+                let allocator = ALLOCATORS.iter().find(|it| it.name() == header.name());
+                Grant::All {
+                    count: allocator.and_then(|it| it.variables().gpu_count.first().copied()),
+                }
+            }
+            None => Grant::Unknown { is_one_node: start.target.plan.node_count() == 1 },
+        };
+        Self { setups, visibility: start.job.visible_gpus(), grant }
+    }
+
     fn planned(&self) -> impl Iterator<Item = &GpuSetup> {
         self.setups.iter().flat_map(|[planned, _]| planned)
     }
 
-    pub fn visibility_variables(&self) -> impl Iterator<Item = &'static str> {
-        self.planned().filter_map(|setup| setup.vendor.visibility_variable()).unique()
+    fn vendors(&self) -> Vec<Vendor> {
+        self.planned().map(|setup| setup.vendor).unique().collect()
+    }
+
+    fn has_all(&self) -> bool {
+        matches!(self.grant, Grant::All { .. })
     }
 
     /// The user's values of these must reach the ranks.
-    pub fn overridable(&self) -> impl Iterator<Item = &str> {
-        let ordering =
-            self.planned().flat_map(|setup| &setup.ordering).map(|(name, _)| name.as_str());
-        self.visibility_variables().map(|name| name as &str).chain(ordering.unique())
+    fn overridable(&self) -> impl Iterator<Item = &str> {
+        let lists = self.vendors().into_iter().filter_map(Vendor::visibility_variable);
+        let ordering = self.planned().flat_map(|setup| &setup.ordering).map(|(name, _)| &**name);
+        let all = lists.map(|name| name as &str).chain(ordering.unique());
+        all.filter(|&name| !self.has_all() || name == Hierarchy::VARIABLE)
+    }
+
+    pub fn forwarded(&self) -> impl Iterator<Item = &str> {
+        self.overridable().chain((!self.has_all()).then_some(granted_gpus::GRANT))
     }
 
     fn is_in_pci_order(&self) -> bool {
@@ -58,40 +83,50 @@ impl Gpus {
     }
 
     pub fn functions(&self) -> impl Iterator<Item = &'static str> {
-        ["take_grant"].into_iter().chain(self.is_in_pci_order().then_some("rocm_indexes"))
+        let grant = (!self.has_all()).then_some(granted_gpus::FUNCTION_NAME);
+        grant.into_iter().chain(self.is_in_pci_order().then_some("rocm_indexes"))
     }
 
-    pub fn write_functions(&self, out: &mut dyn Write) -> io::Result<()> {
-        let marks = wrap(job_variables(|it| it.marks).map(|name| format!("${{{name}:-}}")), "\\\n");
-        let sources = self.planned().flat_map(|setup| setup.vendor.lists_of_schedulers()).unique();
-        let list = first_set(sources.collect_vec().into_iter(), format!("${{{GRANT}:-}}"));
-        writeln!(
-            out,
-            r#"
-# A list of GPUs that a scheduler set is the job's grant, and no choice of the user's.
-take_grant() {{
-    local scheduler="{marks}"
-    if [[ -n $scheduler ]]; then
-        {GRANT}={list}
-        unset {variables}
-    fi
-}}
-export {GRANT}=
-take_grant"#,
-            marks = marks.replace(' ', ""),
-            variables = wrap(VISIBILITY_VARIABLES.map(str::to_owned), " \\\n            "),
-        )?;
+    /// The lines for before `start_rank`. `forwards` says that the launcher names the variables that
+    /// it passes on, and may complain of one that does not exist.
+    pub fn write_preparation(&self, forwards: bool, out: &mut dyn Write) -> io::Result<()> {
+        match self.grant {
+            Grant::Unknown { .. } => granted_gpus::write_function(&self.vendors(), out)?,
+            Grant::All { count: Some(count) } => {
+                let cards = self.planned().map(|setup| setup.cards).min().unwrap_or(0);
+                let refusal = granted_gpus::refusal(granted_gpus::ALL_GPUS);
+                writeln!(out, "if ((${{{count}:-{cards}}} < {cards})); then")?;
+                writeln!(out, "    echo \"{refusal}\" >&2\n    exit 1\nfi")?;
+            }
+            Grant::All { count: None } => {}
+        }
         if self.is_in_pci_order() {
             writeln!(out, "{ROCM_FUNCTION}")?;
         }
-        Ok(())
+        let mut forwarded = self.overridable().filter(|_| forwards);
+        forwarded.try_for_each(|name| writeln!(out, "export {name}=${{{name}:-}}"))
     }
 
     /// The lines for inside `start_rank`.
     pub fn write_choice(&self, out: &mut dyn Write) -> io::Result<()> {
-        writeln!(out, "    take_grant\n    local granted=() visible own cards entries")?;
-        writeln!(out, "    [[ -z ${GRANT} ]] || IFS=, read -ra granted <<<\"${GRANT}\"")?;
-        let vendors = self.planned().map(|setup| setup.vendor).unique();
+        let vendors = self.vendors();
+        if self.has_all() {
+            // The scheduler's lists would count on top of the rank's own.
+            let lists = vendors.iter().flat_map(|vendor| vendor.lists_obeyed()).unique();
+            let is_set_in_all = |name: &str| {
+                self.setups.iter().all(|[it, _]| {
+                    it.as_ref().is_some_and(|it| {
+                        !it.visible.is_empty() && it.vendor.visibility_variable() == Some(name)
+                    })
+                })
+            };
+            let stale = lists.filter(|name| !is_set_in_all(name)).join(" ");
+            if !stale.is_empty() {
+                writeln!(out, "    unset {stale}")?;
+            }
+        } else {
+            granted_gpus::write_reading(out)?;
+        }
         vendors.into_iter().try_for_each(|vendor| self.write_for(vendor, out))
     }
 
@@ -100,10 +135,14 @@ take_grant"#,
             let own = self.setups.iter().map(|setups| setups[which].as_ref());
             own.map(|setup| setup.filter(|setup| setup.vendor == vendor)).collect_vec()
         });
-        let Some(first) = planned.iter().flatten().next() else {
+        let Some(&first) = planned.iter().flatten().next() else {
             return Ok(());
         };
-        write_arrays(&planned, "    ", out)?;
+        let all = || planned.iter().chain(&other).flatten();
+        let has_list = !self.has_all() || all().any(|it| !it.visible.is_empty());
+        let is_own_list = self.has_all() && all().all(|it| it.visible == it.own);
+        let has_list = has_list && !is_own_list;
+        self.write_arrays(&planned, has_list, "    ", out)?;
         if planned != other {
             let is_flat =
                 first.ordering.contains(&(Hierarchy::VARIABLE.into(), Hierarchy::Flat.to_string()));
@@ -113,112 +152,71 @@ take_grant"#,
                 "    if [[ ${{{}:-{usual}}} {test} COMPOSITE ]]; then",
                 Hierarchy::VARIABLE
             )?;
-            write_arrays(&other, "        ", out)?;
+            self.write_arrays(&other, has_list, "        ", out)?;
             writeln!(out, "    fi")?;
         }
-        let lists =
-            [("visible", first.visible_is_in_pci_order), ("own", first.own_is_in_pci_order)];
+        let lists = [
+            ("visible", has_list && first.visible_is_in_pci_order),
+            ("own", first.own_is_in_pci_order),
+        ];
         for (name, _) in lists.into_iter().filter(|&(_, is_in_pci_order)| is_in_pci_order) {
             writeln!(out, "    {name}[place]=$(rocm_indexes \"${{{name}[place]}}\")")?;
         }
-        self.write_partial_grant(&planned, out)?;
-
-        let own = format!("    [[ -z ${{own[place]}} ]] || export {OWN_GPUS}=${{own[place]}}");
-        let Some(variable) = vendor.visibility_variable() else { return writeln!(out, "{own}") };
-        if !first.ordering.is_empty() {
-            writeln!(out, "    # These would change what a list of the user's means.")?;
-            writeln!(out, "    if [[ -z ${{{variable}:-}} ]]; then")?;
-            for (name, value) in &first.ordering {
-                writeln!(out, "        export {name}=${{{name}:-{value}}}")?;
+        match self.grant {
+            Grant::Unknown { is_one_node } => {
+                Choice { setups: &planned, visibility: self.visibility, is_one_node }
+                    .write(first, out)
             }
-            writeln!(out, "    fi")?;
+            Grant::All { .. } => {
+                let visible = has_list.then_some("visible").or(is_own_list.then_some("own"));
+                write_exports(&planned, first, visible, out)
+            }
         }
-        let lists = vendor.lists_obeyed().iter().map(|name| format!("${{{name}:-}}")).collect_vec();
-        if lists.len() > 1 {
-            writeln!(
-                out,
-                "    # A list of the user's in these would count within the rank's own."
-            )?;
-            writeln!(out, "    [[ -z {} ]] || visible[place]=''", lists[1..].concat())?;
-        }
-        if self.visibility == GpuVisibility::All {
-            let slots = values(&planned, |setup| setup.slots.iter().join(","));
-            writeln!(out, "    [[ -z {} ]] || own={}", lists.concat(), array(slots, "        "))?;
-        }
-        writeln!(
-            out,
-            "{own}\n    [[ -z ${{visible[place]}} ]] || plan {variable} \"${{visible[place]}}\""
-        )?;
-        // An empty list hides every GPU.
-        writeln!(out, "    [[ -n ${{{variable}:-}} ]] || unset {variable}")
     }
 
-    /// With only some of a node's GPUs, the ranks take those in turn.
-    fn write_partial_grant(
+    fn write_arrays(
         &self,
         setups: &[Option<&GpuSetup>],
+        has_list: bool,
+        indent: &str,
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        let needed =
-            setups.iter().flatten().flat_map(|setup| &setup.slots).max().map_or(0, |it| it + 1);
-        let counted = first_set(job_variables(|it| it.gpu_count), "cards".into());
-        writeln!(
-            out,
-            "    if (({counted} < cards || ${{#granted[@]}} > 0 && ${{#granted[@]}} < entries)); then"
-        )?;
-        let refuse = |indent: &str, need: String, out: &mut dyn Write| {
-            let message =
-                format!("error: this script needs {need}; ask for that, or use rankplan run");
-            writeln!(out, "{indent}echo \"{message}\" >&2\n{indent}exit 1")
-        };
-        // The list may be the first node's, which some launchers hand to all.
-        if !self.is_one_node {
-            refuse("        ", "every GPU of its nodes".into(), out)?;
-            return writeln!(out, "    fi");
+        let of =
+            |value: fn(&GpuSetup) -> String| array(values(setups, value), &format!("{indent}    "));
+        if has_list {
+            writeln!(out, "{indent}local visible={}", of(|it| it.visible.clone()))?;
         }
-        writeln!(out, "        if ((${{#granted[@]}} < {needed})); then")?;
-        refuse("            ", count(needed, "GPU"), out)?;
-        writeln!(out, "        fi")?;
-        let listed = |entry: fn(&usize) -> String| {
-            let each = values(setups, |setup| setup.slots.iter().map(entry).join(","));
-            format!("({})", wrap(each.map(|list| format!("\"{list}\"")), "\n            "))
-        };
-        if self.visibility == GpuVisibility::Own {
-            writeln!(out, "        own={}", listed(|slot| format!("${{granted[{slot}]}}")))?;
-            writeln!(out, "        visible=(\"${{own[@]}}\")\n    fi")
-        } else {
-            writeln!(out, "        own={}", listed(usize::to_string))?;
-            writeln!(out, "        visible[place]=${GRANT}\n    fi")
+        writeln!(out, "{indent}local own={}", of(|it| it.own.clone()))?;
+        if !self.has_all() {
+            writeln!(out, "{}", granted_gpus::counts(setups, indent))?;
         }
+        Ok(())
     }
 }
 
-/// Shell for the value of the first of these variables that has one.
-fn first_set<'a>(names: impl DoubleEndedIterator<Item = &'a str>, otherwise: String) -> String {
-    names.rfold(otherwise, |rest, name| format!("${{{name}:-{rest}}}"))
-}
-
-fn values(
+/// For a job that has all GPUs. `visible` is the array of the lists that the ranks are to see.
+fn write_exports(
     setups: &[Option<&GpuSetup>],
-    value: impl Fn(&GpuSetup) -> String,
-) -> impl Iterator<Item = String> {
-    setups.iter().map(move |setup| setup.map(&value).unwrap_or_default())
-}
-
-fn write_arrays(setups: &[Option<&GpuSetup>], indent: &str, out: &mut dyn Write) -> io::Result<()> {
-    let deeper = format!("{indent}    ");
-    writeln!(out, "{indent}visible={}", array(values(setups, |it| it.visible.clone()), &deeper))?;
-    writeln!(out, "{indent}own={}", array(values(setups, |it| it.own.clone()), &deeper))?;
-    let count = |name: &str, of: fn(&GpuSetup) -> usize| {
-        let counts = setups.iter().map(|setup| setup.map_or(0, of).to_string());
-        match counts.clone().all_equal_value() {
-            Ok(count) => format!("{name}={count}"),
-            Err(_) => format!(
-                "local all_{name}={}\n{indent}{name}=${{all_{name}[place]}}",
-                array(counts, &deeper)
-            ),
+    first: &GpuSetup,
+    visible: Option<&str>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    for (name, value) in &first.ordering {
+        match name == Hierarchy::VARIABLE {
+            true => writeln!(out, "    export {name}=${{{name}:-{value}}}")?,
+            false => writeln!(out, "    export {name}={value}")?,
         }
-    };
-    writeln!(out, "{indent}{}", count("cards", |it| it.cards))?;
-    writeln!(out, "{indent}{}", count("entries", |it| it.entries))
+    }
+    let lists = first.vendor.visibility_variable().zip(visible).into_iter();
+    for (name, array) in lists.chain([(OWN_GPUS, "own")]) {
+        let entry =
+            |it: &GpuSetup| if array == "own" { it.own.clone() } else { it.visible.clone() };
+        // An empty list hides every GPU.
+        let guard = match values(setups, entry).any(|list| list.is_empty()) {
+            true => format!("[[ -z ${{{array}[place]}} ]] || "),
+            false => String::new(),
+        };
+        writeln!(out, "    {guard}export {name}=${{{array}[place]}}")?;
+    }
+    Ok(())
 }

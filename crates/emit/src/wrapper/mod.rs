@@ -4,8 +4,9 @@ mod array;
 mod cpus;
 mod function;
 mod gpus;
+mod granted_gpus;
 mod places;
 mod rendezvous;
 
 pub use cpus::POSITIONS_VARIABLE;
-pub use function::Wrapper;
+pub use function::{CALL, Wrapper};

@@ -46,7 +46,7 @@ impl Places {
     pub fn write_variables(&self, out: &mut dyn Write) -> io::Result<()> {
         for (name, digits) in self.variables() {
             let lines = digits.chunks(DIGITS_IN_A_LINE).map(<[u8]>::escape_ascii).format("\\\n");
-            writeln!(out, "\n# Each rank's place in the arrays of start_rank, in base 64.")?;
+            writeln!(out, "# Each rank's place in the arrays of start_rank, in base 64.")?;
             writeln!(out, "export {name}=\"\\\n{lines}\"")?;
         }
         Ok(())

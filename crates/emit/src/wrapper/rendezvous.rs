@@ -18,7 +18,8 @@ pub enum Master {
 }
 
 impl Master {
-    pub fn of(launcher: NamedLauncher, target: &Target, header: NamedHeader) -> Self {
+    /// `scales` says that the job may have more nodes than the plan.
+    pub fn of(launcher: NamedLauncher, target: &Target, header: NamedHeader, scales: bool) -> Self {
         let node = target.plan.order.root_node() as usize;
         let properties = launcher.writer(Some(target.mpi)).properties();
         // A scheduler's own launcher runs in its jobs, whatever the header is.
@@ -26,7 +27,7 @@ impl Master {
         let certain = of_launcher.filter(|_| properties.part_of().is_some());
         let list_hosts = certain.or(header.list_hosts()).or(of_launcher);
         Self::InScript(match (properties.first_host_in_rank, target.hosts.names(), list_hosts) {
-            _ if target.plan.node_count() == 1 => "127.0.0.1".into(),
+            _ if target.plan.node_count() == 1 && !scales => "127.0.0.1".into(),
             (Some(host), ..) => return Self::InRank(host),
             (_, Some(hosts), _) => quote(hosts[node].as_str()).into_owned(),
             (.., Some(list)) => format!("$({list} | sed -n {}p)", node + 1),

@@ -32,4 +32,8 @@ impl HeaderWriter for Flux {
         options.push("--exclusive".into());
         request.with_further(options)
     }
+
+    fn count_nodes(&self, _: u32) -> String {
+        "$(flux getattr size)".into()
+    }
 }

@@ -12,6 +12,7 @@ pub const WRITER: &dyn Writer = &Intel;
 
 const PROPERTIES: Properties = Properties {
     version_marks: &["Intel(R) MPI"],
+    misread_options: &["-configfile"],
     bootstrap_variable: Some("I_MPI_HYDRA_BOOTSTRAP"),
     ..Properties::of("mpirun")
 };

@@ -132,6 +132,7 @@ fn describe(grant: Grant, options: &Settings) -> Grant {
     let total = hosts.iter().map(|(_, slots)| slots).sum::<usize>().to_string();
     let listed = Some(by_slot.lines().join(" ")).filter(|list| list.len() <= MAX_HOSTS_BYTES);
     let variables = [
+        ("CSM_ALLOCATION_ID", options.has(&["nnodes"]).then(|| "1".into())),
         ("LSB_DJOB_HOSTFILE", Some(HOST_FILE.into())),
         ("LSB_DJOB_NUMPROC", Some(total.clone())),
         ("LSB_DJOB_RANKFILE", Some(HOST_FILE.into())),

@@ -20,7 +20,7 @@ const PROPERTIES: Properties = Properties {
     other_commands: &["mpirun.openmpi"],
     version_marks: &["(Open MPI)", "(OpenRTE)"],
     export_option: Some("-x"),
-    reads_program_options: true,
+    misread_options: &["mca", "-by", "-to", "-am", "-app", "-tune"],
     counts_over_cgroup: true,
     ..Properties::of("mpirun")
 };

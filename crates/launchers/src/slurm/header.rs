@@ -66,23 +66,33 @@ impl HeaderWriter for Slurm {
         mpirun::bootstrap(line);
     }
 
+    fn count_nodes(&self, planned: u32) -> String {
+        format!("${{SLURM_JOB_NUM_NODES:-{planned}}}")
+    }
+
+    fn inherited(&self, line: &LaunchLine, directives: &[String]) -> &'static [&'static str] {
+        let has = |start: &str| directives.iter().any(|it| it.contains(start));
+        let is_counted = has(" --ntasks-per-node=") && !has(" --ntasks=");
+        match line.launcher.part_of() == Some(NAME) && is_counted {
+            true => &["--nodes=", "--ntasks="],
+            false => &[],
+        }
+    }
+
     /// Where Slurm has no cgroups, any launcher but srun can bind outside the job.
     fn grant_check(&self, cpus: &CpuSet) -> Option<String> {
         let unset = CPU_COUNTS.join(" ") + " SLURM_NTASKS_PER_GPU";
         Some(format!(
-            r#"
-# Inside a job of Slurm's, each node must grant the plan's CPUs. Any others are another job's.
+            r#"# Inside a job of Slurm's, each node must grant the plan's CPUs. Any others are another job's.
 each_cpu() {{ tr , '\n' | awk -F- '{{ for (cpu = $1 + 0; cpu <= $NF; cpu++) print cpu }}'; }}
-if [[ -n ${{SLURM_JOB_ID:-}} ]]; then
-    for granted in $(unset {unset}
-        srun --overlap --mpi=none --gres=none --cpu-bind=none --ntasks="$SLURM_JOB_NUM_NODES" \
-            --ntasks-per-node=1 sh -c 'taskset -cp $$' </dev/null | sed 's/.* //'); do
-        if each_cpu <<<{cpus} | grep -qvxFf <(each_cpu <<<"$granted"); then
-            echo "error: this script needs CPUs {cpus}; ask for whole nodes, or use rankplan run" >&2
-            exit 1
-        fi
-    done
-fi"#
+[[ -z ${{SLURM_JOB_ID:-}} ]] || for granted in $(
+    unset {unset}
+    srun --overlap --mpi=none --gres=none --cpu-bind=none --ntasks="$SLURM_JOB_NUM_NODES" \
+        --ntasks-per-node=1 sh -c 'taskset -cp $$' </dev/null | sed 's/.* //'); do
+    each_cpu <<<{cpus} | grep -qvxFf <(each_cpu <<<"$granted") || continue
+    echo "error: this script needs CPUs {cpus}; ask for whole nodes, or use rankplan run" >&2
+    exit 1
+done"#
         ))
     }
 

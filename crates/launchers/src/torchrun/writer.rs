@@ -9,7 +9,7 @@ use crate::writer::Writer;
 pub const WRITER: &dyn Writer = &Torchrun;
 
 const PROPERTIES: Properties =
-    Properties { is_agent: true, reads_program_options: true, ..Properties::of("torchrun") };
+    Properties { is_agent: true, misread_options: &["-"], ..Properties::of("torchrun") };
 
 impl Writer for Torchrun {
     fn properties(&self) -> &'static Properties {

@@ -19,6 +19,11 @@ pub trait Attachment {
     /// Lines of bash that fill the file, where a script cannot or should not hold its text.
     /// `list_hosts` prints the hosts of the job.
     fn loops(&self, target: &Target, list_hosts: &str) -> Option<Vec<String>>;
+
+    /// The same for as many nodes as the variable `count` says, each like the target's first.
+    fn loop_over(&self, _count: &str, _: &Target) -> Option<Vec<String>> {
+        None
+    }
 }
 
 pub enum HostFile {

@@ -12,8 +12,8 @@ pub struct Properties {
     pub needs_header: bool,
     /// The option that passes a variable to the ranks, if it does not pass all.
     pub export_option: Option<&'static str>,
-    /// It looks for its own options among the program's.
-    pub reads_program_options: bool,
+    /// Parts of the options of a program that it takes for its own, or respells.
+    pub misread_options: &'static [&'static str],
     /// It counts CPUs over the cgroup that it finds, which may not be the plan's.
     pub counts_over_cgroup: bool,
     /// At some sites it binds nothing, whatever it is told.
@@ -47,7 +47,7 @@ impl Properties {
             scheduler: None,
             needs_header: false,
             export_option: None,
-            reads_program_options: false,
+            misread_options: &[],
             counts_over_cgroup: false,
             may_leave_unbound: false,
             reorders_hosts: false,

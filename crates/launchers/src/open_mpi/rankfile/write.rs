@@ -207,4 +207,18 @@ impl Attachment for Slots {
         }
         Some(lines)
     }
+
+    fn loop_over(&self, count: &str, target: &Target) -> Option<Vec<String>> {
+        let slots = self.of(target.plan.deals().next()?).to_vec();
+        let mut lines = self.assumptions(target.plan);
+        lines.extend((slots.len() == 1).then(|| "# shellcheck disable=SC2043".into()));
+        lines.extend([
+            format!("for ((node = 0, rank = 0; node < {count}; node++)); do"),
+            format!("    for slots in {}; do", wrap(slots, " \\\n            ")),
+            r#"        echo "rank $((rank++))=+n$node slot=$slots""#.into(),
+            "    done".into(),
+            r#"done > "$rankfile""#.into(),
+        ]);
+        Some(lines)
+    }
 }

@@ -176,6 +176,9 @@ described!(
         /// Directives that `script` adds to a header, such as --constraint=gpu
         #[key("[OPTION]")]
         pub directives: Vec<String>,
+        /// Lines of shell that `script` puts before the launch, such as `module load cray-mpich`
+        #[key("[LINE]")]
+        pub setup: Vec<String>,
         /// The option with which `script` names the account, such as -G [default: the scheduler's own]
         #[key("OPTION")]
         pub account_option: Option<String>,

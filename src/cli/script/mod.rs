@@ -1,15 +1,13 @@
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
+mod inputs;
+
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use itertools::Itertools;
 use rankplan_check::Takeover;
-use rankplan_emit::{Header, HeaderError, HeaderOptions, Script};
+use rankplan_emit::{Header, HeaderError, HeaderOptions, Script, Start};
 use rankplan_launchers::write::{DirectiveText, Hosts, Target};
 use rankplan_launchers::{NamedHeader, NamedLauncher};
 use rankplan_model::finding::{Code, Finding};
-use rankplan_model::system::System;
 use rankplan_model::units::TimeLimit;
 
 use super::error::Error;
@@ -17,11 +15,7 @@ use super::job::{self, JobArgs, Request};
 use super::output::{self, Strictness};
 use crate::flags::registered;
 use crate::run::library;
-use crate::system::RealSystem;
-
-/// Follows the header of every script that is written.
-const OWN_COMMENT: &str = "# Planned by rankplan for ";
-const MAX_HEADER_BYTES: u64 = 1 << 20;
+use crate::system;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -53,15 +47,19 @@ pub struct Args {
     #[arg(long, value_name = "OPTION", allow_hyphen_values = true, help_heading = "Header")]
     directive: Vec<DirectiveText>,
 
-    /// Write to this file, whole or not at all; - is standard output
+    /// A line of shell for before the launch, such as 'module load gromacs'; repeat for each
+    #[arg(long, value_name = "LINE", allow_hyphen_values = true, help_heading = "Header")]
+    setup: Vec<String>,
+
+    /// Write to this file, whole or not at all, and make it executable; - is standard output
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     output: Option<PathBuf>,
 
     #[command(flatten)]
     strictness: Strictness,
 
-    /// The program and its arguments; several programs are parted by `:`
-    #[arg(last = true, required = true, value_name = "PROGRAM")]
+    /// The program and its arguments; several programs are parted by `:` [default: the script's own arguments]
+    #[arg(last = true, value_name = "PROGRAM")]
     command: Vec<String>,
 }
 
@@ -168,45 +166,19 @@ fn write(args: &Args, request: &mut Request, takeover: &Takeover) -> Result<Outc
         }));
     }
 
-    let programs = job::programs(&takeover.command(&args.command), plan)?;
-    programs.iter().for_each(|words| protect_program(&words[0]));
-    if !args.output.as_deref().is_some_and(is_own_script) {
-        args.command.iter().for_each(|word| protect_files_in(word));
-    }
+    let programs = match args.command.is_empty() && plan.program_count() == 1 {
+        true => Vec::new(),
+        false => job::programs(&takeover.command(&args.command), plan)?,
+    };
+    inputs::protect(&programs, args.command.iter().chain(&args.setup), args.output.as_deref());
     let library = options.preloads().then(|| library::find(subject.known_mpi, &args.command));
     let library = library.transpose()?;
-    let script = Script::new(launcher, target, &header, &subject.job, &programs);
-    match (script.map(|script| script.loading(library)), &args.output) {
-        (Ok(script), Some(path)) => crate::system::write_file(path, |out| script.write(out))?,
+    let (job, library) = (&subject.job, library.as_ref());
+    let start = Start { launcher, target, header: &header, job, site, library };
+    match (Script::new(start, &subject, &programs, &args.setup), &args.output) {
+        (Ok(script), Some(path)) => system::write_program(path, |out| script.write(out))?,
         (Ok(script), None) => output::data(|out| script.write(out))?,
         (Err(limit), _) => findings.insert(0, limit.into()),
     }
     Ok(Outcome::Finished(findings))
-}
-
-fn protect_program(name: &str) {
-    RealSystem.protect(Path::new(name));
-    which::which(name).iter().for_each(|program| RealSystem.protect(program));
-}
-
-/// Any file that a word may name: whole, as an option's value, in a list, or in a line of shell.
-fn protect_files_in(word: &str) {
-    let in_line = shlex::split(word).unwrap_or_default();
-    for word in in_line.iter().map(String::as_str).chain([word]).unique() {
-        let value = word.split_once('=').map(|(_, value)| value);
-        let attached = word.strip_prefix('-').and_then(|option| option.get(1..));
-        let parts = word.split(|c: char| c.is_whitespace() || "=,:;@&|<>()`'\"".contains(c));
-        let names = parts.chain(value).chain(attached).chain(word.strip_prefix('@')).chain([word]);
-        names.unique().for_each(protect_program);
-    }
-}
-
-/// An earlier result of this command, which may be written again even if the program is told its name.
-fn is_own_script(path: &Path) -> bool {
-    let is_comment = |line: &String| line.is_empty() || line.starts_with('#');
-    let file = Some(path).filter(|path| path.is_file()).and_then(|path| File::open(path).ok());
-    file.is_some_and(|file| {
-        let lines = BufReader::new(file.take(MAX_HEADER_BYTES)).lines().map_while(Result::ok);
-        lines.take_while(is_comment).any(|line| line.starts_with(OWN_COMMENT))
-    })
 }
