@@ -39,6 +39,7 @@ mod choose;
 mod editing;
 mod file_fix;
 mod header;
+mod header_editor;
 pub mod installed;
 mod launched;
 mod launcher;
@@ -54,6 +55,7 @@ mod surroundings;
 #[cfg(test)]
 mod testing;
 mod typos;
+mod wanted;
 pub mod write;
 mod writer;
 
@@ -69,4 +71,5 @@ pub use named::{NamedHeader, NamedLauncher};
 pub use rebinding::{RankShape, Rebinding};
 pub use scheduler::{Answer, Scheduler, Submission};
 pub use surroundings::{Asked, Cluster, Grant, Guess, Surroundings};
+pub use wanted::Wanted;
 pub use writer::{Dealing, Writer};

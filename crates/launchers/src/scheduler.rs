@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use rankplan_model::finding::Finding;
 use rankplan_model::plan::Machine;
-use rankplan_model::source::{Environment, Source, Word};
+use rankplan_model::source::{Edit, Environment, Source, Word};
 
 use crate::launcher::Evidence;
 use crate::surroundings::{Cluster, Grant};
+use crate::wanted::Wanted;
 
 /// A script on its way to a scheduler.
 #[derive(Clone, Copy)]
@@ -61,6 +62,10 @@ pub trait Scheduler: Sync {
     fn submit(&self, _: &Submission) -> Answer {
         Answer::default()
     }
+
+    /// The edits after which `script`, submitted with `options`, asks for `wanted`. They are none
+    /// if it does so already. Nothing if its directives cannot say that.
+    fn ask_for(&self, script: &Rc<Source>, options: &[Word], wanted: &Wanted) -> Option<Vec<Edit>>;
 }
 
 /// Whether a comment starts with `mark`. A directive that is misspelt still shows what the script is for.

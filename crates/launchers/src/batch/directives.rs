@@ -1,12 +1,13 @@
 //! The options of a job: those in its script's directives, then those of the submitting command.
 
+use std::rc::Rc;
+
 use itertools::Itertools;
 use rankplan_model::finding::{Code, Finding};
-use rankplan_model::source::{Span, Text, Word};
+use rankplan_model::source::{Source, Span, Text, Word};
 
 use super::flaws::{Flaw, slip_of};
 use super::settings::{Setting, Settings};
-use crate::scheduler::Submission;
 use crate::slurm;
 
 /// How a scheduler's options are written. Their names have no dashes.
@@ -47,10 +48,15 @@ struct Opening<'a> {
 }
 
 impl Dialect {
-    pub fn read(&self, submission: &Submission, findings: &mut Vec<Finding>) -> Header {
+    pub fn read(
+        &self,
+        script: &Rc<Source>,
+        options: &[Word],
+        findings: &mut Vec<Finding>,
+    ) -> Header {
         let (mut header, mut late, mut is_over) = (Header::default(), Vec::new(), false);
         let mut is_in_quotes = false;
-        for line in submission.script.lines() {
+        for line in script.lines() {
             let Some(body) = self.body(&line) else {
                 // What follows may be another job's script, in a here-document.
                 if is_command(&line) && line.text().contains("<<") {
@@ -77,7 +83,7 @@ impl Dialect {
                 .at(line)
                 .advice("move them above the first command")
         }));
-        self.add_options(submission.options, &mut header);
+        self.add_options(options, &mut header);
         header
     }
 

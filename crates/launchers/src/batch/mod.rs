@@ -2,12 +2,14 @@
 //! and the nodes that a request comes to.
 
 mod directives;
+mod editor;
 mod flaws;
 mod queue;
 mod request;
 mod settings;
 
 pub use directives::{Dialect, Header, LongNames};
+pub use editor::OptionEditor;
 pub use flaws::{Flaw, slip_of, unless};
 pub use queue::{Queue, kind_of};
 pub use request::{Chunk, Packing, Request};

@@ -2,6 +2,7 @@
 
 mod affinity;
 pub(crate) mod allocator;
+mod directive_edits;
 pub(crate) mod header;
 mod forms;
 pub(crate) mod launcher;

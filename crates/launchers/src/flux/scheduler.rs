@@ -1,14 +1,19 @@
 //! What a script's `#flux:` lines and the options of `flux batch` are granted.
 
+use std::rc::Rc;
+
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::hostlist::{self, Host};
 use rankplan_model::plan::Machine;
-use rankplan_model::source::{Source, Word};
+use rankplan_model::source::{Edit, Source, Word};
 use rankplan_model::units::TimeLimit;
 
-use crate::batch::{Chunk, Dialect, Header, LongNames, Packing, Queue, Request, Setting, Settings};
+use crate::batch::{
+    Chunk, Dialect, Header, LongNames, OptionEditor, Packing, Queue, Request, Setting, Settings,
+};
 use crate::launcher::Evidence;
 use crate::scheduler::{Answer, Scheduler, Submission, has_directive};
+use crate::wanted::Wanted;
 
 pub const SCHEDULER: &dyn Scheduler = &Flux;
 
@@ -52,11 +57,15 @@ impl Scheduler for Flux {
         (name.base_name() == "flux" && verb == "batch").then(|| 2 + DIALECT.option_count(arguments))
     }
 
+    fn ask_for(&self, script: &Rc<Source>, options: &[Word], wanted: &Wanted) -> Option<Vec<Edit>> {
+        let after_verb = options.get(1..).unwrap_or_default();
+        super::directive_edits::ask_for(OptionEditor::read(&DIALECT, script, after_verb), wanted)
+    }
+
     fn submit(&self, submission: &Submission) -> Answer {
         let mut findings = Vec::new();
         let after_verb = submission.options.get(1..).unwrap_or_default();
-        let Header { options, flaws } =
-            DIALECT.read(&Submission { options: after_verb, ..*submission }, &mut findings);
+        let Header { options, flaws } = DIALECT.read(submission.script, after_verb, &mut findings);
         findings.extend(flaws.iter().flat_map(|flaw| flaw.doubted("flux batch")));
         let queue = Queue::of(NAME, submission, options.last(&["q", "queue"]), &mut findings);
         let mut request = request(&options, queue.machine(), &mut findings);

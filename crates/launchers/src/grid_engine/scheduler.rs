@@ -1,13 +1,17 @@
 //! The slots that a script's `#$ -pe` line is granted.
 
+use std::rc::Rc;
+
 use itertools::Itertools;
 use rankplan_model::finding::{Code, Finding};
-use rankplan_model::source::{SUBMIT_FOLDER, Source, Text, Word};
+use rankplan_model::source::{Edit, SUBMIT_FOLDER, Source, Text, Word};
 
-use crate::batch::{Dialect, LongNames, Packing, Queue, Request, Setting};
+use crate::batch::{Dialect, LongNames, OptionEditor, Packing, Queue, Request, Setting};
+use crate::header_editor::count_in;
 use crate::launcher::Evidence;
 use crate::scheduler::{Answer, Scheduler, Submission, has_directive};
 use crate::surroundings::Grant;
+use crate::wanted::{Counts, Wanted};
 
 pub const SCHEDULER: &dyn Scheduler = &GridEngine;
 
@@ -45,9 +49,25 @@ impl Scheduler for GridEngine {
         Some(1 + DIALECT.option_count(arguments))
     }
 
+    fn ask_for(&self, script: &Rc<Source>, options: &[Word], wanted: &Wanted) -> Option<Vec<Edit>> {
+        let mut editor = OptionEditor::read(&DIALECT, script, options);
+        // Only the site knows its parallel environments, and how they spread slots.
+        if wanted.whole_nodes || wanted.gpus_per_node.is_some() {
+            return None;
+        }
+        if wanted.changes_shape() {
+            let old = editor.options.last(&["pe"])?;
+            let tasks = count_in(&old.value);
+            let tasks = wanted.counts(Counts { tasks, ..Counts::default() }).tasks?;
+            editor.header.set(&old.value, tasks.saturating_mul(wanted.cpus_per_task.unwrap_or(1)));
+        }
+        editor.set_labels(wanted, &["q"], &["A"]);
+        editor.header.finish()
+    }
+
     fn submit(&self, submission: &Submission) -> Answer {
         let mut findings = Vec::new();
-        let options = DIALECT.read(submission, &mut findings).options;
+        let options = DIALECT.read(submission.script, submission.options, &mut findings).options;
         let queue = Queue::of(NAME, submission, options.last(&["q"]), &mut findings);
         let slots = options.last(&["pe"]).and_then(|option| slots(option, &mut findings));
         let grant = slots.and_then(|slots| {

@@ -1,6 +1,7 @@
 //! IBM Spectrum LSF.
 
 pub(crate) mod allocator;
+mod directive_edits;
 mod isolation;
 mod request;
 pub(crate) mod header;

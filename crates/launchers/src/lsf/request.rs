@@ -74,7 +74,7 @@ fn add_slots(
 }
 
 /// The value that follows `key` in a resource requirement such as `span[ptile=4] affinity[core(2)]`.
-fn after(requirement: &Text, key: &str) -> Option<Text> {
+pub fn after(requirement: &Text, key: &str) -> Option<Text> {
     let (_, rest) = requirement.shown().split_once(key)?;
     Some(requirement.piece(rest.split([']', ')', ',', ':', ' ']).next()?))
 }
@@ -91,7 +91,7 @@ fn bad_time(Setting { value, place, .. }: &Setting) -> Option<Vec<Finding>> {
 }
 
 /// `[HOURS:]MINUTES[/HOST]`.
-fn run_limit(text: &str) -> Option<TimeLimit> {
+pub fn run_limit(text: &str) -> Option<TimeLimit> {
     let text = text.split('/').next()?.trim();
     let (hours, minutes) = text.split_once(':').unwrap_or(("0", text));
     let [hours, minutes] = [hours, minutes].map(|field| field.parse::<u32>().ok().map(u64::from));

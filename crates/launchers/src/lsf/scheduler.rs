@@ -1,17 +1,19 @@
 //! What a script's `#BSUB` lines and bsub's options are granted.
 
 use std::iter::once;
+use std::rc::Rc;
 
 use itertools::Itertools;
 use rankplan_model::finding::{Code, Finding};
-use rankplan_model::source::{SUBMIT_FOLDER, Source, Text, Word};
+use rankplan_model::source::{Edit, SUBMIT_FOLDER, Source, Text, Word};
 
 use super::{isolation, request};
-use crate::batch::{Dialect, Header, LongNames, Queue, Settings};
+use crate::batch::{Dialect, Header, LongNames, OptionEditor, Queue, Settings};
 use crate::launcher::Evidence;
 use crate::scheduler::{Answer, Scheduler, Submission, has_directive};
 use crate::slurm;
 use crate::surroundings::Grant;
+use crate::wanted::Wanted;
 
 pub const SCHEDULER: &dyn Scheduler = &Lsf;
 
@@ -66,6 +68,10 @@ impl Scheduler for Lsf {
         Some(end + usize::from(words.get(end).is_some_and(|word| word == "<")))
     }
 
+    fn ask_for(&self, script: &Rc<Source>, options: &[Word], wanted: &Wanted) -> Option<Vec<Edit>> {
+        super::directive_edits::ask_for(OptionEditor::read(&DIALECT, script, options), wanted)
+    }
+
     fn submit(&self, submission: &Submission) -> Answer {
         if submission.options.is_empty()
             && submission.cluster.site.is_some_and(|it| it.runs("slurm"))
@@ -73,7 +79,8 @@ impl Scheduler for Lsf {
             return slurm::scheduler::SCHEDULER.submit(submission);
         }
         let mut findings = Vec::new();
-        let Header { options, flaws } = DIALECT.read(submission, &mut findings);
+        let Header { options, flaws } =
+            DIALECT.read(submission.script, submission.options, &mut findings);
         findings.extend(flaws.iter().flat_map(|flaw| flaw.doubted("bsub")));
         let queue = Queue::of(NAME, submission, options.last(&["q"]), &mut findings);
         let Some(queue) = isolation::apply(queue, &options, &submission.cluster, &mut findings)

@@ -125,7 +125,7 @@ fn packed(request: &Request) -> Option<Chunk> {
 }
 
 /// A bare number is bytes, which no job means as a node's memory.
-fn size(text: &str) -> Option<Mebibytes> {
+pub fn size(text: &str) -> Option<Mebibytes> {
     text.parse().ok().filter(|_| text.ends_with(char::is_alphabetic))
 }
 

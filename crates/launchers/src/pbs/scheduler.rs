@@ -1,14 +1,19 @@
 //! What a script's `#PBS` lines and qsub's options are granted.
 
+use std::rc::Rc;
+
 use rankplan_model::finding::{Code, Finding};
-use rankplan_model::source::{Environment, SUBMIT_FOLDER, Source, Text, Word};
+use rankplan_model::source::{Edit, Environment, SUBMIT_FOLDER, Source, Text, Word};
 
 use super::refusals;
 use super::resources::Resources;
-use crate::batch::{Chunk, Dialect, Header, LongNames, Queue, Request, Setting, Settings};
+use crate::batch::{
+    Chunk, Dialect, Header, LongNames, OptionEditor, Queue, Request, Setting, Settings,
+};
 use crate::launcher::Evidence;
 use crate::scheduler::{Answer, Scheduler, Submission, has_directive};
 use crate::surroundings::Grant;
+use crate::wanted::Wanted;
 use crate::{grid_engine, slurm};
 
 pub const SCHEDULER: &dyn Scheduler = &Pbs;
@@ -53,6 +58,10 @@ impl Scheduler for Pbs {
         (!is_grid_engines).then(|| 1 + DIALECT.option_count(arguments))
     }
 
+    fn ask_for(&self, script: &Rc<Source>, options: &[Word], wanted: &Wanted) -> Option<Vec<Edit>> {
+        super::directive_edits::ask_for(OptionEditor::read(&DIALECT, script, options), wanted)
+    }
+
     fn submit(&self, submission: &Submission) -> Answer {
         if submission.options.is_empty()
             && submission.cluster.site.is_some_and(|it| it.runs("slurm"))
@@ -66,7 +75,8 @@ impl Scheduler for Pbs {
             return other.submit(submission);
         }
         let mut findings = Vec::new();
-        let Header { options, flaws } = DIALECT.read(submission, &mut findings);
+        let Header { options, flaws } =
+            DIALECT.read(submission.script, submission.options, &mut findings);
         let resources = Resources::of(&options);
         let queue = Queue::of(NAME, submission, options.last(&["q"]), &mut findings);
         let is_known_site = submission.cluster.site.is_some_and(|site| site.runs(NAME));

@@ -31,6 +31,16 @@ pub fn is_command(line: &Span) -> bool {
         && line.placeholders().next().is_none_or(|it| it.text() != text)
 }
 
+/// What follows the marker in each directive that sbatch reads.
+pub fn bodies(script: &Rc<Source>) -> impl Iterator<Item = Span> + use<> {
+    let lines = script.lines().map(|line| after("\u{feff}", &line).unwrap_or(line));
+    lines.take_while(|line| !is_command(line)).filter_map(|line| body(&line))
+}
+
+pub fn starts_component(word: &Word) -> bool {
+    ["hetjob", "packjob"].contains(&&*word.known_start().to_lowercase())
+}
+
 /// The settings of each component: one, unless the job is heterogeneous.
 /// `skipped` are the lines whose faults were reported already.
 pub fn read(
@@ -41,12 +51,8 @@ pub fn read(
     if skipped.is_empty() {
         check_encoding(script)?;
     }
-    let starts_component =
-        |word: &Word| ["hetjob", "packjob"].contains(&&*word.known_start().to_lowercase());
     let (mut components, mut pending) = (Vec::new(), Vec::new());
-    let lines = script.lines().map(|line| after("\u{feff}", &line).unwrap_or(line));
-    let bodies = lines.take_while(|line| !is_command(line)).filter_map(|line| body(&line));
-    for body in bodies.filter(|body| !skipped.contains(&body.line())) {
+    for body in bodies(script).filter(|body| !skipped.contains(&body.line())) {
         let mut words = words(&body, reader.release)?.into_iter().peekable();
         if words.next_if(starts_component).is_some() {
             components.push(settings(&std::mem::take(&mut pending), reader)?);

@@ -23,6 +23,7 @@ mod directives;
 mod doubts;
 mod discovery;
 mod editing;
+mod directive_edits;
 mod error;
 mod exports;
 mod fit;

@@ -3,11 +3,12 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use rankplan_model::source::{Source, Word};
+use rankplan_model::source::{Edit, Source, Word};
 
 use crate::launcher::Evidence;
 use crate::scheduler::{Answer, Scheduler, Submission, has_directive};
 use crate::surroundings::{Grant, Guess};
+use crate::wanted::Wanted;
 
 pub const SCHEDULER: &dyn Scheduler = &Slurm;
 
@@ -51,6 +52,10 @@ impl Scheduler for Slurm {
 
     fn explains_refusals(&self) -> bool {
         true
+    }
+
+    fn ask_for(&self, script: &Rc<Source>, options: &[Word], wanted: &Wanted) -> Option<Vec<Edit>> {
+        super::directive_edits::ask_for(script, options, wanted)
     }
 
     fn submit(
