@@ -65,6 +65,10 @@ pub enum Error {
     NoWriter(String),
     #[error("no launch starts on line {0}; without --line, each is shown with its line")]
     NoLaunchAt(usize),
+    #[error(
+        "--fix prints the fixed text of standard input or a command line, so there is no room for other files or formats; name a file"
+    )]
+    NoFileToFix,
     #[error("{0} is for one script, and not for a folder or several files")]
     OnlyForOneScript(String),
     #[error("{} holds no job script; hidden files and those that git ignores were passed over", .0.display())]

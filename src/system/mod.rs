@@ -11,4 +11,4 @@ mod write;
 pub use binding::{affinity, set_affinity, set_memory_policy};
 pub use program::write_program;
 pub use real::{RealSystem, host_name, is_this_host};
-pub use write::{WriteError, is_standard_output, write_file};
+pub use write::{WriteError, is_standard_output, rewrite_file, write_file};

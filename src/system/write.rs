@@ -1,9 +1,9 @@
 //! Writes where the user says, and loses nothing that was there.
 
-use std::fs::{File, Metadata, Permissions};
+use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::os::fd::{BorrowedFd, RawFd};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use super::inputs::{identity, is_input};
@@ -19,6 +19,10 @@ pub enum WriteError {
     Input(PathBuf),
     #[error("{} is read-only; write to another file, or make it writable", .0.display())]
     ReadOnly(PathBuf),
+    #[error("{} is no regular file, and cannot be edited in place", .0.display())]
+    NotRegular(PathBuf),
+    #[error("{} was changed meanwhile, and is left as it is", .0.display())]
+    Changed(PathBuf),
 }
 
 /// `-`, or any name of the file that standard output is.
@@ -62,6 +66,42 @@ pub fn write_file(
         (_, None) => replace(&target, None, write),
     };
     written.map_err(|cause| WriteError::Io { path: path.into(), cause })
+}
+
+/// Gives a file that has the bytes `old` the bytes `new`, whole or not at all. It keeps its mode,
+/// its owner and its links.
+pub fn rewrite_file(path: &Path, old: &[u8], new: &[u8]) -> Result<(), WriteError> {
+    let failed = |cause| WriteError::Io { path: path.into(), cause };
+    let (earlier, target) = (path.metadata().map_err(failed)?, end_of_links(path));
+    if !earlier.is_file() || names_descriptor(&target) {
+        return Err(WriteError::NotRegular(path.into()));
+    }
+    if earlier.permissions().readonly() {
+        return Err(WriteError::ReadOnly(path.into()));
+    }
+    let file = File::options().write(true).open(path).map_err(failed)?;
+    if fs::read(path).map_err(failed)? != old {
+        return Err(WriteError::Changed(path.into()));
+    }
+    // SAFETY: it has no preconditions.
+    let may_own = [0, earlier.uid()].contains(&unsafe { libc::geteuid() });
+    match earlier.nlink() == 1 && may_own {
+        true => replace(&target, Some(&earlier), |out| out.write_all(new)).map_err(failed),
+        false => overwrite(&file, old, new).map_err(failed),
+    }
+}
+
+/// For a file whose other names or owner a new one would lose. It grows first, so that a full disk
+/// shows before any byte of it has changed.
+fn overwrite(file: &File, old: &[u8], new: &[u8]) -> io::Result<()> {
+    let put = |bytes: &[u8]| {
+        file.write_all_at(bytes, 0)?;
+        file.set_len(bytes.len() as u64)?;
+        file.sync_all()
+    };
+    let growth = new.get(old.len()..).unwrap_or_default();
+    let grown = file.write_all_at(growth, old.len() as u64).and_then(|()| file.sync_all());
+    grown.and_then(|()| put(new)).inspect_err(|_| _ = put(old))
 }
 
 /// Where `path` leads, even if nothing is there yet. A link that stands for a descriptor is kept.

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 use rankplan_model::finding::{Finding, Fix, Safety, Severity};
+use rankplan_model::source::Edit;
 use rankplan_planner::PlanningError;
 
 use crate::checked::Checked;
@@ -27,42 +28,53 @@ pub struct Applied {
     pub fix: Fix,
 }
 
-/// Only errors and warnings are fixed, and only in the input's own text.
-pub fn fix(checker: &Checker, input: &Input, admitted: Safety) -> Result<Fixed, PlanningError> {
-    let (input, checked) = (input.edited(&[]), stages::check(checker, input)?);
-    let (faults, mut seen) = (Faults::of(&checked), HashSet::from([input.source.bytes().to_vec()]));
-    let mut fixed = Fixed { input, checked, applied: Vec::new() };
+/// Fixes the errors and warnings in `checked`, in the input's own text. Nothing if no fix is due.
+pub fn fix(
+    checker: &Checker,
+    input: &Input,
+    checked: &Checked,
+    admitted: Safety,
+) -> Result<Option<Fixed>, PlanningError> {
+    let (faults, mut seen) = (Faults::of(checked), HashSet::from([input.source.bytes().to_vec()]));
+    let mut fixed: Option<Fixed> = None;
     for _ in 0..MAX_ROUNDS {
-        let Some(mut next) = fixed.round(checker, admitted)? else { break };
+        let (input, checked) =
+            fixed.as_ref().map_or((input, checked), |it| (&it.input, &it.checked));
+        let Some(mut next) = round(checker, input, checked, admitted)? else { break };
         let is_worse = admitted == Safety::Safe && !faults.new_in(&next.checked).is_empty();
         if is_worse || !seen.insert(next.input.source.bytes().to_vec()) {
             break;
         }
-        next.applied.splice(..0, fixed.applied);
-        fixed = next;
+        next.applied.splice(..0, fixed.into_iter().flat_map(|it| it.applied));
+        fixed = Some(next);
     }
     Ok(fixed)
 }
 
-impl Fixed {
-    fn round(&self, checker: &Checker, admitted: Safety) -> Result<Option<Self>, PlanningError> {
-        let mut due = due(&self.input, &self.checked, admitted).into_iter();
-        let Some(first) = due.next() else { return Ok(None) };
-        let (code, safety, mut batch) = (first.finding.code, first.fix.safety, Batch::default());
-        let alike = due.filter(|it| (it.finding.code, it.fix.safety) == (code, safety));
-        let mut applied = [first].into_iter().chain(alike).collect_vec();
-        applied.retain(|it| batch.add(&it.fix.edits));
+fn round(
+    checker: &Checker,
+    input: &Input,
+    before: &Checked,
+    admitted: Safety,
+) -> Result<Option<Fixed>, PlanningError> {
+    let mut due = due(input, before, admitted).into_iter();
+    let Some(first) = due.next() else { return Ok(None) };
+    let (code, safety, mut batch) = (first.finding.code, first.fix.safety, Batch::default());
+    let alike = due.filter(|it| (it.finding.code, it.fix.safety) == (code, safety));
+    let mut applied = [first].into_iter().chain(alike).collect_vec();
+    applied.retain(|it| batch.add(&it.fix.edits));
 
-        let mut input = self.input.edited(&batch.edits);
-        let mut checked = stages::check(checker, &input)?;
-        // Each was tried alone, and together they may get in each other's way.
-        if applied.len() > 1 && !Faults::of(&self.checked).new_in(&checked).is_empty() {
-            applied.truncate(1);
-            input = self.input.edited(&applied[0].fix.edits);
-            checked = stages::check(checker, &input)?;
-        }
-        Ok(Some(Self { input, checked, applied }))
+    let after = |edits: &[Edit]| {
+        let input = input.edited(edits);
+        stages::check(checker, &input).map(|checked| (input, checked))
+    };
+    let (mut input, mut checked) = after(&batch.edits)?;
+    // Each was tried alone, and together they may get in each other's way.
+    if applied.len() > 1 && !Faults::of(before).new_in(&checked).is_empty() {
+        applied.truncate(1);
+        (input, checked) = after(&applied[0].fix.edits)?;
     }
+    Ok(Some(Fixed { input, checked, applied }))
 }
 
 /// For each error and warning, the fix that `--fix` would take. The safe ones come first.

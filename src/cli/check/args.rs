@@ -8,6 +8,7 @@ use rankplan_model::cpuset::CpuSet;
 use rankplan_model::job::{JobOptions, LaunchOptions, MAX_NODES, NodeOptions, WorkOptions};
 use rankplan_model::release::{Mpi, SlurmVersion};
 
+use super::fixing::Fixing;
 use crate::cli::output::Strictness;
 use crate::flags::{AsFlags, registered};
 
@@ -87,6 +88,9 @@ pub struct Args {
 
     #[command(flatten)]
     work: AsFlags<WorkOptions>,
+
+    #[command(flatten)]
+    pub fixing: Fixing,
 
     /// Report only the launch on this line
     #[arg(long, value_name = "N", help_heading = "Output")]

@@ -1,7 +1,7 @@
 //! `check --format json`.
 
-use rankplan_check::CheckedLine;
-use rankplan_model::finding::Finding;
+use rankplan_check::{Applied, CheckedLine};
+use rankplan_model::finding::{Code, Finding, Safety};
 use serde::Serialize;
 
 use super::session::Outcome;
@@ -17,6 +17,18 @@ pub struct Report<'a> {
     /// What was not looked at, and could still stop the job.
     unexamined: Vec<String>,
     launches: Vec<LaunchReport<'a>>,
+    /// What `--fix` has done. The rest of the report is of the script after that.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    fixed: Vec<FixedReport<'a>>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct FixedReport<'a> {
+    code: Code,
+    message: &'a str,
+    summary: &'a str,
+    safety: Safety,
 }
 
 #[derive(Serialize)]
@@ -33,12 +45,24 @@ struct LaunchReport<'a> {
 }
 
 impl<'a> Report<'a> {
-    pub fn of(Outcome { checked, findings, .. }: &'a Outcome) -> Self {
+    pub fn of(Outcome { checked, findings, fixed, .. }: &'a Outcome) -> Self {
         Self {
             findings,
             partial: checked.is_partial(),
             unexamined: checked.all_unexamined(),
             launches: checked.launches.iter().map(LaunchReport::of).collect(),
+            fixed: fixed.iter().map(FixedReport::of).collect(),
+        }
+    }
+}
+
+impl<'a> FixedReport<'a> {
+    fn of(Applied { finding, fix }: &'a Applied) -> Self {
+        Self {
+            code: finding.code,
+            message: &finding.message,
+            summary: &fix.summary,
+            safety: fix.safety,
         }
     }
 }

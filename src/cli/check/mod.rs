@@ -2,6 +2,7 @@
 
 mod args;
 mod files;
+mod fixing;
 mod json;
 mod launches;
 mod report;

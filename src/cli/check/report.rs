@@ -5,18 +5,25 @@ use std::io;
 use itertools::Itertools;
 use rankplan_render::document::Part;
 use rankplan_render::html::{self, Page};
-use rankplan_render::{concise, rows, sarif, svg};
+use rankplan_render::{concise, one_line, rows, sarif, svg};
 
 use super::args::{Args, Format};
+use super::fixing::Delivery;
 use super::json::Report;
 use super::session::Outcome;
 use super::{launches, text};
 use crate::cli::output;
 
 pub fn write(args: &Args, outcome: &Outcome) -> io::Result<()> {
-    let Outcome { input, checked, findings } = outcome;
+    let Outcome { input, checked, findings, .. } = outcome;
     let verdict = &output::verdict(findings, &checked.all_unexamined());
     match args.format() {
+        _ if args.fixing.takes_output(input) => {
+            let is_patch = args.fixing.delivery(input) == Some(Delivery::Patch);
+            output::findings_aside(if is_patch { &[] } else { findings })?;
+            let name = input.name().filter(|_| args.is_for_several());
+            output::aside(&one_line(&name.into_iter().chain([verdict.as_str()]).join(": ")))
+        }
         Format::Table => text::write(args, outcome),
         Format::Concise => output::coloured(|out| concise::write(findings, out)),
         Format::Json => output::data(|out| rows::write_json(&Report::of(outcome), out)),

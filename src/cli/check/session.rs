@@ -1,11 +1,12 @@
 //! Checks one input after another. What is asked of the site, Slurm and this host is asked once.
 
-use rankplan_check::{Checked, Checker, Input, Preflight};
+use rankplan_check::{Applied, Checked, Checker, Input, Preflight, check, fix};
 use rankplan_model::finding::Finding;
 use rankplan_model::job::JobOptions;
 use rankplan_planner::{Planner, SlurmAnswer};
 
-use super::args::Args;
+use super::args::{Args, Format};
+use super::fixing::Delivery;
 use crate::cli::error::Error;
 use crate::system::RealSystem;
 
@@ -23,6 +24,8 @@ pub struct Outcome {
     pub checked: Checked,
     /// Errors first.
     pub findings: Vec<Finding>,
+    /// What `--fix` has done. The rest is of the script after that.
+    pub fixed: Vec<Applied>,
 }
 
 impl<'a> Session<'a> {
@@ -40,36 +43,49 @@ impl<'a> Session<'a> {
     }
 
     /// Does all that the call asks for one input, but for the report.
-    pub fn process(&mut self, input: Input) -> Result<Outcome, Error> {
+    pub fn process(&mut self, mut input: Input) -> Result<Outcome, Error> {
+        let fixing = &self.args.fixing;
+        let is_alone = !self.args.is_for_several() && self.args.format() == Format::Table;
+        if fixing.delivery(&input) == Some(Delivery::Printed) && !is_alone {
+            return Err(Error::NoFileToFix);
+        }
         let mut checked = self.check(&input)?;
+        let mut fixed = Vec::new();
+        if let Some((admitted, delivery)) = fixing.admitted().zip(fixing.delivery(&input)) {
+            let result = self.with_checker(&input, |it| fix(it, &input, &checked, admitted))?;
+            delivery.deliver(&input, result.as_ref())?;
+            if let Some(result) = result.filter(|_| delivery != Delivery::Patch) {
+                (input, checked, fixed) = (result.input, result.checked, result.applied);
+            }
+        }
         if let Some(line) = self.args.line {
             checked.launches.retain(|launch| launch.line == Some(line));
             if checked.launches.is_empty() {
                 return Err(Error::NoLaunchAt(line));
             }
         }
-        Ok(Outcome { findings: checked.all_findings(), input, checked })
+        Ok(Outcome { findings: checked.all_findings(), input, checked, fixed })
     }
 
-    pub fn check(&mut self, input: &Input) -> Result<Checked, Error> {
-        if input.is_for_other_scheduler_than_slurm() {
-            let apart = self.planner.without_slurms_answer();
-            return self.check_with(apart.as_ref().unwrap_or(&self.planner), input);
-        }
-        if !self.has_asked_slurm {
+    fn check(&mut self, input: &Input) -> Result<Checked, Error> {
+        let is_for_slurm = !input.is_for_other_scheduler_than_slurm();
+        if is_for_slurm && !self.has_asked_slurm {
             self.planner.ask_slurm(&self.options)?;
             self.has_asked_slurm = true;
         }
-        let checked = self.check_with(&self.planner, input);
+        let mut checked = self.with_checker(input, |checker| check(checker, input));
         let passes =
             checked.as_ref().is_ok_and(|it| self.args.strictness.passes(&it.all_findings()));
-        if !passes && self.planner.ask_slurm_again(&self.options)? {
-            return self.check_with(&self.planner, input);
+        if is_for_slurm && !passes && self.planner.ask_slurm_again(&self.options)? {
+            checked = self.with_checker(input, |checker| check(checker, input));
         }
-        checked
+        Ok(checked?)
     }
 
-    fn check_with(&self, planner: &Planner, input: &Input) -> Result<Checked, Error> {
+    fn with_checker<T>(&self, input: &Input, work: impl FnOnce(&Checker) -> T) -> T {
+        let is_apart = input.is_for_other_scheduler_than_slurm();
+        let apart = is_apart.then(|| self.planner.without_slurms_answer()).flatten();
+        let planner = apart.as_ref().unwrap_or(&self.planner);
         let environment = sbatch_variables(planner).chain(self.args.env.iter().cloned());
         let environment = &environment.map(|(name, value)| (name, value.as_str().into())).collect();
         let checker = Checker {
@@ -80,7 +96,7 @@ impl<'a> Session<'a> {
             environment,
             preflight: &self.preflight,
         };
-        Ok(rankplan_check::check(&checker, input)?)
+        work(&checker)
     }
 }
 

@@ -66,6 +66,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         }
     }
     match format {
+        Format::Table if args.fixing.diff => output::aside(&tally.closing_lines().join("\n"))?,
         Format::Table => output::lines(tally.closing_lines())?,
         Format::Json => write_json(&kept, &tally)?,
         Format::Sarif => write_sarif(&kept)?,

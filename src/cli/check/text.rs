@@ -14,7 +14,7 @@ use super::session::Outcome;
 use crate::cli::output;
 
 pub fn write(args: &Args, outcome: &Outcome) -> io::Result<()> {
-    let Outcome { input, checked, findings } = outcome;
+    let Outcome { input, checked, findings, .. } = outcome;
     let is_alone = !args.is_for_several();
     let mut closing = Vec::new();
     if args.verbose {

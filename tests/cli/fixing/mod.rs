@@ -1,4 +1,5 @@
 //! The edits that `check` offers, and what `--fix` makes of a script.
 
+mod in_place;
 mod support;
 mod trials;

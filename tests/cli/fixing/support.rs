@@ -36,3 +36,11 @@ fn edited(script: &str, edits: &[Value]) -> String {
     }
     edited + &script[next..]
 }
+
+/// `script` after `check --fix` with `flags`.
+pub fn fixed(flags: &str, script: &str) -> String {
+    let sandbox = Sandbox::new().file("job.sh", script);
+    let output = sandbox.run(&format!("check --fix {flags} job.sh"));
+    assert!(output.status < 2, "{output:?}");
+    std::fs::read_to_string(sandbox.path("job.sh")).unwrap()
+}

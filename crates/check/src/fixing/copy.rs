@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use itertools::Itertools;
-use rankplan_model::finding::{Code, Finding, Severity};
+use rankplan_model::finding::{Code, Finding, Safety, Severity};
 use rankplan_model::source::{Edit, Place, Source, Span};
 
 use super::faults::Faults;
@@ -67,10 +67,14 @@ impl EditedCopy {
             let there = fault.place.span.as_ref().map(site);
             there.is_some_and(|there| own.clone().all(|span| self.new_site(span) != there))
         };
+        // Such as the line ends behind a byte-order mark.
+        let is_next_slip = |fault: &Finding| {
+            fault.message != finding.message && fault.fixes.iter().any(|it| it.safety == Safety::Safe)
+        };
         let was_hidden = |fault: &&Finding| {
             let had_started =
                 |span| before.has_started(|launch| self.new_site(launch) == site(span));
-            !fault.is_error() || is_elsewhere(fault) && !fault.place.span.iter().any(had_started)
+            !fault.is_error() || is_next_slip(fault) || is_elsewhere(fault) && !fault.place.span.iter().any(had_started)
         };
         // Cores that do nothing are the least of faults.
         let is_lesser =
@@ -79,7 +83,8 @@ impl EditedCopy {
             true => new.iter().all(was_hidden),
             false => new.iter().all(is_lesser) && gaps(&self.checked) <= gaps(before),
         };
-        (self.is_rid_of(finding) && is_no_worse).then_some(new)
+        let gives_way = stops_job && new.iter().any(|it| it.code == finding.code && is_next_slip(it));
+        ((self.is_rid_of(finding) || gives_way) && is_no_worse).then_some(new)
     }
 
     /// Where a place in the copy was before the edits.
