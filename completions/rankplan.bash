@@ -67,7 +67,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__check)
-            opts="-p -N -w -q -v -h --only-jobs --topology --site --partition --allowed-cpus --nodes --nodelist --hostfile --mpi --slurm --launcher --env --preflight --no-preflight --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --devices-per-rank --tp --pp --cp --ep --etp --layers --first-stage-layers --last-stage-layers --embedding-as-layer --loss-as-layer --pipeline-layout --layers-per-virtual-stage --virtual-stages --micro-batch-group --heads --query-groups --experts --sequence-length --parameters --precision --sharding --zero-stage --line --format --quiet --verbose --strict --help"
+            opts="-p -N -w -q -v -h --only-jobs --topology --site --partition --allowed-cpus --nodes --nodelist --hostfile --mpi --slurm --launcher --env --preflight --no-preflight --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --devices-per-rank --tp --pp --cp --ep --etp --layers --first-stage-layers --last-stage-layers --embedding-as-layer --loss-as-layer --pipeline-layout --layers-per-virtual-stage --virtual-stages --micro-batch-group --heads --query-groups --experts --sequence-length --parameters --precision --sharding --zero-stage --fix --diff --unsafe-fixes --line --format --quiet --verbose --strict --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

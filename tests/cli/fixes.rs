@@ -118,6 +118,7 @@ fn assert_fixes_work(job: &str) -> Result<(), TestCaseError> {
     let (report, before) = (sandbox.json(&line), sandbox.verdict(&line));
     assert_eq!(output.status == 1, before.contains("error["));
     for finding in list(&report["findings"]) {
+        assert!(list(&finding["fixes"]).len() <= 3, "{line}: {finding}");
         for command in list(&finding["fixes"]).iter().filter_map(|fix| fix["command"].as_str()) {
             let after = sandbox.verdict(command.strip_prefix("rankplan ").unwrap());
             let severity = if finding["severity"] == "error" { "error" } else { "" };

@@ -45,8 +45,8 @@ fn three_cores_each_straddle_and_overlap_on_open_mpi_only() {
     let sandbox = Sandbox::new();
     assert_eq!(sandbox.fixes(&format!("plan {GENOA} {flags}"), "straddle"), FIXES);
     let fixes = sandbox.fixes(&format!("plan {GENOA} {flags} --split l3"), "split-overlap");
-    assert_eq!(fixes[..3], FIXES);
-    assert!(fixes[3].contains("--preload"));
+    assert_eq!(fixes[..2], FIXES[..2]);
+    assert!(fixes[2].contains("--preload"));
     assert_eq!(
         sandbox.column(&format!("splits {GENOA} {flags} --level l3"), "size"),
         "3 3 6 4 4 6 3 3 3 3 6 4 4 6 3 3"

@@ -25,10 +25,7 @@ fn the_report_and_the_status_are_of_the_fixed_script_and_a_second_run_writes_not
     let line = format!("check {GENOA} --fix job.sh");
     let first = sandbox.run(&line);
     assert_eq!((first.status, read(&sandbox, "job.sh")), (0, right));
-    assert!(
-        first.stderr.starts_with("Fixed launcher-refuses in job.sh: "),
-        "{first:?}"
-    );
+    assert!(first.stderr.starts_with("Fixed launcher-refuses in job.sh: "), "{first:?}");
 
     let file = || fs::metadata(sandbox.path("job.sh")).unwrap().ino();
     let (before, second) = (file(), sandbox.run(&line));

@@ -69,21 +69,23 @@ impl EditedCopy {
         };
         // Such as the line ends behind a byte-order mark.
         let is_next_slip = |fault: &Finding| {
-            fault.message != finding.message && fault.fixes.iter().any(|it| it.safety == Safety::Safe)
+            fault.message != finding.message
+                && fault.fixes.iter().any(|it| it.safety == Safety::Safe)
         };
         let was_hidden = |fault: &&Finding| {
             let had_started =
                 |span| before.has_started(|launch| self.new_site(launch) == site(span));
-            !fault.is_error() || is_next_slip(fault) || is_elsewhere(fault) && !fault.place.span.iter().any(had_started)
+            !fault.is_error()
+                || is_next_slip(fault)
+                || is_elsewhere(fault) && !fault.place.span.iter().any(had_started)
         };
-        // Cores that do nothing are the least of faults.
-        let is_lesser =
-            |fault: &&Finding| fault.code == Code::IdleCores && finding.severity > Severity::Note;
+        let is_lesser = |fault: &&Finding| gravity(fault) < gravity(finding);
         let is_no_worse = match stops_job {
             true => new.iter().all(was_hidden),
             false => new.iter().all(is_lesser) && gaps(&self.checked) <= gaps(before),
         };
-        let gives_way = stops_job && new.iter().any(|it| it.code == finding.code && is_next_slip(it));
+        let gives_way =
+            stops_job && new.iter().any(|it| it.code == finding.code && is_next_slip(it));
         ((self.is_rid_of(finding) || gives_way) && is_no_worse).then_some(new)
     }
 
@@ -106,6 +108,16 @@ impl EditedCopy {
         let start = Edit::moved(&self.edits, span);
         site(&copy.whole().slice(start..start))
     }
+}
+
+/// A warning that costs some speed may take the place of one that costs most of it.
+fn gravity(finding: &Finding) -> (Severity, u8) {
+    let of_code = match finding.code {
+        Code::IdleCores => 0,
+        Code::Straddle | Code::UnevenRanks | Code::GpuFar | Code::NicFar => 1,
+        _ => 2,
+    };
+    (finding.severity, of_code)
 }
 
 fn site(span: &Span) -> Site {

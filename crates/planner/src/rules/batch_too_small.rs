@@ -6,6 +6,7 @@ use rankplan_model::job::{Framework, Trainer, WorkKey};
 use rankplan_model::prose::count;
 use rankplan_model::release::Version;
 
+use super::nearness::Remedy;
 use super::proposal::Proposal;
 use super::rule::Rule;
 use super::{read_numbers, resize};
@@ -74,7 +75,8 @@ fn propose(subject: &Subject) -> Vec<Proposal> {
     }
     proposals.push(
         Proposal::new(subject, |options| options.work.allow_idle = true)
-            .saying("accept the idle ranks"),
+            .saying("accept the idle ranks")
+            .being(Remedy::Endurance),
     );
     proposals
 }

@@ -48,6 +48,9 @@ fn find(subject: &Subject) -> Vec<Finding> {
             finding =
                 finding.detail(format!("the root needs {} of memory in all", bytes(needs.root)));
         }
+        if call.serialized && !call.op.reduces() {
+            finding = finding.advice("in mpi4py, wrap the communicator in mpi4py.util.pkl5.Intracomm, which has no such limit");
+        }
         finding
     };
     overflows(subject).into_iter().map(describe).collect()
@@ -97,20 +100,23 @@ fn propose(subject: &Subject) -> Vec<Proposal> {
             ..call
         })
     });
-    let large =
-        changing(&|call, _| (!call.serialized).then_some(Collective { large_count: true, ..call }));
+    let large = changing(&|call, _| Some(Collective { large_count: true, ..call }));
+    let large = large.map(|(proposal, call)| {
+        proposal.saying(match call.serialized {
+            true => "use the large-count calls, as mpi4py does from 4.0 on with this MPI",
+            false => "use the large-count call, whose name ends in _c",
+        })
+    });
+    let wider = wider.map(|(proposal, call)| {
+        proposal.saying(format!("pass it as {} elements of 8 bytes", call.count()))
+    });
     let proposals = [
-        wider.map(|(proposal, call)| {
-            proposal.saying(format!("pass it as {} elements of 8 bytes", call.count()))
-        }),
+        large.into_iter().chain(wider).reduce(Proposal::or),
         in_rounds.map(|(proposal, call)| {
             proposal.saying(format!(
                 "call it in rounds of at most {} per rank",
                 Bytes(call.call_bytes())
             ))
-        }),
-        large.map(|(proposal, _)| {
-            proposal.saying("use the large-count call, whose name ends in _c")
         }),
         Some(Proposal::preloading(subject, "sends each part as a message of its own")),
     ];

@@ -7,6 +7,7 @@ use rankplan_model::plan::Misfit;
 use rankplan_model::prose::count;
 use rankplan_model::topology::Topology;
 
+use super::nearness::Remedy;
 use super::proposal::Proposal;
 use super::rule::Rule;
 use super::shapes;
@@ -78,9 +79,12 @@ fn propose(subject: &Subject) -> Vec<Proposal> {
         _ => false,
     };
     if has_more_ranks_than_places {
-        proposals.push(Proposal::new(subject, |options| options.node.use_hwthreads = true));
+        proposals.push(
+            Proposal::new(subject, |options| options.node.use_hwthreads = true)
+                .being(Remedy::Workaround),
+        );
         let shared = Proposal::new(subject, |options| options.node.oversubscribe = true);
-        proposals.push(shared.saying("ask for oversubscription"));
+        proposals.push(shared.saying("ask for oversubscription").being(Remedy::Endurance));
     }
     if let Err(Misfit::Gpus { asked, available }) = subject.placed {
         proposals.push(
@@ -92,7 +96,11 @@ fn propose(subject: &Subject) -> Vec<Proposal> {
             (options.node.gpus_per_rank, options.node.ranks_per_gpu) = (None, Some(sharers));
         });
         if node.gpus_per_rank.is_none_or(|gpus| gpus == 1) {
-            proposals.push(shared.saying(format!("let {sharers} ranks share each GPU")));
+            proposals.push(
+                shared
+                    .saying(format!("let {sharers} ranks share each GPU"))
+                    .being(Remedy::Workaround),
+            );
         }
     }
     proposals

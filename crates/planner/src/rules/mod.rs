@@ -10,6 +10,7 @@ mod idle_cores;
 mod idle_gpus;
 mod login_node;
 mod mixed_type_bcast;
+mod nearness;
 mod nic_far;
 mod out_of_memory;
 mod parallel_shape;
@@ -39,6 +40,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use rankplan_model::finding::Finding;
 
+use self::nearness::Size;
 pub use self::proposal::Replan;
 use self::rule::Rule;
 use crate::subject::Subject;
@@ -97,7 +99,8 @@ pub fn size_findings(subject: &Subject) -> Vec<Finding> {
     SIZE_RULES.iter().flat_map(|rule| (rule.find)(subject)).collect()
 }
 
-/// Every finding, errors first, with the fixes that were planned and found to help.
+/// Every finding, errors first, with the fixes that were planned and found to help, the
+/// nearest first.
 pub fn findings(subject: &Subject, replan: Replan) -> Vec<Finding> {
     let before = findings_without_fixes(subject);
     let mut findings = before.clone();
@@ -105,9 +108,23 @@ pub fn findings(subject: &Subject, replan: Replan) -> Vec<Finding> {
         let proposals = rules()
             .filter(|rule| rule.code == finding.code)
             .flat_map(|rule| (rule.propose)(subject));
+        let (now, mut too_large) = (Size::of(subject), None);
         let is_better = |other: &Subject| helps(finding, &before, &findings_without_fixes(other));
-        let tried = proposals.filter_map(|proposal| proposal.try_out(replan, is_better));
-        let fixes = tried.unique_by(|fix| fix.summary.clone()).collect_vec();
+        let tried = proposals.filter_map(|proposal| {
+            let (fix, other) = proposal.try_out(replan, is_better)?;
+            let size = Size::of(&other);
+            if size.outgrows(now) {
+                too_large = too_large.into_iter().chain([size.nodes]).min();
+                return None;
+            }
+            Some((size.distance_from(now, proposal.remedy), fix))
+        });
+        let nearest = tried.sorted_by_key(|(distance, _)| *distance).map(|(_, fix)| fix);
+        let fixes = nearest.unique_by(|fix| fix.summary.clone()).collect_vec();
+        let needed = too_large.filter(|_| fixes.is_empty() && finding.is_error());
+        finding
+            .details
+            .extend(needed.map(|nodes| format!("as it is, the job needs {nodes} nodes")));
         finding.fixes.splice(..0, fixes);
     }
     findings

@@ -6,8 +6,8 @@ use rankplan_model::prose::count;
 use rankplan_model::units::bytes;
 
 use super::proposal::Proposal;
-use super::resize;
 use super::rule::Rule;
+use super::shapes;
 use crate::predict::memory::Load;
 use crate::subject::Subject;
 
@@ -83,7 +83,7 @@ fn propose(subject: &Subject) -> Vec<Proposal> {
         .filter_map(|ranks| u32::try_from(ranks).ok());
     let fitting = fitting.filter(|&ranks| ranks > 0);
     let likely = fitting.clone().next().map(|per_node| plan.rank_count().div_ceil(per_node));
-    let of_programs = resize::programs_on_more_nodes(subject, likely);
+    let of_programs = shapes::programs_on_more_nodes(subject, likely);
     let spread = fitting.filter(|_| subject.job.options.program.is_empty()).map(|per_node| {
         Proposal::new(subject, |options| {
             let node = &mut options.node;

@@ -1,5 +1,6 @@
 //! Another job that may be free of a finding. It becomes a fix once it is planned and seen to help.
 
+use std::iter::successors;
 use std::rc::Rc;
 
 use itertools::Itertools;
@@ -9,6 +10,7 @@ use rankplan_model::job::{Flags, JobOptions, Options, WorkKey};
 use rankplan_model::quoting;
 use rankplan_model::source::Edit;
 
+use super::nearness::Remedy;
 use crate::subject::Subject;
 
 /// Plans other options in the same surroundings.
@@ -18,9 +20,9 @@ pub struct Proposal {
     /// Without one, the plan that results describes itself.
     summary: Option<String>,
     options: JobOptions,
-    /// Node counts to try in turn, until one helps. Without any, the job keeps its own.
-    node_counts: Vec<u32>,
     audience: Audience,
+    otherwise: Option<Box<Self>>,
+    pub remedy: Remedy,
 }
 
 /// In whose terms the fix is put.
@@ -37,7 +39,17 @@ impl Proposal {
     pub fn new(subject: &Subject, change: impl FnOnce(&mut JobOptions)) -> Self {
         let mut options = subject.job.options.clone();
         change(&mut options);
-        Self { summary: None, options, node_counts: Vec::new(), audience: Audience::Rankplan }
+        Self::of(None, options, Audience::Rankplan)
+    }
+
+    fn of(summary: Option<String>, options: JobOptions, audience: Audience) -> Self {
+        Self { summary, options, audience, otherwise: None, remedy: Remedy::Cure }
+    }
+
+    /// With one more change.
+    pub fn and(mut self, change: impl FnOnce(&mut JobOptions)) -> Self {
+        change(&mut self.options);
+        self
     }
 
     /// The same job with another value for one training option.
@@ -63,7 +75,7 @@ impl Proposal {
                 (Some(format!("use {}", flags.flatten().join(" "))), Audience::Rankplan)
             }
         };
-        Self { summary, options, node_counts: Vec::new(), audience }
+        Self::of(summary, options, audience)
     }
 
     /// Adds what the change brings about.
@@ -79,15 +91,11 @@ impl Proposal {
         }
     }
 
-    /// The same job on the first of `node_counts` that helps.
-    pub fn on_nodes(subject: &Subject, node_counts: Vec<u32>) -> Self {
-        Self { node_counts, ..Self::new(subject, |_| {}) }
-    }
-
-    /// The same job with the preload library, which does what `remedy` says.
-    pub fn preloading(subject: &Subject, remedy: &str) -> Self {
+    /// The same job with the preload library, which does what `effect` says.
+    pub fn preloading(subject: &Subject, effect: &str) -> Self {
         Self::new(subject, |options| options.launch.preload = true)
-            .saying(format!("run the program unchanged with --preload, which {remedy}"))
+            .saying(format!("run the program unchanged with --preload, which {effect}"))
+            .being(Remedy::Workaround)
     }
 
     /// For a rule whose finding no other job is free of.
@@ -103,23 +111,42 @@ impl Proposal {
         }
     }
 
-    /// Nothing unless the job is one that a user could give, and what becomes of it `helps`.
-    pub fn try_out(&self, replan: Replan, helps: impl Fn(&Subject) -> bool) -> Option<Fix> {
-        self.node_counts.iter().copied().map(Some).pad_using(1, |_| None).find_map(|nodes| {
-            let mut options = self.options.clone();
-            options.node.nodes = nodes.or(options.node.nodes);
-            options.validate().ok()?;
-            let subject = replan(options).filter(&helps)?;
-            let summary = self.summary.clone().or_else(|| Some(subject.plan()?.summary()))?;
-            let fix = Fix { summary, plan: subject.plan().cloned().map(Rc::new), ..Fix::default() };
-            match &self.audience {
-                Audience::Rankplan => {
-                    let flags = quoting::join(subject.job.options.to_words());
-                    Some(Fix { command: Some(format!("rankplan plan {flags}")), ..fix })
-                }
-                Audience::Program(edits) => Some(Fix { edits: edits.clone(), ..fix }),
-                Audience::Nobody => None,
-            }
+    /// `other` is tried if this one does not help.
+    pub fn or(self, other: Self) -> Self {
+        let other = match self.otherwise {
+            Some(next) => next.or(other),
+            None => other,
+        };
+        Self { otherwise: Some(Box::new(other)), ..self }
+    }
+
+    pub fn being(self, remedy: Remedy) -> Self {
+        Self { remedy, ..self }
+    }
+
+    /// The fix and the job after it. Nothing unless that job is one that a user could give, and `helps`.
+    pub fn try_out(
+        &self,
+        replan: Replan,
+        helps: impl Fn(&Subject) -> bool,
+    ) -> Option<(Fix, Subject)> {
+        successors(Some(self), |it| it.otherwise.as_deref()).find_map(|proposal| {
+            proposal.options.validate().ok()?;
+            let subject = replan(proposal.options.clone()).filter(&helps)?;
+            Some((proposal.fix(&subject)?, subject))
         })
+    }
+
+    fn fix(&self, subject: &Subject) -> Option<Fix> {
+        let summary = self.summary.clone().or_else(|| Some(subject.plan()?.summary()))?;
+        let fix = Fix { summary, plan: subject.plan().cloned().map(Rc::new), ..Fix::default() };
+        match &self.audience {
+            Audience::Rankplan => {
+                let flags = quoting::join(subject.job.options.to_words());
+                Some(Fix { command: Some(format!("rankplan plan {flags}")), ..fix })
+            }
+            Audience::Program(edits) => Some(Fix { edits: edits.clone(), ..fix }),
+            Audience::Nobody => None,
+        }
     }
 }

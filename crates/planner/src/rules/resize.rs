@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 use rankplan_model::job::{MAX_RANKS, WorkKey};
-use rankplan_model::plan::Misfit;
 use rankplan_model::prose::count;
 
 use super::proposal::Proposal;
+use super::shapes;
 use crate::subject::Subject;
 
 pub fn batch(subject: &Subject, size: u64) -> Proposal {
@@ -15,49 +15,45 @@ pub fn batch(subject: &Subject, size: u64) -> Proposal {
         .saying(format!("{verb} the batch to {size}"))
 }
 
-/// The job with `ranks` ranks, on nodes that are as full as they are now.
+/// The job with `ranks` ranks, on no more nodes than they need. A job that leaves much of each
+/// node free may have its reasons, so its nodes get at most twice as full, and a count per node that
+/// was chosen for CPUs gives way only to spare the job more nodes.
 pub fn exactly(subject: &Subject, ranks: u64) -> Option<Proposal> {
     let ranks = u32::try_from(ranks).ok().filter(|ranks| (1..=MAX_RANKS).contains(ranks))?;
-    let per_node = subject.plan()?.nodes[0].ranks;
-    let nodes = ranks.div_ceil(per_node);
-    let proposal = Proposal::new(subject, |options| {
-        let node = &options.node;
-        let is_stated =
-            node.ranks_per_node.is_some() || node.map.is_some() || node.rank_cpus.is_some();
+    let plan = subject.plan()?;
+    let per_node = plan.nodes[0].ranks;
+    let as_full = ranks.div_ceil(per_node);
+    let room = shapes::room_for_ranks(subject).unwrap_or(0).clamp(per_node, 2 * per_node);
+    let node = &subject.job.options.node;
+    let is_stated = node.ranks_per_node.is_some() || node.map.is_some() || node.rank_cpus.is_some();
+    let has_gpus = plan.bindings().any(|rank| !rank.gpus.is_empty());
+    let fewest = (has_gpus || !is_stated).then_some(ranks.div_ceil(room));
+    let same = Some(plan.node_count()).filter(|&it| !is_stated || ranks.is_multiple_of(it));
+    let fewer = fewest.into_iter().chain(same).filter(|&nodes| nodes < as_full);
+    let fuller = fewer
+        .sorted()
+        .dedup()
+        .filter_map(|nodes| Some((nodes, shapes::on_nodes(subject, ranks, nodes)?)));
+    let alike = Proposal::new(subject, |options| {
         options.ranks = (!is_stated || options.ranks.is_some() || !ranks.is_multiple_of(per_node))
             .then_some(ranks);
-        options.node.nodes = options.node.nodes.map(|_| nodes).or((nodes > 1).then_some(nodes));
-        options.work.ranks_per_trainer =
-            options.work.ranks_per_trainer.map(|size| size.min(ranks.into()));
+        options.node.nodes =
+            options.node.nodes.map(|_| as_full).or((as_full > 1).then_some(as_full));
     });
-    Some(
+    let described = fuller.chain([(as_full, alike)]).map(|(nodes, proposal)| {
+        let trainer = subject.job.options.work.ranks_per_trainer.map(|size| size.min(ranks.into()));
         proposal
+            .and(|options| options.work.ranks_per_trainer = trainer)
             .saying(format!("use {} on {}", count(ranks, "rank"), count(nodes, "node")))
-            .resizing(subject),
-    )
+            .resizing(subject)
+    });
+    described.reduce(Proposal::or)
 }
 
 /// The job on as many whole nodes as stay within `ranks`, or on part of one.
 pub fn at_most(subject: &Subject, ranks: u64) -> Option<Proposal> {
     let per_node = u64::from(subject.plan()?.nodes[0].ranks);
     exactly(subject, if ranks < per_node { ranks } else { ranks - ranks % per_node })
-}
-
-/// A job of several programs on more nodes: the next few counts, `likely`, and then ever more.
-pub fn programs_on_more_nodes(subject: &Subject, likely: Option<u32>) -> Option<Proposal> {
-    let options = &subject.job.options;
-    let ranks = options.program.iter().map(|program| program.ranks).reduce(u32::saturating_add)?;
-    let least = match &subject.placed {
-        _ if !options.node_group.is_empty() => return None,
-        Ok(plan) => plan.node_count() + 1,
-        Err(Misfit::Nodes { needed, .. }) => (*needed)?,
-        Err(_) => 2,
-    };
-    let growing = std::iter::successors(Some(least), |nodes| nodes.checked_add(nodes.div_ceil(2)));
-    let counts = (least..least + 3).chain(likely).chain(growing.take(8)).chain([ranks]);
-    let node_counts =
-        counts.filter(|nodes| (least..=ranks).contains(nodes)).sorted().dedup().collect_vec();
-    (!node_counts.is_empty()).then(|| Proposal::on_nodes(subject, node_counts))
 }
 
 /// In rising order. Only those up to the largest job are sought.

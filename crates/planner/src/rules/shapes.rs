@@ -1,10 +1,11 @@
 //! Other shapes for a job's ranks, which several findings offer as fixes.
 
+use itertools::Itertools;
 use rankplan_model::job::{JobOptions, RankSize, Shape, Unit};
 use rankplan_model::plan::Misfit;
 
+use super::nearness::Size;
 use super::proposal::Proposal;
-use super::resize;
 use crate::place::{self, Capacities};
 use crate::subject::Subject;
 
@@ -15,17 +16,18 @@ const NEAR_SIZES: usize = 256;
 /// larger ranks, and the same ranks on more nodes.
 pub fn cleaner(subject: &Subject) -> Vec<Proposal> {
     let Some(asked) = Asked::of(subject) else {
-        return resize::programs_on_more_nodes(subject, None).into_iter().collect();
+        return programs_on_more_nodes(subject, None).into_iter().collect();
     };
     let clean = asked.capacities.at(asked.size).clean;
-    let mut proposals = vec![asked.same_ranks(RankSize::Max), asked.same_ranks(RankSize::Fill)];
+    let spread = Size::of(subject).ranks.filter(|_| clean > 0);
+    let spread = spread.and_then(|ranks| on_nodes(subject, ranks, ranks.div_ceil(clean)));
+    let (smaller, filling) = (asked.same_ranks(RankSize::Max), asked.same_ranks(RankSize::Fill));
+    // A job that fits its nodes needs no more, unless nothing else helps.
+    let mut proposals = match spread {
+        Some(spread) if subject.plan().is_some() => vec![smaller.or(spread), filling],
+        _ => [smaller, filling].into_iter().chain(spread).collect(),
+    };
     proposals.extend((1..asked.ranks).contains(&clean).then(|| asked.reshaped(clean)).flatten());
-    if let Some(ranks) = subject.job.ranks.filter(|_| clean > 0) {
-        proposals.push(asked.change(|options| {
-            (options.node.ranks_per_node, options.node.map) = (None, None);
-            (options.ranks, options.node.nodes) = (Some(ranks), Some(ranks.div_ceil(clean)));
-        }));
-    }
     proposals
 }
 
@@ -52,6 +54,41 @@ pub fn for_threads(subject: &Subject, threads: u32) -> Vec<Proposal> {
     });
     let has_cores = asked.capacities.at(threads).most >= asked.ranks;
     vec![if has_cores { asked.same_ranks(RankSize::Exactly(threads)) } else { in_threads }]
+}
+
+/// A job of several programs on more nodes: the next few counts, `likely`, and then ever more.
+pub fn programs_on_more_nodes(subject: &Subject, likely: Option<u32>) -> Option<Proposal> {
+    let options = &subject.job.options;
+    let ranks = options.program.iter().map(|program| program.ranks).reduce(u32::saturating_add)?;
+    let least = match &subject.placed {
+        _ if !options.node_group.is_empty() => return None,
+        Ok(plan) => plan.node_count() + 1,
+        Err(Misfit::Nodes { needed, .. }) => (*needed)?,
+        Err(_) => 2,
+    };
+    let growing = std::iter::successors(Some(least), |nodes| nodes.checked_add(nodes.div_ceil(2)));
+    let counts = (least..least + 3).chain(likely).chain(growing.take(8)).chain([ranks]);
+    let counts = counts.filter(|nodes| (least..=ranks).contains(nodes)).sorted().dedup();
+    let on = |nodes| Proposal::new(subject, |options| options.node.nodes = Some(nodes));
+    counts.map(on).reduce(Proposal::or)
+}
+
+/// How many ranks of their present size a node holds cleanly.
+pub fn room_for_ranks(subject: &Subject) -> Option<u32> {
+    Asked::of(subject).map(|asked| asked.capacities.at(asked.size).clean)
+}
+
+/// Other counts, for ranks of the same size unless that follows from the counts alone.
+pub fn on_nodes(subject: &Subject, ranks: u32, nodes: u32) -> Option<Proposal> {
+    let asked = Asked::of(subject)?;
+    Some(asked.change(|options| {
+        let node = &mut options.node;
+        let was_stated = node.ranks_per_node.take().is_some() | node.map.take().is_some();
+        if was_stated && subject.plan().is_some() && asked.shape.size.exact().is_none() {
+            asked.set_size(options, RankSize::Exactly(asked.size));
+        }
+        (options.ranks, options.node.nodes) = (Some(ranks), Some(nodes));
+    }))
 }
 
 /// What a job of one program on one kind of node asks of its fullest node.
