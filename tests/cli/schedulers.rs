@@ -193,7 +193,7 @@ fn mvapich_binds_ranks_again_unless_it_is_told_not_to() {
     );
     assert_eq!(outcome(&rsh, &format!("{GENOA} --mpi mvapich2 job.sh")), "2/2");
     let written = Sandbox::new().run(&format!("script {GENOA} -n 2 --mpi mvapich -- ./app")).stdout;
-    assert!(written.contains("MVP_ENABLE_AFFINITY=0") && written.contains("user:"), "{written}");
+    assert!(written.contains("MVP_ENABLE_AFFINITY=0") && written.contains("core:24"), "{written}");
 }
 
 #[test]

@@ -36,7 +36,8 @@ pub struct Launch<'a> {
 
 impl<'a> Start<'a> {
     fn line(&self, target: &Target) -> Result<LaunchLine, LineError> {
-        let mut line = self.launcher.launch_line(target)?;
+        let mut line =
+            self.launcher.plainest_line(target, &self.header.place(self.job, self.site))?;
         let is_partial = target.plan.machines.iter().any(|it| !it.topology.disallowed.is_empty());
         line.ranks_bind_themselves |= line.launcher.counts_over_cgroup && is_partial;
         self.header.scheduler.0.iter().for_each(|scheduler| scheduler.adapt(&mut line, target));

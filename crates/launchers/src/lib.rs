@@ -51,6 +51,7 @@ pub mod policy;
 mod rebinding;
 pub mod registry;
 mod scheduler;
+mod search;
 mod surroundings;
 #[cfg(test)]
 mod testing;
@@ -70,6 +71,7 @@ pub use launcher::{Evidence, Launcher, ModelledRelease, RankVariables};
 pub use named::{NamedHeader, NamedLauncher};
 pub use rebinding::{RankShape, Rebinding};
 pub use scheduler::{Answer, Scheduler, Submission};
+pub use search::Place;
 pub use surroundings::{Asked, Cluster, Grant, Guess, Surroundings};
 pub use wanted::Wanted;
 pub use writer::{Dealing, Writer};

@@ -12,7 +12,8 @@ use serde_with::{DeserializeFromStr, SerializeDisplay};
 use crate::header::HeaderWriter;
 use crate::launcher::MPIRUN;
 use crate::registry::{HEADERS, WRITERS};
-use crate::write::{LaunchLine, LineError, MAX_WORD, Target, Tie};
+use crate::search::{self, Place};
+use crate::write::{LaunchLine, LineError, Target, Tie};
 use crate::writer::Writer;
 
 const NO_HEADER: Choice = Choice { name: "none", aliases: &[], help: Some("A plain shell script") };
@@ -78,13 +79,26 @@ impl NamedLauncher {
         self.other().is_none() || self.library() == Some(mpi.library)
     }
 
+    /// It names each rank's CPUs, and so means the same in any job that has them.
     pub fn launch_line(self, target: &Target) -> Result<LaunchLine, LineError> {
+        self.written(target, |writer, line| writer.write(target, line))
+    }
+
+    /// In the launcher's usual options where those give the plan, and else with a list of CPUs.
+    pub fn plainest_line(self, target: &Target, place: &Place) -> Result<LaunchLine, LineError> {
+        let plain = search::plain_line(self.writer(Some(target.mpi)), target, place);
+        plain.map_or_else(|| self.written(target, |it, line| it.write_briefly(target, line)), Ok)
+    }
+
+    fn written(
+        self,
+        target: &Target,
+        write: impl FnOnce(&dyn Writer, &mut LaunchLine) -> Result<(), LineError>,
+    ) -> Result<LaunchLine, LineError> {
         let writer = self.writer(Some(target.mpi));
         let mut line = writer.bare_line(target.executable);
-        writer.write(target, &mut line)?;
-        let values = line.environment("").map(|(_, value)| value);
-        let is_too_long = line.words("").chain(values).any(|word| word.len() > MAX_WORD);
-        if is_too_long { Err(LineError::TooLong) } else { Ok(line) }
+        write(writer, &mut line)?;
+        if line.fits() { Ok(line) } else { Err(LineError::TooLong) }
     }
 
     /// Nothing for the launcher that needs no name.

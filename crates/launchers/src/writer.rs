@@ -6,8 +6,10 @@ use rankplan_model::hostlist::Host;
 use rankplan_model::job::{Allocation, Site};
 use rankplan_model::release::Mpi;
 use rankplan_model::system::System;
+use rankplan_model::topology::Topology;
 
 use crate::launcher::Launcher;
+use crate::plain::{Conditions, Form, Setting};
 use crate::write::{LaunchLine, LineError, Properties, Target};
 
 /// What a scheduler lists the probes as.
@@ -39,7 +41,27 @@ pub trait Writer: Launcher {
     /// Adds what starts the target to a line that has only the executable.
     fn write(&self, target: &Target, line: &mut LaunchLine) -> Result<(), LineError>;
 
-    /// Likewise for one unbound task on each of `hosts`, with all that the job has there. The
+    /// The same in the shortest spelling, for a line that people read.
+    fn write_briefly(&self, target: &Target, line: &mut LaunchLine) -> Result<(), LineError> {
+        self.write(target, line)
+    }
+
+    /// Likewise with one of its [plain forms](Launcher::plain_forms). Nothing if that cannot do.
+    fn write_plain(&self, _: &Target, _: &Form, _: &mut LaunchLine) -> Option<()> {
+        None
+    }
+
+    /// Options that may show each rank the plan's GPUs and no others, the most usual first.
+    fn gpu_bindings(&self, _: &Target) -> Vec<Setting> {
+        Vec::new()
+    }
+
+    /// All under which a plain form must give the plan: the likeliest first.
+    fn conditions(&self, likeliest: Conditions, _: Option<&Site>, _: &Topology) -> Vec<Conditions> {
+        if self.library().is_some() { likeliest.on_every_series() } else { vec![likeliest] }
+    }
+
+    /// As [`Self::write`], for one unbound task on each of `hosts`, with all that the job has there. The
     /// attachment lists them. Only a scheduler's own launcher is given a host twice.
     fn write_probe(&self, hosts: &[&Host], line: &mut LaunchLine);
 

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rankplan_launchers::write::{
     BadDirective, BatchRequest, DirectiveText, Hosts, Target, Unaskable,
 };
-use rankplan_launchers::{HeaderWriter, NamedHeader, NamedLauncher};
+use rankplan_launchers::{HeaderWriter, NamedHeader, NamedLauncher, Place};
 use rankplan_model::finding::Finding;
 use rankplan_model::job::{Job, Site};
 use rankplan_model::units::TimeLimit;
@@ -133,6 +133,11 @@ impl Header {
         let is_total = |it: &DirectiveText| it.as_str().starts_with("--gpus=");
         let of_site = self.request.gpu_directive.as_ref().is_some_and(|it| it.contains("{job}"));
         target.has_gpus() && (of_site || self.request.further.iter().any(is_total))
+    }
+
+    /// Where a launch line under this header runs.
+    pub fn place<'a>(&'a self, job: &'a Job, site: Option<&'a Site>) -> Place<'a> {
+        Place { job, site, header: self.scheduler.0.map(|writer| (writer, &self.request)) }
     }
 
     pub(crate) fn lines(&self, target: &Target) -> Result<Vec<String>, EmitError> {

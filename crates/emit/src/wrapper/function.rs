@@ -81,7 +81,8 @@ impl<'a> Wrapper<'a> {
             true => (name.clone(), Total { each: target.fullest() }.spelt()),
             false => (name.clone(), quote(value).into_owned()),
         };
-        let gpus = ranks.iter().any(|rank| rank.gpus.is_some()).then(|| {
+        let picks_gpus = !line.binds_gpus && ranks.iter().any(|rank| rank.gpus.is_some());
+        let gpus = picks_gpus.then(|| {
             let setups = ranks.iter().zip(other).map(|(rank, it)| [rank.gpus.clone(), it.gpus]);
             Gpus::new(setups.collect(), start)
         });

@@ -10,6 +10,7 @@ use rankplan_model::system::System;
 
 use super::launcher::{FluxRun, NAME};
 use super::scheduler;
+use crate::plain::Form;
 use crate::write::{Hosts, LaunchLine, LineError, Properties, Target, Tie};
 use crate::writer::{Claim, Dealing, PROBE_JOB_NAME, Writer};
 
@@ -50,10 +51,17 @@ impl Writer for FluxRun {
         line.ranks_bind_themselves = lists.is_none();
         let affinity = lists.map_or("off".to_owned(), |lists| format!("map:{lists}"));
         line.push_option("-o", format!("cpu-affinity={affinity}"));
-        if target.has_gpus() {
-            line.push_option("-o", "gpu-affinity=off");
-        }
+        show_all_gpus(target, line);
         Ok(())
+    }
+
+    fn write_plain(&self, target: &Target, form: &Form, line: &mut LaunchLine) -> Option<()> {
+        line.push(["run"]);
+        line.push_form(form);
+        line.push(required_hosts(target));
+        show_all_gpus(target, line);
+        line.keeps_to_grant = true;
+        Some(())
     }
 
     fn write_probe(&self, hosts: &[&Host], line: &mut LaunchLine) {
@@ -79,6 +87,12 @@ impl Writer for FluxRun {
     fn hosts_in_rank(&self, system: &dyn System) -> Option<Vec<Host>> {
         let output = system.run(Path::new(PROPERTIES.command), &["hostlist", "local"]).ok()?;
         hostlist::expand(output.stdout.trim()).ok()
+    }
+}
+
+fn show_all_gpus(target: &Target, line: &mut LaunchLine) {
+    if target.has_gpus() {
+        line.push_option("-o", "gpu-affinity=off");
     }
 }
 

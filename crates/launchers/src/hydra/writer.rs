@@ -4,6 +4,7 @@ use itertools::Itertools;
 use rankplan_model::hostlist::Host;
 
 use super::launcher::Hydra;
+use crate::plain::Form;
 use crate::write::{HostFile, Hosts, LaunchLine, LineError, Properties, Target};
 use crate::writer::Writer;
 
@@ -34,6 +35,14 @@ impl Writer for Hydra {
             }
         }
         Ok(())
+    }
+
+    fn write_plain(&self, target: &Target, form: &Form, line: &mut LaunchLine) -> Option<()> {
+        line.push_form(form);
+        if let Some(hosts) = target.hosts.names() {
+            line.push_option("-hosts", hosts.iter().format(","));
+        }
+        Some(())
     }
 
     fn write_probe(&self, hosts: &[&Host], line: &mut LaunchLine) {

@@ -2,10 +2,14 @@
 
 use itertools::Itertools;
 use rankplan_model::hostlist::Host;
+use rankplan_model::job::Site;
+use rankplan_model::release::{Mpi, Version};
+use rankplan_model::topology::Topology;
 
 use super::launcher::Intel;
-use crate::hydra::writer::{distribute, distribute_probes};
-use crate::write::{LaunchLine, LineError, Properties, Target, hex_mask};
+use crate::hydra::writer::{WRITER as HYDRA, distribute, distribute_probes};
+use crate::plain::{Conditions, Form};
+use crate::write::{Hosts, LaunchLine, LineError, Properties, Target, hex_mask};
 use crate::writer::Writer;
 
 pub const WRITER: &dyn Writer = &Intel;
@@ -19,6 +23,9 @@ const PROPERTIES: Properties = Properties {
 
 /// While this is on, a scheduler's own task counts override ours.
 const RESPECT_SCHEDULER: &str = "I_MPI_JOB_RESPECT_PROCESS_PLACEMENT";
+
+/// Stands for the releases that fill one package before the next.
+const OLDER: Version = Version(2021, 1, 0);
 
 impl Writer for Intel {
     fn properties(&self) -> &'static Properties {
@@ -42,6 +49,19 @@ impl Writer for Intel {
             }
         }
         Ok(())
+    }
+
+    fn write_plain(&self, target: &Target, form: &Form, line: &mut LaunchLine) -> Option<()> {
+        if !form.counts.is_empty() && !matches!(target.hosts, Hosts::Unknown) {
+            line.set(RESPECT_SCHEDULER, "off");
+        }
+        HYDRA.write_plain(target, form, line)
+    }
+
+    fn conditions(&self, likeliest: Conditions, _: Option<&Site>, _: &Topology) -> Vec<Conditions> {
+        let older =
+            Conditions { mpi: Mpi { version: OLDER, ..likeliest.mpi }, ..likeliest.clone() };
+        likeliest.on_every_series().into_iter().chain([older]).collect()
     }
 
     fn write_probe(&self, hosts: &[&Host], line: &mut LaunchLine) {

@@ -4,6 +4,7 @@ use rankplan_model::hostlist::Host;
 
 use super::launcher::{Jsrun, NAME};
 use crate::lsf;
+use crate::plain::Form;
 use crate::write::{Hosts, LaunchLine, LineError, Properties, Target, Tie};
 use crate::writer::{Dealing, Writer};
 
@@ -37,6 +38,12 @@ impl Writer for Jsrun {
         // Only a resource file names each rank's CPUs, and OLCF's guide warns that those fail.
         line.ranks_bind_themselves = true;
         Ok(())
+    }
+
+    fn write_plain(&self, target: &Target, form: &Form, line: &mut LaunchLine) -> Option<()> {
+        // A resource set has only the GPUs that it asks for.
+        let has_gpus = form.options().any(|option| option.name == "--gpu_per_rs");
+        (has_gpus && !matches!(target.hosts, Hosts::Listed(_))).then(|| line.push_form(form))
     }
 
     fn write_probe(&self, hosts: &[&Host], line: &mut LaunchLine) {

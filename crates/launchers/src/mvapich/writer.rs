@@ -5,6 +5,7 @@ use rankplan_model::hostlist::Host;
 use super::forms::AFFINITY_SWITCHES;
 use super::launcher::Mvapich;
 use crate::hydra::writer::WRITER as HYDRA;
+use crate::plain::Form;
 use crate::write::{LaunchLine, LineError, Properties, Target};
 use crate::writer::Writer;
 
@@ -20,6 +21,10 @@ impl Writer for Mvapich {
     fn write(&self, target: &Target, line: &mut LaunchLine) -> Result<(), LineError> {
         AFFINITY_SWITCHES.into_iter().for_each(|name| line.set(name, "0"));
         HYDRA.write(target, line)
+    }
+
+    fn write_plain(&self, target: &Target, form: &Form, line: &mut LaunchLine) -> Option<()> {
+        HYDRA.write_plain(target, form, line)
     }
 
     fn write_probe(&self, hosts: &[&Host], line: &mut LaunchLine) {

@@ -23,5 +23,8 @@ pub fn forms(shape: &Shape) -> Vec<Form> {
         let binding = [Some(mapping.and(":pe=").and(size)), ranking, threads.clone()];
         Form::new(&counts, binding.into_iter().flatten())
     };
-    all.map(form).collect()
+    // Open MPI 5 keeps a rank's `pe` cores inside one package.
+    let alone = [map_by("ppr:1:node"), Setting::spaced("--bind-to", "none")];
+    let alone = (shape.ranks_per_node.value == 1).then(|| Form::new(&counts, alone));
+    all.map(form).chain(alone).collect()
 }

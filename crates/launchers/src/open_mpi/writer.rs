@@ -11,6 +11,7 @@ use rankplan_model::topology::Numbering;
 
 use super::launcher::OpenMpi;
 use super::rankfile::write::{NodeName, RankfileLimit, Slots, exact_unit};
+use crate::plain::Form;
 use crate::write::{Argument, HostFile, LaunchLine, LineError, MAX_WORD, Properties, Target};
 use crate::writer::Writer;
 
@@ -39,6 +40,18 @@ impl Writer for OpenMpi {
             None => by_rankfile(target, line)?,
         }
         Ok(())
+    }
+
+    fn write_plain(&self, target: &Target, form: &Form, line: &mut LaunchLine) -> Option<()> {
+        line.push_form(form);
+        if let Some(hosts) = target.hosts.names() {
+            let each = hosts.iter().zip(target.plan.each_node());
+            line.push_option(
+                "-H",
+                each.map(|(host, run)| format!("{host}:{}", run.ranks)).join(","),
+            );
+        }
+        Some(())
     }
 
     fn write_probe(&self, hosts: &[&Host], line: &mut LaunchLine) {

@@ -2,10 +2,14 @@
 
 use crate::plain::{Form, Setting, Shape};
 
-/// `depth` hands out the first thread of every core before any second one.
+/// `depth` gives one thread of each core, and `core` gives all.
 pub fn forms(shape: &Shape) -> Vec<Form> {
     let counts =
         [Setting::spaced("-n", shape.ranks), Setting::spaced("--ppn", shape.ranks_per_node)];
-    let binding = [Setting::joined("--depth", shape.cores), Setting::joined("--cpu-bind", "depth")];
-    vec![Form::new(&counts, binding)]
+    let form = |unit| {
+        let binding =
+            [Setting::joined("--depth", shape.cores), Setting::joined("--cpu-bind", unit)];
+        Form::new(&counts, binding)
+    };
+    ["depth", "core"].map(form).into()
 }

@@ -9,6 +9,7 @@ use rankplan_model::system::System;
 
 use super::launcher::{NAME, Pals};
 use crate::pbs;
+use crate::plain::Form;
 use crate::write::{HostFile, Hosts, LaunchLine, LineError, MAX_WORD, Properties, Target, Tie};
 use crate::writer::{Claim, Dealing, Writer};
 
@@ -30,20 +31,18 @@ impl Writer for Pals {
         }
         line.push_option("-n", target.plan.rank_count());
         line.push_option("--ppn", target.fullest());
-        if let Hosts::Listed(hosts) = target.hosts {
-            match hosts.iter().join(",") {
-                list if list.len() < MAX_WORD => line.push_option("--hosts", list),
-                _ => {
-                    line.push_path("--hostfile");
-                    line.attach(HostFile::ByNode);
-                }
-            }
-        }
+        name_hosts(target, line);
         let lists = target.common_bindings().map(|ranks| ranks.iter().map(|it| &it.cpus).join(":"));
         line.ranks_bind_themselves = lists.is_none();
         let binding = lists.map_or("none".to_owned(), |lists| format!("list:{lists}"));
         line.push([format!("--cpu-bind={binding}")]);
         Ok(())
+    }
+
+    fn write_plain(&self, target: &Target, form: &Form, line: &mut LaunchLine) -> Option<()> {
+        line.push_form(form);
+        name_hosts(target, line);
+        Some(())
     }
 
     fn write_probe(&self, hosts: &[&Host], line: &mut LaunchLine) {
@@ -61,5 +60,17 @@ impl Writer for Pals {
     fn claim(&self, system: &dyn System, _: Option<&Allocation>) -> Option<Claim> {
         let path = system.find_program(Path::new(PROPERTIES.command))?;
         path.to_string_lossy().contains("pals").then_some(Claim::Installed)
+    }
+}
+
+fn name_hosts(target: &Target, line: &mut LaunchLine) {
+    if let Hosts::Listed(hosts) = target.hosts {
+        match hosts.iter().join(",") {
+            list if list.len() < MAX_WORD => line.push_option("--hosts", list),
+            _ => {
+                line.push_path("--hostfile");
+                line.attach(HostFile::ByNode);
+            }
+        }
     }
 }

@@ -82,6 +82,10 @@ impl Setting {
         self.value.iter().any(|part| matches!(part, Part::Number(it) if it.of == quantity))
     }
 
+    pub fn grows_with_nodes(&self) -> bool {
+        self.has(Quantity::Nodes) || self.has(Quantity::Ranks)
+    }
+
     /// `spell` gives the text for each number, which may be a variable's name.
     pub fn value_with(&self, spell: impl Fn(Number) -> String) -> String {
         let text = |part: &Part| match part {

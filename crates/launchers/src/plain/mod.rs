@@ -6,10 +6,12 @@
 //!
 //! [`Launcher::plain_forms`]: crate::Launcher::plain_forms
 
+mod conditions;
 mod form;
 mod likeness;
 mod shape;
 
+pub use conditions::Conditions;
 pub use form::{Form, Number, Part, Quantity, Setting};
 pub use likeness::Likeness;
 pub use shape::Shape;

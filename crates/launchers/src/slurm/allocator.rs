@@ -92,7 +92,7 @@ impl Allocator for Slurm {
     ) {
         mpirun::announce_slots(line, allocation.hosts.len());
         if line.launcher.bootstrap_variable.is_some_and(|name| system.variable(name).is_none()) {
-            mpirun::bootstrap(line);
+            mpirun::bootstrap(line, target);
         }
         // An mpirun starts its daemons with srun, and they must have all that the job has.
         line.unset = CPU_COUNTS.into();

@@ -13,11 +13,17 @@ pub fn forms(shape: &Shape) -> Vec<Form> {
     ];
     let all = iproduct!(distributions(shape), grains(shape), sizes(shape));
     let bindings = all.map(|(distribution, grain, mut options)| {
-        options.extend(distribution.map(|it| Setting::joined("--distribution", it)));
+        options.extend(distribution);
         options.extend(grain.map(|it| Setting::joined("--cpu-bind", it)));
         options
     });
-    bindings.sorted_by_key(Vec::len).map(|binding| Form::new(&counts, binding)).collect()
+    let bindings = bindings.sorted_by_key(|options| options.iter().map(rarity).sum::<u32>());
+    bindings.map(|binding| Form::new(&counts, binding)).collect()
+}
+
+/// Centres' guides would rather say `--hint` or `--cpu-bind`.
+fn rarity(option: &Setting) -> u32 {
+    if option.name == "--threads-per-core" { 2 } else { 1 }
 }
 
 /// A CPU is a core at some sites and a hardware thread at others. The count is always given,
@@ -29,6 +35,8 @@ fn sizes(shape: &Shape) -> Vec<Vec<Setting>> {
         sizes.push(vec![size(shape.cores), Setting::joined("--hint", "nomultithread")]);
     }
     if shape.cpus != shape.cores {
+        // With `--cpu-bind=cores`, that is whole cores whatever the site counts.
+        sizes.push(vec![size(shape.cores), Setting::joined("--threads-per-core", "1")]);
         let threads = (shape.cpus.value / shape.cores.value).to_string();
         sizes.push(vec![size(shape.cpus)]);
         sizes.push(vec![size(shape.cpus), Setting::joined("--threads-per-core", threads)]);
@@ -37,11 +45,18 @@ fn sizes(shape: &Shape) -> Vec<Vec<Setting>> {
 }
 
 /// Unasked, Slurm deals the tasks of a node round its sockets.
-fn distributions(shape: &Shape) -> Vec<Option<&'static str>> {
-    match shape.is_cyclic {
-        true => vec![Some("cyclic"), Some("cyclic:block"), Some("cyclic:cyclic")],
-        false => vec![None, Some("block:block"), Some("block:cyclic")],
+fn distributions(shape: &Shape) -> Vec<Option<Setting>> {
+    let named = |name| Some(Setting::joined("--distribution", name));
+    if shape.is_cyclic {
+        return ["cyclic", "cyclic:block", "cyclic:cyclic"].map(named).into();
     }
+    let mut all = vec![None, named("block:block"), named("block:cyclic")];
+    if !shape.is_even {
+        // Only these fill each node before the next.
+        all.push(named("block:block,Pack"));
+        all.push(named("plane=").map(|plane| plane.and(shape.ranks_per_node)));
+    }
+    all
 }
 
 fn grains(shape: &Shape) -> Vec<Option<&'static str>> {

@@ -63,7 +63,7 @@ impl HeaderWriter for Slurm {
         if tasks_per_node(target) < target.fullest() {
             mpirun::announce_slots(line, target.plan.node_count() as usize);
         }
-        mpirun::bootstrap(line);
+        mpirun::bootstrap(line, target);
     }
 
     fn count_nodes(&self, planned: u32) -> String {

@@ -12,6 +12,7 @@ mod arguments;
 mod batch_job;
 mod binding;
 mod choice;
+mod conditions;
 mod conflicts;
 mod defaults;
 mod features;

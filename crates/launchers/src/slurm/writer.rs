@@ -7,11 +7,13 @@ use rankplan_model::hostlist::{self, Host};
 use rankplan_model::job::{Allocation, Site};
 use rankplan_model::release::{Library, Mpi};
 use rankplan_model::system::System;
+use rankplan_model::topology::Topology;
 
 use super::cpu_bind::MAX_MASK_DIGITS;
 use super::inherited::{CPU_COUNTS, GPU_COUNTS, STEP_HABITS};
 use super::launcher::Srun;
-use super::scheduler;
+use super::{conditions, scheduler};
+use crate::plain::{Conditions, Form, Setting};
 use crate::write::{
     Argument, HostFile, Hosts, LaunchLine, LineError, MAX_WORD, Properties, Target, Tie, hex_mask,
 };
@@ -33,26 +35,41 @@ impl Writer for Srun {
     }
 
     fn write(&self, target: &Target, line: &mut LaunchLine) -> Result<(), LineError> {
-        line.unset = CPU_COUNTS.into();
-        line.why_unset =
-            "A CPU count per task would shrink the step, and the masks would lie outside it.";
-        line.push([format!("--ntasks={}", target.plan.rank_count())]);
-        distribute(target, line);
-        match masks(target) {
-            Some(list) => {
-                line.push([format!("--cpu-bind=mask_cpu:{list}")]);
-                line.keeps_to_grant = true;
-            }
-            None => {
-                line.push(["--cpu-bind=none"]);
-                line.ranks_bind_themselves = true;
-            }
-        }
-        line.push(target.has_gpus().then_some("--gpu-bind=none"));
-        line.push(target.plan.shares_cpus().then_some("--overcommit"));
-        line.push(target.mpi_plugin.map(|plugin| format!("--mpi={plugin}")));
-        line.push(["--kill-on-bad-exit=1", "--export=ALL"]);
+        write_list(target, masks(target), line);
         Ok(())
+    }
+
+    fn write_briefly(&self, target: &Target, line: &mut LaunchLine) -> Result<(), LineError> {
+        write_list(target, single_cpus(target).or_else(|| masks(target)), line);
+        Ok(())
+    }
+
+    fn write_plain(&self, target: &Target, form: &Form, line: &mut LaunchLine) -> Option<()> {
+        // Slurm puts the nodes in an order of its own, which is that of their names.
+        let is_in_order =
+            |hosts: &[Host]| hosts.is_sorted_by_key(|it| (it.as_str().len(), it.as_str()));
+        target.hosts.names().is_none_or(is_in_order).then_some(())?;
+        line.push_form(form);
+        finish(target, line);
+        Some(())
+    }
+
+    fn gpu_bindings(&self, target: &Target) -> Vec<Setting> {
+        let ranks = target.common_bindings().unwrap_or_default().iter();
+        let own = ranks.map(|rank| Some(rank.gpus.iter().exactly_one().ok()?.index));
+        let list = own.collect::<Option<Vec<_>>>().filter(|list| !list.is_empty());
+        let listed = list.map(|list| format!("map_gpu:{}", list.iter().format(",")));
+        let ways = ["closest".to_owned()].into_iter().chain(listed);
+        ways.map(|way| Setting::joined("--gpu-bind", way)).collect()
+    }
+
+    fn conditions(
+        &self,
+        likeliest: Conditions,
+        site: Option<&Site>,
+        node: &Topology,
+    ) -> Vec<Conditions> {
+        conditions::plausible(&likeliest, site, node)
     }
 
     fn write_probe(&self, hosts: &[&Host], line: &mut LaunchLine) {
@@ -108,6 +125,34 @@ impl Writer for Srun {
     }
 }
 
+/// `list` is for `--cpu-bind`. Without one, the ranks bind themselves.
+fn write_list(target: &Target, list: Option<String>, line: &mut LaunchLine) {
+    line.unset = CPU_COUNTS.into();
+    line.why_unset =
+        "A CPU count per task would shrink the step, and the masks would lie outside it.";
+    line.push([format!("--ntasks={}", target.plan.rank_count())]);
+    distribute(target, line);
+    match list {
+        Some(list) => {
+            line.push([format!("--cpu-bind={list}")]);
+            line.keeps_to_grant = true;
+        }
+        None => {
+            line.push(["--cpu-bind=none"]);
+            line.ranks_bind_themselves = true;
+        }
+    }
+    finish(target, line);
+}
+
+/// The options that follow the binding.
+fn finish(target: &Target, line: &mut LaunchLine) {
+    line.push((target.has_gpus() && !line.binds_gpus).then_some("--gpu-bind=none"));
+    line.push(target.plan.shares_cpus().then_some("--overcommit"));
+    line.push(target.mpi_plugin.map(|plugin| format!("--mpi={plugin}")));
+    line.push(["--kill-on-bad-exit=1", "--export=ALL"]);
+}
+
 fn distribute(target: &Target, line: &mut LaunchLine) {
     let plan = target.plan;
     let has_more_ranks_than_cpus =
@@ -145,5 +190,10 @@ fn follow_hostfile(line: &mut LaunchLine) {
 fn masks(target: &Target) -> Option<String> {
     let masks = target.common_bindings()?.iter().map(|rank| hex_mask(&rank.cpus)).collect_vec();
     let are_narrow = masks.iter().all(|mask| mask.len() <= MAX_MASK_DIGITS);
-    Some(masks.join(",")).filter(|list| are_narrow && list.len() < MAX_WORD)
+    Some(format!("mask_cpu:{}", masks.join(","))).filter(|list| are_narrow && list.len() < MAX_WORD)
+}
+
+fn single_cpus(target: &Target) -> Option<String> {
+    let each = target.common_bindings()?.iter().map(|rank| rank.cpus.iter().exactly_one().ok());
+    Some(format!("map_cpu:{}", each.collect::<Option<Vec<_>>>()?.iter().format(",")))
 }

@@ -8,6 +8,7 @@ use rankplan_model::cpuset::CpuSet;
 
 use super::attachment::Attachment;
 use super::properties::Properties;
+use crate::plain::{Form, Setting};
 
 /// Linux limits one argument or variable to 128 KiB.
 pub const MAX_WORD: usize = 120_000;
@@ -31,6 +32,10 @@ pub struct LaunchLine {
     pub keeps_to_grant: bool,
     /// The tasks that a scheduler must announce for each node, if the launcher starts no more.
     pub slots_needed: Option<u32>,
+    /// It says the plan in the launcher's usual options, with no list of CPUs.
+    pub is_plain: bool,
+    /// The launcher shows each rank its own GPUs, so nothing else has to.
+    pub binds_gpus: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,6 +64,8 @@ impl LaunchLine {
             hides_binding: false,
             keeps_to_grant: false,
             slots_needed: None,
+            is_plain: false,
+            binds_gpus: false,
         }
     }
 
@@ -98,6 +105,19 @@ impl LaunchLine {
     /// Stands for the attachment's path where the line is only shown.
     pub fn placeholder(&self) -> String {
         self.attachment.as_ref().map(|file| file.name().to_uppercase()).unwrap_or_default()
+    }
+
+    /// Whether Linux takes each of its words and variables.
+    pub(crate) fn fits(&self) -> bool {
+        let values = self.environment("").map(|(_, value)| value);
+        self.words("").chain(values).all(|word| word.len() <= MAX_WORD)
+    }
+
+    pub(crate) fn push_form(&mut self, form: &Form) {
+        self.push(form.options().flat_map(Setting::words));
+        for variable in &form.variables {
+            self.set(variable.name, variable.value_with(|number| number.value.to_string()));
+        }
     }
 
     pub(crate) fn push(&mut self, words: impl IntoIterator<Item = impl ToString>) {
