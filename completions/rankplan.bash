@@ -67,7 +67,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__check)
-            opts="-p -N -w -q -v -h --only-jobs --topology --site --partition --allowed-cpus --nodes --nodelist --hostfile --mpi --slurm --launcher --env --preflight --no-preflight --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --devices-per-rank --tp --pp --cp --ep --etp --layers --first-stage-layers --last-stage-layers --embedding-as-layer --loss-as-layer --pipeline-layout --layers-per-virtual-stage --virtual-stages --micro-batch-group --heads --query-groups --experts --sequence-length --parameters --precision --sharding --zero-stage --fix --diff --unsafe-fixes --line --format --quiet --verbose --strict --help"
+            opts="-p -N -w -q -v -h --only-jobs --topology --site --partition --allowed-cpus --nodes --nodelist --hostfile --mpi --slurm --launcher --env --preflight --no-preflight --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --devices-per-rank --tp --pp --cp --ep --etp --layers --first-stage-layers --last-stage-layers --embedding-as-layer --loss-as-layer --pipeline-layout --layers-per-virtual-stage --virtual-stages --micro-batch-group --heads --query-groups --experts --sequence-length --parameters --precision --sharding --zero-stage --fix --diff --unsafe-fixes --line --format --quiet --verbose --strict --ignore --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -261,6 +261,10 @@ _rankplan() {
                     COMPREPLY=($(compgen -W "table concise json sarif csv svg html" -- "${cur}"))
                     return 0
                     ;;
+                --ignore)
+                    COMPREPLY=($(compgen -W "assumed bad-ignore batch-indivisible batch-too-small cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor" -- "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -269,7 +273,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__explain)
-            opts="-h --help assumed batch-indivisible batch-too-small cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor"
+            opts="-h --help assumed bad-ignore batch-indivisible batch-too-small cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -283,7 +287,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__plan)
-            opts="-p -N -w -c -n -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --node-gpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --devices-per-rank --tp --pp --cp --ep --etp --layers --first-stage-layers --last-stage-layers --embedding-as-layer --loss-as-layer --pipeline-layout --layers-per-virtual-stage --virtual-stages --micro-batch-group --heads --query-groups --experts --sequence-length --parameters --precision --sharding --zero-stage --save --format --strict --help"
+            opts="-p -N -w -c -n -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --node-gpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --devices-per-rank --tp --pp --cp --ep --etp --layers --first-stage-layers --last-stage-layers --embedding-as-layer --loss-as-layer --pipeline-layout --layers-per-virtual-stage --virtual-stages --micro-batch-group --heads --query-groups --experts --sequence-length --parameters --precision --sharding --zero-stage --save --format --strict --ignore --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -577,6 +581,10 @@ _rankplan() {
                     COMPREPLY=($(compgen -W "table json csv svg html" -- "${cur}"))
                     return 0
                     ;;
+                --ignore)
+                    COMPREPLY=($(compgen -W "assumed bad-ignore batch-indivisible batch-too-small cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor" -- "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -585,7 +593,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__rankfile)
-            opts="-p -N -w -c -n -o -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --node-gpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --devices-per-rank --tp --pp --cp --ep --etp --layers --first-stage-layers --last-stage-layers --embedding-as-layer --loss-as-layer --pipeline-layout --layers-per-virtual-stage --virtual-stages --micro-batch-group --heads --query-groups --experts --sequence-length --parameters --precision --sharding --zero-stage --output --strict --help"
+            opts="-p -N -w -c -n -o -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --node-gpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --devices-per-rank --tp --pp --cp --ep --etp --layers --first-stage-layers --last-stage-layers --embedding-as-layer --loss-as-layer --pipeline-layout --layers-per-virtual-stage --virtual-stages --micro-batch-group --heads --query-groups --experts --sequence-length --parameters --precision --sharding --zero-stage --output --strict --ignore --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -879,6 +887,10 @@ _rankplan() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --ignore)
+                    COMPREPLY=($(compgen -W "assumed bad-ignore batch-indivisible batch-too-small cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor" -- "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -887,7 +899,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__run)
-            opts="-p -N -w -c -n -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --node-gpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --devices-per-rank --tp --pp --cp --ep --etp --layers --first-stage-layers --last-stage-layers --embedding-as-layer --loss-as-layer --pipeline-layout --layers-per-virtual-stage --virtual-stages --micro-batch-group --heads --query-groups --experts --sequence-length --parameters --precision --sharding --zero-stage --dry-run --on-mismatch --strict --help"
+            opts="-p -N -w -c -n -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --node-gpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --devices-per-rank --tp --pp --cp --ep --etp --layers --first-stage-layers --last-stage-layers --embedding-as-layer --loss-as-layer --pipeline-layout --layers-per-virtual-stage --virtual-stages --micro-batch-group --heads --query-groups --experts --sequence-length --parameters --precision --sharding --zero-stage --dry-run --on-mismatch --strict --ignore --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1177,6 +1189,10 @@ _rankplan() {
                     COMPREPLY=($(compgen -W "stop warn" -- "${cur}"))
                     return 0
                     ;;
+                --ignore)
+                    COMPREPLY=($(compgen -W "assumed bad-ignore batch-indivisible batch-too-small cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor" -- "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -1185,7 +1201,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__scale)
-            opts="-N -p -w -c -n -h --nodes --job --plan --topology --partition --nodelist --hostfile --allowed-cpus --node-gpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --program --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --devices-per-rank --tp --pp --cp --ep --etp --layers --first-stage-layers --last-stage-layers --embedding-as-layer --loss-as-layer --pipeline-layout --layers-per-virtual-stage --virtual-stages --micro-batch-group --heads --query-groups --experts --sequence-length --parameters --precision --sharding --zero-stage --format --strict --most-nodes --node-group --rankfile --help"
+            opts="-N -p -w -c -n -h --nodes --job --plan --topology --partition --nodelist --hostfile --allowed-cpus --node-gpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --program --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --devices-per-rank --tp --pp --cp --ep --etp --layers --first-stage-layers --last-stage-layers --embedding-as-layer --loss-as-layer --pipeline-layout --layers-per-virtual-stage --virtual-stages --micro-batch-group --heads --query-groups --experts --sequence-length --parameters --precision --sharding --zero-stage --format --strict --ignore --most-nodes --node-group --rankfile --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1467,6 +1483,10 @@ _rankplan() {
                     COMPREPLY=($(compgen -W "table json csv" -- "${cur}"))
                     return 0
                     ;;
+                --ignore)
+                    COMPREPLY=($(compgen -W "assumed bad-ignore batch-indivisible batch-too-small cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor" -- "${cur}"))
+                    return 0
+                    ;;
                 --most-nodes)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1487,7 +1507,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__script)
-            opts="-p -N -w -c -n -t -A -J -o -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --node-gpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --devices-per-rank --tp --pp --cp --ep --etp --layers --first-stage-layers --last-stage-layers --embedding-as-layer --loss-as-layer --pipeline-layout --layers-per-virtual-stage --virtual-stages --micro-batch-group --heads --query-groups --experts --sequence-length --parameters --precision --sharding --zero-stage --header --time --account --job-name --qos --directive --setup --output --strict --help"
+            opts="-p -N -w -c -n -t -A -J -o -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --node-gpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --devices-per-rank --tp --pp --cp --ep --etp --layers --first-stage-layers --last-stage-layers --embedding-as-layer --loss-as-layer --pipeline-layout --layers-per-virtual-stage --virtual-stages --micro-batch-group --heads --query-groups --experts --sequence-length --parameters --precision --sharding --zero-stage --header --time --account --job-name --qos --directive --setup --output --strict --ignore --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1821,6 +1841,10 @@ _rankplan() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --ignore)
+                    COMPREPLY=($(compgen -W "assumed bad-ignore batch-indivisible batch-too-small cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor" -- "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -1851,7 +1875,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__splits)
-            opts="-p -N -w -c -n -h --level --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --node-gpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --devices-per-rank --tp --pp --cp --ep --etp --layers --first-stage-layers --last-stage-layers --embedding-as-layer --loss-as-layer --pipeline-layout --layers-per-virtual-stage --virtual-stages --micro-batch-group --heads --query-groups --experts --sequence-length --parameters --precision --sharding --zero-stage --format --strict --help"
+            opts="-p -N -w -c -n -h --level --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --node-gpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --devices-per-rank --tp --pp --cp --ep --etp --layers --first-stage-layers --last-stage-layers --embedding-as-layer --loss-as-layer --pipeline-layout --layers-per-virtual-stage --virtual-stages --micro-batch-group --heads --query-groups --experts --sequence-length --parameters --precision --sharding --zero-stage --format --strict --ignore --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2143,6 +2167,10 @@ _rankplan() {
                     ;;
                 --format)
                     COMPREPLY=($(compgen -W "table json csv" -- "${cur}"))
+                    return 0
+                    ;;
+                --ignore)
+                    COMPREPLY=($(compgen -W "assumed bad-ignore batch-indivisible batch-too-small cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor" -- "${cur}"))
                     return 0
                     ;;
                 *)

@@ -53,6 +53,8 @@ pub const CHECK: &str = "\
 Examples:
   A batch script, against a site's partitions:
     rankplan check --site site.toml job.sbatch
+  Every job script below this folder, with a line for each finding:
+    rankplan check --site site.toml --quiet --ignore idle-cores .
   A command line, for a program that splits by L3:
     rankplan check --topology genoa-2x24 --split l3 -- mpirun -np 8 --map-by ppr:8:numa:pe=3 ./app
   What an upgrade would change:

@@ -1,7 +1,6 @@
 use std::process::ExitCode;
 
 use rankplan_model::finding::Code;
-use rankplan_model::prose::pick;
 
 use super::error::Error;
 use super::output;
@@ -13,8 +12,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
-    let find = |name| pick("finding", name, Code::ALL.iter().map(|code| (code.name(), code)));
-    match args.code.as_deref().map(find).transpose()? {
+    match args.code.as_deref().map(str::parse::<Code>).transpose()? {
         Some(code) => output::data(|out| {
             writeln!(out, "{}: {}\n\n{}", code.name(), code.summary(), code.explanation())
         })?,

@@ -6,6 +6,7 @@ mod error;
 mod examples;
 mod explain;
 mod job;
+mod judge;
 #[cfg(test)]
 mod manual;
 mod output;

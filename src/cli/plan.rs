@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use rankplan_model::finding::Finding;
+use rankplan_model::finding::{Finding, Graded};
 use rankplan_model::job::Sharding;
 use rankplan_model::plan::SavedPlan;
 use rankplan_model::release::{Library, Mpi};
@@ -11,12 +11,13 @@ use rankplan_render::html::{self, Page};
 use rankplan_render::plan::SpareCpus;
 use rankplan_render::splits::{self, Summary};
 use rankplan_render::work::{Memory, Work};
-use rankplan_render::{self as render, rows, svg};
+use rankplan_render::{self as render, rows, svg, verdict};
 use serde::Serialize;
 
 use super::error::Error;
 use super::job::JobArgs;
-use super::output::{self, ReportFormat as Format, Strictness};
+use super::judge::Strictness;
+use super::output::{self, ReportFormat as Format};
 use super::page;
 use crate::system;
 
@@ -46,15 +47,15 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let takeover = request.read_programs(&args.command, None);
     let shows_launch = matches!(args.format, Format::Html);
     let subject = if shows_launch { request.plan_for_launch() } else { request.plan() }?;
-    let mut findings = request.planner.findings(&subject);
-    findings.extend(takeover.findings(subject.plan()));
+    let raised = [request.planner.findings(&subject), takeover.findings(subject.plan())].concat();
+    let judge = args.strictness.judge(&request.planner);
+    let Graded { findings, silenced } = judge.grade(&raised);
     let site = request.planner.site.as_ref();
     if let Some(path) = &args.save {
         let saved = subject.to_saved().map(|saved| saved.at(site));
         saved.map(|saved| system::write_file(path, |out| saved.write(out))).transpose()?;
         if system::is_standard_output(path) {
-            output::findings_aside(&findings)?;
-            return Ok(args.strictness.status(&findings));
+            return Ok(judge.report(&raised)?);
         }
     }
     match args.format {
@@ -65,25 +66,26 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
                 output::report(&parts)?;
             }
             output::findings_as_data(&findings)?;
+            output::lines(Vec::from_iter(verdict::of_silenced(&silenced)))?;
         }
         Format::Json => {
-            let mut report = Report::of(Some(&subject), &findings);
+            let mut report = Report { silenced, ..Report::of(Some(&subject), &findings) };
             report.plan = report.plan.map(|saved| saved.at(site));
             output::data(|out| rows::write_json(&report, out))?
         }
         Format::Csv => {
             output::data(|out| rows::write_bindings(subject.plan(), out))?;
-            output::findings_aside(&findings)?;
+            judge.report(&raised)?;
         }
         Format::Svg => {
             output::data(|out| svg::write(&illustrated(&subject), out))?;
-            output::findings_aside(&findings)?;
+            judge.report(&raised)?;
         }
         Format::Html => {
             let can_start = args.strictness.passes(&findings);
             let page = Page {
                 title: title(&subject),
-                verdict: Some(&output::verdict(&findings, &[])),
+                verdict: Some(&verdict::line(&findings, &silenced, &[])),
                 parts: &illustrated(&subject),
                 findings: &findings,
                 launches: &if can_start { page::launches(&subject, site) } else { Vec::new() },
@@ -99,6 +101,9 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Report<'a> {
     findings: &'a [Finding],
+    /// The findings that `--ignore` or the site keeps out of `findings`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    silenced: Vec<Finding>,
     #[serde(flatten)]
     totals: Option<Totals>,
     splits: Vec<Summary>,
@@ -134,6 +139,7 @@ impl<'a> Report<'a> {
         let splits = subject.map(split_summaries).unwrap_or_default();
         Self {
             findings,
+            silenced: Vec::new(),
             totals,
             splits,
             work: subject.map(work).unwrap_or_default(),

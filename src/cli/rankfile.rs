@@ -10,7 +10,8 @@ use rankplan_model::release::{Library, Mpi};
 
 use super::error::Error;
 use super::job::{self, JobArgs};
-use super::output::{self, Strictness};
+use super::judge::Strictness;
+use super::output;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -30,8 +31,9 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     request.use_installed_mpi();
     let subject = request.plan()?;
     let mut findings = request.planner.findings(&subject);
-    let Some(plan) = subject.plan().filter(|_| args.strictness.passes(&findings)) else {
-        output::findings_aside(&findings)?;
+    let judge = args.strictness.judge(&request.planner);
+    let Some(plan) = subject.plan().filter(|_| judge.passes(&findings)) else {
+        judge.report(&findings)?;
         return Ok(ExitCode::FAILURE);
     };
 
@@ -58,7 +60,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         Ok(lines) => lines,
         Err(limit) => {
             findings.insert(0, limit.into());
-            output::findings_aside(&findings)?;
+            judge.report(&findings)?;
             return Ok(ExitCode::FAILURE);
         }
     };
@@ -80,12 +82,12 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         );
         findings.push(warning.advice("use `rankplan script` or `rankplan run`"));
     }
-    output::findings_aside(&findings)?;
+    let status = judge.report(&findings)?;
     let file = args.output.as_ref().filter(|path| !crate::system::is_standard_output(path));
     let path = file.map_or("RANKFILE".into(), |path| path.to_string_lossy());
     for (line, mpi) in lines.iter().zip(&releases) {
         let words = line.words(&path).chain(["PROGRAM".to_owned()]);
         output::aside(&format!("{}  # Open MPI {}", quoting::join(words), mpi.version.0))?;
     }
-    Ok(args.strictness.status(&findings))
+    Ok(status)
 }

@@ -14,7 +14,8 @@ use rankplan_planner::Subject;
 
 use super::error::{Error, complain};
 use super::job::{self, JobArgs};
-use super::output::{self, Strictness};
+use super::judge::{Judge, Strictness};
+use super::output;
 use crate::run::library::{self, LibraryError};
 use crate::run::linked;
 use crate::run::{Failure, Fit, Fitted, Launch, OnMismatch, Payload};
@@ -90,8 +91,10 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let Fitted { subject, settled, mut findings } = fit.apply(whole)?;
     findings.extend(takeover.findings(subject.plan()));
     findings.extend(job::cut_off(&takeover.command(&words), &subject));
+    let judge = args.strictness.judge(planner);
+    let refuse = |findings: &[Finding]| Ok(judge.report(findings).map(|_| ExitCode::FAILURE)?);
     // An error in the job matters more than a missing launcher.
-    let Some(settled) = settled.filter(|_| args.strictness.passes(&findings)) else {
+    let Some(settled) = settled.filter(|_| judge.passes(&findings)) else {
         return refuse(&findings);
     };
     let chosen = chosen?;
@@ -127,16 +130,11 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         Err(limit) => return refuse(&[vec![limit.into()], findings].concat()),
     };
     findings.extend_from_slice(&launch.warnings);
-    if !args.strictness.passes(&findings) {
+    if !judge.passes(&findings) {
         return refuse(&findings);
     }
-    output::findings_aside(&findings)?;
-    args.carry_out(&launch)
-}
-
-fn refuse(findings: &[Finding]) -> Result<ExitCode, Error> {
-    output::findings_aside(findings)?;
-    Ok(ExitCode::FAILURE)
+    judge.report(&findings)?;
+    args.carry_out(&launch, &judge)
 }
 
 impl Args {
@@ -171,13 +169,13 @@ impl Args {
         Ok(Payload { programs, variables, library: None })
     }
 
-    fn carry_out(&self, launch: &Launch) -> Result<ExitCode, Error> {
+    fn carry_out(&self, launch: &Launch, judge: &Judge) -> Result<ExitCode, Error> {
         if self.dry_run {
             output::data(|out| launch.describe(out))?;
             return Ok(ExitCode::SUCCESS);
         }
         let (failure, note) = launch.start()?;
-        output::findings_aside(note.as_slice())?;
+        judge.report(note.as_slice())?;
         Ok(failure.inspect(|failure| complain(failure)).map_or(0, Failure::exit_status).into())
     }
 }

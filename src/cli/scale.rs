@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use super::error::Error;
 use super::job::JobArgs;
-use super::output::{self, Format, Strictness};
+use super::judge::Strictness;
+use super::output::{self, Format};
 
 const USUAL_NODES: u32 = 64;
 const COLUMNS: [&str; 10] = [
@@ -75,6 +76,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         &request.planner,
         request.options,
         args.counts.as_ref().unwrap_or(&usual),
+        &args.strictness.judge(&request.planner).severities,
         most_severe,
     )?;
 

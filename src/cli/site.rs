@@ -19,6 +19,12 @@ const RUN_TIME: Duration = Duration::from_secs(120);
 /// `--whole-system` is the older name of `--disallowed`, which hwloc 1 knows too.
 const LSTOPO: &str =
     r#"exec "$(command -v lstopo-no-graphics || echo lstopo)" --whole-system --of xml"#;
+/// Slurm knows nothing of these, so the profile only shows where they go.
+const SEVERITIES: &str = "
+# A finding can be made an error, a warning or a note here, or be ignored:
+# [severities]
+# idle-gpus = \"error\"
+";
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -84,7 +90,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
             }
         }
     }
-    output::data(|out| write!(out, "{draft}"))?;
+    output::data(|out| write!(out, "{draft}{SEVERITIES}"))?;
     Ok(status)
 }
 

@@ -8,7 +8,8 @@ use serde::Serialize;
 
 use super::error::Error;
 use super::job::JobArgs;
-use super::output::{self, Format, Strictness};
+use super::judge::Strictness;
+use super::output::{self, Format};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -42,6 +43,8 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     request.options.work.split = Some(level);
     let subject = request.plan()?;
     let (findings, stack) = (request.planner.findings(&subject), subject.stack());
+    let judge = args.strictness.judge(&request.planner);
+    let reported = judge.grade(&findings).findings;
 
     let each_rank = subject.plan().into_iter().flat_map(|plan| splits::rows(plan, level, stack));
     output::data(|out| match args.format {
@@ -51,11 +54,11 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         Format::Csv => rows::write_numbers(&["rank", "size", "members"], each_rank, out),
         Format::Json => {
             let ranks = each_rank.collect();
-            rows::write_json(&Report { level, mpi: stack.mpi, ranks, findings: &findings }, out)
+            rows::write_json(&Report { level, mpi: stack.mpi, ranks, findings: &reported }, out)
         }
     })?;
-    if args.format != Format::Json {
-        output::findings_aside(&findings)?;
-    }
-    Ok(args.strictness.status(&findings))
+    Ok(match args.format {
+        Format::Json => args.strictness.status(&reported),
+        _ => judge.report(&findings)?,
+    })
 }

@@ -404,3 +404,14 @@ fn only_capture_starts_jobs_and_a_kind_that_fails_keeps_slurms_description() {
     let sandbox = sandbox.file("elsewhere/site.toml", output.stdout);
     assert_eq!(sandbox.json("topo --site elsewhere/site.toml -p mixed")["l3"][1], "8-15");
 }
+
+#[test]
+fn slurm_is_asked_once_for_all_scripts_and_judges_only_its_own() {
+    let script = |header: &str| format!("#!/bin/bash\n{header}\nmpirun app\n");
+    let sandbox = cluster(CONFIG).variable("RANKPLAN_ASK_SLURM", "always");
+    let sandbox = sandbox.file("a", script("#SBATCH -N3")).file("b", script("#SBATCH -n2"));
+    let sandbox = sandbox.file("c", script("#PBS -q workq\n#PBS -l select=1"));
+    let report = sandbox.json("check a b c");
+    assert_eq!((calls(&sandbox), &report["summary"]["failed"]), (5, &1.into()));
+    assert_eq!(report["files"][2]["findings"], sandbox.json("check c")["findings"]);
+}

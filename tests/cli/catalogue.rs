@@ -21,6 +21,7 @@ fn case(code: Code) -> Case {
     use Case::{Plan, Preflight, Script, Shell};
     match code {
         Code::Assumed => Plan("-n 2 --split l3 --mpi openmpi@3.1"),
+        Code::BadIgnore => Script("# rankplan: ignore idle-core\nmpirun -np 2 ./app", ""),
         Code::BatchIndivisible => Plan("-n 12 --batch-size 100 --framework deepspeed"),
         Code::BatchTooSmall => Plan("-N 2 -ppn 12 --batch-size 16"),
         Code::CannotWrite => Preflight("", "mpirun true > logs/run.out"),
@@ -64,6 +65,7 @@ fn case(code: Code) -> Case {
         }
         Code::NicFar => Plan("--topology down.xml -n 2"),
         Code::NotModelled => Script("mpirun -np $(cat count) ./app", ""),
+        Code::NothingChecked => Script("mpirun -np $(cat count) ./app", "--strict"),
         Code::OutOfMemory => Plan("-ppn 48 --memory-per-rank 64G"),
         Code::ParallelShape => Plan("-n 12 --tp 8"),
         Code::PartialNode => Script("#SBATCH -n4\nsrun ./app", ""),

@@ -24,6 +24,7 @@ mod headers;
 mod hosts;
 mod limits;
 mod new_scripts;
+mod linting;
 mod orders;
 mod past_limits;
 mod pictures;

@@ -21,6 +21,7 @@ use crate::input::Input;
 pub struct Checked {
     /// About the input as a whole.
     pub findings: Vec<Finding>,
+    pub(crate) silenced: Vec<Finding>,
     pub launches: Vec<CheckedLine>,
     /// What was not looked at, and could still stop the job. Each is a noun phrase.
     pub unexamined: Vec<String>,
@@ -88,6 +89,7 @@ pub struct CheckedLine {
     /// It only prepares or tidies.
     pub(crate) is_housekeeping: bool,
     pub findings: Vec<Finding>,
+    pub(crate) silenced: Vec<Finding>,
     pub(crate) unexamined: Vec<String>,
     /// Of the whole call, expanded.
     pub(crate) words: Vec<Word>,
@@ -156,8 +158,17 @@ impl Checked {
         all.unique().cloned().collect()
     }
 
+    /// By a comment, by `--ignore` or by the site.
+    pub fn all_silenced(&self) -> Vec<Finding> {
+        self.each_silenced().unique_by(|it| identity(it)).cloned().collect()
+    }
+
+    fn each_silenced(&self) -> impl Iterator<Item = &Finding> {
+        self.silenced.iter().chain(self.launches.iter().flat_map(|launch| &launch.silenced))
+    }
+
     pub fn is_partial(&self) -> bool {
-        self.each_finding().any(|finding| finding.code == Code::NotModelled)
+        self.each_finding().chain(self.each_silenced()).any(|it| it.code == Code::NotModelled)
     }
 
     pub(crate) fn uses_slurm(&self, input: &Input) -> bool {

@@ -1,5 +1,6 @@
 //! What the user says about the surroundings of the input.
 
+use rankplan_model::finding::Code;
 use rankplan_model::job::JobOptions;
 use rankplan_model::release::{Mpi, SlurmVersion};
 use rankplan_model::source::Environment;
@@ -15,6 +16,9 @@ pub struct Checker<'a> {
     pub slurms: &'a [SlurmVersion],
     pub environment: &'a Environment,
     pub preflight: &'a Preflight<'a>,
+    pub ignored: &'a [Code],
+    /// An input in which nothing is checked gets a warning.
+    pub is_strict: bool,
 }
 
 impl Checker<'_> {

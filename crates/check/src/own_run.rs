@@ -77,7 +77,7 @@ impl RunLine {
             match name {
                 "--job" => job_file = value(),
                 "--plan" => plan_file = value(),
-                "--on-mismatch" => _ = value(),
+                "--on-mismatch" | "--ignore" => _ = value(),
                 _ if SWITCHES.contains(&name) => {}
                 _ => flags.push(text),
             }

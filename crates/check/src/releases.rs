@@ -14,11 +14,12 @@ use crate::checker::Checker;
 use crate::input::Input;
 use crate::scenario::Scenario;
 use crate::script;
-use crate::{certainty, premises, stand_in, unknown_nodes};
+use crate::{certainty, premises, silencing, stand_in, unknown_nodes};
 
 pub fn check(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
     let mut checked = compare(checker, input)?;
     checker.preflight.finish(input, &mut checked);
+    checked.findings.extend(silencing::faults_in_comments(&input.source));
     let unheard = checker.planner.slurm_answer.note();
     checked.findings.extend(unheard.map(|note| Finding { code: Code::NotModelled, ..note }));
     let own = checked.launches.iter_mut().map(|launch| (launch.span.clone(), &mut launch.findings));

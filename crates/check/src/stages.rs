@@ -5,10 +5,11 @@ use rankplan_planner::PlanningError;
 use crate::checked::Checked;
 use crate::checker::Checker;
 use crate::input::Input;
-use crate::{fixing, releases};
+use crate::{fixing, releases, silencing};
 
 pub fn check(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
     let mut checked = releases::check(checker, input)?;
     fixing::keep_fixes_that_work(checker, input, &mut checked);
+    silencing::apply(checker, input, &mut checked);
     Ok(checked)
 }

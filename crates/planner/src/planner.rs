@@ -10,7 +10,7 @@ use rankplan_applications::Programs;
 use rankplan_launchers::open_mpi::rankfile::{IntendedRanks, RankfileError};
 use rankplan_launchers::{NamedLauncher, installed, registry};
 use rankplan_model::files;
-use rankplan_model::finding::{Finding, Fix};
+use rankplan_model::finding::{Code, Finding, Fix, Severities};
 use rankplan_model::hostlist::Host;
 use rankplan_model::job::{Allocation, Job, JobOptions, Loader, NodeOptions, ProgramWork, Site};
 use rankplan_model::once::OncePer;
@@ -226,6 +226,11 @@ impl<'a> Planner<'a> {
     ) -> Result<Subject, PlanningError> {
         let job = self.resolve_for(options, &programs)?;
         Ok(Subject { programs, ..self.subject(job, plan.machines.clone(), Ok(plan), Vec::new())? })
+    }
+
+    /// The site's, and no findings with the `ignored` codes.
+    pub fn severities(&self, ignored: &[Code]) -> Severities {
+        self.site.as_ref().map(|site| site.severities.clone()).unwrap_or_default().ignoring(ignored)
     }
 
     /// Every finding about `subject`, with the nearest fixes that this planner has tried.

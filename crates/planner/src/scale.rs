@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use itertools::Itertools;
 use rankplan_model::cpuset::RankSet;
-use rankplan_model::finding::{Code, Finding, Severity};
+use rankplan_model::finding::{Code, Finding, Severities, Severity};
 use rankplan_model::job::{JobOptions, MAX_NODES};
 use rankplan_model::prose::span;
 use serde::Serialize;
@@ -89,6 +89,7 @@ pub fn table(
     planner: &Planner,
     options: JobOptions,
     counts: &NodeCounts,
+    severities: &Severities,
     most_severe: Verdict,
 ) -> Result<Vec<Row>, PlanningError> {
     let mut subject = planner.unplaced(options)?;
@@ -107,7 +108,7 @@ pub fn table(
             }
             Err(PlaceError::Request(error)) => return Err(error.into()),
         };
-        rows.push(row(&subject, nodes, &mut known));
+        rows.push(row(&subject, nodes, severities, &mut known));
     }
     if let Some(row) = rows.iter_mut().rfind(|row| row.verdict <= most_severe) {
         row.largest = true;
@@ -143,22 +144,29 @@ fn worst(findings: impl IntoIterator<Item = Finding>) -> Option<Finding> {
 /// The ranks of each kind of node by program, and whether there is only one node.
 type LayoutKey = (Vec<Vec<(usize, usize)>>, bool);
 
-fn row(subject: &Subject, nodes: u32, known: &mut HashMap<LayoutKey, PerLayout>) -> Row {
+fn row(
+    subject: &Subject,
+    nodes: u32,
+    severities: &Severities,
+    known: &mut HashMap<LayoutKey, PerLayout>,
+) -> Row {
     let plan = match &subject.placed {
         Ok(plan) => plan,
         Err(misfit) => return Row::failed(nodes, Code::DoesNotFit.name(), misfit),
     };
+    let graded = |findings| severities.grade_job(findings).findings;
     let kinds = plan.kinds();
     let key = kinds
         .iter()
         .map(|kind| kind.ranks.iter().map(|rank| rank.program).dedup_with_count().collect())
         .collect();
     let layout = known.entry((key, nodes == 1)).or_insert_with(|| PerLayout {
-        worst: worst(rules::layout_findings(subject)),
+        worst: worst(graded(rules::layout_findings(subject))),
         description: kinds[0].summary(),
         idle_cores: kinds.iter().map(|kind| kind.usable_and_idle_cores().1).collect(),
     });
-    let worst = worst(rules::size_findings(subject).into_iter().chain(layout.worst.clone()));
+    let worst =
+        worst(graded(rules::size_findings(subject)).into_iter().chain(layout.worst.clone()));
     let batch = subject.batch();
     Row {
         nodes,

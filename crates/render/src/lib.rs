@@ -20,6 +20,7 @@ pub mod svg;
 mod table;
 mod text;
 pub mod topology;
+pub mod verdict;
 pub mod work;
 
 pub use table::{Table, table};

@@ -35,6 +35,7 @@ mod refusal;
 mod script;
 mod simple;
 mod state;
+mod statements;
 mod syntax;
 #[cfg(test)]
 mod tests;

@@ -9,7 +9,7 @@ use rankplan_model::job::{JobOptions, LaunchOptions, MAX_NODES, NodeOptions, Wor
 use rankplan_model::release::{Mpi, SlurmVersion};
 
 use super::fixing::Fixing;
-use crate::cli::output::Strictness;
+use crate::cli::judge::Strictness;
 use crate::flags::{AsFlags, registered};
 
 #[derive(clap::Args, Debug)]

@@ -12,6 +12,9 @@ use crate::cli::threads::Threads;
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Report<'a> {
     findings: &'a [Finding],
+    /// The findings that a comment, `--ignore` or the site keeps out of `findings`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    silenced: Vec<Finding>,
     /// Some of the input could not be followed.
     partial: bool,
     /// What was not looked at, and could still stop the job.
@@ -48,6 +51,7 @@ impl<'a> Report<'a> {
     pub fn of(Outcome { checked, findings, fixed, .. }: &'a Outcome) -> Self {
         Self {
             findings,
+            silenced: checked.all_silenced(),
             partial: checked.is_partial(),
             unexamined: checked.all_unexamined(),
             launches: checked.launches.iter().map(LaunchReport::of).collect(),

@@ -5,7 +5,7 @@ use std::io;
 use itertools::Itertools;
 use rankplan_render::document::Part;
 use rankplan_render::html::{self, Page};
-use rankplan_render::{concise, one_line, rows, sarif, svg};
+use rankplan_render::{concise, one_line, rows, sarif, svg, verdict};
 
 use super::args::{Args, Format};
 use super::fixing::Delivery;
@@ -16,7 +16,7 @@ use crate::cli::output;
 
 pub fn write(args: &Args, outcome: &Outcome) -> io::Result<()> {
     let Outcome { input, checked, findings, .. } = outcome;
-    let verdict = &output::verdict(findings, &checked.all_unexamined());
+    let verdict = &verdict::line(findings, &checked.all_silenced(), &checked.all_unexamined());
     match args.format() {
         _ if args.fixing.takes_output(input) => {
             let is_patch = args.fixing.delivery(input) == Some(Delivery::Patch);

@@ -95,6 +95,8 @@ impl<'a> Session<'a> {
             slurms: &self.args.slurm,
             environment,
             preflight: &self.preflight,
+            ignored: &self.args.strictness.ignored,
+            is_strict: self.args.strictness.is_strict(),
         };
         work(&checker)
     }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::session::Outcome;
 use super::text::Fixable;
 use crate::cli::error::{Error, WRONG_CALL};
-use crate::cli::output::Strictness;
+use crate::cli::judge::Strictness;
 
 const UNEXAMINED_NAMED: usize = 3;
 
@@ -29,6 +29,7 @@ pub struct Tally {
     errors: usize,
     warnings: usize,
     notes: usize,
+    silenced: usize,
     fixable: Fixable,
     #[serde(skip)]
     unexamined: Vec<String>,
@@ -43,6 +44,7 @@ impl Tally {
         self.checked += 1;
         self.failed += usize::from(!strictness.passes(findings));
         self.partial += usize::from(checked.is_partial());
+        self.silenced += checked.all_silenced().len();
         self.fixable.add(outcome);
         self.unexamined.extend(checked.all_unexamined());
         for finding in findings {
@@ -74,7 +76,7 @@ impl Tally {
     }
 
     fn totals(&self) -> String {
-        let Self { checked, failed, partial, not_checked, errors, warnings, .. } = *self;
+        let Self { checked, failed, partial, not_checked, errors, warnings, silenced, .. } = *self;
         let found = format!(
             "Checked {}: {} and {}.",
             count(checked, "script"),
@@ -82,6 +84,7 @@ impl Tally {
             count(warnings, "warning")
         );
         let others = [
+            (silenced, format!("Silenced: {}.", count(silenced, "finding"))),
             (failed, format!("{} did not pass.", count(failed, "script"))),
             (partial, format!("The check of {partial} is partial.")),
             (not_checked, format!("{} could not be checked.", count(not_checked, "path"))),

@@ -24,13 +24,15 @@ pub fn write(args: &Args, outcome: &Outcome) -> io::Result<()> {
         output::coloured(|out| render::findings::write_with_brief_notes(findings, out))?;
         closing.extend(is_alone.then(|| launches::in_brief(input, checked)).into_iter().flatten());
     }
+    let silenced = checked.all_silenced();
+    let verdict = |unexamined: &[String]| render::verdict::line(findings, &silenced, unexamined);
     if is_alone {
         closing.extend(Fixable::of(outcome).line());
-        closing.push(output::verdict(findings, &checked.all_unexamined()));
+        closing.push(verdict(&checked.all_unexamined()));
     } else {
         let name = input.name().unwrap_or_default();
         let unexamined = if args.verbose { checked.all_unexamined() } else { Vec::new() };
-        closing.push(format!("{name}: {}", output::verdict(findings, &unexamined)));
+        closing.push(format!("{name}: {}", verdict(&unexamined)));
     }
     output::lines(closing)
 }

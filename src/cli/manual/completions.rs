@@ -24,7 +24,7 @@ fn codes() -> Vec<&'static str> {
 fn with_names(arg: Arg) -> Arg {
     let names = match arg.get_id().as_str() {
         "topology" | "source" => machines(),
-        "code" => codes(),
+        "code" | "ignored" => codes(),
         "level" | "split" => LEVELS.to_vec(),
         _ => return arg,
     };
@@ -80,6 +80,7 @@ fn real_tools_shells_complete_machines_and_codes() {
     let cases = [
         ("plan --topology polar", "polaris"),
         ("explain split-o", "split-overlap"),
+        ("check --ignore stradd", "straddle"),
         ("splits --level nu", "numa"),
     ];
     for (words, expected) in cases {

@@ -41,6 +41,8 @@ fn the_schemas_are_current() {
     nodes["properties"]["kinds"]["items"] = reference.clone();
     site["properties"]["defaults"]["$ref"] = reference["$ref"].clone();
     site["properties"]["partitions"]["additionalProperties"] = reference;
+    site["properties"]["severities"]["additionalProperties"] =
+        json!({ "enum": ["error", "warning", "note", "ignore"] });
     site["$defs"] = json!({ "partition": nodes });
     let schemas = [
         ("topo", of_output::<Topology>("rankplan topo --format json")),

@@ -12,7 +12,8 @@ use rankplan_model::units::TimeLimit;
 
 use super::error::Error;
 use super::job::{self, JobArgs, Request};
-use super::output::{self, Strictness};
+use super::judge::Strictness;
+use super::output;
 use crate::flags::registered;
 use crate::run::library;
 use crate::system;
@@ -75,15 +76,11 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         output::findings_aside(request.planner.slurm_answer.note().as_slice())?;
         outcome = write(args, &mut request, &takeover);
     }
-    let (findings, status) = match outcome? {
-        Outcome::Refused(findings) => (findings, ExitCode::FAILURE),
-        Outcome::Finished(findings) => {
-            let status = args.strictness.status(&findings);
-            (findings, status)
-        }
-    };
-    output::findings_aside(&findings)?;
-    Ok(status)
+    let judge = args.strictness.judge(&request.planner);
+    Ok(match outcome? {
+        Outcome::Refused(findings) => judge.report(&findings).map(|_| ExitCode::FAILURE)?,
+        Outcome::Finished(findings) => judge.report(&findings)?,
+    })
 }
 
 enum Outcome {
@@ -122,7 +119,8 @@ fn write(args: &Args, request: &mut Request, takeover: &Takeover) -> Result<Outc
     let mut findings = request.planner.findings(&subject);
     findings.extend(takeover.findings(subject.plan()));
     findings.extend(job::cut_off(&takeover.command(&args.command), &subject));
-    let Some(plan) = subject.plan().filter(|_| args.strictness.passes(&findings)) else {
+    let judge = args.strictness.judge(&request.planner);
+    let Some(plan) = subject.plan().filter(|_| judge.passes(&findings)) else {
         return Ok(Outcome::Refused(findings));
     };
 
@@ -152,7 +150,7 @@ fn write(args: &Args, request: &mut Request, takeover: &Takeover) -> Result<Outc
     let header = Header::new(asked, launcher, &target, &subject.job, site)?;
     let refusal = header.vet(&target, &subject.job).err().map(Finding::from);
     findings = refusal.into_iter().chain(header.findings.clone()).chain(findings).collect();
-    if !args.strictness.passes(&findings) {
+    if !judge.passes(&findings) {
         return Ok(Outcome::Refused(findings));
     }
 

@@ -1,6 +1,10 @@
 //! The registry of findings. Each has a page in `codes/`: a summary, a blank line, and the rest.
 
+use std::str::FromStr;
+
 use serde::{Serialize, Serializer};
+
+use crate::prose::{UnknownName, pick};
 
 macro_rules! codes {
     ($($code:ident: $name:literal,)*) => {
@@ -31,6 +35,7 @@ macro_rules! codes {
 
 codes! {
     Assumed: "assumed",
+    BadIgnore: "bad-ignore",
     BatchIndivisible: "batch-indivisible",
     BatchTooSmall: "batch-too-small",
     CannotWrite: "cannot-write",
@@ -59,6 +64,7 @@ codes! {
     MixedTypeBcast: "mixed-type-bcast",
     NicFar: "nic-far",
     NotModelled: "not-modelled",
+    NothingChecked: "nothing-checked",
     OutOfMemory: "out-of-memory",
     ParallelShape: "parallel-shape",
     PartialNode: "partial-node",
@@ -98,6 +104,14 @@ impl Code {
 
     pub fn explanation(self) -> &'static str {
         self.page()[self.summary().len()..].trim()
+    }
+}
+
+impl FromStr for Code {
+    type Err = UnknownName;
+
+    fn from_str(name: &str) -> Result<Self, UnknownName> {
+        pick("finding", &name.replace('_', "-"), Self::ALL.iter().map(|&code| (code.name(), code)))
     }
 }
 

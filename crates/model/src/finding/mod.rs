@@ -2,11 +2,13 @@
 
 mod code;
 mod fix;
+mod severities;
 
 use serde::Serialize;
 
 pub use code::Code;
 pub use fix::{Fix, Safety};
+pub use severities::{Graded, Severities};
 
 use crate::source::{Edit, Place, Source, Span, Unknown};
 
@@ -28,6 +30,8 @@ pub enum Severity {
 pub struct Finding {
     pub code: Code,
     pub severity: Severity,
+    /// What it was raised with, if the site has given it another.
+    pub default_severity: Option<Severity>,
     pub message: String,
     /// The evidence, a line each.
     pub details: Vec<String>,
@@ -42,6 +46,9 @@ pub struct Finding {
 struct FindingFields {
     code: Code,
     severity: Severity,
+    /// rankplan's own, if the site's profile has given it another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    default_severity: Option<Severity>,
     message: String,
     /// The evidence, a line each.
     details: Vec<String>,
@@ -63,9 +70,16 @@ impl From<Finding> for FindingFields {
     fn from(finding: Finding) -> Self {
         let (file, line) = (finding.file().map(str::to_owned), finding.line());
         let Finding {
-            code, severity, message, details, fixes, place: Place { span, origin }, ..
+            code,
+            severity,
+            default_severity,
+            message,
+            details,
+            fixes,
+            place: Place { span, origin },
+            ..
         } = finding;
-        Self { code, severity, message, details, fixes, file, line, span, origin }
+        Self { code, severity, default_severity, message, details, fixes, file, line, span, origin }
     }
 }
 
@@ -100,6 +114,7 @@ impl Code {
         Finding {
             code: self,
             severity,
+            default_severity: None,
             message,
             details: Vec::new(),
             fixes: Vec::new(),
@@ -179,6 +194,11 @@ impl Finding {
     /// In [`Self::file`], from 1.
     pub fn line(&self) -> Option<usize> {
         self.file().and(self.place.span.as_ref()).map(Span::line)
+    }
+
+    /// What it means for the job, however grave the site takes it to be.
+    pub fn own_severity(&self) -> Severity {
+        self.default_severity.unwrap_or(self.severity)
     }
 
     pub fn is_error(&self) -> bool {

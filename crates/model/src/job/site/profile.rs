@@ -10,6 +10,7 @@ use toml::Table;
 
 use super::error::SiteError;
 use super::partition::Partition;
+use crate::finding::Severities;
 use crate::hostlist::Host;
 use crate::job::keys::described;
 use crate::prose::pick;
@@ -58,6 +59,9 @@ described!(
         /// For each module by its name, a table of the variables that loading it sets
         #[key("TABLES")]
         pub modules: BTreeMap<String, BTreeMap<String, String>>,
+        /// For a finding's code: error, warning, note or ignore, in place of its own severity
+        #[key("TABLE")]
+        pub severities: Severities,
         /// Those of the keys above whose values are inferred
         #[key("[KEY]")]
         pub inferred: Vec<String>,

@@ -32,6 +32,8 @@ pub struct Quoting {
     pub unclosed: Option<Unclosed>,
     /// It has what only a whole parser can read: an alias, `$$` before a bracket, open arithmetic, or a `case` inside `$(...)`.
     pub is_doubtful: bool,
+    /// Each from its `#` to the end of its line.
+    pub comments: Vec<Range<usize>>,
 }
 
 /// A quote, `$(` or `${` that is open at the end of the script.
@@ -53,13 +55,25 @@ pub struct Scanner<'a> {
     tags: VecDeque<String>,
     command_start: usize,
     found: Vec<Range<usize>>,
+    comments: Vec<Range<usize>>,
 }
 
 impl<'a> Scanner<'a> {
     pub fn new(script: &'a str) -> Self {
-        let (open, tags, found) = Default::default();
+        let (open, tags, found, comments) = Default::default();
         let (at, command_start, opener, line_start, is_doubtful) = Default::default();
-        Self { script, at, open, opener, line_start, is_doubtful, tags, command_start, found }
+        Self {
+            script,
+            at,
+            open,
+            opener,
+            line_start,
+            is_doubtful,
+            tags,
+            command_start,
+            found,
+            comments,
+        }
     }
 
     /// With the placeholders in order.
@@ -82,7 +96,7 @@ impl<'a> Scanner<'a> {
             || self.open.contains(&Inside::Arithmetic);
         let is_open = self.open.iter().any(|&inside| inside != Inside::Parentheses);
         let unclosed = is_open.then_some(Unclosed { opener, line_start });
-        (self.found, Quoting { unclosed, is_doubtful })
+        (self.found, Quoting { unclosed, is_doubtful, comments: self.comments })
     }
 
     fn rest(&self) -> &'a str {
@@ -124,6 +138,7 @@ impl<'a> Scanner<'a> {
             let shifted = |range: Range<usize>| self.at + range.start..self.at + range.end;
             self.found.extend(directive::find(line).into_iter().map(shifted));
         }
+        self.comments.extend(line.starts_with('#').then(|| self.at..self.at + line.len()));
         line.len()
     }
 
