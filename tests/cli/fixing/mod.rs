@@ -2,5 +2,6 @@
 
 mod in_place;
 mod plans;
+mod random;
 mod support;
 mod trials;
