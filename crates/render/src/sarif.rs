@@ -80,10 +80,18 @@ fn result(finding: &Finding, codes: &[Code]) -> Value {
 
 /// Nothing for advice, or for the edit of a command line.
 fn fix(fix: &Fix) -> Option<Value> {
-    let replacement = |edit: &Edit| json!({ "deletedRegion": region(&edit.span), "insertedContent": { "text": edit.text } });
+    let replacement = |edit: Edit| json!({ "deletedRegion": region(&edit.span), "insertedContent": { "text": edit.text } });
     let change = |(file, edits): (Option<String>, Vec<&Edit>)| {
-        let edits = edits.into_iter().sorted_by_key(|edit| edit.span.range().start);
-        let replacements = edits.map(replacement).collect_vec();
+        let edits = edits.into_iter().cloned().sorted_by_key(|edit| edit.span.range().start);
+        // Ours may overlap or start at one place, and SARIF's may not.
+        let parted = edits.coalesce(|a, b| match a.span.touches(&b.span) {
+            true => {
+                let span = a.span.join(&b.span);
+                Ok(Edit::new(span.clone(), Edit::apply(&[a, b], &span)))
+            }
+            false => Err((a, b)),
+        });
+        let replacements = parted.map(replacement).collect_vec();
         Some(json!({ "artifactLocation": artifact(&file?), "replacements": replacements }))
     };
     let by_file = grouped(&fix.edits, |edit| edit.span.source().name.clone());
@@ -121,7 +129,30 @@ fn region(span: &Span) -> Value {
     })
 }
 
-/// In a message, `[text](target)` would be a link, and a script's own words must stay text.
+/// In a message, `{0}` would be a placeholder and `[text](target)` a link.
 fn message(text: &str) -> Value {
-    json!({ "text": text.replace("](", "] (") })
+    json!({ "text": text.replace('{', "{{").replace('}', "}}").replace("](", "] (") })
+}
+
+#[cfg(test)]
+mod tests {
+    use rankplan_model::source::Source;
+
+    use super::*;
+
+    #[test]
+    fn edits_that_overlap_become_one_replacement() {
+        let line = Source::new(Some("job".into()), "srun -a -b app").whole();
+        let edits = vec![Edit::new(line.slice(7..11), ""), Edit::new(line.slice(5..8), "")];
+        let fix = fix(&Fix { edits, ..Fix::default() }).unwrap();
+        let [only] = &fix["artifactChanges"][0]["replacements"].as_array().unwrap()[..] else {
+            panic!("{fix}")
+        };
+        assert_eq!(["startColumn", "endColumn"].map(|it| &only["deletedRegion"][it]), [6, 12]);
+    }
+
+    #[test]
+    fn a_scripts_words_stay_text() {
+        assert_eq!(message("{0} [a](b)")["text"], "{{0}} [a] (b)");
+    }
 }

@@ -98,3 +98,16 @@ fn what_is_for_one_script_is_refused_and_a_wrong_call_is_said_once() {
     sandbox.refuses("check --topology nowhere a b", &["nowhere"]);
     sandbox.refuses(&format!("{CHECK} srun -N 2 a"), &["-- srun"]);
 }
+
+#[test]
+fn the_module_system_is_asked_for_each_script_as_if_it_were_alone() {
+    let refusal = "case $3 in gone) echo \"Unable to locate a modulefile for 'gone'\" >&2; esac";
+    let many: String = (0..101).map(|number| format!("module load m{number}\n")).collect();
+    let sandbox =
+        Sandbox::new().tool("modules", refusal).file("a", many).file("b", "module load gone\n");
+    let command = sandbox.path("bin/modules").display().to_string();
+    let report =
+        sandbox.variable("MODULES_CMD", &command).json(&format!("{CHECK} --preflight a b"));
+    let codes = list(&report["files"][1]["findings"]).iter().map(|it| text(&it["code"]));
+    assert!(Vec::from_iter(codes).contains(&"unknown-module"), "{}", report["files"][1]);
+}

@@ -39,6 +39,12 @@ impl<'a> Preflight<'a> {
         }
     }
 
+    /// Keeps this host's answers, but nothing of a script whose check was cut short.
+    pub(crate) fn begin_script(&self) {
+        self.report.take();
+        self.modules.iter().for_each(Modules::begin_script);
+    }
+
     /// Adds what the passes over `input` have found, and forgets it.
     pub(crate) fn finish(&self, input: &Input, checked: &mut Checked) {
         let unlooked = || Report {

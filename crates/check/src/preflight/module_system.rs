@@ -19,6 +19,7 @@ use super::module_command::ModuleCommand;
 use super::search_path;
 
 const PATIENCE: Duration = Duration::from_secs(15);
+/// For each script.
 const MAX_CALLS: usize = 100;
 const MODULEPATH: &str = "MODULEPATH";
 /// Lmod then speaks English, and writes no cache into the user's home.
@@ -36,6 +37,7 @@ pub struct Modules<'a> {
     steps: RefCell<Vec<Rc<Step>>>,
     /// The step that follows a step and a call's arguments.
     next: OncePer<(usize, Vec<String>), usize>,
+    calls: Cell<usize>,
     has_failed: Cell<bool>,
 }
 
@@ -65,7 +67,18 @@ impl<'a> Modules<'a> {
         let program = named.map(PathBuf::from).or_else(older).filter(|path| path.is_absolute())?;
         let start = Step { variables: system.variables(), ..Step::default() };
         let (steps, next) = (RefCell::new(vec![Rc::new(start)]), OncePer::default());
-        Some(Self { system, program, steps, next, has_failed: Cell::new(false) })
+        Some(Self {
+            system,
+            program,
+            steps,
+            next,
+            calls: Cell::new(0),
+            has_failed: Cell::new(false),
+        })
+    }
+
+    pub fn begin_script(&self) {
+        self.calls.set(0);
     }
 
     pub fn has_failed(&self) -> bool {
@@ -82,7 +95,7 @@ impl<'a> Modules<'a> {
 
     fn ask(&self, number: usize, call: &[String]) -> Result<usize, Unanswered> {
         self.next.get(&(number, call.to_vec()), || {
-            if self.has_failed() || self.steps.borrow().len() > MAX_CALLS {
+            if self.has_failed() || self.calls.replace(self.calls.get() + 1) >= MAX_CALLS {
                 return Err(Unanswered);
             }
             let step = self.call(&self.step(number), call);

@@ -118,3 +118,26 @@ fn is_directive(line: &str) -> bool {
     (!rest.starts_with(['#', ' ']) || is_labelled())
         && registry::scheduler_of(&Source::new(None, line)).is_some()
 }
+
+#[cfg(test)]
+mod tests {
+    use rankplan_model::system::MemorySystem;
+
+    use super::*;
+
+    #[test]
+    fn a_new_line_goes_above_the_comment_of_its_command() {
+        let script = "{\n  # rankplan: ignore straddle\n  srun a\n}\n";
+        let input = Input::file(&MemorySystem::new().with_file("job", script), "job".as_ref());
+        let (input, at) = (input.unwrap(), script.find("srun").unwrap());
+        let after = |at: usize, text: &str| {
+            let mut edit = Edit::new(input.source.whole().slice(at..at), text);
+            Scopes::of(&input).keep_together(&mut edit);
+            Edit::apply(&[edit], &input.source.whole())
+        };
+        let expected = script.replace("  #", "  export A=1\n  #");
+        assert_eq!(after(at - 2, "  export A=1\n"), expected);
+        assert_eq!(after(at, "export A=1\n  "), expected);
+        assert_eq!(after(at, "A=1 "), script.replace("srun", "A=1 srun"));
+    }
+}
