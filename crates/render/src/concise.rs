@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use rankplan_model::finding::Finding;
 
-use crate::findings::style;
+use crate::findings::title;
 use crate::text::one_line;
 
 /// Stands for the file's name where there is none.
@@ -17,12 +17,6 @@ pub fn write(findings: &[Finding], out: &mut dyn Write) -> io::Result<()> {
         let (file, line, column) = place(finding);
         writeln!(out, "{}:{line}:{column}: {}", one_line(file), title(finding))
     })
-}
-
-/// `warning[straddle]: 8 ranks lie across an edge`.
-pub(crate) fn title(Finding { code, severity, message, .. }: &Finding) -> String {
-    let style = style(*severity);
-    format!("{style}{severity}[{}]{style:#}: {}", code.name(), one_line(message))
 }
 
 /// A finding about a whole file is at its start.

@@ -8,8 +8,8 @@ use anstyle::{AnsiColor, Style};
 use rankplan_model::finding::{Code, Finding, Fix, Safety, Severity};
 use rankplan_model::source::Span;
 
+use crate::edits;
 use crate::text::{one_line, printable};
-use crate::{concise, edits};
 
 const FIX: Style = AnsiColor::Green.on_default();
 const RENDERER: Renderer = Renderer::styled()
@@ -59,7 +59,7 @@ pub fn write_with_brief_notes(findings: &[Finding], out: &mut dyn Write) -> io::
             note.file().into_iter().map(one_line).chain(note.line().map(|it| it.to_string()));
         let place = Some(place.collect::<Vec<_>>().join(":")).filter(|place| !place.is_empty());
         let place = place.map(|place| format!(" ({place})")).unwrap_or_default();
-        writeln!(out, "{}{place}", concise::title(note))?;
+        writeln!(out, "{}{place}", title(note))?;
         // These are of no use without their reason, or how to settle them.
         if matches!(note.code, Code::NotModelled | Code::VersionDependent) {
             note.details.iter().take(1).try_for_each(|it| writeln!(out, "  {}", one_line(it)))?;
@@ -69,6 +69,12 @@ pub fn write_with_brief_notes(findings: &[Finding], out: &mut dyn Write) -> io::
         }
     }
     Ok(())
+}
+
+/// `warning[straddle]: 8 ranks lie across an edge`.
+pub(crate) fn title(Finding { code, severity, message, .. }: &Finding) -> String {
+    let style = style(*severity);
+    format!("{style}{severity}[{}]{style:#}: {}", code.name(), one_line(message))
 }
 
 /// What a finding points at, without its message or colours.
