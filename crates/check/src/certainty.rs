@@ -23,9 +23,10 @@ pub fn check(
     checker: &Checker,
     input: &Input,
     scenario: &Scenario,
+    certain: &[&Finding],
 ) -> Result<Checked, PlanningError> {
     let mut checked = script::check(checker, input, scenario, false)?;
-    let judge = Judge { checker, input, scenario };
+    let judge = Judge { checker, input, scenario, certain };
     judge.try_other_kinds(&mut checked)?;
     judge.keep_certain_errors(&mut checked)?;
     premises::doubt_errors_of_defaults(&mut checked);
@@ -36,11 +37,13 @@ struct Judge<'a> {
     checker: &'a Checker<'a>,
     input: &'a Input,
     scenario: &'a Scenario,
+    /// Errors that need not be doubted again.
+    certain: &'a [&'a Finding],
 }
 
 impl Judge<'_> {
     fn keep_certain_errors(&self, checked: &mut Checked) -> Result<(), PlanningError> {
-        if !has_open_error(checked) {
+        if self.is_settled(checked) {
             return Ok(());
         }
         let (kind, alternatives) =
@@ -55,11 +58,17 @@ impl Judge<'_> {
             let other = script::check(self.checker, self.input, &self.scenario.with(&set), false)?;
             Witness { set: &set, kind: &kind, has_site: self.checker.planner.site.is_some() }
                 .clear(checked, other);
-            if !has_open_error(checked) {
+            if self.is_settled(checked) {
                 break;
             }
         }
         Ok(())
+    }
+
+    fn is_settled(&self, checked: &Checked) -> bool {
+        let is_certain =
+            |error: &Finding| self.certain.iter().any(|it| it.message == error.message);
+        checked.each_finding().filter(|it| is_open(it)).all(is_certain)
     }
 
     /// A job that may get other nodes than it is shown on must run on those too.

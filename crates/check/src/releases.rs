@@ -16,8 +16,13 @@ use crate::scenario::Scenario;
 use crate::script;
 use crate::{certainty, premises, silencing, stand_in, unknown_nodes};
 
-pub fn check(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
-    let mut checked = compare(checker, input)?;
+/// `certain` has the errors of the input that this one is an edited copy of.
+pub fn check(
+    checker: &Checker,
+    input: &Input,
+    certain: &[&Finding],
+) -> Result<Checked, PlanningError> {
+    let mut checked = compare(checker, input, certain)?;
     checker.preflight.finish(input, &mut checked);
     checked.findings.extend(silencing::faults_in_comments(&input.source));
     let unheard = checker.planner.slurm_answer.note();
@@ -31,14 +36,19 @@ pub fn check(checker: &Checker, input: &Input) -> Result<Checked, PlanningError>
 }
 
 /// Checks the input on each release that was named, and compares it with the other series.
-fn compare(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
+fn compare(
+    checker: &Checker,
+    input: &Input,
+    certain: &[&Finding],
+) -> Result<Checked, PlanningError> {
     let of_site = checker.planner.site.as_ref().and_then(|site| site.slurm);
     let slurm = checker.slurms.first().copied().or(of_site).unwrap_or(slurm::USUAL);
     let first = Scenario::new(checker.mpis.first().copied(), slurm);
-    let mut checked = certainty::check(checker, input, &first)?;
+    let mut checked = certainty::check(checker, input, &first, certain)?;
     if checked.is_on_stand_in {
-        let on =
-            |stand_in| certainty::check(checker, input, &Scenario { stand_in, ..first.clone() });
+        let on = |stand_in| {
+            certainty::check(checker, input, &Scenario { stand_in, ..first.clone() }, certain)
+        };
         let (large, small) = (on(stand_in::LARGE[1])?, on(stand_in::SMALL)?);
         unknown_nodes::keep_what_agrees(&mut checked, &large, &small);
         return Ok(checked);

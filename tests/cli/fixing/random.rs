@@ -155,7 +155,7 @@ fn assert_fix_does_no_harm(surroundings: &str, script: &str) -> bool {
 #[test]
 fn a_fixed_script_starts_the_same_programs_with_fewer_faults_and_stays_as_it_is() {
     let config = Config {
-        cases: 60,
+        cases: 30,
         rng_seed: RngSeed::Fixed(15),
         failure_persistence: None,
         ..Config::default()

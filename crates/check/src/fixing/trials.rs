@@ -54,7 +54,7 @@ impl Trials<'_> {
     /// Every finding gets its first fix before any gets a second.
     fn of_each(&self, findings: &[Finding]) -> Vec<Vec<Fix>> {
         let mut kept = self.together(findings);
-        let mut offers = findings.iter().map(|it| with_edits(it)).collect_vec();
+        let mut offers = findings.iter().map(with_edits).collect_vec();
         for wanted in 1..=Fix::MOST {
             for ((finding, kept), offers) in findings.iter().zip(&mut kept).zip(&mut offers) {
                 while kept.len() < wanted
