@@ -7,10 +7,10 @@ mod examples;
 mod explain;
 mod job;
 mod judge;
+mod launch_lines;
 #[cfg(test)]
 mod manual;
 mod output;
-mod page;
 mod plan;
 mod rankfile;
 mod run;

@@ -8,6 +8,7 @@ use rankplan_model::release::{Library, Mpi};
 use rankplan_planner::Subject;
 use rankplan_render::document::Part;
 use rankplan_render::html::{self, Page};
+use rankplan_render::launch::LaunchSummary;
 use rankplan_render::plan::SpareCpus;
 use rankplan_render::splits::{self, Summary};
 use rankplan_render::work::{Memory, Work};
@@ -16,9 +17,14 @@ use serde::Serialize;
 
 use super::error::Error;
 use super::job::JobArgs;
+<<<<<<< HEAD
 use super::judge::Strictness;
 use super::output::{self, ReportFormat as Format};
 use super::page;
+=======
+use super::launch_lines;
+use super::output::{self, ReportFormat as Format, Strictness};
+>>>>>>> da3d2a3 (Show a plan's launch line in the report of plan)
 use crate::system;
 
 #[derive(clap::Args, Debug)]
@@ -58,10 +64,13 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
             return Ok(judge.report(&raised)?);
         }
     }
+    let can_start = args.strictness.passes(&findings);
+    let launch = || can_start.then(|| launch_lines::summary(&subject, site)).flatten();
     match args.format {
         Format::Table => {
             if subject.plan().is_some() {
                 let mut parts = illustrated(&subject);
+                parts.extend(launch().map(|launch| launch.parts()).unwrap_or_default());
                 parts.extend((!findings.is_empty()).then_some(Part::Gap));
                 output::report(&parts)?;
             }
@@ -71,6 +80,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         Format::Json => {
             let mut report = Report { silenced, ..Report::of(Some(&subject), &findings) };
             report.plan = report.plan.map(|saved| saved.at(site));
+            report.launch = launch();
             output::data(|out| rows::write_json(&report, out))?
         }
         Format::Csv => {
@@ -82,13 +92,16 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
             judge.report(&raised)?;
         }
         Format::Html => {
-            let can_start = args.strictness.passes(&findings);
             let page = Page {
                 title: title(&subject),
                 verdict: Some(&verdict::line(&findings, &silenced, &[])),
                 parts: &illustrated(&subject),
                 findings: &findings,
-                launches: &if can_start { page::launches(&subject, site) } else { Vec::new() },
+                launches: &if can_start {
+                    launch_lines::for_page(&subject, site)
+                } else {
+                    Vec::new()
+                },
             };
             output::data(|out| html::write(&page, out))?;
         }
@@ -107,6 +120,9 @@ pub struct Report<'a> {
     #[serde(flatten)]
     totals: Option<Totals>,
     splits: Vec<Summary>,
+    /// Only from `plan`, and for a job that can start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    launch: Option<LaunchSummary>,
     #[serde(flatten)]
     work: Work,
     #[serde(flatten)]
@@ -142,6 +158,7 @@ impl<'a> Report<'a> {
             silenced: Vec::new(),
             totals,
             splits,
+            launch: None,
             work: subject.map(work).unwrap_or_default(),
             plan: subject.and_then(Subject::to_saved),
         }

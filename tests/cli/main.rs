@@ -28,6 +28,7 @@ mod linting;
 mod orders;
 mod past_limits;
 mod pictures;
+mod plain_lines;
 mod preflight;
 mod preload;
 mod premises;

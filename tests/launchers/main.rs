@@ -17,6 +17,7 @@ mod grants;
 mod nodes;
 mod output;
 mod pbs_and_lsf;
+mod plain_lines;
 mod scripts;
 mod slurm;
 mod slurm_shares;

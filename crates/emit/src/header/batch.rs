@@ -140,7 +140,7 @@ impl Header {
         Place { job, site, header: self.scheduler.0.map(|writer| (writer, &self.request)) }
     }
 
-    pub(crate) fn lines(&self, target: &Target) -> Result<Vec<String>, EmitError> {
+    pub fn lines(&self, target: &Target) -> Result<Vec<String>, EmitError> {
         let Some(writer) = self.scheduler.0 else { return Ok(Vec::new()) };
         if target.plan.machines.len() > 1 && !matches!(target.hosts, Hosts::Listed(_)) {
             return Err(EmitError::MixedNodes);

@@ -46,6 +46,12 @@ impl Domain {
             Self::Threads(threads) => Some(threads),
             Self::Auto => None,
         };
+        // A domain of a given size ends with its package, even where no rank has the next.
+        let package = topology.packages.first().filter(|_| ranks == 1);
+        let size = match size.zip(package) {
+            Some((size, package)) if size <= topology.pus.len() => Some(size.min(package.len())),
+            _ => size,
+        };
         let homes = if ranks == 1 { vec![topology.cpus()] } else { homes(topology, ranks)? };
         let shares = homes.iter().map(|home| {
             let own = cores.iter().filter(|core| home.contains(core[0])).cloned().collect_vec();

@@ -12,8 +12,10 @@ pub fn forms(shape: &Shape) -> Vec<Form> {
         _ => None,
     });
     let core = (shape.cores.value == 1).then_some("core");
+    let node = (shape.ranks_per_node.value == 1).then_some("node");
     // A number counts hardware threads.
-    let domains = core.into_iter().chain(named).map(Part::from).chain([shape.cpus.into()]);
+    let domains =
+        core.into_iter().chain(named).chain(node).map(Part::from).chain([shape.cpus.into()]);
     let form = |domain| Form {
         variables: vec![Setting::joined("I_MPI_PIN_DOMAIN", domain)],
         ..Form::new(&counts(shape), [])

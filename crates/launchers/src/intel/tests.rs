@@ -10,12 +10,13 @@ const FILE: &str = "node1:2\nnode2:3\nnode1\n";
 
 /// Lines without their program, which a real launcher can run too.
 #[rustfmt::skip]
-const CASES: [(&str, &str); 15] = [
+const CASES: [(&str, &str); 16] = [
     ("mpirun -n 4", "0-1,8-9 2-3,10-11 4-5,12-13 6-7,14-15"),
     ("OMP_NUM_THREADS=3 I_MPI_PIN_DOMAIN=omp mpirun -n 2", "0-1,8 4-5,12"),
     ("I_MPI_PIN_DOMAIN=core mpirun -n 4", "0,8 1,9 4,12 5,13"),
     ("I_MPI_PIN_DOMAIN=socket mpirun -n 3", "0-3,8-11 4-7,12-15 0-3,8-11"),
     ("I_MPI_PIN_DOMAIN=1 mpirun -n 4", "0 8 4 12"),
+    ("I_MPI_PIN_DOMAIN=12 mpirun -n 1", "0-3,8-11"),
     ("I_MPI_PIN=off mpirun -n 2", "* *"),
     ("I_MPI_PIN_DOMAIN=[0x30,0x101] mpirun -n 2", "4-5 0,8"),
     ("mpirun -genv I_MPI_PIN_DOMAIN [0x3] -n 1", "0-1"),

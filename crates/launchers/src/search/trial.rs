@@ -108,13 +108,16 @@ impl<'a> Trials<'a> {
             };
             let target = Target { plan, hosts, ..*self.target };
             let Some(line) = line(&target, shape) else { return false };
-            trials.iter().all(|trial| {
-                let launches = self.simulate(trial, &target, &line);
-                launches.is_some_and(|all| all.iter().all(|it| gives(it, &target, &line)))
-            })
+            let mut outcomes = trials.iter().map(|trial| {
+                let launches = self.simulate(trial, &target, &line)?;
+                Some(launches.iter().all(|launched| gives(launched, &target, &line)))
+            });
+            // Where the header gets no job, no line would do better.
+            outcomes.next().flatten() == Some(true) && outcomes.flatten().all(|is_plan| is_plan)
         })
     }
 
+    /// Nothing if the header is refused.
     fn simulate(&self, trial: &Trial, target: &Target, line: &LaunchLine) -> Option<Vec<Launched>> {
         let machine = |_: &Partition| self.machine.clone();
         let cluster = Cluster::new(trial.conditions.slurm, Some(&trial.site), &machine);

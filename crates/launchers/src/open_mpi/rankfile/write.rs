@@ -18,7 +18,7 @@ use crate::write::{Attachment, Hosts, LineError, Target, excuse_appends};
 /// Open MPI formats `HOST slot=LIST` into 64 bytes.
 const MAX_HOST_AND_SLOTS: usize = 57;
 /// A script writes a larger job's rankfile by loops, so that it stays short.
-const MAX_RANKS_WRITTEN_OUT: usize = 128;
+const MAX_RANKS_WRITTEN_OUT: usize = 8;
 const LINES_OF_A_LOOP: usize = 5;
 
 #[derive(Debug, thiserror::Error)]
