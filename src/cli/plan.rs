@@ -17,14 +17,9 @@ use serde::Serialize;
 
 use super::error::Error;
 use super::job::JobArgs;
-<<<<<<< HEAD
 use super::judge::Strictness;
-use super::output::{self, ReportFormat as Format};
-use super::page;
-=======
 use super::launch_lines;
-use super::output::{self, ReportFormat as Format, Strictness};
->>>>>>> da3d2a3 (Show a plan's launch line in the report of plan)
+use super::output::{self, ReportFormat as Format};
 use crate::system;
 
 #[derive(clap::Args, Debug)]

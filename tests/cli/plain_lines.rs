@@ -146,7 +146,7 @@ const BUILT_IN: [(&str, u32, u32, &str); 15] = [
     ("frontier-64", 64, 8, ""),
     ("genoa-2x24", 48, 0, "3 8 16"),
     ("genoa-2x96", 192, 0, "32 64"),
-    ("lassen", 40, 4, ""),
+    ("lassen", 40, 4, "5 8 shared-gpu"),
     ("lassen-44", 44, 4, "11"),
     ("lumi-c", 128, 0, ""),
     ("lumi-g", 56, 8, "14 28 shared-gpu"),

@@ -1,5 +1,6 @@
 //! A node as Slurm sees it: sockets, cores, threads and GPUs, and nothing of caches.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -19,6 +20,8 @@ pub struct NodeShape {
     /// The cores of each socket.
     pub sockets: Vec<Range<usize>>,
     pub threads_per_core: usize,
+    /// For each of those threads, its whole core. Empty unless that has more.
+    whole_cores: Rc<HashMap<Cpu, CpuSet>>,
     /// Its cores have more threads than those.
     pub counts_cores: bool,
     /// With the cores that the site keeps.
@@ -53,6 +56,9 @@ impl NodeShape {
         let mut threads_per_core = cores.iter().map(Vec::len).max().unwrap_or(1);
         let all_cores = cores.len() + topology.disallowed.len() / threads_per_core;
         let counts_cores = kind.counts_cores && threads_per_core > 1;
+        let whole = cores.iter().filter(|_| counts_cores);
+        let whole_cores =
+            Rc::new(whole.map(|core| (core[0], core.iter().copied().collect())).collect());
         if counts_cores {
             cores.iter_mut().for_each(|threads| threads.truncate(1));
             threads_per_core = 1;
@@ -75,7 +81,16 @@ impl NodeShape {
             Some(shown)
         };
         let cores_per_socket = all_cores / sockets.len().max(1);
-        Self { cores, sockets, threads_per_core, counts_cores, cores_per_socket, gpus, machine }
+        Self {
+            cores,
+            sockets,
+            threads_per_core,
+            whole_cores,
+            counts_cores,
+            cores_per_socket,
+            gpus,
+            machine,
+        }
     }
 
     /// With those that the site keeps.
@@ -126,7 +141,7 @@ impl NodeShape {
         if !self.counts_cores {
             return cpus;
         }
-        CpuSet::union_of(self.machine.topology.cores.iter().filter(|core| core.intersects(&cpus)))
+        CpuSet::union_of(cpus.iter().filter_map(|cpu| self.whole_cores.get(&cpu)))
     }
 
     /// Sorted `cores`, split by socket. A socket without any has an empty part.
