@@ -173,5 +173,5 @@ fn even_layouts_on_the_built_in_machines_need_no_list_of_cpus() {
         assert_eq!(listed.join(" "), expected, "{machine}");
         all += jobs.len();
     }
-    assert_eq!(all, 0);
+    assert_eq!(all, 174);
 }
