@@ -1507,7 +1507,7 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__script)
-            opts="-p -N -w -c -n -t -A -J -o -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --node-gpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --devices-per-rank --tp --pp --cp --ep --etp --layers --first-stage-layers --last-stage-layers --embedding-as-layer --loss-as-layer --pipeline-layout --layers-per-virtual-stage --virtual-stages --micro-batch-group --heads --query-groups --experts --sequence-length --parameters --precision --sharding --zero-stage --header --time --account --job-name --qos --directive --setup --output --strict --ignore --help"
+            opts="-p -N -w -c -n -t -A -J -o -h --job --plan --topology --partition --nodes --nodelist --hostfile --allowed-cpus --node-gpus --reserve --ntasks-per-node --ranks-per-node --map --rank-cpus --cores-per-rank --cpus-per-task --threads-per-core --use-hwthreads --oversubscribe --gpus-per-rank --ranks-per-gpu --gpu-tiles --order --ntasks --ranks --rankfile --program --node-group --site --mpi --launcher --launcher-path --mca --visible-gpus --bind-threads --bind-nics --mem-bind --preload --preload-take --preload-report --split --collective --memory-per-rank --framework --framework-config --batch-size --micro-batch --accumulation-steps --samples --drop-last --allow-idle --ranks-per-trainer --devices-per-rank --tp --pp --cp --ep --etp --layers --first-stage-layers --last-stage-layers --embedding-as-layer --loss-as-layer --pipeline-layout --layers-per-virtual-stage --virtual-stages --micro-batch-group --heads --query-groups --experts --sequence-length --parameters --precision --sharding --zero-stage --header --time --account --job-name --qos --directive --setup --into --line --output --strict --ignore --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1830,6 +1830,14 @@ _rankplan() {
                     return 0
                     ;;
                 --setup)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --into)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --line)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

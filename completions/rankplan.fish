@@ -30,7 +30,7 @@ complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "topo" -d 'Show a 
 complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "plan" -d 'Show a job\'s binding map, splits and findings'
 complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "splits" -d 'Show the communicator that MPI_Comm_split_type gives each rank'
 complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "rankfile" -d 'Write an Open MPI rankfile'
-complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "script" -d 'Write a complete batch or shell script'
+complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "script" -d 'Write a batch or shell script, or give one of yours a plan'
 complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "run" -d 'Check a job, launch it, and verify each rank\'s binding'
 complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "check" -d 'Say what an existing script, rankfile or command line will really do'
 complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "scale" -d 'Show which node counts work'
@@ -748,6 +748,8 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s J -l job-na
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l qos -d 'The quality of service, for Slurm [default: the site\'s]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l directive -d 'Another line for the header, such as \'-l filesystems=home\'; it displaces one for the same option' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l setup -d 'A line of shell for before the launch, such as \'module load gromacs\'; repeat for each' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l into -d 'Give this script the plan, in place or with -o; its launcher, modules, comments and program stay' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l line -d 'The launch that is to get the plan, in a script that has several' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s o -l output -d 'Write to this file, whole or not at all, and make it executable; - is standard output' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l ignore -d 'Silence the findings with these codes; may be repeated' -r -f -a "assumed\t''
 bad-ignore\t''

@@ -38,7 +38,9 @@ Examples:
   A batch script for Slurm:
     rankplan script --topology lumi-g -N 4 --gpus-per-rank 1 --launcher srun -t 30 -- ./app
   One for PBS and PALS:
-    rankplan script --topology polaris -N 2 --gpus-per-rank 1 --launcher pals --header pbs -- ./app";
+    rankplan script --topology polaris -N 2 --gpus-per-rank 1 --launcher pals --header pbs -- ./app
+  Give a script that you have another layout:
+    rankplan script --site site.toml --ranks-per-node 12 --into job.sbatch";
 
 pub const RUN: &str = "\
 Examples:

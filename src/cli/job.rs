@@ -94,6 +94,11 @@ impl JobArgs {
         Ok(Request { planner, options, saved: Some(saved.plan), origin: Some(origin) })
     }
 
+    /// The `--launcher` of the command line itself.
+    pub fn launcher(&self) -> Option<NamedLauncher> {
+        NamedLauncher::of(&self.options.0.launch)
+    }
+
     /// The `-p` of the command line itself.
     pub fn partition(&self) -> Option<&str> {
         self.options.0.node.partition.as_deref()

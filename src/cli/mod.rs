@@ -58,7 +58,7 @@ enum Command {
     /// Write an Open MPI rankfile
     #[command(after_help = examples::RANKFILE)]
     Rankfile(rankfile::Args),
-    /// Write a complete batch or shell script
+    /// Write a batch or shell script, or give one of yours a plan
     #[command(after_help = examples::SCRIPT)]
     Script(script::Args),
     /// Check a job, launch it, and verify each rank's binding

@@ -14,6 +14,7 @@ mod endings;
 mod environment;
 mod gpus;
 mod grants;
+mod kept_scripts;
 mod nodes;
 mod output;
 mod pbs_and_lsf;

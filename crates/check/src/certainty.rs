@@ -5,7 +5,7 @@ use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::release::{Library, Mpi};
 use rankplan_planner::PlanningError;
 
-use crate::checked::{Checked, Known};
+use crate::checked::{Checked, CheckedLine, Known};
 use crate::checker::Checker;
 use crate::input::Input;
 use crate::scenario::{Alternative, Scenario};
@@ -33,6 +33,18 @@ pub fn check(
     Ok(checked)
 }
 
+/// `scenario`, which gave `checked`, with each one of its assumptions made otherwise.
+pub fn other_scenarios(
+    checker: &Checker,
+    input: &Input,
+    scenario: &Scenario,
+    checked: &Checked,
+) -> Vec<Scenario> {
+    let alternatives =
+        Judge { checker, input, scenario, certain: &[] }.alternatives(checked, |_| true);
+    alternatives.into_iter().map(|alternative| scenario.with(&[alternative])).collect()
+}
+
 struct Judge<'a> {
     checker: &'a Checker<'a>,
     input: &'a Input,
@@ -46,8 +58,9 @@ impl Judge<'_> {
         if self.is_settled(checked) {
             return Ok(());
         }
+        let has_error = |launch: &CheckedLine| launch.findings.iter().any(Finding::is_error);
         let (kind, alternatives) =
-            (checked.kind.clone().unwrap_or_default(), self.alternatives(checked));
+            (checked.kind.clone().unwrap_or_default(), self.alternatives(checked, has_error));
         let affordable = (MAX_LAUNCHES_OF_ALL_SCENARIOS / checked.launches.len().max(1))
             .min(MAX_RANKS_OF_ALL_SCENARIOS / checked.rank_count().max(1))
             .min(MAX_BYTES_OF_ALL_SCENARIOS / self.input.source.text().len().max(1))
@@ -110,7 +123,12 @@ impl Judge<'_> {
         (1..partition.map_or(0, |it| it.kinds.len())).map(Alternative::Kind)
     }
 
-    fn alternatives(&self, checked: &Checked) -> Vec<Alternative> {
+    /// The MPI is in doubt only for the launches that `matter`.
+    fn alternatives(
+        &self,
+        checked: &Checked,
+        matter: fn(&CheckedLine) -> bool,
+    ) -> Vec<Alternative> {
         let (checker, kind) = (self.checker, checked.kind.clone().unwrap_or_default());
         let uses_slurm = checked.uses_slurm(self.input);
         let is_batch = self.input.is_batch() || uses_slurm;
@@ -126,9 +144,8 @@ impl Judge<'_> {
         let is_open = uses_slurm && checker.slurms.is_empty() && !checker.site_knows_slurm();
         let slurms =
             slurm::TURNING_POINTS.into_iter().filter(|&it| is_open && it != self.scenario.slurm);
-        let least_known =
-            checked.launches.iter().filter(|it| it.findings.iter().any(Finding::is_error));
-        let is_guessed = least_known.into_iter().any(|launch| launch.known_mpi != Known::Release);
+        let is_guessed =
+            checked.launches.iter().any(|it| matter(it) && it.known_mpi != Known::Release);
         let libraries = [Library::OpenMpi, Library::Mpich, Library::Intel];
         let mpis = libraries.into_iter().flat_map(Mpi::typical).filter(|_| is_guessed);
         let named = checker.planner.site.as_ref().is_some_and(|site| site.named_by.is_some());

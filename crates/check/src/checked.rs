@@ -10,7 +10,7 @@ use rankplan_model::hostlist::Host;
 use rankplan_model::job::Partition;
 use rankplan_model::plan::Plan;
 use rankplan_model::release::Mpi;
-use rankplan_model::source::{Span, Word};
+use rankplan_model::source::{Environment, Span, Word};
 use rankplan_model::topology::GpuId;
 use rankplan_planner::Subject;
 
@@ -93,6 +93,9 @@ pub struct CheckedLine {
     pub(crate) unexamined: Vec<String>,
     /// Of the whole call, expanded.
     pub(crate) words: Vec<Word>,
+    pub(crate) environment: Environment,
+    /// The input's own command that is the call, or that leads to it.
+    pub(crate) whole_span: Option<Span>,
     /// The words of each program, as far as the launcher's model found them.
     pub(crate) programs: Vec<Vec<Word>>,
     /// The launcher and its options in the input, or else the command that leads to them.

@@ -156,7 +156,7 @@ impl Input {
         self.folder.as_deref()
     }
 
-    pub(crate) fn is_batch(&self) -> bool {
+    pub fn is_batch(&self) -> bool {
         matches!(self.kind, Kind::Batch { .. })
     }
 

@@ -33,6 +33,7 @@ impl Pass<'_> {
             line: command.span.as_ref().filter(|_| self.input.name().is_some()).map(Span::line),
             command: command.text.clone(),
             span: command.span.clone(),
+            whole_span: command.span.clone(),
             turn: invocation.turn,
             words: words.clone(),
             is_direct: is_direct(words),
@@ -41,7 +42,8 @@ impl Pass<'_> {
         let system = self.checker.planner.system;
         let for_launcher = |path: &str| self.input.read_beside(system, path, Reader::Launcher);
         let read_file = &|path: &str| state.read_file(path, &for_launcher);
-        let call = Call { words, environment: &state.environment(), read_file };
+        let environment = state.environment();
+        let call = Call { words, environment: &environment, read_file };
         let Some((line_mpi, mut surroundings)) = self.launcher_of(&call, invocation, nodes) else {
             launch.findings.push(unrecognised(&call));
             redactor.redact(&mut launch.findings, &call, invocation, &[], &|call| {
@@ -100,7 +102,7 @@ impl Pass<'_> {
             rests_on_sketch: guess.is_some(),
         };
         self.follow_ranks(&line, launched, &mut launch)?;
-        Ok(launch.if_it_runs(invocation))
+        Ok(CheckedLine { environment, ..launch }.if_it_runs(invocation))
     }
 
     /// What goes wrong when lines of one launcher run at the same time.

@@ -35,15 +35,20 @@ pub fn check(
     Ok(checked)
 }
 
+pub fn likeliest(checker: &Checker) -> Scenario {
+    let of_site = checker.planner.site.as_ref().and_then(|site| site.slurm);
+    let slurm = checker.slurms.first().copied().or(of_site).unwrap_or(slurm::USUAL);
+    Scenario::new(checker.mpis.first().copied(), slurm)
+}
+
 /// Checks the input on each release that was named, and compares it with the other series.
 fn compare(
     checker: &Checker,
     input: &Input,
     certain: &[&Finding],
 ) -> Result<Checked, PlanningError> {
-    let of_site = checker.planner.site.as_ref().and_then(|site| site.slurm);
-    let slurm = checker.slurms.first().copied().or(of_site).unwrap_or(slurm::USUAL);
-    let first = Scenario::new(checker.mpis.first().copied(), slurm);
+    let first = likeliest(checker);
+    let slurm = first.slurm;
     let mut checked = certainty::check(checker, input, &first, certain)?;
     if checked.is_on_stand_in {
         let on = |stand_in| {

@@ -3,28 +3,18 @@
 use std::io::{self, Write};
 
 use itertools::Itertools;
+use rankplan_launchers::NamedHeader;
+use rankplan_launchers::registry::HEADERS;
 use rankplan_launchers::write::{Argument, Hosts, LaunchLine, LineError, Target};
-use rankplan_launchers::{NamedHeader, NamedLauncher};
-use rankplan_model::job::{Job, Site};
+use rankplan_model::cpuset::CpuSet;
+use rankplan_model::prose::count;
 use rankplan_model::quoting::quote;
 
 use crate::error::{EmitError, vet};
-use crate::header::Header;
-use crate::preload::PreloadLibrary;
-use crate::scaling::{NODES_VARIABLE, ScalingLine, Total};
-use crate::wrapper::Wrapper;
-
-/// What a launch is written from.
-#[derive(Clone, Copy)]
-pub struct Start<'a> {
-    pub launcher: NamedLauncher,
-    pub target: Target<'a>,
-    pub header: &'a Header,
-    pub job: &'a Job,
-    pub site: Option<&'a Site>,
-    /// Where the library of `--preload` is.
-    pub library: Option<&'a PreloadLibrary>,
-}
+use crate::marks::{NODES_COMMENT, TITLE_COMMENT};
+use crate::scaling::{NODES_VARIABLE, ScalingLine, Tie, Total, is_uniform};
+use crate::start::Start;
+use crate::wrapper::{Wrapper, text_of};
 
 pub struct Launch<'a> {
     pub line: LaunchLine,
@@ -32,17 +22,6 @@ pub struct Launch<'a> {
     start: Start<'a>,
     /// As [`ScalingLine::totals`], if the line follows the job's number of nodes.
     totals: Option<Vec<Option<(String, Total)>>>,
-}
-
-impl<'a> Start<'a> {
-    fn line(&self, target: &Target) -> Result<LaunchLine, LineError> {
-        let mut line =
-            self.launcher.plainest_line(target, &self.header.place(self.job, self.site))?;
-        let is_partial = target.plan.machines.iter().any(|it| !it.topology.disallowed.is_empty());
-        line.ranks_bind_themselves |= line.launcher.counts_over_cgroup && is_partial;
-        self.header.scheduler.0.iter().for_each(|scheduler| scheduler.adapt(&mut line, target));
-        Ok(line)
-    }
 }
 
 impl<'a> Launch<'a> {
@@ -74,6 +53,39 @@ impl<'a> Launch<'a> {
         let wrapper = Wrapper::new(&start, &line, totals.is_some(), programs);
         wrapper.check_length()?;
         Ok(Self { line, wrapper, start, totals })
+    }
+
+    pub fn start(&self) -> &Start<'a> {
+        &self.start
+    }
+
+    /// The comments that say which plan it is.
+    pub fn title(&self) -> String {
+        let Target { plan, hosts, .. } = self.start.target;
+        let machines = plan.machines.iter().map(|machine| machine.name.escape_debug()).join(", ");
+        let title = format!("{TITLE_COMMENT}{machines}:\n# {}.", plan.summary());
+        if self.start.header.scheduler.0.is_some() || !matches!(hosts, Hosts::Pending) {
+            return title;
+        }
+        format!("{title}\n{NODES_COMMENT}{}", count(plan.node_count() as usize, "whole node"))
+    }
+
+    /// Lines that stop a job with another number of nodes, if there is a `tie` to the plan's.
+    pub fn guard(&self, tie: Option<Tie>) -> String {
+        let known = tie.zip(self.start.count_of_nodes());
+        known.map(|(tie, count)| tie.guard(&count, self.start.target.plan)).unwrap_or_default()
+    }
+
+    /// Lines that stop a job which lacks the plan's CPUs. A header asks for whole nodes, and needs none.
+    pub fn grant_check(&self) -> String {
+        let plan = self.start.target.plan;
+        let is_safe = self.start.header.scheduler.0.is_some() || self.line.keeps_to_grant;
+        let ([machine], false) = (plan.machines.as_slice(), is_safe) else { return String::new() };
+        let cpus = match machine.topology.guesses_numbers() {
+            true => machine.topology.all_cpus(),
+            false => CpuSet::union_of(plan.bindings().map(|rank| &rank.cpus)),
+        };
+        HEADERS.iter().filter_map(|scheduler| Some(scheduler.grant_check(&cpus)? + "\n")).collect()
     }
 
     /// The launcher's words. `inherited` has the starts of those that the job's header makes needless.
@@ -109,9 +121,13 @@ impl<'a> Launch<'a> {
         }
     }
 
-    /// Writes the file that the launcher reads, if there is one. `is_removed` takes the shell's one
-    /// trap for its exit.
-    pub fn write_attachment(&self, is_removed: bool, out: &mut dyn Write) -> io::Result<()> {
+    /// Lines that write the file which the launcher reads, if there is one. `is_removed` takes the
+    /// shell's one trap for its exit.
+    pub fn attachment(&self, is_removed: bool) -> String {
+        text_of(|out| self.write_attachment(is_removed, out))
+    }
+
+    fn write_attachment(&self, is_removed: bool, out: &mut dyn Write) -> io::Result<()> {
         let Some(attachment) = &self.line.attachment else { return Ok(()) };
         let (name, target) = (attachment.name(), &self.start.target);
         // Open MPI 5 cannot take a path with a colon, which TMPDIR might have.
@@ -123,7 +139,10 @@ impl<'a> Launch<'a> {
             self.start.header.scheduler.list_hosts().or(NamedHeader::usual().list_hosts());
         let lines = match self.totals {
             Some(_) => attachment.loop_over(NODES_VARIABLE, target),
-            None => list_hosts.and_then(|list| attachment.loops(target, list)),
+            None => matches!(target.hosts, Hosts::Pending if is_uniform(target.plan))
+                .then(|| attachment.loop_over(&target.plan.node_count().to_string(), target))
+                .flatten()
+                .or_else(|| attachment.loops(target, list_hosts?)),
         };
         if let Some(lines) = lines {
             return writeln!(out, "{}", lines.iter().format("\n"));

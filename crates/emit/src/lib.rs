@@ -9,13 +9,16 @@ pub mod marks;
 mod preload;
 mod scaling;
 mod script;
+mod start;
 mod wrapper;
 
 pub use environment::{MASTER_PORTS, RankSetup, is_overridable, needs_rendezvous, rank_setups};
 pub use error::{EmitError, vet};
 pub use gpus::{GpuSetup, Hierarchy, OWN_GPUS, VISIBILITY_VARIABLES};
 pub use header::{Header, HeaderError, HeaderOptions, allocation_command};
-pub use launch::{Launch, Start};
+pub use launch::Launch;
 pub use preload::{PreloadLibrary, UnloadablePath};
+pub use scaling::Tie;
 pub use script::Script;
+pub use start::Start;
 pub use wrapper::{CALL, POSITIONS_VARIABLE, Wrapper};

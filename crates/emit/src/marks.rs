@@ -1,8 +1,5 @@
 //! The comments by which a script's readers, `check` and `script --into` know what rankplan wrote.
 
-use itertools::Itertools;
-use rankplan_model::plan::Plan;
-
 /// Follows the header of every script that is written.
 pub const TITLE_COMMENT: &str = "# Planned by rankplan for ";
 /// Says what a script without a header needs.
@@ -12,11 +9,6 @@ pub const OWN_PART: [&str; 2] = [
     "# Start of rankplan's lines, which `rankplan script --into` replaces.",
     "# End of rankplan's lines.",
 ];
-
-pub fn title(plan: &Plan) -> String {
-    let machines = plan.machines.iter().map(|machine| machine.name.escape_debug()).join(", ");
-    format!("{TITLE_COMMENT}{machines}:\n# {}.", plan.summary())
-}
 
 /// `lines` between their marks, without the last line feed. Empty if they are.
 pub fn own_part(lines: &str) -> String {

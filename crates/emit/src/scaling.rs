@@ -1,7 +1,5 @@
 //! What a script does in a job that has another number of nodes than its plan.
 
-use std::io::{self, Write};
-
 use itertools::Itertools;
 use rankplan_applications::Ranks;
 use rankplan_launchers::registry;
@@ -12,6 +10,8 @@ use rankplan_model::plan::{Block, NodeRun, Plan, RankOrder};
 use rankplan_model::prose::count;
 use rankplan_model::source::Word;
 use rankplan_planner::Subject;
+
+use crate::start::Start;
 
 /// Holds the job's number of nodes, in a script that follows it.
 pub const NODES_VARIABLE: &str = "nodes";
@@ -34,14 +34,15 @@ pub enum Tie {
 }
 
 impl Tie {
-    /// What the plan and its programs say, whatever the launcher.
-    pub fn of(subject: &Subject, target: &Target, programs: &[Vec<String>]) -> Option<Self> {
-        let plan = target.plan;
-        let is_uniform = plan.nodes.len() == 1 && plan.order.is_sequential();
+    /// What the plan, its header and its programs say, whatever the launcher.
+    pub fn of(subject: &Subject, start: &Start, programs: &[Vec<String>]) -> Option<Self> {
+        let (target, plan) = (&start.target, start.target.plan);
         if target.hosts.names().is_some() {
             Some(Self::Hosts)
-        } else if !is_uniform {
+        } else if !is_uniform(plan) {
             Some(Self::Layouts)
+        } else if start.header.counts_whole_job(target) {
+            Some(Self::Header)
         } else {
             let is_tied = plan.program_count() > 1
                 || divides_work(&subject.job.work)
@@ -52,18 +53,22 @@ impl Tie {
     }
 
     /// `count_of_job` is the shell's word for the job's number of nodes.
-    pub fn write_guard(
-        self,
-        count_of_job: &str,
-        plan: &Plan,
-        out: &mut dyn Write,
-    ) -> io::Result<()> {
+    pub(crate) fn guard(self, count_of_job: &str, plan: &Plan) -> String {
         let (planned, nodes) = (plan.node_count(), count(plan.node_count() as usize, "node"));
-        writeln!(out, "if (({count_of_job} != {planned})); then")?;
-        writeln!(out, "    echo \"error: this script is for exactly {nodes}, since {self};\" \\")?;
-        writeln!(out, "        \"plan again with rankplan script for another number\" >&2")?;
-        writeln!(out, "    exit 1\nfi")
+        format!(
+            r#"if (({count_of_job} != {planned})); then
+    echo "error: this script is for exactly {nodes}, since {self};" \
+        "plan again with rankplan script for another number" >&2
+    exit 1
+fi
+"#
+        )
     }
+}
+
+/// Whether all its nodes are alike, and each holds one stretch of ranks.
+pub fn is_uniform(plan: &Plan) -> bool {
+    plan.nodes.len() == 1 && plan.order.is_sequential()
 }
 
 /// A batch, a model or a message that was found to suit these ranks may not suit others.
@@ -91,7 +96,7 @@ fn has_rule_on_ranks(subject: &Subject, plan: &Plan) -> bool {
     (1..=NODES_TRIED).chain([plan.node_count() + 1]).any(|nodes| errors_on(nodes) > own)
 }
 
-/// A plan whose nodes are all alike, on `count` of them.
+/// A uniform plan, on `count` nodes.
 fn on_nodes(plan: &Plan, count: u32) -> Plan {
     let run = NodeRun { count, ..plan.nodes[0] };
     let block = Block { first_node: 0, nodes: count, ranks_each: run.ranks, repeat: 1 };

@@ -48,6 +48,21 @@ pub trait HeaderWriter: Scheduler {
     /// Makes `line` start the target in a job that has these directives.
     fn adapt(&self, _: &mut LaunchLine, _: &Target) {}
 
+    /// Whether a job gets the GPUs of its nodes with no directive for them.
+    fn gives_gpus_unasked(&self, request: &BatchRequest) -> bool {
+        request.has_gpus_unasked
+    }
+
+    /// The directive for the target's hosts, if they are named and one option can say them.
+    fn named_hosts(&self, _: &Target) -> Option<String> {
+        None
+    }
+
+    /// The directives after which a job with the lines of `header` has all threads of its cores.
+    fn all_threads(&self, _: &Target, _: &BatchRequest, _header: &[&str]) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The shell's word for the number of a job's nodes. Outside a job it may be `planned`.
     fn count_nodes(&self, _planned: u32) -> String {
         format!("$({} | wc -l)", self.format().list_hosts.unwrap_or("hostname"))

@@ -1,21 +1,23 @@
 mod inputs;
+mod into;
+mod planned;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use rankplan_check::Takeover;
-use rankplan_emit::{Header, HeaderError, HeaderOptions, Script, Start};
-use rankplan_launchers::write::{DirectiveText, Hosts, Target};
+use rankplan_emit::{HeaderError, Script};
+use rankplan_launchers::write::DirectiveText;
 use rankplan_launchers::{NamedHeader, NamedLauncher};
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::units::TimeLimit;
 
+use self::planned::Planned;
 use super::error::Error;
 use super::job::{self, JobArgs, Request};
 use super::judge::Strictness;
 use super::output;
 use crate::flags::registered;
-use crate::run::library;
 use crate::system;
 
 #[derive(clap::Args, Debug)]
@@ -52,6 +54,15 @@ pub struct Args {
     #[arg(long, value_name = "LINE", allow_hyphen_values = true, help_heading = "Header")]
     setup: Vec<String>,
 
+    /// Give this script the plan, in place or with -o; its launcher, modules, comments and program stay
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    #[arg(conflicts_with_all = ["header", "job_name", "setup"])]
+    into: Option<PathBuf>,
+
+    /// The launch that is to get the plan, in a script that has several
+    #[arg(long, value_name = "N", requires = "into", help_heading = "Output")]
+    line: Option<usize>,
+
     /// Write to this file, whole or not at all, and make it executable; - is standard output
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     output: Option<PathBuf>,
@@ -69,12 +80,16 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     // The script is for a job to come, not for an allocation that happens to be around.
     request.planner.allocation = None;
     let takeover = request.read_programs(&args.command, None);
-    let mut outcome = write(args, &mut request, &takeover);
+    let attempt = |request: &mut Request| match &args.into {
+        Some(path) => into::apply(args, path, request),
+        None => write(args, request, &takeover),
+    };
+    let mut outcome = attempt(&mut request);
     let is_refused =
         matches!(outcome, Ok(Outcome::Refused(_)) | Err(Error::Planning(_) | Error::Header(_)));
     if is_refused && request.planner.ask_slurm_again(&request.options)? {
         output::findings_aside(request.planner.slurm_answer.note().as_slice())?;
-        outcome = write(args, &mut request, &takeover);
+        outcome = attempt(&mut request);
     }
     let judge = args.strictness.judge(&request.planner);
     Ok(match outcome? {
@@ -130,50 +145,25 @@ fn write(args: &Args, request: &mut Request, takeover: &Takeover) -> Result<Outc
     if wants_none && args.job.partition().is_some() && !chose_machine {
         return Err(HeaderError::NoHeader("-p").into());
     }
-    let (options, site) = (&subject.job.options.launch, request.planner.site.as_ref());
-    let mut target = Target {
-        plan,
-        mpi: subject.mpi(),
-        executable: options.launcher_path.as_deref(),
-        hosts: job::hosts(&subject),
-        mpi_plugin: launcher.writer(subject.known_mpi).mpi_plugin(subject.known_mpi, site, None),
-        can_wrap: true,
-    };
-    let asked = HeaderOptions {
-        scheduler: args.header,
-        account: args.account.clone(),
-        job_name: args.job_name.clone(),
-        time: args.time,
-        qos: args.qos.clone(),
-        directives: args.directive.clone(),
-    };
-    let header = Header::new(asked, launcher, &target, &subject.job, site)?;
-    let refusal = header.vet(&target, &subject.job).err().map(Finding::from);
-    findings = refusal.into_iter().chain(header.findings.clone()).chain(findings).collect();
+    let site = request.planner.site.as_ref();
+    let planned = Planned::new(args, &subject, plan, site, launcher, args.header)?;
+    let refusal = planned.header.vet(&planned.target, &subject.job).err().map(Finding::from);
+    findings = refusal.into_iter().chain(planned.header.findings.clone()).chain(findings).collect();
     if !judge.passes(&findings) {
         return Ok(Outcome::Refused(findings));
     }
-
-    let is_scheduled = header.scheduler.0.is_some() || launcher.scheduler().is_some();
-    if matches!(target.hosts, Hosts::Unknown) && (is_scheduled || plan.node_count() > 1) {
-        target.hosts = Hosts::Pending;
-        findings.extend((!is_scheduled).then(|| {
-            Code::LauncherLimit
-                .note("no hosts are named, so the script must run inside a scheduler's allocation")
-                .advice("add --header sbatch or --header pbs, or name the hosts with -w")
-        }));
-    }
+    findings.extend(planned.lacks_nodes().then(|| {
+        Code::LauncherLimit
+            .note("no hosts are named, so the script must run inside a scheduler's allocation")
+            .advice("add --header sbatch or --header pbs, or name the hosts with -w")
+    }));
 
     let programs = match args.command.is_empty() && plan.program_count() == 1 {
         true => Vec::new(),
         false => job::programs(&takeover.command(&args.command), plan)?,
     };
     inputs::protect(&programs, args.command.iter().chain(&args.setup), args.output.as_deref());
-    let library = options.preloads().then(|| library::find(subject.known_mpi, &args.command));
-    let library = library.transpose()?;
-    let (job, library) = (&subject.job, library.as_ref());
-    let start = Start { launcher, target, header: &header, job, site, library };
-    match (Script::new(start, &subject, &programs, &args.setup), &args.output) {
+    match (Script::new(planned.start(), &subject, &programs, &args.setup), &args.output) {
         (Ok(script), Some(path)) => system::write_program(path, |out| script.write(out))?,
         (Ok(script), None) => output::data(|out| script.write(out))?,
         (Err(limit), _) => findings.insert(0, limit.into()),

@@ -34,6 +34,13 @@ impl Deal {
     }
 }
 
+const GPUS_UNKNOWN: &str = "this wrapper cannot be read, and is taken to leave each rank its CPUs; the GPUs that it picks are not shown";
+
+/// Whether a finding is the one for a wrapper whose GPUs are not known.
+pub fn hides_gpus(finding: &Finding) -> bool {
+    finding.message == GPUS_UNKNOWN
+}
+
 /// What to say of a rank's command that could not be followed any further, if it looks like a wrapper.
 pub fn note(words: &[Word]) -> Option<Finding> {
     let [wrapper, _, ..] = words else { return None };
@@ -48,7 +55,7 @@ pub fn note(words: &[Word]) -> Option<Finding> {
     } else if is_script && !is_for_gpus && has_any(&["bind", "numa", "pin"]) {
         Code::NotModelled.note("this wrapper cannot be read, and may bind the ranks again")
     } else if is_for_gpus || is_script && has_any(&["wrap", "affinity"]) {
-        Code::Assumed.note("this wrapper cannot be read, and is taken to leave each rank its CPUs; the GPUs that it picks are not shown")
+        Code::Assumed.note(GPUS_UNKNOWN)
     } else {
         return None;
     };

@@ -25,6 +25,7 @@ use binders::{BINDERS, by_position, rebinding};
 use gpus::GPU_VARIABLES;
 pub use main_command::innermost;
 use missing::Deal;
+pub use missing::hides_gpus;
 pub use passing::{application_behind, is_observer};
 
 /// In a larger job, the first node of each kind stands for all.

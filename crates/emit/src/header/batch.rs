@@ -128,6 +128,12 @@ impl Header {
         self.scheduler.0.map_or(Ok(()), |writer| vet(writer, target, job))
     }
 
+    /// The GPUs that it asks for on each node.
+    pub fn gpus_to_ask(&self, target: &Target) -> Option<u32> {
+        let come_along = self.scheduler.0?.gives_gpus_unasked(&self.request);
+        target.gpus_to_ask(0).filter(|_| !come_along).map(|gpus| gpus as u32)
+    }
+
     /// Whether it asks for GPUs by a total, which another number of nodes would leave as it is.
     pub(crate) fn counts_whole_job(&self, target: &Target) -> bool {
         let is_total = |it: &DirectiveText| it.as_str().starts_with("--gpus=");

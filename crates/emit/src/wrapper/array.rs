@@ -1,4 +1,6 @@
-//! Arrays in bash.
+//! Pieces of bash.
+
+use std::io::{self, Write};
 
 use rankplan_model::quoting::{quote, wrap};
 
@@ -13,4 +15,11 @@ pub fn array(values: impl Iterator<Item = String>, indent: &str) -> String {
         }
     };
     format!("({})", wrap(values.map(word), &format!("\n{indent}")))
+}
+
+/// What `write` writes. Memory takes all that it is given.
+pub fn text_of(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> String {
+    let mut text = Vec::new();
+    write(&mut text).ok();
+    String::from_utf8_lossy(&text).into_owned()
 }

@@ -6,17 +6,18 @@ use itertools::Itertools;
 use rankplan_launchers::write::{LaunchLine, LineError, MAX_WORD, Properties};
 use rankplan_model::job::MemoryPolicy;
 use rankplan_model::quoting::{self, quote};
+use rankplan_model::threads::OPEN_MP_COUNT;
 
-use super::array::array;
+use super::array::{array, text_of};
 use super::cpus;
 use super::gpus::Gpus;
 use super::places::Places;
 use super::rendezvous::{self, Master};
-use crate::environment::{RankSetup, WORLD_SIZE, needs_rendezvous, rank_setups};
+use crate::environment::{RankSetup, WORLD_SIZE, is_overridable, needs_rendezvous, rank_setups};
 use crate::gpus::Hierarchy;
-use crate::launch::Start;
 use crate::preload::PreloadLibrary;
 use crate::scaling::Total;
+use crate::start::Start;
 
 /// Linux gives a program about 2 MiB for its arguments and variables together.
 const MAX_PLACES_TEXT: usize = 3 << 19;
@@ -130,10 +131,9 @@ impl<'a> Wrapper<'a> {
     /// Whether a script that gives its ranks the plan's CPUs, GPUs and threads in its own way can do
     /// without it.
     pub fn is_optional(&self) -> bool {
-        let is_asked_for = |name: &String| !["RANKPLAN_NICS", "OMP_NUM_THREADS"].contains(&&**name);
+        let is_asked_for = |name: &String| is_overridable(name) && name != OPEN_MP_COUNT;
         self.library.is_none()
             && self.memory_policy.is_none()
-            && self.master.is_none()
             && !self.varying.iter().any(is_asked_for)
     }
 
@@ -184,7 +184,11 @@ impl<'a> Wrapper<'a> {
     }
 
     /// The function, after all that it needs.
-    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+    pub fn text(&self) -> String {
+        text_of(|out| self.write(out))
+    }
+
+    fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         self.master.iter().try_for_each(|master| master.write_variables(out))?;
         let forwards = self.launcher.export_option.is_some();
         self.gpus.iter().try_for_each(|gpus| gpus.write_preparation(forwards, out))?;

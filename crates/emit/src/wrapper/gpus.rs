@@ -10,7 +10,7 @@ use rankplan_model::topology::Vendor;
 use super::array::array;
 use super::granted_gpus::{self, Choice, values};
 use crate::gpus::{GpuSetup, Hierarchy, OWN_GPUS};
-use crate::launch::Start;
+use crate::start::Start;
 
 const ROCM_FUNCTION: &str = r#"# Turns positions in PCI order into ROCm's indexes, which the topology did not give.
 rocm_indexes() {

@@ -8,5 +8,6 @@ mod granted_gpus;
 mod places;
 mod rendezvous;
 
+pub use array::text_of;
 pub use cpus::POSITIONS_VARIABLE;
 pub use function::{CALL, Wrapper};

@@ -33,6 +33,14 @@ impl HeaderWriter for Flux {
         request.with_further(options)
     }
 
+    fn gives_gpus_unasked(&self, _: &BatchRequest) -> bool {
+        true
+    }
+
+    fn named_hosts(&self, target: &Target) -> Option<String> {
+        required_hosts(target)
+    }
+
     fn count_nodes(&self, _: u32) -> String {
         "$(flux getattr size)".into()
     }

@@ -19,6 +19,8 @@ use crate::write::{
 
 pub const HEADER: &dyn HeaderWriter = &Slurm;
 
+const ALL_THREADS: &str = "--hint=multithread";
+
 impl HeaderWriter for Slurm {
     fn format(&self) -> &'static HeaderFormat {
         &HeaderFormat {
@@ -64,6 +66,27 @@ impl HeaderWriter for Slurm {
             mpirun::announce_slots(line, target.plan.node_count() as usize);
         }
         mpirun::bootstrap(line, target);
+    }
+
+    fn gives_gpus_unasked(&self, request: &BatchRequest) -> bool {
+        request.gpu_directive.as_deref() == Some("")
+    }
+
+    fn named_hosts(&self, target: &Target) -> Option<String> {
+        target.hosts.names().map(|hosts| format!("--nodelist={}", hostlist::compress(hosts)))
+    }
+
+    fn all_threads(&self, target: &Target, request: &BatchRequest, header: &[&str]) -> Vec<String> {
+        let cores = target.plan.machines.iter().flat_map(|machine| &machine.topology.cores);
+        let threads = cores.map(CpuSet::len).max().unwrap_or(1);
+        let has =
+            |part| header.iter().any(|line| line.starts_with("#SBATCH") && line.contains(part));
+        let of_site = request.further.iter().any(|it| it.as_str() == ALL_THREADS);
+        let is_counted = has("--threads-per-core") || request.threads_per_core.is_some();
+        match is_counted && !has("nomultithread") {
+            true => vec![format!("--threads-per-core={threads}")],
+            false => Vec::from_iter((of_site || has("nomultithread")).then(|| ALL_THREADS.into())),
+        }
     }
 
     fn count_nodes(&self, planned: u32) -> String {
@@ -130,7 +153,7 @@ fn whole_nodes(target: &Target, request: &BatchRequest) -> impl Iterator<Item = 
             Selection::Without(hosts) => format!("--exclude={hosts}"),
         }),
         Some(format!("--nodes={}", plan.node_count())),
-        target.hosts.names().map(|hosts| format!("--nodelist={}", hostlist::compress(hosts))),
+        Slurm.named_hosts(target),
         Some(format!("--ntasks-per-node={}", tasks_per_node(target))),
         request.threads_per_core.map(|threads| format!("--threads-per-core={threads}")),
         gpus.map(gpu_directive).filter(|directive| !directive.is_empty()),

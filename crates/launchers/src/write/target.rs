@@ -60,7 +60,7 @@ impl<'a> Target<'a> {
 
     /// The GPUs to ask for on nodes of one kind: all if its ranks use any, since under device
     /// cgroups a subset is renumbered.
-    pub(crate) fn gpus_to_ask(&self, machine: usize) -> Option<usize> {
+    pub fn gpus_to_ask(&self, machine: usize) -> Option<usize> {
         let layouts = self.plan.layouts.iter().filter(|layout| layout.machine == machine);
         let is_used = layouts.flat_map(|layout| &layout.ranks).any(|rank| !rank.gpus.is_empty());
         is_used.then(|| self.gpus_present(machine))

@@ -1,5 +1,7 @@
 //! Edits that give a command another value of a variable.
 
+use std::borrow::Cow;
+
 use super::edit::Edit;
 use super::span::{Place, Span};
 use super::text::Text;
@@ -11,7 +13,7 @@ const OPEN_ENDS: [&str; 6] = ["\\", "&&", "|", "|&", ";;", " in"];
 /// A value for an exported variable.
 #[derive(Clone, Debug)]
 pub struct Assignment {
-    pub name: &'static str,
+    pub name: Cow<'static, str>,
     /// Known. What [`Text::proposed`] made is written as its expansion.
     pub value: Text,
 }
@@ -26,8 +28,8 @@ pub fn assigned_value<'a>(name: &str, place: &'a Place) -> Option<&'a Span> {
 }
 
 impl Assignment {
-    pub fn new(name: &'static str, value: impl Into<Text>) -> Self {
-        Self { name, value: value.into() }
+    pub fn new(name: impl Into<Cow<'static, str>>, value: impl Into<Text>) -> Self {
+        Self { name: name.into(), value: value.into() }
     }
 
     /// Changes the script's own assignment of `current`, which is the value that `command` has.
@@ -39,7 +41,7 @@ impl Assignment {
 
     /// Changes the assignment of the value at `place`. Nothing unless the script itself has it.
     pub fn in_place(&self, place: &Place) -> Option<Edit> {
-        let value = assigned_value(self.name, place).filter(|it| it.source().is_quotable)?;
+        let value = assigned_value(&self.name, place).filter(|it| it.source().is_quotable)?;
         let (whole, range) = (value.source().whole(), value.range());
         let (before, after) = (&whole.text()[..range.start], &whole.text()[range.end..]);
         let text = self.written_value();
@@ -70,7 +72,7 @@ impl Assignment {
         }
         let blanks = &indent[..indent.len() - indent.trim_start().len()];
         let end = if command.source().text().contains("\r\n") { "\r\n" } else { "\n" };
-        let (name, value) = (self.name, self.written_value());
+        let (name, value) = (&self.name, self.written_value());
         let statement = match is_csh(command) {
             true => format!("setenv {name} {value}"),
             false => format!("export {name}={value}"),
