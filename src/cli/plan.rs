@@ -75,7 +75,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         Format::Json => {
             let mut report = Report { silenced, ..Report::of(Some(&subject), &findings) };
             report.plan = report.plan.map(|saved| saved.at(site));
-            report.launch = launch();
+            let report = ReportWithLaunch { launch: launch(), report };
             output::data(|out| rows::write_json(&report, out))?
         }
         Format::Csv => {
@@ -107,6 +107,17 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
 /// The JSON form. With a plan, it is also a saved plan.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct ReportWithLaunch<'a> {
+    #[serde(flatten)]
+    report: Report<'a>,
+    /// Absent for a job that cannot start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    launch: Option<LaunchSummary>,
+}
+
+/// What `plan` and `check` both say of a job.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Report<'a> {
     findings: &'a [Finding],
     /// The findings that `--ignore` or the site keeps out of `findings`.
@@ -115,9 +126,6 @@ pub struct Report<'a> {
     #[serde(flatten)]
     totals: Option<Totals>,
     splits: Vec<Summary>,
-    /// Only from `plan`, and for a job that can start.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    launch: Option<LaunchSummary>,
     #[serde(flatten)]
     work: Work,
     #[serde(flatten)]
@@ -153,7 +161,6 @@ impl<'a> Report<'a> {
             silenced: Vec::new(),
             totals,
             splits,
-            launch: None,
             work: subject.map(work).unwrap_or_default(),
             plan: subject.and_then(Subject::to_saved),
         }

@@ -46,7 +46,7 @@ fn the_schemas_are_current() {
     site["$defs"] = json!({ "partition": nodes });
     let schemas = [
         ("topo", of_output::<Topology>("rankplan topo --format json")),
-        ("plan", of_output::<plan::Report>("rankplan plan --format json")),
+        ("plan", of_output::<plan::ReportWithLaunch>("rankplan plan --format json")),
         ("saved-plan", of_output::<SavedPlan>("rankplan plan --save")),
         ("splits", of_output::<splits::Report>("rankplan splits --format json")),
         ("check", of_output::<check::Report>("rankplan check --format json")),
