@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rankplan_launchers::{Call, registry};
 use rankplan_model::finding::{Code, Finding, Safety};
 use rankplan_model::plan::Plan;
-use rankplan_model::source::{Source, Text, Word};
+use rankplan_model::source::{Edit, Source, Text, Word};
 use rankplan_model::system::System;
 use rankplan_shell::{Container, State};
 
@@ -85,7 +85,14 @@ pub fn contained_launcher(call: &Call, state: &State, plan: &Plan) -> Option<Fin
 pub fn hidden_job(call: &Call, state: &State, nodes: usize) -> Option<Finding> {
     let cleaner = state.cleaned_by.as_deref().filter(|_| nodes > 1)?;
     let message = format!("a clean environment hides the job's {nodes} nodes from {}", call.name());
-    Some(Code::CutOff.warning(message).at(cleaner).advice("keep the environment"))
+    let written = cleaner.written.clone().filter(|_| ONLY_CLEAN.contains(&cleaner.shown()));
+    let edits = written.map(|span| {
+        let line = span.lines();
+        let start = line.text()[..span.range().start - line.range().start].trim_end().len();
+        Edit::new(line.slice(start..start).join(&span), "")
+    });
+    let finding = Code::CutOff.warning(message).at(cleaner);
+    Some(finding.fix(Safety::Unsafe, "keep the environment", Vec::from_iter(edits)))
 }
 
 /// The one that a plugin of Slurm's starts for these options of srun or sbatch.

@@ -28,6 +28,11 @@ impl Cost {
         }
     }
 
+    /// The dearest first.
+    pub fn amounts(&self) -> [usize; 3] {
+        [self.nodes, self.gpus, self.cores]
+    }
+
     /// Whether it is for as many nodes of one partition as `other`, and for no more of them.
     pub fn is_within(&self, other: &Self) -> bool {
         (&self.partition, self.nodes) == (&other.partition, other.nodes)

@@ -133,7 +133,7 @@ impl Pass<'_> {
         findings.into_iter().next()
     }
 
-    fn launcher_of<'a>(
+    pub(crate) fn launcher_of<'a>(
         &'a self,
         call: &Call,
         invocation: &Invocation,

@@ -40,6 +40,7 @@ mod ranks;
 mod reach;
 mod redact;
 mod releases;
+mod resources;
 mod script;
 mod script_files;
 mod silencing;

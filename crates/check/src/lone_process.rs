@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
+use rankplan_launchers::Wanted;
 use rankplan_model::finding::{Code, Finding, Safety};
 use rankplan_model::prose::count;
 use rankplan_model::source::{Edit, Word};
@@ -119,11 +120,14 @@ impl Pass<'_> {
             format!("one process runs, and {} of the job's {nodes} nodes idle", nodes - 1);
         let message = if nodes == 2 { message + "s" } else { message };
         let finding = Code::IdleNodes.warning(message).at(main.command.span.clone());
-        let one_node = "ask for one node";
+        let one_node = |finding: Finding| {
+            let edits = self.header_edits(&Wanted { nodes: Some(1), ..Wanted::default() });
+            finding.fix(Safety::Unsafe, "ask for one node", edits.unwrap_or_default())
+        };
         if is_launched {
-            return finding
-                .advice(format!("start ranks on all {}", count(nodes, "node")))
-                .advice(one_node);
+            return one_node(
+                finding.advice(format!("start ranks on all {}", count(nodes, "node"))),
+            );
         }
         let finding = finding
             .detail("a script runs on only its first node, and no line starts a launcher")
@@ -131,7 +135,7 @@ impl Pass<'_> {
         let start = main.command.span.as_ref().filter(|span| {
             main.words[0].written.as_ref().is_some_and(|name| name.start() == span.start())
         });
-        match start.filter(|_| self.input.is_judged_by_scheduler()) {
+        one_node(match start.filter(|_| self.input.is_judged_by_scheduler()) {
             Some(span) => finding.fix(
                 Safety::Unsafe,
                 "start the program with srun, if it is made for several ranks",
@@ -140,8 +144,7 @@ impl Pass<'_> {
             None => {
                 finding.advice("start the program with a launcher, if it is made for several ranks")
             }
-        }
-        .advice(one_node)
+        })
     }
 }
 

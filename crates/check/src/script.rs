@@ -84,7 +84,7 @@ impl Pass<'_> {
         self.preflight(&parsed, &state);
         let (trace, submission) = self.trace(&parsed, state.clone());
         checked.other_commands = trace.other_commands.finish();
-        let gaps = unfollowed::of(&parsed, &trace);
+        let gaps = unfollowed::of(&self.input.source, &parsed, &trace);
         let findings_before = checked.findings.len();
         if trace.invocations.iter().all(|it| is_direct(&it.words)) && gaps.is_empty() {
             checked.findings.extend(self.without_launch(&trace, submission));
@@ -114,6 +114,7 @@ impl Pass<'_> {
         idle_nodes::check(&mut launches, self.nodes.as_ref().map_or(0, |it| it.granted.len()));
         housekeeping::excuse(&mut launches);
         threads::excuse_baselines(&mut launches);
+        self.offer_resources(&mut checked.findings, &trace.invocations, &mut launches);
         checked.launches = launches;
         Ok(())
     }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use rankplan_launchers::{Call, Launched};
 use rankplan_model::finding::{Code, Finding, Safety};
 use rankplan_model::quoting::PASTED_DASHES;
-use rankplan_model::source::{Place, Word};
+use rankplan_model::source::{Edit, Place, Word};
 
 const COUNTS: [&str; 8] =
     ["-n", "-np", "--np", "-N", "-c", "--ntasks", "--nodes", "--cpus-per-task"];
@@ -19,7 +19,8 @@ pub fn look_for(call: &Call, simulate: &dyn Fn(&Call) -> Launched) -> Launched {
     if let Some(blank) = names.clone().find(|name| **name == " ") {
         let message = format!("{} takes a space for the program", call.name());
         let finding = Code::LauncherRefuses.error(message).at(blank);
-        return Launched::stopped(finding.advice("to continue a line, put nothing after its `\\`"));
+        let summary = "to continue a line, put nothing after its `\\`";
+        return Launched::stopped(finding.fix(Safety::Safe, summary, without_blanks(blank)));
     }
     let Some(word) = names.find(|name| name.known_start().starts_with(PASTED_DASHES)) else {
         return with_lost_count(launched, call.words);
@@ -33,6 +34,18 @@ pub fn look_for(call: &Call, simulate: &dyn Fn(&Call) -> Launched) -> Launched {
     let edits = if works { call.edits(&words) } else { Vec::new() };
     let finding = Code::LauncherRefuses.error(message).at(word);
     Launched::stopped(finding.fix(Safety::Safe, "type hyphens in its place", edits))
+}
+
+/// Takes the blanks from after the backslash that `word` is, and from after those of the lines below.
+fn without_blanks(word: &Word) -> Vec<Edit> {
+    let Some(written) = &word.written else { return Vec::new() };
+    let lines = written.source().lines().skip(written.line() - 1);
+    let ends = lines.map_while(|line| {
+        let text = line.text().trim_end_matches('\r');
+        let kept = text.trim_ascii_end();
+        kept.ends_with('\\').then(|| line.slice(kept.len()..text.len()))
+    });
+    ends.filter(|blanks| !blanks.text().is_empty()).map(|blanks| Edit::new(blanks, "")).collect()
 }
 
 /// In `-n $EMPTY ./app`, the next word becomes the count.

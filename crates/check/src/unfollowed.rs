@@ -1,7 +1,10 @@
 //! The parts of a script that were not followed, and what that means for the verdict.
 
+use std::rc::Rc;
+
 use itertools::Itertools;
-use rankplan_model::finding::{Code, Finding, Severity};
+use rankplan_model::finding::{Code, Finding, Safety, Severity};
+use rankplan_model::source::{Edit, Source};
 use rankplan_shell::{Dialect, Fault, GaveUp, Parsed, Trace, Unread};
 
 use crate::checked::CheckedLine;
@@ -25,16 +28,18 @@ pub fn past_limit(past: GaveUp) -> Finding {
     Code::NotModelled.note(past.to_string()).at(past.span)
 }
 
-pub fn of(parsed: &Parsed, trace: &Trace) -> Vec<Finding> {
+pub fn of(script: &Rc<Source>, parsed: &Parsed, trace: &Trace) -> Vec<Finding> {
     // bash never reads what follows the last `exit`.
     let fault = parsed.fault.as_ref().filter(|_| trace.exit.is_none());
     let mut findings = fault.map(|fault| of_fault(fault, &parsed.dialect)).unwrap_or_default();
     findings.extend(parsed.open_document.as_ref().map(|tag| {
         let message =
             format!("no line is just `{tag}`, so the rest of the script is a here-document");
-        Code::ScriptError
-            .warning(message)
-            .advice("end the document with its tag alone, with no blank before or after it")
+        let end = script.lines().find(|line| line.text().trim_ascii() == tag);
+        let edits = Vec::from_iter(end.map(|line| Edit::new(line, tag)));
+        // What the document has swallowed then runs.
+        let summary = "end the document with its tag alone, with no blank before or after it";
+        Code::ScriptError.warning(message).fix(Safety::Unsafe, summary, edits)
     }));
     findings.extend(parsed.open_document.as_ref().map(|_| {
         Code::NotModelled.note("what the open here-document swallows is neither run nor checked")

@@ -12,6 +12,7 @@ use crate::agent::{Agent, Seat};
 use crate::call::Call;
 use crate::editing::LineEditor;
 use crate::launched::Launched;
+use crate::needs::Needs;
 use crate::plain::{Form, Shape};
 use crate::rebinding::{RankShape, Rebinding};
 use crate::surroundings::{Asked, Surroundings};
@@ -141,6 +142,11 @@ pub trait Launcher: Sync {
     /// Options that may give each rank cores of its own, the smallest change first.
     fn rebindings(&self, _: RankShape) -> Vec<Rebinding> {
         Vec::new()
+    }
+
+    /// Nothing if the call's options cannot be read.
+    fn needs(&self, call: &Call, surroundings: &Surroundings) -> Option<Needs> {
+        Some(Needs::of_line(&self.editor(call, surroundings)?))
     }
 
     fn rank_variables(&self) -> &'static [RankVariables];

@@ -119,8 +119,7 @@ pub fn unlisted<'k>(
     known: impl Iterator<Item = &'k str> + Clone,
     is_incomplete: bool,
 ) -> Finding {
-    let is_slip = |own: &&str| strsim::osa_distance(name, own) == 1 && name.len() > 3;
-    let finding = match (is_incomplete, known.clone().find(is_slip)) {
+    let finding = match (is_incomplete, slip_of(name, known.clone())) {
         (false, _) => Code::JobRefused.error(format!("there is no {what}")),
         (true, None) => Code::NotModelled.note(format!("the profile does not know {what}")),
         (true, Some(near)) => Code::NotModelled
@@ -128,6 +127,11 @@ pub fn unlisted<'k>(
             .advice(format!("did you mean `{near}`?")),
     };
     finding.detail(format!("it has {}", listed(known, 8)))
+}
+
+/// Short names are a slip away from too many others.
+pub(crate) fn slip_of<'k>(name: &str, mut known: impl Iterator<Item = &'k str>) -> Option<&'k str> {
+    known.find(|own| strsim::osa_distance(name, own) == 1 && name.len() > 3)
 }
 
 /// For a job that names no QOS, where the partition does not admit the one that it then gets.

@@ -3,15 +3,15 @@
 use std::any::Any;
 use std::rc::Rc;
 
-use rankplan_model::finding::Finding;
+use rankplan_model::finding::{Finding, Safety};
 use rankplan_model::job::{Partition, Site, SiteError};
 use rankplan_model::plan::Machine;
 use rankplan_model::release::{Mpi, SlurmVersion};
-use rankplan_model::source::{Environment, Text};
+use rankplan_model::source::{Environment, Place, Text};
 
 use crate::assumption::OtherPolicy;
 use crate::call::{GrantedNode, Nodes};
-use crate::policy;
+use crate::{policy, typos};
 use rankplan_model::hostlist::Host;
 
 /// The cluster that a job is submitted to.
@@ -70,8 +70,18 @@ impl<'a> Cluster<'a> {
         what: &str,
         name: &str,
         known: impl Iterator<Item = &'k str> + Clone,
+        place: Place,
     ) -> Finding {
-        policy::unlisted(what, name, known, self.is_incomplete())
+        let finding = policy::unlisted(what, name, known.clone(), self.is_incomplete()).at(place);
+        match policy::slip_of(name, known) {
+            Some(meant) => typos::respelt(
+                Finding { fixes: Vec::new(), ..finding },
+                name,
+                meant,
+                Safety::Unsafe,
+            ),
+            None => finding,
+        }
     }
 }
 

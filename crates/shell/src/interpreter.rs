@@ -108,6 +108,8 @@ pub(crate) struct Shell<'a> {
     pub culprit: Option<Unknown>,
     /// For each function under way, what its local variables hide.
     pub locals: Vec<Saved>,
+    /// The command that called the function which is running, and its arguments.
+    pub caller: Option<(Rc<Command>, Vec<Word>)>,
     depth: usize,
 }
 
@@ -131,6 +133,7 @@ impl<'a> Shell<'a> {
             defaults: Defaults::default(),
             culprit: None,
             locals: Vec::new(),
+            caller: None,
             depth: 0,
         }
     }

@@ -150,9 +150,10 @@ impl Shell<'_> {
             self.give_up(Limit::Invocations);
         }
         if self.spend(8 * self.state.size()) {
+            let (command, words) = self.as_given(words);
             self.trace.invocations.push(Invocation {
                 words: words.iter().map(|word| self.with_file_named(word)).collect(),
-                command: Rc::clone(&self.command),
+                command,
                 state: self.state.clone(),
                 input: Rc::clone(&self.input),
                 is_conditional: self.is_conditional,

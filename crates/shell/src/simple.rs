@@ -7,7 +7,7 @@ use brush_parser::ast::{
     SimpleCommand,
 };
 use itertools::Itertools;
-use rankplan_model::source::{Place, Text, Word};
+use rankplan_model::source::{Place, Span, Text, Word};
 
 use crate::builtins::values;
 use crate::interpreter::{Jump, Shell, Status};
@@ -175,12 +175,32 @@ impl Shell<'_> {
         self.builtin(&words).unwrap_or_else(|| self.external(words))
     }
 
+    /// A command that starts with a function's `"$@"` is written where the function is called.
+    pub(crate) fn as_given(&self, words: &[Word]) -> (Rc<Command>, Vec<Word>) {
+        let is_all =
+            |span: &&Span| ["$@", "$*", "${@}", "${*}"].contains(&span.text().trim_matches('"'));
+        let all = words.first().and_then(|word| word.written.as_ref()).filter(is_all);
+        let count =
+            words.iter().take_while(|word| all.is_some() && word.written.as_ref() == all).count();
+        match self
+            .caller
+            .as_ref()
+            .filter(|(_, given)| count > 0 && given.ends_with(&words[..count]))
+        {
+            Some((command, given)) => {
+                (command.clone(), [&given[given.len() - count..], &words[count..]].concat())
+            }
+            None => (self.command.clone(), words.to_vec()),
+        }
+    }
+
     fn call(&mut self, function: &Function, arguments: &[Word]) -> Status {
         let outer = self.state.arguments.replace(values(arguments));
+        let caller = self.caller.replace(self.as_given(arguments));
         self.locals.push(Vec::new());
         let status = self
             .within(function.context.clone(), |shell| shell.compound(&function.definition.body.0));
-        self.state.arguments = outer;
+        (self.state.arguments, self.caller) = (outer, caller);
         self.state.restore(self.locals.pop().unwrap_or_default());
         if self.jump.take_if(|jump| *jump == Jump::Return).is_some() {
             Status::Unknown

@@ -3,5 +3,7 @@
 mod in_place;
 mod plans;
 mod random;
+mod refusals;
+mod resources;
 mod support;
 mod trials;

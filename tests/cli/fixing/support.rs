@@ -15,7 +15,12 @@ pub struct Offer {
 
 /// The fixes with edits of the first finding with `code`, when `script` is checked with `flags`.
 pub fn offers(flags: &str, script: &str, code: &str) -> Vec<Offer> {
-    let sandbox = Sandbox::new().file("job.sh", script);
+    offers_in(Sandbox::new(), flags, script, code)
+}
+
+/// The same beside other files.
+pub fn offers_in(sandbox: Sandbox, flags: &str, script: &str, code: &str) -> Vec<Offer> {
+    let sandbox = sandbox.file("job.sh", script);
     let finding = sandbox.finding(&format!("check {flags} job.sh"), code);
     let offer = |fix: &Value| Offer {
         summary: text(&fix["summary"]).into(),

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use itertools::Itertools;
-use rankplan_model::finding::{Finding, Fix, Safety};
+use rankplan_model::finding::{Finding, Fix, Loss, Safety};
 use rankplan_model::source::Edit;
 
 use super::batch::Batch;
@@ -69,7 +69,9 @@ impl Trials<'_> {
             }
         }
         let shown = |((finding, mut kept), mut untried): ((&Finding, Vec<Fix>), _)| {
-            kept.sort_by_key(|fix| !fix.leaves.is_empty());
+            let has_milder = kept.iter().any(|fix| fix.loss < Loss::Most);
+            kept.retain(|fix| fix.loss < Loss::Most || !has_milder);
+            kept.sort_by_key(|fix| (fix.loss, !fix.leaves.is_empty()));
             let untried = Iterator::next(&mut untried).filter(|_| kept.is_empty());
             // Advice that was given before any edit is the better way.
             let first =
@@ -142,5 +144,5 @@ impl Trials<'_> {
 }
 
 fn with_edits(finding: &Finding) -> impl Iterator<Item = &Fix> {
-    finding.fixes.iter().filter(|fix| !fix.edits.is_empty())
+    finding.fixes.iter().filter(|fix| !fix.edits.is_empty()).sorted_by_key(|fix| fix.loss)
 }

@@ -1,10 +1,12 @@
 //! More workers on a node than it has GPUs for, or CPUs.
 
 use itertools::Itertools;
-use rankplan_model::finding::{Code, Finding};
+use rankplan_model::finding::{Code, Finding, Loss};
 use rankplan_model::prose::count;
 use rankplan_model::source::Place;
 
+use super::meeting::ONE_TASK_EACH;
+use super::recount::recounted;
 use super::tasks::Task;
 
 /// Of the node where it is worst.
@@ -54,10 +56,16 @@ impl Crowding {
             false => Code::TooManyWorkers.warning(message),
         };
         let finding = match agents {
-            1 => finding.advice(format!("start {} on each node, or ask for {workers} GPUs", count(gpus, "worker"))),
+            1 => finding
+                .lossy_fix(
+                    Loss::of(workers as u64, gpus as u64),
+                    format!("start {} on each node", count(gpus, "worker")),
+                    recounted(&self.place, gpus),
+                )
+                .advice(more_gpus(workers)),
             _ => finding
                 .detail(format!("each of the node's {agents} tasks runs a launcher, which numbers its own workers from 0"))
-                .advice("start one task on each node, as --ntasks-per-node=1 does, with all its CPUs and GPUs"),
+                .advice(format!("{ONE_TASK_EACH}, with all its CPUs and GPUs")),
         };
         let finding = finding.at(self.place.clone());
         if is_certain {
@@ -71,6 +79,10 @@ impl Crowding {
             Code::NotModelled.note(doubt),
         ]
     }
+}
+
+pub fn more_gpus(gpus: usize) -> String {
+    format!("ask for {gpus} GPUs on each node")
 }
 
 /// Whether the workers that share CPUs have one each.

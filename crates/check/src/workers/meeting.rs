@@ -3,12 +3,15 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use rankplan_model::finding::{Code, Finding};
+use rankplan_model::finding::{Code, Finding, Safety};
 use rankplan_model::hostlist::Host;
 use rankplan_model::prose::count;
 
 use super::guests::{Guest, Server};
+use super::recount::recounted;
 use super::tasks::Task;
+
+pub const ONE_TASK_EACH: &str = "start one task on each node, as --ntasks-per-node=1 does";
 
 /// Agents that may join, beside those of the line.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -162,11 +165,7 @@ fn miscounted(group: &[&Guest]) -> Option<Finding> {
             count(most, "node")
         ));
         if nodes < agents {
-            return Some(
-                finding
-                    .advice("start one task on each node, as --ntasks-per-node=1 does")
-                    .at(rendezvous.size_place.clone()),
-            );
+            return Some(finding.advice(ONE_TASK_EACH).at(rendezvous.size_place.clone()));
         }
         finding
     } else {
@@ -174,7 +173,11 @@ fn miscounted(group: &[&Guest]) -> Option<Finding> {
     };
     Some(
         finding
-            .advice(format!("make it {agents} in {}", names.size))
+            .fix(
+                Safety::Unsafe,
+                format!("make it {agents} in {}", names.size),
+                recounted(&rendezvous.size_place, agents),
+            )
             .at(rendezvous.size_place.clone()),
     )
 }
@@ -218,7 +221,7 @@ fn taken_port(guests: &[Guest]) -> Option<Finding> {
             .error(format!(
                 "several tasks of a node each run {launcher}, and listen on the same port"
             ))
-            .advice("start one task on each node, as --ntasks-per-node=1 does"),
+            .advice(ONE_TASK_EACH),
     )
 }
 
@@ -252,7 +255,7 @@ fn separate_jobs(groups: &[Vec<&Guest>], tasks: &[Task]) -> Option<Finding> {
         ));
     }
     if nodes < tasks.len() {
-        finding = finding.advice("start one task on each node, as --ntasks-per-node=1 does");
+        finding = finding.advice(ONE_TASK_EACH);
     }
     if nodes > 1 {
         finding = finding.advice(format!(

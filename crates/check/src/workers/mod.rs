@@ -6,6 +6,7 @@ mod guests;
 mod line;
 mod meeting;
 mod neighbours;
+mod recount;
 mod seating;
 mod tasks;
 mod variables;
@@ -23,7 +24,9 @@ use crate::pass::Pass;
 use crate::wrappers::{Follower, Wrapped};
 
 use crowding::Crowding;
+pub use crowding::more_gpus;
 pub use line::Line;
+pub use meeting::ONE_TASK_EACH;
 use meeting::{Meeting, Others};
 pub use neighbours::check_neighbours;
 use tasks::Task;

@@ -5,6 +5,7 @@ use rankplan_model::finding::{Code, Finding};
 use rankplan_model::source::{Place, Text, Word};
 
 use crate::mpiexec::{Outcome, not_modelled, refused};
+use crate::typos;
 
 /// What people call a variable that holds a script.
 const SCRIPT_STEMS: [&str; 5] = ["script", "entry", "file", "main", "py"];
@@ -114,9 +115,15 @@ impl Grammar {
         let (launcher, name) = (self.launcher, spelt.replace('-', "_"));
         let is_near = |known: &&str| strsim::damerau_levenshtein(known, &name) <= known.len() / 6;
         let finding = match self.names().find(is_near) {
-            Some(meant) => Code::LauncherRefuses
-                .error(format!("{launcher} has no such option"))
-                .advice(format!("write --{meant}")),
+            Some(meant) => {
+                let edits =
+                    word.replacing(word.known_start().matches(spelt).map(|it| (it, meant))).1;
+                Code::LauncherRefuses.error(format!("{launcher} has no such option")).fix(
+                    typos::safety(&name, meant),
+                    format!("write --{meant}"),
+                    edits,
+                )
+            }
             None => Code::NotModelled
                 .warning(format!("{launcher} is not known to have this option"))
                 .advice("put the script's own options after its name"),

@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
-use rankplan_model::finding::{Code, Finding};
+use rankplan_model::finding::{Code, Finding, Safety};
 use rankplan_model::source::{Source, Span, Text, Word};
 
 use super::flaws::{Flaw, slip_of};
 use super::settings::{Setting, Settings};
-use crate::slurm;
+use crate::{late_directives, slurm};
 
 /// How a scheduler's options are written. Their names have no dashes.
 pub struct Dialect {
@@ -54,7 +54,7 @@ impl Dialect {
         options: &[Word],
         findings: &mut Vec<Finding>,
     ) -> Header {
-        let (mut header, mut late, mut is_over) = (Header::default(), Vec::new(), false);
+        let (mut header, mut late, mut first_command) = (Header::default(), Vec::new(), None);
         let mut is_in_quotes = false;
         for line in script.lines() {
             let Some(body) = self.body(&line) else {
@@ -62,7 +62,9 @@ impl Dialect {
                 if is_command(&line) && line.text().contains("<<") {
                     break;
                 }
-                is_over |= self.ends_at_first_command && is_command(&line);
+                if self.ends_at_first_command && is_command(&line) {
+                    first_command.get_or_insert(line);
+                }
                 continue;
             };
             // Flux lets a value in triple quotes go on over several directives.
@@ -70,18 +72,19 @@ impl Dialect {
             let goes_on = is_in_quotes;
             is_in_quotes ^= triples.iter().any(|count| count % 2 == 1);
             match slurm::directive_words(&body) {
-                _ if is_over => late.push(line),
+                _ if first_command.is_some() => late.push(line),
                 _ if goes_on => {}
                 Some(words) => self.add_directive(words, &mut header),
                 None => findings
                     .push(Code::NotModelled.note("the directive has an open quote").at(line)),
             }
         }
-        findings.extend(late.into_iter().next().map(|line| {
+        findings.extend(late.first().zip(first_command).map(|(line, command)| {
+            let edits = late_directives::moved_up(&late, &command);
             Code::IgnoredDirective
                 .warning("directives after the first command are only comments")
-                .at(line)
-                .advice("move them above the first command")
+                .at(line.clone())
+                .fix(Safety::Unsafe, "move them above the first command", edits)
         }));
         self.add_options(options, &mut header);
         header

@@ -1,7 +1,10 @@
 //! What is amiss in a header, and how surely its scheduler refuses that.
 
-use rankplan_model::finding::{Code, Finding};
-use rankplan_model::source::Word;
+use itertools::Itertools;
+use rankplan_model::finding::{Code, Finding, Safety};
+use rankplan_model::source::{Edit, Word};
+
+use crate::typos;
 
 pub enum Flaw {
     UnknownOption {
@@ -21,8 +24,10 @@ impl Flaw {
             Self::UnknownOption { word, meant } => {
                 let name = word.shown().split('=').next().unwrap_or_default();
                 let error = Code::JobRefused.error(format!("{command} has no option `{name}`"));
-                let advice = meant.iter().map(|meant| format!("did you mean `{meant}`?"));
-                advice.fold(error.at(word), Finding::advice)
+                meant.iter().fold(error.at(word), |error, meant| {
+                    let [written, bare] = [name, meant].map(|it| it.trim_start_matches('-'));
+                    typos::respelt(error, name, meant, typos::safety(written, bare))
+                })
             }
             Self::StrayWord(word) => Code::JobRefused
                 .error(format!("`{word}` is neither an option of {command} nor the value of one"))
@@ -31,7 +36,7 @@ impl Flaw {
             Self::SpacedEquals(word) => Code::JobRefused
                 .error(format!("{command} takes no space beside `=`"))
                 .at(word)
-                .advice(format!("write {word}")),
+                .fix(Safety::Safe, format!("write {word}"), closed_up(word)),
         }
     }
 
@@ -43,6 +48,11 @@ impl Flaw {
         };
         unless(self.refusal(command), Some(&escape))
     }
+}
+
+fn closed_up(word: &Word) -> Vec<Edit> {
+    let parts = word.written.iter().map(|span| (span, span.text().split('=').map(str::trim)));
+    parts.map(|(span, mut parts)| Edit::new(span.clone(), parts.join("="))).collect()
 }
 
 /// With an `escape`, a clause under which the job is taken after all, `error` becomes a warning

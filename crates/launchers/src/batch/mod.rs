@@ -4,6 +4,7 @@
 mod directives;
 mod editor;
 mod flaws;
+mod limits;
 mod queue;
 mod request;
 mod settings;

@@ -6,12 +6,12 @@ use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::job::{Partition, Site};
 use rankplan_model::plan::Machine;
-use rankplan_model::prose::count;
-use rankplan_model::source::{Environment, Place};
+use rankplan_model::source::Environment;
 
-use super::request::{Chunk, Request};
+use super::limits::{AskFor, Misfit, breaches};
+use super::request::Request;
 use super::settings::Setting;
-use crate::policy::{self, JobSize, Measure};
+use crate::policy;
 use crate::scheduler::Submission;
 use crate::surroundings::{Asked, Cluster, Grant, Surroundings};
 
@@ -50,13 +50,14 @@ impl Queue {
         let unlisted = name.filter(|&name| !site.partitions.contains_key(name));
         findings.extend(unlisted.map(|name| {
             let known = site.partitions.keys().map(String::as_str);
-            let mut finding = cluster.unlisted(&format!("queue `{name}`"), name, known);
+            let place = named.map(|it| it.place.clone()).into();
+            let mut finding = cluster.unlisted(&format!("queue `{name}`"), name, known, place);
             // Each reservation is a queue, so no profile has them all, and the user named the nodes.
             if finding.severity == Severity::Note && site.named_by.is_some() {
                 finding.code = Code::Assumed;
                 finding.message += ", and takes it for a reservation";
             }
-            finding.at(named.map(|it| it.place.clone()))
+            finding
         }));
         let Ok(partition) = cluster.partition(name) else { return bare(unlisted.is_some()) };
         let is_certain = match named {
@@ -114,24 +115,21 @@ impl Queue {
     }
 
     /// A job that is refused gets its nodes all the same, so that its launch lines are checked.
-    pub fn grant(&self, request: &Request, findings: &mut Vec<Finding>) -> Option<Grant> {
+    pub fn grant(
+        &self,
+        request: &Request,
+        ask_for: AskFor,
+        findings: &mut Vec<Finding>,
+    ) -> Option<Grant> {
         let misfit_on = |(kind, machine): &(Partition, Rc<Machine>)| {
-            request.chunks.iter().find_map(|chunk| misfit(chunk, kind, machine))
+            request.chunks.iter().find_map(|chunk| Misfit::of(chunk, kind, machine))
         };
         let fitting = self.kinds.iter().find(|kind| misfit_on(kind).is_none());
         let chosen @ (kind, machine) = fitting.unwrap_or(&self.kinds[0]);
-        findings.extend(misfit_on(chosen).map(|(cause, place)| {
-            match self.is_unlisted {
-                true => {
-                    Code::NotModelled.note(format!("{cause}, unless the queue has other nodes"))
-                }
-                false => Code::JobPends.error(format!("the job would wait for ever: {cause}")),
-            }
-            .at(place)
-        }));
+        findings.extend(misfit_on(chosen).map(|misfit| misfit.finding(self.is_unlisted)));
         let nodes = request.nodes(machine, request.is_exclusive || kind.exclusive)?;
         if self.is_certain && !request.is_size_unknown {
-            findings.extend(breaches(request, kind, machine));
+            findings.extend(breaches(request, kind, machine, ask_for));
         }
         let gpus = request.chunks.iter().map(|chunk| chunk.gpus as usize).max();
         let states_cpus = request.chunks.iter().any(|chunk| chunk.cpus.is_some());
@@ -155,37 +153,4 @@ impl Queue {
 pub fn kind_of(surroundings: &Surroundings) -> Option<Partition> {
     let granted = surroundings.grant.and_then(|grant| grant.record.as_ref()?.downcast_ref());
     granted.cloned().or_else(|| surroundings.cluster.partition(None).ok())
-}
-
-/// Why no node of a kind holds a chunk.
-fn misfit(chunk: &Chunk, kind: &Partition, machine: &Machine) -> Option<(String, Place)> {
-    let topology = &machine.topology;
-    // The scheduler may count hardware threads, and those that jobs are kept off.
-    let cpus = (topology.pus.len() + topology.disallowed.len()) as u32;
-    let gpus = topology.job_gpus().map(|gpu| gpu.ids(gpu.tiles > 0).count() as u32).sum();
-    let (asked, present) = match (chunk.cpus, chunk.memory.zip(kind.memory)) {
-        (Some(asked), _) if asked > cpus => (count(asked, "CPU"), cpus.to_string()),
-        _ if (1..chunk.gpus).contains(&gpus) => (count(chunk.gpus, "GPU"), gpus.to_string()),
-        (_, Some((asked, most))) if asked > most => (asked.to_string(), most.to_string()),
-        _ => return None,
-    };
-    Some((format!("it asks for {asked} on one node, which has {present}"), chunk.place.clone()))
-}
-
-fn breaches(request: &Request, kind: &Partition, machine: &Machine) -> Vec<Finding> {
-    let cores = machine.topology.threads_by_core().len() as u32;
-    let cpus = |chunk: &Chunk| chunk.cpus.unwrap_or(cores);
-    let size = JobSize {
-        nodes: request.node_count(),
-        cpus: request.total(cpus),
-        cpus_per_node: request.chunks.iter().map(cpus).max().unwrap_or(0),
-        gpus: request.total(|chunk| chunk.gpus),
-        time: request.time.as_ref().map(|&(time, _)| time),
-    };
-    let place = |measure| match measure {
-        Measure::Time => request.time.as_ref().map(|(_, place)| place.clone()),
-        _ => request.chunks.first().map(|chunk| chunk.place.clone()),
-    };
-    let all = policy::breaches(&kind.limits, size, &format!("queue {}", kind.name));
-    all.into_iter().map(|breach| breach.finding.at(place(breach.measure))).collect()
 }

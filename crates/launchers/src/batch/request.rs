@@ -8,7 +8,7 @@ use rankplan_model::cpuset::CpuSet;
 use rankplan_model::hostlist::Host;
 use rankplan_model::job::MAX_NODES;
 use rankplan_model::plan::Machine;
-use rankplan_model::source::Place;
+use rankplan_model::source::{Place, Span};
 use rankplan_model::units::{Mebibytes, TimeLimit};
 
 use crate::call::{GrantedNode, Nodes};
@@ -28,6 +28,15 @@ pub struct Chunk {
     pub memory: Option<Mebibytes>,
     pub host: Option<Host>,
     pub place: Place,
+    pub written: WrittenAmounts,
+}
+
+/// Where a chunk's amounts are written out, if they are.
+#[derive(Clone, Default)]
+pub struct WrittenAmounts {
+    pub cpus: Option<Span>,
+    pub gpus: Option<Span>,
+    pub memory: Option<Span>,
 }
 
 /// CPUs that may lie on any nodes.

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use rankplan_model::finding::{Code, Finding};
+use rankplan_model::finding::{Code, Finding, Safety};
 use rankplan_model::hostlist::{self, Host};
 use rankplan_model::plan::Machine;
 use rankplan_model::source::{Edit, Source, Word};
@@ -13,6 +13,7 @@ use crate::batch::{
 };
 use crate::launcher::Evidence;
 use crate::scheduler::{Answer, Scheduler, Submission, has_directive};
+use crate::typos;
 use crate::wanted::Wanted;
 
 pub const SCHEDULER: &dyn Scheduler = &Flux;
@@ -64,6 +65,8 @@ impl Scheduler for Flux {
 
     fn submit(&self, submission: &Submission) -> Answer {
         let mut findings = Vec::new();
+        let ask_for =
+            &|wanted: &Wanted| self.ask_for(submission.script, submission.options, wanted);
         let after_verb = submission.options.get(1..).unwrap_or_default();
         let Header { options, flaws } = DIALECT.read(submission.script, after_verb, &mut findings);
         findings.extend(flaws.iter().flat_map(|flaw| flaw.doubted("flux batch")));
@@ -72,7 +75,7 @@ impl Scheduler for Flux {
         request.take_stated_size(submission);
         let lacks = |name: &str| missing_option(name, &options);
         findings.extend(queue.unmet_requirements(has_bank(&options), lacks));
-        Answer { grant: queue.grant(&request, &mut findings), findings }
+        Answer { grant: queue.grant(&request, ask_for, &mut findings), findings }
     }
 }
 
@@ -147,12 +150,12 @@ fn missing_option(name: &str, options: &Settings) -> Option<String> {
 fn time_limit(option: &Setting, findings: &mut Vec<Finding>) -> Option<TimeLimit> {
     let text = option.value.known().ok()?;
     let Some(minutes) = minutes(text) else {
-        findings.push(
-            Code::JobRefused
-                .error(format!("Flux refuses `{text}` as a time limit"))
-                .at(option.place.clone())
-                .advice("write minutes, or a number with s, m, h or d, as in 1.5h"),
-        );
+        let message = format!("Flux refuses `{text}` as a time limit");
+        let error = Code::JobRefused.error(message).at(option.place.clone());
+        findings.push(match typos::minutes(text) {
+            Some(meant) => typos::respelt(error, text, &format!("{meant}m"), Safety::Safe),
+            None => error.advice("write minutes, or a number with s, m, h or d, as in 1.5h"),
+        });
         return None;
     };
     (minutes > 0.0 && minutes.is_finite()).then(|| TimeLimit::Minutes(minutes.ceil() as u64))

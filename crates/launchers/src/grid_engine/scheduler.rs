@@ -67,6 +67,8 @@ impl Scheduler for GridEngine {
 
     fn submit(&self, submission: &Submission) -> Answer {
         let mut findings = Vec::new();
+        let ask_for =
+            &|wanted: &Wanted| self.ask_for(submission.script, submission.options, wanted);
         let options = DIALECT.read(submission.script, submission.options, &mut findings).options;
         let queue = Queue::of(NAME, submission, options.last(&["q"]), &mut findings);
         let slots = options.last(&["pe"]).and_then(|option| slots(option, &mut findings));
@@ -76,7 +78,7 @@ impl Scheduler for GridEngine {
                 assumption: Some("the slots fill one host after another"),
                 ..Request::default()
             };
-            Some(describe(queue.grant(&request, &mut findings)?, slots.slots))
+            Some(describe(queue.grant(&request, ask_for, &mut findings)?, slots.slots))
         });
         Answer { grant, findings }
     }

@@ -3,7 +3,7 @@
 use rankplan_model::source::{Edit, Text};
 use rankplan_model::units::TimeLimit;
 
-use super::request::{after, run_limit};
+use super::request::{after, run_limit, written_limit};
 use crate::batch::OptionEditor;
 use crate::header_editor::count_in;
 use crate::wanted::{Counts, Wanted};
@@ -20,7 +20,7 @@ pub fn ask_for(mut editor: OptionEditor, wanted: &Wanted) -> Option<Vec<Edit>> {
     }
     let old_time = editor.options.last(&["W"]).and_then(|it| run_limit(it.value.known().ok()?));
     if let Some(TimeLimit::Minutes(minutes)) = wanted.time.filter(|_| wanted.time != old_time) {
-        editor.set(&["W"], &[], Some(format!("{}:{:02}", minutes / 60, minutes % 60)));
+        editor.set(&["W"], &[], Some(written_limit(minutes)));
     }
     editor.set_labels(wanted, &["q"], &["P"]);
     editor.header.finish()

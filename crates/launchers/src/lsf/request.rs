@@ -1,12 +1,13 @@
 //! The nodes or slots that bsub's options ask for.
 
-use rankplan_model::finding::{Code, Finding};
+use rankplan_model::finding::{Code, Finding, Safety};
 use rankplan_model::plan::Machine;
 use rankplan_model::source::Text;
 use rankplan_model::units::TimeLimit;
 
 use crate::batch::{Chunk, Packing, Request, Setting, Settings, unless};
 use crate::numbers::leading_number;
+use crate::typos;
 
 /// It has no chunks if the job does not say what it needs.
 pub fn read(options: &Settings, machine: &Machine, findings: &mut Vec<Finding>) -> Request {
@@ -81,11 +82,14 @@ pub fn after(requirement: &Text, key: &str) -> Option<Text> {
 
 /// Only IBM's manual says what bsub takes, and sites wrap it.
 fn bad_time(Setting { value, place, .. }: &Setting) -> Option<Vec<Finding>> {
-    run_limit(value.known().ok()?).is_none().then(|| {
-        let error = Code::JobRefused
-            .error(format!("bsub refuses `{value}` as a run limit"))
-            .at(place.clone())
-            .advice("write MINUTES or HOURS:MINUTES, as in 1:30");
+    let text = value.known().ok()?;
+    run_limit(text).is_none().then(|| {
+        let message = format!("bsub refuses `{value}` as a run limit");
+        let error = Code::JobRefused.error(message).at(place.clone());
+        let error = match typos::minutes(text) {
+            Some(meant) => typos::respelt(error, text, &written_limit(meant), Safety::Safe),
+            None => error.advice("write MINUTES or HOURS:MINUTES, as in 1:30"),
+        };
         unless(error, Some("the site's bsub takes other forms of time"))
     })
 }
@@ -96,4 +100,8 @@ pub fn run_limit(text: &str) -> Option<TimeLimit> {
     let (hours, minutes) = text.split_once(':').unwrap_or(("0", text));
     let [hours, minutes] = [hours, minutes].map(|field| field.parse::<u32>().ok().map(u64::from));
     Some(TimeLimit::Minutes(hours? * 60 + minutes?))
+}
+
+pub fn written_limit(minutes: u64) -> String {
+    format!("{}:{:02}", minutes / 60, minutes % 60)
 }

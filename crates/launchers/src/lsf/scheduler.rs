@@ -79,6 +79,8 @@ impl Scheduler for Lsf {
             return slurm::scheduler::SCHEDULER.submit(submission);
         }
         let mut findings = Vec::new();
+        let ask_for =
+            &|wanted: &Wanted| self.ask_for(submission.script, submission.options, wanted);
         let Header { options, flaws } =
             DIALECT.read(submission.script, submission.options, &mut findings);
         findings.extend(flaws.iter().flat_map(|flaw| flaw.doubted("bsub")));
@@ -91,7 +93,7 @@ impl Scheduler for Lsf {
         request.take_stated_size(submission);
         let lacks = |name: &str| missing_option(name, &options);
         findings.extend(queue.unmet_requirements(options.has(&["P", "G"]), lacks));
-        let grant = queue.grant(&request, &mut findings).map(|mut grant| {
+        let grant = queue.grant(&request, ask_for, &mut findings).map(|mut grant| {
             limit_threads(&mut grant, &options, &mut findings);
             let indexes = options.last(&["J"]).and_then(|name| name.value.split_once('['));
             describe(grant, &options).in_array("LSB_JOBINDEX", indexes.as_ref().map(|it| &it.1))

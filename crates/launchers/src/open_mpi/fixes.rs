@@ -1,6 +1,6 @@
 //! What to do about a line that starts no rank. Each fix is put through the model before it is shown.
 
-use rankplan_model::finding::{Finding, Safety};
+use rankplan_model::finding::{Finding, Fix, Safety};
 use rankplan_model::level::Level;
 use rankplan_model::quoting;
 use rankplan_model::release::Mpi;
@@ -18,8 +18,6 @@ use super::stop::{ListFault, Reason, Stop};
 use crate::call::{Call, Nodes};
 use crate::file_fix;
 
-const MOST_SHOWN: usize = 2;
-
 pub fn explain(stop: Stop, call: &Call, nodes: &Nodes, mpi: Mpi) -> Finding {
     let (finding, reason) = (stop.finding(mpi), &*stop.reason);
     // A line that cannot be read has no options to change.
@@ -29,13 +27,16 @@ pub fn explain(stop: Stop, call: &Call, nodes: &Nodes, mpi: Mpi) -> Finding {
         .into_iter()
         .filter_map(|proposal| Some((safety(&proposal, request)?, proposal)));
     let finding = with_advice(finding, reason, request);
-    working.take(MOST_SHOWN).fold(finding, |finding, (safety, proposal)| {
+    working.take(Fix::MOST).fold(finding, |finding, (safety, proposal)| {
         let Proposal { summary, words, option, effect } = proposal;
         let edits = call.edits(&words);
         // Without an edited line to show, the summary has to say how.
-        match edits.is_empty() && !option.is_empty() && !matches!(effect, Effect::Respells(_)) {
-            true => finding.fix(safety, format!("{summary}, with {option}"), edits),
-            false => finding.fix(safety, summary, edits),
+        let says_how =
+            edits.is_empty() && !option.is_empty() && !matches!(effect, Effect::Respells(_));
+        let summary = if says_how { format!("{summary}, with {option}") } else { summary };
+        match effect {
+            Effect::ChangesJob(loss) => finding.lossy_fix(loss, summary, edits),
+            _ => finding.fix(safety, summary, edits),
         }
     })
 }
@@ -58,7 +59,7 @@ fn safety(proposal: &Proposal, request: &Request) -> Option<Safety> {
             let keeps_nodes = pool.nodes.iter().all(|node| node.ranks > 0);
             Some(if keeps_ranks && keeps_nodes { Safety::Safe } else { Safety::Unsafe })
         }
-        (Effect::ChangesJob, Ok(_)) => Some(Safety::Unsafe),
+        (Effect::ChangesJob(_), Ok(_)) => Some(Safety::Unsafe),
     }
 }
 

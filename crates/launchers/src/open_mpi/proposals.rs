@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use itertools::Itertools;
-use rankplan_model::finding::Safety;
+use rankplan_model::finding::{Loss, Safety};
 use rankplan_model::level::Level;
 use rankplan_model::prose::{closest, count};
 use rankplan_model::source::{Text, Word};
@@ -30,7 +30,7 @@ pub enum Effect {
     /// The ranks get other CPUs, and may get other nodes.
     MovesRanks,
     /// There are other ranks, or they have less to run on.
-    ChangesJob,
+    ChangesJob(Loss),
 }
 
 /// Best first.
@@ -42,7 +42,9 @@ pub fn against(reason: &Reason, request: &Request) -> Vec<Proposal> {
     };
     let overload = |level| {
         let value = format!("{}:overload-allowed", keyword(level));
-        editor.with("bind-to", value).propose(Effect::ChangesJob, "let ranks share CPUs")
+        editor
+            .with("bind-to", value)
+            .propose(Effect::ChangesJob(Loss::Part), "let ranks share CPUs")
     };
 
     match *reason {
@@ -52,7 +54,7 @@ pub fn against(reason: &Reason, request: &Request) -> Vec<Proposal> {
         }
         Reason::Conflict(ref first, _) => {
             let without = editor.replaced(first.trim_start_matches('-'), Vec::new());
-            vec![without.propose(Effect::ChangesJob, format!("leave out {first}"))]
+            vec![without.propose(Effect::ChangesJob(Loss::Part), format!("leave out {first}"))]
         }
         Reason::TooFewSlots { .. } | Reason::NodeFull { .. } => {
             let fewer = match *reason {
@@ -65,7 +67,7 @@ pub fn against(reason: &Reason, request: &Request) -> Vec<Proposal> {
             };
             let summary = "allow more ranks than slots";
             let oversubscribe =
-                editor.with_flag("oversubscribe").propose(Effect::ChangesJob, summary);
+                editor.with_flag("oversubscribe").propose(Effect::ChangesJob(Loss::Part), summary);
             let all = [editor.with_slots(reason), Some(threads()), fewer, Some(oversubscribe)];
             all.into_iter().flatten().collect()
         }
@@ -183,7 +185,9 @@ impl<'a> Editor<'a> {
 
     fn with_ranks(self, ranks: usize) -> Proposal {
         let summary = format!("start {}", count(ranks, "rank"));
-        self.with("np", ranks.to_string()).propose(Effect::ChangesJob, summary)
+        let asked = read_number(self.known_value("np"));
+        let loss = Loss::of(asked as u64, ranks as u64).max(Loss::Part);
+        self.with("np", ranks.to_string()).propose(Effect::ChangesJob(loss), summary)
     }
 
     /// Keeps the qualifiers.
@@ -219,7 +223,7 @@ impl<'a> Editor<'a> {
         let propose = |pe| {
             let summary = format!("give each rank {}", count(pe, "CPU"));
             self.with("map-by", format!("{before}pe={pe}{after}"))
-                .propose(Effect::ChangesJob, summary)
+                .propose(Effect::ChangesJob(Loss::Part), summary)
         };
         smaller.map(propose).collect()
     }

@@ -21,7 +21,7 @@ pub fn ask_for(editor: OptionEditor, wanted: &Wanted) -> Option<Vec<Edit>> {
     }
     let old_time = pbs.get("walltime").and_then(|it| walltime(it.known().ok()?));
     if let Some(TimeLimit::Minutes(minutes)) = wanted.time.filter(|_| wanted.time != old_time) {
-        pbs.set("walltime", format!("{:02}:{:02}:00", minutes / 60, minutes % 60));
+        pbs.set("walltime", super::respelling::walltime(minutes));
     }
     pbs.editor.set_labels(wanted, &["q"], &["A"]);
     pbs.editor.header.finish()

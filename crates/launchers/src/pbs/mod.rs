@@ -5,4 +5,5 @@ mod directive_edits;
 pub(crate) mod header;
 mod refusals;
 mod resources;
+mod respelling;
 pub(crate) mod scheduler;

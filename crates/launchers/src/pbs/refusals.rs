@@ -1,12 +1,15 @@
 //! What qsub or the server refuses in a header. An error holds for PBS Pro, OpenPBS and Torque.
 
 use itertools::Itertools;
-use rankplan_model::finding::{Code, Finding};
+use rankplan_model::finding::{Code, Finding, Safety};
 use rankplan_model::prose::closest;
 use rankplan_model::source::Text;
+use rankplan_model::units::TimeLimit;
 
 use super::resources::{Resources, is_digits, items, walltime};
+use super::respelling;
 use crate::batch::{Flaw, Queue, Setting, slip_of, unless};
+use crate::typos;
 
 /// Beside `select` or `place`, the server takes these only inside a chunk.
 const CHUNK_RESOURCES: &[&str] = &["nodes", "ncpus", "mem", "vmem", "mpiprocs", "ompthreads"];
@@ -47,46 +50,47 @@ pub fn of_resources(resources: &Resources, queue: &Queue) -> Vec<Finding> {
     findings
 }
 
-fn misplaced(Resources(all): &Resources) -> Option<Finding> {
+fn misplaced(resources @ Resources(all): &Resources) -> Option<Finding> {
     let (beside, stray) =
         (all.last(&["select"]).or(all.last(&["place"]))?, all.last(CHUNK_RESOURCES)?);
     let message = format!("PBS refuses `-l {}` beside `{}`", stray.name, beside.name);
     let advice = "ask for all of a node's resources in `select`, as in select=2:ncpus=8:mem=4gb";
-    Some(Code::JobRefused.error(message).at(stray.place.clone()).advice(advice))
+    // Beside `select`, it may have been meant for the whole job.
+    let edits = respelling::into_chunk(resources, stray).unwrap_or_default();
+    Some(Code::JobRefused.error(message).at(stray.place.clone()).fix(Safety::Unsafe, advice, edits))
 }
 
 fn bad_time(value: &Text) -> Option<Finding> {
     // An empty value only unsets it.
     let text = value.known().ok().filter(|text| !text.is_empty())?;
     walltime(text).is_none().then(|| {
-        Code::JobRefused
-            .error(format!("PBS refuses `{value}` as a walltime"))
-            .at(value)
-            .advice("write HOURS:MINUTES:SECONDS, as in 36:00:00")
+        let error =
+            Code::JobRefused.error(format!("PBS refuses `{value}` as a walltime")).at(value);
+        match typos::minutes(text) {
+            Some(meant) => typos::respelt(error, text, &respelling::walltime(meant), Safety::Safe),
+            None => error.advice("write HOURS:MINUTES:SECONDS, as in 36:00:00"),
+        }
     })
 }
 
 /// In a job that is written for PBS Pro.
 fn days(Resources(all): &Resources) -> Option<Finding> {
     let value = &all.last(&["walltime"]).filter(|_| all.has(&["select"]))?.value;
-    let text = value.known().ok().filter(|text| walltime(text).is_some())?;
-    (text.split(':').count() == 4).then(|| {
-        Code::JobRefused
-            .error("PBS Pro and OpenPBS take no days in a walltime")
-            .at(value)
-            .advice("count them as hours, as in 36:00:00")
-    })
+    let text = value.known().ok().filter(|text| text.split(':').count() == 4)?;
+    let TimeLimit::Minutes(minutes) = walltime(text)? else { return None };
+    let error = Code::JobRefused.error("PBS Pro and OpenPBS take no days in a walltime").at(value);
+    Some(typos::respelt(error, text, &respelling::walltime(minutes), Safety::Safe))
 }
 
 fn bad_placement(value: &Text) -> Option<Finding> {
     let is_wrong = |item: &Setting| !PLACEMENTS.contains(&item.name.as_str());
     let wrong = items(value, ':').find(is_wrong).filter(|_| value.is_known())?;
-    let advice = match closest(&wrong.name, PLACEMENTS) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None => format!("it takes {}", PLACEMENTS.join(", ")),
-    };
-    let error = Code::JobRefused.error(format!("PBS has no `place={}`", wrong.name));
-    Some(error.at(wrong.place).advice(advice))
+    let Setting { name, place, .. } = wrong;
+    let error = Code::JobRefused.error(format!("PBS has no `place={name}`")).at(place);
+    Some(match closest(&name, PLACEMENTS) {
+        Some(meant) => typos::respelt(error, &name, meant, typos::safety(&name, meant)),
+        None => error.advice(format!("it takes {}", PLACEMENTS.join(", "))),
+    })
 }
 
 fn bad_chunk(list: &Text) -> Option<Finding> {
@@ -123,7 +127,7 @@ fn misspelt(Resources(all): &Resources, queue: &Queue) -> Vec<Finding> {
             let meant = slip_of(&name, known.iter().copied().filter(|own| own.len() > 4))?;
             let error = Code::JobRefused.error(format!("PBS has no resource `{name}`")).at(place);
             let escape = format!("the site has defined `{name}`");
-            Some(unless(error.advice(format!("did you mean `{meant}`?")), Some(&escape)))
+            Some(unless(typos::respelt(error, &name, meant, Safety::Unsafe), Some(&escape)))
         });
     slips.flatten().collect()
 }

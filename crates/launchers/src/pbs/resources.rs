@@ -91,6 +91,12 @@ fn add_chunk(list: &str, text: &Text, request: &mut Request, findings: &mut Vec<
     }
     for item in items(text, ':') {
         match item.name.as_str() {
+            "ncpus" | "ppn" => chunk.written.cpus = item.value.literal(),
+            "ngpus" | "gpus" => chunk.written.gpus = item.value.literal(),
+            "mem" => chunk.written.memory = item.value.literal(),
+            _ => {}
+        }
+        match item.name.as_str() {
             "ncpus" => chunk.cpus = item.number(findings),
             "mpiprocs" => chunk.slots = item.number(findings),
             "ppn" => {

@@ -75,6 +75,8 @@ impl Scheduler for Pbs {
             return other.submit(submission);
         }
         let mut findings = Vec::new();
+        let ask_for =
+            &|wanted: &Wanted| self.ask_for(submission.script, submission.options, wanted);
         let Header { options, flaws } =
             DIALECT.read(submission.script, submission.options, &mut findings);
         let resources = Resources::of(&options);
@@ -94,7 +96,7 @@ impl Scheduler for Pbs {
         if resources.places_freely() && !queue.is_exclusive() {
             findings.extend(may_share_hosts(&request, &queue));
         }
-        let grant = queue.grant(&request, &mut findings).map(|grant| {
+        let grant = queue.grant(&request, ask_for, &mut findings).map(|grant| {
             let lines = grant.nodes.granted.iter();
             let lines = lines.map(|node| format!("{}\n", node.host).repeat(node.slots as usize));
             let grant = Grant {

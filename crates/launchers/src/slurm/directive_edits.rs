@@ -50,8 +50,7 @@ pub fn ask_for(script: &Rc<Source>, options: &[Word], wanted: &Wanted) -> Option
         header.set_flag(Opt::Exclusive);
     }
     if let Some(size) = wanted.memory_per_node {
-        [Opt::MemPerCpu, Opt::MemPerGpu].into_iter().for_each(|other| header.remove(other));
-        header.set_unless_equal::<Mebibytes>(Opt::Mem, size);
+        header.set_memory(size);
     }
     if let Some(limit) = wanted.time {
         header.set_unless_equal::<TimeLimit>(Opt::Time, limit);
@@ -112,6 +111,11 @@ impl SbatchEditor {
             Some(old) if !old.is_empty() && quote(&new) == new => self.editor.set(&old, new),
             _ => self.write_anew(option, Some(&quote(&new))),
         }
+    }
+
+    pub fn set_memory(&mut self, size: Mebibytes) {
+        [Opt::MemPerCpu, Opt::MemPerGpu].into_iter().for_each(|other| self.remove(other));
+        self.set_unless_equal(Opt::Mem, size);
     }
 
     fn set_flag(&mut self, option: Opt) {

@@ -1,10 +1,11 @@
 //! Guesses at what a faulty option was meant to be. The caller tries them on the model.
 
 use itertools::Itertools;
-use rankplan_model::finding::Safety;
+use rankplan_model::finding::{Loss, Safety};
 use rankplan_model::prose::closest;
 use rankplan_model::quoting::PASTED_DASHES;
-use rankplan_model::source::{Text, Word};
+use rankplan_model::source::{Span, Text, Word};
+use rankplan_model::units::{Mebibytes, TimeLimit};
 
 use super::error::{OptionError, Reason, ScriptError};
 use super::options::{self, Opt, Tool};
@@ -12,18 +13,26 @@ use super::release::Release;
 use super::settings::{Origin, Setting, Settings};
 use crate::typos;
 
-/// The names of each unit, and how many of the smallest it has.
-type Units = [(&'static str, u32); 3];
-
-const MEBIBYTES: Units = [("m mb mi mib", 1), ("g gb gi gib", 1 << 10), ("t tb ti tib", 1 << 20)];
-const MINUTES: Units =
-    [("m min mins minute minutes", 1), ("h hr hrs hour hours", 60), ("d day days", 24 * 60)];
+/// Names that older releases or other schedulers have, and Slurm's for the same.
+const RENAMED: [(&str, &str); 10] = [
+    ("jobname", "job-name"),
+    ("memory", "mem"),
+    ("name", "job-name"),
+    ("np", "ntasks"),
+    ("ppn", "ntasks-per-node"),
+    ("project", "account"),
+    ("queue", "partition"),
+    ("share", "oversubscribe"),
+    ("walltime", "time"),
+    ("workdir", "chdir"),
+];
 
 /// Writes `new` in the place of `old`, which is an option's name or its value.
 pub struct Guess {
     pub old: Text,
     pub new: String,
     pub safety: Safety,
+    pub loss: Loss,
     pub summary: String,
 }
 
@@ -34,12 +43,13 @@ impl Guess {
             old: old.clone(),
             new,
             safety,
+            loss: Loss::Nothing,
         }
     }
 }
 
 /// For a typing error, likeliest first.
-pub fn typed_wrongly(reason: &Reason, tool: Tool, release: Release) -> Vec<Guess> {
+pub fn typed_wrongly(reason: &Reason, blamed: &Span, tool: Tool, release: Release) -> Vec<Guess> {
     match reason {
         Reason::Script(ScriptError::PastedDash(word)) => {
             let start = word.known_start();
@@ -54,12 +64,21 @@ pub fn typed_wrongly(reason: &Reason, tool: Tool, release: Release) -> Vec<Guess
             long.into_iter().chain([("-", "a hyphen")]).map(guess).collect()
         }
         Reason::Option(OptionError::NoSuchOption { option, .. }) => {
-            let names = options::of(tool, release).into_iter().map(|spec| spec.name);
-            let name = option.known_start().strip_prefix("--");
-            let near = name.and_then(|name| similar(name, names));
-            near.map(|(near, safety)| Guess::new(option, format!("--{near}"), safety))
-                .into_iter()
-                .collect()
+            let specs = options::of(tool, release);
+            let names = specs.iter().map(|spec| spec.name);
+            let Some(name) = option.known_start().strip_prefix("--") else {
+                // The letters of `-gpus` are read one by one.
+                let written = blamed.text().split('=').next().unwrap_or_default();
+                let is_long = names.clone().any(|name| written.strip_prefix('-') == Some(name));
+                let old = blamed.slice(0..written.len()).into();
+                let guess = is_long.then(|| Guess::new(&old, format!("-{written}"), Safety::Safe));
+                return Vec::from_iter(guess);
+            };
+            let renamed = RENAMED.iter().find(|(theirs, _)| *theirs == name);
+            let near = renamed.map(|&(_, ours)| (ours, Safety::Safe)).or(similar(name, names));
+            Vec::from_iter(
+                near.map(|(near, safety)| Guess::new(option, format!("--{near}"), safety)),
+            )
         }
         Reason::Option(OptionError::Invalid { option, value, part, .. }) => {
             let meant = meant_value(*option, value.known_start(), part);
@@ -78,12 +97,13 @@ fn meant_value(option: Opt, value: &str, part: &str) -> Option<(String, Safety)>
     let meant = match option {
         _ if value.starts_with('=') => value[1..].to_owned(),
         Opt::Mem | Opt::MemPerCpu | Opt::MemPerGpu => {
-            format!("{}M", scaled(value, &MEBIBYTES)?)
+            format!("{}M", typos::mebibytes(value)?)
         }
-        Opt::Time => scaled(value, &MINUTES)?.to_string(),
+        Opt::Time => TimeLimit::Minutes(typos::minutes(value)?).to_string(),
         Opt::Gres => format!("gpu:{}", value.strip_prefix("gpu=").or(value.strip_prefix("gpus:"))?),
         Opt::CpuBind => return among("none threads cores sockets ldoms quiet verbose"),
         Opt::Hint => return among("nomultithread multithread compute_bound memory_bound"),
+        Opt::MailType => return among("none all begin end fail requeue"),
         _ => return None,
     };
     Some((meant, Safety::Safe))
@@ -92,15 +112,6 @@ fn meant_value(option: Opt, value: &str, part: &str) -> Option<(String, Safety)>
 fn similar<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> Option<(&'a str, Safety)> {
     let near = closest(Some(name).filter(|name| name.len() < 40)?, names)?;
     Some((near, typos::safety(name, near)))
-}
-
-/// `1.5GiB` or `2h`, in the smallest of `units`. Slurm takes 0 for no limit, so that is no guess.
-fn scaled(text: &str, units: &Units) -> Option<u64> {
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic)?);
-    let is_named = |names: &str| names.split(' ').any(|name| name.eq_ignore_ascii_case(unit));
-    let (_, factor) = units.iter().find(|(names, _)| is_named(names))?;
-    let number = number.trim().parse::<f64>().ok().filter(|&number| number > 0.0)?;
-    Some((number * f64::from(*factor)).ceil() as u64)
 }
 
 /// Another value for an option, with which the job or the step may fit. That changes what it
@@ -120,7 +131,24 @@ pub fn resized(settings: &Settings, option: Opt, amount: &str) -> Guess {
         }
         _ => amount.to_owned(),
     };
-    Guess { summary: format!("ask for {option}={new}"), old, new, safety: Safety::Unsafe }
+    let amounts = amount_of(option, old.shown()).zip(amount_of(option, &new));
+    let loss = match amounts.map(|(asked, kept)| Loss::of(asked, kept)) {
+        // Memory and time are mostly asked for with much to spare.
+        Some(Loss::Most) if [Opt::Time, Opt::Mem, Opt::MemPerCpu].contains(&option) => Loss::Part,
+        None if option != Opt::Partition => Loss::Part,
+        loss => loss.unwrap_or_default(),
+    };
+    Guess { summary: format!("ask for {option}={new}"), old, new, safety: Safety::Unsafe, loss }
+}
+
+fn amount_of(option: Opt, value: &str) -> Option<u64> {
+    match (option, value.parse()) {
+        (Opt::Time, Ok(TimeLimit::Minutes(minutes))) => Some(minutes),
+        (Opt::Mem | Opt::MemPerCpu | Opt::MemPerGpu, _) => {
+            value.parse().ok().map(|Mebibytes(it)| it)
+        }
+        _ => value.rsplit(':').next()?.parse().ok(),
+    }
 }
 
 /// `a100:4` for `a100:5` or `a100`.

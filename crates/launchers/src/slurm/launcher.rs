@@ -10,6 +10,7 @@ use crate::call::Call;
 use crate::editing::LineEditor;
 use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher, ModelledRelease, RankVariables};
+use crate::needs::Needs;
 use crate::plain::{Form, Shape};
 use crate::rebinding::{RankShape, Rebinding};
 use crate::surroundings::{Asked, Surroundings};
@@ -84,6 +85,11 @@ impl Launcher for Srun {
         surroundings: &Surroundings<'a>,
     ) -> Option<LineEditor<'a>> {
         super::editing::editor(call, &surroundings.cluster)
+    }
+
+    fn needs(&self, call: &Call, surroundings: &Surroundings) -> Option<Needs> {
+        let context = Context { job: job_of(surroundings), cluster: &surroundings.cluster };
+        Some(super::needs::of_step(&context.request(call).ok()??.0))
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::{Partition, Site};
-use rankplan_model::units::Mebibytes;
+use rankplan_model::units::{Mebibytes, TimeLimit};
 
 use super::defaults::{MEMORY_OPTIONS, qos_of};
 use super::job_resources::JobResources;
@@ -13,6 +13,13 @@ use super::request::Memory;
 use super::settings::Origin;
 use crate::policy::{self, Breach, JobSize, Measure};
 use crate::surroundings::Cluster;
+
+/// A change to a header that meets one of the site's objections.
+pub enum Cure {
+    Drop(Opt),
+    Memory(Mebibytes),
+    Time(TimeLimit),
+}
 
 impl JobResources {
     /// The limits that it does not keep, each with the option to blame.
@@ -71,9 +78,12 @@ impl JobResources {
         });
         let of_qos = unlisted_qos.map(|name| {
             let names = policy.qos.keys().map(String::as_str);
-            cluster
-                .unlisted(&format!("QOS `{name}` in partition {}", policy.name), name, names)
-                .at(settings.place(Opt::Qos))
+            cluster.unlisted(
+                &format!("QOS `{name}` in partition {}", policy.name),
+                name,
+                names,
+                settings.place(Opt::Qos),
+            )
         });
         let account = settings.if_known(Opt::Account);
         let of_account = account.and_then(|name| policy::foreign_account(policy, name));
@@ -85,9 +95,19 @@ impl JobResources {
         let all = [of_qos, of_default_qos, of_account, of_memory, self.unmet_requirements()];
         all.into_iter()
             .flatten()
-            .chain(self.refused_options())
+            .chain(self.refused_options().into_iter().map(|(finding, _)| finding))
             .chain(self.doubts_about_limits(cluster))
-            .chain(self.doubt_about_implied_time(cluster))
+            .chain(self.doubt_about_implied_time(cluster).map(|(finding, _)| finding))
+            .collect()
+    }
+
+    /// Those of its objections that one option meets.
+    pub fn cures(&self, cluster: &Cluster) -> Vec<(Finding, Cure)> {
+        let memory = self.excess_of_memory(cluster).zip(self.policy.max_memory_per_node);
+        let time = self.doubt_about_implied_time(cluster);
+        (self.refused_options().into_iter().map(|(it, option)| (it, Cure::Drop(option))))
+            .chain(memory.map(|(it, size)| (it, Cure::Memory(size))))
+            .chain(time.map(|(it, limit)| (it, Cure::Time(limit))))
             .collect()
     }
 
@@ -190,7 +210,7 @@ impl JobResources {
 
     /// With no time limit a job gets the partition's default, or else all that its QOS allows.
     /// Limits that are not read, such as GrpWall, may lower the latter.
-    fn doubt_about_implied_time(&self, cluster: &Cluster) -> Option<Finding> {
+    fn doubt_about_implied_time(&self, cluster: &Cluster) -> Option<(Finding, TimeLimit)> {
         let (request, policy) = (&self.request, &self.policy);
         if request.settings.has(Opt::Time) || cluster.site.is_none_or(Site::is_published) {
             return None;
@@ -204,12 +224,13 @@ impl JobResources {
             None => (of_qos, most, of_partition, policy.limits.max_time?),
         };
         (implied > limit).then(|| {
-            Code::NotModelled
+            let finding = Code::NotModelled
                 .warning(format!(
                     "with no --time the job gets {implied} from {giver}, and {limiter} allows \
                      {limit}; Slurm may refuse the job, or never start it"
                 ))
-                .advice(format!("ask for --time={limit} or less"))
+                .advice(format!("ask for --time={limit} or less"));
+            (finding, limit)
         })
     }
 

@@ -104,7 +104,9 @@ impl Misfit {
             }
             Self::Tasks { tasks, needed, most, room } => {
                 let more = (Opt::Nodes, needed.to_string());
-                [more].into_iter().chain(room.smaller_tasks(tasks.div_ceil(most))).collect()
+                let fewer = (Opt::Ntasks, room.tasks.saturating_mul(most).to_string());
+                let smaller = room.smaller_tasks(tasks.div_ceil(most));
+                [more].into_iter().chain(smaller).chain([fewer]).collect()
             }
             Self::Nodes { available, room, .. } => {
                 let fewer = room.map(|room| (Opt::Ntasks, (room.tasks * available).to_string()));

@@ -7,6 +7,7 @@ use rankplan_model::finding::{Code, Finding};
 use rankplan_model::hostlist::Host;
 use rankplan_model::job::Partition;
 use rankplan_model::prose::{closest, listed};
+use rankplan_model::source::Place;
 
 use super::error::{Obstacle, OptionError};
 use super::features;
@@ -50,9 +51,8 @@ pub fn named_partitions(request: &Request, cluster: &Cluster) -> Result<Named, O
         names.split(',').filter(|name| !name.is_empty()).unique().partition(is_empty);
     for &name in &others {
         let place = settings.place_in(Opt::Partition, name);
-        let (partition, doubt) =
-            find_partition(Some(name), cluster).map_err(|it| it.at(place.clone()))?;
-        doubts.extend(doubt.map(|doubt| doubt.at(place)));
+        let (partition, doubt) = find_partition(Some((name, place)), cluster)?;
+        doubts.extend(doubt);
         partitions.push(partition);
     }
     let mut are_guessed = !doubts.is_empty();
@@ -82,18 +82,22 @@ pub fn named_partitions(request: &Request, cluster: &Cluster) -> Result<Named, O
 
 /// With a doubt if the site may have it, and its profile does not.
 fn find_partition(
-    name: Option<&str>,
+    named: Option<(&str, Place)>,
     cluster: &Cluster,
 ) -> Result<(Partition, Option<Finding>), Obstacle> {
+    let (name, place) = named.unzip();
+    let place = place.unwrap_or_default();
     let names = || cluster.site.iter().flat_map(|site| site.partitions.keys()).map(String::as_str);
     let unlisted = name.filter(|&name| names().next().is_some() && !names().contains(name));
     if let Some(name) = unlisted.filter(|_| !cluster.is_incomplete()) {
         let (known, nearest) = (listed(names(), 8), closest(name, names()).map(Into::into));
-        return Err(Misfit::Partition { name: name.into(), known, nearest }.into());
+        return Err(
+            Obstacle::from(Misfit::Partition { name: name.into(), known, nearest }).at(place)
+        );
     }
     let unknown = |_| Obstacle::not_modelled("a default partition that the site profile lacks");
     let doubt =
-        unlisted.map(|name| cluster.unlisted(&format!("partition `{name}`"), name, names()));
+        unlisted.map(|name| cluster.unlisted(&format!("partition `{name}`"), name, names(), place));
     Ok((cluster.partition(name).map_err(unknown)?, doubt))
 }
 
@@ -113,8 +117,7 @@ pub fn check_wishes(
             let all = all.map(String::as_str).unique().collect_vec();
             let is_new = site.incomplete && !all.contains(&name);
             let what = format!("{noun} `{name}`");
-            findings
-                .extend(is_new.then(|| cluster.unlisted(&what, name, all.into_iter()).at(place)));
+            findings.extend(is_new.then(|| cluster.unlisted(&what, name, all.into_iter(), place)));
             is_new
         };
     let mut doubts = Vec::from_iter(settings.unchecked(Opt::Constraint));

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding, Safety, Severity};
 use rankplan_model::prose::listed;
+use rankplan_model::source::{Edit, Text};
 
 use super::cpu_bind::Explicit;
 use super::gpus::GpuBind;
@@ -13,8 +14,8 @@ use super::options::{Opt, Tool};
 use super::seating::Seating;
 use super::srun_call::{Context, SrunCall};
 use super::step::Step;
-use super::{copies, task_counts};
-use crate::Call;
+use super::{copies, editing, task_counts};
+use crate::{Call, LineOption};
 
 pub const OWN_ALLOCATION: &str =
     "run it inside `salloc --exclusive`; -N tells `rankplan check` of such a job";
@@ -36,10 +37,10 @@ pub fn of_step(srun: &SrunCall, step: &Step, call: &Call, context: Context) -> V
         hwloc_mask(srun, step),
         list_on_shared_nodes(srun, step),
         cpus_not_inherited(srun, step, call, context),
-        ignored_tasks_per_node(srun, step),
+        ignored_tasks_per_node(srun, step, call, context),
         copies::unmeant_copies(srun, step, call, context),
         context.job.and_then(|_| task_counts::overridden_per_node(&srun.request, step.nodes.len())),
-        ignored_hint(srun),
+        ignored_hint(srun, call, context),
         hidden_gpus(srun, step, call),
         missing_gpus(srun, step),
         lost_variables(srun, call, context),
@@ -144,25 +145,46 @@ fn cpus_not_inherited(
         "srun {} does not inherit the job's {each} CPUs per task, and {outcome}",
         request.release.version
     );
-    Some(Code::CpusNotInherited.warning(message).fix(
-        Safety::Safe,
-        format!("give srun --cpus-per-task={each} too"),
-        call.edits(&words),
-    ))
+    // With Slurm's variable, the line follows the header when that changes.
+    let count = match call.environment.get("SLURM_CPUS_PER_TASK") {
+        Some(own) if *own == *each.to_string() => Text::proposed("$SLURM_CPUS_PER_TASK", each),
+        _ => each.to_string().into(),
+    };
+    let option = Text::joined([&"--cpus-per-task=".into(), &count], "");
+    let edits = call.edits(&call.changed(|words| words.insert(1, option.into())));
+    let summary = format!("give srun --cpus-per-task={each} too");
+    Some(Code::CpusNotInherited.warning(message).fix(Safety::Safe, summary, edits))
 }
 
-fn ignored_tasks_per_node(srun: &SrunCall, step: &Step) -> Option<Finding> {
+fn ignored_tasks_per_node(
+    srun: &SrunCall,
+    step: &Step,
+    call: &Call,
+    context: Context,
+) -> Option<Finding> {
     let settings = &srun.request.settings;
     let (asked, tasks, fullest) =
         (srun.request.asked_per_node?, step.tasks, step.most_tasks_on_a_node());
     (settings.is_written(Opt::NtasksPerNode) && fullest > asked).then(|| {
         let origin = settings.get(Opt::Ntasks).map_or(Opt::Ntasks.to_string(), |own| own.name());
         let message = format!("--ntasks-per-node={asked} gives way to the {tasks} tasks of {origin}, and a node gets {fullest}");
-        Code::SilentlyChanged.warning(message).advice("give --ntasks a count that agrees with it").at(settings.place(Opt::NtasksPerNode))
+        let finding = Code::SilentlyChanged.warning(message).at(settings.place(Opt::NtasksPerNode));
+        let agreeing = [format!("--ntasks={}", asked * step.nodes.len()), format!("--ntasks-per-node={fullest}")];
+        agreeing.into_iter().fold(finding, |finding, option| {
+            let edits = with_option(call, context, None, &option);
+            finding.fix(Safety::Unsafe, format!("give srun {option}"), edits)
+        })
     })
 }
 
-fn ignored_hint(srun: &SrunCall) -> Option<Finding> {
+/// The edits that give the line `option`, in the place of `old`.
+fn with_option(call: &Call, context: Context, old: Option<Opt>, option: &str) -> Vec<Edit> {
+    let gives_way = |given: &LineOption| old.is_some_and(|old| given.name == old.name());
+    let line = editing::editor(call, context.cluster);
+    line.and_then(|line| line.replacing(gives_way, &[option.into()])?.edits()).unwrap_or_default()
+}
+
+fn ignored_hint(srun: &SrunCall, call: &Call, context: Context) -> Option<Finding> {
     let request = &srun.request;
     let has_effect = request.settings.is_written(Opt::Hint)
         && request.settings.is(Opt::Hint, "nomultithread")
@@ -171,7 +193,11 @@ fn ignored_hint(srun: &SrunCall) -> Option<Finding> {
     (has_effect && request.bind.explicit.is_none()).then(|| {
         Code::SilentlyChanged
             .warning("--hint=nomultithread is ignored beside --cpu-bind, --ntasks-per-core or -B")
-            .advice("use --threads-per-core=1 in its place")
+            .fix(
+                Safety::Safe,
+                "use --threads-per-core=1 in its place",
+                with_option(call, context, Some(Opt::Hint), "--threads-per-core=1"),
+            )
             .at(request.settings.place(Opt::Hint))
     })
 }

@@ -10,7 +10,7 @@ use super::options::{Opt, Tool};
 use super::plugins::Plugins;
 use super::release::{self, Release};
 use super::sbatch_call::SbatchCall;
-use super::{arguments, directives, misread, sbatch_fixes};
+use super::{arguments, directives, misread, resizing, sbatch_fixes};
 use crate::surroundings::Cluster;
 
 const MAX_FAULTS: usize = 8;
@@ -59,7 +59,7 @@ pub fn submit(
             Ok(_) if !is_same_job => break None,
             Ok((first, others)) => {
                 let all = [&first].into_iter().chain(&others);
-                findings.extend(all.flat_map(|job| sbatch_fixes::with_limits_kept(job, sbatch)));
+                findings.extend(all.flat_map(|job| resizing::with_limits_kept(job, sbatch)));
                 break Some(BatchJob::new(first, others, environment));
             }
             Err(obstacle) => obstacle,

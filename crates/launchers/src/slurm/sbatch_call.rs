@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
-use rankplan_model::finding::Code;
+use rankplan_model::finding::{Code, Safety};
 use rankplan_model::hostlist::Host;
 use rankplan_model::source::{Environment, Place, Source, Word};
 
+use super::directive_edits::ask_for;
 use super::error::{Obstacle, OptionError};
 use super::heterogeneous::{CARRIED_OVER, MAX_COMPONENTS};
 use super::job_resources::JobResources;
@@ -19,6 +20,7 @@ use super::values::{NodeCount, OverNodes};
 use super::{directives, foreign};
 use crate::OtherPolicy;
 use crate::surroundings::Cluster;
+use crate::wanted::Wanted;
 
 /// A header without these says nothing of how many nodes the job has.
 const SIZES: [Opt; 5] = [Opt::Nodes, Opt::Ntasks, Opt::Nodelist, Opt::Nodefile, Opt::Gpus];
@@ -123,9 +125,16 @@ impl SbatchCall<'_> {
             let (asked, granted) = (asked.least, allocation.hosts.len());
             let message =
                 format!("the job has fewer tasks than its {asked} nodes, and gets only {granted}");
-            allocation
-                .findings
-                .push(Code::SilentlyChanged.warning(message).at(settings.place(Opt::Nodes)));
+            let ask_for = |wanted| ask_for(self.script, self.options, &wanted).unwrap_or_default();
+            let more = ask_for(Wanted { tasks: Some(asked as u32), ..Wanted::default() });
+            let fewer = ask_for(Wanted { nodes: Some(granted as u32), ..Wanted::default() });
+            allocation.findings.push(
+                Code::SilentlyChanged
+                    .warning(message)
+                    .at(settings.place(Opt::Nodes))
+                    .fix(Safety::Unsafe, "ask for a task on each node", more)
+                    .fix(Safety::Unsafe, format!("ask for --nodes={granted}"), fewer),
+            );
         }
         allocation.findings.extend(settings.doubts_about_plugins().chain(open_size));
         Ok(allocation)

@@ -2,11 +2,12 @@
 
 use itertools::Itertools;
 use rankplan_model::cpuset::CpuSet;
-use rankplan_model::finding::{Finding, Safety, Severity};
+use rankplan_model::finding::{Finding, Loss, Safety, Severity};
 use rankplan_model::prose::listed;
 use rankplan_model::source::{Place, Text, Word};
 
 use super::cpu_bind::Explicit;
+use super::editing;
 use super::error::{Obstacle, OptionError, Reason, StepError};
 use super::guesses::{self, Guess};
 use super::options::{Opt, Tool};
@@ -15,6 +16,8 @@ use super::request::Request;
 use super::settings::{Origin, Settings, cpus_variable};
 use super::srun_call::{Context, SrunCall};
 use crate::Call;
+use crate::header_editor::count_in;
+use crate::wanted::few_more_nodes;
 
 /// The options that leave a step only part of its job's CPUs.
 const SHRINKERS: [Opt; 4] = [Opt::CpusPerTask, Opt::TresPerTask, Opt::Exact, Opt::Exclusive];
@@ -52,6 +55,19 @@ pub fn explain_words(obstacle: &Obstacle, call: &Call, context: Context) -> Vec<
         Reason::Option(OptionError::CpuCountsDiffer(..)) => {
             finding.advice("give the count as srun's --cpus-per-task, which beats both")
         }
+        &Reason::Option(OptionError::Conflict(first, second)) => {
+            [second, first].into_iter().fold(finding, |finding, option| {
+                let line = editing::editor(call, context.cluster);
+                let edits =
+                    line.and_then(|line| line.without(|it| it.name == option.name())?.edits());
+                match edits.filter(|edits| !edits.is_empty()) {
+                    Some(edits) => {
+                        finding.lossy_fix(Loss::Part, format!("leave out {option}"), edits)
+                    }
+                    None => finding,
+                }
+            })
+        }
         reason => with_typing_fix(finding, reason, &settings, call, context),
     };
     match &*obstacle.reason {
@@ -84,7 +100,10 @@ fn with_typing_fix(
     };
     let translated = from_mpirun(call, context)
         .map(|words| (Safety::Safe, "use srun's options in the place of mpirun's".into(), words));
-    let guesses = guesses::typed_wrongly(reason, Tool::Srun, context.release());
+    let blamed = finding.place.origin.iter().chain(&finding.place.span).take(1);
+    let guesses =
+        blamed.flat_map(|it| guesses::typed_wrongly(reason, it, Tool::Srun, context.release()));
+    let guesses = guesses.collect_vec();
     let mut fixes = translated.into_iter().chain(guesses.into_iter().filter_map(applied));
     // What is unknown about the rest of the line does not keep a typing error from being fixed.
     let works = |words: &[Word]| match context.attempt(call, words) {
@@ -120,9 +139,9 @@ fn from_mpirun(call: &Call, context: Context) -> Option<Vec<Word>> {
     (words != call.words).then_some(words)
 }
 
-/// With the first of these values for an option that lets the step start.
+/// With each of these values for an option that lets the step start.
 fn with_remedy(
-    finding: Finding,
+    mut finding: Finding,
     remedies: Vec<(Opt, String)>,
     settings: &Settings,
     call: &Call,
@@ -130,13 +149,18 @@ fn with_remedy(
 ) -> Finding {
     let (name, options) = call.words.split_at(1);
     for (option, amount) in remedies {
-        let Guess { new, safety, summary, .. } = guesses::resized(settings, option, &amount);
+        let Guess { new, loss, summary, .. } = guesses::resized(settings, option, &amount);
+        let summary = context.job.map_or(summary, |_| format!("give srun {option}={new}"));
         let changed = settings.get(option).and_then(|own| guesses::with_value(options, own, &new));
         let options =
             changed.unwrap_or_else(|| [&[format!("{option}={new}").into()], options].concat());
         let words = [name, &options].concat();
-        if let Ok(Some(_)) = context.attempt(call, &words) {
-            return finding.fix(safety, summary, call.edits(&words));
+        if let Ok(Some(step)) = context.attempt(call, &words) {
+            let asked = settings.value(Opt::Nodes).and_then(count_in);
+            let is_near = |asked| step.nodes.len() as u32 <= *few_more_nodes(asked).end();
+            if asked.is_none_or(is_near) {
+                finding = finding.lossy_fix(loss, summary, call.edits(&words));
+            }
         }
     }
     finding
@@ -176,7 +200,9 @@ pub fn explain_step(
     if !inherited.is_empty() {
         finding = finding.detail(format!("srun inherits {}", listed(inherited, 4)));
     }
-    let remedies = remedies.into_iter().map(|(option, amount)| (option, amount.to_string()));
+    let remedies = remedies.into_iter().map(|(option, amount)| {
+        (option, format!("{amount}{}", if option == Opt::Mem { "M" } else { "" }))
+    });
     with_remedy(finding, remedies.collect(), settings, call, context)
 }
 

@@ -3,6 +3,8 @@
 #[cfg(test)]
 mod tests;
 
+use std::ops::RangeInclusive;
+
 use rankplan_model::units::{Mebibytes, TimeLimit};
 
 /// What is left out stays as the script has it, unless that would contradict the rest.
@@ -21,6 +23,11 @@ pub struct Wanted {
     /// Other options, as they follow the scheduler's mark: `--qos=debug`. Each takes the place of
     /// the one with its name.
     pub further: Vec<String>,
+}
+
+/// The sizes that a job of `nodes` may grow to, and still be the job that its user had in mind.
+pub fn few_more_nodes(nodes: u32) -> RangeInclusive<u32> {
+    nodes.saturating_add(1)..=nodes.saturating_add(nodes.max(3))
 }
 
 /// The counts of a job, as far as they are known.

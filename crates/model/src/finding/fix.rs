@@ -19,6 +19,7 @@ pub struct Fix {
     /// Empty for a fix that only the user can carry out.
     pub edits: Vec<Edit>,
     pub safety: Safety,
+    pub loss: Loss,
     /// The errors and warnings that show only after it, since the finding hid them or it costs them.
     pub leaves: Vec<Code>,
     /// What the planner makes of the job after it.
@@ -34,6 +35,26 @@ pub enum Safety {
     Safe,
     #[default]
     Unsafe,
+}
+
+/// How much a fix gives up of what the job asked for. Those that give up least are offered first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Loss {
+    #[default]
+    Nothing,
+    Part,
+    /// More than half. Such a fix is offered only where no other edit works.
+    Most,
+}
+
+impl Loss {
+    pub fn of(asked: u64, kept: u64) -> Self {
+        match asked.saturating_sub(kept) {
+            0 => Self::Nothing,
+            lost if lost <= kept => Self::Part,
+            _ => Self::Most,
+        }
+    }
 }
 
 #[derive(Serialize)]

@@ -7,7 +7,7 @@ mod severities;
 use serde::Serialize;
 
 pub use code::Code;
-pub use fix::{Fix, Safety};
+pub use fix::{Fix, Loss, Safety};
 pub use severities::{Graded, Severities};
 
 use crate::source::{Edit, Place, Source, Span, Unknown};
@@ -150,6 +150,12 @@ impl Finding {
 
     pub fn fix(mut self, safety: Safety, summary: impl Into<String>, edits: Vec<Edit>) -> Self {
         self.fixes.push(Fix { summary: summary.into(), edits, safety, ..Fix::default() });
+        self
+    }
+
+    /// Adds a fix that changes what the job gets, and so is never safe.
+    pub fn lossy_fix(mut self, loss: Loss, summary: impl Into<String>, edits: Vec<Edit>) -> Self {
+        self.fixes.push(Fix { summary: summary.into(), edits, loss, ..Fix::default() });
         self
     }
 
