@@ -12,6 +12,7 @@ mod broadcast;
 mod cgroup;
 mod endings;
 mod environment;
+mod fixed_headers;
 mod gpus;
 mod grants;
 mod kept_scripts;

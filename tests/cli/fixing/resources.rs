@@ -7,6 +7,7 @@ use crate::support::Sandbox;
 
 pub const SITE: &str = r#"
 slurm = "24.05"
+plugin-options = []
 [partitions.short]
 topology = "genoa-2x24"
 default = true

@@ -112,6 +112,10 @@ impl Misfit {
                 let fewer = room.map(|room| (Opt::Ntasks, (room.tasks * available).to_string()));
                 [(Opt::Nodes, available.to_string())].into_iter().chain(fewer).collect()
             }
+            Self::GpusOverNodes { gpus, nodes, each } => vec![
+                (Opt::Nodes, nodes.clamp(gpus.div_ceil(each), gpus.max(1)).to_string()),
+                (Opt::Gpus, gpus.clamp(nodes, nodes.saturating_mul(each)).to_string()),
+            ],
             _ => Vec::new(),
         }
     }

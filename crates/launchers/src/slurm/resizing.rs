@@ -10,7 +10,7 @@ use super::directive_edits::{SbatchEditor, ask_for};
 use super::guesses::{self, Guess};
 use super::job_resources::JobResources;
 use super::limits::Cure;
-use super::misfit::{GPU_OPTIONS, Misfit};
+use super::misfit::{GPU_OPTIONS, Limit, Misfit, Room};
 use super::options::Opt;
 use super::sbatch_call::SbatchCall;
 use super::settings::{Origin, Settings};
@@ -95,6 +95,8 @@ fn with_cure(finding: Finding, cure: &Cure, sbatch: SbatchCall) -> Finding {
 fn spread(misfit: &Misfit, settings: &Settings, sbatch: SbatchCall) -> Option<(String, Vec<Edit>)> {
     let request = sbatch.reader().request(settings).ok()?;
     let (asked, room, are_gpus) = match *misfit {
+        // Less memory for each CPU is nearer than another node.
+        Misfit::TasksPerNode { room: Room { limit: Limit::Memory { .. }, .. }, .. } => return None,
         Misfit::TasksPerNode { wanted, room } => (wanted, room.tasks, false),
         Misfit::PerNode { options, wanted, available, .. } if options == GPU_OPTIONS => {
             (wanted, available, true)
@@ -106,6 +108,9 @@ fn spread(misfit: &Misfit, settings: &Settings, sbatch: SbatchCall) -> Option<(S
     let nodes = u32::try_from(all.div_ceil(room.max(1))).ok()?;
     (room > 0 && few_more_nodes(u32::try_from(old).ok()?).contains(&nodes)).then_some(())?;
     let tasks = request.tasks.or(request.tasks_per_node.and_then(|each| each.checked_mul(old)));
+    // Each task keeps its GPUs only if both divide evenly.
+    let divides = |count: usize| count.is_multiple_of(nodes as usize);
+    (!are_gpus || divides(all) && tasks.is_some_and(divides)).then_some(())?;
     let wanted = Wanted {
         nodes: Some(nodes),
         tasks: tasks.and_then(|tasks| tasks.try_into().ok()),
@@ -141,7 +146,7 @@ fn is_near(option: Opt, Guess { old, new, .. }: &Guess) -> bool {
     }
 }
 
-fn fits(edits: &[Edit], sbatch: SbatchCall) -> bool {
+pub fn fits(edits: &[Edit], sbatch: SbatchCall) -> bool {
     let edited = |word: &Word| match word.literal() {
         Some(span) => Edit::apply(edits, &span).into(),
         None => word.clone(),

@@ -69,8 +69,11 @@ fn with_size(finding: Finding, sbatch: SbatchCall) -> Finding {
         ),
         _ => ("ask for one task", Wanted { tasks: Some(1), ..Wanted::default() }),
     };
-    let edits = ask_for(sbatch.script, sbatch.options, &wanted).unwrap_or_default();
-    finding.fix(Safety::Unsafe, summary, edits)
+    let edits = ask_for(sbatch.script, sbatch.options, &wanted);
+    match edits.filter(|edits| !edits.is_empty() && resizing::fits(edits, sbatch)) {
+        Some(edits) => finding.fix(Safety::Unsafe, summary, edits),
+        None => finding,
+    }
 }
 
 /// The script may have the line further down, or mistyped.

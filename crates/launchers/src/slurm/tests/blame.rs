@@ -31,7 +31,7 @@ fn a_faulty_directive_is_pointed_at_and_gets_a_fix_that_is_accepted() {
         ("--ntasks-per-nod3=4", "--ntasks-per-nod3", Some(("--ntasks-per-node=4", SAFE))),
         ("-n=4", "=4", Some(("-n4", SAFE))),
         ("--mem='1.5G'", "1.5G", Some(("--mem='1536M'", SAFE))),
-        ("-t 0.5h # short", "0.5h", Some(("-t 30 # short", SAFE))),
+        ("-t 0.5h # short", "0.5h", Some(("-t 00:30:00 # short", SAFE))),
         ("-t 1h30m", "1h30m", None),
         ("-t x -t 5", "x", None),
         ("--gres=gpus:1", "gpus:1", Some(("--gres=gpu:1", SAFE))),
@@ -40,12 +40,16 @@ fn a_faulty_directive_is_pointed_at_and_gets_a_fix_that_is_accepted() {
         ("-n4 -Y", "-Y", None),
         ("--hold=1", "--hold=1", None),
         ("-n4 --time", "--time", None),
-        ("--mem=1G --mem-per-cpu 1G", "--mem-per-cpu 1G", None),
+        ("--mem=1G --mem-per-cpu 1G", "--mem-per-cpu 1G", Some(("--mem=1G", UNSAFE))),
         ("-n2 --gpus=4 --gpus-per-task=1", "--gpus-per-task=1", None),
         ("-N1 -n17", "-N1", Some(("-N2 -n17", UNSAFE))),
         ("-n100", "-n100", Some(("-n48", UNSAFE))),
         ("-N1\n#SBATCH -c17", "-c17", Some(("-N1\n#SBATCH -c16", UNSAFE))),
-        ("--tasks-per-node=17", "--tasks-per-node=17", Some(("--tasks-per-node=16", UNSAFE))),
+        (
+            "--tasks-per-node=17",
+            "--tasks-per-node=17",
+            Some(("--tasks-per-node=9\n#SBATCH --nodes=2\n#SBATCH --ntasks=17", UNSAFE)),
+        ),
         ("--mem=16G", "--mem=16G", Some(("--mem=16000M", UNSAFE))),
         (
             "--ntasks-per-node=8 -c2 --mem-per-cpu=2G",
@@ -57,7 +61,7 @@ fn a_faulty_directive_is_pointed_at_and_gets_a_fix_that_is_accepted() {
             "--gres=tmp:1,gpu:a100:5",
             Some(("--gres=tmp:1,gpu:a100:4", UNSAFE)),
         ),
-        ("-N1 --gpus=5", "--gpus=5", None),
+        ("-N1 --gpus=5", "--gpus=5", Some(("-N2 --gpus=5", UNSAFE))),
         ("-p mian", "mian", Some(("-p main", UNSAFE))),
         ("-w n1,n[8-9]", "n[8-9]", None),
         ("-w n1,n2 -x n2", "n2", None),
@@ -79,7 +83,7 @@ fn a_faulty_directive_is_pointed_at_and_gets_a_fix_that_is_accepted() {
 fn a_file_in_the_wrong_encoding_is_refused_at_its_line() {
     let cases = [
         ("\u{feff}#!/bin/sh\n", 1, "byte-order mark", Some("#!/bin/sh\n")),
-        ("\n#!/bin/sh\n", 1, "first line", None),
+        ("\n#!/bin/sh\n", 1, "first line", Some("#!/bin/sh\n")),
         ("#!/bin/sh\ntrue\r\nfalse\r\n", 2, "CRLF", Some("#!/bin/sh\ntrue\nfalse\n")),
         ("#!/bin/sh\n\n\0", 3, "NUL", None),
     ];
@@ -117,7 +121,7 @@ fn a_refused_srun_line_is_pointed_at_and_gets_a_fix_that_starts() {
         (whole, "--cpu-bind=v,coers", "coers", Some(("--cpu-bind=v,cores", SAFE))),
         (whole, "-np 2 --bind-to core", "p", Some(("-n 2 --cpu-bind core", SAFE))),
         (whole, "-n x -n 2", "x", None),
-        (whole, "--exact --whole", "--whole", None),
+        (whole, "--exact --whole", "--whole", Some(("--exact", UNSAFE))),
         (whole, "-N1 -m arbitrary -w n1", "-N1", None),
         (whole, "-n2 -m arbitrary -w n1", "-n2", None),
         (whole, "-w n1,n3", "n3", None),
@@ -129,7 +133,7 @@ fn a_refused_srun_line_is_pointed_at_and_gets_a_fix_that_starts() {
         ("-N1 -c8", "-n4", "-n4", Some(("--cpus-per-task=2 -n4", UNSAFE))),
         ("-N2 -n4", "-N 3", "-N 3", Some(("-N 2", UNSAFE))),
         ("-N3 --exclusive", "--gpus=2", "--gpus=2", Some(("--nodes=2 --gpus=2", UNSAFE))),
-        ("-n2 --mem=1G", "--mem=2G", "--mem=2G", Some(("--mem=1024", UNSAFE))),
+        ("-n2 --mem=1G", "--mem=2G", "--mem=2G", Some(("--mem=1024M", UNSAFE))),
         (
             "--threads-per-core=1",
             "--threads-per-core=2",

@@ -39,13 +39,13 @@ fn the_command_line_beats_variables_and_those_beat_the_script() {
 #[test]
 fn a_skipped_directive_is_named_with_its_line_and_has_no_effect() {
     let cases = [
-        ("set -e\n#SBATCH -n4", 3, false),
-        ("  #SBATCH -n4", 2, true),
-        ("#sbatch -n4", 2, true),
-        ("#SBTACH -n4", 2, true),
-        ("# SBATCH -n4", 2, true),
+        ("set -e\n#SBATCH -n4", 3, "-n4\nset -e"),
+        ("  #SBATCH -n4", 2, "-n4"),
+        ("#sbatch -n4", 2, "-n4"),
+        ("#SBTACH -n4", 2, "-n4"),
+        ("# SBATCH -n4", 2, "-n4"),
     ];
-    for (lines, line, is_fixed) in cases {
+    for (lines, line, fixed) in cases {
         let job = Bench::small(NEW).submit_script(&format!("#!/bin/bash\n{lines}\n"));
         let finding = job.findings.last().unwrap();
         assert_eq!(
@@ -53,7 +53,7 @@ fn a_skipped_directive_is_named_with_its_line_and_has_no_effect() {
             ("ignored-directive", Some(line)),
             "{lines}"
         );
-        assert_eq!(first_fix(&job.findings), is_fixed.then(|| script_with("-n4")));
+        assert_eq!(first_fix(&job.findings), Some(script_with(fixed)));
         assert_eq!(variable(&job, "SLURM_NTASKS"), None);
     }
 }

@@ -57,7 +57,7 @@ fn only_the_newer_srun_inherits_cpus_per_task() {
     let (old, new) = (Bench::small(OLD).run(header, ""), Bench::small(NEW).run(header, ""));
     assert_eq!((&*seats(&new), &*new.findings), ("n1:0,8 n1:4,12 n1:1,9 n1:5,13", &[][..]));
     assert_eq!(verdicts(&old.findings), ["warning cpus-not-inherited"]);
-    assert_eq!(first_fix(&old.findings).unwrap(), "srun --cpus-per-task=2 app");
+    assert_eq!(first_fix(&old.findings).unwrap(), "srun --cpus-per-task=$SLURM_CPUS_PER_TASK app");
     assert_eq!(seats(&Bench::small(OLD).run(header, "--cpus-per-task=2")), seats(&new));
 }
 
