@@ -73,10 +73,10 @@ fn a_fault_in_a_header_is_named_with_what_was_meant() {
     let report = |script: &str| job(script).run("check --topology polaris job.sh").stdout;
     for (script, phrase) in [
         ("#PBS -l select = 2", "write select=2"),
-        ("#PBS -l select=1:ncpu=4", "did you mean `ncpus`?"),
-        ("#PBS -l select=1,place=scater", "did you mean `scatter`?"),
-        ("#BSUB -nnode 2", "did you mean `-nnodes`?"),
-        ("#flux: -N1 --exclusve", "did you mean `--exclusive`?"),
+        ("#PBS -l select=1:ncpu=4", "write `ncpus` in place of `ncpu`"),
+        ("#PBS -l select=1,place=scater", "write `scatter` in place of `scater`"),
+        ("#BSUB -nnode 2", "write `-nnodes` in place of `-nnode`"),
+        ("#flux: -N1 --exclusve", "write `--exclusive` in place of `--exclusve`"),
         ("#PBS -l select=<N>\nmpiexec -n 8 --ppn 4 ./a", "has one node, or whether PBS gives"),
     ] {
         assert!(report(script).contains(phrase), "{}", report(script));

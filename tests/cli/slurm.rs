@@ -19,7 +19,7 @@ fn one_mask_list_cannot_serve_two_shared_nodes() {
     assert_eq!(shared.run(check).status, 1);
     let finding = shared.finding(check, "partial-node");
     assert_eq!((text(&finding["severity"]), &finding["line"]), ("error", &3.into()));
-    assert!(shared.fixes(check, "partial-node")[0].contains("#SBATCH --exclusive"));
+    assert!(text(&finding["fixes"][0]["replacement"]).ends_with("\n#SBATCH --exclusive"));
 
     let whole = job("-N2 -n2 -c16 --exclusive", srun);
     assert_eq!((whole.run(check).status, &*whole.column(check, "cpus")), (0, "0-15 0-15"));
@@ -41,7 +41,7 @@ fn srun_must_be_told_the_cpus_per_task_from_22_05_to_23_02() {
         let finding = sandbox.finding(&check(slurm), "cpus-not-inherited");
         assert_eq!((text(&finding["severity"]), &finding["line"]), ("warning", &4.into()));
         let fixed = text(&finding["fixes"][0]["replacement"]);
-        assert_eq!(fixed, "srun --cpus-per-task=10 ./app");
+        assert_eq!(fixed, "srun --cpus-per-task=$SLURM_CPUS_PER_TASK ./app");
         assert_eq!(threaded(fixed).column(&check(slurm), "cpus"), own_cores);
     }
     for slurm in ["23.11", "24.11"] {

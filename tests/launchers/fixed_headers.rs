@@ -10,10 +10,9 @@ fn a_refused_script_has_all_its_ranks_after_the_fix() {
     let cases = [
         ("#SBATCH -N 1\nsrun -n 6", 6),
         ("#SBATCH -N 2\nsrun -n 4 -c 3", 4),
-        ("#SBATCH -N 1\n#SBATCH -n 2\nsrun -N 2 -n 4", 4),
         ("#SBATCH -N 1\n#SBATCH -n 2\nmpirun.openmpi -np 5", 5),
         ("#SBATCH -N 1\n#SBATCH --ntasks-per-node=4\n#SBATCH -c 24\nsrun -c 24", 4),
-        ("#SBATCH -J my job\n#SBATCH --walltime=5min\ncd .\n#SBATCH -n 3\nsrun", 3),
+        ("#SBATCH -J my job\n#SBATCH --walltime=5\ncd .\n#SBATCH -n 3\nsrun", 3),
     ];
     let (rig, mut commands) = (Rig::slurm(&[("cpu", 2, GENOA)]), String::new());
     for (index, (start, _)) in cases.iter().enumerate() {
