@@ -41,7 +41,7 @@ fn each_launcher_has_its_own_words() {
         ("-n 6", "mpirun -np 6 --map-by slot:pe=8"),
         ("-n 1", "mpirun -np 1 --map-by ppr:1:node --bind-to none"),
         ("-N 2 -ppn 6", "mpirun -np 12 --map-by ppr:6:node:pe=8"),
-        ("-w a,b -ppn 12 -c 3", "mpirun -np 24 --map-by ppr:2:l3cache:pe=3 -H a:12,b:12"),
+        ("-w a,b -ppn 12 -c 3", "mpirun -np 24 --map-by ppr:2:l3cache:pe=3 -H a:48,b:48"),
         ("-w a,b -ppn 6 --mpi mpich", "mpiexec -np 12 -ppn 6 -bind-to core:8 -hosts a,b"),
         ("-n 6 -c 2 --mpi mpich", "mpiexec -np 6 -ppn 6 -bind-to core:2 -map-by core:8"),
         ("-n 2 --launcher intel", "I_MPI_PIN_DOMAIN=socket mpirun -np 2 -ppn 2"),

@@ -68,7 +68,7 @@ fn each_of_several_programs_gets_its_ranks(mpi: Mpi) {
 
 fn a_rankfile_written_by_loops_holds(mpi: Mpi) {
     let rig = Rig::cluster(&[GENOA; 3]).with(mpi);
-    let job = "--topology genoa-2x24 --ranks-per-node 48 -n 130 -w node[1-3]";
+    let job = "--topology genoa-2x24 --map l3:3/3/2 -n 35 -w node[1-3]";
     let [_, script] = run_and_script(&format!("{job} {} -- show-affinity", mpi.flags()));
     rig.assert_binds(job, &format!("{script}; grep -q '^ *for slots' job.sh"));
 }

@@ -44,12 +44,8 @@ impl Writer for OpenMpi {
 
     fn write_plain(&self, target: &Target, form: &Form, line: &mut LaunchLine) -> Option<()> {
         line.push_form(form);
-        if let Some(hosts) = target.hosts.names() {
-            let each = hosts.iter().zip(target.plan.each_node());
-            line.push_option(
-                "-H",
-                each.map(|(host, run)| format!("{host}:{}", run.ranks)).join(","),
-            );
+        if target.hosts.names().is_some() {
+            line.push_option("-H", host_slots(target)?);
         }
         Some(())
     }
