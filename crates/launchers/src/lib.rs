@@ -76,5 +76,5 @@ pub use rebinding::{RankShape, Rebinding};
 pub use scheduler::{Answer, Scheduler, Submission};
 pub use search::Place;
 pub use surroundings::{Asked, Cluster, Grant, Guess, Surroundings};
-pub use wanted::{Wanted, few_more_nodes};
+pub use wanted::{Wanted, few_more_nodes, is_nearly_all};
 pub use writer::{Dealing, Writer};

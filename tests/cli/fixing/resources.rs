@@ -149,6 +149,19 @@ fn slots_are_safe_to_ask_for_where_nothing_else_changes() {
 }
 
 #[test]
+fn eight_ranks_on_frontier_get_seven_cores_and_no_second_node() {
+    for (lines, code) in [
+        ("@-N 1 ; srun -n 8 -c 8 ./app", "launcher-refuses"),
+        ("@-N 1 ; @-n 8 ; @-c 8 ; srun ./app", "job-refused"),
+        ("@-N 1 ; @--ntasks-per-node=8 ; @-c 8 ; srun ./app", "job-refused"),
+    ] {
+        let offered = offers("--topology frontier", &script(lines), code);
+        assert!(offered.iter().any(|it| it.script == script(&lines.replace("-c 8", "-c 7"))));
+        assert!(offered.iter().all(|it| it.script.contains("-N 1")), "{offered:?}");
+    }
+}
+
+#[test]
 fn two_nodes_never_become_sixteen() {
     assert_offers(
         &at_site("", "@-N 2 ; @-p long ; @--exclusive ; srun -n 768 ./app", "launcher-refuses"),

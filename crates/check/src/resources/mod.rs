@@ -43,7 +43,7 @@ impl Pass<'_> {
         });
         let distinct = shortages.unique_by(|(_, line, finding)| (*line, finding.message.clone()));
         for (invocation, _, finding) in distinct.take(MAX_SEARCHES) {
-            let fixes = self.fixes_of_shortage(invocation, finding.code).unwrap_or_default();
+            let fixes = self.fixes_of_shortage(invocation, finding).unwrap_or_default();
             finding.fixes.splice(..0, fixes);
         }
     }

@@ -2,9 +2,10 @@
 
 use itertools::{Itertools, iproduct};
 use rankplan_launchers::{
-    Call, Gpus, Grant, Launcher, Needs, Surroundings, Wanted, few_more_nodes, registry,
+    Call, Gpus, Grant, Launcher, Needs, Surroundings, Wanted, few_more_nodes, is_nearly_all,
+    registry,
 };
-use rankplan_model::finding::{Code, Fix, Safety};
+use rankplan_model::finding::{Code, Finding, Fix, Loss, Safety};
 use rankplan_model::prose::{count, listed};
 use rankplan_model::source::{Edit, Environment, Word};
 use rankplan_shell::Invocation;
@@ -38,7 +39,7 @@ impl Pass<'_> {
     pub(super) fn fixes_of_shortage(
         &self,
         invocation: &Invocation,
-        code: Code,
+        &Finding { code, ref fixes, .. }: &Finding,
     ) -> Option<Vec<Fix>> {
         let (grant, state) = (self.grant.as_ref()?, &invocation.state);
         let system = self.checker.planner.system;
@@ -56,6 +57,9 @@ impl Pass<'_> {
         if !here.is_empty() || ![Code::LauncherRefuses, Code::SharedCores].contains(&code) {
             return Some(here);
         }
+        if search.nearly_fits() && fixes.iter().any(|fix| fix.loss == Loss::Part) {
+            return None;
+        }
         let sizes = few_more_nodes(own).collect_vec();
         let is_too_small = |&nodes: &u32| search.fixes_on(nodes).is_empty();
         // Ranks that fill no more nodes, or a limit, make a job too large as well.
@@ -67,6 +71,17 @@ impl Pass<'_> {
 }
 
 impl Search<'_> {
+    /// Whether the job's nodes hold the ranks if each has a few CPUs less.
+    fn nearly_fits(&self) -> bool {
+        let cpus: usize = self.grant.nodes.granted.iter().map(|node| node.cpus.len()).sum();
+        let cores = self.grant.nodes.granted.len()
+            * self.grant.nodes.machine.topology.threads_by_core().len();
+        self.needs.ranks.zip(self.needs.cpus_per_rank).is_some_and(|(ranks, each)| {
+            let (kept, each) = (cpus.min(cores) / ranks.max(1) as usize, each as usize);
+            kept < each && is_nearly_all(kept, each)
+        })
+    }
+
     /// By the line's own counts, where those tell.
     fn fewest_nodes(&self) -> Option<u32> {
         let Needs { nodes, ranks, ranks_per_node, .. } = self.needs;

@@ -5,6 +5,7 @@ use rankplan_model::hostlist::Host;
 use rankplan_model::prose::count;
 
 use super::options::Opt;
+use crate::wanted::is_nearly_all;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Misfit {
@@ -104,9 +105,10 @@ impl Misfit {
             }
             Self::Tasks { tasks, needed, most, room } => {
                 let more = (Opt::Nodes, needed.to_string());
+                let more = Some(more).filter(|_| !room.nearly_holds(tasks.div_ceil(most)));
                 let fewer = (Opt::Ntasks, room.tasks.saturating_mul(most).to_string());
                 let smaller = room.smaller_tasks(tasks.div_ceil(most));
-                [more].into_iter().chain(smaller).chain([fewer]).collect()
+                more.into_iter().chain(smaller).chain([fewer]).collect()
             }
             Self::Nodes { available, room, .. } => {
                 let fewer = room.map(|room| (Opt::Ntasks, (room.tasks * available).to_string()));
@@ -122,6 +124,11 @@ impl Misfit {
 }
 
 impl Room {
+    /// Whether a node holds `tasks` if each has a few CPUs less.
+    pub fn nearly_holds(self, tasks: usize) -> bool {
+        matches!(self.limit, Limit::Cpus { each, cores, threads } if is_nearly_all(cores * threads / tasks, each))
+    }
+
     /// The option to lower, and its value, for a node to hold `tasks`.
     fn smaller_tasks(self, tasks: usize) -> Option<(Opt, String)> {
         match self.limit {

@@ -97,7 +97,9 @@ fn spread(misfit: &Misfit, settings: &Settings, sbatch: SbatchCall) -> Option<(S
     let (asked, room, are_gpus) = match *misfit {
         // Less memory for each CPU is nearer than another node.
         Misfit::TasksPerNode { room: Room { limit: Limit::Memory { .. }, .. }, .. } => return None,
-        Misfit::TasksPerNode { wanted, room } => (wanted, room.tasks, false),
+        Misfit::TasksPerNode { wanted, room } if !room.nearly_holds(wanted) => {
+            (wanted, room.tasks, false)
+        }
         Misfit::PerNode { options, wanted, available, .. } if options == GPU_OPTIONS => {
             (wanted, available, true)
         }

@@ -187,7 +187,10 @@ pub fn explain_step(
         }
         StepError::Cores { .. } => vec![(Opt::CpusPerTask, each - 1)],
         StepError::Threads { available, .. } => vec![(Opt::ThreadsPerCore, available)],
-        StepError::Gpus { available, .. } => vec![(Opt::Gpus, available), (Opt::Gres, available)],
+        StepError::Gpus { available, .. } => {
+            let tasks = srun.request.gpus.per_task.map(|each| (Opt::Ntasks, available / each));
+            [(Opt::Gpus, available), (Opt::Gres, available)].into_iter().chain(tasks).collect()
+        }
         StepError::GpusOverNodes { gpus, nodes } => vec![(Opt::Nodes, gpus), (Opt::Gpus, nodes)],
         StepError::Memory { available, .. } => vec![(Opt::Mem, available as usize)],
         _ => Vec::new(),

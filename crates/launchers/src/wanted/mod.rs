@@ -30,6 +30,11 @@ pub fn few_more_nodes(nodes: u32) -> RangeInclusive<u32> {
     nodes.saturating_add(1)..=nodes.saturating_add(nodes.max(3))
 }
 
+/// Whether a task that is left `kept` of its CPUs loses too little to be worth another node.
+pub fn is_nearly_all(kept: usize, asked: usize) -> bool {
+    kept.saturating_mul(4) >= asked.saturating_mul(3)
+}
+
 /// The counts of a job, as far as they are known.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Counts {
