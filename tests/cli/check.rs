@@ -60,7 +60,10 @@ fn threads_on_the_one_core_that_open_mpi_gives_are_found_with_their_line() {
     let line = "check --topology 'pack:1 [numa] l3:8 core:8 pu:2' --mpi openmpi@4.1.4 job";
     let finding = sandbox.finding(line, "too-many-threads");
     assert_eq!((text(&finding["file"]), &finding["line"]), ("job", &3.into()));
-    assert_eq!(finding["fixes"][0]["replacement"], "mpirun --map-by slot:pe=32 -np 2 ./app");
+    assert_eq!(
+        finding["fixes"][0]["replacement"],
+        "mpirun -np 2 --map-by slot:pe=$OMP_NUM_THREADS ./app"
+    );
 }
 
 #[test]
@@ -68,9 +71,8 @@ fn runs_at_the_same_time_are_each_given_cores_of_their_own() {
     let line = "check --topology 'pack:2 core:36 pu:2' --mpi openmpi@4.1.4 job";
     let sandbox = script("for run in 1 2 3 4; do mpirun -np 2 ./app & done; wait");
     let finding = sandbox.finding(line, "shared-cores");
-    let lines = text(&finding["fixes"][0]["command"]).lines();
-    let cpus: Vec<_> = lines.map(|line| line.split(' ').nth(3).unwrap()).collect();
-    assert_eq!(cpus, ["0-1:2-3", "4-5:6-7", "8-9:10-11", "12-13:14-15"]);
+    let fixed = text(&finding["fixes"][0]["replacement"]);
+    assert!(fixed.contains("--cpu-set $(( (run-1)*18 ))-$(( (run-1)*18+1 )) ./app &"), "{fixed}");
     let in_turn = script("for run in 1 2 3 4; do mpirun -np 2 ./app; done");
     assert!(!in_turn.verdict(line).contains("shared-cores"));
 }

@@ -13,6 +13,8 @@ mod cgroup;
 mod endings;
 mod environment;
 mod fixed_headers;
+mod faulty_scripts;
+mod fixed_scripts;
 mod gpus;
 mod grants;
 mod kept_scripts;

@@ -26,13 +26,19 @@ impl Mpi {
         Some(env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set")).into())
     }
 
-    /// The path of one of its commands, such as `mpirun`.
+    /// What one of its commands, such as `mpirun`, is called on a rig that has it on PATH.
+    pub fn name_of(self, command: &str) -> String {
+        match self {
+            Self::OpenMpi4 => format!("{command}.openmpi"),
+            Self::Mpich4 => format!("{command}.mpich"),
+            _ => command.into(),
+        }
+    }
+
+    /// The path of one of its commands.
     pub fn command(self, name: &str) -> String {
-        let path = match self.prefix() {
-            Some(prefix) => prefix.join("bin").join(name),
-            None if self == Self::OpenMpi4 => format!("{name}.openmpi").into(),
-            None => format!("{name}.mpich").into(),
-        };
+        let folder = self.prefix().map(|prefix| prefix.join("bin")).unwrap_or_default();
+        let path = folder.join(self.name_of(name));
         let found = which::which(&path).unwrap_or_else(|_| panic!("{} is missing", path.display()));
         found.display().to_string()
     }

@@ -16,6 +16,7 @@ use rankplan_planner::Subject;
 
 use crate::cost::Cost;
 use crate::input::Input;
+use crate::scenario::Alternative;
 
 #[derive(Default)]
 pub struct Checked {
@@ -100,8 +101,6 @@ pub struct CheckedLine {
     pub(crate) programs: Vec<Vec<Word>>,
     /// The launcher and its options in the input, or else the command that leads to them.
     pub(crate) span: Option<Span>,
-    /// Whether `span` is just the launcher and its options, so that other words can take its place.
-    pub(crate) is_replaceable: bool,
     /// Of the plan's nodes, with those whose names stand in for unknown ones.
     pub(crate) hosts: Vec<Host>,
     /// Of the script's own host.
@@ -110,6 +109,8 @@ pub struct CheckedLine {
     pub(crate) known_mpi: Known,
     /// It is shown under another policy than was assumed at first.
     pub(crate) is_reassumed: bool,
+    /// What the scenario in which it is shown makes otherwise than the first.
+    pub(crate) alternatives: Vec<Alternative>,
     /// Lines with the same number run at the same time.
     pub(crate) turn: usize,
 }

@@ -30,11 +30,18 @@ pub fn check(launches: &mut [CheckedLine], granted: usize) {
             && let Some((used, ranks @ 2..)) = size(launch).filter(|&(used, _)| used < granted)
         {
             let message = format!("{} of the job's {granted} nodes get no rank", granted - used);
-            launch.findings.push(Code::IdleNodes.finding(severity, message).advice(format!(
-                "ask for {}, or spread the ranks: {} on each node",
-                count(used, "node"),
-                ranks.div_ceil(granted)
-            )));
+            let finding = Code::IdleNodes.finding(severity, message);
+            launch
+                .findings
+                .push(finding.advice(spreading(ranks, granted)).advice(asking_for(used)));
         }
     }
+}
+
+pub fn spreading(ranks: usize, nodes: usize) -> String {
+    format!("spread the ranks: {} on each node", ranks.div_ceil(nodes))
+}
+
+pub fn asking_for(nodes: usize) -> String {
+    format!("ask for {}", count(nodes, "node"))
 }

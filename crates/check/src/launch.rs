@@ -84,7 +84,7 @@ impl Pass<'_> {
             launch.findings.extend(self.other_scheduler("Slurm"));
         }
         let program_words = programs.last().map_or(0, Vec::len);
-        launch.narrow_to_options(words, program_words, programs.len());
+        launch.narrow_to_options(words, program_words);
 
         let kind = self.machines.kind_of(&nodes.machine).filter(|_| !self.checker.overrules_site());
         let is_inferred = kind.is_some_and(|kind| kind.is_inferred("topology"));
@@ -96,7 +96,6 @@ impl Pass<'_> {
             call: &call,
             launcher,
             surroundings: &surroundings,
-            simulate: &simulate,
             program_words,
             is_alone,
             rests_on_sketch: guess.is_some(),
@@ -162,14 +161,11 @@ impl CheckedLine {
     }
 
     /// Leaves the program out of `span`, if the input's own command has the launcher's words.
-    fn narrow_to_options(&mut self, words: &[Word], program_words: usize, programs: usize) {
-        let (own, program) = words.split_at(words.len().saturating_sub(program_words));
+    fn narrow_to_options(&mut self, words: &[Word], program_words: usize) {
+        let own = &words[..words.len().saturating_sub(program_words)];
         let is_inside = |span: &Span| self.span.as_ref().is_some_and(|it| it.contains(span));
         let is_written_out = own.iter().all(|word| word.written.as_ref().is_some_and(is_inside));
         if let Some(span) = Place::from(own).span.filter(|_| is_written_out) {
-            let starts_after =
-                |word: &Word| word.written.as_ref().is_some_and(|it| !span.contains(it));
-            self.is_replaceable = programs == 1 && program.first().is_some_and(starts_after);
             self.span = Some(span);
         }
     }

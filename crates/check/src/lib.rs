@@ -38,6 +38,7 @@ mod preflight;
 mod premises;
 mod ranks;
 mod reach;
+mod rebinding;
 mod redact;
 mod releases;
 mod resources;

@@ -13,6 +13,8 @@ pub struct Pass<'a> {
     pub scenario: &'a Scenario,
     /// Its plans are only compared with another pass's, and not judged.
     pub only_compares: bool,
+    /// Its findings only tell whether a fix works, and get none themselves.
+    pub is_trial: bool,
     pub cluster: Cluster<'a>,
     pub grant: Option<Grant>,
     /// Nothing if the script is a batch job whose allocation is not known.

@@ -7,13 +7,12 @@ use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::plan::Plan;
 use rankplan_model::release::Library;
-use rankplan_planner::{PlanningError, Subject};
+use rankplan_planner::{PlanningError, Subject, rules};
 use rankplan_shell::Invocation;
 
 use crate::checked::CheckedLine;
 use crate::input::Reader;
 use crate::pass::Pass;
-use crate::threads::Rebinder;
 use crate::wrappers::Follower;
 use crate::{containers, guessed, housekeeping, spare, unexamined, workers};
 
@@ -37,8 +36,6 @@ pub struct ModelledLine<'a> {
     pub call: &'a Call<'a>,
     pub launcher: &'static dyn Launcher,
     pub surroundings: &'a Surroundings<'a>,
-    /// The model, to try other words on.
-    pub simulate: &'a dyn Fn(&Call) -> Launched,
     /// How many of the call's last words are the program's.
     pub program_words: usize,
     /// No other line runs at the same time, and uses what this one leaves idle.
@@ -122,7 +119,7 @@ impl Pass<'_> {
         subject: &Subject,
         launch: &CheckedLine,
     ) -> Vec<Finding> {
-        let ModelledLine { call, launcher, surroundings, simulate, program_words, .. } = *line;
+        let ModelledLine { call, launcher, surroundings, .. } = *line;
         let has_binding = !subject.is_binding_unknown && !launch.is_direct;
         let holds = |Finding { code, .. }: &Finding| {
             (line.is_alone || !ABOUT_IDLENESS.contains(code))
@@ -131,11 +128,12 @@ impl Pass<'_> {
                 && (self.grant.is_none() || *code != Code::DoesNotFit)
         };
         let (plan, asked) = (subject.plan().unwrap_or(tasks), launcher.asked(call, surroundings));
-        let findings =
-            self.checker.planner.findings_with_every_fix(subject).into_iter().filter(holds);
+        let findings = match self.is_trial {
+            true => rules::findings_without_fixes(subject),
+            false => self.checker.planner.findings_with_every_fix(subject),
+        };
+        let findings = findings.into_iter().filter(holds);
         let mut findings = findings.filter_map(|it| spare::weighed(it, plan, asked)).collect_vec();
-        Rebinder { launcher, call, plan: tasks, program_words, simulate }
-            .offer(subject, &mut findings);
         if launch.is_size_guessed {
             guessed::soften_errors(&mut findings);
         }

@@ -6,7 +6,7 @@ use std::iter;
 use std::ops::Range;
 
 use itertools::Itertools;
-use rankplan_model::finding::{Finding, Safety};
+use rankplan_model::finding::{Finding, Fix, Safety};
 use rankplan_model::source::{Edit, Span};
 use rankplan_shell::Invocation;
 
@@ -24,6 +24,14 @@ pub fn limit_safety<'a>(
     findings: impl Iterator<Item = (Range<usize>, &'a mut Finding)>,
 ) {
     let fixes = findings.flat_map(|(own, finding)| iter::repeat(own).zip(&mut finding.fixes));
+    limit_safety_of(invocations, fixes);
+}
+
+/// The same for fixes, each with the positions of the `invocations` that it is for.
+pub fn limit_safety_of<'a>(
+    invocations: &[Invocation],
+    fixes: impl Iterator<Item = (impl IntoIterator<Item = usize> + Clone, &'a mut Fix)>,
+) {
     let safe = fixes.filter(|(_, fix)| fix.safety == Safety::Safe).collect_vec();
     if safe.is_empty() {
         return;

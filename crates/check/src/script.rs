@@ -31,6 +31,31 @@ pub fn check(
     scenario: &Scenario,
     only_compares: bool,
 ) -> Result<Checked, PlanningError> {
+    with_pass(checker, input, scenario, only_compares, |pass, state, findings| {
+        let mut checked = Checked { findings, ..Checked::default() };
+        checked.findings.splice(..0, damage::of(input));
+        pass.follow(state, &mut checked)?;
+        let machines = pass.machines;
+        let machine = pass.nodes.as_ref().map_or(&machines.usual, |nodes| &nodes.machine);
+        checked.is_on_stand_in = machine.name == stand_in::NAME;
+        checked.slots =
+            pass.nodes.iter().flat_map(|nodes| &nodes.granted).map(|node| node.slots).collect();
+        let granted = pass.grant.as_ref().and_then(|grant| machines.kind_of(&grant.nodes.machine));
+        checked.cost = pass.grant.as_ref().map(|grant| Cost::of(grant, granted.as_ref()));
+        checked.kind = granted.or_else(|| machines.last_kind());
+        Ok(checked)
+    })
+}
+
+/// Gives `body` the job once it has its nodes, the state in which its script starts, and the findings
+/// about its header.
+pub fn with_pass<T>(
+    checker: &Checker,
+    input: &Input,
+    scenario: &Scenario,
+    only_compares: bool,
+    body: impl FnOnce(&Pass, State, Vec<Finding>) -> Result<T, PlanningError>,
+) -> Result<T, PlanningError> {
     let machines = Machines::new(checker, input.is_batch().then_some(scenario.stand_in))?;
     let machine = &|kind: &Partition| machines.of(kind);
     let cluster = Cluster {
@@ -45,6 +70,7 @@ pub fn check(
         input,
         scenario,
         only_compares,
+        is_trial: false,
         cluster,
         grant,
         nodes,
@@ -53,23 +79,14 @@ pub fn check(
 
     let arguments = input.arguments.clone();
     let mut state = State { arguments, ..State::default() }.with_environment(checker.environment);
-    let mut checked =
-        Checked { findings: pass.allocate(&machines.usual, &mut state)?, ..Checked::default() };
-    checked.findings.splice(..0, damage::of(input));
+    let findings = pass.allocate(&machines.usual, &mut state)?;
     state.container = containers::of_header(&input.source);
     state.gpus = pass.visible_gpus(&state);
     state.resources = pass.whole_nodes();
     state.module_variables =
         Rc::new(checker.planner.site.as_ref().map(|site| site.modules.clone()).unwrap_or_default());
-    pass.follow(state, &mut checked)?;
-    let machine = pass.nodes.as_ref().map_or(&machines.usual, |nodes| &nodes.machine);
-    checked.is_on_stand_in = machine.name == stand_in::NAME;
-    checked.slots =
-        pass.nodes.iter().flat_map(|nodes| &nodes.granted).map(|node| node.slots).collect();
-    let granted = pass.grant.as_ref().and_then(|grant| machines.kind_of(&grant.nodes.machine));
-    checked.cost = pass.grant.map(|grant| Cost::of(&grant, granted.as_ref()));
-    checked.kind = granted.or_else(|| machines.last_kind());
-    machines.into_failure().map_or(Ok(checked), Err)
+    let result = body(&pass, state, findings)?;
+    machines.into_failure().map_or(Ok(result), Err)
 }
 
 impl Pass<'_> {
@@ -209,7 +226,7 @@ impl Pass<'_> {
         Some((topology.job_gpus().next()?.vendor, granted.or(all)?))
     }
 
-    fn redactor(&self, nodes: &Nodes) -> Redactor {
+    pub(crate) fn redactor(&self, nodes: &Nodes) -> Redactor {
         let hosts = nodes.granted.iter().map(|node| &node.host);
         // What a scheduler tells the job comes from its header and the site.
         let told = self.grant.iter().flat_map(|grant| &grant.environment);

@@ -48,6 +48,7 @@ impl Witness<'_> {
         // A job that got no nodes had no launch to check.
         if checked.launches.is_empty() && has_binding {
             checked.launches = other.launches;
+            checked.launches.iter_mut().for_each(|it| it.alternatives = self.set.to_vec());
             return;
         }
         let is_policy =
@@ -74,6 +75,7 @@ impl Witness<'_> {
                 *ours = CheckedLine {
                     findings: [errors, theirs.findings].concat(),
                     is_reassumed: true,
+                    alternatives: self.set.to_vec(),
                     ..theirs
                 };
             }

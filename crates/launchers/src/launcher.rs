@@ -14,7 +14,7 @@ use crate::editing::LineEditor;
 use crate::launched::Launched;
 use crate::needs::Needs;
 use crate::plain::{Form, Shape};
-use crate::rebinding::{RankShape, Rebinding};
+use crate::rebinding::{Goal, Rebinding, with_forms};
 use crate::surroundings::{Asked, Surroundings};
 
 /// The names under which a launcher tells a rank its number in the world and on its node.
@@ -139,9 +139,12 @@ pub trait Launcher: Sync {
         None
     }
 
-    /// Options that may give each rank cores of its own, the smallest change first.
-    fn rebindings(&self, _: RankShape) -> Vec<Rebinding> {
-        Vec::new()
+    /// What may bring a user's line to `goal`, the most usual first.
+    fn rebindings(&self, goal: Goal, _: &LineEditor) -> Vec<Rebinding> {
+        match goal {
+            Goal::Shape(shape) => with_forms([], self.plain_forms(shape)),
+            _ => Vec::new(),
+        }
     }
 
     /// Nothing if the call's options cannot be read.

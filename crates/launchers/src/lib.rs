@@ -72,7 +72,7 @@ pub use launched::Launched;
 pub use launcher::{Evidence, Launcher, ModelledRelease, RankVariables};
 pub use named::{NamedHeader, NamedLauncher};
 pub use needs::{Gpus, Needs};
-pub use rebinding::{RankShape, Rebinding};
+pub use rebinding::{Goal, Rebinding};
 pub use scheduler::{Answer, Scheduler, Submission};
 pub use search::Place;
 pub use surroundings::{Asked, Cluster, Grant, Guess, Surroundings};

@@ -1,5 +1,6 @@
 //! The edits that `check` offers, and what `--fix` makes of a script.
 
+mod binding;
 mod in_place;
 mod plans;
 mod random;

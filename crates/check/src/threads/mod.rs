@@ -1,6 +1,5 @@
 //! What a script gives each rank's threads. The planner's rules judge that.
 
-mod rebinding;
 mod unlaunched;
 
 use std::collections::{HashMap, HashSet};
@@ -14,8 +13,6 @@ use rankplan_model::threads::{OPEN_MP_COUNT, Origin, ThreadSettings};
 use rankplan_planner::Subject;
 use rankplan_planner::predict::threads::RankThreads;
 use rankplan_shell::{Invocation, State};
-
-pub use rebinding::Rebinder;
 
 use crate::checked::CheckedLine;
 use crate::housekeeping;

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
-use rankplan_launchers::Launched;
-use rankplan_model::finding::{Code, Finding, Severity};
+use rankplan_launchers::{Launched, Wanted};
+use rankplan_model::finding::{Code, Finding, Safety, Severity};
 use rankplan_model::job::RankCpus;
 use rankplan_model::source::Place;
 use rankplan_planner::{Subject, rules};
@@ -59,7 +59,15 @@ impl Pass<'_> {
                         .detail("this holds if the job does not get a whole node")
                 }
                 Code::TooManyThreads => {
-                    finding.advice("ask the scheduler for a CPU for each thread")
+                    let wanted =
+                        Wanted { cpus_per_task: subject.most_threads(), ..Wanted::default() };
+                    let edits = self.header_edits(&wanted).unwrap_or_default();
+                    let summary = "ask the scheduler for a CPU for each thread";
+                    // That goes before a lower count of threads, if the header can say it.
+                    let place = usize::from(!edits.is_empty());
+                    let mut finding = finding.fix(Safety::Unsafe, summary, edits);
+                    finding.fixes.rotate_right(place);
+                    finding
                 }
                 _ => finding,
             }

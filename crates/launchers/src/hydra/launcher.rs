@@ -8,7 +8,7 @@ use crate::editing::LineEditor;
 use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher, MPIRUN, RankVariables, is_mpirun, likely_options};
 use crate::plain::{Form, Shape};
-use crate::rebinding::{RankShape, Rebinding};
+use crate::rebinding::{Goal, Rebinding};
 use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &Hydra;
@@ -51,17 +51,16 @@ impl Launcher for Hydra {
         super::launch(call, surroundings.nodes, surroundings.mpi)
     }
 
-    fn rebindings(&self, RankShape { cores, .. }: RankShape) -> Vec<Rebinding> {
-        const BINDING: &[&str] = &["--map-by", "-map-by", "--bind-to", "-bind-to"];
-        vec![Rebinding::new(BINDING, &format!("-bind-to core:{cores}"))]
-    }
-
     fn editor<'a>(
         &self,
         call: &Call<'a>,
         surroundings: &Surroundings<'a>,
     ) -> Option<LineEditor<'a>> {
         super::editor(call, surroundings.mpi.version)
+    }
+
+    fn rebindings(&self, goal: Goal, _: &LineEditor) -> Vec<Rebinding> {
+        super::rebinding::rebindings(goal)
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

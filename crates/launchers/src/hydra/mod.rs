@@ -7,6 +7,7 @@ pub(crate) mod launcher;
 pub(crate) mod writer;
 mod objects;
 mod options;
+pub(crate) mod rebinding;
 mod request;
 #[cfg(test)]
 mod tests;

@@ -9,6 +9,7 @@ use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher, RankVariables, is_mpirun};
 use crate::mpiexec::{self, line::Style};
 use crate::plain::{Form, Shape};
+use crate::rebinding::{Goal, Rebinding};
 use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &Intel;
@@ -42,6 +43,10 @@ impl Launcher for Intel {
 
     fn editor<'a>(&self, call: &Call<'a>, _: &Surroundings<'a>) -> Option<LineEditor<'a>> {
         mpiexec::editor(call, 1, super::OPTIONS.into(), Style::Mpiexec)
+    }
+
+    fn rebindings(&self, goal: Goal, _: &LineEditor) -> Vec<Rebinding> {
+        super::rebinding::rebindings(goal)
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

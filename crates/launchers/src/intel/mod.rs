@@ -4,6 +4,7 @@ mod domains;
 mod forms;
 pub(crate) mod launcher;
 mod pinning;
+mod rebinding;
 pub(crate) mod writer;
 #[cfg(test)]
 mod tests;

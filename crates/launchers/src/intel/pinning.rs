@@ -12,9 +12,9 @@ use crate::mpiexec::lists::{CpuList, ListedCpus};
 use crate::mpiexec::{LocalGroup, Outcome, not_modelled, positive, refused};
 use crate::numbers::mask;
 
-const PIN: &str = "I_MPI_PIN";
-const DOMAIN: &str = "I_MPI_PIN_DOMAIN";
-const PROCESSOR_LIST: &str = "I_MPI_PIN_PROCESSOR_LIST";
+pub const PIN: &str = "I_MPI_PIN";
+pub const DOMAIN: &str = "I_MPI_PIN_DOMAIN";
+pub const PROCESSOR_LIST: &str = "I_MPI_PIN_PROCESSOR_LIST";
 
 /// The release that was run. Its masks need `0x`, and have to match the ranks in number.
 const MEASURED: Version = Version(2021, 19, 0);

@@ -7,7 +7,8 @@ use crate::editing::LineEditor;
 use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher, ModelledRelease, RankVariables};
 use crate::mpiexec::{self, line::Style};
-use crate::plain::{Form, Shape};
+use crate::plain::{Form, Setting, Shape};
+use crate::rebinding::{Goal, Rebinding, with_forms};
 use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &Jsrun;
@@ -40,6 +41,12 @@ impl Launcher for Jsrun {
 
     fn editor<'a>(&self, call: &Call<'a>, _: &Surroundings<'a>) -> Option<LineEditor<'a>> {
         mpiexec::editor(call, 1, super::OPTIONS.into(), Style::Gnu)
+    }
+
+    fn rebindings(&self, goal: Goal, _: &LineEditor) -> Vec<Rebinding> {
+        let Goal::Shape(shape) = goal else { return Vec::new() };
+        let packed = Rebinding::of([Setting::spaced("--bind", "packed:").and(shape.cores)]);
+        with_forms([packed], self.plain_forms(shape))
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

@@ -5,9 +5,11 @@ use rankplan_model::release::Library;
 
 use crate::call::Call;
 use crate::editing::LineEditor;
+use crate::hydra;
 use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher, MPIRUN, RankVariables};
-use crate::plain::{Form, Shape};
+use crate::plain::{Form, Setting, Shape};
+use crate::rebinding::{Goal, Rebinding};
 use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &Mvapich;
@@ -42,6 +44,13 @@ impl Launcher for Mvapich {
         surroundings: &Surroundings<'a>,
     ) -> Option<LineEditor<'a>> {
         super::editor(call, surroundings.mpi)
+    }
+
+    fn rebindings(&self, goal: Goal, _: &LineEditor) -> Vec<Rebinding> {
+        let switches = super::forms::AFFINITY_SWITCHES.map(|name| Setting::joined(name, "0"));
+        let mut all = hydra::rebinding::rebindings(goal);
+        all.iter_mut().for_each(|it| it.form.variables.extend(switches.clone()));
+        all
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

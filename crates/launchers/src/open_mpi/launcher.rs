@@ -8,7 +8,7 @@ use crate::editing::LineEditor;
 use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher, MPIRUN, RankVariables, is_mpirun};
 use crate::plain::{Form, Shape};
-use crate::rebinding::{RankShape, Rebinding};
+use crate::rebinding::{Goal, Rebinding};
 use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &OpenMpi;
@@ -41,18 +41,16 @@ impl Launcher for OpenMpi {
         super::launch(call, surroundings.nodes, surroundings.mpi)
     }
 
-    fn rebindings(&self, RankShape { cores, ranks_per_node, .. }: RankShape) -> Vec<Rebinding> {
-        const BINDING: &[&str] = &["--map-by", "-map-by", "--bind-to", "-bind-to"];
-        let mappings = ["slot".to_owned(), format!("ppr:{ranks_per_node}:node"), "node".to_owned()];
-        mappings.map(|by| Rebinding::new(BINDING, &format!("--map-by {by}:pe={cores}"))).into()
-    }
-
     fn editor<'a>(
         &self,
         call: &Call<'a>,
         surroundings: &Surroundings<'a>,
     ) -> Option<LineEditor<'a>> {
         super::editing::editor(call, surroundings.mpi)
+    }
+
+    fn rebindings(&self, goal: Goal, line: &LineEditor) -> Vec<Rebinding> {
+        super::rebinding::rebindings(goal, line)
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

@@ -24,6 +24,7 @@ mod proposals;
 mod prrte;
 pub mod rankfile;
 mod ranking;
+mod rebinding;
 mod request;
 mod runtime;
 mod seat;

@@ -14,7 +14,7 @@ use crate::launcher::{
 };
 use crate::mpiexec::{self, line::Style};
 use crate::plain::{Form, Shape};
-use crate::rebinding::{RankShape, Rebinding};
+use crate::rebinding::{Goal, Rebinding};
 use crate::surroundings::Surroundings;
 
 pub const LAUNCHER: &dyn Launcher = &Pals;
@@ -81,13 +81,12 @@ impl Launcher for Pals {
         super::launch(call, surroundings.nodes, kind.and_then(|kind| kind.cpu_bind).as_deref())
     }
 
-    fn rebindings(&self, RankShape { cores, .. }: RankShape) -> Vec<Rebinding> {
-        const BINDING: &[&str] = &["-d", "--depth", "--cpu-bind"];
-        vec![Rebinding::new(BINDING, &format!("--depth={cores} --cpu-bind=depth"))]
-    }
-
     fn editor<'a>(&self, call: &Call<'a>, _: &Surroundings<'a>) -> Option<LineEditor<'a>> {
         mpiexec::editor(call, 1, super::OPTIONS.into(), Style::Mpiexec)
+    }
+
+    fn rebindings(&self, goal: Goal, _: &LineEditor) -> Vec<Rebinding> {
+        super::rebinding::rebindings(goal)
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

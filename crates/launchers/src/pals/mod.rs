@@ -4,6 +4,7 @@ mod cpu_bind;
 mod deal;
 mod forms;
 pub(crate) mod launcher;
+mod rebinding;
 pub(crate) mod writer;
 #[cfg(test)]
 mod tests;

@@ -12,7 +12,7 @@ use crate::launched::Launched;
 use crate::launcher::{Evidence, Launcher, ModelledRelease, RankVariables};
 use crate::needs::Needs;
 use crate::plain::{Form, Shape};
-use crate::rebinding::{RankShape, Rebinding};
+use crate::rebinding::{Goal, Rebinding};
 use crate::surroundings::{Asked, Surroundings};
 
 pub const LAUNCHER: &dyn Launcher = &Srun;
@@ -68,17 +68,6 @@ impl Launcher for Srun {
         surroundings.grant.map(|grant| grant.asked).or_else(own).unwrap_or_default()
     }
 
-    fn rebindings(&self, RankShape { cores, threads_per_core, .. }: RankShape) -> Vec<Rebinding> {
-        const SIZE: &[&str] = &["-c", "--cpus-per-task"];
-        const BOTH: &[&str] = &["-c", "--cpus-per-task", "--hint"];
-        vec![
-            Rebinding::new(SIZE, &format!("--cpus-per-task={cores}")),
-            Rebinding::new(&["--hint"], "--hint=nomultithread"),
-            Rebinding::new(BOTH, &format!("--cpus-per-task={cores} --hint=nomultithread")),
-            Rebinding::new(SIZE, &format!("--cpus-per-task={}", cores * threads_per_core)),
-        ]
-    }
-
     fn editor<'a>(
         &self,
         call: &Call<'a>,
@@ -90,6 +79,10 @@ impl Launcher for Srun {
     fn needs(&self, call: &Call, surroundings: &Surroundings) -> Option<Needs> {
         let context = Context { job: job_of(surroundings), cluster: &surroundings.cluster };
         Some(super::needs::of_step(&context.request(call).ok()??.0))
+    }
+
+    fn rebindings(&self, goal: Goal, _: &LineEditor) -> Vec<Rebinding> {
+        super::rebinding::rebindings(goal)
     }
 
     fn rank_variables(&self) -> &'static [RankVariables] {

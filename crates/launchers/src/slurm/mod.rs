@@ -56,6 +56,7 @@ mod pitfalls;
 mod profile;
 mod punctuation;
 mod reader;
+mod rebinding;
 mod refused_options;
 mod release;
 mod request;

@@ -56,6 +56,14 @@ impl Assignment {
         Some(Edit::new(span, text))
     }
 
+    /// Takes the place of the script's own assignment of the variable `other`, whose value is at `place`.
+    pub fn in_place_of(&self, other: &'static str, place: &Place) -> Option<Vec<Edit>> {
+        let value = Self::new(other, self.value.clone()).in_place(place)?;
+        let start = value.span.source().text()[..value.span.range().start].rfind(other)?;
+        let name = value.span.source().whole().slice(start..start + other.len());
+        Some(vec![Edit::new(name, self.name.as_ref()), value])
+    }
+
     /// On a line of its own, so that it holds for later commands too. Where no line can go before
     /// `command`, it is [`Self::for_command`].
     pub fn exported_before(&self, command: &Span) -> Edit {

@@ -59,20 +59,25 @@ impl OldWord<'_> {
         match fate.replaced_by.as_deref() {
             None => {}
             Some([]) => edits.push(Edit::new(self.with_gap(self.write(&[], is_whole)?.0), "")),
-            Some(new) => {
+            Some(new @ [first, more @ ..]) => {
+                let whole = || self.write(new, is_whole).map(|it| vec![Edit::new(it.0, it.1)]);
                 let part =
-                    new.iter().exactly_one().ok().and_then(|new| {
-                        self.inside(new, is_whole).or_else(|| self.lengthened(new))
-                    });
-                let whole = || self.write(new, is_whole).map(|(span, text)| Edit::new(span, text));
-                edits.push(part.or_else(whole)?);
+                    self.inside(first, is_whole).or_else(|| self.lengthened(first, is_whole));
+                let in_parts = part.zip(self.followed_by(more));
+                edits.extend(
+                    in_parts.map(|(part, more)| [vec![part], more].concat()).or_else(whole)?,
+                );
             }
         }
-        if !fate.inserted_after.is_empty() {
-            let (span, text) = self.write(&fate.inserted_after, self.ends_written_word())?;
-            edits.push(Edit::new(span.end(), format!(" {text}")));
+        Some([edits, self.followed_by(&fate.inserted_after)?].concat())
+    }
+
+    fn followed_by(self, new: &[&Word]) -> Option<Vec<Edit>> {
+        if new.is_empty() {
+            return Some(Vec::new());
         }
-        Some(edits)
+        let (span, text) = self.write(new, self.ends_written_word())?;
+        Some(vec![Edit::new(span.end(), format!(" {text}"))])
     }
 
     fn word(&self) -> &Word {
@@ -101,7 +106,10 @@ impl OldWord<'_> {
 
     /// Where the word before ends, if `own` starts a continued line.
     fn end_of_line_before(self, own: &Span) -> Option<Span> {
-        let end = self.previous()?.written.as_ref()?.end();
+        let previous = self.previous()?;
+        let end =
+            if self.starts_written_word() { previous.written.clone() } else { previous.literal() }?
+                .end();
         let is_continued = end.shares_source(own) && end.join(&own.start()).text().trim() == "\\";
         is_continued.then_some(end)
     }
@@ -123,7 +131,10 @@ impl OldWord<'_> {
                 .eq([own.text(), other.shown()].into_iter().sorted())
         };
         // Only text that has several words can take another.
-        let has_room = self.previous().into_iter().chain(self.next()).any(is_beside);
+        let (text, range) = (own.source().text(), own.range());
+        let ends_quotes =
+            text[..range.start].ends_with(' ') && text[range.end..].starts_with(['"', '\'']);
+        let has_room = ends_quotes || self.previous().into_iter().chain(self.next()).any(is_beside);
         (has_room && new.iter().all(|word| plain(word).is_some()))
             .then(|| (own.clone(), new.iter().join(" ")))
     }
@@ -195,10 +206,16 @@ impl OldWord<'_> {
     }
 
     /// Appends what `new` has more, as in `socket:pe=4`.
-    fn lengthened(self, new: &Word) -> Option<Edit> {
-        let added = new.strip_prefix(self.word().known().ok()?)?;
-        (self.ends_written_word() && added.known_start().starts_with([':', ','])).then_some(())?;
-        Some(Edit::new(self.word().written.as_ref()?.end(), self.spelling(&added)?))
+    fn lengthened(self, new: &Word, is_whole: bool) -> Option<Edit> {
+        let (word, added) = (self.word(), new.strip_prefix(self.word().known().ok()?)?);
+        added.known_start().starts_with([':', ',']).then_some(())?;
+        // `$MAPPING:pe=4` reads well, and `$OPTIONS:pe=4` does not.
+        let is_option_in_variable =
+            word.shown().starts_with('-') && word.stretches().next()?.expansion.is_some();
+        Some(match is_whole && !is_option_in_variable {
+            true => Edit::new(word.written.as_ref()?.end(), self.spelling(&added)?),
+            false => Edit::new(word.stretches().last()?.literal?.end(), plain(&added)?),
+        })
     }
 
     /// With the blanks before it, or for the first word of a line those after it.

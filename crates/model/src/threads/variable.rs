@@ -1,6 +1,6 @@
 //! One setting about threads, and where it is written.
 
-use crate::source::{Edit, Place, Span, Text, assigned_value};
+use crate::source::{Assignment, Edit, Place, Span, Text, assigned_value};
 
 /// Gives an exported variable.
 pub type Lookup<'a> = &'a dyn Fn(&str) -> Option<&'a Text>;
@@ -80,6 +80,34 @@ impl Origin {
     /// The edit that gives the variable another value. None unless its assignment is in sight.
     pub fn edits(&self, value: &str) -> Vec<Edit> {
         self.assigned().map(|span| Edit::new(span.clone(), value)).into_iter().collect()
+    }
+
+    /// The edit that sets another variable in its place.
+    pub fn edits_for_other(&self, name: &'static str, value: &str) -> Vec<Edit> {
+        Assignment::new(name, value).in_place_of(self.name, &self.place).unwrap_or_default()
+    }
+
+    /// The edit that exports it, if its assignment is a line of its own.
+    pub fn edits_to_export(&self) -> Vec<Edit> {
+        let is_alone = |name: &Span| {
+            let line = name.lines();
+            let code = line.text().split(" #").next().unwrap_or_default().trim();
+            code.starts_with(self.name) && !code.contains(char::is_whitespace)
+        };
+        Vec::from_iter(
+            self.written_name().filter(is_alone).map(|it| Edit::new(it.start(), "export ")),
+        )
+    }
+
+    /// As the script has it.
+    pub fn written_value(&self) -> Option<&str> {
+        self.assigned().map(Span::text)
+    }
+
+    fn written_name(&self) -> Option<Span> {
+        let value = self.assigned()?;
+        let start = value.source().text()[..value.range().start].rfind(self.name)?;
+        Some(value.source().whole().slice(start..start + self.name.len()))
     }
 
     fn assigned(&self) -> Option<&Span> {

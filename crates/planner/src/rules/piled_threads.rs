@@ -8,9 +8,9 @@ use rankplan_model::prose::count;
 use rankplan_model::threads::{Pinned, Runtime};
 use rankplan_model::topology::Topology;
 
-use super::pools;
 use super::proposal::Proposal;
 use super::rule::Rule;
+use super::{pools, thread_setting};
 use crate::predict::threads::{Crowd, Seats, Team};
 use crate::subject::Subject;
 
@@ -118,12 +118,9 @@ impl<'a> Pile<'a> {
             _ if is_in_pool && !is_on_one_place => finding,
             Some(value) => {
                 let summary = format!("set {}={value}", pinned.origin.name);
-                finding.fix(Safety::Unsafe, summary, pinned.origin.edits(value))
+                finding.fix(Safety::Safe, summary, pinned.origin.edits(value))
             }
-            None => finding.advice(format!(
-                "set OMP_PLACES=cores in the place of {}, since that follows each rank's CPUs",
-                pinned.origin.name
-            )),
+            None => thread_setting::with_places_of_cores(finding, pinned.origin),
         }
     }
 }

@@ -94,7 +94,9 @@ impl Proposal {
     /// The same job with the preload library, which does what `effect` says.
     pub fn preloading(subject: &Subject, effect: &str) -> Self {
         Self::new(subject, |options| options.launch.preload = true)
-            .saying(format!("run the program unchanged with --preload, which {effect}"))
+            .saying(format!(
+                "start the unchanged program with `rankplan run --preload`, which {effect}"
+            ))
             .being(Remedy::Workaround)
     }
 

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::{Code, Finding, Safety};
 use rankplan_model::plan::NodeKind;
+use rankplan_model::prose::closest;
 use rankplan_model::threads::{OPEN_MP_COUNT, Origin, Runtime};
 
 use super::pools;
@@ -57,7 +58,20 @@ fn of_invalid(origin: &Origin) -> Finding {
         }
         _ => "a list such as 0-3,8",
     };
-    finding.advice(format!("give it {form}")).at(origin.beside_launch())
+    with_valid_value(finding, origin).advice(format!("give it {form}")).at(origin.beside_launch())
+}
+
+/// With the value that was probably meant, or else the most usual one.
+fn with_valid_value(finding: Finding, origin: &Origin) -> Finding {
+    let values: &[&str] = match origin.name {
+        OPEN_MP_COUNT => return finding,
+        "OMP_PROC_BIND" => &["spread", "close", "primary", "true", "false"],
+        "OMP_PLACES" => &["cores", "threads", "sockets", "ll_caches", "numa_domains"],
+        _ => return with_places_of_cores(finding, origin),
+    };
+    let meant = origin.written_value().and_then(|written| closest(written, values.iter().copied()));
+    let (value, safety) = meant.map_or((values[0], Safety::Unsafe), |value| (value, Safety::Safe));
+    finding.fix(safety, format!("set {}={value}", origin.name), origin.edits(value))
 }
 
 /// Only a note, since many centres export the variable at login, and an assignment keeps that.
@@ -68,7 +82,7 @@ fn unexported(team: &Team) -> Option<Finding> {
     Some(
         Code::ThreadSetting
             .note(message)
-            .advice("write `export` before it")
+            .fix(Safety::Safe, "write `export` before it", origin.edits_to_export())
             .at(origin.beside_launch()),
     )
 }
@@ -116,8 +130,16 @@ fn by_position(finding: Finding, origin: &Origin) -> Finding {
     let value = match name {
         "OMP_PLACES" => "cores",
         "KMP_AFFINITY" => "scatter",
-        _ => return finding.advice(format!("set OMP_PLACES=cores in the place of {name}")),
+        _ => return with_places_of_cores(finding, origin),
     };
     let summary = format!("set {name}={value}, which follows each rank's CPUs");
-    finding.fix(Safety::Unsafe, summary, origin.edits(value))
+    finding.fix(Safety::Safe, summary, origin.edits(value))
+}
+
+/// For a variable that can only list CPUs by number.
+pub fn with_places_of_cores(finding: Finding, origin: &Origin) -> Finding {
+    let name = origin.name;
+    let summary =
+        format!("set OMP_PLACES=cores in the place of {name}, since that follows each rank's CPUs");
+    finding.fix(Safety::Safe, summary, origin.edits_for_other("OMP_PLACES", "cores"))
 }

@@ -149,25 +149,33 @@ impl Cause<'_> {
         }
     }
 
+    /// How each rank comes to have `threads`.
+    pub fn advice(self, threads: usize) -> String {
+        match self {
+            Self::OpenMp(origin) | Self::Library(origin) => {
+                format!("set {}={threads}", origin.name)
+            }
+            Self::Flag(Place { span: Some(_), .. }) => {
+                format!("give the program {} in each rank", count(threads, "thread"))
+            }
+            _ => format!("export OMP_NUM_THREADS={threads}"),
+        }
+    }
+
     /// With the fix that gives each rank `threads`. Whether that or the binding is wrong is a guess.
     pub fn offer_count(self, finding: Finding, threads: usize) -> Finding {
         let number = threads.to_string();
-        let (summary, edits) = match self {
-            Self::OpenMp(origin) | Self::Library(origin) => {
-                (format!("set {}={number}", origin.name), origin.edits(&number))
-            }
+        let edits = match self {
+            Self::OpenMp(origin) | Self::Library(origin) => origin.edits(&number),
             Self::Flag(Place { span: Some(span), .. }) => {
                 let start = span.text().trim_end_matches(|c: char| c.is_ascii_digit());
                 let is_count = start.len() < span.text().len()
                     && (start.is_empty() || start.ends_with([' ', '=']));
                 let edit = Edit::new(span.slice(start.len()..span.text().len()), &number);
-                (
-                    format!("give the program {} in each rank", count(threads, "thread")),
-                    Vec::from_iter(is_count.then_some(edit)),
-                )
+                Vec::from_iter(is_count.then_some(edit))
             }
-            _ => (format!("export OMP_NUM_THREADS={number}"), Vec::new()),
+            _ => Vec::new(),
         };
-        finding.fix(Safety::Unsafe, summary, edits)
+        finding.fix(Safety::Unsafe, self.advice(threads), edits)
     }
 }

@@ -1,0 +1,252 @@
+//! Finds the least change of a line that brings an idea about.
+
+use std::iter;
+
+use itertools::{Itertools, iproduct};
+use rankplan_launchers::plain::Form;
+use rankplan_launchers::{Goal, Purpose, Rebinding};
+use rankplan_model::finding::{Code, Finding, Fix, Safety, Severity};
+use rankplan_model::plan::Plan;
+use rankplan_model::source::Edit;
+
+use super::bench::Bench;
+use super::candidate::{Candidate, Clearing};
+use super::ideas::{Aim, Idea, Ideas};
+use super::layouts::Counts;
+use super::line::{Line, is_no_worse};
+use super::ranks::{self, Ranks};
+use super::spelling::{Spelling, literally};
+use super::thread_count;
+use crate::checked::CheckedLine;
+
+/// Nobody would keep a longer list of CPUs in a script.
+const MAX_OPTION_BYTES: usize = 640;
+
+pub struct Offer {
+    pub fix: Fix,
+    /// It leaves fewer ranks.
+    pub shrinks_job: bool,
+    /// The positions of the launches that it is for.
+    pub launches: Vec<usize>,
+}
+
+pub fn offers(bench: &Bench, position: usize, finding: &Finding) -> Vec<Offer> {
+    let rebound = Line::with(bench, position, |line| {
+        let before = (0..line.releases.len())
+            .map(|release| line.attempt(&starting(line, finding)?, release));
+        let before = before.collect_vec();
+        let subject = before[0].as_ref()?.subject.as_ref()?;
+        let ranks = &Ranks::of(subject, line.invocation)?;
+        let search =
+            Search { finding, ranks, before: before.iter().map(Option::as_deref).collect() };
+        let mut offers = search.offers(line);
+        offers.extend(thread_count::offer(line, finding, ranks));
+        Some(offers)
+    });
+    rebound.flatten().unwrap_or_default()
+}
+
+/// The line as it is, or without the list that keeps it from starting.
+fn starting<'a>(line: &'a Line, finding: &Finding) -> Option<Candidate<'a>> {
+    let is_in_the_way =
+        |purpose| finding.code == Code::MaskOutsideStep && purpose == Purpose::Binding;
+    line.editor.without(|option| is_in_the_way(option.purpose)).map(Candidate::new)
+}
+
+struct Search<'a> {
+    finding: &'a Finding,
+    ranks: &'a Ranks<'a>,
+    /// The line before any change, on each release.
+    before: Vec<Option<&'a CheckedLine>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Verdict {
+    Fails,
+    /// On the other releases, it does no harm.
+    WorksAsAssumed,
+    WorksOnAll,
+}
+
+impl Search<'_> {
+    fn offers(&self, line: &Line) -> Vec<Offer> {
+        let ideas = Ideas { bench: line.bench, finding: self.finding, ranks: self.ranks };
+        // A note is no reason to change the job.
+        let most = if self.finding.severity > Severity::Note { Fix::MOST } else { 1 };
+        let others = iter::once_with(|| ideas.for_other_jobs()).take(most - 1).flatten();
+        let (mut offers, mut realised) = (Vec::new(), Vec::<Idea>::new());
+        for idea in ideas.for_same_job().into_iter().chain(others) {
+            if realised.iter().any(|earlier| idea.repeats(earlier)) {
+                continue;
+            }
+            let spellings = self.realise(line, &idea);
+            if spellings.first().is_none_or(|it| it.fix.edits.is_empty()) {
+                continue;
+            }
+            offers.extend(spellings);
+            if idea.safety == Safety::Safe || realised.len() + 1 == most {
+                break;
+            }
+            realised.push(idea);
+        }
+        offers
+    }
+
+    /// Its spellings: with variables, and with numbers.
+    fn realise(&self, line: &Line, idea: &Idea) -> Vec<Offer> {
+        let (bench, input) = (line.bench, line.bench.pass.input);
+        let header = idea.header.as_ref().and_then(|wanted| bench.pass.header_edits(wanted));
+        let Some(header) = header else {
+            return self.on_line(line, idea);
+        };
+        let (copy, mut offers) = (input.edited(&header), Vec::new());
+        // A header that gets no nodes has no offer.
+        _ = Bench::with(bench.pass.checker, &copy, bench.pass.scenario, bench.budget, |other| {
+            offers = Line::with(other, line.position, |line| self.on_line(line, idea))
+                .unwrap_or_default();
+        });
+        let in_input = |edit: &Edit| match edit.span.shares_source(&copy.source.whole()) {
+            true => {
+                let range = Edit::range_before(&header, &input.source, edit.span.range());
+                Edit::new(input.source.whole().slice(range), &edit.text)
+            }
+            false => edit.clone(),
+        };
+        for Offer { fix, .. } in &mut offers {
+            fix.edits = header.iter().cloned().chain(fix.edits.iter().map(in_input)).collect();
+        }
+        offers
+    }
+
+    fn on_line(&self, line: &Line, idea: &Idea) -> Vec<Offer> {
+        let Some((rebinding, clearing)) = self.find(line, &idea.aim) else { return Vec::new() };
+        let Some(plain) = Candidate::of(&line.editor, &rebinding, clearing, &literally) else {
+            return Vec::new();
+        };
+        let Some(after) = line.attempt(&plain, 0) else { return Vec::new() };
+        let Some(plan) = after.plan() else { return Vec::new() };
+        let mut summary = idea.summary.clone().unwrap_or_else(|| format!("use {}", plan.summary()));
+        let mut safety = idea.safety;
+        if let Some(mpi) = after.mpi().filter(|_| line.ties_to_mpi(&plain)) {
+            (summary, safety) =
+                (format!("{summary}, if the MPI is {}", mpi.library), Safety::Unsafe);
+        }
+        let (invocation, editor) = (line.invocation, &line.editor);
+        let spelling = Spelling { invocation, editor, sizes: &self.ranks.size_variables };
+        let with_variables =
+            Candidate::of(editor, &rebinding, clearing, &|part| spelling.spell(part));
+        let edits = with_variables
+            .into_iter()
+            .chain([plain])
+            .filter_map(|it| it.edits(line.bench, line.position));
+        let offer = |edits| Offer {
+            fix: Fix { summary: summary.clone(), edits, safety, ..Fix::default() },
+            shrinks_job: plan.rank_count() < self.ranks.plan.rank_count(),
+            launches: Vec::new(),
+        };
+        edits.dedup().map(offer).collect()
+    }
+
+    /// The first that works on all releases, or else on the assumed one, less what it can do without.
+    fn find(&self, line: &Line, aim: &Aim) -> Option<(Rebinding, Clearing)> {
+        let judge = |rebinding: &Rebinding, clearing| {
+            let candidate = Candidate::of(&line.editor, rebinding, clearing, &literally);
+            candidate.map_or(Verdict::Fails, |it| self.judge(line, &it, aim))
+        };
+        let mut best = None;
+        'search: for rebindings in self.rebindings(line, aim) {
+            for (clearing, rebinding) in iproduct!(Clearing::LEAST_FIRST, &rebindings) {
+                match judge(rebinding, clearing) {
+                    Verdict::Fails => {}
+                    Verdict::WorksAsAssumed if best.is_some() => {}
+                    verdict => best = Some((verdict, rebinding.clone(), clearing)),
+                }
+                if matches!(best, Some((Verdict::WorksOnAll, ..))) {
+                    break 'search;
+                }
+            }
+        }
+        let (verdict, mut rebinding, clearing) = best?;
+        for setting in rebinding.form.clone().options().chain(&rebinding.form.variables.clone()) {
+            let mut shorter = rebinding.clone();
+            let Form { counts, binding, variables } = &mut shorter.form;
+            [counts, binding, variables].into_iter().for_each(|all| all.retain(|it| it != setting));
+            if judge(&shorter, clearing) >= verdict {
+                rebinding = shorter;
+            }
+        }
+        Some((rebinding, clearing))
+    }
+
+    /// Plain options, and then lists of CPUs.
+    fn rebindings(&self, line: &Line, aim: &Aim) -> Vec<Vec<Rebinding>> {
+        let of = |goal| line.launcher.rebindings(goal, &line.editor);
+        let layout = match aim {
+            Aim::Layout(layout) | Aim::Counts(layout) => layout,
+            Aim::Goal(goal) => return vec![of(*goal)],
+            Aim::Nothing => return vec![vec![Rebinding::default()]],
+        };
+        let plain = layout.shape.iter().flat_map(|shape| of(Goal::Shape(shape))).collect_vec();
+        let cpus_on_node = line.bench.nodes.machine.topology.pus.len();
+        let lists = layout.lists.iter().filter(|_| line.bench.may_list_cpus());
+        let lists = lists.flat_map(|ranks| of(Goal::List { ranks, cpus_on_node }));
+        let is_short = |it: &Rebinding| {
+            it.form
+                .options()
+                .chain(&it.form.variables)
+                .all(|it| it.to_string().len() <= MAX_OPTION_BYTES)
+        };
+        let has_other_counts = layout.counts != Counts::of(self.ranks.plan);
+        let counts = plain.iter().map(|it| &it.form.counts).find(|it| !it.is_empty());
+        let counts = counts.filter(|_| has_other_counts).cloned().unwrap_or_default();
+        let spread = layout.shape.iter().filter(|_| matches!(aim, Aim::Counts(_)));
+        let spread =
+            spread.flat_map(|shape| of(Goal::RanksPerNode(shape.ranks_per_node))).collect();
+        let mut all = vec![spread, plain, lists.filter(is_short).collect()];
+        for Rebinding { form, .. } in all.iter_mut().flatten() {
+            if !has_other_counts || form.counts.is_empty() {
+                form.counts.clone_from(&counts);
+            }
+        }
+        all
+    }
+
+    fn judge(&self, line: &Line, candidate: &Candidate, aim: &Aim) -> Verdict {
+        let mut verdict = Verdict::WorksOnAll;
+        for (release, before) in self.before.iter().enumerate() {
+            // Where the line does not start today, no binding mends it.
+            let Some(before) = before.filter(|it| it.plan().is_some()) else { continue };
+            let Some(after) = line.attempt(candidate, release) else { return Verdict::Fails };
+            let is_cured = is_no_worse(before, &after) && self.is_gone(&after);
+            match after.plan() {
+                Some(plan) if is_cured && self.keeps_promise(plan, aim) => {}
+                Some(_) if release > 0 => verdict = Verdict::WorksAsAssumed,
+                _ => return Verdict::Fails,
+            }
+        }
+        verdict
+    }
+
+    fn is_gone(&self, after: &CheckedLine) -> bool {
+        let least = self.finding.severity.min(Severity::Warning);
+        !after.findings.iter().any(|it| it.code == self.finding.code && it.severity >= least)
+    }
+
+    fn keeps_promise(&self, plan: &Plan, aim: &Aim) -> bool {
+        let keeps_nodes = || plan.order == self.ranks.plan.order;
+        let has = |counts: Counts| match counts == Counts::of(self.ranks.plan) {
+            true => keeps_nodes(),
+            false => Counts::of(plan) == counts,
+        };
+        match aim {
+            Aim::Layout(layout) => {
+                has(layout.counts)
+                    && ranks::fewest_cores(plan) == layout.cores
+                    && if layout.is_apart { ranks::are_apart(plan) } else { !plan.shares_cpus() }
+            }
+            Aim::Counts(layout) => has(layout.counts),
+            Aim::Goal(Goal::Unbound) => keeps_nodes() && plan.bindings().all(|rank| rank.unbound),
+            Aim::Goal(_) | Aim::Nothing => keeps_nodes(),
+        }
+    }
+}
