@@ -53,7 +53,9 @@ fn assert_edited_runs(rig: &Rig, launch: &str, flags: &str) {
 
 fn an_edited_script_runs_its_plan(mpi: Mpi) {
     let rig = Rig::slurm(&[("cpu", 2, GENOA)]).with(mpi);
-    assert_edited_runs(&rig, &mpi.command("mpirun"), &mpi.flags());
+    // Debian has two, and names them apart.
+    let mpirun = mpi.prefix().map_or_else(|| mpi.command("mpirun"), |_| "mpirun".into());
+    assert_edited_runs(&rig, &mpirun, &mpi.flags());
 }
 
 #[test]
