@@ -108,7 +108,12 @@ impl<'a> Script<'a> {
             [program, ..] => Some(quoting::join(program)),
         };
         let call = wrapper.is_needed().then(|| wrapper.call());
-        let comment = if wrapper.programs.is_empty() { ABOUT_GIVEN_PROGRAM } else { "" };
+        let comment = match &program {
+            _ if wrapper.programs.is_empty() => ABOUT_GIVEN_PROGRAM,
+            // It is quoted to stay text, which shellcheck takes for a slip.
+            Some(words) if words.contains(['$', '`']) => "# shellcheck disable=SC2016\n",
+            _ => "",
+        };
         comment.to_owned() + &wrap(options.chain(call).chain(program), " \\\n    ")
     }
 }
