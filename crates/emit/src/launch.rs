@@ -111,7 +111,7 @@ impl<'a> Launch<'a> {
 
     pub fn spelt(&self, word: &Argument) -> String {
         match (word, &self.line.attachment) {
-            (Argument::Path(before, after), Some(file)) if after.is_empty() => {
+            (Argument::Path(before, ""), Some(file)) => {
                 format!("\"{before}${}\"", file.name())
             }
             (Argument::Path(before, after), Some(file)) => {

@@ -12,7 +12,9 @@ use rankplan_model::source::Source;
 use rankplan_planner::Planner;
 use rankplan_render::one_line;
 
-use super::{Args, Outcome, Planned};
+use super::args::Args;
+use super::outcome::Outcome;
+use super::planned::Planned;
 use crate::cli::error::Error;
 use crate::cli::job::Request;
 use crate::cli::output;

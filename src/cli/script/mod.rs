@@ -1,79 +1,23 @@
+mod args;
 mod inputs;
 mod into;
+mod outcome;
 mod planned;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use rankplan_check::Takeover;
 use rankplan_emit::{HeaderError, Script};
-use rankplan_launchers::write::DirectiveText;
 use rankplan_launchers::{NamedHeader, NamedLauncher};
 use rankplan_model::finding::{Code, Finding};
-use rankplan_model::units::TimeLimit;
 
+pub use self::args::Args;
+use self::outcome::Outcome;
 use self::planned::Planned;
 use super::error::Error;
-use super::job::{self, JobArgs, Request};
-use super::judge::Strictness;
+use super::job::{self, Request};
 use super::output;
-use crate::flags::registered;
 use crate::system;
-
-#[derive(clap::Args, Debug)]
-pub struct Args {
-    #[command(flatten)]
-    job: JobArgs,
-
-    /// The scheduler's directives at the top [default: the launcher's scheduler's if srun, a site, -p or another of these flags calls for one]
-    #[arg(long, ignore_case = true, help_heading = "Header")]
-    #[arg(value_parser = registered::<NamedHeader>(NamedHeader::choices()))]
-    header: Option<NamedHeader>,
-
-    /// The time limit, as Slurm writes it
-    #[arg(short, long, help_heading = "Header")]
-    time: Option<TimeLimit>,
-
-    /// The account to charge
-    #[arg(short = 'A', long, value_name = "NAME", help_heading = "Header")]
-    account: Option<DirectiveText>,
-
-    /// The job's name in the queue
-    #[arg(short = 'J', long, value_name = "NAME", help_heading = "Header")]
-    job_name: Option<DirectiveText>,
-
-    /// The quality of service, for Slurm [default: the site's]
-    #[arg(long, value_name = "NAME", help_heading = "Header")]
-    qos: Option<DirectiveText>,
-
-    /// Another line for the header, such as '-l filesystems=home'; it displaces one for the same option
-    #[arg(long, value_name = "OPTION", allow_hyphen_values = true, help_heading = "Header")]
-    directive: Vec<DirectiveText>,
-
-    /// A line of shell for before the launch, such as 'module load gromacs'; repeat for each
-    #[arg(long, value_name = "LINE", allow_hyphen_values = true, help_heading = "Header")]
-    setup: Vec<String>,
-
-    /// Give this script the plan, in place or with -o; its launcher, modules, comments and program stay
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
-    #[arg(conflicts_with_all = ["header", "job_name", "setup"])]
-    into: Option<PathBuf>,
-
-    /// The launch that is to get the plan, in a script that has several
-    #[arg(long, value_name = "N", requires = "into", help_heading = "Output")]
-    line: Option<usize>,
-
-    /// Write to this file, whole or not at all, and make it executable; - is standard output
-    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
-    output: Option<PathBuf>,
-
-    #[command(flatten)]
-    strictness: Strictness,
-
-    /// The program and its arguments; several programs are parted by `:` [default: the script's own arguments]
-    #[arg(last = true, value_name = "PROGRAM")]
-    command: Vec<String>,
-}
 
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut request = args.job.read()?;
@@ -96,12 +40,6 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         Outcome::Refused(findings) => judge.report(&findings).map(|_| ExitCode::FAILURE)?,
         Outcome::Finished(findings) => judge.report(&findings)?,
     })
-}
-
-enum Outcome {
-    /// The job does not fit its nodes or its site, and nothing was written.
-    Refused(Vec<Finding>),
-    Finished(Vec<Finding>),
 }
 
 /// A torchrun job needs no MPI where torchrun or a scheduler's launcher can start it.

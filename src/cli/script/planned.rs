@@ -7,7 +7,7 @@ use rankplan_model::job::Site;
 use rankplan_model::plan::Plan;
 use rankplan_planner::Subject;
 
-use super::Args;
+use super::args::Args;
 use crate::cli::error::Error;
 use crate::cli::job;
 use crate::run::library;
