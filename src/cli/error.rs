@@ -80,7 +80,7 @@ pub enum Error {
     #[error(transparent)]
     Dashes(#[from] super::dashes::MissingDashes),
     #[error("{} cannot take the plan, and is left as it is: {cause}", path.display())]
-    Into { path: std::path::PathBuf, cause: rankplan_check::IntoError },
+    Into { path: std::path::PathBuf, cause: Box<rankplan_check::IntoError> },
     #[error("--node-group and --rankfile fix the number of nodes, so there is nothing to scale")]
     FixedNodes,
     #[error("--list has no picture; name a machine to draw, or use --format table or json")]

@@ -21,7 +21,7 @@ use crate::cli::output;
 use crate::system::{self, RealSystem};
 
 pub fn apply(args: &Args, path: &Path, request: &mut Request) -> Result<Outcome, Error> {
-    let refused = |cause| Error::Into { path: path.into(), cause };
+    let refused = |cause| Error::Into { path: path.into(), cause: Box::new(cause) };
     let input = Input::file(&RealSystem, path)?;
     let (old, is_batch) = (input.source.clone(), input.is_batch());
     let given = request.options.clone();
