@@ -225,7 +225,7 @@ fn gpus_that_are_only_counted_are_planned() {
 
     let amd = sandbox.file("site.toml", format!("{site}gpu-types = ['mi300a']"));
     let script = amd.run("script --site site.toml --gpus-per-rank 1 --launcher srun -- app").stdout;
-    assert!(script.contains("plan ROCR_VISIBLE_DEVICES"), "{script}");
+    assert!(script.contains("export ROCR_VISIBLE_DEVICES="), "{script}");
 }
 
 #[test]
