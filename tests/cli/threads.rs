@@ -202,7 +202,7 @@ fn a_launch_sets_no_count_beside_the_flags_of_gromacs() {
         let checked = sandbox
             .run(&format!("check --topology genoa-2x24 -- rankplan run -n 12 -c 4 -- {program}"));
         assert!(checked.stdout.contains("The job can run"), "{program}: {}", checked.stdout);
-        ["plan OMP_NUM_THREADS 4", "unset OMP_NUM_THREADS"].map(|it| script.stdout.contains(it))
+        ["export OMP_NUM_THREADS=4", "unset OMP_NUM_THREADS"].map(|it| script.stdout.contains(it))
     };
     assert_eq!(sets_count("gmx_mpi mdrun -ntomp 2"), [false, true]);
     assert_eq!(sets_count("gmx_mpi mdrun"), [true, false]);
