@@ -6,6 +6,7 @@ use std::ops::Range;
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 use rankplan_model::finding::{Code, Finding, Fix, Safety, Severity};
+use rankplan_model::prose::listed;
 use rankplan_model::source::Span;
 
 use crate::edits;
@@ -128,7 +129,10 @@ pub(crate) fn label(fix: &Fix) -> &'static str {
 }
 
 fn write_fix(fix: &Fix, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "  {FIX}{}{FIX:#}: {}", label(fix), printable(&fix.summary))?;
+    let left = fix.leaves.iter().map(|code| code.name());
+    let left = (!fix.leaves.is_empty()).then(|| format!(" (leaves {})", listed(left, 3)));
+    let summary = printable(&fix.summary) + &left.unwrap_or_default();
+    writeln!(out, "  {FIX}{}{FIX:#}: {summary}", label(fix))?;
     let mut commands = fix.command.iter().flat_map(|commands| commands.lines());
     commands.try_for_each(|command| writeln!(out, "       {}", printable(command)))?;
     write!(out, "{}", edits::shown(fix))
