@@ -65,7 +65,7 @@ fn harmful_fix_bakes_in_job_id() {
         changes(GENOA, &script, "mask-outside-step"),
         [
             "safe: env -u SLURM_CPUS_PER_TASK -u SLURM_TRES_PER_TASK srun -n 1 --cpu-bind=mask_cpu:ff ./wrap_$SLURM_JOB_ID",
-            "safe: srun -n 1 --cpu-bind=cores ./wrap_$SLURM_JOB_ID"
+            "safe: srun -n 1 --cpu-bind=cores --cpus-per-task=$SLURM_CPUS_PER_TASK ./wrap_$SLURM_JOB_ID"
         ]
     );
 }
@@ -216,6 +216,13 @@ fn a_fix_holds_on_every_slurm_that_the_site_may_have() {
     let first = |flags| changes(&format!("{GENOA} {flags}"), &script, "too-many-threads").remove(0);
     assert_eq!(first("--slurm 24.11"), "unsafe: #SBATCH -c 8");
     assert_eq!(first(""), "unsafe: #SBATCH -c 8 / srun --cpus-per-task=$OMP_NUM_THREADS ./a");
+}
+
+#[test]
+fn an_option_that_only_an_older_slurm_needs_is_kept() {
+    let body = "#SBATCH -n 8 -c 2\nexport OMP_NUM_THREADS=2\nsrun --cpu-bind=map_cpu:0,999 ./a";
+    let change = first_change("--topology 'pack:2 [numa] core:32 pu:2'", body, "mask-outside-step");
+    assert!(change.contains("--cpus-per-task=$OMP_NUM_THREADS"), "{change}");
 }
 
 #[test]

@@ -15,8 +15,8 @@ use super::bench::Bench;
 use super::candidate::{Candidate, Clearing, Spell};
 use super::counting::Counter;
 use super::line::{Line, is_no_worse};
+use super::offer::Offer;
 use super::ranks::Ranks;
-use super::search::Offer;
 use super::spelling::literally;
 
 /// One of the launches, with the cores that it is to have.

@@ -11,6 +11,7 @@ mod ensemble;
 mod ideas;
 mod layouts;
 mod line;
+mod offer;
 mod ranks;
 mod search;
 mod spelling;
@@ -24,7 +25,7 @@ use rankplan_model::plan::Plan;
 use rankplan_planner::{PlanningError, Subject};
 
 use self::bench::{Bench, Budget};
-use self::search::Offer;
+use self::offer::Offer;
 use crate::checked::{Checked, CheckedLine, identity};
 use crate::checker::Checker;
 use crate::input::Input;

@@ -14,6 +14,7 @@ use super::candidate::{Candidate, Clearing};
 use super::ideas::{Aim, Idea, Ideas};
 use super::layouts::Counts;
 use super::line::{Line, is_no_worse};
+use super::offer::Offer;
 use super::ranks::{self, Ranks};
 use super::spelling::{Spelling, literally};
 use super::thread_count;
@@ -21,14 +22,6 @@ use crate::checked::CheckedLine;
 
 /// Nobody would keep a longer list of CPUs in a script.
 const MAX_OPTION_BYTES: usize = 640;
-
-pub struct Offer {
-    pub fix: Fix,
-    /// It leaves fewer ranks.
-    pub shrinks_job: bool,
-    /// The positions of the launches that it is for.
-    pub launches: Vec<usize>,
-}
 
 pub fn offers(bench: &Bench, position: usize, finding: &Finding) -> Vec<Offer> {
     let rebound = Line::with(bench, position, |line| {
@@ -58,14 +51,6 @@ struct Search<'a> {
     ranks: &'a Ranks<'a>,
     /// The line before any change, on each release.
     before: Vec<Option<&'a CheckedLine>>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Verdict {
-    Fails,
-    /// On the other releases, it does no harm.
-    WorksAsAssumed,
-    WorksOnAll,
 }
 
 impl Search<'_> {
@@ -147,31 +132,31 @@ impl Search<'_> {
         edits.dedup().map(offer).collect()
     }
 
-    /// The first that works on all releases, or else on the assumed one, less what it can do without.
+    /// The first that does best on all releases, less what it can do without.
     fn find(&self, line: &Line, aim: &Aim) -> Option<(Rebinding, Clearing)> {
-        let judge = |rebinding: &Rebinding, clearing| {
-            let candidate = Candidate::of(&line.editor, rebinding, clearing, &literally);
-            candidate.map_or(Verdict::Fails, |it| self.judge(line, &it, aim))
+        let shortfalls = |rebinding: &Rebinding, clearing| {
+            let candidate = Candidate::of(&line.editor, rebinding, clearing, &literally)?;
+            self.shortfalls(line, &candidate, aim)
         };
-        let mut best = None;
-        'search: for rebindings in self.rebindings(line, aim) {
-            for (clearing, rebinding) in iproduct!(Clearing::LEAST_FIRST, &rebindings) {
-                match judge(rebinding, clearing) {
-                    Verdict::Fails => {}
-                    Verdict::WorksAsAssumed if best.is_some() => {}
-                    verdict => best = Some((verdict, rebinding.clone(), clearing)),
-                }
-                if matches!(best, Some((Verdict::WorksOnAll, ..))) {
-                    break 'search;
-                }
+        let groups = self.rebindings(line, aim);
+        let mut best: Option<(usize, Rebinding, Clearing)> = None;
+        for (clearing, rebinding) in
+            groups.iter().flat_map(|it| iproduct!(Clearing::LEAST_FIRST, it))
+        {
+            let Some(count) = shortfalls(rebinding, clearing) else { continue };
+            if best.as_ref().is_none_or(|&(fewest, ..)| count < fewest) {
+                best = Some((count, rebinding.clone(), clearing));
+            }
+            if count == 0 {
+                break;
             }
         }
-        let (verdict, mut rebinding, clearing) = best?;
+        let (fewest, mut rebinding, clearing) = best?;
         for setting in rebinding.form.clone().options().chain(&rebinding.form.variables.clone()) {
             let mut shorter = rebinding.clone();
             let Form { counts, binding, variables } = &mut shorter.form;
             [counts, binding, variables].into_iter().for_each(|all| all.retain(|it| it != setting));
-            if judge(&shorter, clearing) >= verdict {
+            if shortfalls(&shorter, clearing).is_some_and(|count| count <= fewest) {
                 rebinding = shorter;
             }
         }
@@ -211,20 +196,19 @@ impl Search<'_> {
         all
     }
 
-    fn judge(&self, line: &Line, candidate: &Candidate, aim: &Aim) -> Verdict {
-        let mut verdict = Verdict::WorksOnAll;
+    /// How often it fails to cure or to keep its promise on the other releases. Nothing unless it does
+    /// both on the assumed one, and starts on all.
+    fn shortfalls(&self, line: &Line, candidate: &Candidate, aim: &Aim) -> Option<usize> {
+        let mut count = 0;
         for (release, before) in self.before.iter().enumerate() {
             // Where the line does not start today, no binding mends it.
             let Some(before) = before.filter(|it| it.plan().is_some()) else { continue };
-            let Some(after) = line.attempt(candidate, release) else { return Verdict::Fails };
+            let after = line.attempt(candidate, release)?;
             let is_cured = is_no_worse(before, &after) && self.is_gone(&after);
-            match after.plan() {
-                Some(plan) if is_cured && self.keeps_promise(plan, aim) => {}
-                Some(_) if release > 0 => verdict = Verdict::WorksAsAssumed,
-                _ => return Verdict::Fails,
-            }
+            count += usize::from(!is_cured) + usize::from(!self.keeps_promise(after.plan()?, aim));
+            (release > 0 || count == 0).then_some(())?;
         }
-        verdict
+        Some(count)
     }
 
     fn is_gone(&self, after: &CheckedLine) -> bool {

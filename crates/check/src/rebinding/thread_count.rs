@@ -7,8 +7,8 @@ use rankplan_planner::predict::threads::Cause;
 
 use super::candidate;
 use super::line::Line;
+use super::offer::Offer;
 use super::ranks::{self, Ranks};
-use super::search::Offer;
 use super::spelling::{self, CPUS_PER_TASK};
 
 /// As many threads as a rank has cores.
