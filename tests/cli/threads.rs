@@ -145,7 +145,7 @@ fn a_finding_marks_its_variable_and_edits_the_line_or_the_value() {
     let edited = list(&finding["fixes"]).iter().filter_map(|fix| fix["replacement"].as_str());
     assert_eq!(
         edited.collect_vec(),
-        ["mpirun -np 4 --map-by slot:pe=4 ./app > log", "export OMP_NUM_THREADS=1"]
+        ["mpirun -np 4 --map-by slot:pe=$OMP_NUM_THREADS ./app > log", "export OMP_NUM_THREADS=1"]
     );
     let sandbox = job(&format!(
         "{FOUR_RANKS}\nHOW=master\nOMP_NUM_THREADS=4 OMP_PROC_BIND=\"$HOW\" srun ./app"

@@ -150,7 +150,8 @@ impl Ideas<'_> {
             | Code::MaskOutsideStep => match threads.or(asked).unwrap_or(cores.min(share).max(1)) {
                 needed if needed <= share => from(needed),
                 needed => Vec::from_iter(
-                    (needed * self.ranks.on_node <= self.ranks.usable_cores * threads_per_core)
+                    (needed.saturating_mul(self.ranks.on_node)
+                        <= self.ranks.usable_cores * threads_per_core)
                         .then_some(Size::HardwareThreads(needed)),
                 ),
             },
@@ -166,7 +167,7 @@ impl Ideas<'_> {
             }
             _ => Vec::new(),
         };
-        sizes.into_iter().filter(|&size| size != exactly(0)).dedup().collect()
+        sizes.into_iter().dedup().collect()
     }
 
     /// The next size at which ranks in a row cross no edge of the smallest domain.

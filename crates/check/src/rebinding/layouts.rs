@@ -48,6 +48,9 @@ impl Counts {
 impl Layout {
     /// Nothing if the ranks do not fit.
     pub fn planned(planner: &Planner, ranks: &Ranks, counts: Counts, size: Size) -> Option<Self> {
+        if let Size::Cores(RankSize::Exactly(count)) | Size::HardwareThreads(count) = size {
+            (1..=ranks.node.topology().pus.len()).contains(&(count as usize)).then_some(())?;
+        }
         let mut options = ranks.subject.job.options.clone();
         (options.ranks, options.node.rank_cpus, options.node.nodes) = (None, None, None);
         options.node.ranks_per_node = Some(counts.ranks_per_node);

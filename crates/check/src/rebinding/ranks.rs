@@ -44,6 +44,8 @@ impl<'a> Ranks<'a> {
         };
         let place = if size_variables.iter().any(from_job) { 0 } else { size_variables.len() };
         size_variables.insert(place, CPUS_PER_TASK.to_owned());
+        let asked =
+            invocation.state.get(CPUS_PER_TASK).and_then(|it| it.known().ok()?.parse().ok());
         Some(Self {
             subject,
             plan,
@@ -52,7 +54,7 @@ impl<'a> Ranks<'a> {
             usable_cores: node.usable_and_idle_cores().0 as u32,
             threads_per_core: topology.cores.iter().map(|it| it.len() as u32).max().unwrap_or(1),
             threads,
-            asked: invocation.state.get(CPUS_PER_TASK).and_then(|it| it.known().ok()?.parse().ok()),
+            asked: asked.filter(|&cpus| cpus > 0),
             size_variables,
             node,
         })

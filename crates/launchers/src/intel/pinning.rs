@@ -58,7 +58,8 @@ fn in_domains(
     group: &LocalGroup,
     mpi: Mpi,
 ) -> Outcome<Vec<Option<CpuSet>>> {
-    let name = value.map_or(Ok("auto"), Text::known)?;
+    // In a Slurm job that asks for CPUs for each task, that count is the default domain.
+    let name = value.or(variables.get("SLURM_CPUS_PER_TASK")).map_or(Ok("auto"), Text::known)?;
     let threads = variables.get("OMP_NUM_THREADS").filter(|_| name == "omp");
     let threads = threads.map(|count| positive("threads", count)).transpose()?;
     let domain = Domain::named(name, threads.map(|count| count as usize));

@@ -42,6 +42,16 @@ fn explicit_pinning_is_followed() {
 }
 
 #[test]
+fn the_default_domain_has_slurms_cpus_per_task() {
+    let pinned = |line| summary(&launch(&Scene::on(SMT), line));
+    assert_eq!(pinned("SLURM_CPUS_PER_TASK=3 OMP_NUM_THREADS=8 mpirun -n 2 app"), "0-1,8 4-5,12");
+    assert_eq!(
+        pinned("SLURM_CPUS_PER_TASK=3 I_MPI_PIN_DOMAIN=auto mpirun -n 2 app"),
+        "0-3,8-11 4-7,12-15"
+    );
+}
+
+#[test]
 fn other_pinning_is_not_guessed() {
     let cases = [
         ("I_MPI_PIN_DOMAIN=9", "? ? [not-modelled]"),
