@@ -123,3 +123,15 @@ fn a_program_stays_on_its_line_unless_the_launcher_would_misread_it() {
     assert!(written(&sandbox, &format!("{job} -in 'a b'")).ends_with("./app -in 'a b'\n"));
     assert!(written(&sandbox, &format!("{job} --map-by x")).contains("exec -- ./app --map-by x"));
 }
+
+#[test]
+fn nics_get_a_function_of_their_own_only_on_request() {
+    let script = |flags: &str| {
+        Sandbox::new().run(&format!("script -N 2 --gpus-per-rank 1 -t 5 {flags} -- ./app")).stdout
+    };
+    let plain = script("--topology frontier");
+    assert!(plain.contains("--gpu-bind=closest") && !plain.contains("start_rank"), "{plain}");
+    for flags in ["--topology frontier --bind-nics", "--topology lumi-g"] {
+        assert!(script(flags).contains("export RANKPLAN_NICS="), "{flags}");
+    }
+}

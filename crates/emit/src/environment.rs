@@ -29,6 +29,7 @@ impl RankSetup {
 }
 
 pub const WORLD_SIZE: &str = "WORLD_SIZE";
+pub const OWN_NICS: &str = "RANKPLAN_NICS";
 
 /// Whether, under `run`, a value of the user's wins over the plan's. The others state facts of this launch.
 pub fn is_overridable(variable: &str) -> bool {
@@ -115,7 +116,7 @@ fn nics(topology: &Topology, rank: &Binding, restricts: bool) -> Variables {
     let variables = [
         ("UCX_NET_DEVICES", of_kind(NicKind::Verbs).map(verbs).join(",")),
         ("FI_CXI_DEVICE_NAME", of_kind(NicKind::Slingshot).filter_map(cxi).join(",")),
-        ("RANKPLAN_NICS", rank.nics.join(",")),
+        (OWN_NICS, rank.nics.join(",")),
     ];
     variables.into_iter().filter(|(_, value)| !value.is_empty()).collect()
 }

@@ -13,7 +13,9 @@ use super::cpus;
 use super::gpus::Gpus;
 use super::places::Places;
 use super::rendezvous::{self, Master};
-use crate::environment::{RankSetup, WORLD_SIZE, is_overridable, needs_rendezvous, rank_setups};
+use crate::environment::{
+    OWN_NICS, RankSetup, WORLD_SIZE, is_overridable, needs_rendezvous, rank_setups,
+};
 use crate::gpus::Hierarchy;
 use crate::preload::PreloadLibrary;
 use crate::scaling::Total;
@@ -88,7 +90,7 @@ impl<'a> Wrapper<'a> {
             Gpus::new(setups.collect(), start)
         });
         let binds = line.ranks_bind_themselves;
-        Self {
+        let mut wrapper = Self {
             programs,
             clears_thread_count: job.own_thread_counts.len() == plan.program_count(),
             launcher: line.launcher,
@@ -104,7 +106,14 @@ impl<'a> Wrapper<'a> {
                 .then(|| Master::of(launcher, target, header.scheduler, scales)),
             memory_policy: options.mem_bind,
             ranks,
+        };
+        // Few programs read it, so unasked it is not worth a function of its own.
+        let varying = wrapper.varying.clone();
+        wrapper.varying.retain(|name| name != OWN_NICS);
+        if wrapper.depends_on_rank() || options.bind_nics {
+            wrapper.varying = varying;
         }
+        wrapper
     }
 
     /// What comes between the launcher's options and the program.
