@@ -194,6 +194,38 @@ fn options_are_edited_where_a_variable_a_function_or_a_loop_has_them() {
 }
 
 #[test]
+fn the_scripts_own_counts_get_the_plans_numbers() {
+    let script = "#!/bin/bash
+#PBS -A a -q debug -l select=2,walltime=10:00,filesystems=home
+NODES=$(wc -l < $PBS_NODEFILE)
+PPN=4 # ranks on a node
+DEPTH=8
+THREADS=\"8\"
+TOTAL=$(( NODES * PPN ))
+echo \"$TOTAL ranks\"
+mpiexec -n ${TOTAL} --ppn $PPN --depth=$DEPTH --cpu-bind depth --env OMP_NUM_THREADS=$THREADS ./app
+";
+    let edited = script.replace("=8", "=4").replace("\"8\"", "\"4\"").replace("PPN=4", "PPN=8");
+    let job = "-N 2 -ppn 8 --threads-per-core 1";
+    assert_eq!(apply(&with_script(script), "--topology polaris", job), edited);
+}
+
+#[test]
+fn a_count_that_has_another_use_keeps_its_value() {
+    for body in [
+        "P=2\nsrun -n $P ./app --parts $P",
+        "P=2\nsrun -n $P ./app > $P.log",
+        "P=2\nsrun -n $P --chdir run$P ./app",
+        "P=2\nDIR=run$P\ncd $DIR\nsrun -n $P ./app",
+        "P=2\necho $P > parts\nsrun -n $P ./app",
+        "export P=2\nsrun -n $P ./app",
+    ] {
+        let script = apply(&with_script(batch(body)), GENOA, "-n 6");
+        assert!(script.contains("P=2\n") && script.contains("srun -n 6 "), "{script}");
+    }
+}
+
+#[test]
 fn pbs_scripts_and_scripts_without_a_header_get_no_needless_directive() {
     let header = "#!/bin/sh\n#PBS -A a -q debug -l select=1,walltime=10:00,filesystems=home\n";
     let body =

@@ -1,6 +1,7 @@
 //! Makes a set of changes in the script, and says whether it then gives the plan.
 
 use super::change::{Change, Step};
+use super::counts;
 use super::directives::Directives;
 use super::draft::Draft;
 use super::error::IntoError;
@@ -91,6 +92,17 @@ impl<'a> Editing<'a> {
         }
         let call = own_lines::call(launch, self.goal);
         call.and_then(|call| draft.edited(&[call])).ok_or_else(unwritten)
+    }
+
+    /// The script as it is, but with the counts of `solved` in its own variables. Nothing if it has
+    /// none that can take one.
+    pub fn with_counts_of(&self, solved: &Draft) -> Option<Draft> {
+        let Existing { checked, draft, .. } = self.existing;
+        let checked_solved = self.check(solved, &self.likeliest).ok()?;
+        let old = self.line(checked, draft).ok()?;
+        let new = self.line(&checked_solved, solved).ok()?;
+        let edits = counts::reassigned(&old, &new);
+        draft.edited(&edits).filter(|_| !edits.is_empty())
     }
 
     pub fn gives_plan(&self, draft: &Draft, scenario: &Scenario) -> Result<Checked, IntoError> {

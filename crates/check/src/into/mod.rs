@@ -4,6 +4,7 @@
 //! plan is lost without it, and what remains is checked whole.
 
 mod change;
+mod counts;
 mod directives;
 mod draft;
 mod editing;

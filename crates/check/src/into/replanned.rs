@@ -14,6 +14,7 @@ use super::goal::Goal;
 use super::search;
 use crate::checked::{Checked, CheckedLine};
 use crate::checker::Checker;
+use crate::fixing::Faults;
 use crate::releases;
 
 pub struct Replanned {
@@ -26,6 +27,7 @@ impl Existing {
     pub fn apply(&self, checker: &Checker, goal: &Goal) -> Result<Replanned, IntoError> {
         let editing = Editing::new(checker, self, goal);
         let draft = search::fewest_changes(&editing)?;
+        let draft = self.keeping_variables(&editing, &draft).unwrap_or(draft);
         let checked = releases::check(checker, &draft.input, &[])?;
         let new = self.faults.new_in(&checked);
         let is_refusal =
@@ -39,6 +41,14 @@ impl Existing {
         let warnings = new.into_iter().map(|it| Finding { fixes: Vec::new(), ..it.clone() });
         let findings = warnings.chain(self.resized_launches(&draft, &checked)).collect();
         Ok(Replanned { script: Rc::clone(&draft.input.source), findings })
+    }
+
+    /// Searches again after the script's own variables have got the counts of `solved`.
+    fn keeping_variables(&self, editing: &Editing, solved: &Draft) -> Option<Draft> {
+        let draft = editing.with_counts_of(solved)?;
+        let checked = releases::check(editing.checker, &draft.input, &[]).ok()?;
+        let recounted = Self { faults: Faults::of(&checked), draft, checked, ..*self };
+        search::fewest_changes(&Editing::new(editing.checker, &recounted, editing.goal)).ok()
     }
 
     /// For the other launches that take their size from the header. `checked` is of `draft`.
