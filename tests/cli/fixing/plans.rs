@@ -56,3 +56,18 @@ fn two_nodes_never_become_sixteen() {
     assert_eq!(text(list(&finding["details"]).last().unwrap()), "as it is, the job needs 16 nodes");
     assert_eq!(list(&finding["fixes"]).len(), 0);
 }
+
+#[test]
+fn a_node_that_the_ranks_do_not_need_is_given_back_before_more_ranks_are_offered() {
+    let gpus = fixes("--topology frontier -N 2 -n 8 --gpus-per-rank 1", "idle-gpus");
+    assert_eq!(gpus[0], "8 ranks x 7 cores, 1 per L3, 0 cores idle");
+    assert!(gpus[1].starts_with("16 ranks x 7 cores on 2 nodes"), "{gpus:?}");
+    let cores = fixes("--topology archer2 -N 4 -n 128 -c 1", "idle-cores");
+    assert_eq!(cores[1], "128 ranks x 1 core, 4 per L3, 0 cores idle");
+}
+
+#[test]
+fn a_tensor_group_across_nodes_is_the_last_resort() {
+    let shape = fixes("--topology frontier -N 3 --gpus-per-rank 1 --tp 8 --pp 2", "parallel-shape");
+    assert_eq!(shape, ["use --pp 1", "use --pp 3", "use 32 ranks on 4 nodes"]);
+}

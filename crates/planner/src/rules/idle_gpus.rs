@@ -6,6 +6,7 @@ use rankplan_model::plan::NodeKind;
 
 use super::proposal::Proposal;
 use super::rule::Rule;
+use super::shapes;
 use crate::place::gpu_count;
 use crate::subject::Subject;
 
@@ -40,8 +41,9 @@ fn tally(kind: &NodeKind) -> (usize, usize) {
 
 fn propose(subject: &Subject) -> Vec<Proposal> {
     let nodes = subject.plan().map(|plan| plan.node_count()).filter(|&nodes| nodes > 1);
-    vec![Proposal::new(subject, |options| {
+    let on_every_gpu = Proposal::new(subject, |options| {
         (options.ranks, options.node.ranks_per_node, options.node.map) = (None, None, None);
         options.node.nodes = options.node.nodes.or(nodes);
-    })]
+    });
+    shapes::on_fewer_nodes(subject).into_iter().chain([on_every_gpu]).collect()
 }

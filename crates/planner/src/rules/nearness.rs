@@ -14,7 +14,7 @@ pub enum Remedy {
     Cure,
     /// The job runs, with less for each rank or with our library in it.
     Workaround,
-    /// The fault is only allowed.
+    /// The fault is only allowed, or stays as a warning.
     Endurance,
 }
 

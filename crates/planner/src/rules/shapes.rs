@@ -31,7 +31,7 @@ pub fn cleaner(subject: &Subject) -> Vec<Proposal> {
     proposals
 }
 
-/// The same ranks made larger, and the nearest rank counts that divide the node well.
+/// The same ranks made larger or on fewer nodes, and the nearest rank counts that divide the node well.
 pub fn fuller(subject: &Subject) -> Vec<Proposal> {
     let Some(asked) = Asked::of(subject) else { return Vec::new() };
     let units = asked.capacities.at(1).most;
@@ -42,6 +42,7 @@ pub fn fuller(subject: &Subject) -> Vec<Proposal> {
     let counts = larger.into_iter().chain(not_larger).map(clean_ranks);
 
     let mut proposals = vec![asked.same_ranks(RankSize::Max), asked.same_ranks(RankSize::Fill)];
+    proposals.extend(on_fewer_nodes(subject));
     proposals.extend(counts.filter_map(|ranks| asked.reshaped(ranks)));
     proposals
 }
@@ -76,6 +77,13 @@ pub fn programs_on_more_nodes(subject: &Subject, likely: Option<u32>) -> Option<
 /// How many ranks of their present size a node holds cleanly.
 pub fn room_for_ranks(subject: &Subject) -> Option<u32> {
     Asked::of(subject).map(|asked| asked.capacities.at(asked.size).clean)
+}
+
+/// The same ranks on only the nodes that they need, if the job has more.
+pub fn on_fewer_nodes(subject: &Subject) -> Option<Proposal> {
+    let plan = subject.plan()?;
+    let nodes = plan.rank_count().div_ceil(room_for_ranks(subject).filter(|&room| room > 0)?);
+    on_nodes(subject, plan.rank_count(), nodes).filter(|_| nodes < plan.node_count())
 }
 
 /// Other counts, for ranks of the same size unless that follows from the counts alone.

@@ -11,6 +11,7 @@ use rankplan_model::plan::Plan;
 use rankplan_model::release::Version;
 
 use self::fault::Fault;
+use super::nearness::Remedy;
 use super::proposal::Proposal;
 use super::rule::Rule;
 use super::{read_numbers, resize};
@@ -114,7 +115,11 @@ fn other_sizes(subject: &Subject, plan: &Plan, must_stay_on_nodes: bool) -> Vec<
                 && !(must_stay_on_nodes && first_split_run(plan, changed.tp.unwrap_or(1)).is_some())
         };
         let fitting = divisors.iter().copied().filter(fits).collect_vec();
-        resize::around(&fitting, now).map(move |size| Proposal::setting(subject, key, size))
+        resize::around(&fitting, now).map(move |size| {
+            let crosses_nodes = key == WorkKey::Tp && first_split_run(plan, size).is_some();
+            let remedy = if crosses_nodes { Remedy::Endurance } else { Remedy::Cure };
+            Proposal::setting(subject, key, size).being(remedy)
+        })
     };
     sizes.into_iter().filter_map(|(key, size)| Some((key, size?))).flat_map(nearest).collect()
 }
