@@ -52,6 +52,9 @@ fn codes_may_be_listed_and_followed_by_a_reason() {
         "# rankplan: ignore straddle, not-modelled because, well, we patch srun",
         "# rankplan: ignore straddle not-modelled -- ticket 12",
         "# rankplan: ignore not-modelled # see above",
+        "# rankplan: ignore straddle not-modelled since we patch srun, too",
+        "# RankPlan : ignore not-modelled",
+        "# rankplan ignore not-modelled",
     ] {
         let sandbox = Sandbox::new().file("job", script(&format!("{request}\nBAD a")));
         assert_eq!(sandbox.verdict(&format!("{CHECK} job")), "", "{request}");
@@ -86,6 +89,7 @@ fn a_comment_that_can_silence_nothing_is_a_finding() {
         ("# rankplan: disable=straddle", true),
         ("# rankplan: ingore straddle", true),
         ("# rankplan: planned this for two nodes", false),
+        ("# rankplan ignores straddle", false),
         ("# write `# rankplan: ignore CODE` here", false),
     ] {
         let found = lines(&script(&format!("{comment}\nsrun a")), "bad-ignore");

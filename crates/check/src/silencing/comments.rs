@@ -2,12 +2,11 @@
 
 use std::rc::Rc;
 
-use itertools::Itertools;
 use rankplan_model::finding::{Code, Finding, Safety};
 use rankplan_model::prose::closest;
 use rankplan_model::source::{Edit, Source, Span, quoting_of};
 
-const MARK: &str = "rankplan:";
+const MARK: &str = "rankplan";
 const IGNORE: &str = "ignore";
 const IGNORE_FILE: &str = "ignore-file";
 /// What other linters call it.
@@ -44,7 +43,8 @@ pub fn faults(script: &Rc<Source>) -> impl Iterator<Item = Finding> {
 }
 
 fn requests(script: &Rc<Source>) -> impl Iterator<Item = Request> {
-    let comments = script.text().contains(MARK).then(|| quoting_of(script.text()).comments);
+    let has_mark = script.text().to_ascii_lowercase().contains(MARK);
+    let comments = has_mark.then(|| quoting_of(script.text()).comments);
     let whole = script.whole();
     comments.into_iter().flatten().filter_map(move |range| Request::in_comment(&whole.slice(range)))
 }
@@ -55,8 +55,7 @@ impl Request {
         let text = comment.text().trim_end();
         let starts = text.match_indices('#').map(|(at, _)| at);
         let mut starts = starts.filter(|&at| at == 0 || text[..at].ends_with([' ', '\t']));
-        let (start, rest) =
-            starts.find_map(|at| Some((at, text[at + 1..].trim_start().strip_prefix(MARK)?)))?;
+        let (start, rest) = starts.find_map(|at| Some((at, after_mark(&text[at + 1..])?)))?;
         let piece = |piece: &str| {
             let start = piece.as_ptr().addr() - text.as_ptr().addr();
             comment.slice(start..start + piece.len())
@@ -80,7 +79,7 @@ impl Request {
         }
         if self.names.is_empty() {
             let finding = Code::BadIgnore.warning("this comment names no finding to ignore");
-            let advice = format!("name the codes, as in `# {MARK} {verb} idle-cores,straddle`");
+            let advice = format!("name the codes, as in `# {MARK}: {verb} idle-cores,straddle`");
             return vec![finding.at(self.span.clone()).advice(advice)];
         }
         let unknown = self.names.iter().filter(|name| name.text().parse::<Code>().is_err());
@@ -92,16 +91,22 @@ impl Request {
     }
 }
 
-/// Commas part the codes, and what follows the last is a reason. Blanks will do if there is none.
+/// The colon may be left out before `ignore`. Before other words, that makes the comment prose.
+fn after_mark(text: &str) -> Option<&str> {
+    let (mark, rest) = text.trim_start().split_at_checked(MARK.len())?;
+    let is_verb = |word| [IGNORE, IGNORE_FILE].contains(&word);
+    let without_colon = rest.split_whitespace().next().is_some_and(is_verb).then_some(rest);
+    let rest = rest.trim_start().strip_prefix(':').or(without_colon);
+    rest.filter(|_| mark.eq_ignore_ascii_case(MARK))
+}
+
+/// Commas or blanks part the codes. A reason starts with the first other word after a blank.
 fn names_in(list: &str) -> Vec<&str> {
-    let list = list.split(" --").next().unwrap_or_default().trim_end_matches(']');
-    let words = list.split([',', ' ', '\t']).filter(|word| !word.is_empty()).collect_vec();
-    if words.iter().all(|word| word.parse::<Code>().is_ok()) {
-        return words;
-    }
-    let items = list.split(',').take_while_inclusive(|it| it.split_whitespace().nth(1).is_none());
-    let names = items.filter_map(|item| item.split_whitespace().next());
-    names.map(|name| name.trim_end_matches([':', ';', '.', ']'])).collect()
+    let list = list.split(" --").next().unwrap_or_default();
+    let words = list.split(',').flat_map(|item| item.split_whitespace().enumerate());
+    let names = words.map(|(at, word)| (at, word.trim_end_matches([':', ';', '.', ']'])));
+    let names = names.take_while(|(at, name)| *at == 0 || name.parse::<Code>().is_ok());
+    names.map(|(_, name)| name).collect()
 }
 
 fn misspelt(message: String, word: &Span, meant: Option<&str>) -> Finding {
