@@ -69,7 +69,7 @@ pub fn write_file(
 }
 
 /// Gives a file that has the bytes `old` the bytes `new`, whole or not at all. It keeps its mode,
-/// its owner and its links.
+/// its owner, its access list and its links.
 pub fn rewrite_file(path: &Path, old: &[u8], new: &[u8]) -> Result<(), WriteError> {
     let failed = |cause| WriteError::Io { path: path.into(), cause };
     let (earlier, target) = (path.metadata().map_err(failed)?, end_of_links(path));
@@ -85,14 +85,16 @@ pub fn rewrite_file(path: &Path, old: &[u8], new: &[u8]) -> Result<(), WriteErro
     }
     // SAFETY: it has no preconditions.
     let may_own = [0, earlier.uid()].contains(&unsafe { libc::geteuid() });
-    match earlier.nlink() == 1 && may_own {
-        true => replace(&target, Some(&earlier), |out| out.write_all(new)).map_err(failed),
-        false => overwrite(&file, old, new).map_err(failed),
-    }
+    let replaced = (earlier.nlink() == 1 && may_own)
+        .then(|| replace(&target, Some(&earlier), |out| out.write_all(new)));
+    // A folder may take no new file, and still let this one be written.
+    let is_barred = |cause: &io::Error| cause.kind() == io::ErrorKind::PermissionDenied;
+    let replaced = replaced.filter(|result| !result.as_ref().is_err_and(is_barred));
+    replaced.unwrap_or_else(|| overwrite(&file, old, new)).map_err(failed)
 }
 
-/// For a file whose other names or owner a new one would lose. It grows first, so that a full disk
-/// shows before any byte of it has changed.
+/// For a file that no new one can stand in for. It grows first, so that a full disk shows before
+/// any byte of it has changed.
 fn overwrite(file: &File, old: &[u8], new: &[u8]) -> io::Result<()> {
     let put = |bytes: &[u8]| {
         file.write_all_at(bytes, 0)?;
@@ -144,6 +146,15 @@ fn continue_stream(
     }
 }
 
+/// The access list is among them. Some are not the user's to set, and some file systems have none.
+fn copy_attributes(from: &Path, to: &File) {
+    for name in xattr::list(from).into_iter().flatten() {
+        if let Ok(Some(value)) = xattr::get(from, &name) {
+            xattr::FileExt::set_xattr(to, &name, &value).ok();
+        }
+    }
+}
+
 fn replace(
     path: &Path,
     earlier: Option<&Metadata>,
@@ -157,6 +168,7 @@ fn replace(
         // Only root may give a file away, and others may still keep its group.
         let group = Some(earlier.gid());
         fchown(&file, Some(earlier.uid()), group).or_else(|_| fchown(&file, None, group)).ok();
+        copy_attributes(path, &file);
         // The umask has narrowed them. Some file systems have none to set.
         file.set_permissions(earlier.permissions()).ok();
     }

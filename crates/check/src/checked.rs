@@ -208,7 +208,10 @@ impl Checked {
     }
 }
 
-/// The same for what a line in a loop says at each turn.
-pub(crate) fn identity(finding: &Finding) -> (Code, String, Option<String>, Option<usize>) {
-    (finding.code, finding.message.clone(), finding.file().map(str::to_owned), finding.line())
+/// The same for what a line in a loop says at each turn. Commands that share a line share their
+/// notes, but each has its own faults, to be fixed one by one.
+pub(crate) fn identity(finding: &Finding) -> (Code, String, Option<String>, [Option<usize>; 2]) {
+    let fault = finding.place.span.as_ref().filter(|_| finding.severity > Severity::Note);
+    let position = [finding.line(), fault.map(|span| span.range().start)];
+    (finding.code, finding.message.clone(), finding.file().map(str::to_owned), position)
 }

@@ -1,5 +1,6 @@
 //! The scripts that a call's files and folders stand for.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
@@ -16,7 +17,7 @@ pub struct Found {
     pub input: Result<Input, Error>,
 }
 
-/// In the order of the call, and each once.
+/// In the order of the call. A file with several names comes once, or its fixes would be made twice.
 pub fn find(args: &Args) -> impl Iterator<Item = Found> {
     let each = args.files.iter().unique().flat_map(|path| match path {
         folder if folder.is_dir() => in_folder(folder),
@@ -27,7 +28,9 @@ pub fn find(args: &Args) -> impl Iterator<Item = Found> {
             vec![Found { path: file.clone(), input }]
         }
     });
-    each.unique_by(|found| without_dot(&found.path).to_owned())
+    each.unique_by(|Found { path, .. }| {
+        path.metadata().map(|file| (file.dev(), file.ino())).map_err(|_| path.clone())
+    })
 }
 
 /// By name. Links to folders are not followed.

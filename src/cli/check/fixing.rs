@@ -1,11 +1,11 @@
 //! `--fix` and `--diff`: where the fixed script goes, and what is said of it.
 
-use std::io;
 use std::path::Path;
+use std::{env, io};
 
 use itertools::Itertools;
-use rankplan_check::{Applied, Fixed, Input};
-use rankplan_model::finding::Safety;
+use rankplan_check::{Applied, Checked, Fixed, Input, due};
+use rankplan_model::finding::{Finding, Safety, Severity};
 use rankplan_render::one_line;
 use similar::TextDiff;
 
@@ -74,17 +74,42 @@ impl Delivery<'_> {
         }
         let verb = if self == Self::Patch { "Would fix" } else { "Fixed" };
         let said = |Applied { finding, fix }: &Applied| {
-            let file = input.name().map(|name| format!(" in {name}")).unwrap_or_default();
-            one_line(&format!("{verb} {}{file}: {}", finding.code.name(), fix.summary))
+            one_line(&format!("{verb} {}: {}", located(finding, input), fix.summary))
         };
         let applied = fixed.iter().flat_map(|it| &it.applied);
         Ok(applied.map(said).unique().try_for_each(|line| output::aside(&line))?)
     }
 }
 
+/// A patch comes without a report, so an empty one would pass for a clean script.
+pub fn tell_what_a_patch_leaves(input: &Input, checked: &Checked) -> io::Result<()> {
+    let due = due(input, checked, Safety::Unsafe);
+    let said = |finding: &Finding| {
+        let way = match due.iter().find(|it| it.finding == *finding) {
+            Some(it) if it.fix.safety == Safety::Unsafe => "its fix needs --unsafe-fixes",
+            _ => "check without --diff says more",
+        };
+        one_line(&format!("Would leave {}: {way}", located(finding, input)))
+    };
+    let faults = checked.all_findings().into_iter().filter(|it| it.severity > Severity::Note);
+    faults.map(|it| said(&it)).unique().try_for_each(|line| output::aside(&line))
+}
+
+fn located(finding: &Finding, input: &Input) -> String {
+    let file = input.name().map(|name| format!(" in {name}")).unwrap_or_default();
+    format!("{}{file}", finding.code.name())
+}
+
+/// Those who apply a patch follow no link, and start from the working directory.
+fn name_in_patch(name: &str) -> String {
+    let real = Path::new(name).canonicalize().ok().zip(env::current_dir().ok());
+    let below = real.as_ref().and_then(|(file, here)| file.strip_prefix(here).ok()?.to_str());
+    below.unwrap_or(name.trim_start_matches("./").trim_start_matches('/')).to_owned()
+}
+
 /// As `git apply` and `patch -p1` take it.
 fn print_patch(name: &str, old: &[u8], new: &[u8]) -> io::Result<()> {
-    let name = name.trim_start_matches("./").trim_start_matches('/');
+    let name = &name_in_patch(name);
     // `patch` ends a name at a space, unless a tab follows it.
     let end = if name.contains(' ') { "\t" } else { "" };
     let [from, to] = ["a", "b"].map(|side| format!("{side}/{}{end}", one_line(name)));

@@ -6,7 +6,7 @@ use rankplan_model::job::JobOptions;
 use rankplan_planner::{Planner, SlurmAnswer};
 
 use super::args::{Args, Format};
-use super::fixing::Delivery;
+use super::fixing::{Delivery, tell_what_a_patch_leaves};
 use crate::cli::error::Error;
 use crate::system::RealSystem;
 
@@ -54,7 +54,11 @@ impl<'a> Session<'a> {
         if let Some((admitted, delivery)) = fixing.admitted().zip(fixing.delivery(&input)) {
             let result = self.with_checker(&input, |it| fix(it, &input, &checked, admitted))?;
             delivery.deliver(&input, result.as_ref())?;
-            if let Some(result) = result.filter(|_| delivery != Delivery::Patch) {
+            if delivery == Delivery::Patch {
+                let after = result.as_ref().map(|it| (&it.input, &it.checked));
+                let (input, checked) = after.unwrap_or((&input, &checked));
+                tell_what_a_patch_leaves(input, checked)?;
+            } else if let Some(result) = result {
                 (input, checked, fixed) = (result.input, result.checked, result.applied);
             }
         }

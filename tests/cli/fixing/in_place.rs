@@ -91,6 +91,55 @@ fn a_diff_changes_nothing_and_patches_the_files_as_a_fix_would() {
 }
 
 #[test]
+fn a_file_with_several_names_is_fixed_once_and_patched_by_its_own() {
+    let (right, wrong) = scripts();
+    for line in [
+        "ln -s job.sh a.sh; ln job.sh z.sh; CHECK --fix .",
+        "ln -s job.sh a.sh; CHECK --diff . | git apply",
+        "CHECK --diff \"$PWD/job.sh\" | git apply",
+    ] {
+        let sandbox = Sandbox::new().file("job.sh", &wrong);
+        let output = sandbox.shell(&line.replace("CHECK", &format!("rankplan check {GENOA}")));
+        assert_eq!((output.status, &read(&sandbox, "job.sh")), (0, &right), "{line}: {output:?}");
+    }
+}
+
+#[test]
+fn a_diff_names_what_it_leaves() {
+    let script = format!("{HEADER}{WRONG}srun -n 49 ./app\n# rankplan: ignore\n");
+    let output = Sandbox::new().file("job.sh", script).run(&format!("check {GENOA} --diff job.sh"));
+    let left = output.stderr.lines().filter_map(|line| line.strip_prefix("Would leave "));
+    let expected = [
+        "launcher-refuses in job.sh: its fix needs --unsafe-fixes",
+        "bad-ignore in job.sh: check without --diff says more",
+    ];
+    assert_eq!(left.collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn a_file_keeps_its_extended_attributes() {
+    let (right, wrong) = scripts();
+    let sandbox = Sandbox::new().file("job.sh", wrong);
+    let path = sandbox.path("job.sh");
+    // Not every file system has them.
+    let expected = xattr::set(&path, "user.project", b"x").ok().map(|()| b"x".to_vec());
+    sandbox.run(&format!("check {GENOA} --fix job.sh"));
+    let kept = xattr::get(&path, "user.project").ok().flatten();
+    assert_eq!((read(&sandbox, "job.sh"), kept), (right, expected));
+}
+
+#[test]
+fn a_file_is_fixed_in_a_folder_that_takes_no_new_one() {
+    let (right, wrong) = scripts();
+    let sandbox = Sandbox::new().file("jobs/job.sh", wrong);
+    let output = sandbox.shell(&format!(
+        "[ $(id -u) = 0 ] && as_user='/usr/bin/setpriv --bounding-set=-dac_override'\n\
+         chmod a-w jobs; PATH=$own $as_user \"$0\" check {GENOA} --fix jobs; chmod u+w jobs"
+    ));
+    assert_eq!(read(&sandbox, "jobs/job.sh"), right, "{output:?}");
+}
+
+#[test]
 fn standard_input_and_a_command_line_are_printed_fixed() {
     let (right, wrong) = scripts();
     let sandbox = Sandbox::new().file("job.sh", &wrong);
@@ -124,5 +173,18 @@ fn hundreds_of_faulty_lines_are_all_fixed() {
     assert_eq!(
         fixed("--topology 'pack:2 core:24 pu:1' --slurm 24.11", &script),
         script.replace("coers", "cores")
+    );
+}
+
+#[test]
+fn commands_that_share_a_line_are_each_fixed() {
+    let typos = format!("{HEADER}srun --cpu-bind=coers ./a && srun --cpu-bind=coers ./b\n");
+    assert_eq!(fixed(GENOA, &typos), typos.replace("coers", "cores"));
+    let header = "#!/bin/bash\n#SBATCH -N1 -n12 -c4\nexport OMP_NUM_THREADS=4\n";
+    let flags = "--topology 'pack:2 core:24 pu:1' --mpi openmpi@5";
+    let launch = "mpirun --map-by slot:pe=$OMP_NUM_THREADS";
+    assert_eq!(
+        fixed(flags, &format!("{header}mpirun ./a; mpirun ./b\n")),
+        format!("{header}{launch} ./a; {launch} ./b\n")
     );
 }
