@@ -1,23 +1,24 @@
 //! Counts that a script keeps in variables of its own, as in `RANKS_PER_NODE=4`.
 
 use itertools::Itertools;
+use rankplan_launchers::LineOption;
 use rankplan_model::source::{Edit, Span, Text};
 use rankplan_model::threads::OPEN_MP_COUNT;
 
 use super::line::Line;
 
 /// What an option or `OMP_NUM_THREADS` says of the size or the places of a launch's ranks.
-pub struct Count {
-    pub name: String,
-    pub value: Text,
+struct Count {
+    name: String,
+    value: Text,
     /// The option's words in the script.
-    pub written: Vec<Span>,
+    written: Vec<Span>,
 }
 
 /// Edits that give the variables behind the counts of `old` the values of `new`, so that the line
 /// can stay as it is. A variable is left if one of its uses is right, or if it has others.
 pub fn reassigned(old: &Line, new: &Line) -> Vec<Edit> {
-    let (counts, wanted) = (old.counts(), new.counts());
+    let (counts, wanted) = (counts_of(old), counts_of(new));
     let number = |count: &Count| count.value.known().ok()?.parse::<u32>().ok();
     let change = |count: &Count| {
         let new = wanted.iter().find(|it| it.name == count.name).and_then(number)?;
@@ -27,6 +28,25 @@ pub fn reassigned(old: &Line, new: &Line) -> Vec<Edit> {
     let edits = counts.iter().filter_map(change).sorted_by_key(is_change);
     let edits = edits.unique_by(|edit| edit.span.range()).filter(is_change);
     edits.filter(|edit| serves_only(old, &counts, &edit.span)).collect()
+}
+
+/// That of threads comes first.
+fn counts_of(line: &Line) -> Vec<Count> {
+    let of_options = line.with_editor(|editor| {
+        let count = |option: &LineOption| {
+            let LineOption { name, purpose, value, positions, .. } = option.clone();
+            let words = editor.words()[positions].iter();
+            let written = words.filter_map(|word| word.written.clone()).collect();
+            let is_count = purpose.is_count() || purpose.is_binding() || name == OPEN_MP_COUNT;
+            Some(Count { name, value: value.filter(|_| is_count)?, written })
+        };
+        Some(editor.options().iter().filter_map(count).collect_vec())
+    });
+    let exported = line.launch.environment.get(OPEN_MP_COUNT).cloned();
+    let exported =
+        exported.map(|value| Count { name: OPEN_MP_COUNT.into(), value, written: Vec::new() });
+    let all = of_options.into_iter().flatten().chain(exported);
+    all.sorted_by_key(|count| count.name != OPEN_MP_COUNT).collect()
 }
 
 /// Whether `value` is assigned to a variable on which nothing depends but these counts of `line`.

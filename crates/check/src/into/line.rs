@@ -12,7 +12,6 @@ use rankplan_model::source::{Assignment, Edit, Span, Text, Word, assigned_value}
 use rankplan_model::threads::OPEN_MP_COUNT;
 
 use super::change::{Change, Step};
-use super::counts::Count;
 use super::goal::Goal;
 use crate::checked::CheckedLine;
 
@@ -37,7 +36,7 @@ pub enum Keeping {
 
 impl Line<'_> {
     /// Nothing if the line's options cannot be read.
-    fn with_editor<T>(&self, edit: impl FnOnce(LineEditor) -> Option<T>) -> Option<T> {
+    pub fn with_editor<T>(&self, edit: impl FnOnce(LineEditor) -> Option<T>) -> Option<T> {
         let (launch, machine) = (self.launch, &self.goal.plan().machines[0]);
         let call =
             Call { words: &launch.words, environment: &launch.environment, read_file: &|_| None };
@@ -72,25 +71,6 @@ impl Line<'_> {
             let mut options = self.planned(&editor).into_iter().filter_map(|(_, option)| option);
             options.find(|it| it.purpose == Purpose::Size)?.value?.known().ok()?.parse().ok()
         })
-    }
-
-    /// That of threads comes first.
-    pub fn counts(&self) -> Vec<Count> {
-        let of_options = self.with_editor(|editor| {
-            let count = |option: &LineOption| {
-                let LineOption { name, purpose, value, positions, .. } = option.clone();
-                let words = editor.words()[positions].iter();
-                let written = words.filter_map(|word| word.written.clone()).collect();
-                let is_count = purpose.is_count() || purpose.is_binding() || name == OPEN_MP_COUNT;
-                Some(Count { name, value: value.filter(|_| is_count)?, written })
-            };
-            Some(editor.options().iter().filter_map(count).collect_vec())
-        });
-        let exported = self.launch.environment.get(OPEN_MP_COUNT).cloned();
-        let exported =
-            exported.map(|value| Count { name: OPEN_MP_COUNT.into(), value, written: Vec::new() });
-        let all = of_options.into_iter().flatten().chain(exported);
-        all.sorted_by_key(|count| count.name != OPEN_MP_COUNT).collect()
     }
 
     /// Whether the script's line has a number of ranks or nodes that no variable gives.
