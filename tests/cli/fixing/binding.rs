@@ -226,6 +226,15 @@ fn an_option_that_only_an_older_slurm_needs_is_kept() {
 }
 
 #[test]
+fn no_hint_is_set_against_an_inherited_list() {
+    let body = "export OMP_NUM_THREADS=4 SLURM_CPU_BIND=map_cpu:0,1\nsrun -n 4 ./a";
+    assert_eq!(
+        first_change("--topology 'pack:2 [numa] core:8 pu:2'", body, "list-wraps"),
+        "safe: srun -n 4 --cpus-per-task=$OMP_NUM_THREADS --threads-per-core=1 --cpu-bind=cores ./a"
+    );
+}
+
+#[test]
 fn cpus_are_asked_for_before_threads_or_ranks_are_given_up() {
     let script = format!(
         "#!/bin/bash\n#PBS -l select=1:ncpus=16:mpiprocs=4\n{THREADS}mpirun --bind-to core ./a\n"

@@ -41,6 +41,7 @@ pub fn of_step(srun: &SrunCall, step: &Step, call: &Call, context: Context) -> V
         copies::unmeant_copies(srun, step, call, context),
         context.job.and_then(|_| task_counts::overridden_per_node(&srun.request, step.nodes.len())),
         ignored_hint(srun, call, context),
+        hint_against_list(srun, call),
         hidden_gpus(srun, step, call),
         missing_gpus(srun, step),
         lost_variables(srun, call, context),
@@ -182,6 +183,16 @@ fn with_option(call: &Call, context: Context, old: Option<Opt>, option: &str) ->
     let gives_way = |given: &LineOption| old.is_some_and(|old| given.name == old.name());
     let line = editing::editor(call, context.cluster);
     line.and_then(|line| line.replacing(gives_way, &[option.into()])?.edits()).unwrap_or_default()
+}
+
+/// The hint takes the list away, and leaves slurmd to look for it.
+fn hint_against_list(srun: &SrunCall, call: &Call) -> Option<Finding> {
+    let (settings, inherited) = (&srun.request.settings, call.environment.get("SLURM_CPU_BIND")?);
+    let is_list = ["map_", "mask_"].iter().any(|kind| inherited.shown().contains(kind));
+    let message =
+        "--hint beside a list in SLURM_CPU_BIND is not modelled; on Slurm 22.05 the step fails";
+    (is_list && settings.is_written(Opt::Hint) && !settings.is_written(Opt::CpuBind))
+        .then(|| settings.not_modelled(Opt::Hint, message))
 }
 
 fn ignored_hint(srun: &SrunCall, call: &Call, context: Context) -> Option<Finding> {
