@@ -235,6 +235,13 @@ fn no_hint_is_set_against_an_inherited_list() {
 }
 
 #[test]
+fn what_replaces_a_refused_list_crosses_no_edge() {
+    let body = "#SBATCH -n 12 -c 3\nsrun --cpu-bind=map_cpu:0,999 ./a";
+    let change = first_change(GENOA, body, "mask-outside-step");
+    assert_eq!(change, "safe: srun --cpu-bind=cores --cpus-per-task=4 ./a");
+}
+
+#[test]
 fn cpus_are_asked_for_before_threads_or_ranks_are_given_up() {
     let script = format!(
         "#!/bin/bash\n#PBS -l select=1:ncpus=16:mpiprocs=4\n{THREADS}mpirun --bind-to core ./a\n"

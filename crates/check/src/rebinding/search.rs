@@ -213,7 +213,10 @@ impl Search<'_> {
 
     fn is_gone(&self, after: &CheckedLine) -> bool {
         let least = self.finding.severity.min(Severity::Warning);
-        !after.findings.iter().any(|it| it.code == self.finding.code && it.severity >= least)
+        // The line without its list is not the user's, so its ranks excuse none that straddle.
+        let is_ours = |code| self.finding.code == Code::MaskOutsideStep && code == Code::Straddle;
+        let mut grave = after.findings.iter().filter(|it| it.severity >= least);
+        !grave.any(|it| it.code == self.finding.code || is_ours(it.code))
     }
 
     fn keeps_promise(&self, plan: &Plan, aim: &Aim) -> bool {
