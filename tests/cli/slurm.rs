@@ -56,7 +56,7 @@ fn gpus_per_task_hide_the_peers_and_a_wrapper_does_not() {
     let sandbox = job("-N1 -n4 -c32 --gpus-per-task=1", "srun ./app");
     assert_eq!(sandbox.run(check).status, 0);
     assert_eq!(sandbox.finding(check, "gpu-isolation")["severity"], "note");
-    let fix = &sandbox.fixes(check, "gpu-isolation")[0];
+    let fix = &sandbox.fixes(check, "gpu-isolation")[1];
     assert!(fix.contains("--gpus-per-node") && fix.contains("--gpu-bind=none"), "{fix}");
 
     let wrapper = "bash -c 'CUDA_VISIBLE_DEVICES=$((3 - SLURM_LOCALID)) ./app'";

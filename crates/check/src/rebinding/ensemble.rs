@@ -14,6 +14,7 @@ use rankplan_model::source::{Assignment, Edit, Text};
 use super::bench::Bench;
 use super::candidate::{Candidate, Clearing, Spell};
 use super::counting::Counter;
+use super::layouts::Counts;
 use super::line::{Line, is_no_worse};
 use super::offer::Offer;
 use super::ranks::Ranks;
@@ -45,9 +46,20 @@ pub fn offers(bench: &Bench, positions: &[usize]) -> Vec<Offer> {
         lines.iter().map(of_line).collect()
     });
     let unbound = lines.iter().map(|turns| unbind(bench, turns[0])).collect::<Option<_>>();
+    let unbound = unbound.filter(|_| !need_other_nodes(bench, positions));
     let apart = apart.map(|edits| offer("give each launch its own cores", edits));
     let summary = "leave the ranks unbound, so that the system spreads them";
     apart.into_iter().chain(unbound.map(|edits| offer(summary, edits))).collect()
+}
+
+/// The system moves no rank to another node, so unbinding would only hide that the first is too full.
+fn need_other_nodes(bench: &Bench, positions: &[usize]) -> bool {
+    let [first, _, ..] = &bench.nodes.granted[..] else { return false };
+    let on_node = |&position: &usize| {
+        let launch = bench.launch(position, &bench.invocations[position], bench.pass.scenario)?;
+        Some(Counts::of(launch.plan()?).ranks_per_node as usize)
+    };
+    positions.iter().filter_map(on_node).sum::<usize>() > first.cpus.len()
 }
 
 /// Ways to share a node out: spread over all of it, and side by side.

@@ -91,16 +91,13 @@ impl Ideas<'_> {
         let (mut first, mut last) = (Vec::new(), Vec::new());
         match self.finding.code {
             Code::TooManyThreads | Code::SharedCores => {
+                first.extend(self.onto_idle_nodes().into_iter().flatten());
                 first.extend(self.more_cpus());
-                last.extend(self.fewer_ranks());
+                last.extend(self.fewer_ranks().into_iter().flatten());
             }
             Code::IdleNodes => {
                 let nodes = self.bench.nodes.granted.len();
-                let ranks_per_node = now.ranks.div_ceil(nodes as u32);
-                let spread = self.layout(
-                    Counts { nodes: nodes as u32, ranks_per_node, ..now },
-                    exactly(ranks.cores),
-                );
+                let spread = self.layout(now.spread_over(nodes as u32), exactly(ranks.cores));
                 let summary = idle_nodes::spreading(now.ranks as usize, nodes);
                 first.extend(
                     spread.map(|it| Idea::of_header(Wanted::default(), Aim::Counts(it), summary)),
@@ -122,7 +119,7 @@ impl Ideas<'_> {
             let plan = fix.plan.as_ref().filter(|_| fix.edits.is_empty())?;
             self.of_other_job(Box::new(Layout::of(plan, Counts::of(plan), ranks)?))
         });
-        first.into_iter().chain(planned).chain(last).collect()
+        first.into_iter().chain(planned.flatten()).chain(last).collect()
     }
 
     fn sizes(&self) -> Vec<Size> {
@@ -224,6 +221,17 @@ impl Ideas<'_> {
         }
     }
 
+    /// Where the ranks crowd the first nodes, since the launcher fills each slot.
+    fn onto_idle_nodes(&self) -> Option<[Idea; 2]> {
+        let now = Counts::of(self.ranks.plan);
+        let spread = now.spread_over(self.bench.nodes.granted.len() as u32);
+        (spread.nodes > now.nodes).then_some(())?;
+        let layout = self.layout(spread, exactly(self.ranks.threads?))?;
+        let summary = idle_nodes::spreading(now.ranks as usize, spread.nodes as usize);
+        let aims = [Aim::Layout(layout.clone()), Aim::Counts(layout)];
+        Some(aims.map(|aim| Idea::of_header(Wanted::default(), aim, summary.clone())))
+    }
+
     fn more_cpus(&self) -> Vec<Idea> {
         let (ranks, counts) = (self.ranks, Counts::of(self.ranks.plan));
         let lacking =
@@ -239,7 +247,7 @@ impl Ideas<'_> {
     }
 
     /// As many as have a core for each thread.
-    fn fewer_ranks(&self) -> Option<Idea> {
+    fn fewer_ranks(&self) -> Option<Vec<Idea>> {
         let (ranks, nodes) = (self.ranks, self.ranks.plan.node_count());
         let threads = ranks.threads.unwrap_or(1);
         let ranks_per_node =
@@ -248,23 +256,31 @@ impl Ideas<'_> {
         self.of_other_job(self.layout(counts, exactly(threads))?)
     }
 
-    fn of_other_job(&self, layout: Box<Layout>) -> Option<Idea> {
+    fn of_other_job(&self, layout: Box<Layout>) -> Option<Vec<Idea>> {
         let (ranks, now, new) = (self.ranks, Counts::of(self.ranks.plan), layout.counts);
         (new.ranks == now.ranks || ranks.plan.program_count() == 1).then_some(())?;
         // More ranks would only crowd the threads further.
         (new.ranks <= now.ranks || ranks.threads.is_none_or(|it| it <= layout.cores))
             .then_some(())?;
+        // Nobody pays for more cores to run fewer ranks.
+        (new.ranks >= now.ranks || new.ranks_per_node * layout.cores <= ranks.usable_cores)
+            .then_some(())?;
         // The header's CPUs may be hardware threads.
         let cpus_per_core =
             ranks.asked.map(|asked| (asked / ranks.cores).clamp(1, ranks.threads_per_core));
-        let must_ask = (!self.bench.has_whole_nodes()).then_some(ranks.threads_per_core);
-        let wanted = Wanted {
-            nodes: (new != now).then_some(new.nodes),
-            tasks: (new != now).then_some(new.ranks),
-            cpus_per_task: cpus_per_core.or(must_ask).map(|each| each * layout.cores),
-            ..Wanted::default()
+        // Nodes that are whole only because the tasks fill them are not so with fewer tasks.
+        let may_ask_none = cpus_per_core.is_none() && self.bench.has_whole_nodes();
+        let cpus = cpus_per_core.unwrap_or(ranks.threads_per_core) * layout.cores;
+        let idea = |cpus_per_task| {
+            let wanted = Wanted {
+                nodes: (new != now).then_some(new.nodes),
+                tasks: (new != now).then_some(new.ranks),
+                cpus_per_task,
+                ..Wanted::default()
+            };
+            Idea::of_header(wanted, Aim::Layout(layout.clone()), None)
         };
-        Some(Idea::of_header(wanted, Aim::Layout(layout), None))
+        Some(may_ask_none.then_some(None).into_iter().chain([Some(cpus)]).map(idea).collect())
     }
 
     fn layout(&self, counts: Counts, size: Size) -> Option<Box<Layout>> {

@@ -43,6 +43,10 @@ impl Counts {
         let ranks_per_node = plan.nodes.iter().map(|run| run.ranks).max().unwrap_or(0);
         Self { nodes: plan.node_count(), ranks: plan.rank_count(), ranks_per_node }
     }
+
+    pub fn spread_over(self, nodes: u32) -> Self {
+        Self { nodes, ranks_per_node: self.ranks.div_ceil(nodes.max(1)), ..self }
+    }
 }
 
 impl Layout {

@@ -26,6 +26,7 @@ use rankplan_planner::{PlanningError, Subject};
 
 use self::bench::{Bench, Budget};
 use self::offer::Offer;
+pub use self::spelling::CPUS_PER_TASK;
 use crate::checked::{Checked, CheckedLine, identity};
 use crate::checker::Checker;
 use crate::input::Input;

@@ -7,13 +7,15 @@ use rankplan_launchers::{
 };
 use rankplan_model::finding::{Code, Finding, Fix, Loss, Safety};
 use rankplan_model::prose::{count, listed};
-use rankplan_model::source::{Edit, Environment, Word};
+use rankplan_model::source::{Edit, Environment, Text, Word};
+use rankplan_model::threads::OPEN_MP_COUNT;
 use rankplan_shell::Invocation;
 
 use super::draft::Draft;
 use crate::cost::Cost;
 use crate::input::Reader;
 use crate::pass::Pass;
+use crate::rebinding::CPUS_PER_TASK;
 
 struct Search<'a> {
     pass: &'a Pass<'a>,
@@ -129,7 +131,9 @@ impl Search<'_> {
         let more = Some(nodes).filter(|&nodes| nodes as usize != self.grant.nodes.granted.len());
         let all = iproduct!(
             counts.into_iter().dedup(),
-            [None, cpus_per_rank].into_iter().dedup(),
+            [None, cpus_per_rank.or(self.share_of_cpus().filter(|_| more.is_none()))]
+                .into_iter()
+                .dedup(),
             [None, gpus].into_iter().dedup(),
             [None, memory_per_node].into_iter().dedup(),
             [false, true]
@@ -144,6 +148,18 @@ impl Search<'_> {
             whole_nodes,
             ..Wanted::default()
         })
+    }
+
+    /// What each rank gets if a node's one task is cut up, as where `-c 16` was meant for 16 ranks.
+    fn share_of_cpus(&self) -> Option<u32> {
+        let count = |value: Option<&Text>| value?.known().ok()?.parse::<u32>().ok();
+        let nodes = &self.grant.nodes.granted;
+        let on_node = count(self.grant.environment.get(CPUS_PER_TASK))?;
+        let share = on_node.checked_div(self.ranks_per_node(nodes.len() as u32)?)?;
+        let threads = count(self.call.environment.get(OPEN_MP_COUNT)).unwrap_or(1).max(1);
+        // As in `-np $SLURM_CPUS_PER_TASK`, which would shrink with it.
+        let is_read = self.pass.input.source.text().contains(CPUS_PER_TASK);
+        (nodes.first()?.slots == 1 && share >= threads && !is_read).then_some(share)
     }
 
     fn ranks_per_node(&self, nodes: u32) -> Option<u32> {

@@ -54,20 +54,24 @@ impl Pass<'_> {
             let place = Place { span: program.command.span.clone(), ..finding.place };
             let finding = Finding { place, ..finding };
             match finding.code {
-                Code::TooManyThreads if may_have_room => {
-                    Finding { severity: Severity::Note, ..finding }
-                        .detail("this holds if the job does not get a whole node")
-                }
                 Code::TooManyThreads => {
-                    let wanted =
-                        Wanted { cpus_per_task: subject.most_threads(), ..Wanted::default() };
+                    let wanted = Wanted {
+                        // Without a launcher, the other tasks would only add to the cost.
+                        tasks: matches!(&nodes.granted[..], [only] if only.slots > 1).then_some(1),
+                        cpus_per_task: subject.most_threads(),
+                        ..Wanted::default()
+                    };
                     let edits = self.header_edits(&wanted).unwrap_or_default();
                     let summary = "ask the scheduler for a CPU for each thread";
                     // That goes before a lower count of threads, if the header can say it.
                     let place = usize::from(!edits.is_empty());
                     let mut finding = finding.fix(Safety::Unsafe, summary, edits);
                     finding.fixes.rotate_right(place);
-                    finding
+                    match may_have_room {
+                        true => Finding { severity: Severity::Note, ..finding }
+                            .detail("this holds if the job does not get a whole node"),
+                        false => finding,
+                    }
                 }
                 _ => finding,
             }

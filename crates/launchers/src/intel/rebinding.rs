@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::RESPECT_SCHEDULER;
 use super::forms::forms;
 use super::pinning::{DOMAIN, PIN, PROCESSOR_LIST};
 use crate::plain::Setting;
@@ -18,6 +19,8 @@ pub fn rebindings(goal: Goal) -> Vec<Rebinding> {
             let masks = format!("[{}]", ranks.iter().map(hex_mask).format(","));
             list.into_iter().chain([set(DOMAIN, &masks)]).collect()
         }
+        // Otherwise `-ppn` gives way to the scheduler's slots.
+        Goal::RanksPerNode(_) => return vec![set(RESPECT_SCHEDULER, "off")],
         Goal::Unbound => return vec![set(PIN, "off")],
         _ => Vec::new(),
     };

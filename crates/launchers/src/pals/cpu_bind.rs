@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 use rankplan_model::cpuset::{Cpu, CpuSet};
-use rankplan_model::finding::{Code, Finding};
+use rankplan_model::finding::{Code, Finding, Safety};
 use rankplan_model::level::Level;
 use rankplan_model::prose::count;
-use rankplan_model::source::Text;
+use rankplan_model::source::{Edit, Text};
 use rankplan_model::topology::Topology;
 
 use crate::call::Call;
@@ -118,7 +118,15 @@ impl<'a> CpuBind<'a> {
             let (ranks, usable) = (count(group.ranks, "rank"), units.len());
             let problem = format!("a node's {usable} {noun} do not hold {ranks} x {depth}");
             let blamed = self.depth.or(self.value).cloned().unwrap_or_default();
-            return Err(lists::undocumented(problem, &blamed, findings));
+            let stop = lists::undocumented(problem, &blamed, findings);
+            let fitting = units.len() / group.ranks;
+            if let Some(written) = self.depth.and_then(Text::literal).filter(|_| fitting > 0) {
+                let summary = format!("give each rank a depth of {fitting}");
+                let edits = vec![Edit::new(written, fitting.to_string())];
+                let fixed = findings.pop().map(|it| it.fix(Safety::Unsafe, summary, edits));
+                findings.extend(fixed);
+            }
+            return Err(stop);
         }
         let shares = units.chunks(depth).take(group.ranks);
         Ok(shares.map(|share| Some(share.iter().flatten().copied().collect())).collect())

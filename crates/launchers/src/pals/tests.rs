@@ -49,7 +49,10 @@ fn each_keyword_binds_as_documented() {
 fn a_finding_points_at_the_value_to_blame() {
     let cases = [
         ("-n 5 --ppn 2 --hosts a,b --cpu-bind depth", "error `-n 5`"),
-        ("-n 3 -d 6 --cpu-bind depth", "warning `6`"),
+        (
+            "-n 3 -d 6 --cpu-bind depth",
+            "warning `6` unsafe: mpiexec -n 3 -d 5 --cpu-bind depth $HOME/app",
+        ),
         ("-n 2 --cpu-bind=list:0:16", "warning `16`"),
         ("-n 2 --novel", "note `--novel`"),
         ("-n 2 -d $X --cpu-bind depth", "note `$X`"),

@@ -80,6 +80,14 @@ pub fn typed_wrongly(reason: &Reason, blamed: &Span, tool: Tool, release: Releas
                 near.map(|(near, safety)| Guess::new(option, format!("--{near}"), safety)),
             )
         }
+        // As in `--node=2` and `--ntask=4`.
+        Reason::Option(OptionError::Ambiguous { prefix, .. }) => {
+            let (written, plural) = (format!("--{prefix}"), format!("{prefix}s"));
+            let exists = options::of(tool, release).iter().any(|spec| spec.name == plural);
+            let start = blamed.text().find(&written).filter(|_| exists);
+            let old = start.map(|start| Text::from(blamed.slice(start..start + written.len())));
+            Vec::from_iter(old.map(|old| Guess::new(&old, format!("--{plural}"), Safety::Safe)))
+        }
         Reason::Option(OptionError::Invalid { option, value, part, .. }) => {
             let meant = meant_value(*option, value.known_start(), part);
             meant.map(|(new, safety)| Guess::new(value, new, safety)).into_iter().collect()

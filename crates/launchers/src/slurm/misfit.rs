@@ -108,7 +108,10 @@ impl Misfit {
                 let more = Some(more).filter(|_| !room.nearly_holds(tasks.div_ceil(most)));
                 let fewer = (Opt::Ntasks, room.tasks.saturating_mul(most).to_string());
                 let smaller = room.smaller_tasks(tasks.div_ceil(most));
-                more.into_iter().chain(smaller).chain([fewer]).collect()
+                // The job's own nodes may do, if its own option is all that keeps the tasks out.
+                let fuller = matches!(room.limit, Limit::PerNode)
+                    .then(|| (Opt::NtasksPerNode, tasks.div_ceil(most).to_string()));
+                fuller.into_iter().chain(more).chain(smaller).chain([fewer]).collect()
             }
             Self::Nodes { available, room, .. } => {
                 let fewer = room.map(|room| (Opt::Ntasks, (room.tasks * available).to_string()));

@@ -8,6 +8,7 @@ use super::directives;
 use super::error::{OptionError, Reason, ScriptError};
 use super::options::{self, Spec, Takes, Tool};
 use super::release::Release;
+use crate::typos;
 
 /// Options whose values are prose, which may have spaces.
 const LABELS: [&str; 2] = ["comment", "job-name"];
@@ -29,9 +30,12 @@ pub fn guesses(reason: &Reason, blamed: &Span, release: Release) -> Vec<Guess> {
         }
         Reason::Script(ScriptError::StrayWord(word)) => {
             let specs = options::of(Tool::Sbatch, release);
-            [closed_up(&words)].into_iter().chain(stray(word, blamed, &words, &specs)).collect()
+            [closed_up(&words), closed_list(&words)]
+                .into_iter()
+                .chain(stray(word, blamed, &words, &specs))
+                .collect()
         }
-        Reason::Option(OptionError::Invalid { .. }) => vec![closed_up(&words)],
+        Reason::Option(OptionError::Invalid { .. }) => vec![closed_up(&words), closed_list(&words)],
         _ => Vec::new(),
     };
     all.into_iter().filter(|(.., edits)| !edits.is_empty()).collect()
@@ -42,11 +46,20 @@ fn safe_if(is_sure: bool) -> Safety {
 }
 
 fn closed_up(words: &[Span]) -> Guess {
+    let edits = joined(words, |left, right| left.ends_with('=') || right.starts_with('='));
+    (Safety::Safe, "leave no space around `=`".to_owned(), edits)
+}
+
+/// As in `--mail-type=BEGIN, END`.
+fn closed_list(words: &[Span]) -> Guess {
+    let edits = joined(words, |left, right| left.ends_with(',') && !right.starts_with('-'));
+    (Safety::Safe, "leave no space after a comma".to_owned(), edits)
+}
+
+fn joined(words: &[Span], belong_together: fn(&str, &str) -> bool) -> Vec<Edit> {
     let pairs = words.iter().tuple_windows();
-    let beside_signs =
-        pairs.filter(|(left, right)| left.text().ends_with('=') || right.text().starts_with('='));
-    let edits = beside_signs.map(|(left, right)| Edit::new(left.end().join(&right.start()), ""));
-    (Safety::Safe, "leave no space around `=`".to_owned(), edits.collect())
+    let pairs = pairs.filter(|(left, right)| belong_together(left.text(), right.text()));
+    pairs.map(|(left, right)| Edit::new(left.end().join(&right.start()), "")).collect()
 }
 
 /// For the first of a line's `words` that is neither an option nor a value.
@@ -64,6 +77,9 @@ fn stray(word: &Text, blamed: &Span, words: &[Span], specs: &[Spec]) -> Option<G
         && option == before.last()
         && option.is_some_and(|it| it.text().starts_with("--") && !it.text().contains('='));
     let is_label = spec.is_some_and(|spec| LABELS.contains(&spec.name));
+    let is_unit = spec.is_some_and(|spec| spec.name.starts_with("mem"))
+        && blamed.text().starts_with(char::is_alphabetic)
+        && typos::mebibytes(&format!("1{}", blamed.text())).is_some();
     let has_value = word.known_start().contains('=');
     let prose = blamed.join(rest.iter().take_while(|word| !is_option(word)).last()?);
     if before.is_empty() || has_value || !is_label && named(word.known_start()).is_some() {
@@ -73,6 +89,9 @@ fn stray(word: &Text, blamed: &Span, words: &[Span], specs: &[Spec]) -> Option<G
     } else if takes_it {
         let edits = vec![Edit::new(option?.end().join(&blamed.start()), "=")];
         Some((Safety::Safe, format!("join `{word:.60}` to its option with `=`"), edits))
+    } else if is_unit {
+        let edits = vec![Edit::new(before.last()?.end().join(&blamed.start()), "")];
+        Some((Safety::Safe, "leave no space before the unit".into(), edits))
     } else if is_label {
         let first = before.last()?;
         let name = match first.text().split_once('=') {

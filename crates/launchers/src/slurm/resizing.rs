@@ -1,7 +1,7 @@
 //! The nearest jobs that fit, in the place of one that does not. Each is tried on the model first.
 
 use itertools::Itertools;
-use rankplan_model::finding::{Finding, Safety};
+use rankplan_model::finding::{Finding, Loss, Safety};
 use rankplan_model::prose::count;
 use rankplan_model::source::{Edit, Word};
 
@@ -22,7 +22,12 @@ pub fn for_misfit(finding: Finding, misfit: &Misfit, sbatch: SbatchCall) -> Find
     let finding = spread
         .into_iter()
         .fold(finding, |finding, (summary, edits)| finding.fix(Safety::Unsafe, summary, edits));
-    with_remedies(finding, misfit.remedies(), &components, sbatch)
+    let mut finding = with_remedies(finding, misfit.remedies(), &components, sbatch);
+    // Fewer or smaller tasks still fill the nodes that were asked for.
+    if matches!(misfit, Misfit::TasksPerNode { room: Room { limit: Limit::Cpus { .. }, .. }, .. }) {
+        finding.fixes.iter_mut().for_each(|fix| fix.loss = fix.loss.min(Loss::Part));
+    }
+    finding
 }
 
 /// The findings of a job, with a fix for each limit that it breaks.
