@@ -1,5 +1,6 @@
 //! Where a command's input comes from, and where its output goes.
 
+use std::hash::Hash;
 use std::rc::Rc;
 
 use brush_parser::ast::{
@@ -81,6 +82,7 @@ impl Shell<'_> {
             }
         }
         let outer = input.map(|input| std::mem::replace(&mut self.input, Rc::new(input)));
+        file.iter().for_each(|(path, _)| path.shown().hash(&mut self.trace.other_commands));
         let first = self.need_count();
         needed.into_iter().for_each(|what| self.need(|| what));
         others.iter().for_each(|path| self.note_output(path));

@@ -11,7 +11,7 @@ use crate::state::State;
 
 #[derive(Debug, Default)]
 pub struct Trace {
-    /// Has the words of all other programs, to tell whether an edit changes any.
+    /// Has the words of all other programs and the files that output goes to, to tell whether an edit changes any.
     pub other_commands: DefaultHasher,
     pub invocations: Vec<Invocation>,
     pub gave_up: Option<GaveUp>,

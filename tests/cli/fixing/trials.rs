@@ -10,7 +10,9 @@ const WHOLE_NODE: &str = "#!/bin/bash\n#SBATCH -N 1\n#SBATCH --exclusive\n";
 fn a_fix_that_reaches_another_program_is_not_safe() {
     let script =
         |other| format!("{WHOLE_NODE}BY=sockett\n{other}\nmpirun -np 8 --map-by $BY ./app\n");
-    for (other, is_safe) in [("./prepare input", true), ("./prepare $BY", false)] {
+    for (other, is_safe) in
+        [("./prepare input", true), ("./prepare $BY", false), ("date > $BY.log", false)]
+    {
         let first = offers(OPEN_MPI, &script(other), "launcher-refuses").remove(0);
         assert_eq!(first.script, script(other).replace("sockett", "socket"));
         assert_eq!(first.is_safe, is_safe, "{other}");
