@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
-use rankplan_model::finding::{Finding, Fix, Safety, Severity};
+use rankplan_model::finding::{Finding, Fix, Safety};
 use rankplan_model::source::Edit;
 use rankplan_planner::PlanningError;
 
@@ -28,7 +28,7 @@ pub struct Applied {
     pub fix: Fix,
 }
 
-/// Fixes the errors and warnings in `checked`, in the input's own text. Nothing if no fix is due.
+/// Fixes what `checked` has found, in the input's own text. Nothing if no fix is due.
 pub fn fix(
     checker: &Checker,
     input: &Input,
@@ -77,13 +77,12 @@ fn round(
     Ok(Some(Fixed { input, checked, applied }))
 }
 
-/// For each error and warning, the fix that `--fix` would take. The safe ones come first.
+/// For each finding, the fix that `--fix` would take. The safe ones come first.
 pub fn due(input: &Input, checked: &Checked, admitted: Safety) -> Vec<Applied> {
     let choose = |finding: &Finding| {
-        let own = finding.fixes.iter().filter(|fix| fix.edits_only(&input.source));
+        let own = finding.fixes_worth_making().filter(|fix| fix.edits_only(&input.source));
         let fix = own.filter(|fix| fix.safety <= admitted).min_by_key(|fix| fix.safety)?;
         Some(Applied { finding: finding.clone(), fix: fix.clone() })
     };
-    let faults = checked.distinct_findings().filter(|it| it.severity > Severity::Note);
-    faults.filter_map(choose).sorted_by_key(|it| it.fix.safety).collect()
+    checked.distinct_findings().filter_map(choose).sorted_by_key(|it| it.fix.safety).collect()
 }

@@ -68,11 +68,7 @@ pub fn write_with_brief_notes(findings: &[Finding], out: &mut dyn Write) -> io::
         if let (Code::NotModelled, Some(fix)) = (note.code, note.fixes.first()) {
             writeln!(out, "  {FIX}fix{FIX:#}: {}", one_line(&fix.summary))?;
         }
-        // The job asked for cores for each rank, and its line does not hand them out.
-        let is_safe_edit = |fix: &&Fix| fix.safety == Safety::Safe && !fix.edits.is_empty();
-        if let (Code::SharedCores, Some(fix)) = (note.code, note.fixes.iter().find(is_safe_edit)) {
-            write_fix(fix, out)?;
-        }
+        note.fixes_worth_making().take(1).try_for_each(|fix| write_fix(fix, out))?;
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::support::{Offer, offers};
+use super::support::{Offer, fixed, offers};
 
 const LARGE: &str = "--topology 'pack:2 [numa] l3:8 core:8 pu:1'";
 const GENOA: &str = "--topology genoa-2x24";
@@ -35,6 +35,7 @@ fn fix_is_another_tool() {
         is_safe: true,
         script: script.replace("./md", "--map-by slot:pe=$SLURM_CPUS_PER_TASK ./md"),
     };
+    assert_eq!(fixed(LARGE, script), only.script);
     assert_eq!(offers(LARGE, script, "shared-cores"), [only]);
 }
 

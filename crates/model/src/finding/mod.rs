@@ -207,6 +207,16 @@ impl Finding {
         self.default_severity.unwrap_or(self.severity)
     }
 
+    /// All of an error or a warning. Of notes, only that ranks lack cores of their own is worth an
+    /// edit, and only a safe one: the job then asked for cores that its line does not hand out.
+    pub fn fixes_worth_making(&self) -> impl Iterator<Item = &Fix> {
+        let is_due = |fix: &&Fix| {
+            self.severity > Severity::Note
+                || self.code == Code::SharedCores && fix.safety == Safety::Safe
+        };
+        self.fixes.iter().filter(|fix| !fix.edits.is_empty()).filter(is_due)
+    }
+
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
