@@ -34,9 +34,10 @@ fn a_safe_fix_keeps_variables_and_the_launches_that_were_right() {
         ("f() { srun --cpu-bind=$1 ./a; }; f none; f coers", "coers", "cores"),
         ("srun --cpu-bind=${B:-coers} ./a", "coers", "cores"),
         ("O=--ntaks=$SLURM_CPUS_ON_NODE; srun $O ./a; srun $O ./b", "ntaks", "ntasks"),
-        ("#SBATCH --time=2hours", "2hours", "120"),
+        ("#SBATCH --time=2hours", "2hours", "02:00:00"),
         ("#SBATCH --mem=1.5GiB", "1.5GiB", "1536M"),
         ("#SBATCH ntasks=2", "ntasks", "--ntasks"),
+        ("#SBATCH --job-name my job", "my job", r#""my job""#),
     ] {
         assert_eq!(first_fix(body.as_bytes()), Some(("safe".into(), body.replace(old, new))));
     }
@@ -59,8 +60,7 @@ fn a_fix_that_changes_more_or_may_mean_something_else_is_unsafe() {
 
 #[test]
 fn no_edit_is_offered_that_would_spoil_a_value() {
-    let bodies: [&[u8]; 5] = [
-        b"#SBATCH --job-name my job",
+    let bodies: [&[u8]; 4] = [
         b"#SBATCH --account=<account> (1)",
         b"#SBATCH --time=1month",
         b"#SBATCH --mem=-1.5G",

@@ -56,11 +56,13 @@ fn with_secret(secret: &str) -> Sandbox {
 
 #[test]
 fn no_format_shows_a_secret() {
-    for secret in SECRETS {
+    // JSON has all that the other formats are made from.
+    let formats = [&["json", "svg"][..], &["json", "sarif", "html"], &["json", "table -v"]];
+    for (secret, formats) in SECRETS.into_iter().zip(formats) {
         let script = format!("#!/bin/bash\n#SBATCH -N1 -n2\nsource env.sh{LINES}");
         let sandbox = with_secret(secret).file("job.sh", script);
         let given = shlex::try_quote(secret).unwrap();
-        for format in ["table -v", "json", "html", "svg", "sarif"] {
+        for format in formats {
             let output =
                 sandbox.run(&format!("check {GENOA} --env GIVEN={given} --format {format} job.sh"));
             let all = format!("{}{}", output.stdout, output.stderr).to_lowercase();

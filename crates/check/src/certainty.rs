@@ -1,5 +1,6 @@
 //! An error is certain. One that goes away when an assumption is made otherwise becomes a warning.
 
+use itertools::Itertools;
 use rankplan_launchers::{OtherPolicy, slurm};
 use rankplan_model::finding::{Code, Finding, Severity};
 use rankplan_model::release::{Library, Mpi};
@@ -23,10 +24,10 @@ pub fn check(
     checker: &Checker,
     input: &Input,
     scenario: &Scenario,
-    certain: &[&Finding],
+    earlier: Option<&Checked>,
 ) -> Result<Checked, PlanningError> {
     let mut checked = script::check(checker, input, scenario, false)?;
-    let judge = Judge { checker, input, scenario, certain };
+    let judge = Judge { checker, input, scenario, earlier };
     judge.try_other_kinds(&mut checked)?;
     judge.keep_certain_errors(&mut checked)?;
     premises::doubt_errors_of_defaults(&mut checked);
@@ -41,7 +42,7 @@ pub fn other_scenarios(
     checked: &Checked,
 ) -> Vec<Scenario> {
     let alternatives =
-        Judge { checker, input, scenario, certain: &[] }.alternatives(checked, |_| true);
+        Judge { checker, input, scenario, earlier: None }.alternatives(checked, |_| true);
     alternatives.into_iter().map(|alternative| scenario.with(&[alternative])).collect()
 }
 
@@ -49,8 +50,8 @@ struct Judge<'a> {
     checker: &'a Checker<'a>,
     input: &'a Input,
     scenario: &'a Scenario,
-    /// Errors that need not be doubted again.
-    certain: &'a [&'a Finding],
+    /// Of the input before an edit. Its errors need not be doubted again.
+    earlier: Option<&'a Checked>,
 }
 
 impl Judge<'_> {
@@ -65,12 +66,16 @@ impl Judge<'_> {
             .min(MAX_RANKS_OF_ALL_SCENARIOS / checked.rank_count().max(1))
             .min(MAX_BYTES_OF_ALL_SCENARIOS / self.input.source.text().len().max(1))
             .max(alternatives.len());
-        for set in
-            Alternative::combinations(&alternatives, MAX_ALTERNATIVES_AT_ONCE).take(affordable)
-        {
+        let sets = Alternative::combinations(&alternatives, MAX_ALTERNATIVES_AT_ONCE);
+        let has_served = |set: &Vec<_>| self.earlier.is_some_and(|it| it.witnesses.contains(set));
+        for set in sets.take(affordable).sorted_by_key(|set| !has_served(set)) {
+            let errors = open_errors(checked).count();
             let other = script::check(self.checker, self.input, &self.scenario.with(&set), false)?;
             Witness { set: &set, kind: &kind, has_site: self.checker.planner.site.is_some() }
                 .clear(checked, other);
+            if open_errors(checked).count() != errors {
+                checked.witnesses.push(set);
+            }
             if self.is_settled(checked) {
                 break;
             }
@@ -79,15 +84,15 @@ impl Judge<'_> {
     }
 
     fn is_settled(&self, checked: &Checked) -> bool {
-        let is_certain =
-            |error: &Finding| self.certain.iter().any(|it| it.message == error.message);
-        checked.each_finding().filter(|it| is_open(it)).all(is_certain)
+        let certain = self.earlier.into_iter().flat_map(open_errors).collect_vec();
+        open_errors(checked).all(|error| certain.iter().any(|it| it.message == error.message))
     }
 
     /// A job that may get other nodes than it is shown on must run on those too.
     fn try_other_kinds(&self, checked: &mut Checked) -> Result<(), PlanningError> {
         let site = self.checker.planner.site.as_ref();
-        if has_open_error(checked) || site.is_some_and(|site| site.named_by.is_some()) {
+        if open_errors(checked).next().is_some() || site.is_some_and(|site| site.named_by.is_some())
+        {
             return Ok(());
         }
         for alternative in self.other_kinds(checked) {
@@ -158,6 +163,6 @@ impl Judge<'_> {
     }
 }
 
-fn has_open_error(checked: &Checked) -> bool {
-    checked.each_finding().any(is_open)
+fn open_errors(checked: &Checked) -> impl Iterator<Item = &Finding> {
+    checked.each_finding().filter(|it| is_open(it))
 }

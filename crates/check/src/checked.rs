@@ -34,6 +34,8 @@ pub struct Checked {
     pub(crate) slots: Vec<u32>,
     /// Nothing if the job gets no nodes, or is no batch job.
     pub(crate) cost: Option<Cost>,
+    /// The assumptions under which errors went away. An edited copy tries them first.
+    pub(crate) witnesses: Vec<Vec<Alternative>>,
     /// A hash of the commands that are no launches.
     pub(crate) other_commands: u64,
 }

@@ -16,13 +16,13 @@ use crate::scenario::Scenario;
 use crate::script;
 use crate::{certainty, premises, silencing, stand_in, unknown_nodes};
 
-/// `certain` has the errors of the input that this one is an edited copy of.
+/// `earlier` is the check of the input that this one is an edited copy of.
 pub fn check(
     checker: &Checker,
     input: &Input,
-    certain: &[&Finding],
+    earlier: Option<&Checked>,
 ) -> Result<Checked, PlanningError> {
-    let mut checked = compare(checker, input, certain)?;
+    let mut checked = compare(checker, input, earlier)?;
     checker.preflight.finish(input, &mut checked);
     checked.findings.extend(silencing::faults_in_comments(&input.source));
     let unheard = checker.planner.slurm_answer.note();
@@ -45,14 +45,14 @@ pub fn likeliest(checker: &Checker) -> Scenario {
 fn compare(
     checker: &Checker,
     input: &Input,
-    certain: &[&Finding],
+    earlier: Option<&Checked>,
 ) -> Result<Checked, PlanningError> {
     let first = likeliest(checker);
     let slurm = first.slurm;
-    let mut checked = certainty::check(checker, input, &first, certain)?;
+    let mut checked = certainty::check(checker, input, &first, earlier)?;
     if checked.is_on_stand_in {
         let on = |stand_in| {
-            certainty::check(checker, input, &Scenario { stand_in, ..first.clone() }, certain)
+            certainty::check(checker, input, &Scenario { stand_in, ..first.clone() }, earlier)
         };
         let (large, small) = (on(stand_in::LARGE[1])?, on(stand_in::SMALL)?);
         unknown_nodes::keep_what_agrees(&mut checked, &large, &small);

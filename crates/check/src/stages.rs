@@ -9,7 +9,7 @@ use crate::{fixing, rebinding, releases, silencing};
 
 pub fn check(checker: &Checker, input: &Input) -> Result<Checked, PlanningError> {
     checker.preflight.begin_script();
-    let mut checked = releases::check(checker, input, &[])?;
+    let mut checked = releases::check(checker, input, None)?;
     rebinding::offer_edits(checker, input, &mut checked)?;
     fixing::keep_fixes_that_work(checker, input, &mut checked);
     silencing::apply(checker, input, &mut checked);

@@ -14,7 +14,7 @@ fn cpus_that_were_meant_for_ranks_become_tasks() {
         (
             "@-N 2 ; @--ntasks-per-node=1 ; @-c 48",
             "@-N 2 ; @--ntasks-per-node=12 ; @-c 4",
-            "export OMP_NUM_THREADS=4 ; mpirun -np 24 ./app",
+            "export OMP_NUM_THREADS=4 ; mpirun -np 24 --map-by slot:pe=4 ./app",
         ),
     ] {
         let [old, new] = [old, new].map(|header| script(&format!("{header} ; {launch}")));

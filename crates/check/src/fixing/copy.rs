@@ -32,8 +32,7 @@ impl EditedCopy {
     /// Nothing if less of the copy can be checked than of the input.
     pub fn new(checker: &Checker, input: &Input, before: &Checked, edits: &[Edit]) -> Option<Self> {
         let input = input.edited(edits);
-        let errors = before.distinct_findings().filter(|it| it.is_error()).collect_vec();
-        let checked = releases::check(checker, &input, &errors).ok()?;
+        let checked = releases::check(checker, &input, Some(before)).ok()?;
         if keeping::loses_sight(before, &checked) {
             return None;
         }

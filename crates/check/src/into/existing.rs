@@ -32,10 +32,10 @@ impl Existing {
     /// `line` picks one of several launches.
     pub fn read(checker: &Checker, input: Input, line: Option<usize>) -> Result<Self, IntoError> {
         let (mut input, mut checked) = (input, None);
-        let as_it_is = releases::check(checker, &input, &[])?;
+        let as_it_is = releases::check(checker, &input, None)?;
         let (faults, lines) = (Faults::of(&as_it_is), input.source.lines().count());
         if let Some(small) = with_small_header(&input).filter(|_| as_it_is.launches.is_empty()) {
-            checked = Some(releases::check(checker, &small, &[])?);
+            checked = Some(releases::check(checker, &small, None)?);
             input = small;
         }
         let checked = checked.unwrap_or(as_it_is);

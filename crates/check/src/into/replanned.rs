@@ -28,7 +28,7 @@ impl Existing {
         let editing = Editing::new(checker, self, goal);
         let draft = search::fewest_changes(&editing)?;
         let draft = self.keeping_variables(&editing, &draft).unwrap_or(draft);
-        let checked = releases::check(checker, &draft.input, &[])?;
+        let checked = releases::check(checker, &draft.input, None)?;
         let new = self.faults.new_in(&checked);
         let is_refusal =
             |it: &Finding| [Code::JobRefused, Code::LauncherRefuses].contains(&it.code);
@@ -46,7 +46,7 @@ impl Existing {
     /// Searches again after the script's own variables have got the counts of `solved`.
     fn keeping_variables(&self, editing: &Editing, solved: &Draft) -> Option<Draft> {
         let draft = editing.with_counts_of(solved)?;
-        let checked = releases::check(editing.checker, &draft.input, &[]).ok()?;
+        let checked = releases::check(editing.checker, &draft.input, None).ok()?;
         let recounted = Self { faults: Faults::of(&checked), draft, checked, ..*self };
         search::fewest_changes(&Editing::new(editing.checker, &recounted, editing.goal)).ok()
     }
