@@ -12,6 +12,7 @@ mod launch_lines;
 mod manual;
 mod output;
 mod plan;
+mod prepare;
 mod rankfile;
 mod run;
 mod saved;

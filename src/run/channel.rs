@@ -23,12 +23,14 @@ const ATTEMPT: Duration = Duration::from_secs(1);
 const TRANSFER: Duration = Duration::from_secs(10);
 const MAX_MESSAGE: u64 = 16 << 20;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Address {
     /// Only this launch's processes know it.
     pub token: u64,
     host: String,
     port: u16,
+    /// Tells apart the launches that report to one listener.
+    pub launch: usize,
 }
 
 /// Calls `receive` with each message, for as long as this process lives. Other hosts can connect
@@ -40,7 +42,8 @@ pub fn listen<Message: DeserializeOwned>(
     let interface = if has_other_hosts { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST };
     let listener = TcpListener::bind((interface, 0))?;
     let token = RandomState::new().hash_one(());
-    let address = Address { token, host: system::host_name(), port: listener.local_addr()?.port() };
+    let port = listener.local_addr()?.port();
+    let address = Address { token, host: system::host_name(), port, launch: 0 };
     thread::spawn(move || {
         // A sender whose connection is dropped for want of files or threads tries again.
         for stream in listener.incoming().flatten() {
@@ -69,6 +72,10 @@ fn serve<Message: DeserializeOwned>(
 }
 
 impl Address {
+    pub fn of_launch(&self, launch: usize) -> Self {
+        Self { launch, ..self.clone() }
+    }
+
     pub fn variable(&self) -> (String, String) {
         (VARIABLE.to_owned(), packed::pack(self))
     }

@@ -37,6 +37,8 @@ pub struct Ending {
     pub failed_rank: Option<u8>,
     /// The signal that asked rankplan to end the job.
     pub interrupted_by: Option<c_int>,
+    /// It ran into the time limit that it was given.
+    pub was_stopped: bool,
 }
 
 /// What went wrong, which the launcher may not have said.

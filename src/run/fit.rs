@@ -1,10 +1,12 @@
 //! Fits a job to the nodes that it is about to run on.
 
+use std::convert::Infallible;
 use std::rc::Rc;
 
 use rankplan_launchers::{ChosenLauncher, NamedLauncher};
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::{Job, JobOptions};
+use rankplan_model::once::OncePer;
 use rankplan_model::plan::Machine;
 use rankplan_planner::Subject;
 use rankplan_planner::predict::messages::Carrier;
@@ -18,10 +20,14 @@ use super::settle::{Origin, Settled, Settler};
 use super::shares;
 use crate::system;
 
+/// By whether the job needs GPUs, and whether this host is one of its nodes.
+pub type SeenGrants = OncePer<(bool, bool), Rc<Grants>>;
+
 pub struct Fit<'a> {
     pub planner: &'a Planner<'a>,
     pub options: &'a JobOptions,
     pub chosen: Option<&'a ChosenLauncher>,
+    pub seen: &'a SeenGrants,
     pub is_saved: bool,
     pub is_dry: bool,
     pub starts_runtime: bool,
@@ -50,7 +56,9 @@ impl Fit<'_> {
             needs_gpus: job.needs_gpus(),
             is_dry: self.is_dry,
         };
-        let grants = finder.grants(self.runs_here(&job, whole.as_ref().ok()));
+        let runs_here = self.runs_here(&job, whole.as_ref().ok());
+        let look = || Ok::<_, Infallible>(Rc::new(finder.grants(runs_here)));
+        let Ok(grants) = self.seen.get(&(finder.needs_gpus, runs_here), look);
         if let Some(refusal) = finder.unseen_gpus(&grants) {
             return Ok(Fitted { subject: whole?, settled: None, findings: vec![refusal] });
         }

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::process::Command;
 
 use rankplan_emit::{EmitError, allocation_command, vet};
 use rankplan_launchers::write::{Hosts, LaunchLine, LineError, Target};
@@ -12,10 +13,11 @@ use rankplan_model::quoting;
 use rankplan_planner::Planner;
 
 use super::command::{self, UnnamedFile};
-use super::ending::{ExpectedReports, Failure};
+use super::ending::{Ending, ExpectedReports, Failure};
 use super::payload::Payload;
 use super::shim_config::{OnMismatch, ShimConfig};
-use super::{channel, shim, supervise};
+use super::supervise::{Supervisor, Task};
+use super::{channel, shim};
 use crate::packed;
 use crate::system::{self, RealSystem};
 
@@ -122,26 +124,46 @@ impl<'a> Launch<'a> {
 
     /// Runs the job to its end. There is a note if the ranks could not be counted.
     pub fn start(&self) -> Result<(Option<Failure>, Option<Finding>), LaunchError> {
+        let (command, _attachment) = self.command()?;
+        let endings = Supervisor::new(self.has_other_hosts())
+            .and_then(|mut supervisor| supervisor.run([Task::new(command)]))
+            .map_err(|cause| self.cannot_start(cause))?;
+        Ok(self.judge(&endings[0]))
+    }
+
+    /// The launcher as a process. The file must be kept until that has ended.
+    pub fn command(&self) -> Result<(Command, Option<UnnamedFile>), LaunchError> {
         let file = self.line.attachment.as_ref().map(|attachment| {
             UnnamedFile::new(|out| attachment.write(&self.target, out))
                 .map_err(|cause| LaunchError::Attachment { name: attachment.name(), cause })
         });
         let file = file.transpose()?;
-        let failed =
-            |cause| LaunchError::Start { name: self.line.words("").take(1).collect(), cause };
-        let mut command = command::starting_rankplan(&self.line, file.as_ref()).map_err(failed)?;
+        let mut command = command::starting_rankplan(&self.line, file.as_ref())
+            .map_err(|cause| self.cannot_start(cause))?;
         command.args(shim::arguments(&self.payload.programs));
         command.envs(self.payload.variables.iter().cloned());
+        Ok((command, file))
+    }
+
+    pub fn cannot_start(&self, cause: io::Error) -> LaunchError {
+        LaunchError::Start { name: self.line.words("").take(1).collect(), cause }
+    }
+
+    pub fn has_other_hosts(&self) -> bool {
         let expected = self.expected_reports();
-        let ending = supervise::run(command, expected.local.len() < expected.ranks as usize)
-            .map_err(failed)?;
+        expected.local.len() < expected.ranks as usize
+    }
+
+    /// What went wrong, and a note if the ranks could not be counted.
+    pub fn judge(&self, ending: &Ending) -> (Option<Failure>, Option<Finding>) {
+        let expected = self.expected_reports();
         let failure = ending.failure(&expected);
         let note = (failure.is_none() && !ending.could_count(&expected)).then(|| {
             Code::Assumed
                 .note("the ranks checked their CPUs, but were not counted")
                 .detail(format!("no rank on another node could connect to {}", system::host_name()))
         });
-        Ok((failure, note))
+        (failure, note)
     }
 
     fn expected_reports(&self) -> ExpectedReports {

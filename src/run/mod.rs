@@ -30,7 +30,9 @@ mod survey;
 mod user_variables;
 
 pub use ending::Failure;
-pub use fit::{Fit, Fitted};
+pub use fit::{Fit, Fitted, SeenGrants};
 pub use launch::{Launch, LaunchError};
 pub use payload::{NoRuntime, Payload};
+pub use settle::Settled;
 pub use shim_config::OnMismatch;
+pub use supervise::{Supervisor, Task};

@@ -13,6 +13,7 @@ use crate::workload::Workload;
 )]
 pub struct NoRuntime;
 
+#[derive(Clone)]
 pub struct Payload {
     /// The words of each of the plan's programs.
     pub programs: Vec<Vec<OsString>>,

@@ -79,7 +79,7 @@ pub fn main(arguments: &[OsString], errors: &mut dyn Write) -> ExitCode {
         ShimError::System { cause, .. } if cause.kind() == io::ErrorKind::NotFound => 127,
         _ => 1,
     };
-    if address.is_some_and(|address| !address.send(&Report::Failed { status })) {
+    if address.is_some_and(|address| !address.send(&(address.launch, Report::Failed { status }))) {
         // Hydra lets the other ranks wait forever for one that exits, but not for one that is killed.
         signal_hook::low_level::raise(libc::SIGTERM).ok();
     }
@@ -184,7 +184,7 @@ fn start(
     }
     // A report that does not arrive is no reason to stop the job.
     if let Some(address) = address.filter(|_| rank.is_multiple_of(config.stride)) {
-        address.send(&Report::Started { rank });
+        address.send(&(address.launch, Report::Started { rank }));
     }
     Err(cannot(&format!("start {}", name.display()))(command.exec()))
 }

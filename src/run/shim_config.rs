@@ -74,7 +74,7 @@ pub struct RankConfig {
 impl ShimConfig {
     pub const VARIABLE: &str = "RANKPLAN_SHIM_CONFIG";
     /// A node may have another release at the path of this one.
-    pub const VERSION: Version = Version(2);
+    pub const VERSION: Version = Version(3);
 
     /// The settings, and a warning for each variable in which the user overrules the plan.
     pub fn new(

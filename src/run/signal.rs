@@ -17,6 +17,12 @@ pub fn send(launcher: &Child, signal: c_int) {
     }
 }
 
+/// `leader` must have a process group of its own, and not have been reaped.
+pub fn send_to_group(leader: &Child, signal: c_int) {
+    // SAFETY: killpg touches no memory.
+    unsafe { libc::killpg(leader.id() as pid_t, signal) };
+}
+
 fn recipients(process: pid_t) -> Vec<pid_t> {
     let is_front = fs::read_link(format!("/proc/{process}/exe"))
         .is_ok_and(|program| FRONTS.iter().any(|front| program.ends_with(front)));

@@ -1,0 +1,188 @@
+//! From a job and its program to a launch on the nodes that are at hand.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use rankplan_check::Takeover;
+use rankplan_emit::PreloadLibrary;
+use rankplan_launchers::ChosenLauncher;
+use rankplan_launchers::write::Hosts;
+use rankplan_model::finding::Finding;
+use rankplan_model::once::OncePer;
+use rankplan_model::plan::Plan;
+use rankplan_planner::{Planner, PlanningError, Subject};
+
+use super::error::Error;
+use super::job::{self, Request};
+use super::judge::Judge;
+use crate::run::library::{self, LibraryError};
+use crate::run::{Fit, Fitted, Launch, OnMismatch, Payload, SeenGrants, Settled, linked};
+use crate::system::RealSystem;
+use crate::workload::Workload;
+
+/// Prepares any number of jobs. It looks for the launcher and asks the nodes only once.
+#[derive(Default)]
+pub struct Preparer {
+    is_dry: bool,
+    /// By whether the program splits by hardware.
+    launchers: OncePer<bool, ChosenLauncher>,
+    grants: SeenGrants,
+}
+
+pub struct Prepared {
+    pub subject: Subject,
+    pub findings: Vec<Finding>,
+    /// Nothing if the findings keep the job from starting.
+    pub ready: Option<Ready>,
+}
+
+pub struct Ready {
+    settled: Settled,
+    chosen: ChosenLauncher,
+    payload: Payload,
+}
+
+impl Preparer {
+    pub fn new(is_dry: bool) -> Self {
+        Self { is_dry, ..Self::default() }
+    }
+
+    /// With no `command`, the ranks run `rankplan-mpi`.
+    pub fn prepare(
+        &self,
+        request: &mut Request,
+        command: &[OsString],
+        judge: &Judge,
+    ) -> Result<Prepared, Error> {
+        request.use_installed_mpi();
+        let words = command.iter().map(|word| word.to_string_lossy().into_owned());
+        let words: Vec<_> = words.collect();
+        let variables = std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.to_str()?.into())));
+        let takeover = request.read_programs(&words, Some(variables.collect()));
+        if request.planner.allocation.is_none() {
+            request.prefer_torchrun(&takeover);
+        }
+        let asked = request.planner.resolve(request.options.clone())?;
+        let splits = asked.options.work.split.is_some() || command.is_empty();
+        let allocation = request.planner.allocation.as_ref();
+        let find = || ChosenLauncher::find(&RealSystem, &asked, allocation, splits);
+        let chosen = self.launchers.get(&splits, find);
+        if let Ok(chosen) = &chosen {
+            chosen.record(&mut request.options.launch, asked.mpi);
+        }
+
+        if let Some(allocation) = allocation.filter(|_| request.saved.is_none()) {
+            allocation.lend_gpu_counts(&mut request.options);
+        }
+        let fit = Fit {
+            planner: &request.planner,
+            options: &request.options,
+            chosen: chosen.as_ref().ok(),
+            seen: &self.grants,
+            is_saved: request.saved.is_some(),
+            is_dry: self.is_dry,
+            starts_runtime: starts_runtime(command),
+        };
+        let whole = match request.plan() {
+            // The machine may be a login node, which says nothing of the allocation's nodes.
+            Err(Error::Planning(error @ PlanningError::Request(_))) if allocation.is_some() => {
+                Err(error)
+            }
+            whole => Ok(whole?),
+        };
+        let Fitted { subject, settled, mut findings } = fit.apply(whole)?;
+        findings.extend(takeover.findings(subject.plan()));
+        findings.extend(job::cut_off(&takeover.command(&words), &subject));
+        // An error in the job matters more than a missing launcher.
+        let Some(settled) = settled.filter(|_| judge.passes(&findings)) else {
+            return Ok(Prepared { subject, findings, ready: None });
+        };
+        let chosen = chosen?;
+        findings.extend(chosen.notes(&asked));
+        if settled.plan.rank_count() > 1 {
+            findings.extend(linked::of_other_mpi(&chosen.path, command));
+        }
+
+        let preloads = subject.job.options.launch.preloads();
+        let library = preloads.then(|| self.library(&chosen, command)).transpose()?;
+        let payload = self.payload(command, &subject, &settled.plan, &chosen, &takeover)?;
+        let ready = Some(Ready { settled, chosen, payload: Payload { library, ..payload } });
+        Ok(Prepared { subject, findings, ready })
+    }
+
+    /// A dry run does not need it to be installed.
+    fn library(
+        &self,
+        chosen: &ChosenLauncher,
+        command: &[OsString],
+    ) -> Result<PreloadLibrary, LibraryError> {
+        match library::find(chosen.mpi, command) {
+            Err(LibraryError::Missing { .. }) if self.is_dry => Ok(PreloadLibrary::placeholder()),
+            found => found,
+        }
+    }
+
+    fn payload(
+        &self,
+        command: &[OsString],
+        subject: &Subject,
+        plan: &Plan,
+        chosen: &ChosenLauncher,
+        takeover: &Takeover,
+    ) -> Result<Payload, Error> {
+        // The nodes may not see the framework's configuration, so what it said is written out.
+        let work = subject.job.work.clone();
+        let preload = subject.job.options.launch.preloads();
+        let workload = Workload { plan: plan.clone(), launcher: chosen.launcher, preload, work };
+        if command.is_empty() {
+            return Ok(Payload::runtime(&workload, self.is_dry)?);
+        }
+        let variables = if starts_runtime(command) { workload.variables() } else { Vec::new() };
+        let programs = job::programs(&takeover.command(command), plan)?;
+        Ok(Payload { programs, variables, library: None })
+    }
+}
+
+fn starts_runtime(command: &[OsString]) -> bool {
+    command.first().is_none_or(|program| Path::new(program).ends_with(Workload::PROGRAM))
+}
+
+impl Prepared {
+    /// The launch unless the job is refused, and all the findings.
+    pub fn launch<'a>(
+        &'a self,
+        planner: &'a Planner,
+        on_mismatch: OnMismatch,
+        judge: &Judge,
+    ) -> (Option<Launch<'a>>, Vec<Finding>) {
+        let Self { subject, findings, ready } = self;
+        let Some(Ready { settled, chosen, payload }) = ready else {
+            return (None, findings.clone());
+        };
+        let hosts = match job::hosts(subject) {
+            Hosts::Granted(hosts)
+                if settled.pins_hosts && !chosen.writer().properties().reorders_hosts =>
+            {
+                Hosts::Listed(hosts)
+            }
+            hosts => hosts,
+        };
+        let launch = Launch::new(
+            chosen.launcher,
+            chosen.target(&RealSystem, &settled.plan, hosts, planner.site.as_ref()),
+            &subject.job,
+            planner,
+            &settled.is_proven,
+            payload.clone(),
+            on_mismatch,
+        );
+        match launch {
+            Ok(launch) => {
+                let findings = [findings.as_slice(), &launch.warnings].concat();
+                (judge.passes(&findings).then_some(launch), findings)
+            }
+            Err(limit) => (None, [&[limit.into()], findings.as_slice()].concat()),
+        }
+    }
+}
