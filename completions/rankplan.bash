@@ -22,6 +22,9 @@ _rankplan() {
             rankplan,explain)
                 cmd="rankplan__subcmd__explain"
                 ;;
+            rankplan,inspect)
+                cmd="rankplan__subcmd__inspect"
+                ;;
             rankplan,plan)
                 cmd="rankplan__subcmd__plan"
                 ;;
@@ -53,7 +56,7 @@ _rankplan() {
 
     case "${cmd}" in
         rankplan)
-            opts="-h -V --help --version topo plan splits rankfile script run check scale site explain"
+            opts="-h -V --help --version topo plan splits rankfile script run check inspect scale site explain"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -262,7 +265,7 @@ _rankplan() {
                     return 0
                     ;;
                 --ignore)
-                    COMPREPLY=($(compgen -W "assumed bad-ignore batch-indivisible batch-too-small cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "assumed bad-ignore batch-indivisible batch-too-small binding-changed busy-threads-share-cores cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step memory-far missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -273,12 +276,58 @@ _rankplan() {
             return 0
             ;;
         rankplan__subcmd__explain)
-            opts="-h --help assumed bad-ignore batch-indivisible batch-too-small cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor"
+            opts="-h --help assumed bad-ignore batch-indivisible batch-too-small binding-changed busy-threads-share-cores cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step memory-far missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        rankplan__subcmd__inspect)
+            opts="-j -q -v -h --jobid --pid --interval --timeout --site --format --quiet --verbose --strict --ignore --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --jobid)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -j)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --pid)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --interval)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --site)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --format)
+                    COMPREPLY=($(compgen -W "table concise json sarif csv svg html" -- "${cur}"))
+                    return 0
+                    ;;
+                --ignore)
+                    COMPREPLY=($(compgen -W "assumed bad-ignore batch-indivisible batch-too-small binding-changed busy-threads-share-cores cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step memory-far missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor" -- "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -582,7 +631,7 @@ _rankplan() {
                     return 0
                     ;;
                 --ignore)
-                    COMPREPLY=($(compgen -W "assumed bad-ignore batch-indivisible batch-too-small cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "assumed bad-ignore batch-indivisible batch-too-small binding-changed busy-threads-share-cores cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step memory-far missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -888,7 +937,7 @@ _rankplan() {
                     return 0
                     ;;
                 --ignore)
-                    COMPREPLY=($(compgen -W "assumed bad-ignore batch-indivisible batch-too-small cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "assumed bad-ignore batch-indivisible batch-too-small binding-changed busy-threads-share-cores cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step memory-far missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -1190,7 +1239,7 @@ _rankplan() {
                     return 0
                     ;;
                 --ignore)
-                    COMPREPLY=($(compgen -W "assumed bad-ignore batch-indivisible batch-too-small cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "assumed bad-ignore batch-indivisible batch-too-small binding-changed busy-threads-share-cores cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step memory-far missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -1484,7 +1533,7 @@ _rankplan() {
                     return 0
                     ;;
                 --ignore)
-                    COMPREPLY=($(compgen -W "assumed bad-ignore batch-indivisible batch-too-small cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "assumed bad-ignore batch-indivisible batch-too-small binding-changed busy-threads-share-cores cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step memory-far missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor" -- "${cur}"))
                     return 0
                     ;;
                 --most-nodes)
@@ -1850,7 +1899,7 @@ _rankplan() {
                     return 0
                     ;;
                 --ignore)
-                    COMPREPLY=($(compgen -W "assumed bad-ignore batch-indivisible batch-too-small cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "assumed bad-ignore batch-indivisible batch-too-small binding-changed busy-threads-share-cores cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step memory-far missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -2178,7 +2227,7 @@ _rankplan() {
                     return 0
                     ;;
                 --ignore)
-                    COMPREPLY=($(compgen -W "assumed bad-ignore batch-indivisible batch-too-small cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "assumed bad-ignore batch-indivisible batch-too-small binding-changed busy-threads-share-cores cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step memory-far missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor" -- "${cur}"))
                     return 0
                     ;;
                 *)

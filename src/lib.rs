@@ -5,6 +5,7 @@
 
 mod cli;
 mod flags;
+mod inspect;
 mod packed;
 mod run;
 mod system;

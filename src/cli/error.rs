@@ -34,6 +34,8 @@ pub enum Error {
     #[error(transparent)]
     Library(#[from] crate::run::library::LibraryError),
     #[error(transparent)]
+    Inspect(#[from] crate::inspect::InspectError),
+    #[error(transparent)]
     Name(#[from] UnknownName),
     #[error(transparent)]
     Read(#[from] ReadError),

@@ -62,6 +62,15 @@ Examples:
   What an upgrade would change:
     rankplan check --topology genoa-2x24 --mpi openmpi@4.1 --mpi openmpi@5 -- mpirun -np 8 ./app";
 
+pub const INSPECT: &str = "\
+Examples:
+  All nodes of a Slurm job, from a login node:
+    rankplan inspect --jobid 4242
+  The ranks below an mpirun on this host, with every thread:
+    rankplan inspect --pid 4242 --verbose
+  Each rank's and thread's figures over half a second:
+    rankplan inspect --pid 4242 --interval 0.5 --format json";
+
 pub const SCALE: &str = "\
 Examples:
   How far a batch of 256 goes on nodes with four GPUs:

@@ -5,6 +5,7 @@ mod dashes;
 mod error;
 mod examples;
 mod explain;
+mod inspect;
 mod job;
 mod judge;
 mod launch_lines;
@@ -68,6 +69,9 @@ enum Command {
     /// Say what an existing script, rankfile or command line will really do
     #[command(after_help = examples::CHECK)]
     Check(check::Args),
+    /// Show the real binding and CPU use of a running job
+    #[command(after_help = examples::INSPECT)]
+    Inspect(inspect::Args),
     /// Show which node counts work
     #[command(after_help = examples::SCALE)]
     Scale(scale::Args),
@@ -90,6 +94,11 @@ pub fn main() -> ExitCode {
     {
         return sighting::probe(&rank_variable.to_string_lossy(), &mut io::stdout());
     }
+    if let [_, first, question] = arguments.as_slice()
+        && first == crate::inspect::PROBE_COMMAND
+    {
+        return crate::inspect::probe(&question.to_string_lossy(), &mut io::stdout());
+    }
     let cli = Cli::try_parse_from(normalise_spellings(arguments.clone())).unwrap_or_else(|error| {
         let error = dashes::explain(error, &arguments);
         if error.use_stderr() {
@@ -105,6 +114,7 @@ pub fn main() -> ExitCode {
         Command::Script(args) => script::run(&args),
         Command::Run(args) => run::run(&args),
         Command::Check(args) => check::run(&args),
+        Command::Inspect(args) => inspect::run(&args),
         Command::Scale(args) => scale::run(&args),
         Command::Site(args) => site::run(&args),
         Command::Explain(args) => explain::run(&args),

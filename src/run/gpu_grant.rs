@@ -31,7 +31,8 @@ fn entries(sighting: &Sighting, variable: &str) -> Option<Vec<String>> {
 /// The GPUs of `machine` that `entries` mean. Nothing if that is all of them.
 pub fn resolve(machine: &Topology, sighting: &Sighting, entries: &[String]) -> Option<Vec<Gpu>> {
     let cards = machine.gpus_in_pci_order();
-    let hierarchy = env::var(Hierarchy::VARIABLE).ok().filter(|it| !it.is_empty());
+    let seen = sighting.variables.get(Hierarchy::VARIABLE).cloned();
+    let hierarchy = seen.or(env::var(Hierarchy::VARIABLE).ok()).filter(|it| !it.is_empty());
     let hierarchy = hierarchy.as_deref().map(Hierarchy::named);
     let by_tile = hierarchy == Some(Hierarchy::Flat) || entries.iter().any(|it| it.contains('.'));
     let devices =

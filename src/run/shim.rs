@@ -8,6 +8,7 @@ use std::process::{Command, ExitCode};
 use std::{env, fs, iter};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, percent_encode};
+use rankplan_inspect::PLANNED_CPUS;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::plan::Machine;
 use rankplan_model::topology;
@@ -150,7 +151,7 @@ fn start(
     }
     let actual = system::affinity().map_err(cannot("read its CPUs"))?;
     if actual != planned {
-        complain(ShimError::Mismatch { rank, planned, actual })?;
+        complain(ShimError::Mismatch { rank, planned: planned.clone(), actual })?;
     }
     if let Some(policy) = config.memory_policy.filter(|_| !memory_nodes.is_empty()) {
         system::set_memory_policy(policy, memory_nodes).map_err(cannot("set its memory policy"))?;
@@ -160,6 +161,7 @@ fn start(
     let name = words.next().unwrap_or_default();
     let mut command = Command::new(&name);
     command.args(words).envs(config.variables_of(place));
+    command.env(PLANNED_CPUS, planned.to_string());
     let ours = env::vars_os().map(|(name, _)| name).filter(|name| {
         name.as_bytes().starts_with(ShimConfig::VARIABLE.as_bytes()) || name == channel::VARIABLE
     });

@@ -9,20 +9,16 @@ use itertools::Itertools;
 use rankplan_emit::VISIBILITY_VARIABLES;
 use rankplan_launchers::registry::job_variables;
 use rankplan_model::cpuset::CpuSet;
-use rankplan_model::topology::{self, Topology};
+use rankplan_model::topology::{self, Topology, TopologyError};
 use serde::{Deserialize, Serialize};
 
-use super::channel::Address;
-use crate::packed;
+use super::probes::{self, Answer};
 use crate::system;
 use crate::system::RealSystem;
 
 /// The first argument of a rankplan that is to act as the probe. The second names the variable
 /// that holds its rank.
 pub const COMMAND: &str = "__node";
-
-/// Launchers keep a line of up to 1,024 bytes whole.
-const PART: usize = 900;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sighting {
@@ -37,12 +33,20 @@ pub struct Sighting {
     pub variables: BTreeMap<String, String>,
 }
 
-/// A sighting, and the rank of the probe that made it.
-pub type ProbeAnswer = (Option<usize>, Sighting);
+impl Answer for Sighting {
+    fn host(&self) -> &str {
+        &self.host
+    }
+}
 
 impl Sighting {
     pub fn here() -> Self {
-        let topology = topology::this_host(&RealSystem).map_err(|error| error.to_string());
+        Self::of(topology::this_host(&RealSystem))
+    }
+
+    /// For a caller that has read this host.
+    pub fn of(topology: Result<Topology, TopologyError>) -> Self {
+        let topology = topology.map_err(|error| error.to_string());
         let gpus = topology.iter().flat_map(Topology::gpus_in_pci_order);
         let names =
             gpu_lists().chain(job_variables(|it| it.marks)).chain(job_variables(|it| it.gpu_count));
@@ -93,37 +97,8 @@ pub fn gpu_lists() -> impl Iterator<Item = &'static str> {
     VISIBILITY_VARIABLES.into_iter().chain(job_variables(|it| it.global_gpu_lists))
 }
 
-/// Behind a firewall, the answer goes through the launcher's output.
 pub fn probe(rank_variable: &str, out: &mut dyn Write) -> ExitCode {
-    let Some(address) = Address::from_environment() else { return ExitCode::FAILURE };
-    let rank = env::var(rank_variable).ok().and_then(|text| text.parse().ok());
-    let answer: ProbeAnswer = (rank, Sighting::here());
-    let is_sent = address.send(&answer)
-        || lines(address.token, &answer).iter().all(|line| out.write_all(line.as_bytes()).is_ok());
-    if is_sent { ExitCode::SUCCESS } else { ExitCode::FAILURE }
-}
-
-/// Each is `TOKEN SENDER PART`, and an empty part ends an answer.
-fn lines(token: u64, answer: &ProbeAnswer) -> Vec<String> {
-    let text = packed::pack(answer);
-    let sender = answer.0.map_or(system::host_name(), |rank| rank.to_string());
-    let parts = text.as_bytes().chunks(PART).map(String::from_utf8_lossy).chain(["".into()]);
-    parts.map(|part| format!("{token} {sender} {part}\n")).collect()
-}
-
-/// Puts answers together from lines of output, which a launcher may have tagged.
-pub fn answers_in(
-    output: impl Iterator<Item = String>,
-    token: u64,
-) -> impl Iterator<Item = ProbeAnswer> {
-    let (mark, mut unfinished) = (format!("{token} "), BTreeMap::<String, String>::new());
-    output.filter_map(move |line| {
-        let mut words = line.split_once(&mark)?.1.split_whitespace();
-        let sender = words.next()?;
-        let Some(part) = words.next() else { return packed::unpack(&unfinished.remove(sender)?) };
-        unfinished.entry(sender.to_owned()).or_default().push_str(part);
-        None
-    })
+    probes::answer(rank_variable, Sighting::here(), out)
 }
 
 #[cfg(test)]
@@ -144,20 +119,5 @@ mod tests {
             assert!(node.narrow_gpus("CUDA_VISIBLE_DEVICES", &[&joined[4..]]));
             assert_eq!(node.variables.values().collect_vec(), [&joined[4..], "3"]);
         }
-    }
-
-    #[test]
-    fn answers_are_found_among_each_others_tagged_lines() {
-        let answer = |rank, machine| {
-            let topology =
-                topology::load(&crate::system::RealSystem, machine).map_err(|it| it.to_string());
-            (Some(rank), Sighting { topology, ..Sighting::here() })
-        };
-        let sent = [answer(0, "frontier"), answer(1, "aurora")];
-        let [first, second] = sent.each_ref().map(|answer| lines(7, answer));
-        assert!(first.len() > 2);
-        let output = first.into_iter().interleave(second).map(|line| format!("[1,0]<out>: {line}"));
-        let found = answers_in(output, 7).sorted_by_key(|(rank, _)| *rank);
-        assert_eq!(serde_json::json!(found.collect_vec()), serde_json::json!(sent));
     }
 }

@@ -1,4 +1,4 @@
-//! This process's CPUs and memory policy.
+//! The CPUs of threads, and this process's memory policy.
 //!
 //! Affinity goes through libc and not `/proc`, so that a test double can stand in for the kernel.
 
@@ -7,7 +7,12 @@ use std::io;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::job::MemoryPolicy;
 
-pub use system::{affinity, set_affinity, set_memory_policy};
+pub use system::{affinity_of, set_affinity, set_memory_policy};
+
+/// Of the calling thread.
+pub fn affinity() -> io::Result<CpuSet> {
+    affinity_of(0)
+}
 
 #[cfg(target_os = "linux")]
 mod system {
@@ -35,11 +40,11 @@ mod system {
         if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
     }
 
-    pub fn affinity() -> io::Result<CpuSet> {
+    pub fn affinity_of(thread: i32) -> io::Result<CpuSet> {
         let mut mask: Mask = [0; _];
         // SAFETY: the call writes at most the given number of bytes, which is the size of `mask`.
         let status =
-            unsafe { libc::sched_getaffinity(0, size_of::<Mask>(), mask.as_mut_ptr().cast()) };
+            unsafe { libc::sched_getaffinity(thread, size_of::<Mask>(), mask.as_mut_ptr().cast()) };
         checked(status.into())?;
         let is_set =
             |cpu: &u32| mask[(cpu / c_ulong::BITS) as usize] >> (cpu % c_ulong::BITS) & 1 == 1;
@@ -73,7 +78,7 @@ mod system {
 mod system {
     use super::*;
 
-    pub fn affinity() -> io::Result<CpuSet> {
+    pub fn affinity_of(_: i32) -> io::Result<CpuSet> {
         Err(io::ErrorKind::Unsupported.into())
     }
 

@@ -8,7 +8,7 @@ mod program;
 mod real;
 mod write;
 
-pub use binding::{affinity, set_affinity, set_memory_policy};
+pub use binding::{affinity, affinity_of, set_affinity, set_memory_policy};
 pub use program::write_program;
 pub use real::{RealSystem, host_name, is_this_host};
 pub use write::{WriteError, is_standard_output, rewrite_file, write_file};

@@ -15,15 +15,19 @@ enum Case {
     Shell(&'static str),
     /// Shell commands that prepare the folder, and a script to check there with `--preflight`.
     Preflight(&'static str, &'static str),
+    /// A running rank of genoa-2x24, which was given CPU 24: its busy threads' CPUs, and its far MiB.
+    Running(&'static [&'static str], u64),
 }
 
 fn case(code: Code) -> Case {
-    use Case::{Plan, Preflight, Script, Shell};
+    use Case::{Plan, Preflight, Running, Script, Shell};
     match code {
         Code::Assumed => Plan("-n 2 --split l3 --mpi openmpi@3.1"),
         Code::BadIgnore => Script("# rankplan: ignore idle-core\nmpirun -np 2 ./app", ""),
         Code::BatchIndivisible => Plan("-n 12 --batch-size 100 --framework deepspeed"),
         Code::BatchTooSmall => Plan("-N 2 -ppn 12 --batch-size 16"),
+        Code::BindingChanged => Running(&["0"], 0),
+        Code::BusyThreadsShareCores => Running(&["24"; 4], 0),
         Code::CannotWrite => Preflight("", "mpirun true > logs/run.out"),
         Code::CountOverflow => Plan("-n 48 --collective gatherv:64MiB:u8"),
         Code::CpusNotInherited => Script("#SBATCH -N1 -n4 -c6\nsrun ./app", "--slurm 22.05"),
@@ -57,6 +61,7 @@ fn case(code: Code) -> Case {
         Code::MaskOutsideStep => {
             Script("#SBATCH -N1 -n2 --exclusive\nsrun -c1 --cpu-bind=mask_cpu:0x10,0x20 ./app", "")
         }
+        Code::MemoryFar => Running(&["24"], 900),
         Code::MissingFile => Preflight("", "mpirun true < case/input"),
         Code::MissingLibrary => Preflight(BUILD_STAND_INS, "mpirun ./moved/for-mpi"),
         Code::MissingProgram => Preflight("", "APP=./solver\nmpirun $APP"),
@@ -143,13 +148,17 @@ fn each_finding_reads_as_in_its_snapshot() {
                 (script, format!("{prepare}\nrankplan check job.sh {GENOA} --preflight"))
             }
             Case::Shell(line) => ("", line.to_owned()),
+            Case::Running(..) => ("", "rankplan inspect".to_owned()),
         };
         let sandbox = Sandbox::new().file("job.sh", format!("#!/bin/bash\n{script}\n"));
         let sandbox = sandbox
             .file("site.toml", SITE)
             .file("down.xml", crate::descriptions::node_with_a_nic_down())
             .launcher("mpirun", "(Open MPI) 5.0.11");
-        let output = sandbox.shell(&line.replace("rankplan check ", "rankplan check -v ")).stdout;
+        let output = match case(code) {
+            Case::Running(threads, far) => crate::inspect::findings_of_rank(threads, far),
+            _ => sandbox.shell(&line.replace("rankplan check ", "rankplan check -v ")).stdout,
+        };
 
         let title = format!("[{}]: ", code.name());
         let mut lines = output.lines().skip_while(|line| !line.contains(&title));

@@ -35,7 +35,10 @@ fn workstation() -> Sandbox {
 fn output_of(sandbox: &Sandbox, example: &str) -> String {
     // `run` is meant for a compute node, and would plan for the few CPUs that the tests have.
     let elsewhere = "rankplan run --dry-run --topology node.xml --nodelist compute ";
-    let output = sandbox.shell(&example.replace("rankplan run ", elsewhere));
+    let example = example.replace("rankplan run ", elsewhere);
+    // The job that `inspect` looks at is this shell.
+    let example = example.replace("--jobid 4242", "--pid $$").replace("--pid 4242", "--pid $$");
+    let output = sandbox.shell(&example);
     assert!(output.status < 2, "{example}: {}", output.stdout);
     output.stdout
 }

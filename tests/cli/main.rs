@@ -22,6 +22,7 @@ mod fixes;
 mod fixing;
 mod headers;
 mod hosts;
+mod inspect;
 mod into;
 mod limits;
 mod new_scripts;

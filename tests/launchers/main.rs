@@ -17,6 +17,7 @@ mod faulty_scripts;
 mod fixed_scripts;
 mod gpus;
 mod grants;
+mod inspecting;
 mod kept_scripts;
 mod nodes;
 mod output;

@@ -69,7 +69,7 @@ pub use choose::{ChoiceError, ChosenLauncher};
 pub use editing::{LineEditor, LineOption, Purpose};
 pub use header::{HeaderFormat, HeaderWriter};
 pub use launched::Launched;
-pub use launcher::{Evidence, Launcher, ModelledRelease, RankVariables};
+pub use launcher::{Evidence, Launcher, ModelledRelease, RankVariables, is_mpirun};
 pub use named::{NamedHeader, NamedLauncher};
 pub use needs::{Gpus, Needs};
 pub use rebinding::{Goal, Rebinding};

@@ -269,6 +269,7 @@ impl<'a> Planner<'a> {
             placed,
             hosts,
             is_binding_unknown: false,
+            world_ranks: None,
             programs: self.programs.clone(),
             threads: HashMap::new(),
             runs_here: false,

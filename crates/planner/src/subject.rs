@@ -36,6 +36,8 @@ pub struct Subject {
     pub hosts: Vec<Host>,
     /// The plan tells only each rank's node.
     pub is_binding_unknown: bool,
+    /// The world rank of each of the plan's ranks, where the plan has only some of a world.
+    pub world_ranks: Option<Vec<u32>>,
     /// Empty if the programs are not known.
     pub programs: Programs,
     /// What a script gives the ranks of each kind's first node, by node and local rank.
@@ -61,7 +63,12 @@ impl Subject {
 
     /// The world ranks of the first node of a kind.
     pub fn ranks_of(&self, kind: &NodeKind) -> Vec<u32> {
-        self.plan().map(|plan| plan.ranks_on(kind.first_node())).unwrap_or_default()
+        let ranks = self.plan().map(|plan| plan.ranks_on(kind.first_node())).unwrap_or_default();
+        ranks.into_iter().map(|rank| self.world_rank(rank)).collect()
+    }
+
+    pub fn world_rank(&self, rank: u32) -> u32 {
+        self.world_ranks.as_ref().map_or(rank, |numbers| numbers[rank as usize])
     }
 
     /// Of the first node of a kind. Ranks whose threads are not known have none.

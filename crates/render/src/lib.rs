@@ -11,6 +11,7 @@ pub mod document;
 mod edits;
 pub mod findings;
 pub mod html;
+pub mod inspection;
 pub mod launch;
 mod picture;
 pub mod plan;

@@ -47,6 +47,16 @@ fn cores_of_each(kind: &NodeKind) -> Vec<usize> {
 
 /// A picture and a table for each layout. `hosts` may be empty.
 pub fn parts<'a>(plan: &'a Plan, hosts: &[Host], spare: SpareCpus) -> Vec<Part<'a>> {
+    numbered_parts(plan, hosts, spare, |kind| plan.ranks_on(kind.first_node()))
+}
+
+/// The same, where `ranks_of` gives the numbers of the ranks on the first node of a kind.
+pub(crate) fn numbered_parts<'a>(
+    plan: &'a Plan,
+    hosts: &[Host],
+    spare: SpareCpus,
+    ranks_of: impl Fn(&NodeKind) -> Vec<u32>,
+) -> Vec<Part<'a>> {
     let (kinds, mut parts) = (plan.kinds(), Vec::new());
     for (position, kind) in kinds.iter().enumerate().take(KINDS_SHOWN) {
         let mut label = label(kind, hosts);
@@ -61,7 +71,7 @@ pub fn parts<'a>(plan: &'a Plan, hosts: &[Host], spare: SpareCpus) -> Vec<Part<'
             let (ranks, node) = (count(kind.ranks.len(), "rank"), full.first_node());
             parts.push(Part::Line(format!("{label}: the first {ranks} of node {node}'s layout")));
         } else {
-            let world = plan.ranks_on(kind.first_node());
+            let world = ranks_of(kind);
             parts.extend([
                 Part::Line(format!("{label}: {}", heading(kind, spare))),
                 Part::Picture(Picture::of_node(kind, &world, spare).into()),

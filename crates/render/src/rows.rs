@@ -7,7 +7,8 @@ use rankplan_model::plan::Plan;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-const BINDING_COLUMNS: [&str; 6] = ["rank", "node", "local_rank", "cpus", "gpus", "nics"];
+pub(crate) const BINDING_COLUMNS: [&str; 6] =
+    ["rank", "node", "local_rank", "cpus", "gpus", "nics"];
 
 /// The header comes even when there is no plan.
 pub fn write_bindings<'a>(
@@ -55,7 +56,7 @@ pub fn write_csv(
 }
 
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-fn inert(text: String) -> String {
+pub(crate) fn inert(text: String) -> String {
     if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
 }
 

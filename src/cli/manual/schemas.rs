@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::keys::{self, Entry};
 use super::shared::assert_folder;
-use crate::cli::{check, error, plan, scale, splits};
+use crate::cli::{check, error, inspect, plan, scale, splits};
 
 const DIALECT: &str = "https://json-schema.org/draft/2020-12/schema";
 
@@ -56,6 +56,7 @@ fn the_schemas_are_current() {
                 "rankplan check --format json, for a folder or several files",
             ),
         ),
+        ("inspect", of_output::<inspect::Report>("rankplan inspect --format json")),
         ("error", of_output::<error::Failure>("A wrong call with --format json")),
         ("scale", of_output::<scale::Report>("rankplan scale --format json")),
         ("job", of_input("A job file", table(keys::of_job()))),

@@ -66,7 +66,7 @@ fn counts_on<'a>(system: &dyn System, hosts: impl Iterator<Item = &'a Host>) -> 
 }
 
 /// The lines are like `Nodes=n[1-2] CPU_IDs=0-3 Mem=40 GRES=gpu:a100:2(IDX:0,3),nic:1(IDX:0)`.
-fn gpus_in_details(details: &str, job: &str) -> HashMap<Host, usize> {
+pub(super) fn gpus_in_details(details: &str, job: &str) -> HashMap<Host, usize> {
     let on_line = |line: &str| {
         let (hosts, rest) = line.trim().strip_prefix("Nodes=")?.split_once(' ')?;
         let resources = rest.split_once("GRES=")?.1.split(')');

@@ -62,6 +62,7 @@ mod release;
 mod request;
 mod resizing;
 mod respelling;
+pub mod running;
 mod sbatch;
 mod sbatch_call;
 mod sbatch_fixes;

@@ -11,6 +11,18 @@ use crate::system::System;
 ///
 /// As in every hwloc program, `HWLOC_SYNTHETIC` or else `HWLOC_XMLFILE` stands in for it.
 pub fn this_host(system: &dyn System) -> Result<Topology, TopologyError> {
+    read_host(system, xml::read)
+}
+
+/// The same whatever its cgroup, for looking at processes that are in another.
+pub fn whole_host(system: &dyn System) -> Result<Topology, TopologyError> {
+    read_host(system, xml::read_whole)
+}
+
+fn read_host(
+    system: &dyn System,
+    read_xml: fn(&str, &str) -> Result<Topology, TopologyError>,
+) -> Result<Topology, TopologyError> {
     let blame =
         |variable| move |cause| TopologyError::Environment { variable, cause: Box::new(cause) };
     let mut host = if let Some(description) = system.variable("HWLOC_SYNTHETIC") {
@@ -19,7 +31,7 @@ pub fn this_host(system: &dyn System) -> Result<Topology, TopologyError> {
         source::read_file(system, Path::new(&path)).map_err(blame("HWLOC_XMLFILE"))?
     } else {
         let hardware = system.hardware()?;
-        xml::read(&hardware.text, &hardware.name)?
+        read_xml(&hardware.text, &hardware.name)?
     };
     host.numbering = Numbering::Known;
     drivers::complete(system, &mut host.gpus);
@@ -40,6 +52,13 @@ mod tests {
         assert_eq!(cpus(&system), Some(48));
         assert_eq!(cpus(&system.clone().with_variable("HWLOC_SYNTHETIC", "core:3 pu:2")), Some(6));
         assert_eq!(cpus(&system.with_variable("HWLOC_XMLFILE", "")), None);
+    }
+
+    #[test]
+    fn the_whole_host_has_the_cpus_outside_the_cgroup_too() {
+        let text = builtin::xml("frontier").unwrap();
+        let [allowed, whole] = [xml::read, xml::read_whole].map(|read| read(&text, "").unwrap());
+        assert_eq!((allowed.cores.len(), whole.cores.len()), (56, 64));
     }
 
     #[test]

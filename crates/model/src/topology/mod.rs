@@ -36,7 +36,7 @@ pub use device::{Gpu, GpuId, Nic, NicKind, Vendor};
 pub use drivers::rocm_indexes_in_pci_order;
 pub use error::{CAPTURE_ADVICE, TopologyError};
 pub use excerpt::excerpt;
-pub use host::this_host;
+pub use host::{this_host, whole_host};
 pub use model::{Lack, NumaNode, Numbering, Topology};
 pub use slurm::{GpuGres, Record, SlurmNode, SlurmNodeError};
 pub use source::{gives_no_numbers, load, machine_name, read_text};

@@ -89,6 +89,12 @@ impl Loader {
         }
     }
 
+    pub fn allow_everything(&mut self) {
+        if let Some(machine) = &mut self.machine {
+            (machine.allowed_cpus, machine.allowed_nodes) = (None, None);
+        }
+    }
+
     pub fn finish(mut self) -> Result<Topology, XmlError> {
         let machine = self.machine.ok_or(XmlError::NoMachine)?;
         if !self.has_numa {

@@ -24,16 +24,27 @@ const MODEL_INFO: &str = "RankplanModelOf";
 
 /// `name` is what errors call the text.
 pub fn read(xml: &str, name: &str) -> Result<Topology, TopologyError> {
+    read_as(xml, name, Document::finish)
+}
+
+/// With the CPUs and memory that the capturing process was not allowed.
+pub fn read_whole(xml: &str, name: &str) -> Result<Topology, TopologyError> {
+    read_as(xml, name, Document::finish_whole)
+}
+
+type Finish = fn(Document) -> Result<Topology, XmlError>;
+
+fn read_as(xml: &str, name: &str, finish: Finish) -> Result<Topology, TopologyError> {
     let xml = xml.trim_end();
     let has_last_tag = xml.ends_with("</topology>");
     let mut events = Events { reader: Reader::from_str(xml), start: 0, has_last_tag };
-    read_document(&mut events).map_err(|cause| {
+    read_document(&mut events, finish).map_err(|cause| {
         let line = line_at(xml, events.start);
         TopologyError::Xml { name: name.to_owned(), line, cause }
     })
 }
 
-fn read_document(events: &mut Events) -> Result<Topology, XmlError> {
+fn read_document(events: &mut Events, finish: Finish) -> Result<Topology, XmlError> {
     let mut document = loop {
         match events.next()? {
             Event::Start(root) => break Document::new(version(&root)?),
@@ -52,7 +63,7 @@ fn read_document(events: &mut Events) -> Result<Topology, XmlError> {
             _ => {}
         }
     }
-    let topology = document.finish()?;
+    let topology = finish(document)?;
     // `srun lstopo` with several tasks prints one document each, perhaps of unlike nodes.
     loop {
         match events.next()? {
@@ -176,6 +187,11 @@ impl Document {
             _ => {}
         }
         Ok(())
+    }
+
+    fn finish_whole(mut self) -> Result<Topology, XmlError> {
+        self.loader.allow_everything();
+        self.finish()
     }
 
     fn finish(self) -> Result<Topology, XmlError> {
