@@ -85,6 +85,10 @@ pub enum Error {
     Into { path: std::path::PathBuf, cause: Box<rankplan_check::IntoError> },
     #[error("--node-group and --rankfile fix the number of nodes, so there is nothing to scale")]
     FixedNodes,
+    #[error(
+        "`{0}` is for one MPI job, and this job has several --copies; `plan`, `run` and a new `script` take those"
+    )]
+    OneCopyOnly(&'static str),
     #[error("--list has no picture; name a machine to draw, or use --format table or json")]
     NothingToDraw,
     #[error(transparent)]

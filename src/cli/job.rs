@@ -120,8 +120,8 @@ fn planner(options: &JobOptions) -> Result<Planner<'static>, Error> {
 fn placement_options(options: &JobOptions) -> JobOptions {
     let node =
         NodeOptions { partition: None, nodelist: None, hostfile: None, ..options.node.clone() };
-    let JobOptions { ranks, rankfile, program, node_group, .. } = options.clone();
-    JobOptions { node, ranks, rankfile, program, node_group, ..JobOptions::default() }
+    let JobOptions { ranks, copies, rankfile, program, node_group, .. } = options.clone();
+    JobOptions { node, ranks, copies, rankfile, program, node_group, ..JobOptions::default() }
 }
 
 impl Request {
@@ -137,9 +137,15 @@ impl Request {
         let has_several = self.options.program.len() > 1;
         let parts = words.split(|word| has_several && word == ":").filter(|part| !part.is_empty());
         let programs: Vec<_> = parts.map(<[String]>::to_vec).collect();
-        self.planner.programs = rankplan_check::read_programs(&RealSystem, &programs);
+        self.planner.programs =
+            rankplan_check::read_programs(&RealSystem, &programs, &self.options);
         takeover.complete(&mut self.options, &self.planner, self.saved.is_some());
         takeover
+    }
+
+    /// For a `command` that is about one MPI job.
+    pub fn refuse_copies(&self, command: &'static str) -> Result<(), Error> {
+        if self.options.copy_count() > 1 { Err(Error::OneCopyOnly(command)) } else { Ok(()) }
     }
 
     /// For a job that no scheduler gives a launcher.

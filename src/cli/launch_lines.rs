@@ -106,7 +106,8 @@ fn summarise(start: Start) -> Result<LaunchSummary, Box<dyn Error>> {
         line.environment(&file).map(|(name, value)| (name.into(), quote(&value).into_owned()));
     let variables = threads.into_iter().chain(own).map(|(name, value)| format!("{name}={value}"));
     let words = quoting::join(line.words(&file).chain(forwarding).chain(["PROGRAM".into()]));
-    let is_whole = !line.ranks_bind_themselves && target.plan.program_count() == 1;
+    let is_whole =
+        !line.ranks_bind_themselves && target.plan.program_count() == 1 && target.plan.copies == 1;
     Ok(LaunchSummary {
         launcher: match start.launcher.other() {
             Some(_) => start.launcher.to_string(),

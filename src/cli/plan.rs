@@ -135,7 +135,11 @@ pub struct Report<'a> {
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Totals {
+    /// Of all copies together.
     rank_count: u32,
+    /// Absent unless there are several copies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ranks_per_copy: Option<u32>,
     node_count: u32,
     /// Absent where `check` does not know the binding.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -150,6 +154,7 @@ impl<'a> Report<'a> {
             let (usable_cores, idle_cores) = plan.usable_and_idle_cores();
             Totals {
                 rank_count: plan.rank_count(),
+                ranks_per_copy: (plan.copies > 1).then(|| plan.ranks_per_copy()),
                 node_count: plan.node_count(),
                 usable_cores: Some(usable_cores),
                 idle_cores: Some(idle_cores),
@@ -191,11 +196,16 @@ fn parts(subject: &Subject) -> Vec<Part<'_>> {
     let Some(plan) = subject.plan() else { return Vec::new() };
     let mut parts = render::plan::parts(plan, &subject.hosts, SpareCpus::Reserved);
     parts.extend(splits::parts(&split_summaries(subject)));
-    parts.extend(work(subject).parts(plan.rank_count()));
+    parts.extend(work(subject).parts(plan.ranks_per_copy()));
     parts
 }
 
 pub fn work(subject: &Subject) -> Work {
+    let memory = subject.memory().map(|(needs, loads)| Memory { needs, loads });
+    Work { memory, ..subject.in_one_world(work_of_world) }
+}
+
+fn work_of_world(subject: &Subject) -> Work {
     let options = &subject.job.work;
     let mut groups = subject.parallel().map(|parallel| parallel.axes(options)).unwrap_or_default();
     // Plain data parallelism has no groups worth showing.
@@ -209,7 +219,7 @@ pub fn work(subject: &Subject) -> Work {
             .filter_map(|mode| subject.shards(mode))
             .collect(),
         chosen_sharding: options.sharding,
-        memory: subject.memory().map(|(needs, loads)| Memory { needs, loads }),
+        memory: None,
     }
 }
 
@@ -224,7 +234,8 @@ pub fn split_summaries(subject: &Subject) -> Vec<Summary> {
             .map(|library| (library.to_string(), subject.stack_with(Mpi::newest(library))))
             .to_vec()
     };
-    subject.plan().map(|plan| splits::summaries(plan, split, &stacks)).unwrap_or_default()
+    let of_world = |world: &Subject| Some(splits::summaries(world.plan()?, split, &stacks));
+    subject.in_one_world(of_world).unwrap_or_default()
 }
 
 #[cfg(test)]

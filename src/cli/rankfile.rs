@@ -28,6 +28,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut request = args.job.read()?;
+    request.refuse_copies("rankfile")?;
     request.use_installed_mpi();
     let subject = request.plan()?;
     let mut findings = request.planner.findings(&subject);

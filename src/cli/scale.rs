@@ -56,6 +56,7 @@ pub struct Report<'a> {
 
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut request = args.job.read()?;
+    request.refuse_copies("scale")?;
     request.read_programs(&args.command, None);
     if !request.options.node_group.is_empty() || request.options.rankfile.is_some() {
         return Err(Error::FixedNodes);

@@ -39,6 +39,7 @@ pub struct Report<'a> {
 
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut request = args.job.read()?;
+    request.refuse_copies("splits")?;
     let level = args.level.or(request.options.work.split).unwrap_or(Split::At(Level::L3));
     request.options.work.split = Some(level);
     let subject = request.plan()?;

@@ -97,6 +97,7 @@ impl Settler<'_> {
             Layout { machine: known.unwrap_or(machines.len() - 1), ..layout }
         });
         let mut plan = Plan::from_nodes(Vec::new(), layouts, plan.order.clone());
+        plan.copies = self.plan.copies;
         let is_proven;
         (plan.machines, is_proven) = machines.into_iter().unzip();
         let findings = findings.into_iter().unique_by(|finding| finding.details.clone()).take(4);

@@ -90,6 +90,7 @@ fn case(code: Code) -> Case {
         ),
         Code::TooManyWorkers => Script("torchrun --nproc-per-node 8 fit.py", "--topology polaris"),
         Code::ScriptError => Script("for n in 1 2; do\n  mpirun -np $n ./app\nfi", ""),
+        Code::SharedFiles => Plan("--copies 4 -n 12 -- gmx_mpi mdrun"),
         Code::SharedCores => Script("mpirun -np 2 ./a &\nmpirun -np 2 ./b &\nwait", ""),
         Code::SilentlyChanged => Script("#SBATCH -N1 -n4\nsrun mpirun ./app", ""),
         Code::SplitDegenerate => Plan("-n 12 --split l3 --launcher srun"),

@@ -32,6 +32,8 @@ pub struct Reading {
     /// What holds on any ranks.
     pub findings: Vec<Finding>,
     pub rules: Option<Rules>,
+    /// It is one of several copies, and nothing in its command tells them apart.
+    pub is_same_in_all_copies: bool,
 }
 
 impl Reading {

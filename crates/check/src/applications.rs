@@ -3,6 +3,8 @@
 use std::rc::Rc;
 
 use rankplan_applications::{Program, Programs, Ranks, Reading};
+use rankplan_model::job::JobOptions;
+use rankplan_model::plan::COPY_PLACEHOLDER;
 use rankplan_model::source::Word;
 use rankplan_model::system::System;
 use rankplan_shell::Invocation;
@@ -21,24 +23,45 @@ impl Pass<'_> {
             let first = own.next()?;
             let is_alike = own.all(|other| is_alike(first, other));
             let words = wrappers::application_behind(&first.words).unwrap_or(&first.words);
-            read(self.checker.planner.system, self.input, first, words, is_alike)
+            read(self.checker.planner.system, self.input, first, words, is_alike).map(Rc::new)
         };
         (0..wrapped.plan.program_count()).map(read).collect()
     }
 }
 
 /// For the words after `--`, which start in this folder and may begin with a wrapper.
-pub fn read_programs(system: &dyn System, programs: &[Vec<String>]) -> Programs {
+pub fn read_programs(system: &dyn System, programs: &[Vec<String>], job: &JobOptions) -> Programs {
     let input = &Input::without_text();
     let words = |words: &Vec<String>| words.iter().map(|word| word.as_str().into()).collect();
-    programs.iter().map(|program| read_command(system, input, words(program))).collect()
+    programs.iter().map(|program| read_command(system, input, words(program), job)).collect()
 }
 
-/// Looks behind wrappers and containers, with no rank's variables.
-pub fn read_command(system: &dyn System, input: &Input, words: Vec<Word>) -> Option<Rc<Reading>> {
+/// Looks behind wrappers and containers, with no rank's variables. The first copy stands for all.
+pub fn read_command(
+    system: &dyn System,
+    input: &Input,
+    words: Vec<Word>,
+    job: &JobOptions,
+) -> Option<Rc<Reading>> {
     let disk = &|path: &str| input.read_beside(system, path, Reader::Shell);
-    let invocation = &wrappers::innermost(words, disk)?;
-    read(system, input, invocation, &invocation.words, true)
+    let own = in_first_copy(&words, job);
+    let invocation = &wrappers::innermost(own.clone(), disk)?;
+    let reading = read(system, input, invocation, &invocation.words, true)?;
+    // A wrapper that comes before the program may read the copy's number.
+    let is_bare = own.ends_with(&invocation.words);
+    let is_same_in_all_copies = job.copy_count() > 1 && own == words && is_bare;
+    Some(Rc::new(Reading { is_same_in_all_copies, ..reading }))
+}
+
+/// The program's words as copy 0 gets them.
+pub fn in_first_copy(words: &[Word], job: &JobOptions) -> Vec<Word> {
+    let numbered = |word: &Word| match word.known() {
+        Ok(text) if job.copies.is_some() && text.contains(COPY_PLACEHOLDER) => {
+            Word { value: text.replace(COPY_PLACEHOLDER, "0").into(), ..word.clone() }
+        }
+        _ => word.clone(),
+    };
+    words.iter().map(numbered).collect()
 }
 
 fn is_alike(first: &Invocation, other: &Invocation) -> bool {
@@ -55,7 +78,7 @@ fn read(
     invocation: &Invocation,
     words: &[Word],
     is_alike_on_all_ranks: bool,
-) -> Option<Rc<Reading>> {
+) -> Option<Reading> {
     let state = &invocation.state;
     let files = ScriptFiles::new(system, input, state);
     files.note_standard_input(&invocation.input);
@@ -72,5 +95,5 @@ fn read(
         reading.rules =
             Some(Box::new(move |ranks: &Ranks| rules(&Ranks { knows_cpus: false, ..*ranks })));
     }
-    Some(Rc::new(files.with_doubts(reading)))
+    Some(files.with_doubts(reading))
 }

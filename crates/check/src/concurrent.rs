@@ -23,7 +23,10 @@ impl Collision {
         let (launches, shared) = (self.members.len(), &self.shared);
         Code::SharedCores
             .warning(format!("{launches} launches run at the same time, and share CPUs {shared}"))
-            .advice("wait for each launch before the next")
+            .advice(format!(
+                "wait for each launch before the next, or start launches of one shape with \
+                 `rankplan run --copies {launches}`"
+            ))
     }
 }
 

@@ -140,6 +140,7 @@ impl Pass<'_> {
             Err(finding) => return Launched::stopped(*finding),
         };
         let mut findings = rules::size_findings(&subject);
+        let shared_files = findings.iter().find(|it| it.code == Code::SharedFiles).cloned();
         findings.retain(|finding| finding.code == Code::DoesNotFit);
         let (needed, granted) = (subject.plan().map_or(0, Plan::node_count), nodes.granted.len());
         if (1..needed as usize).contains(&granted) {
@@ -152,7 +153,7 @@ impl Pass<'_> {
         // A launcher that the ranks run is followed, and has findings of its own.
         of_line.retain(|finding| stops(finding) || !takeover.starts_workers());
         let can_start = findings.is_empty() && !of_line.iter().any(stops);
-        findings.extend(of_line);
+        findings.extend(of_line.into_iter().chain(shared_files));
         let plan = subject.placed.ok().filter(|_| can_start);
         let variables = (0..line.programs.len()).map(|program| {
             let ranks = plan.iter().flat_map(|plan| &plan.layouts).flat_map(|it| &it.ranks);
@@ -165,10 +166,11 @@ impl Pass<'_> {
             )
         });
         let (variables, hosts) = (variables.collect(), subject.hosts);
+        let in_first_copy = |words: &Vec<Word>| applications::in_first_copy(words, &line.options);
         Launched {
             plan,
             hosts,
-            programs: line.programs,
+            programs: line.programs.iter().map(in_first_copy).collect(),
             variables,
             findings,
             ..Launched::default()
@@ -197,8 +199,9 @@ impl Pass<'_> {
         if let [program] = line.programs.as_mut_slice() {
             *program = takeover.command(program);
         }
-        let read =
-            |words: &Vec<Word>| applications::read_command(system, self.input, words.clone());
+        let read = |words: &Vec<Word>| {
+            applications::read_command(system, self.input, words.clone(), &options)
+        };
         let planner =
             &self.checker.planner.inside(allocation, line.programs.iter().map(read).collect());
         takeover.complete(&mut options, planner, line.saved.is_some());

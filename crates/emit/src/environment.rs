@@ -5,7 +5,7 @@ use rankplan_launchers::NamedLauncher;
 use rankplan_launchers::write::Target;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::job::{Job, Mca, MemoryPolicy, Trainer, Unit};
-use rankplan_model::plan::{Binding, Layout};
+use rankplan_model::plan::{Binding, COPY_VARIABLE, Layout};
 use rankplan_model::topology::{Nic, NicKind, Topology};
 use rankplan_planner::predict::Stack;
 
@@ -56,11 +56,14 @@ pub fn rank_setups(
 ) -> Vec<RankSetup> {
     let (Target { plan, mpi, .. }, options) = (*target, &job.options.launch);
     let stack = Stack { mpi, launcher, preload: options.preloads() };
-    let world = plan.rank_count();
-    let of_layout = |(index, layout): (usize, &Layout)| {
+    let world = plan.ranks_per_copy();
+    let of_copies = (plan.copies > 1)
+        .then(|| plan.parts_by_copy().flatten().map(|part| part.ranks).all_equal_value().ok());
+    let of_layout = |(index, layout): (usize, Layout)| {
         // A short last node has the layout of the full ones.
-        let runs = plan.nodes.iter().filter(|run| run.layout == index);
-        let on_each_node = runs.map(|run| run.ranks).all_equal_value().ok();
+        let (layout, runs) = (&layout, plan.nodes.iter().filter(|run| run.layout == index));
+        let on_each_node =
+            of_copies.unwrap_or_else(|| runs.map(|run| run.ranks).all_equal_value().ok());
         let topology = plan.topology_of(layout);
         let gpus = gpus::setups(topology, &layout.ranks, job, hierarchy);
         let for_preload = preload::variables(topology, layout, options, stack);
@@ -71,6 +74,9 @@ pub fn rank_setups(
                 variables.extend(on_each_node.map(|ranks| ("LOCAL_WORLD_SIZE", ranks.to_string())));
                 variables.push(("LOCAL_RANK", local_rank.to_string()));
                 variables.push((WORLD_SIZE, world.to_string()));
+            }
+            if job.options.copies == Some(1) {
+                variables.push((COPY_VARIABLE, "0".into()));
             }
             variables.extend(nics(topology, rank, options.bind_nics));
             variables.extend(for_preload);
@@ -86,7 +92,12 @@ pub fn rank_setups(
         });
         setups.collect_vec()
     };
-    plan.layouts.iter().enumerate().flat_map(of_layout).collect()
+    let by_copy = plan.layouts.iter().enumerate().flat_map(|(index, layout)| {
+        let (machine, unit) = (layout.machine, layout.unit);
+        let own = move |ranks| Layout { machine, reserved: layout.reserved.clone(), unit, ranks };
+        layout.by_copy().map(move |ranks| (index, own(ranks.to_vec())))
+    });
+    by_copy.flat_map(of_layout).collect()
 }
 
 type Variables = Vec<(&'static str, String)>;

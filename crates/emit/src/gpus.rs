@@ -87,7 +87,7 @@ impl GpuSetup {
     }
 }
 
-/// One for each of the ranks of a node. `hierarchy` is the one in force, if any is.
+/// One for each of the ranks that one MPI job has on a node. `hierarchy` is the one in force, if any is.
 pub fn setups(
     topology: &Topology,
     ranks: &[Binding],
@@ -102,11 +102,17 @@ pub fn setups(
     let owns = ranks.iter().map(|rank| names.of(rank.gpus.iter().copied())).collect_vec();
 
     let natural = names.all(false);
-    let all = names.all(used.iter().any(|id| id.tile.is_some()));
+    // The node's other GPUs are those of other copies.
+    let is_copy = job.options.copy_count() > 1;
+    let all = match is_copy {
+        true => names.of(used.iter().map(|&&id| id).sorted()),
+        false => names.all(used.iter().any(|id| id.tile.is_some())),
+    };
     let leaders =
         owns.iter().filter_map(|own| own.first()).filter(|_| job.picks_gpu_by_local_rank());
     let listed = leaders.chain(&all).unique().cloned().collect_vec();
     let needs_list = first.granted_as.is_some()
+        || is_copy
         || job.picks_gpu_by_local_rank() && (listed != natural || names.in_pci_order);
 
     let setup = |(rank, own): (&Binding, &Vec<String>)| {

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use rankplan_launchers::NamedHeader;
 use rankplan_launchers::registry::HEADERS;
-use rankplan_launchers::write::{Argument, Hosts, LaunchLine, LineError, Target};
+use rankplan_launchers::write::{Argument, CopyFiles, Hosts, LaunchLine, LineError, Target};
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::prose::count;
 use rankplan_model::quoting::quote;
@@ -110,14 +110,11 @@ impl<'a> Launch<'a> {
     }
 
     pub fn spelt(&self, word: &Argument) -> String {
-        match (word, &self.line.attachment) {
-            (Argument::Path(before, ""), Some(file)) => {
-                format!("\"{before}${}\"", file.name())
-            }
-            (Argument::Path(before, after), Some(file)) => {
-                format!("\"{before}${{{}}}{after}\"", file.name())
-            }
-            _ => quote(&word.with_path("")).into_owned(),
+        let name = self.line.attachment.as_ref().map_or(CopyFiles::VARIABLE, |file| file.name());
+        match word {
+            Argument::Path(before, "") => format!("\"{before}${name}\""),
+            Argument::Path(before, after) => format!("\"{before}${{{name}}}{after}\""),
+            Argument::Text(text) => quote(text).into_owned(),
         }
     }
 

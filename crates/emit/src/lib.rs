@@ -1,5 +1,6 @@
 //! What surrounds a launcher's line: each rank's environment, and whole batch scripts.
 
+mod copies;
 mod environment;
 mod error;
 mod gpus;

@@ -31,6 +31,8 @@ pub enum Tie {
     Header,
     #[strum(to_string = "its launch line holds for no other number")]
     Line,
+    #[strum(to_string = "its copies are placed on those")]
+    Copies,
 }
 
 impl Tie {
@@ -39,6 +41,8 @@ impl Tie {
         let (target, plan) = (&start.target, start.target.plan);
         if target.hosts.names().is_some() {
             Some(Self::Hosts)
+        } else if plan.copies > 1 {
+            Some(Self::Copies)
         } else if !is_uniform(plan) {
             Some(Self::Layouts)
         } else if start.header.counts_whole_job(target) {

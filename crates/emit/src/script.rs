@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 
 use itertools::Itertools;
-use rankplan_model::quoting::{self, wrap};
+use rankplan_model::quoting::wrap;
 use rankplan_planner::Subject;
 
+use crate::copies::CopyLoop;
 use crate::error::EmitError;
 use crate::launch::Launch;
 use crate::marks;
@@ -63,8 +64,16 @@ impl<'a> Script<'a> {
             variables.push("unset OMP_NUM_THREADS # The program's flags give its threads.".into());
         }
 
-        let own_part = self.own_lines() + &late.into_iter().map(|it| export(it) + "\n").join("");
-        let (own_part, command) = (marks::own_part(&own_part), self.command());
+        let mut late = late.into_iter().map(export);
+        let (own_part, command) = match self.start.target.plan.copies {
+            1 => (self.own_lines() + &late.map(|it| it + "\n").join(""), self.command("")),
+            _ => {
+                let copies = CopyLoop { launch: &self.launch };
+                let command = copies.around(&mut late, &self.command(CopyLoop::INDENT));
+                (self.own_lines() + &copies.preparation(), command)
+            }
+        };
+        let own_part = marks::own_part(&own_part);
         let count = self.start.count_of_nodes().filter(|_| self.tie.is_none());
         let count = count.filter(|_| {
             variables.iter().chain([&own_part, &command]).any(|text| uses_node_count(text))
@@ -94,7 +103,8 @@ impl<'a> Script<'a> {
         parts.into_iter().flatten().collect()
     }
 
-    fn command(&self) -> String {
+    /// Each of its lines starts with `indent`.
+    fn command(&self, indent: &str) -> String {
         let wrapper = &self.launch.wrapper;
         let scheduler = self.start.header.scheduler.0.filter(|_| self.tie.is_none());
         let inherited = scheduler.map(|it| it.inherited(&self.launch.line, &self.directives));
@@ -105,16 +115,20 @@ impl<'a> Script<'a> {
         let program = match wrapper.programs {
             _ if wrapper.names_programs() => None,
             [] => Some(GIVEN_PROGRAM.to_owned()),
-            [program, ..] => Some(quoting::join(program)),
+            [program, ..] => Some(wrapper.spelt(program)),
         };
         let call = wrapper.is_needed().then(|| wrapper.call());
-        let comment = match &program {
-            _ if wrapper.programs.is_empty() => ABOUT_GIVEN_PROGRAM,
+        let comment = match wrapper.programs {
+            [] => Some(ABOUT_GIVEN_PROGRAM),
             // It is quoted to stay text, which shellcheck takes for a slip.
-            Some(words) if words.contains(['$', '`']) => "# shellcheck disable=SC2016\n",
-            _ => "",
+            [words, ..] if program.is_some() && words.iter().any(|it| it.contains(['$', '`'])) => {
+                Some("# shellcheck disable=SC2016\n")
+            }
+            _ => None,
         };
-        comment.to_owned() + &wrap(options.chain(call).chain(program), " \\\n    ")
+        let comment = comment.map(|line| format!("{indent}{line}")).unwrap_or_default();
+        let words = wrap(options.chain(call).chain(program), &format!(" \\\n    {indent}"));
+        format!("{comment}{indent}{words}")
     }
 }
 

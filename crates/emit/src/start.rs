@@ -29,8 +29,13 @@ impl Start<'_> {
     }
 
     pub(crate) fn line(&self, target: &Target) -> Result<LaunchLine, LineError> {
-        let mut line =
-            self.launcher.plainest_line(target, &self.header.place(self.job, self.site))?;
+        let mut line = match target.plan.copies {
+            1 => self.launcher.plainest_line(target, &self.header.place(self.job, self.site))?,
+            _ => self.launcher.copy_line(target)?,
+        };
+        // A script without a header may still be started in a job.
+        let around = self.header.scheduler.0.or(NamedHeader::usual().0);
+        around.filter(|_| target.plan.copies > 1).inspect(|it| it.share_job(&mut line));
         let is_partial = target.plan.machines.iter().any(|it| !it.topology.disallowed.is_empty());
         line.ranks_bind_themselves |= line.launcher.counts_over_cgroup && is_partial;
         self.header.scheduler.0.iter().for_each(|scheduler| scheduler.adapt(&mut line, target));

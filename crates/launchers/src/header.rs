@@ -48,6 +48,9 @@ pub trait HeaderWriter: Scheduler {
     /// Makes `line` start the target in a job that has these directives.
     fn adapt(&self, _: &mut LaunchLine, _: &Target) {}
 
+    /// Lets `line` run beside others in one job.
+    fn share_job(&self, _: &mut LaunchLine) {}
+
     /// Whether a job gets the GPUs of its nodes with no directive for them.
     fn gives_gpus_unasked(&self, request: &BatchRequest) -> bool {
         request.has_gpus_unasked

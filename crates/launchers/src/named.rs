@@ -90,6 +90,11 @@ impl NamedLauncher {
         plain.map_or_else(|| self.written(target, |it, line| it.write_briefly(target, line)), Ok)
     }
 
+    /// As [`Writer::write_copy`].
+    pub fn copy_line(self, target: &Target) -> Result<LaunchLine, LineError> {
+        self.written(target, |writer, line| writer.write_copy(target, line))
+    }
+
     fn written(
         self,
         target: &Target,

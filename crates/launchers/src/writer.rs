@@ -51,6 +51,11 @@ pub trait Writer: Launcher {
         None
     }
 
+    /// For a script's loop over the target's copies: the one line that starts any of them.
+    fn write_copy(&self, _: &Target, _: &mut LaunchLine) -> Result<(), LineError> {
+        Err(LineError::NoCopies(self.properties().command))
+    }
+
     /// Options that may show each rank the plan's GPUs and no others, the most usual first.
     fn gpu_bindings(&self, _: &Target) -> Vec<Setting> {
         Vec::new()

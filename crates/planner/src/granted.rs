@@ -88,7 +88,8 @@ impl GrantedJob<'_> {
                 && node.map.is_none()
                 && node.ranks_per_node.is_none_or(|ranks| Some(ranks) == allocation.ranks_per_node)
         };
-        let is_as_asked = options.ranks.is_none_or(|ranks| Some(ranks) == allocation.ranks);
+        let is_as_asked =
+            options.ranks_of_all_copies().is_none_or(|ranks| Some(ranks) == allocation.ranks);
         if !is_as_asked || !options.program.is_empty() || !self.job.groups.iter().all(is_open) {
             return None;
         }

@@ -196,8 +196,8 @@ impl<'a> Planner<'a> {
                     rankfile.hosts,
                 )
             }
-            None => match place::place(&job, &machines) {
-                Ok(plan) => (Ok(plan), Vec::new()),
+            None => match place(&job, &machines) {
+                Ok((plan, hosts)) => (Ok(plan), hosts),
                 Err(PlaceError::Misfit(misfit)) => (Err(misfit), Vec::new()),
                 Err(PlaceError::Request(error)) => return Err(error.into()),
             },
@@ -257,6 +257,7 @@ impl<'a> Planner<'a> {
         named: Vec<Host>,
     ) -> Result<Subject, PlanningError> {
         let hosts = match &placed {
+            Ok(plan) if plan.copies > 1 && !named.is_empty() => named,
             Ok(plan) => bind_hosts(&job, plan, named)?,
             Err(_) => Vec::new(),
         };
@@ -279,6 +280,14 @@ impl<'a> Planner<'a> {
             predict::is_offered(split, subject.mpi())?;
         }
         Ok(subject)
+    }
+}
+
+/// Copies choose among the hosts, and name those that they take.
+fn place(job: &Job, machines: &[Rc<Machine>]) -> Result<(Plan, Vec<Host>), PlaceError> {
+    match job.options.copy_count() {
+        1 => Ok((place::place(job, machines)?, Vec::new())),
+        _ => place::place_copies(job, machines),
     }
 }
 

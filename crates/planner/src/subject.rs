@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use itertools::Itertools;
 use rankplan_applications::{Programs, Spelling, Training};
 use rankplan_launchers::NamedLauncher;
 use rankplan_model::hostlist::{self, Host};
 use rankplan_model::job::{Flags, Job, Sharding, WorkKey};
 use rankplan_model::level::Split;
-use rankplan_model::plan::{Machine, Misfit, NodeKind, Plan, SavedPlan};
+use rankplan_model::plan::{CopyPlan, Machine, Misfit, NodeKind, Plan, SavedPlan};
 use rankplan_model::release::{Library, Mpi};
 
 use crate::predict::batch::{Batch, Epoch};
@@ -20,6 +21,7 @@ use crate::predict::threads::{RankThreads, Team};
 use crate::predict::{NodeSplit, Stack};
 
 /// The host that rankplan runs on.
+#[derive(Clone)]
 pub struct LocalHost {
     pub name: String,
     /// It has a scheduler's command for submitting jobs.
@@ -54,6 +56,38 @@ pub struct Subject {
 impl Subject {
     pub fn plan(&self) -> Option<&Plan> {
         self.placed.as_ref().ok()
+    }
+
+    /// Whether it is about several copies of a job, or about one of those.
+    pub fn has_copies(&self) -> bool {
+        self.job.options.copy_count() > 1 || self.plan().is_some_and(|plan| plan.copies > 1)
+    }
+
+    /// Each copy that lies on its nodes in a way of its own, with its number. Nothing for a plan of one.
+    pub fn distinct_copies(&self) -> impl Iterator<Item = (u32, Self)> {
+        let copies =
+            self.plan().filter(|plan| plan.copies > 1).into_iter().flat_map(Plan::each_copy);
+        let distinct =
+            (0..).zip(copies).unique_by(|(_, it)| (it.plan.layouts.clone(), it.plan.node_count()));
+        distinct.map(|(number, CopyPlan { plan, nodes })| {
+            let hosts = nodes.iter().filter_map(|&node| self.hosts.get(node as usize).cloned());
+            let copy = Self {
+                job: self.job.clone(),
+                machines: self.machines.clone(),
+                placed: Ok(plan),
+                hosts: hosts.collect(),
+                programs: self.programs.clone(),
+                threads: HashMap::new(),
+                local_host: self.local_host.clone(),
+                ..*self
+            };
+            (number, copy)
+        })
+    }
+
+    /// What `read` finds in one MPI job: the first copy, or all that there is.
+    pub fn in_one_world<T>(&self, read: impl FnOnce(&Self) -> T) -> T {
+        read(self.distinct_copies().next().as_ref().map_or(self, |(_, copy)| copy))
     }
 
     /// Empty if there is no plan.

@@ -7,6 +7,7 @@
 )]
 
 pub mod concise;
+mod copies;
 pub mod document;
 mod edits;
 pub mod findings;

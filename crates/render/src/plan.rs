@@ -12,11 +12,11 @@ use super::document::Part;
 use super::picture::Picture;
 pub use super::picture::SpareCpus;
 use super::text::{grouped, lines, wrapped};
-use super::{KINDS_SHOWN, Table};
+use super::{KINDS_SHOWN, Table, copies};
 
 /// `16 ranks on 1 node of genoa-2x24`.
 pub fn title(plan: &Plan) -> String {
-    format!("{} on {}", count(plan.rank_count(), "rank"), nodes(plan))
+    format!("{} on {}", plan.ranks_in_words(), nodes(plan))
 }
 
 /// `16 ranks x 2 cores on 1 node of genoa-2x24`.
@@ -27,7 +27,7 @@ pub fn title_with_cores(plan: &Plan) -> String {
         true => count(plan.rank_count(), "unbound rank"),
         false => {
             let cores = count(span(kinds.iter().flat_map(cores_of_each)), "core");
-            format!("{} x {cores}", count(plan.rank_count(), "rank"))
+            format!("{} x {cores}", plan.ranks_in_words())
         }
     };
     format!("{ranks} on {}", nodes(plan))
@@ -67,16 +67,23 @@ pub(crate) fn numbered_parts<'a>(
             std::ptr::eq(other.layout, kind.layout) && other.ranks.len() > kind.ranks.len()
         };
         parts.push(Part::Gap);
+        if plan.copies > 1 {
+            label += &format!(", {}", copies::on(plan, kind));
+        }
         if let Some(full) = kinds[..position].iter().find(is_fuller) {
             let (ranks, node) = (count(kind.ranks.len(), "rank"), full.first_node());
             parts.push(Part::Line(format!("{label}: the first {ranks} of node {node}'s layout")));
         } else {
             let world = ranks_of(kind);
+            let picture = match plan.copies {
+                1 => Picture::of_node(kind, &world, spare),
+                _ => Picture::of_copies(kind, &copies::of_ranks(plan, &world), spare),
+            };
             parts.extend([
                 Part::Line(format!("{label}: {}", heading(kind, spare))),
-                Part::Picture(Picture::of_node(kind, &world, spare).into()),
+                Part::Picture(picture.into()),
                 Part::Gap,
-                Part::Table("Bindings", binding_map(kind, &world, plan.program_count())),
+                Part::Table("Bindings", binding_map(plan, kind, &world)),
             ]);
         }
     }
@@ -119,7 +126,11 @@ fn heading(kind: &NodeKind, spare: SpareCpus) -> String {
 }
 
 /// A row for the ranks that lie in the same domains and use the same devices.
-fn binding_map(kind: &NodeKind, world: &[u32], programs: usize) -> Table {
+fn binding_map(plan: &Plan, kind: &NodeKind, world: &[u32]) -> Table {
+    let (programs, size) = (plan.program_count(), plan.ranks_per_copy());
+    let numbers = |ranks: &[usize], number: &dyn Fn(u32) -> u32| -> RankSet {
+        ranks.iter().map(|&rank| number(world[rank])).collect()
+    };
     let [l3, numa, package] = Level::EDGES.map(|level| kind.touched(level));
     let listed = |indexes: &[usize]| {
         indexes.iter().map(|&index| index as u32).collect::<RankSet>().to_string()
@@ -132,7 +143,14 @@ fn binding_map(kind: &NodeKind, world: &[u32], programs: usize) -> Table {
         let binding = &kind.ranks[rank];
         (&package[rank], &numa[rank], &l3[rank], &binding.gpus, &binding.nics, binding.program)
     });
-    let rows = alike.into_iter().map(|((package, numa, l3, gpus, nics, program), ranks)| {
+    // Copies share a row where they have the same ranks in it.
+    let alike = alike.into_iter().flat_map(|(place, ranks)| {
+        let by_copy = ranks.chunk_by(|&a, &b| world[a] / size == world[b] / size);
+        let rows = grouped(by_copy, |ranks| numbers(ranks, &|rank| rank % size));
+        rows.into_iter().map(|(_, ranks)| (place, ranks.concat())).collect_vec()
+    });
+    let rows = alike.map(|((package, numa, l3, gpus, nics, program), ranks)| {
+        let copies = (plan.copies > 1).then(|| wrapped(&numbers(&ranks, &|rank| rank / size), 16));
         let cpus = ranks.iter().map(|&rank| match &kind.ranks[rank] {
             binding if kind.is_anywhere(binding) => "unbound".to_owned(),
             binding => binding.cpus.to_string(),
@@ -142,7 +160,8 @@ fn binding_map(kind: &NodeKind, world: &[u32], programs: usize) -> Table {
             _ => cpus.collect(),
         };
         [
-            wrapped(&ranks.iter().map(|&rank| world[rank]).collect::<RankSet>(), 16),
+            copies.unwrap_or_default(),
+            wrapped(&numbers(&ranks, &|rank| rank % size), 16),
             if programs > 1 { program.to_string() } else { String::new() },
             lines(cpus.into_iter(), 32),
             listed(l3),
@@ -152,5 +171,7 @@ fn binding_map(kind: &NodeKind, world: &[u32], programs: usize) -> Table {
             nics.join(","),
         ]
     });
-    Table::new(["Ranks", "Program", "CPUs of each", "L3", "NUMA", "Package", "GPU", "NIC"], rows)
+    let header =
+        ["Copy", "Ranks", "Program", "CPUs of each", "L3", "NUMA", "Package", "GPU", "NIC"];
+    Table::new(header, rows)
 }

@@ -10,31 +10,31 @@ use serde_json::{Map, Value};
 pub(crate) const BINDING_COLUMNS: [&str; 6] =
     ["rank", "node", "local_rank", "cpus", "gpus", "nics"];
 
-/// The header comes even when there is no plan.
+/// The header comes even when there is no plan. Copies add a column, and each numbers its own ranks.
 pub fn write_bindings<'a>(
     plans: impl IntoIterator<Item = &'a Plan>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     // Launchers number a node's ranks in world order, whatever their order in its layout.
     let numbered = |plan: &'a Plan| {
-        let mut seated = vec![0_u32; plan.node_count() as usize];
+        // For each node, the last copy that came to it, and its ranks there so far.
+        let mut seated = vec![(0_u32, 0_u32); plan.node_count() as usize];
+        let size = plan.ranks_per_copy();
         plan.seats().map(move |seat| {
-            seated[seat.node as usize] += 1;
-            (seat, seated[seat.node as usize] - 1)
+            let (copy, rank, last) =
+                (seat.rank / size, seat.binding, &mut seated[seat.node as usize]);
+            let local_rank = if last.0 == copy { last.1 } else { 0 };
+            *last = (copy, local_rank + 1);
+            let (gpus, nics) = (rank.gpus.iter().join(","), inert(rank.nics.join(",")));
+            ((seat.rank % size, seat.node, local_rank, &rank.cpus, gpus, nics), copy)
         })
     };
-    let rows = plans.into_iter().flat_map(numbered).map(|(seat, local_rank)| {
-        let rank = seat.binding;
-        (
-            seat.rank,
-            seat.node,
-            local_rank,
-            &rank.cpus,
-            rank.gpus.iter().join(","),
-            inert(rank.nics.join(",")),
-        )
-    });
-    write_numbers(&BINDING_COLUMNS, rows, out)
+    let plans = plans.into_iter().collect_vec();
+    let rows = plans.iter().copied().flat_map(numbered);
+    match plans.iter().any(|plan| plan.copies > 1) {
+        true => write_numbers(&[BINDING_COLUMNS.as_slice(), &["copy"]].concat(), rows, out),
+        false => write_numbers(&BINDING_COLUMNS, rows.map(|(row, _)| row), out),
+    }
 }
 
 /// For rows with free text. Each row is a struct of plain values.

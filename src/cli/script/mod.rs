@@ -21,6 +21,9 @@ use crate::system;
 
 pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut request = args.job.read()?;
+    if args.into.is_some() {
+        request.refuse_copies("script --into")?;
+    }
     // The script is for a job to come, not for an allocation that happens to be around.
     request.planner.allocation = None;
     let takeover = request.read_programs(&args.command, None);

@@ -116,6 +116,7 @@ impl Follower<'_> {
             }
         }
         let followed = Plan::from_runs(plan.machines.clone(), runs, plan.order.clone());
+        let followed = Plan { copies: plan.copies, ..followed };
         let findings = seen
             .doubts
             .into_iter()

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use rankplan_launchers::write::{LaunchLine, LineError, MAX_WORD, Properties};
 use rankplan_model::job::MemoryPolicy;
-use rankplan_model::quoting::{self, quote};
+use rankplan_model::plan::COPY_VARIABLE;
+use rankplan_model::quoting::quote;
 use rankplan_model::threads::OPEN_MP_COUNT;
 
 use super::array::{array, text_of};
@@ -13,6 +14,7 @@ use super::cpus;
 use super::gpus::Gpus;
 use super::places::Places;
 use super::rendezvous::{self, Master};
+use super::{preload, program};
 use crate::environment::{
     OWN_NICS, RankSetup, WORLD_SIZE, is_overridable, needs_rendezvous, rank_setups,
 };
@@ -35,6 +37,8 @@ pub struct Wrapper<'a> {
     pub clears_thread_count: bool,
     launcher: &'static Properties,
     rank_variable: &'static str,
+    /// The ranks of each copy, if the job has `--copies`.
+    ranks_per_copy: Option<u32>,
     binds: bool,
     library: Option<&'a PreloadLibrary>,
     /// The variables that have one value in every rank, with the shell's word for it.
@@ -95,6 +99,7 @@ impl<'a> Wrapper<'a> {
             clears_thread_count: job.own_thread_counts.len() == plan.program_count(),
             launcher: line.launcher,
             rank_variable: line.rank_variable,
+            ranks_per_copy: job.options.copies.map(|_| plan.ranks_per_copy()),
             binds,
             library,
             common: common.into_iter().map(spelt).collect(),
@@ -134,7 +139,19 @@ impl<'a> Wrapper<'a> {
     }
 
     pub fn is_needed(&self) -> bool {
-        self.depends_on_rank() || self.library.is_some() || self.names_programs()
+        self.depends_on_rank()
+            || self.library.is_some()
+            || self.names_programs()
+            || self.numbers_arguments()
+    }
+
+    /// Whether the script's own arguments may have a placeholder for the copy.
+    fn numbers_arguments(&self) -> bool {
+        self.ranks_per_copy.is_some() && self.programs.is_empty()
+    }
+
+    pub(crate) fn spelt(&self, words: &[String]) -> String {
+        program::spelt(words, self.ranks_per_copy.is_some())
     }
 
     /// Whether a script that gives its ranks the plan's CPUs, GPUs and threads in its own way can do
@@ -189,7 +206,9 @@ impl<'a> Wrapper<'a> {
 
     /// The variables that must reach the ranks.
     pub(crate) fn forwarded(&self) -> Vec<String> {
-        self.common.iter().map(|(name, _)| name.clone()).chain(self.inputs()).collect()
+        let copy = self.ranks_per_copy.map(|_| COPY_VARIABLE.to_owned());
+        let common = self.common.iter().map(|(name, _)| name.clone());
+        common.chain(copy).chain(self.inputs()).unique().collect()
     }
 
     /// The function, after all that it needs.
@@ -213,7 +232,10 @@ impl<'a> Wrapper<'a> {
         }
         writeln!(out, "# Runs in every rank.\nstart_rank() {{")?;
         if self.depends_on_rank() {
-            writeln!(out, "    local rank=${{{}:?}} place", self.rank_variable)?;
+            let own = format!("${{{}:?}}", self.rank_variable);
+            let in_all =
+                self.ranks_per_copy.map(|each| format!("$(({COPY_VARIABLE} * {each} + {own}))"));
+            writeln!(out, "    local rank={} place", in_all.unwrap_or(own))?;
             self.places.write_lookup(out)?;
         }
         self.master.iter().try_for_each(|master| master.write_in_rank(out))?;
@@ -228,18 +250,19 @@ impl<'a> Wrapper<'a> {
             }
         }
         self.gpus.iter().try_for_each(|gpus| gpus.write_choice(out))?;
-        self.library.iter().try_for_each(|library| write_preload(library, out))?;
+        self.library.iter().try_for_each(|library| preload::write(library, out))?;
 
         let exec = self.write_binders(out)?;
+        let arguments = program::arguments(self.numbers_arguments());
         match self.programs {
-            _ if !self.names_programs() => return writeln!(out, "    {exec} \"$@\"\n}}"),
-            [program] => return writeln!(out, "    {exec} {}\n}}", quoting::join(program)),
+            _ if !self.names_programs() => return writeln!(out, "    {exec} {arguments}\n}}"),
+            [program] => return writeln!(out, "    {exec} {}\n}}", self.spelt(program)),
             _ => {}
         }
         self.write_array("programs", |rank| rank.program.to_string(), out)?;
         writeln!(out, "    case ${{programs[place]}} in")?;
         for (index, program) in self.programs.iter().enumerate() {
-            writeln!(out, "        {index}) {exec} {} ;;", quoting::join(program))?;
+            writeln!(out, "        {index}) {exec} {} ;;", self.spelt(program))?;
         }
         writeln!(out, "    esac\n}}")
     }
@@ -274,21 +297,4 @@ impl<'a> Wrapper<'a> {
     ) -> io::Result<()> {
         writeln!(out, "    local {name}={}", array(self.ranks.iter().map(value), "        "))
     }
-}
-
-/// Only the ranks load the library, and not the launcher.
-fn write_preload(library: &PreloadLibrary, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(
-        out,
-        "    # The loader would go on without the library, and the other ranks would hang."
-    )?;
-    writeln!(out, "    local library={}", quote(&library.path()))?;
-    writeln!(out, "    if [[ ! -r $library ]]; then")?;
-    writeln!(
-        out,
-        "        echo \"error: $HOSTNAME cannot read $library\" >&2\n        exit 1\n    fi"
-    )?;
-    library.entries().into_iter().try_for_each(|(name, entry)| {
-        writeln!(out, "    export {name}={}${{{name}:+:${name}}}", quote(&entry))
-    })
 }

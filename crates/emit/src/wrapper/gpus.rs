@@ -37,7 +37,7 @@ enum Grant {
     /// The header asks for all GPUs of its nodes. The scheduler may count them in a variable.
     All { count: Option<&'static str> },
     /// The script may be started in any job, or in none.
-    Unknown { is_one_node: bool },
+    Unknown { can_take_part: bool },
 }
 
 impl Gpus {
@@ -49,7 +49,10 @@ impl Gpus {
                     count: allocator.and_then(|it| it.variables().gpu_count.first().copied()),
                 }
             }
-            None => Grant::Unknown { is_one_node: start.target.plan.node_count() == 1 },
+            None => {
+                let plan = start.target.plan;
+                Grant::Unknown { can_take_part: plan.node_count() == 1 && plan.copies == 1 }
+            }
         };
         Self { setups, visibility: start.job.visible_gpus(), grant }
     }
@@ -163,8 +166,8 @@ impl Gpus {
             writeln!(out, "    {name}[place]=$(rocm_indexes \"${{{name}[place]}}\")")?;
         }
         match self.grant {
-            Grant::Unknown { is_one_node } => {
-                Choice { setups: &planned, visibility: self.visibility, is_one_node }
+            Grant::Unknown { can_take_part } => {
+                Choice { setups: &planned, visibility: self.visibility, can_take_part }
                     .write(first, out)
             }
             Grant::All { .. } => {

@@ -46,7 +46,8 @@ pub struct Choice<'a> {
     /// By place.
     pub setups: &'a [Option<&'a GpuSetup>],
     pub visibility: GpuVisibility,
-    pub is_one_node: bool,
+    /// One MPI job on one node can make do with some of its GPUs.
+    pub can_take_part: bool,
 }
 
 impl Choice<'_> {
@@ -93,7 +94,7 @@ impl Choice<'_> {
             writeln!(out, "{indent}echo \"{}\" >&2\n{indent}exit 1", refusal(&need))
         };
         // The list may be the first node's, which some launchers hand to all.
-        if !self.is_one_node {
+        if !self.can_take_part {
             refuse("        ", ALL_GPUS.into(), out)?;
             return writeln!(out, "    fi");
         }

@@ -6,8 +6,11 @@ mod function;
 mod gpus;
 mod granted_gpus;
 mod places;
+mod preload;
+mod program;
 mod rendezvous;
 
-pub use array::text_of;
+pub use array::{array, text_of};
 pub use cpus::POSITIONS_VARIABLE;
 pub use function::{CALL, Wrapper};
+pub use rendezvous::FIRST_PORT;

@@ -13,6 +13,7 @@ pub const WRITER: &dyn Writer = &Hydra;
 const PROPERTIES: Properties = Properties {
     other_commands: &["mpiexec.mpich", "mpirun.mpich", "mpiexec.hydra"],
     version_marks: &["HYDRA"],
+    starts_copies: true,
     ..Properties::of("mpiexec")
 };
 
@@ -45,6 +46,12 @@ impl Writer for Hydra {
         Some(())
     }
 
+    fn write_copy(&self, target: &Target, line: &mut LaunchLine) -> Result<(), LineError> {
+        distribute_copy(target, "-f", line);
+        line.push_option("-bind-to", "none");
+        Ok(())
+    }
+
     fn write_probe(&self, hosts: &[&Host], line: &mut LaunchLine) {
         distribute_probes(hosts, line);
         line.push_option("-bind-to", "none");
@@ -68,6 +75,17 @@ pub fn distribute(
         }
     }
     Ok(())
+}
+
+/// The same for any of the target's copies, whose ranks then bind themselves.
+pub fn distribute_copy(target: &Target, file_option: &str, line: &mut LaunchLine) {
+    line.push_option("-np", target.plan.ranks_per_copy());
+    if target.plan.node_count() > 1 || target.hosts.names().is_some() {
+        let hosts = line.hosts_of_copy();
+        line.push([file_option]);
+        line.arguments.push(hosts);
+    }
+    line.ranks_bind_themselves = true;
 }
 
 pub fn distribute_probes(hosts: &[&Host], line: &mut LaunchLine) {

@@ -7,7 +7,7 @@ use rankplan_model::release::{Mpi, Version};
 use rankplan_model::topology::Topology;
 
 use super::launcher::Intel;
-use crate::hydra::writer::{WRITER as HYDRA, distribute, distribute_probes};
+use crate::hydra::writer::{WRITER as HYDRA, distribute, distribute_copy, distribute_probes};
 use crate::plain::{Conditions, Form};
 use crate::write::{Hosts, LaunchLine, LineError, Properties, Target, hex_mask};
 use crate::writer::Writer;
@@ -18,6 +18,7 @@ const PROPERTIES: Properties = Properties {
     version_marks: &["Intel(R) MPI"],
     misread_options: &["-configfile"],
     bootstrap_variable: Some("I_MPI_HYDRA_BOOTSTRAP"),
+    starts_copies: true,
     ..Properties::of("mpirun")
 };
 
@@ -56,6 +57,13 @@ impl Writer for Intel {
             line.set(RESPECT_SCHEDULER, "off");
         }
         HYDRA.write_plain(target, form, line)
+    }
+
+    fn write_copy(&self, target: &Target, line: &mut LaunchLine) -> Result<(), LineError> {
+        distribute_copy(target, "-machinefile", line);
+        line.set(RESPECT_SCHEDULER, "off");
+        line.set("I_MPI_PIN", "off");
+        Ok(())
     }
 
     fn conditions(&self, likeliest: Conditions, _: Option<&Site>, _: &Topology) -> Vec<Conditions> {

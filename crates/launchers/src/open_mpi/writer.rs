@@ -12,7 +12,9 @@ use rankplan_model::topology::Numbering;
 use super::launcher::OpenMpi;
 use super::rankfile::write::{NodeName, RankfileLimit, Slots, exact_unit};
 use crate::plain::Form;
-use crate::write::{Argument, HostFile, LaunchLine, LineError, MAX_WORD, Properties, Target};
+use crate::write::{
+    Argument, CopyFiles, HostFile, LaunchLine, LineError, MAX_WORD, Properties, Target,
+};
 use crate::writer::Writer;
 
 pub const WRITER: &dyn Writer = &OpenMpi;
@@ -23,6 +25,7 @@ const PROPERTIES: Properties = Properties {
     export_option: Some("-x"),
     misread_options: &["mca", "-by", "-to", "-am", "-app", "-tune"],
     counts_over_cgroup: true,
+    starts_copies: true,
     ..Properties::of("mpirun")
 };
 
@@ -32,9 +35,7 @@ impl Writer for OpenMpi {
     }
 
     fn write(&self, target: &Target, line: &mut LaunchLine) -> Result<(), LineError> {
-        line.push_option("-np", target.plan.rank_count());
-        // Allowing it to oversubscribe instead would make Open MPI 5 drop the binding.
-        line.slots_needed = target.plan.nodes.iter().map(|&run| slots_on(target, run)).max();
+        count_ranks(target, line);
         match target.hosts.names().filter(|_| target.can_wrap && confuses_nodes(target)) {
             Some(hosts) => by_policy(target, hosts, line),
             None => by_rankfile(target, line)?,
@@ -50,6 +51,18 @@ impl Writer for OpenMpi {
         Some(())
     }
 
+    fn write_copy(&self, target: &Target, line: &mut LaunchLine) -> Result<(), LineError> {
+        count_ranks(target, line);
+        // Without its own hosts, each mpirun would start a daemon on every node of the job.
+        let hosts = line.hosts_of_copy();
+        line.push(["--hostfile"]);
+        line.arguments.push(hosts);
+        let slots = choose_slots(target, line)?;
+        name_rankfile(target, &slots, [CopyFiles::RANKS, ".ranks:hwtcpus"], line);
+        line.copy_files = slots.into_copy_files(target.plan);
+        Ok(())
+    }
+
     fn write_probe(&self, hosts: &[&Host], line: &mut LaunchLine) {
         line.push_option("-np", hosts.len());
         line.push_path("--hostfile");
@@ -59,7 +72,25 @@ impl Writer for OpenMpi {
     }
 }
 
+fn count_ranks(target: &Target, line: &mut LaunchLine) {
+    line.push_option("-np", target.plan.ranks_per_copy());
+    // Allowing it to oversubscribe instead would make Open MPI 5 drop the binding.
+    line.slots_needed = target.plan.nodes.iter().map(|&run| slots_on(target, run)).max();
+    // As it starts and ends, Open MPI 4 removes the folder in which another is about to make its own.
+    line.session_variable = (target.mpi.version.0 < 5).then_some("OMPI_MCA_orte_tmpdir_base");
+}
+
 fn by_rankfile(target: &Target, line: &mut LaunchLine) -> Result<(), RankfileLimit> {
+    let slots = choose_slots(target, line)?;
+    if let Some(list) = host_slots(target) {
+        line.push_option("-H", list);
+    }
+    name_rankfile(target, &slots, ["", ":hwtcpus"], line);
+    line.attach(slots);
+    Ok(())
+}
+
+fn choose_slots(target: &Target, line: &mut LaunchLine) -> Result<Slots, RankfileLimit> {
     let slots = match exact_slots(target) {
         // Whole cores keep the rank in the same caches, so the splits hold.
         Err(_) if target.can_wrap && exact_unit(target.plan) == Unit::Hwthread => {
@@ -71,29 +102,34 @@ fn by_rankfile(target: &Target, line: &mut LaunchLine) -> Result<(), RankfileLim
     // The slots come from guessed numbers, while the job named the system's own.
     let is_overruled = |machine: &Rc<Machine>| machine.topology.numbering == Numbering::Overruled;
     line.ranks_bind_themselves |= target.can_wrap && target.plan.machines.iter().any(is_overruled);
-    let counts_threads = slots.unit == Unit::Hwthread;
+    Ok(slots)
+}
 
-    if let Some(list) = host_slots(target) {
-        line.push_option("-H", list);
-    }
+/// The first of `endings` completes the file's path, and the second also says that slots are threads.
+fn name_rankfile(
+    target: &Target,
+    slots: &Slots,
+    endings: [&'static str; 2],
+    line: &mut LaunchLine,
+) {
+    let counts_threads = slots.unit == Unit::Hwthread;
     if target.mpi.version.0 < 5 {
         if target.can_wrap {
             // A site's default policy would conflict with the rankfile.
             line.set("OMPI_MCA_rmaps_base_mapping_policy", "");
         }
-        line.push_path("--rankfile");
+        line.push(["--rankfile"]);
+        line.arguments.push(Argument::Path(String::new(), endings[0]));
         line.push(counts_threads.then_some("--use-hwthread-cpus"));
     } else {
-        let modifiers = if counts_threads { ":hwtcpus" } else { "" };
+        let ending = endings[usize::from(counts_threads)];
         line.push(["--map-by"]);
-        line.arguments.push(Argument::Path("rankfile:file=".into(), modifiers));
+        line.arguments.push(Argument::Path("rankfile:file=".into(), ending));
         if slots.overlap {
             let unit = if counts_threads { "hwthread" } else { "core" };
             line.push_option("--bind-to", format!("{unit}:overload-allowed"));
         }
     }
-    line.attach(slots);
-    Ok(())
 }
 
 /// Open MPI 4 reads a rankfile's slots for all nodes with as many cores from the cgroup of just one.

@@ -72,6 +72,7 @@ impl<'a> Pattern<'a> {
             layouts: vec![Layout { machine: 0, ..self.layout.clone() }],
             order: if self.is_cyclic { cyclic(nodes[0]) } else { RankOrder::from_blocks(blocks) },
             nodes,
+            copies: 1,
         }
     }
 }

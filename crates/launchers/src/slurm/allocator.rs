@@ -8,7 +8,7 @@ use rankplan_model::hostlist::{self, Host};
 use rankplan_model::job::{Allocation, HostsError, Job, hosts};
 use rankplan_model::system::System;
 
-use super::inherited::{CPU_COUNTS, GPU_COUNTS};
+use super::inherited::{CPU_COUNTS, GPU_COUNTS, TASKS_PER_NODE};
 use super::scheduler::{NAME, Slurm};
 use super::{granted_gpus, mpirun};
 use crate::allocator::{Allocator, ConfiguredNode, JobVariables, ProbeStep};
@@ -98,7 +98,9 @@ impl Allocator for Slurm {
         line.unset = CPU_COUNTS.into();
         // A shell inside a step holds CPUs that the ranks' step would wait for.
         let is_srun = line.launcher.part_of() == Some(NAME);
-        line.push((is_srun && system.variable("SLURM_STEP_ID").is_some()).then_some("--overlap"));
+        if job.options.copy_count() > 1 || is_srun && system.variable("SLURM_STEP_ID").is_some() {
+            mpirun::overlap(line);
+        }
         // srun refuses a count for each node beside one for each GPU.
         if (job.needs_gpus() || allocation.tasks_per_gpu.is_some())
             && let Some((name, count)) = granted_gpus::for_launch(system, target, is_srun)
@@ -106,6 +108,7 @@ impl Allocator for Slurm {
             line.unset = CPU_COUNTS.into_iter().chain(GPU_COUNTS).unique().collect();
             line.set(name, count);
         }
+        line.unset.extend((is_srun && job.options.copy_count() > 1).then_some(TASKS_PER_NODE));
     }
 }
 

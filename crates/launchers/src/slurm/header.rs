@@ -68,6 +68,10 @@ impl HeaderWriter for Slurm {
         mpirun::bootstrap(line, target);
     }
 
+    fn share_job(&self, line: &mut LaunchLine) {
+        mpirun::overlap(line);
+    }
+
     fn gives_gpus_unasked(&self, request: &BatchRequest) -> bool {
         request.gpu_directive.as_deref() == Some("")
     }

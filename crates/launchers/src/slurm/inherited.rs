@@ -16,6 +16,9 @@ pub const GPU_COUNTS: [&str; 7] = [
     "SLURM_TRES_BIND",
 ];
 
+/// srun complains where a step's tasks are not a multiple of it.
+pub const TASKS_PER_NODE: &str = "SLURM_NTASKS_PER_NODE";
+
 /// The user's wishes for the job's own steps, which would mislead a survey.
 pub const STEP_HABITS: [&str; 5] =
     ["SLURM_HOSTFILE", "SLURM_EXACT", "SLURM_EXCLUSIVE", "SLURM_STDOUTMODE", "SLURM_STDERRMODE"];

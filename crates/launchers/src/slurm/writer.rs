@@ -10,7 +10,7 @@ use rankplan_model::system::System;
 use rankplan_model::topology::Topology;
 
 use super::cpu_bind::MAX_MASK_DIGITS;
-use super::inherited::{CPU_COUNTS, GPU_COUNTS, STEP_HABITS};
+use super::inherited::{CPU_COUNTS, GPU_COUNTS, STEP_HABITS, TASKS_PER_NODE};
 use super::launcher::Srun;
 use super::{conditions, scheduler};
 use crate::plain::{Conditions, Form, Setting};
@@ -26,6 +26,7 @@ const PROPERTIES: Properties = Properties {
     needs_header: true,
     // It ignores its masks at a site without Slurm's affinity plugin.
     may_leave_unbound: true,
+    starts_copies: true,
     ..Properties::of("srun")
 };
 
@@ -52,6 +53,25 @@ impl Writer for Srun {
         line.push_form(form);
         finish(target, line);
         Some(())
+    }
+
+    /// Every step has all that the job has on its nodes, and the ranks take their part of it.
+    fn write_copy(&self, target: &Target, line: &mut LaunchLine) -> Result<(), LineError> {
+        let gpus = GPU_COUNTS.into_iter().filter(|_| target.has_gpus());
+        line.unset = CPU_COUNTS.into_iter().chain(gpus).chain([TASKS_PER_NODE]).unique().collect();
+        line.why_unset =
+            "These count for the whole job, and would give a copy's step another size.";
+        line.push([format!("--ntasks={}", target.plan.ranks_per_copy())]);
+        if target.plan.node_count() == 1 && target.hosts.names().is_none() {
+            line.push(["--nodes=1"]);
+        } else {
+            let hosts = line.hosts_of_copy();
+            follow_hostfile(line, hosts);
+        }
+        line.push(["--cpu-bind=none"]);
+        line.ranks_bind_themselves = true;
+        finish(target, line);
+        Ok(())
     }
 
     fn gpu_bindings(&self, target: &Target) -> Vec<Setting> {
@@ -82,8 +102,8 @@ impl Writer for Srun {
             line.push_path("--nodelist");
             line.push(["--ntasks-per-node=1", "--distribution=cyclic"]);
         } else {
-            line.unset.push("SLURM_NTASKS_PER_NODE");
-            follow_hostfile(line);
+            line.unset.push(TASKS_PER_NODE);
+            follow_hostfile(line, Argument::PATH);
             line.push(["--overcommit"]);
         }
         line.push([format!("--job-name={PROBE_JOB_NAME}")]);
@@ -167,7 +187,7 @@ fn distribute(target: &Target, line: &mut LaunchLine) {
         }
     };
     if !is_regular {
-        follow_hostfile(line);
+        follow_hostfile(line, Argument::PATH);
         return line.attach(HostFile::Counts('*'));
     }
     let each = target.fullest();
@@ -182,9 +202,9 @@ fn distribute(target: &Target, line: &mut LaunchLine) {
 }
 
 /// The hostfile counts the nodes: Slurm 24.11 refuses --nodes beside this distribution.
-fn follow_hostfile(line: &mut LaunchLine) {
+fn follow_hostfile(line: &mut LaunchLine, path: Argument) {
     line.push(["--distribution=arbitrary"]);
-    line.variables.push(("SLURM_HOSTFILE", Argument::PATH));
+    line.variables.push(("SLURM_HOSTFILE", path));
 }
 
 fn masks(target: &Target) -> Option<String> {

@@ -8,8 +8,12 @@ use crate::writer::Writer;
 
 pub const WRITER: &dyn Writer = &Torchrun;
 
-const PROPERTIES: Properties =
-    Properties { is_agent: true, misread_options: &["-"], ..Properties::of("torchrun") };
+const PROPERTIES: Properties = Properties {
+    is_agent: true,
+    starts_copies: true,
+    misread_options: &["-"],
+    ..Properties::of("torchrun")
+};
 
 impl Writer for Torchrun {
     fn properties(&self) -> &'static Properties {
@@ -20,9 +24,13 @@ impl Writer for Torchrun {
         if target.plan.node_count() > 1 || matches!(target.hosts, Hosts::Listed(_)) {
             return Err(LineError::OtherHosts(PROPERTIES.command));
         }
-        start(target.plan.rank_count(), line);
+        start(target.plan.ranks_per_copy(), line);
         line.ranks_bind_themselves = true;
         Ok(())
+    }
+
+    fn write_copy(&self, target: &Target, line: &mut LaunchLine) -> Result<(), LineError> {
+        self.write(target, line)
     }
 
     fn write_probe(&self, _: &[&Host], line: &mut LaunchLine) {

@@ -16,6 +16,10 @@ pub enum LineError {
     TooLong,
     #[error("{0} starts ranks only on the host that it runs on")]
     OtherHosts(&'static str),
+    #[error("rankplan cannot make {0} start several copies at once")]
+    NoCopies(&'static str),
+    #[error("outside an allocation, each copy's {0} would ask for nodes of its own")]
+    CopiesNeedAllocation(&'static str),
     /// A limit that only one launcher has.
     #[error("{cause}")]
     Own { cause: Box<dyn Error + Send + Sync>, advice: &'static str },
@@ -33,6 +37,12 @@ impl From<LineError> for Finding {
             }
             LineError::TooLong => "give the nodes the same layout, or use `rankplan run`",
             LineError::OtherHosts(_) => "use --launcher srun or mpirun, which start the same ranks",
+            LineError::NoCopies(_) => {
+                "use --launcher srun or mpirun, or submit a job for each copy"
+            }
+            LineError::CopiesNeedAllocation(_) => {
+                "run inside one, or submit what `rankplan script --copies` writes"
+            }
             LineError::Own { advice, .. } => advice,
         })
     }

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use rankplan_model::cpuset::CpuSet;
 
 use super::attachment::Attachment;
+use super::copy_files::CopyFiles;
 use super::properties::Properties;
 use crate::plain::{Form, Setting};
 
@@ -24,6 +25,10 @@ pub struct LaunchLine {
     /// The executable first.
     pub arguments: Vec<Argument>,
     pub attachment: Option<Box<dyn Attachment>>,
+    /// For a line that starts one of several copies, and has no attachment.
+    pub copy_files: CopyFiles,
+    /// Launches at the same time race for one folder, unless this variable gives each its own.
+    pub session_variable: Option<&'static str>,
     /// The launcher leaves the ranks unbound or too wide, and each must bind itself.
     pub ranks_bind_themselves: bool,
     /// An MPI that learns the binding only from this launcher does not learn it from this line.
@@ -60,6 +65,8 @@ impl LaunchLine {
             variables: Vec::new(),
             arguments: vec![Argument::Text(executable.display().to_string())],
             attachment: None,
+            copy_files: CopyFiles::None,
+            session_variable: None,
             ranks_bind_themselves: false,
             hides_binding: false,
             keeps_to_grant: false,
@@ -132,6 +139,12 @@ impl LaunchLine {
     pub(crate) fn push_path(&mut self, option: &str) {
         self.push([option]);
         self.arguments.push(Argument::PATH);
+    }
+
+    /// The path of a copy's file of hosts, which the line then needs.
+    pub(crate) fn hosts_of_copy(&mut self) -> Argument {
+        self.copy_files = CopyFiles::Hosts;
+        Argument::Path(String::new(), CopyFiles::HOSTS)
     }
 
     pub(crate) fn attach(&mut self, file: impl Attachment + 'static) {

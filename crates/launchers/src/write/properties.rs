@@ -28,6 +28,8 @@ pub struct Properties {
     /// It starts ranks on its own host only, tells them where to meet, and gives them one OpenMP
     /// thread unless it is told a number.
     pub is_agent: bool,
+    /// Several of it can run at once in one job, each on the CPUs that it is given.
+    pub starts_copies: bool,
 }
 
 /// How a launcher stands to the scheduler of this name.
@@ -54,6 +56,7 @@ impl Properties {
             bootstrap_variable: None,
             first_host_in_rank: None,
             is_agent: false,
+            starts_copies: false,
         }
     }
 

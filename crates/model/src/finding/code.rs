@@ -78,6 +78,7 @@ codes! {
     ScriptError: "script-error",
     SeparateJobs: "separate-jobs",
     SharedCores: "shared-cores",
+    SharedFiles: "shared-files",
     SilentlyChanged: "silently-changed",
     SplitDegenerate: "split-degenerate",
     SplitOverlap: "split-overlap",

@@ -33,8 +33,9 @@ impl Allocation {
 
     /// Makes ranks that are the job's tasks get the GPUs that it asked for each.
     pub fn lend_gpu_counts(&self, options: &mut JobOptions) {
+        let ranks = options.ranks_of_all_copies();
         let node = &mut options.node;
-        let is_as_asked = options.ranks.is_none_or(|ranks| Some(ranks) == self.ranks)
+        let is_as_asked = ranks.is_none_or(|ranks| Some(ranks) == self.ranks)
             && node.ranks_per_node.is_none_or(|ranks| Some(ranks) == self.ranks_per_node)
             && (node.map.is_none() && node.rank_cpus.is_none() && options.rankfile.is_none())
             && (options.program.is_empty() && options.node_group.is_empty());

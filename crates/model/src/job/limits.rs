@@ -7,3 +7,5 @@ pub const MAX_RANKS_PER_NODE: u32 = 65_535;
 /// Far more than the slices of any node's GPUs.
 pub const MAX_NODE_GPUS: u32 = 1024;
 pub const MAX_NODES: u32 = 4_000_000;
+/// Each copy has a launcher of its own, and all of those run on one host.
+pub const MAX_COPIES: u32 = 10_000;

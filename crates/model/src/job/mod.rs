@@ -27,7 +27,7 @@ pub use inputs::{InputError, JobInputs, Loader, ProgramWork};
 pub use keys::{
     BadValue, Field, Flags, Given, Key, Kind, OptionError, Options, normalise_spellings,
 };
-pub use limits::{MAX_NODE_GPUS, MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE};
+pub use limits::{MAX_COPIES, MAX_NODE_GPUS, MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE};
 pub use mca::Mca;
 pub use options::{JobOptions, LaunchOptions, NodeOptions};
 pub use pipeline_layout::PipelineLayout;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use rankplan_settings::Take;
 
 use super::keys::{BadValue, IsPath, OptionError, choice_values, options, text_values};
-use super::limits::{MAX_NODE_GPUS, MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE};
+use super::limits::{MAX_COPIES, MAX_NODE_GPUS, MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE};
 use super::mca::Mca;
 use super::values::{
     GpuVisibility, Map, MemoryPolicy, Order, RankCpus, RankSize, Reserve, ThreadBinding,
@@ -27,6 +27,10 @@ options!(
         /// Ranks in the whole job
         #[key("Ranks", value = "N", short = Some('n'), aliases = &["ntasks"], hidden_aliases = &["np"], most = MAX_RANKS as u64)]
         pub ranks: Option<u32>,
+
+        /// Independent MPI jobs of this shape, started at once on their own cores and GPUs; each has RANKPLAN_COPY, from 0
+        #[key("Ranks", value = "N", most = MAX_COPIES as u64)]
+        pub copies: Option<u32>,
 
         /// An Open MPI rankfile that holds the binding
         #[key("Ranks", value = "FILE", is_path = IsPath::Always)]
@@ -53,6 +57,15 @@ options!(
 );
 
 impl JobOptions {
+    pub fn copy_count(&self) -> u32 {
+        self.copies.unwrap_or(1)
+    }
+
+    /// Those that `-n` gives all copies together.
+    pub fn ranks_of_all_copies(&self) -> Option<u32> {
+        self.ranks.map(|ranks| ranks.saturating_mul(self.copy_count()))
+    }
+
     /// Whether any finding about the job depends on the MPI library.
     pub fn depends_on_mpi(&self) -> bool {
         self.work.split.is_some() || !self.work.collective.is_empty()

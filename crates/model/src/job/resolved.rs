@@ -27,6 +27,8 @@ pub enum JobError {
     SomeHosts,
     #[error("{0} needs --gpus-per-rank or --ranks-per-gpu")]
     NeedsGpus(&'static str),
+    #[error("--copies cannot repeat a job that has {0}; give its ranks with -n, -c or --map")]
+    NoCopies(&'static str),
 }
 
 #[derive(Clone, Debug)]
@@ -42,6 +44,7 @@ pub struct Job {
     /// The programs that a launch must not give `OMP_NUM_THREADS`, by their numbers.
     pub own_thread_counts: Vec<usize>,
     pub groups: Vec<NodeGroup>,
+    /// Of one copy.
     pub ranks: Option<u32>,
     /// The MPI that the user or the site named.
     pub mpi: Option<Mpi>,
@@ -193,15 +196,27 @@ impl Job {
             || !options.program.is_empty()
             || !options.node_group.is_empty()
             || self.groups.iter().any(|group| group.shape.sets_a_count());
-        let nodes = allocation.hosts.len();
+        let (nodes, copies) = (allocation.hosts.len(), options.copy_count());
         match (allocation.ranks, allocation.ranks_per_node) {
             _ if is_sized => {}
+            (tasks, per_node) if copies > 1 => {
+                let tasks = tasks.or(per_node.map(|each| each.saturating_mul(nodes as u32)));
+                self.ranks = tasks.map(|tasks| (tasks / copies).max(1));
+            }
             (Some(ranks), _) if ranks as usize >= nodes => self.ranks = Some(ranks),
             (_, per_node) => self.groups.iter_mut().for_each(|group| group.shape.ranks = per_node),
         }
     }
 
     fn validate(&self) -> Result<(), JobError> {
+        if self.options.copy_count() > 1 {
+            if self.options.rankfile.is_some() {
+                return Err(JobError::NoCopies("--rankfile"));
+            }
+            if !self.options.program.is_empty() {
+                return Err(JobError::NoCopies("--program"));
+            }
+        }
         if !self.needs_gpus() {
             if self.groups.iter().any(|group| group.shape.order == Order::Gpu) {
                 return Err(JobError::NeedsGpus("--order gpu"));

@@ -43,6 +43,9 @@ pub struct Binding {
     /// Which of the job's programs the rank runs.
     #[serde(default, skip_serializing_if = "is_default")]
     pub program: usize,
+    /// Which of the node's copies the rank is part of, counted from the node's first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub local_copy: u32,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub gpus: Vec<GpuId>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -15,6 +15,12 @@ pub enum Misfit {
     Programs { asked: u64, unit: Unit, available: u64 },
     #[error("the programs need {} nodes, and the job has {given}", needed.map_or("more or larger".to_owned(), |nodes| nodes.to_string()))]
     Nodes { needed: Option<u32>, given: u32 },
+    #[error(
+        "{copies} copies of {} do not fit on {} at once",
+        count(ranks, "rank"),
+        count(nodes, "node")
+    )]
+    Copies { copies: u32, ranks: u32, nodes: u32, fitting: u32 },
     #[error("{} asked of a node that shows {available}", count(asked, "GPU"))]
     Gpus { asked: u64, available: u64 },
     #[error(

@@ -2,6 +2,7 @@
 //!
 //! Nodes that are alike share one [`Layout`], so a million ranks cost about what one node costs.
 
+mod copies;
 mod layout;
 mod lookup;
 mod misfit;
@@ -13,6 +14,7 @@ mod seats;
 mod tests;
 mod usage;
 
+pub use copies::{COPY_PLACEHOLDER, COPY_VARIABLE, CopyPlan, copies_named};
 pub use layout::{Binding, Layout, Machine};
 pub use lookup::{BindingLookup, PackedNumbers};
 pub use misfit::Misfit;

@@ -19,6 +19,17 @@ pub struct Plan {
     pub nodes: Vec<NodeRun>,
     /// The node and local rank of each rank.
     pub order: RankOrder,
+    /// The ranks are those of so many MPI jobs of equal size, one after another. From format version 3.
+    #[serde(default = "one", skip_serializing_if = "is_one")]
+    pub copies: u32,
+}
+
+fn one() -> u32 {
+    1
+}
+
+fn is_one(count: &u32) -> bool {
+    *count == 1
 }
 
 /// `count` nodes in a row that each hold the first `ranks` ranks of a layout.
@@ -56,7 +67,7 @@ impl Plan {
         runs: impl IntoIterator<Item = (u32, Layout)>,
         order: RankOrder,
     ) -> Self {
-        let mut plan = Self { machines, layouts: Vec::new(), nodes: Vec::new(), order };
+        let mut plan = Self { machines, layouts: Vec::new(), nodes: Vec::new(), order, copies: 1 };
         let mut known: HashMap<Layout, usize> = HashMap::new();
         for (count, layout) in runs {
             let ranks = layout.ranks.len() as u32;

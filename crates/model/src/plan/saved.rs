@@ -14,8 +14,8 @@ use crate::system::System;
 use crate::topology::{Numbering, gives_no_numbers};
 
 /// Raised only by a change that older releases would misread. Every older version stays readable.
-/// Version 2 added the orders that are not in blocks.
-const FORMAT_VERSION: u32 = 2;
+/// Version 2 added the orders that are not in blocks, and version 3 copies.
+const FORMAT_VERSION: u32 = 3;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -49,7 +49,11 @@ pub enum SavedPlanError {
 impl SavedPlan {
     pub fn new(job: Vec<String>, plan: Plan) -> Self {
         // The oldest version that holds the plan, so that as many releases as possible can read it.
-        let format_version = if plan.order.is_in_blocks() { 1 } else { FORMAT_VERSION };
+        let format_version = match (plan.copies, plan.order.is_in_blocks()) {
+            (1, true) => 1,
+            (1, false) => 2,
+            _ => FORMAT_VERSION,
+        };
         Self { format_version, job, site: None, plan }
     }
 
@@ -70,7 +74,9 @@ impl SavedPlan {
         }
         let mut saved: Self = serde_json::from_str(&text).map_err(syntax)?;
         saved.infer_numbering();
-        match fault(&saved.plan) {
+        let miscounts = saved.options().is_ok_and(|job| job.copy_count() != saved.plan.copies);
+        let miscount = miscounts.then(|| "`copies` and `job` disagree".to_owned());
+        match fault(&saved.plan).or(miscount) {
             Some(fault) => Err(SavedPlanError::Damaged { path: path.into(), fault }),
             None => Ok(saved),
         }
@@ -130,7 +136,10 @@ fn fault(plan: &Plan) -> Option<String> {
     if !plan.nodes.iter().all(fits) {
         return Some("a run of nodes is empty, or has more ranks than its layout".into());
     }
-    (!order_matches_nodes(plan)).then(|| "`order` and `nodes` disagree, or pass the limits".into())
+    if !order_matches_nodes(plan) {
+        return Some("`order` and `nodes` disagree, or pass the limits".into());
+    }
+    (!plan.has_sound_copies()).then(|| "the ranks do not divide into `copies`".into())
 }
 
 fn order_matches_nodes(plan: &Plan) -> bool {

@@ -67,7 +67,12 @@ fn a_small_job_keeps_the_local_ranks_of_its_launcher() {
 fn a_million_ranks_in_no_order_find_their_bindings_in_about_a_megabyte() {
     let order = RankOrder::from_ranks(shuffled(1_000_000).chunks(125).map(<[u32]>::to_vec));
     let nodes = vec![NodeRun { count: 8000, layout: 0, ranks: 125 }];
-    let plan =
-        Plan { machines: vec![], layouts: vec![layout(0..125)], nodes, order: order.unwrap() };
+    let plan = Plan {
+        machines: vec![],
+        layouts: vec![layout(0..125)],
+        nodes,
+        order: order.unwrap(),
+        copies: 1,
+    };
     assert!(serde_json::to_string(&BindingLookup::of(&plan)).unwrap().len() < 1_200_000);
 }

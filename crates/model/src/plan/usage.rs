@@ -207,6 +207,12 @@ impl Plan {
         let kinds = self.kinds();
         let sizes = kinds.iter().flat_map(|kind| kind.ranks).map(|rank| rank.threads);
         let unit = kinds.first().map(|kind| kind.layout.unit).unwrap_or_default();
-        format!("{} x {}", count(self.rank_count(), "rank"), count(span(sizes), unit.noun()))
+        format!("{} x {}", self.ranks_in_words(), count(span(sizes), unit.noun()))
+    }
+
+    /// `16 ranks`, or `4 copies of 16 ranks`.
+    pub fn ranks_in_words(&self) -> String {
+        let ranks = count(self.ranks_per_copy(), "rank");
+        if self.copies > 1 { format!("{} copies of {ranks}", self.copies) } else { ranks }
     }
 }

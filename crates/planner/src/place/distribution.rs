@@ -67,6 +67,7 @@ pub fn place_reusing(
         layouts: vec![],
         nodes: vec![],
         order: RankOrder::default(),
+        copies: 1,
     };
     for (group, room) in rooms.iter().enumerate() {
         // A short node uses the first ranks of the one layout, since srun has one mask list for all.

@@ -43,6 +43,10 @@ pub enum RequestError {
     )]
     EmptyNodes { ranks: u32, nodes: u32, filled: u32 },
     #[error(
+        "the job puts {0} ranks on one kind of node and {1} on another, so its copies would differ; give all the same --ranks-per-node"
+    )]
+    UnlikeCopies(u32, u32),
+    #[error(
         "the job passes the limit of {MAX_RANKS} ranks, {MAX_NODES} nodes or {MAX_RANKS_PER_NODE} ranks on a node"
     )]
     TooLarge,

@@ -6,6 +6,7 @@
 
 mod arrange;
 mod clean;
+mod copies;
 mod cover;
 mod devices;
 mod distribution;
@@ -22,6 +23,7 @@ mod straddle;
 mod tests;
 mod units;
 
+pub use copies::place_copies;
 pub use devices::{attach_devices, gpu_count};
 pub use distribution::{LayoutCache, place, place_reusing};
 pub use error::{PlaceError, RequestError};

@@ -105,6 +105,18 @@ impl<'a> NodePlacer<'a> {
         }
     }
 
+    /// How many times the node's domains hold the ranks that `map` gives them.
+    pub fn times_held(&self, map: &Map) -> Result<u32, RequestError> {
+        let size = self.shape.size.exact().unwrap_or(1) as usize;
+        let regions = self.regions(map)?.into_iter();
+        Ok(regions.map(|it| it.span.len() / (it.ranks * size)).min().unwrap_or(0) as u32)
+    }
+
+    /// The ranks of each domain that `map` gives any.
+    pub fn counts_by_domain(&self, map: &Map) -> Result<Vec<usize>, RequestError> {
+        Ok(self.regions(map)?.iter().map(|region| region.ranks).collect())
+    }
+
     fn regions(&self, map: &Map) -> Result<Vec<Region>, RequestError> {
         let (level, machine) = (map.level, self.machine.name.clone());
         let domains = self.machine.topology.domains(level);

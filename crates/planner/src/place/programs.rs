@@ -70,6 +70,7 @@ pub fn place(job: &Job, machines: &[Rc<Machine>]) -> Result<Plan, PlaceError> {
         layouts: vec![],
         nodes: vec![],
         order: RankOrder::default(),
+        copies: 1,
     };
     for (machine, (node, mixes)) in kinds.iter().zip(&mixes).enumerate() {
         for mix in mixes {

@@ -39,6 +39,9 @@ pub struct Load {
 
 impl Needs {
     pub fn of(work: &WorkOptions, plan: &Plan) -> Self {
+        if let Some(copy) = (plan.copies > 1).then(|| plan.each_copy().next()).flatten() {
+            return Self::of(work, &copy.plan);
+        }
         let (own, ranks) =
             (work.memory_per_rank.map_or(0, |size| size.0), u64::from(plan.rank_count()));
         let largest = |is_root| {
@@ -70,7 +73,8 @@ impl Needs {
                 let share = |bytes: u64| {
                     (u128::from(bytes) * inside as u128 / rank.cpus.len().max(1) as u128) as u64
                 };
-                let stated = share(if has_root && local == 0 { self.root } else { self.per_rank });
+                let leads = local == 0 || kind.ranks[local - 1].local_copy != rank.local_copy;
+                let stated = share(if has_root && leads { self.root } else { self.per_rank });
                 load.ranks += u64::from(inside > 0);
                 load.stated = load.stated.saturating_add(stated);
                 load.estimated =

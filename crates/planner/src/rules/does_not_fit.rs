@@ -28,6 +28,9 @@ fn find(subject: &Subject) -> Vec<Finding> {
         },
         Misfit::Gpus { available: 0, .. } => finding
             .advice("capture the topology on a GPU node, with I/O devices: lstopo --of xml, without --no-io"),
+        Misfit::Copies { fitting, .. } => {
+            finding.detail(format!("there is room for {fitting}, and no copy waits for another"))
+        }
         Misfit::HostSlots { .. } => finding.advice("raise each host's slots; max_slots does not count"),
         Misfit::Cpus { .. } => finding.detail(format!("the node grants CPUs {}", topology.cpus())),
         _ => finding,

@@ -3,6 +3,7 @@
 mod assumed;
 mod batch_indivisible;
 mod batch_too_small;
+mod copies;
 mod count_overflow;
 mod does_not_fit;
 mod gpu_far;
@@ -24,6 +25,7 @@ mod resize;
 mod rule;
 mod shapes;
 mod shared_cores;
+mod shared_files;
 mod split_degenerate;
 mod split_overlap;
 mod straddle;
@@ -75,6 +77,7 @@ const SIZE_RULES: &[Rule] = &[
     count_overflow::RULE,
     mixed_type_bcast::RULE,
     out_of_memory::RULE,
+    shared_files::RULE,
 ];
 
 fn rules() -> impl Iterator<Item = &'static Rule> {
@@ -83,7 +86,7 @@ fn rules() -> impl Iterator<Item = &'static Rule> {
 
 /// Every finding, errors first, without the fixes that take planning.
 pub fn findings_without_fixes(subject: &Subject) -> Vec<Finding> {
-    let mut found = rules().flat_map(|rule| (rule.find)(subject)).collect_vec();
+    let mut found = copies::find(rules(), subject);
     repeats::remove(subject, &mut found);
     found.sort_by_key(|finding| Reverse(finding.severity));
     found
@@ -91,12 +94,12 @@ pub fn findings_without_fixes(subject: &Subject) -> Vec<Finding> {
 
 /// For comparing node counts: the findings that a change in their number leaves as they are.
 pub fn layout_findings(subject: &Subject) -> Vec<Finding> {
-    LAYOUT_RULES.iter().flat_map(|rule| (rule.find)(subject)).collect()
+    copies::find(LAYOUT_RULES.iter(), subject)
 }
 
 /// The others, but for idle cores.
 pub fn size_findings(subject: &Subject) -> Vec<Finding> {
-    SIZE_RULES.iter().flat_map(|rule| (rule.find)(subject)).collect()
+    copies::find(SIZE_RULES.iter(), subject)
 }
 
 /// Every finding, errors first, with the fixes that were planned and found to help, the
@@ -107,7 +110,7 @@ pub fn findings(subject: &Subject, replan: Replan) -> Vec<Finding> {
     for finding in &mut findings {
         let proposals = rules()
             .filter(|rule| rule.code == finding.code)
-            .flat_map(|rule| (rule.propose)(subject));
+            .flat_map(|rule| copies::propose(rule, subject));
         let (now, mut too_large) = (Size::of(subject), None);
         let is_better = |other: &Subject| helps(finding, &before, &findings_without_fixes(other));
         let tried = proposals.filter_map(|proposal| {

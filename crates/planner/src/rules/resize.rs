@@ -21,6 +21,15 @@ pub fn batch(subject: &Subject, size: u64) -> Proposal {
 pub fn exactly(subject: &Subject, ranks: u64) -> Option<Proposal> {
     let ranks = u32::try_from(ranks).ok().filter(|ranks| (1..=MAX_RANKS).contains(ranks))?;
     let plan = subject.plan()?;
+    if subject.has_copies() {
+        let on_same_nodes = Proposal::new(subject, |options| options.ranks = Some(ranks));
+        let on_fewest = Proposal::new(subject, |options| {
+            (options.ranks, options.node.nodes) = (Some(ranks), None);
+        });
+        let summary = format!("use {} in each copy", count(ranks, "rank"));
+        let described = [on_same_nodes, on_fewest].map(|it| it.saying(&summary).resizing(subject));
+        return described.into_iter().reduce(Proposal::or);
+    }
     let per_node = plan.nodes[0].ranks;
     let as_full = ranks.div_ceil(per_node);
     let room = shapes::room_for_ranks(subject).unwrap_or(0).clamp(per_node, 2 * per_node);

@@ -15,6 +15,9 @@ const NEAR_SIZES: usize = 256;
 /// The same ranks at the largest clean size, the same ranks filling their domains, fewer and
 /// larger ranks, and the same ranks on more nodes.
 pub fn cleaner(subject: &Subject) -> Vec<Proposal> {
+    if subject.has_copies() {
+        return super::copies::roomier(subject);
+    }
     let Some(asked) = Asked::of(subject) else {
         return programs_on_more_nodes(subject, None).into_iter().collect();
     };
@@ -49,6 +52,9 @@ pub fn fuller(subject: &Subject) -> Vec<Proposal> {
 
 /// The same ranks with a core for each of `threads`, or failing that a hardware thread.
 pub fn for_threads(subject: &Subject, threads: u32) -> Vec<Proposal> {
+    if subject.has_copies() {
+        return vec![super::copies::sized(subject, RankSize::Exactly(threads))];
+    }
     let Some(asked) = Asked::of(subject) else { return Vec::new() };
     let in_threads = asked.change(|options| {
         (options.node.cores_per_rank, options.node.cpus_per_task) = (None, Some(threads))
@@ -112,7 +118,8 @@ impl<'a> Asked<'a> {
     fn of(subject: &'a Subject) -> Option<Self> {
         let [group] = subject.job.groups.as_slice() else { return None };
         let options = &subject.job.options;
-        (options.program.is_empty() && options.node_group.is_empty()).then_some(())?;
+        let is_plain = options.program.is_empty() && options.node_group.is_empty();
+        (is_plain && !subject.has_copies()).then_some(())?;
         let (ranks, size) = match &subject.placed {
             Ok(plan) => {
                 let fullest = plan.layouts.iter().map(|layout| layout.ranks.len()).max()?;

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rankplan_model::cpuset::{Cpu, CpuSet, RankSet};
 
 use super::parts::{Core, Mark, Ranks, SpareCpus, Tag};
-use crate::text::{grouped, ranks_named};
+use crate::text::grouped;
 
 /// A longer list of ranks would make every cell too wide.
 const MAX_LABEL: usize = 7;
@@ -18,7 +18,8 @@ struct Pool {
 }
 
 /// Each core of the node, and for each letter that stands for a crowd of ranks, a tag naming them.
-pub fn cores_and_crowds(Ranks { kind, world, spare }: &Ranks) -> (Vec<Core>, Vec<(CpuSet, Tag)>) {
+pub fn cores_and_crowds(job: &Ranks) -> (Vec<Core>, Vec<(CpuSet, Tag)>) {
+    let Ranks { kind, world, spare, .. } = job;
     let straddlers: HashSet<_> = kind.straddlers().iter().map(|rank| rank.local_rank).collect();
     let (unbound, bound): (Vec<_>, Vec<_>) =
         (0..kind.ranks.len()).partition(|&rank| kind.is_anywhere(&kind.ranks[rank]));
@@ -63,7 +64,7 @@ pub fn cores_and_crowds(Ranks { kind, world, spare }: &Ranks) -> (Vec<Core>, Vec
             (number, 1) => format!("x{number}"),
             _ => {
                 let (name, cpus) = (letters(crowds.len()), cores.iter().map(|c| c.threads[0]));
-                let text = format!("{name}: {}", ranks_named(&ranks));
+                let text = format!("{name}: {}", job.named(&ranks));
                 crowds.push((cpus.collect(), Tag { text, gpu: None, tint: Some(tint) }));
                 name
             }

@@ -44,9 +44,17 @@ impl<'a> Picture<'a> {
 
     /// `world` has the world rank of each local rank.
     pub fn of_node(kind: &NodeKind<'a>, world: &[u32], spare: SpareCpus) -> Self {
-        let job = Ranks { kind: kind.clone(), world: world.to_vec(), spare };
+        Self::of(Ranks { kind: kind.clone(), world: world.to_vec(), are_copies: false, spare })
+    }
+
+    /// `copies` has the copy of each local rank.
+    pub fn of_copies(kind: &NodeKind<'a>, copies: &[u32], spare: SpareCpus) -> Self {
+        Self::of(Ranks { kind: kind.clone(), world: copies.to_vec(), are_copies: true, spare })
+    }
+
+    fn of(job: Ranks<'a>) -> Self {
         let (cores, crowds) = marks::cores_and_crowds(&job);
-        Self::assemble(&kind.machine.topology, Some(job), cores, crowds)
+        Self::assemble(&job.kind.machine.topology, Some(job), cores, crowds)
     }
 
     fn assemble(
@@ -65,6 +73,9 @@ impl<'a> Picture<'a> {
         let by_mark = self.cores.iter().into_group_map_by(|core| core.mark);
         let explain = |(mark, cores): (Mark, Vec<&'_ Core>)| match mark {
             Mark::Bare => "a core, with its first OS CPU".to_owned(),
+            Mark::Bound if self.job.as_ref().is_some_and(|job| job.are_copies) => {
+                "a core, with its copy".to_owned()
+            }
             Mark::Bound if cores[0].label.parse::<u32>().is_ok() => {
                 "a core, with its rank".to_owned()
             }
@@ -110,11 +121,11 @@ fn gpu_tags(topology: &Topology, job: Option<&Ranks>, cores: &[Core]) -> Vec<(Cp
         let names = [id, GpuId { tile: None, ..id }];
         let users = names.iter().dedup().filter_map(|name| users.get(name)).flatten().collect_vec();
         let ranks: RankSet = users.iter().map(|&&(_, &world)| world).collect();
-        let text = match ranks.is_empty() {
+        let text = match job.filter(|_| !ranks.is_empty()) {
             // Ranks that are given no GPU may use any.
             _ if !gives_gpus => format!("GPU {id}"),
-            true => format!("GPU {id}: idle"),
-            false => format!("GPU {id}: {}", ranks_named(&ranks)),
+            None => format!("GPU {id}: idle"),
+            Some(job) => format!("GPU {id}: {}", job.named(&ranks)),
         };
         let only = users.iter().exactly_one().ok();
         let tint = only.and_then(|(rank, _)| cores[*core_of.get(&rank.cpus.first()?)?].tint);

@@ -2,16 +2,28 @@
 
 use std::collections::HashMap;
 
-use rankplan_model::cpuset::Cpu;
+use rankplan_model::cpuset::{Cpu, RankSet};
 use rankplan_model::plan::NodeKind;
 use rankplan_model::topology::GpuId;
+
+use crate::copies;
+use crate::text::ranks_named;
 
 /// The ranks of one node.
 pub struct Ranks<'a> {
     pub kind: NodeKind<'a>,
     /// By local rank.
     pub world: Vec<u32>,
+    /// `world` has each rank's copy, in the place of its own number.
+    pub are_copies: bool,
     pub spare: SpareCpus,
+}
+
+impl Ranks<'_> {
+    /// `ranks 0-3`, or `copies 0-3`.
+    pub fn named(&self, numbers: &RankSet) -> String {
+        if self.are_copies { copies::named(numbers) } else { ranks_named(numbers) }
+    }
 }
 
 /// What the CPUs are that a layout sets aside.

@@ -27,7 +27,7 @@ const MAX_BUTTONS: usize = 4096;
 pub fn draw(picture: &Picture) -> Drawing {
     let layout = &svg::lay_out(picture);
     let still = svg::still(picture, layout);
-    let Some(Ranks { kind, world, .. }) = &picture.job else { return still };
+    let Some(Ranks { kind, world, are_copies: false, .. }) = &picture.job else { return still };
     let world = &world[..world.len().min(MAX_BUTTONS)];
     let width = still.width.max(WIDTH * 3 / 4);
     let digits = world.last().map_or(1, |rank| rank.to_string().len()) as i32;

@@ -13,7 +13,7 @@ use rankplan_model::quoting::wrap;
 use rankplan_model::release::Mpi;
 use rankplan_model::topology::Topology;
 
-use crate::write::{Attachment, Hosts, LineError, Target, excuse_appends};
+use crate::write::{Attachment, CopyFiles, Hosts, LineError, Target, excuse_appends};
 
 /// Open MPI formats `HOST slot=LIST` into 64 bytes.
 const MAX_HOST_AND_SLOTS: usize = 57;
@@ -137,6 +137,10 @@ impl Slots {
             }
         }
         Ok(all)
+    }
+
+    pub fn into_copy_files(self, plan: &Plan) -> CopyFiles {
+        CopyFiles::Ranks { assumptions: self.assumptions(plan), slots: self.lists }
     }
 
     fn of(&self, deal: Deal) -> &[String] {

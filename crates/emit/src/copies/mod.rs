@@ -1,0 +1,94 @@
+//! The loop in which a script starts the copies of a job, and waits for them.
+
+mod seats;
+
+use itertools::Itertools;
+use rankplan_launchers::write::CopyFiles;
+use rankplan_model::plan::COPY_VARIABLE;
+
+use crate::environment::needs_rendezvous;
+use crate::launch::Launch;
+use crate::wrapper::FIRST_PORT;
+
+/// A shell's background commands ignore SIGINT, and Intel's mpirun passes on no signal. So each
+/// launch gets a process group, and that gets the signal.
+const SIGNALS: &str = r#"# Each launch has a process group of its own, so that a signal can end all of it.
+set -m
+launches=()
+stop() {
+    kill -TERM -- "${launches[@]/#/-}" 2>/dev/null
+    wait
+    exit "$1"
+}
+trap 'stop 129' HUP
+trap 'stop 130' INT
+trap 'stop 131' QUIT
+trap 'stop 143' TERM
+"#;
+
+const WAITING: &str = r#"set +m
+
+status=0
+for copy in "${!launches[@]}"; do
+    wait "${launches[copy]}" && continue
+    own=$?
+    echo "error: copy $copy ended with status $own" >&2
+    status=$((status ? status : own))
+done
+exit "$status""#;
+
+pub struct CopyLoop<'a> {
+    pub launch: &'a Launch<'a>,
+}
+
+impl CopyLoop<'_> {
+    pub const INDENT: &'static str = "    ";
+
+    /// The lines that come before the loop.
+    pub fn preparation(&self) -> String {
+        let files = &self.launch.line.copy_files;
+        if matches!(files, CopyFiles::None) {
+            return SIGNALS.to_owned();
+        }
+        // Open MPI 5 cannot take a path with a colon, which TMPDIR might have.
+        let folder =
+            "folder=$(mktemp -d /tmp/copies.XXXXXX) || exit\ntrap 'rm -rf \"$folder\"' EXIT";
+        format!("{}\n{folder}\n{SIGNALS}", seats::lines(self.launch.start(), files).join("\n"))
+    }
+
+    /// `exports` are of the variables that name a copy's files.
+    pub fn around(&self, exports: &mut dyn Iterator<Item = String>, command: &str) -> String {
+        let (start, line) = (self.launch.start(), &self.launch.line);
+        let (copies, ranks) = (start.target.plan.copies, start.target.plan.ranks_per_copy());
+        let (name, has_files) = (CopyFiles::VARIABLE, !matches!(line.copy_files, CopyFiles::None));
+        let mut body = vec![format!("export {COPY_VARIABLE}=$copy")];
+        if has_files {
+            let path = format!("\"${name}{}\"", CopyFiles::HOSTS);
+            body.push(format!("{name}=$folder/$copy first=$((copy * {ranks}))"));
+            body.push(format!(r#"printf '%s\n' "${{hosts[@]:first:{ranks}}}" > {path}"#));
+        }
+        if let CopyFiles::Ranks { .. } = line.copy_files {
+            body.extend([
+                format!("for ((rank = 0; rank < {ranks}; rank++)); do"),
+                r#"    echo "rank $rank=${hosts[first + rank]} slot=${slots[first + rank]}""#
+                    .into(),
+                format!("done > \"${name}{}\"", CopyFiles::RANKS),
+            ]);
+        }
+        body.extend(line.session_variable.map(|variable| format!("export {variable}=${name}")));
+        if needs_rendezvous(start.job) {
+            let host = if has_files && start.target.plan.node_count() > 1 {
+                "${hosts[first]}"
+            } else {
+                "127.0.0.1"
+            };
+            body.push(format!("export MASTER_ADDR={host} MASTER_PORT=$(({FIRST_PORT} + copy))"));
+        }
+        let body = body.into_iter().chain(exports).map(|line| format!("{}{line}", Self::INDENT));
+        format!(
+            "for ((copy = 0; copy < {copies}; copy++)); do\n{}\n{command} </dev/null &\n    \
+             launches+=(\"$!\")\ndone\n{WAITING}",
+            body.format("\n")
+        )
+    }
+}
