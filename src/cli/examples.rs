@@ -16,6 +16,8 @@ Examples:
     rankplan plan --topology genoa-2x24 --map l3:3/3/2
   One rank for each GPU of 64 nodes:
     rankplan plan --topology frontier -N 64 --gpus-per-rank 1
+  An ensemble of 100 jobs, each with two GPUs:
+    rankplan plan --topology frontier --copies 100 -n 2 --gpus-per-rank 1
   A job file on a site's default partition, kept for later:
     rankplan plan --job job.toml --site site.toml --save plan.json";
 
@@ -39,6 +41,8 @@ Examples:
     rankplan script --topology lumi-g -N 4 --gpus-per-rank 1 --launcher srun -t 30 -- ./app
   One for PBS and PALS:
     rankplan script --topology polaris -N 2 --gpus-per-rank 1 --launcher pals --header pbs -- ./app
+  Eight jobs at once on two nodes, each with its own input:
+    rankplan script --topology archer2 -N 2 --copies 8 -n 32 -t 30 -- ./app 'input.{copy}'
   Give a script that you have another layout:
     rankplan script --site site.toml --ranks-per-node 12 --into job.sbatch";
 
@@ -46,6 +50,8 @@ pub const RUN: &str = "\
 Examples:
   Start a program that splits by L3, and verify every rank's CPUs:
     rankplan run --map l3:3/3/2 --split l3 -- ./app input.dat
+  Two jobs at once, each on half of the cores and with its own input:
+    rankplan run --copies 2 -- ./app 'input.{copy}'
   Show what would be started:
     rankplan run --ranks-per-node 12 --dry-run -- ./app
   With no program, run the job's collectives at their real sizes:

@@ -148,6 +148,15 @@ impl Request {
         if self.options.copy_count() > 1 { Err(Error::OneCopyOnly(command)) } else { Ok(()) }
     }
 
+    /// Outside an allocation, copies that name no nodes have only this host to share.
+    pub fn keep_copies_here(&mut self) {
+        let options = &mut self.options;
+        let names_nodes = options.node.lists_hosts() || !options.node_group.is_empty();
+        if options.copy_count() > 1 && !names_nodes && self.saved.is_none() {
+            options.node.nodes.get_or_insert(1);
+        }
+    }
+
     /// For a job that no scheduler gives a launcher.
     pub fn prefer_torchrun(&mut self, takeover: &Takeover) {
         if takeover.is_of_torchrun() {

@@ -4,10 +4,11 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use rankplan_check::Takeover;
-use rankplan_emit::PreloadLibrary;
+use rankplan_emit::{EmitError, PreloadLibrary};
 use rankplan_launchers::ChosenLauncher;
-use rankplan_launchers::write::Hosts;
+use rankplan_launchers::write::{Hosts, Target};
 use rankplan_model::finding::Finding;
+use rankplan_model::hostlist::Host;
 use rankplan_model::once::OncePer;
 use rankplan_model::plan::Plan;
 use rankplan_planner::{Planner, PlanningError, Subject};
@@ -16,7 +17,7 @@ use super::error::Error;
 use super::job::{self, Request};
 use super::judge::Judge;
 use crate::run::library::{self, LibraryError};
-use crate::run::{Fit, Fitted, Launch, OnMismatch, Payload, SeenGrants, Settled, linked};
+use crate::run::{Fit, Fitted, Launch, OnMismatch, Payload, SeenGrants, Settled, copies, linked};
 use crate::system::RealSystem;
 use crate::workload::Workload;
 
@@ -39,6 +40,15 @@ pub struct Prepared {
 pub struct Ready {
     settled: Settled,
     chosen: ChosenLauncher,
+    /// One for each copy.
+    worlds: Vec<World>,
+}
+
+/// One MPI job.
+struct World {
+    plan: Plan,
+    /// Empty if they are not known.
+    hosts: Vec<Host>,
     payload: Payload,
 }
 
@@ -61,6 +71,7 @@ impl Preparer {
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.to_str()?.into())));
         let takeover = request.read_programs(&words, Some(variables.collect()));
         if request.planner.allocation.is_none() {
+            request.keep_copies_here();
             request.prefer_torchrun(&takeover);
         }
         let asked = request.planner.resolve(request.options.clone())?;
@@ -100,14 +111,23 @@ impl Preparer {
         };
         let chosen = chosen?;
         findings.extend(chosen.notes(&asked));
-        if settled.plan.rank_count() > 1 {
+        if settled.plan.ranks_per_copy() > 1 {
             findings.extend(linked::of_other_mpi(&chosen.path, command));
         }
 
         let preloads = subject.job.options.launch.preloads();
         let library = preloads.then(|| self.library(&chosen, command)).transpose()?;
-        let payload = self.payload(command, &subject, &settled.plan, &chosen, &takeover)?;
-        let ready = Some(Ready { settled, chosen, payload: Payload { library, ..payload } });
+        let world = |(number, (plan, hosts))| {
+            let payload = self.payload(command, &subject, &plan, &chosen, &takeover)?;
+            let mut payload = Payload { library: library.clone(), ..payload };
+            if let Some(copies) = subject.job.options.copies {
+                payload = payload.numbered(number, copies);
+            }
+            Ok(World { plan, hosts, payload })
+        };
+        let worlds = (0..).zip(worlds(&settled.plan, &subject.hosts)).map(world);
+        let worlds = worlds.collect::<Result<_, Error>>()?;
+        let ready = Some(Ready { settled, chosen, worlds });
         Ok(Prepared { subject, findings, ready })
     }
 
@@ -140,8 +160,18 @@ impl Preparer {
         }
         let variables = if starts_runtime(command) { workload.variables() } else { Vec::new() };
         let programs = job::programs(&takeover.command(command), plan)?;
-        Ok(Payload { programs, variables, library: None })
+        Ok(Payload { programs, variables, library: None, copy: None })
     }
+}
+
+/// The plan and the hosts of each copy.
+fn worlds(plan: &Plan, hosts: &[Host]) -> Vec<(Plan, Vec<Host>)> {
+    if plan.copies == 1 {
+        return vec![(plan.clone(), hosts.to_vec())];
+    }
+    let named =
+        |nodes: &[u32]| nodes.iter().filter_map(|&it| hosts.get(it as usize).cloned()).collect();
+    plan.each_copy().map(|copy| (copy.plan, named(&copy.nodes))).collect()
 }
 
 fn starts_runtime(command: &[OsString]) -> bool {
@@ -149,17 +179,46 @@ fn starts_runtime(command: &[OsString]) -> bool {
 }
 
 impl Prepared {
-    /// The launch unless the job is refused, and all the findings.
+    /// The launch of a job without copies unless it is refused, and all the findings.
     pub fn launch<'a>(
         &'a self,
         planner: &'a Planner,
         on_mismatch: OnMismatch,
         judge: &Judge,
     ) -> (Option<Launch<'a>>, Vec<Finding>) {
+        let (launches, findings) = self.launches(planner, on_mismatch, judge);
+        (launches.into_iter().next(), findings)
+    }
+
+    /// A launch for each copy unless the job is refused, and all the findings.
+    pub fn launches<'a>(
+        &'a self,
+        planner: &'a Planner,
+        on_mismatch: OnMismatch,
+        judge: &Judge,
+    ) -> (Vec<Launch<'a>>, Vec<Finding>) {
         let Self { subject, findings, ready } = self;
-        let Some(Ready { settled, chosen, payload }) = ready else {
-            return (None, findings.clone());
-        };
+        let launches = ready.as_ref().map(|ready| ready.launches(subject, planner, on_mismatch));
+        match launches.unwrap_or(Ok(Vec::new())) {
+            Ok(launches) => {
+                // Copies are alike, so one that has warnings speaks for all.
+                let warnings = launches.iter().map(|it| &it.warnings).find(|it| !it.is_empty());
+                let findings = [findings.as_slice(), warnings.map_or(&[], Vec::as_slice)].concat();
+                (if judge.passes(&findings) { launches } else { Vec::new() }, findings)
+            }
+            Err(limit) => (Vec::new(), [&[limit.into()], findings.as_slice()].concat()),
+        }
+    }
+}
+
+impl Ready {
+    fn launches<'a>(
+        &'a self,
+        subject: &'a Subject,
+        planner: &'a Planner,
+        on_mismatch: OnMismatch,
+    ) -> Result<Vec<Launch<'a>>, EmitError> {
+        let Self { settled, chosen, worlds } = self;
         let hosts = match job::hosts(subject) {
             Hosts::Granted(hosts)
                 if settled.pins_hosts && !chosen.writer().properties().reorders_hosts =>
@@ -168,21 +227,26 @@ impl Prepared {
             }
             hosts => hosts,
         };
-        let launch = Launch::new(
-            chosen.launcher,
-            chosen.target(&RealSystem, &settled.plan, hosts, planner.site.as_ref()),
-            &subject.job,
-            planner,
-            &settled.is_proven,
-            payload.clone(),
-            on_mismatch,
-        );
-        match launch {
-            Ok(launch) => {
-                let findings = [findings.as_slice(), &launch.warnings].concat();
-                (judge.passes(&findings).then_some(launch), findings)
-            }
-            Err(limit) => (None, [&[limit.into()], findings.as_slice()].concat()),
+        let whole = chosen.target(&RealSystem, &settled.plan, hosts, planner.site.as_ref());
+        if worlds.len() > 1 {
+            copies::vet(chosen.launcher, &whole, planner.allocation.as_ref())?;
         }
+        let launch = |world: &'a World| {
+            let hosts = match hosts {
+                Hosts::Granted(_) => Hosts::Granted(&world.hosts),
+                Hosts::Listed(_) => Hosts::Listed(&world.hosts),
+                unnamed => unnamed,
+            };
+            Launch::new(
+                chosen.launcher,
+                Target { plan: &world.plan, hosts, ..whole },
+                &subject.job,
+                planner,
+                &settled.is_proven,
+                world.payload.clone(),
+                on_mismatch,
+            )
+        };
+        worlds.iter().map(launch).collect()
     }
 }

@@ -6,7 +6,7 @@ use super::job::JobArgs;
 use super::judge::Strictness;
 use super::output;
 use super::prepare::Preparer;
-use crate::run::{Failure, OnMismatch};
+use crate::run::{Failure, OnMismatch, copies};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -40,14 +40,23 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut request = args.job.read_files()?;
     let judge = args.strictness.judge(&request.planner);
     let prepared = Preparer::new(args.dry_run).prepare(&mut request, &args.command, &judge)?;
-    let (launch, findings) = prepared.launch(&request.planner, args.on_mismatch, &judge);
+    let (launches, findings) = prepared.launches(&request.planner, args.on_mismatch, &judge);
     judge.report(&findings)?;
-    let Some(launch) = launch else { return Ok(ExitCode::FAILURE) };
-    if args.dry_run {
-        output::data(|out| launch.describe(out))?;
-        return Ok(ExitCode::SUCCESS);
-    }
-    let (failure, note) = launch.start()?;
-    judge.report(note.as_slice())?;
-    Ok(failure.inspect(|failure| complain(failure)).map_or(0, Failure::exit_status).into())
+    let status = match (launches.as_slice(), args.dry_run) {
+        ([], _) => 1,
+        ([launch], true) => output::data(|out| launch.describe(out)).map(|()| 0)?,
+        (all, true) => output::data(|out| copies::describe(all, out)).map(|()| 0)?,
+        ([launch], false) => {
+            let (failure, note) = launch.start()?;
+            judge.report(note.as_slice())?;
+            failure.inspect(|failure| complain(failure)).map_or(0, Failure::exit_status)
+        }
+        (all, false) => {
+            let outcome = copies::start(all)?;
+            judge.report(outcome.note.as_slice())?;
+            outcome.complaints().into_iter().for_each(complain);
+            outcome.exit_status()
+        }
+    };
+    Ok(status.into())
 }

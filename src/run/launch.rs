@@ -84,14 +84,13 @@ impl<'a> Launch<'a> {
             scheduler.adapt(&RealSystem, allocation, &mut line, &target, job);
         }
         let (shim_config, mut warnings) =
-            ShimConfig::new(launcher, &target, job, &line, is_proven, on_mismatch);
+            ShimConfig::new(launcher, &target, job, &line, is_proven, &payload, on_mismatch);
         if line.hides_binding && job.work.split.is_some() && !job.options.launch.preloads() {
             let finding = Code::SplitDegenerate
                 .warning(format!("the split leaves every rank alone on {}", target.mpi.title()))
                 .detail("its mpirun cannot bind these ranks on nodes whose cgroups differ");
             warnings.push(finding.advice("give --preload, use Open MPI 5, or ask for whole nodes"));
         }
-        let shim_config = ShimConfig { library: payload.library.clone(), ..shim_config };
         payload.variables.extend(packed::variables(
             ShimConfig::VARIABLE,
             ShimConfig::VERSION,
@@ -143,6 +142,11 @@ impl<'a> Launch<'a> {
         command.args(shim::arguments(&self.payload.programs));
         command.envs(self.payload.variables.iter().cloned());
         Ok((command, file))
+    }
+
+    /// As [`LaunchLine::session_variable`].
+    pub fn session_variable(&self) -> Option<&'static str> {
+        self.line.session_variable
     }
 
     pub fn cannot_start(&self, cause: io::Error) -> LaunchError {

@@ -6,6 +6,7 @@
 
 mod channel;
 mod command;
+pub mod copies;
 mod ending;
 mod fit;
 pub mod gpu_grant;

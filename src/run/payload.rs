@@ -1,9 +1,12 @@
 //! What the ranks run.
 
 use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
+use std::slice;
 
 use rankplan_emit::PreloadLibrary;
+use rankplan_model::plan::{COPY_PLACEHOLDER, COPY_VARIABLE};
 
 use crate::workload::Workload;
 
@@ -19,6 +22,8 @@ pub struct Payload {
     pub programs: Vec<Vec<OsString>>,
     pub variables: Vec<(String, String)>,
     pub library: Option<PreloadLibrary>,
+    /// Its number, if it is one of several copies.
+    pub copy: Option<u32>,
 }
 
 impl Payload {
@@ -30,7 +35,24 @@ impl Payload {
             programs: vec![vec![path.into()]; workload.plan.program_count()],
             variables: workload.variables(),
             library: None,
+            copy: None,
         })
+    }
+
+    /// For the copy of this `number`, in a job that has so many `copies`.
+    pub fn numbered(mut self, number: u32, copies: u32) -> Self {
+        let text = number.to_string();
+        for word in self.programs.iter_mut().flatten() {
+            let (mut rest, mut own) = (word.as_bytes(), Vec::new());
+            while let Some((&first, others)) = rest.split_first() {
+                let after = rest.strip_prefix(COPY_PLACEHOLDER.as_bytes());
+                own.extend(if after.is_some() { text.as_bytes() } else { slice::from_ref(&first) });
+                rest = after.unwrap_or(others);
+            }
+            *word = OsString::from_vec(own);
+        }
+        self.variables.push((COPY_VARIABLE.into(), text));
+        Self { copy: (copies > 1).then_some(number), ..self }
     }
 }
 

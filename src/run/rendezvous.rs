@@ -21,15 +21,24 @@ pub struct Rendezvous {
 }
 
 impl Rendezvous {
-    pub fn new(launcher: NamedLauncher, target: &Target) -> Self {
+    /// Each of several copies meets on its own first node, at the port after that of the last `copy`.
+    pub fn new(launcher: NamedLauncher, target: &Target, copy: Option<u32>) -> Self {
         let node = target.plan.order.root_node() as usize;
         let alone = (target.plan.node_count() == 1).then(|| "127.0.0.1".to_owned());
         let named = || Some(target.hosts.names()?.get(node)?.to_string());
-        let offset = RandomState::new().hash_one(()) % MASTER_PORTS.len() as u64;
+        let picked =
+            |seed: u64| u32::from(MASTER_PORTS.start) + (seed % MASTER_PORTS.len() as u64) as u32;
+        let port = match (users_value("MASTER_PORT"), copy) {
+            (Some(own), None) => own,
+            (None, None) => picked(RandomState::new().hash_one(())).to_string(),
+            (own, Some(copy)) => {
+                let first = own.and_then(|port| port.parse::<u16>().ok()).map(u32::from);
+                (first.unwrap_or(picked(std::process::id().into())) + copy).to_string()
+            }
+        };
         Self {
-            address: users_value("MASTER_ADDR").or(alone).or_else(named),
-            port: users_value("MASTER_PORT")
-                .unwrap_or((MASTER_PORTS.start + offset as u16).to_string()),
+            address: users_value("MASTER_ADDR").filter(|_| copy.is_none()).or(alone).or_else(named),
+            port,
             node,
             launcher,
         }

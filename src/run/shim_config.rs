@@ -17,6 +17,7 @@ use rankplan_model::plan::BindingLookup;
 use rankplan_settings::Version;
 use serde::{Deserialize, Serialize};
 
+use super::payload::Payload;
 use super::rank_gpus;
 use super::rendezvous::Rendezvous;
 use super::user_variables::{conflict, users_value};
@@ -83,6 +84,7 @@ impl ShimConfig {
         job: &Job,
         line: &LaunchLine,
         is_proven: &[bool],
+        payload: &Payload,
         on_mismatch: OnMismatch,
     ) -> (Self, Vec<Finding>) {
         let hierarchy = users_value(Hierarchy::VARIABLE).as_deref().map(Hierarchy::named);
@@ -131,8 +133,9 @@ impl ShimConfig {
             stride: plan.rank_count().div_ceil(MAX_REPORTS),
             memory_policy: job.options.launch.mem_bind,
             visible_gpus: job.visible_gpus(),
-            rendezvous: needs_rendezvous(job).then(|| Rendezvous::new(launcher, target)),
-            library: None,
+            rendezvous: needs_rendezvous(job)
+                .then(|| Rendezvous::new(launcher, target, payload.copy)),
+            library: payload.library.clone(),
             bindings: BindingLookup::of(plan),
             ranks: ranks.collect(),
             variables,

@@ -1,5 +1,6 @@
 //! The loop in which a script starts the copies of a job, and waits for them.
 
+mod repeats;
 mod seats;
 
 use itertools::Itertools;
@@ -8,7 +9,7 @@ use rankplan_model::plan::COPY_VARIABLE;
 
 use crate::environment::needs_rendezvous;
 use crate::launch::Launch;
-use crate::wrapper::FIRST_PORT;
+use crate::wrapper::{FIRST_PORT, PLACES_OF_COPY};
 
 /// A shell's background commands ignore SIGINT, and Intel's mpirun passes on no signal. So each
 /// launch gets a process group, and that gets the signal.
@@ -35,7 +36,7 @@ for copy in "${!launches[@]}"; do
     echo "error: copy $copy ended with status $own" >&2
     status=$((status ? status : own))
 done
-exit "$status""#;
+(exit "$status")"#;
 
 pub struct CopyLoop<'a> {
     pub launch: &'a Launch<'a>,
@@ -53,7 +54,8 @@ impl CopyLoop<'_> {
         // Open MPI 5 cannot take a path with a colon, which TMPDIR might have.
         let folder =
             "folder=$(mktemp -d /tmp/copies.XXXXXX) || exit\ntrap 'rm -rf \"$folder\"' EXIT";
-        format!("{}\n{folder}\n{SIGNALS}", seats::lines(self.launch.start(), files).join("\n"))
+        let seats = seats::lines(self.launch.start(), files, self.launch.wrapper.takes_places());
+        format!("{}\n{folder}\n{SIGNALS}", seats.join("\n"))
     }
 
     /// `exports` are of the variables that name a copy's files.
@@ -65,12 +67,16 @@ impl CopyLoop<'_> {
         if has_files {
             let path = format!("\"${name}{}\"", CopyFiles::HOSTS);
             body.push(format!("{name}=$folder/$copy first=$((copy * {ranks}))"));
-            body.push(format!(r#"printf '%s\n' "${{hosts[@]:first:{ranks}}}" > {path}"#));
+            let filter = if let CopyFiles::Nodes = line.copy_files { " | uniq" } else { "" };
+            body.push(format!(r#"printf '%s\n' "${{hosts[@]:first:{ranks}}}"{filter} > {path}"#));
+        }
+        if self.launch.wrapper.takes_places() {
+            body.push(format!(r#"export {PLACES_OF_COPY}="${{places[*]:first:{ranks}}}""#));
         }
         if let CopyFiles::Ranks { .. } = line.copy_files {
             body.extend([
                 format!("for ((rank = 0; rank < {ranks}; rank++)); do"),
-                r#"    echo "rank $rank=${hosts[first + rank]} slot=${slots[first + rank]}""#
+                r#"    echo "rank $rank=${hosts[first + rank]} slot=${slots[places[first + rank]]}""#
                     .into(),
                 format!("done > \"${name}{}\"", CopyFiles::RANKS),
             ]);

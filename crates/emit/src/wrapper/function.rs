@@ -12,7 +12,7 @@ use rankplan_model::threads::OPEN_MP_COUNT;
 use super::array::{array, text_of};
 use super::cpus;
 use super::gpus::Gpus;
-use super::places::Places;
+use super::places::{PLACES_OF_COPY, Places};
 use super::rendezvous::{self, Master};
 use super::{preload, program};
 use crate::environment::{
@@ -182,6 +182,11 @@ impl<'a> Wrapper<'a> {
         self.depends_on_rank() && self.places.variables().next().is_some()
     }
 
+    /// Whether the loop over the copies must tell each the places of its ranks.
+    pub(crate) fn takes_places(&self) -> bool {
+        self.depends_on_rank() && matches!(self.places, Places::OfEachCopy(_))
+    }
+
     fn depends_on_rank(&self) -> bool {
         self.binds
             || !self.varying.is_empty()
@@ -208,7 +213,8 @@ impl<'a> Wrapper<'a> {
     pub(crate) fn forwarded(&self) -> Vec<String> {
         let copy = self.ranks_per_copy.map(|_| COPY_VARIABLE.to_owned());
         let common = self.common.iter().map(|(name, _)| name.clone());
-        common.chain(copy).chain(self.inputs()).unique().collect()
+        let places = self.takes_places().then(|| PLACES_OF_COPY.to_owned());
+        common.chain(copy).chain(places).chain(self.inputs()).unique().collect()
     }
 
     /// The function, after all that it needs.

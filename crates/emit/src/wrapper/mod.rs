@@ -13,4 +13,5 @@ mod rendezvous;
 pub use array::{array, text_of};
 pub use cpus::POSITIONS_VARIABLE;
 pub use function::{CALL, Wrapper};
+pub use places::PLACES_OF_COPY;
 pub use rendezvous::FIRST_PORT;

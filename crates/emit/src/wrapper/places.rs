@@ -5,6 +5,7 @@ use std::hash::Hash;
 use std::io::{self, Write};
 
 use itertools::Itertools;
+use rankplan_launchers::write::MAX_WORD;
 use rankplan_model::plan::{BindingLookup, Deal, Grid, PackedNumbers, Plan};
 
 /// Beyond this, an entry for every binding would make the function too long to pass.
@@ -16,27 +17,40 @@ const DIGIT: usize = PackedNumbers::BITS_IN_A_DIGIT;
 const RANKS_IN_A_VARIABLE: usize = 4096 * DIGIT;
 const DIGITS_IN_A_LINE: usize = 96;
 
-pub struct Places(BindingLookup);
+/// With more deals than this, each copy is better told the places of its own ranks.
+const MAX_DEALS_OF_COPIES: usize = 2;
+pub const PLACES_OF_COPY: &str = "RANKPLAN_PLACES";
+
+pub enum Places {
+    ByRank(BindingLookup),
+    /// The script's loop lists them for each copy, which has so many ranks.
+    OfEachCopy(u32),
+}
 
 impl Places {
     /// `setups` has one for each of the plan's bindings. Also returns which of them get a place.
     pub fn new(plan: &Plan, setups: &[impl Eq + Hash]) -> (Self, Vec<usize>) {
+        let listed = plan.ranks_per_copy() as usize * format!("{} ", setups.len()).len();
+        if plan.copies > 1 && plan.deals().nth(MAX_DEALS_OF_COPIES).is_some() && listed < MAX_WORD {
+            return (Self::OfEachCopy(plan.ranks_per_copy()), (0..setups.len()).collect());
+        }
         let lookup = BindingLookup::of(plan);
         let most = MAX_BINDINGS.max(plan.rank_count() as usize / RANKS_FOR_AN_ENTRY);
         if setups.len() <= most && !matches!(lookup, BindingLookup::List(_)) {
-            return (Self(lookup), (0..setups.len()).collect());
+            return (Self::ByRank(lookup), (0..setups.len()).collect());
         }
         // With a list, bindings that are alike can share a place.
         let kept = (0..setups.len()).unique_by(|&index| &setups[index]).collect_vec();
         let place: HashMap<_, _> = kept.iter().map(|&index| &setups[index]).zip(0..).collect();
         let places = setups.iter().map(|setup| place[setup]).collect_vec();
         let list = PackedNumbers::new(plan.binding_indexes().map(|it| places[it]), kept.len());
-        (Self(BindingLookup::List(list)), kept)
+        (Self::ByRank(BindingLookup::List(list)), kept)
     }
 
     /// The variables in which a list travels, with their values.
     pub fn variables(&self) -> impl Iterator<Item = (String, &[u8])> {
-        let list = if let BindingLookup::List(list) = &self.0 { Some(list) } else { None };
+        let list =
+            if let Self::ByRank(BindingLookup::List(list)) = self { Some(list) } else { None };
         let parts = list.into_iter().flat_map(|list| {
             list.digits().as_bytes().chunks(RANKS_IN_A_VARIABLE * list.bits() / DIGIT)
         });
@@ -54,10 +68,14 @@ impl Places {
 
     /// Sets `place` from `rank`.
     pub fn write_lookup(&self, out: &mut dyn Write) -> io::Result<()> {
-        match &self.0 {
-            BindingLookup::Deals(deals) => write_deals(deals, out),
-            BindingLookup::Grid(grid) => write_grid(grid, out),
-            BindingLookup::List(list) => write_list(list.bits(), out),
+        match self {
+            Self::ByRank(BindingLookup::Deals(deals)) => write_deals(deals, out),
+            Self::ByRank(BindingLookup::Grid(grid)) => write_grid(grid, out),
+            Self::ByRank(BindingLookup::List(list)) => write_list(list.bits(), out),
+            Self::OfEachCopy(ranks) => {
+                writeln!(out, "    read -ra places <<<\"${PLACES_OF_COPY}\"")?;
+                writeln!(out, "    place=${{places[rank % {ranks}]}}")
+            }
         }
     }
 }

@@ -108,7 +108,13 @@ impl Allocator for Slurm {
             line.unset = CPU_COUNTS.into_iter().chain(GPU_COUNTS).unique().collect();
             line.set(name, count);
         }
-        line.unset.extend((is_srun && job.options.copy_count() > 1).then_some(TASKS_PER_NODE));
+        if is_srun && job.options.copy_count() > 1 {
+            line.unset.push(TASKS_PER_NODE);
+            // The line of a whole job leaves several nodes to Slurm, which takes the first.
+            let unnamed =
+                target.hosts.names().filter(|it| it.len() > 1 && line.attachment.is_none());
+            line.push(unnamed.map(|hosts| format!("--nodelist={}", hostlist::compress(hosts))));
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use itertools::Itertools;
 use rankplan_model::hostlist::{self, Host};
 use rankplan_model::job::{Allocation, Site};
+use rankplan_model::plan::{Plan, Turn};
 use rankplan_model::release::{Library, Mpi};
 use rankplan_model::system::System;
 use rankplan_model::topology::Topology;
@@ -15,7 +16,8 @@ use super::launcher::Srun;
 use super::{conditions, scheduler};
 use crate::plain::{Conditions, Form, Setting};
 use crate::write::{
-    Argument, HostFile, Hosts, LaunchLine, LineError, MAX_WORD, Properties, Target, Tie, hex_mask,
+    Argument, CopyFiles, HostFile, Hosts, LaunchLine, LineError, MAX_WORD, Properties, Target, Tie,
+    hex_mask,
 };
 use crate::writer::{Claim, PROBE_JOB_NAME, Writer};
 
@@ -62,12 +64,7 @@ impl Writer for Srun {
         line.why_unset =
             "These count for the whole job, and would give a copy's step another size.";
         line.push([format!("--ntasks={}", target.plan.ranks_per_copy())]);
-        if target.plan.node_count() == 1 && target.hosts.names().is_none() {
-            line.push(["--nodes=1"]);
-        } else {
-            let hosts = line.hosts_of_copy();
-            follow_hostfile(line, hosts);
-        }
+        distribute_copy(target, line);
         line.push(["--cpu-bind=none"]);
         line.ranks_bind_themselves = true;
         finish(target, line);
@@ -175,11 +172,9 @@ fn finish(target: &Target, line: &mut LaunchLine) {
 
 fn distribute(target: &Target, line: &mut LaunchLine) {
     let plan = target.plan;
-    let has_more_ranks_than_cpus =
-        || plan.kinds().iter().any(|kind| kind.ranks.len() > kind.topology().pus.len());
     // Slurm orders nodes its own way, and deals ranks by what each node was granted.
     let is_regular = match target.hosts {
-        _ if plan.node_count() > 1 && has_more_ranks_than_cpus() => false,
+        _ if plan.node_count() > 1 && has_more_ranks_than_cpus(plan) => false,
         Hosts::Listed(hosts) => hosts.len() == 1,
         Hosts::Granted(_) => target.fills_in_order(),
         Hosts::Pending | Hosts::Unknown => {
@@ -199,6 +194,36 @@ fn distribute(target: &Target, line: &mut LaunchLine) {
     if let Some([host]) = target.hosts.names() {
         line.push([format!("--nodelist={host}")]);
     }
+}
+
+/// A hostfile is the last resort: with one, Slurm tells MPICH that no two ranks share a node.
+fn distribute_copy(target: &Target, line: &mut LaunchLine) {
+    let counts = |parts: Vec<Turn>| parts.iter().map(|part| part.ranks).collect_vec();
+    let common = target.plan.parts_by_copy().map(counts).all_equal_value().ok();
+    let is_regular = |counts: &Vec<u32>| match counts.split_last() {
+        Some((_, [])) => true,
+        // Slurm orders nodes its own way.
+        Some((last, full)) => {
+            target.hosts.names().is_none() && full.iter().all_equal() && *last <= full[0]
+        }
+        None => false,
+    };
+    let is_crowded = target.plan.node_count() > 1 && has_more_ranks_than_cpus(target.plan);
+    let hosts = line.hosts_of_copy();
+    let Some(counts) = common.filter(is_regular).filter(|_| !is_crowded) else {
+        return follow_hostfile(line, hosts);
+    };
+    line.push([format!("--nodes={}", counts.len()), format!("--distribution=plane={}", counts[0])]);
+    if target.plan.node_count() == 1 && target.hosts.names().is_none() {
+        line.copy_files = CopyFiles::None;
+    } else {
+        line.arguments.push(Argument::Path("--nodelist=".into(), CopyFiles::HOSTS));
+        line.copy_files = CopyFiles::Nodes;
+    }
+}
+
+fn has_more_ranks_than_cpus(plan: &Plan) -> bool {
+    plan.kinds().iter().any(|kind| kind.ranks.len() > kind.topology().pus.len())
 }
 
 /// The hostfile counts the nodes: Slurm 24.11 refuses --nodes beside this distribution.

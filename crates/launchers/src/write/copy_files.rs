@@ -5,6 +5,8 @@
 pub enum CopyFiles {
     #[default]
     None,
+    /// A line for each node, with its host.
+    Nodes,
     /// A line for each rank, with its host.
     Hosts,
     /// That, and a rankfile.
