@@ -186,7 +186,7 @@ fn a_damaged_or_newer_plan_is_refused() {
     let refuses = |edited: String, phrase| {
         Sandbox::new().file("p.json", edited).refuses("plan --plan p.json", &["p.json", phrase])
     };
-    refuses(plan.replace("\"format_version\": 1", "\"format_version\": 3"), "upgrade");
+    refuses(plan.replace("\"format_version\": 1", "\"format_version\": 4"), "upgrade");
     refuses(plan.replace("\"cpus\": \"5,13\"", "\"cpus\": \"5,99\""), "rank 1 of layout 0");
     refuses(plan.replace("\"ranks_each\": 3", "\"ranks_each\": 4"), "disagree");
     refuses(plan[..plan.len() / 2].to_owned(), "line");

@@ -11,6 +11,7 @@ mod centre_policy;
 mod centre_runs;
 mod centre_scripts;
 mod check;
+mod copies;
 mod damaged;
 mod descriptions;
 mod devices;

@@ -10,6 +10,7 @@ mod rig;
 mod bindings;
 mod broadcast;
 mod cgroup;
+mod copies;
 mod endings;
 mod environment;
 mod fixed_headers;

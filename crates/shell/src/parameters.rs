@@ -110,11 +110,24 @@ impl Shell<'_> {
                 let length = length
                     .as_ref()
                     .map_or(Some(usize::MAX), |n| self.arithmetic(&n.value)?.try_into().ok())?;
-                let values = self.known_values(parameter, *indirect)?;
+                let mut apart = parameter.clone();
+                let is_joined = match &mut apart {
+                    Parameter::NamedWithAllIndices { concatenate, .. }
+                    | Parameter::Special(SpecialParameter::AllPositionalParameters {
+                        concatenate,
+                    }) => std::mem::take(concatenate),
+                    _ => false,
+                };
+                let values = self.known_values(&apart, *indirect)?;
                 // `${@:1}` starts at the first argument.
                 let offset =
                     offset.saturating_sub(usize::from(matches!(parameter, Parameter::Special(_))));
                 Some(match is_list(parameter) {
+                    true if is_joined => {
+                        let items: Vec<_> = values.into_iter().skip(offset).take(length).collect();
+                        let separator: String = self.state.separators().chars().take(1).collect();
+                        vec![items.join(&separator).into()]
+                    }
                     true => values.into_iter().skip(offset).take(length).map(Text::from).collect(),
                     false => vec![
                         values

@@ -83,7 +83,7 @@ impl CopyLoop<'_> {
         }
         body.extend(line.session_variable.map(|variable| format!("export {variable}=${name}")));
         if needs_rendezvous(start.job) {
-            let host = if has_files && start.target.plan.node_count() > 1 {
+            let host = if start.target.plan.parts_by_copy().any(|parts| parts.len() > 1) {
                 "${hosts[first]}"
             } else {
                 "127.0.0.1"

@@ -55,6 +55,7 @@ fn calls(turns: &Turns, node: &dyn Fn(&Deal) -> String, needs_places: bool) -> V
         let place = match turns.times {
             _ if !needs_places => String::new(),
             1 => format!(" {first_binding}"),
+            _ if *first_binding == 0 => format!(" $((turn * {ranks_each}))"),
             _ => format!(" $(({first_binding} + turn * {ranks_each}))"),
         };
         format!("seat {} {nodes} {ranks_each}{place}", node(deal))

@@ -1,5 +1,7 @@
 //! How far a fix takes a job from what was asked for.
 
+use rankplan_model::plan::Misfit;
+
 use crate::subject::Subject;
 
 #[derive(Clone, Copy)]
@@ -32,6 +34,9 @@ impl Size {
     pub fn of(subject: &Subject) -> Self {
         if let Some(plan) = subject.plan() {
             return Self { ranks: Some(plan.rank_count()), nodes: plan.node_count() };
+        }
+        if let Err(Misfit::Copies { copies, ranks, nodes, .. }) = subject.placed {
+            return Self { ranks: copies.checked_mul(ranks), nodes };
         }
         let (mut nodes, mut ranks) = (0_u32, Some(0_u32));
         for group in &subject.job.groups {

@@ -1,3 +1,4 @@
+mod copies;
 mod examples;
 mod machines;
 mod programs;
@@ -10,14 +11,15 @@ use rankplan_model::plan::{Machine, Plan};
 use rankplan_model::system::MemorySystem;
 use rankplan_model::topology::Topology;
 
-use super::{PlaceError, place};
+use super::{PlaceError, place, place_copies};
 
 fn plan_on(topology: &Topology, flags: &str) -> Result<Plan, PlaceError> {
     let options = JobOptions::from_words(shlex::split(flags).unwrap()).unwrap();
     let machine = Rc::new(Machine { name: "test".into(), topology: topology.clone() });
-    place(
-        &Job::resolve(Loader::new(&MemorySystem::new()).load(options).unwrap(), None, None)
-            .unwrap(),
-        &[machine],
-    )
+    let inputs = Loader::new(&MemorySystem::new()).load(options).unwrap();
+    let job = Job::resolve(inputs, None, None).unwrap();
+    match job.options.copies {
+        Some(_) => place_copies(&job, &[machine]).map(|(plan, _)| plan),
+        None => place(&job, &[machine]),
+    }
 }
