@@ -32,9 +32,9 @@ const WAITING: &str = r#"set +m
 status=0
 for copy in "${!launches[@]}"; do
     wait "${launches[copy]}" && continue
-    own=$?
-    echo "error: copy $copy ended with status $own" >&2
-    status=$((status ? status : own))
+    ended=$?
+    echo "error: copy $copy ended with status $ended" >&2
+    status=$((status ? status : ended))
 done
 (exit "$status")"#;
 

@@ -10,6 +10,8 @@ use super::order::RankOrder;
 use crate::cpuset::RankSet;
 use crate::topology::Topology;
 
+const MAX_RANGES_NAMED: usize = 8;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Plan {
@@ -154,9 +156,13 @@ impl NodeKind<'_> {
         &self.machine.topology
     }
 
-    /// `node 2`, or `nodes 0-63`.
+    /// `node 2`, or `nodes 0-63`. Of scattered nodes it names the first few.
     pub fn label(&self) -> String {
-        format!("node{} {}", if self.nodes.len() == 1 { "" } else { "s" }, self.nodes)
+        let (count, list) = (self.nodes.len(), self.nodes.to_string());
+        match list.match_indices(',').nth(MAX_RANGES_NAMED - 1) {
+            Some((end, _)) => format!("nodes {},... ({count} in all)", &list[..end]),
+            None => format!("node{} {list}", if count == 1 { "" } else { "s" }),
+        }
     }
 
     pub fn first_node(&self) -> u32 {

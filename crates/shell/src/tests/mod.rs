@@ -30,7 +30,7 @@ fn calls(script: &str) -> String {
 }
 
 /// Scripts in which nothing is unknown, with what bash makes of them.
-const EXACT: [(&str, &str); 37] = [
+const EXACT: [(&str, &str); 38] = [
     (
         "declare -A m=([a]=4 ['b c']=5); k=a; m[z]=6; go ${m[$k]} ${m[b c]} $((m[z] + 1))",
         "<4><5><7>",
@@ -59,6 +59,7 @@ const EXACT: [(&str, &str); 37] = [
         "a=(x 'y z'); a+=(w); go \"${a[@]}\" ${#a[@]} \"${a[1]}\" \"${a[@]:1:1}\"",
         "<x><y z><w><3><y z><y z>",
     ),
+    ("a=(w x y z); n=1; go \"${a[*]:n:2}\"", "<x y>"),
     ("unset U; go ${U:-8} ${U:+set} ${U:=2}$U", "<8><22>"),
     ("P='16(x2)'; go ${P%%(*} ${P#*x} ${P/x/y} ${#P}", "<16><2)><16(y2)><6>"),
     ("for n in 1 {2..3} $(seq 4 5); do [ $n -eq 2 ] && continue; go $n; done", "<1> <3> <4> <5>"),
