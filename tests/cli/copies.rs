@@ -10,7 +10,10 @@ fn sandbox() -> Sandbox {
 
 /// The copies, the ranks of each, and the nodes.
 fn size(sandbox: &Sandbox, job: &str) -> [u64; 3] {
-    let plan = sandbox.json(&format!("plan {job}"));
+    counts(&sandbox.json(&format!("plan {job}")))
+}
+
+fn counts(plan: &serde_json::Value) -> [u64; 3] {
     ["copies", "ranks_per_copy", "node_count"].map(|field| plan[field].as_u64().unwrap())
 }
 
@@ -30,6 +33,12 @@ fn a_copy_has_the_ranks_that_the_job_states_and_else_its_share() {
         ("--copies 3 --rank-cpus 0:1", [3, 2, 3]),
     ] {
         assert_eq!(size(&sandbox(), &format!("{GENOA} {job}")), expected, "{job}");
+    }
+    let torchrun = "--topology polaris --copies 4 -- torchrun --nproc-per-node 2";
+    for (nodes, expected) in [("--standalone", [4, 2, 2]), ("--nnodes 2", [4, 4, 4])] {
+        let plan = sandbox().run(&format!("plan --format json {torchrun} {nodes} train.py"));
+        let report: serde_json::Value = serde_json::from_str(&plan.stdout).unwrap();
+        assert_eq!((plan.status, counts(&report)), (0, expected), "{nodes}");
     }
     let in_job = sandbox().variable("SLURM_JOB_NODELIST", "n[1-2]").variable("SLURM_NTASKS", "24");
     assert_eq!(size(&in_job, &format!("{GENOA} --copies 4")), [4, 6, 2]);

@@ -42,7 +42,7 @@ pub fn cut_off_program(system: &dyn System, words: &[String], plan: &Plan) -> Op
     // What is unknown may be the rank.
     let is_alike = plan.program_count() == 1 && program.words.iter().all(|word| word.is_known());
     cleaner(&program.words, &program.state).filter(|_| is_alike)?;
-    Some(cut_off("the launcher", plan)?.advice(KEEP_ENVIRONMENT))
+    Some(cut_off("the launcher", &plan.first_copy())?.advice(KEEP_ENVIRONMENT))
 }
 
 /// The word that cleans the environment, if that leaves the program `words` no way to learn its rank.

@@ -127,7 +127,9 @@ fn heading(kind: &NodeKind, spare: SpareCpus) -> String {
 
 /// A row for the ranks that lie in the same domains and use the same devices.
 fn binding_map(plan: &Plan, kind: &NodeKind, world: &[u32]) -> Table {
-    let (programs, size) = (plan.program_count(), plan.ranks_per_copy());
+    // Without copies, `world` may number the ranks of a larger job than the plan.
+    let size = if plan.copies > 1 { plan.ranks_per_copy() } else { u32::MAX };
+    let programs = plan.program_count();
     let numbers = |ranks: &[usize], number: &dyn Fn(u32) -> u32| -> RankSet {
         ranks.iter().map(|&rank| number(world[rank])).collect()
     };

@@ -13,6 +13,7 @@ impl Takeover {
         let Some(plan) = plan.filter(|_| !findings.iter().any(Finding::is_error)) else {
             return findings;
         };
+        let plan = &*plan.first_copy();
         match &self.request {
             None if self.starts_workers => findings.extend(launcher_in_every_rank(plan)),
             None => {}

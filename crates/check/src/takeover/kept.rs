@@ -21,7 +21,8 @@ impl Takeover {
         }
         let plan = |mut options: JobOptions| {
             planner.allocation.iter().for_each(|job| job.lend_gpu_counts(&mut options));
-            saved.cloned().or_else(|| planner.plan(options).ok()?.placed.ok())
+            let whole = saved.cloned().or_else(|| planner.plan(options).ok()?.placed.ok())?;
+            Some(whole.first_copy().into_owned())
         };
         let own = plan(options.clone());
         let is_stated = options.node.ranks_per_node == Some(1);

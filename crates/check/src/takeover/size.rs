@@ -45,6 +45,13 @@ impl Takeover {
         if wants_gpus && !deals_gpus {
             (node.gpus_per_rank, node.gpu_tiles) = (Some(1), node.gpu_tiles || has_tiles);
         }
+        if options.copies.is_some_and(|copies| copies > 1) {
+            // The line counts the nodes of one copy, and `-N` those of all.
+            let asked = request.nodes.zip(node.ranks_per_node);
+            options.ranks =
+                options.ranks.or(asked.map(|((least, _), each)| least.saturating_mul(each)));
+            return;
+        }
         let is_exact = request.nodes.is_some_and(|(least, most)| least == most);
         if node.nodes.is_none() && (options.ranks.is_none() || is_exact) {
             let hosts = job.hosts().count() as u32;

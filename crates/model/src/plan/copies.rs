@@ -1,5 +1,6 @@
 //! A plan of several MPI jobs, and each of them by itself.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use itertools::Itertools;
@@ -30,6 +31,12 @@ impl Plan {
     /// The size of each `MPI_COMM_WORLD`.
     pub fn ranks_per_copy(&self) -> u32 {
         self.rank_count() / self.copies
+    }
+
+    /// One MPI job, which stands for all.
+    pub fn first_copy(&self) -> Cow<'_, Self> {
+        let first = (self.copies > 1).then(|| self.each_copy().next()).flatten();
+        first.map_or(Cow::Borrowed(self), |copy| Cow::Owned(copy.plan))
     }
 
     /// Only for a plan of several copies, each of which has one stretch of ranks on each of its nodes.

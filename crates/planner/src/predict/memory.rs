@@ -39,9 +39,7 @@ pub struct Load {
 
 impl Needs {
     pub fn of(work: &WorkOptions, plan: &Plan) -> Self {
-        if let Some(copy) = (plan.copies > 1).then(|| plan.each_copy().next()).flatten() {
-            return Self::of(work, &copy.plan);
-        }
+        let plan = &*plan.first_copy();
         let (own, ranks) =
             (work.memory_per_rank.map_or(0, |size| size.0), u64::from(plan.rank_count()));
         let largest = |is_root| {
