@@ -76,6 +76,7 @@ impl Launch {
             let binding = |&rank: &usize| {
                 let Rank { cpus, program, gpus, .. } = &node.ranks[rank];
                 Binding {
+                    local_copy: 0,
                     cpus: cpus.clone(),
                     threads: node.topology.cores_of(cpus).len() as u32,
                     unbound: node.granted.is_subset(cpus),

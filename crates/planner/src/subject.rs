@@ -78,6 +78,7 @@ impl Subject {
                 hosts: hosts.collect(),
                 programs: self.programs.clone(),
                 threads: HashMap::new(),
+                world_ranks: None,
                 local_host: self.local_host.clone(),
                 ..*self
             };
