@@ -112,6 +112,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l ranks-per-gpu
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l order -d 'How the ranks of a node are numbered [default: gpu if the framework picks its GPU by local rank, else core]' -r -f -a "core\t'By the logical order of their cores'
 gpu\t'By the vendor\'s index of their GPUs'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -s n -l ranks -l ntasks -d 'Ranks in the whole job' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l copies -d 'Independent MPI jobs of this shape, started at once on their own cores and GPUs; each has RANKPLAN_COPY, from 0' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l rankfile -d 'An Open MPI rankfile that holds the binding' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l program -d 'One of several programs that share the nodes, such as \'-n 588 -c 8\'; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l node-group -d 'Nodes of one kind, such as \'--topology a.xml -N 2 -c 4\'; repeat for each kind' -r
@@ -227,6 +228,7 @@ rendezvous-fails\t''
 script-error\t''
 separate-jobs\t''
 shared-cores\t''
+shared-files\t''
 silently-changed\t''
 split-degenerate\t''
 split-overlap\t''
@@ -310,6 +312,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l ranks-per-g
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l order -d 'How the ranks of a node are numbered [default: gpu if the framework picks its GPU by local rank, else core]' -r -f -a "core\t'By the logical order of their cores'
 gpu\t'By the vendor\'s index of their GPUs'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -s n -l ranks -l ntasks -d 'Ranks in the whole job' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l copies -d 'Independent MPI jobs of this shape, started at once on their own cores and GPUs; each has RANKPLAN_COPY, from 0' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l rankfile -d 'An Open MPI rankfile that holds the binding' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l program -d 'One of several programs that share the nodes, such as \'-n 588 -c 8\'; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l node-group -d 'Nodes of one kind, such as \'--topology a.xml -N 2 -c 4\'; repeat for each kind' -r
@@ -422,6 +425,7 @@ rendezvous-fails\t''
 script-error\t''
 separate-jobs\t''
 shared-cores\t''
+shared-files\t''
 silently-changed\t''
 split-degenerate\t''
 split-overlap\t''
@@ -497,6 +501,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l ranks-per
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l order -d 'How the ranks of a node are numbered [default: gpu if the framework picks its GPU by local rank, else core]' -r -f -a "core\t'By the logical order of their cores'
 gpu\t'By the vendor\'s index of their GPUs'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -s n -l ranks -l ntasks -d 'Ranks in the whole job' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l copies -d 'Independent MPI jobs of this shape, started at once on their own cores and GPUs; each has RANKPLAN_COPY, from 0' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l rankfile -d 'An Open MPI rankfile that holds the binding' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l program -d 'One of several programs that share the nodes, such as \'-n 588 -c 8\'; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l node-group -d 'Nodes of one kind, such as \'--topology a.xml -N 2 -c 4\'; repeat for each kind' -r
@@ -607,6 +612,7 @@ rendezvous-fails\t''
 script-error\t''
 separate-jobs\t''
 shared-cores\t''
+shared-files\t''
 silently-changed\t''
 split-degenerate\t''
 split-overlap\t''
@@ -682,6 +688,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l ranks-per-g
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l order -d 'How the ranks of a node are numbered [default: gpu if the framework picks its GPU by local rank, else core]' -r -f -a "core\t'By the logical order of their cores'
 gpu\t'By the vendor\'s index of their GPUs'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -s n -l ranks -l ntasks -d 'Ranks in the whole job' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l copies -d 'Independent MPI jobs of this shape, started at once on their own cores and GPUs; each has RANKPLAN_COPY, from 0' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l rankfile -d 'An Open MPI rankfile that holds the binding' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l program -d 'One of several programs that share the nodes, such as \'-n 588 -c 8\'; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l node-group -d 'Nodes of one kind, such as \'--topology a.xml -N 2 -c 4\'; repeat for each kind' -r
@@ -805,6 +812,7 @@ rendezvous-fails\t''
 script-error\t''
 separate-jobs\t''
 shared-cores\t''
+shared-files\t''
 silently-changed\t''
 split-degenerate\t''
 split-overlap\t''
@@ -880,6 +888,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l ranks-per-gpu 
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l order -d 'How the ranks of a node are numbered [default: gpu if the framework picks its GPU by local rank, else core]' -r -f -a "core\t'By the logical order of their cores'
 gpu\t'By the vendor\'s index of their GPUs'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -s n -l ranks -l ntasks -d 'Ranks in the whole job' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l copies -d 'Independent MPI jobs of this shape, started at once on their own cores and GPUs; each has RANKPLAN_COPY, from 0' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l rankfile -d 'An Open MPI rankfile that holds the binding' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l program -d 'One of several programs that share the nodes, such as \'-n 588 -c 8\'; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l node-group -d 'Nodes of one kind, such as \'--topology a.xml -N 2 -c 4\'; repeat for each kind' -r
@@ -991,6 +1000,7 @@ rendezvous-fails\t''
 script-error\t''
 separate-jobs\t''
 shared-cores\t''
+shared-files\t''
 silently-changed\t''
 split-degenerate\t''
 split-overlap\t''
@@ -1156,6 +1166,7 @@ rendezvous-fails\t''
 script-error\t''
 separate-jobs\t''
 shared-cores\t''
+shared-files\t''
 silently-changed\t''
 split-degenerate\t''
 split-overlap\t''
@@ -1246,6 +1257,7 @@ rendezvous-fails\t''
 script-error\t''
 separate-jobs\t''
 shared-cores\t''
+shared-files\t''
 silently-changed\t''
 split-degenerate\t''
 split-overlap\t''
@@ -1313,6 +1325,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l ranks-per-gp
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l order -d 'How the ranks of a node are numbered [default: gpu if the framework picks its GPU by local rank, else core]' -r -f -a "core\t'By the logical order of their cores'
 gpu\t'By the vendor\'s index of their GPUs'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -s n -l ranks -l ntasks -d 'Ranks in the whole job' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l copies -d 'Independent MPI jobs of this shape, started at once on their own cores and GPUs; each has RANKPLAN_COPY, from 0' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l program -d 'One of several programs that share the nodes, such as \'-n 588 -c 8\'; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l site -d 'A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l mpi -d 'The MPI library, such as openmpi@4.1.4 or mpich [default: the site\'s, else the one on PATH]' -r
@@ -1423,6 +1436,7 @@ rendezvous-fails\t''
 script-error\t''
 separate-jobs\t''
 shared-cores\t''
+shared-files\t''
 silently-changed\t''
 split-degenerate\t''
 split-overlap\t''
@@ -1464,4 +1478,4 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand site" -l mine -d 'Writ
 complete -c rankplan -n "__fish_rankplan_using_subcommand site" -s h -l help -d 'Print help'
 complete -c rankplan -n "__fish_rankplan_using_subcommand explain" -s h -l help -d 'Print help'
 complete -c rankplan -n '__fish_rankplan_using_subcommand topo' -F -a 'alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen-44 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3'
-complete -c rankplan -n '__fish_rankplan_using_subcommand explain' -f -a 'assumed bad-ignore batch-indivisible batch-too-small binding-changed busy-threads-share-cores cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step memory-far missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor'
+complete -c rankplan -n '__fish_rankplan_using_subcommand explain' -f -a 'assumed bad-ignore batch-indivisible batch-too-small binding-changed busy-threads-share-cores cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step memory-far missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores shared-files silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor'

@@ -50,6 +50,8 @@ pub fn find<'a>(rules: impl Iterator<Item = &'a Rule>, subject: &Subject) -> Vec
 pub fn propose(rule: &Rule, subject: &Subject) -> Vec<Proposal> {
     match rule.code {
         _ if !subject.has_copies() => (rule.propose)(subject),
+        // `check` has the plan of a line, and not the options that made its copies.
+        _ if subject.job.options.copy_count() == 1 => Vec::new(),
         code if OF_ONE_WORLD.contains(&code) => subject.in_one_world(rule.propose),
         Code::IdleCores | Code::IdleGpus => fuller(subject),
         Code::DoesNotFit
