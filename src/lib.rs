@@ -9,6 +9,7 @@ mod inspect;
 mod packed;
 mod run;
 mod system;
+mod tune;
 mod workload;
 
 pub use cli::main;

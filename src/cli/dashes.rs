@@ -20,7 +20,9 @@ pub fn explain(error: clap::Error, arguments: &[OsString]) -> clap::Error {
         _ if error.kind() != ErrorKind::UnknownArgument => None,
         _ if words.iter().any(|word| word == "--") => None,
         Some("check") => words.iter().find(|word| starts_jobs(word)).map(ToString::to_string),
-        Some("run" | "script") => error.get(ContextKind::InvalidArg).map(ToString::to_string),
+        Some("run" | "script" | "tune") => {
+            error.get(ContextKind::InvalidArg).map(ToString::to_string)
+        }
         _ => None,
     };
     match stray.filter(|word| !word.starts_with('-')) {

@@ -32,6 +32,8 @@ pub enum Error {
     #[error(transparent)]
     Launch(#[from] LaunchError),
     #[error(transparent)]
+    Tune(#[from] crate::tune::TuneError),
+    #[error(transparent)]
     Library(#[from] crate::run::library::LibraryError),
     #[error(transparent)]
     Inspect(#[from] crate::inspect::InspectError),

@@ -57,6 +57,15 @@ Examples:
   With no program, run the job's collectives at their real sizes:
     rankplan run -n 8 --collective allreduce:16MiB --collective gather:1MiB";
 
+pub const TUNE: &str = "\
+Examples:
+  The layouts that would be tried for 16 ranks; without --list, `-- PROGRAM` is timed in each:
+    rankplan tune --list --topology genoa-2x24 --ranks-per-node 16
+  A batch script that tunes for half an hour, by a time that the program prints:
+    rankplan tune --topology archer2 -t 30 -A e123 --metric 'took (\\S+) s' --script - -- ./app -t {threads}
+  The layouts that would be tried against your own line:
+    rankplan tune --list --topology genoa-2x24 -- mpirun -np 48 ./app";
+
 pub const CHECK: &str = "\
 Examples:
   A batch script, against a site's partitions:

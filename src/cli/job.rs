@@ -7,7 +7,7 @@ use rankplan_check::Takeover;
 use rankplan_launchers::write::{Hosts, Tie};
 use rankplan_launchers::{NamedHeader, NamedLauncher};
 use rankplan_model::finding::Finding;
-use rankplan_model::job::{JobOptions, NodeOptions, Options, Site, read_job_file};
+use rankplan_model::job::{Flags, JobOptions, NodeOptions, Options, Site, read_job_file};
 use rankplan_model::plan::{Plan, SavedPlan};
 use rankplan_model::release::Library;
 use rankplan_model::source::{Environment, Word};
@@ -92,6 +92,14 @@ impl JobArgs {
         }
         origin.settle_partition(&given, &mut options, &planner)?;
         Ok(Request { planner, options, saved: Some(saved.plan), origin: Some(origin) })
+    }
+
+    /// The flags of the command line itself, where `more` does not displace them.
+    pub fn words_with(&self, more: JobOptions) -> Vec<String> {
+        let files = [("--job", &self.job), ("--plan", &self.plan)].into_iter();
+        let files =
+            files.filter_map(|(flag, path)| Some(format!("{flag}={}", path.as_ref()?.display())));
+        files.chain(more.or(self.options.0.clone()).to_words()).collect()
     }
 
     /// The `--launcher` of the command line itself.

@@ -30,6 +30,12 @@ impl Strictness {
         self.strict
     }
 
+    /// As they were given.
+    pub fn words(&self) -> impl Iterator<Item = String> {
+        let ignored = self.ignored.iter().map(|code| format!("--ignore={}", code.name()));
+        self.strict.then(|| "--strict".to_owned()).into_iter().chain(ignored)
+    }
+
     /// For a job at the planner's site.
     pub fn judge(&self, planner: &Planner) -> Judge<'_> {
         Judge { strictness: self, severities: planner.severities(&self.ignored) }

@@ -5,6 +5,7 @@ mod dashes;
 mod error;
 mod examples;
 mod explain;
+mod header;
 mod inspect;
 mod job;
 mod judge;
@@ -23,6 +24,7 @@ mod site;
 mod splits;
 mod threads;
 mod topo;
+mod tune;
 mod wrong_call;
 
 use std::io::{self};
@@ -32,6 +34,7 @@ use clap::{Parser, Subcommand};
 use rankplan_model::job::normalise_spellings;
 
 use crate::run::{shim, sighting};
+use crate::tune::own_line;
 
 /// Plans an MPI job for the hardware that it will run on, before it waits in the queue
 #[derive(Parser)]
@@ -66,6 +69,9 @@ enum Command {
     /// Check a job, launch it, and verify each rank's binding
     #[command(after_help = examples::RUN)]
     Run(run::Args),
+    /// Time a program in several layouts, and find the fastest
+    #[command(after_help = examples::TUNE)]
+    Tune(Box<tune::Args>),
     /// Say what an existing script, rankfile or command line will really do
     #[command(after_help = examples::CHECK)]
     Check(check::Args),
@@ -99,6 +105,9 @@ pub fn main() -> ExitCode {
     {
         return crate::inspect::probe(&question.to_string_lossy(), &mut io::stdout());
     }
+    if arguments.get(1).is_some_and(|first| first == own_line::COMMAND) {
+        return own_line::answer(&mut io::stdout());
+    }
     let cli = Cli::try_parse_from(normalise_spellings(arguments.clone())).unwrap_or_else(|error| {
         let error = dashes::explain(error, &arguments);
         if error.use_stderr() {
@@ -113,6 +122,7 @@ pub fn main() -> ExitCode {
         Command::Rankfile(args) => rankfile::run(&args),
         Command::Script(args) => script::run(&args),
         Command::Run(args) => run::run(&args),
+        Command::Tune(args) => tune::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Inspect(args) => inspect::run(&args),
         Command::Scale(args) => scale::run(&args),

@@ -25,6 +25,8 @@ use crate::workload::Workload;
 #[derive(Default)]
 pub struct Preparer {
     is_dry: bool,
+    /// The program's input files are yet to be written, so what they say now is no finding.
+    doubts_inputs: bool,
     /// By whether the program splits by hardware.
     launchers: OncePer<bool, ChosenLauncher>,
     grants: SeenGrants,
@@ -55,6 +57,10 @@ struct World {
 impl Preparer {
     pub fn new(is_dry: bool) -> Self {
         Self { is_dry, ..Self::default() }
+    }
+
+    pub fn doubting_inputs(self, doubts_inputs: bool) -> Self {
+        Self { doubts_inputs, ..self }
     }
 
     /// With no `command`, the ranks run `rankplan-mpi`.
@@ -105,6 +111,7 @@ impl Preparer {
         let Fitted { subject, settled, mut findings } = fit.apply(whole)?;
         findings.extend(takeover.findings(subject.plan()));
         findings.extend(job::cut_off(&takeover.command(&words), &subject));
+        findings.retain(|it| !self.doubts_inputs || it.file().is_none());
         // An error in the job matters more than a missing launcher.
         let Some(settled) = settled.filter(|_| judge.passes(&findings)) else {
             return Ok(Prepared { subject, findings, ready: None });

@@ -153,6 +153,10 @@ impl<'a> Launch<'a> {
         LaunchError::Start { name: self.line.words("").take(1).collect(), cause }
     }
 
+    pub fn is_allocated(&self) -> bool {
+        self.is_allocated
+    }
+
     pub fn has_other_hosts(&self) -> bool {
         let expected = self.expected_reports();
         expected.local.len() < expected.ranks as usize

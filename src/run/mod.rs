@@ -31,7 +31,7 @@ mod supervise;
 mod survey;
 mod user_variables;
 
-pub use ending::Failure;
+pub use ending::{Ending, Failure};
 pub use fit::{Fit, Fitted, SeenGrants};
 pub use launch::{Launch, LaunchError};
 pub use payload::{NoRuntime, Payload};

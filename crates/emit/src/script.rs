@@ -18,6 +18,9 @@ const GIVEN_PROGRAM: &str = r#""${@:?missing program}""#;
 const ABOUT_GIVEN_PROGRAM: &str =
     "# Give the program as this script's arguments, or write it in place of the last word.\n";
 
+/// A `$` is quoted to stay text, which shellcheck takes for a slip.
+pub(crate) const KEEP_QUOTED: &str = "# shellcheck disable=SC2016\n";
+
 pub struct Script<'a> {
     start: Start<'a>,
     directives: Vec<String>,
@@ -120,9 +123,8 @@ impl<'a> Script<'a> {
         let call = wrapper.is_needed().then(|| wrapper.call());
         let comment = match wrapper.programs {
             [] => Some(ABOUT_GIVEN_PROGRAM),
-            // It is quoted to stay text, which shellcheck takes for a slip.
             [words, ..] if program.is_some() && words.iter().any(|it| it.contains(['$', '`'])) => {
-                Some("# shellcheck disable=SC2016\n")
+                Some(KEEP_QUOTED)
             }
             _ => None,
         };

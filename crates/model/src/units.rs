@@ -131,8 +131,21 @@ impl FromStr for TimeLimit {
     type Err = UnitError;
 
     fn from_str(text: &str) -> Result<Self, UnitError> {
+        let Seconds(seconds) = text.parse()?;
+        Ok(seconds.map_or(Self::Unlimited, |seconds| Self::Minutes(seconds.div_ceil(60))))
+    }
+}
+
+/// A time as Slurm writes it, to the second. Nothing is no limit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Seconds(pub Option<u64>);
+
+impl FromStr for Seconds {
+    type Err = UnitError;
+
+    fn from_str(text: &str) -> Result<Self, UnitError> {
         if ["unlimited", "infinite", "-1"].contains(&text.to_ascii_lowercase().as_str()) {
-            return Ok(Self::Unlimited);
+            return Ok(Self(None));
         }
         let wrong = || UnitError::Time(text.to_owned());
         let number = |field: &str| field.parse::<u32>().map(u64::from).map_err(|_| wrong());
@@ -149,10 +162,15 @@ impl FromStr for TimeLimit {
             (_, &[hours, minutes, seconds]) => (hours, minutes, seconds),
             _ => return Err(wrong()),
         };
-        Ok(match (days.unwrap_or(0) * 24 + hours) * 60 + minutes + seconds.div_ceil(60) {
-            0 => Self::Unlimited,
-            minutes => Self::Minutes(minutes),
-        })
+        let total = ((days.unwrap_or(0) * 24 + hours) * 60 + minutes) * 60 + seconds;
+        Ok(Self(Some(total).filter(|&total| total > 0)))
+    }
+}
+
+impl fmt::Display for Seconds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(seconds) = self.0 else { return f.write_str("UNLIMITED") };
+        write!(f, "{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
     }
 }
 

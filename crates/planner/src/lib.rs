@@ -7,6 +7,7 @@
 )]
 
 mod asked;
+pub mod candidates;
 mod error;
 pub mod granted;
 mod local_slurm;

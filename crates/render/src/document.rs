@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use super::Table;
 use super::picture::{Picture, terminal};
+use super::plot::Plot;
 use super::text::printable;
 
 pub enum Part<'a> {
@@ -17,6 +18,7 @@ pub enum Part<'a> {
     Picture(Box<Picture<'a>>),
     /// With the title that it has on a page.
     Table(&'static str, Table),
+    Plot(&'static str, Plot),
     /// Laid out for a fixed-width font already.
     Text(&'static str, String),
 }
@@ -29,6 +31,7 @@ pub fn write(parts: &[Part], out: &mut dyn Write) -> io::Result<()> {
         }
         Part::Gap => writeln!(out),
         Part::Picture(picture) => terminal::write(picture, out),
+        Part::Plot(_, plot) => writeln!(out, "{}", plot.as_text()),
         Part::Table(_, table) => writeln!(out, "{table}"),
     })
 }

@@ -16,6 +16,7 @@ pub mod inspection;
 pub mod launch;
 mod picture;
 pub mod plan;
+mod plot;
 pub mod rows;
 pub mod sarif;
 pub mod splits;
@@ -23,6 +24,7 @@ pub mod svg;
 mod table;
 mod text;
 pub mod topology;
+pub mod tuning;
 pub mod verdict;
 pub mod work;
 

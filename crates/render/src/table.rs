@@ -11,6 +11,7 @@ use crate::text::printable;
 const ROWS_ON_A_PAGE: usize = 1000;
 
 /// Cells under headings, without the columns that are empty. A cell may have several lines.
+#[derive(Clone)]
 pub struct Table {
     pub(crate) header: Vec<String>,
     pub(crate) rows: Vec<Vec<String>>,

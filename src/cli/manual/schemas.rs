@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::keys::{self, Entry};
 use super::shared::assert_folder;
-use crate::cli::{check, error, inspect, plan, scale, splits};
+use crate::cli::{check, error, inspect, plan, scale, splits, tune};
 
 const DIALECT: &str = "https://json-schema.org/draft/2020-12/schema";
 
@@ -59,6 +59,8 @@ fn the_schemas_are_current() {
         ("inspect", of_output::<inspect::Report>("rankplan inspect --format json")),
         ("error", of_output::<error::Failure>("A wrong call with --format json")),
         ("scale", of_output::<scale::Report>("rankplan scale --format json")),
+        ("tune", of_output::<tune::Report>("rankplan tune --format json")),
+        ("tune-list", of_output::<tune::Listing>("rankplan tune --list --format json")),
         ("job", of_input("A job file", table(keys::of_job()))),
         ("site", of_input("A site profile", site)),
     ];

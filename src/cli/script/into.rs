@@ -43,8 +43,15 @@ pub fn apply(args: &Args, path: &Path, request: &mut Request) -> Result<Outcome,
         return Ok(Outcome::Refused(findings));
     };
     let site = request.planner.site.as_ref();
-    let planned =
-        Planned::new(args, &subject, plan, site, existing.launcher, Some(existing.header()))?;
+    let planned = Planned::new(
+        &args.top,
+        &args.command,
+        &subject,
+        plan,
+        site,
+        existing.launcher,
+        Some(existing.header()),
+    )?;
     let launch = match Launch::new(planned.start(), &[]) {
         Ok(launch) => launch,
         Err(limit) => return Ok(Outcome::Refused(vec![limit.into()])),
@@ -114,10 +121,10 @@ fn with_checker<T>(
 }
 
 fn labels(args: &Args, partition: Option<String>) -> Wanted {
-    let qos = args.qos.iter().map(|qos| format!("--qos={qos}"));
-    let further = qos.chain(args.directive.iter().map(|it| it.as_str().to_owned())).collect();
-    let account = args.account.as_ref().map(|it| it.as_str().to_owned());
-    Wanted { time: args.time, partition, account, further, ..Wanted::default() }
+    let qos = args.top.qos.iter().map(|qos| format!("--qos={qos}"));
+    let further = qos.chain(args.top.directive.iter().map(|it| it.as_str().to_owned())).collect();
+    let account = args.top.account.as_ref().map(|it| it.as_str().to_owned());
+    Wanted { time: args.top.time, partition, account, further, ..Wanted::default() }
 }
 
 fn deliver(

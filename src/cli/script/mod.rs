@@ -12,8 +12,9 @@ use rankplan_launchers::{NamedHeader, NamedLauncher};
 use rankplan_model::finding::{Code, Finding};
 
 pub use self::args::Args;
+pub use self::inputs::protect as protect_inputs;
 use self::outcome::Outcome;
-use self::planned::Planned;
+pub use self::planned::Planned;
 use super::error::Error;
 use super::job::{self, Request};
 use super::output;
@@ -54,14 +55,15 @@ fn launcher(
     if let Some(named) = NamedLauncher::of(&request.options.launch) {
         return Ok(named);
     }
-    let of_site = job::site_launcher(&request.options, request.planner.site.as_ref(), args.header)?;
+    let of_site =
+        job::site_launcher(&request.options, request.planner.site.as_ref(), args.top.header)?;
     if of_site.is_some() || !takeover.is_of_torchrun() {
         return Ok(of_site.unwrap_or_default());
     }
     request.prefer_torchrun(takeover);
     let options = &request.options;
     let is_open = !options.node.lists_hosts() && options.launch.launcher_path.is_none();
-    let of_header = args.header.unwrap_or(NamedHeader::usual()).launcher().filter(|_| is_open);
+    let of_header = args.top.header.unwrap_or(NamedHeader::usual()).launcher().filter(|_| is_open);
     Ok(NamedLauncher::of(&options.launch).or(of_header).unwrap_or_default())
 }
 
@@ -82,12 +84,13 @@ fn write(args: &Args, request: &mut Request, takeover: &Takeover) -> Result<Outc
 
     // At a site, -p also chooses the machine.
     let chose_machine = subject.job.groups.iter().any(|group| group.partition.is_some());
-    let wants_none = matches!(args.header, Some(NamedHeader(None)));
+    let wants_none = matches!(args.top.header, Some(NamedHeader(None)));
     if wants_none && args.job.partition().is_some() && !chose_machine {
         return Err(HeaderError::NoHeader("-p").into());
     }
     let site = request.planner.site.as_ref();
-    let planned = Planned::new(args, &subject, plan, site, launcher, args.header)?;
+    let planned =
+        Planned::new(&args.top, &args.command, &subject, plan, site, launcher, args.top.header)?;
     let refusal = planned.header.vet(&planned.target, &subject.job).err().map(Finding::from);
     findings = refusal.into_iter().chain(planned.header.findings.clone()).chain(findings).collect();
     if !judge.passes(&findings) {
@@ -103,8 +106,8 @@ fn write(args: &Args, request: &mut Request, takeover: &Takeover) -> Result<Outc
         true => Vec::new(),
         false => job::programs(&takeover.command(&args.command), plan)?,
     };
-    inputs::protect(&programs, args.command.iter().chain(&args.setup), args.output.as_deref());
-    match (Script::new(planned.start(), &subject, &programs, &args.setup), &args.output) {
+    inputs::protect(&programs, args.command.iter().chain(&args.top.setup), args.output.as_deref());
+    match (Script::new(planned.start(), &subject, &programs, &args.top.setup), &args.output) {
         (Ok(script), Some(path)) => system::write_program(path, |out| script.write(out))?,
         (Ok(script), None) => output::data(|out| script.write(out))?,
         (Err(limit), _) => findings.insert(0, limit.into()),

@@ -1,14 +1,14 @@
 //! A plan with its launcher and its header: all that a script is written from.
 
-use rankplan_emit::{Header, HeaderOptions, PreloadLibrary, Start};
+use rankplan_emit::{Header, PreloadLibrary, Start};
 use rankplan_launchers::write::{Hosts, Target};
 use rankplan_launchers::{NamedHeader, NamedLauncher};
 use rankplan_model::job::Site;
 use rankplan_model::plan::Plan;
 use rankplan_planner::Subject;
 
-use super::args::Args;
 use crate::cli::error::Error;
+use crate::cli::header::HeaderArgs;
 use crate::cli::job;
 use crate::run::library;
 
@@ -24,7 +24,8 @@ pub struct Planned<'a> {
 impl<'a> Planned<'a> {
     /// `plan` is the subject's, and `scheduler` that of the header if it is settled.
     pub fn new(
-        args: &Args,
+        asked: &HeaderArgs,
+        command: &[String],
         subject: &'a Subject,
         plan: &'a Plan,
         site: Option<&'a Site>,
@@ -40,20 +41,12 @@ impl<'a> Planned<'a> {
             mpi_plugin: launcher.writer(mpi).mpi_plugin(mpi, site, None),
             can_wrap: true,
         };
-        let asked = HeaderOptions {
-            scheduler,
-            account: args.account.clone(),
-            job_name: args.job_name.clone(),
-            time: args.time,
-            qos: args.qos.clone(),
-            directives: args.directive.clone(),
-        };
-        let header = Header::new(asked, launcher, &target, &subject.job, site)?;
+        let header = Header::new(asked.options(scheduler), launcher, &target, &subject.job, site)?;
         let is_scheduled = header.scheduler.0.is_some() || launcher.scheduler().is_some();
         if matches!(target.hosts, Hosts::Unknown) && (is_scheduled || plan.node_count() > 1) {
             target.hosts = Hosts::Pending;
         }
-        let library = options.preloads().then(|| library::find(mpi, &args.command)).transpose()?;
+        let library = options.preloads().then(|| library::find(mpi, command)).transpose()?;
         Ok(Self { target, header, launcher, subject, site, library })
     }
 
