@@ -1,6 +1,6 @@
 //! Whole processes, timed in turn beside the tools that they replace.
 //!
-//! Needs hwloc-distrib and Open MPI's mpirun. `RANKPLAN_TEST_DATA` supplies a captured 384-thread
+//! Needs hwloc-distrib and Debian's Open MPI and MPICH. `RANKPLAN_TEST_DATA` supplies a captured 384-thread
 //! machine; without it, a built-in stands in.
 
 use std::io::Write;
@@ -26,6 +26,7 @@ fn main() {
     rankfile_against_mpirun();
     shim_against_nothing();
     scale_against_one_plan();
+    tune_against_the_launcher();
 }
 
 fn command(program: &str, words: &str) -> Command {
@@ -38,14 +39,18 @@ fn command(program: &str, words: &str) -> Command {
     command
 }
 
+fn time(command: &mut Command) -> Duration {
+    let start = Instant::now();
+    assert!(command.status().unwrap().success(), "{command:?} failed");
+    start.elapsed()
+}
+
 /// The median times of two commands, run alternately so that both meet the same load.
 fn race(mut commands: [Command; 2], rounds: usize) -> [Duration; 2] {
     let mut times = [Vec::new(), Vec::new()];
     for _ in 0..rounds {
         for (command, times) in commands.iter_mut().zip(&mut times) {
-            let start = Instant::now();
-            assert!(command.status().unwrap().success(), "{command:?} failed");
-            times.push(start.elapsed());
+            times.push(time(command));
         }
     }
     times.map(|mut times| *times.select_nth_unstable(rounds / 2).1)
@@ -171,4 +176,34 @@ fn time_shim(ranks: u32) {
         with.saturating_sub(without),
         ours.map(|(_, value)| value.len()).sum::<usize>() as f64 / 1e3
     );
+}
+
+/// A whole tuning, with its planning and its reports, is shared out over its launches.
+fn tune_against_the_launcher() {
+    let results = tempfile::tempdir().unwrap();
+    let mut tunings = 0;
+    for (mpi, launcher) in [("openmpi", "mpirun.openmpi"), ("mpich", "mpiexec.mpich")] {
+        let program = "sleep 0.02";
+        let mut ours = command(RANKPLAN, &format!("tune --mpi {mpi} -n 1 --results"));
+        ours.arg(results.path()).arg("--").args(program.split(' '));
+        let mut theirs = command(launcher, &format!("-n 1 --bind-to core {program}"));
+        for command in [&mut ours, &mut theirs] {
+            command.env("OMPI_ALLOW_RUN_AS_ROOT", "1").env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
+        }
+        let (mut totals, mut launches) = ([Duration::ZERO; 2], 0);
+        for _ in 0..10 {
+            totals[0] += time(&mut ours);
+            tunings += 1;
+            let report = fs::read(results.path().join(format!("{tunings}/report.json"))).unwrap();
+            let report: serde_json::Value = serde_json::from_slice(&report).unwrap();
+            for _ in report["runs"].as_array().unwrap() {
+                (totals[1], launches) = (totals[1] + time(&mut theirs), launches + 1);
+            }
+        }
+        report(
+            &format!("each of {launches} launches of tune"),
+            launcher,
+            totals.map(|it| it / launches),
+        );
+    }
 }

@@ -53,5 +53,6 @@ mod support;
 mod threads;
 mod torchrun;
 mod training;
+mod tuning;
 mod worked_example;
 mod writing;

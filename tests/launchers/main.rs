@@ -28,3 +28,4 @@ mod scripts;
 mod slurm;
 mod slurm_shares;
 mod splits;
+mod tuning;

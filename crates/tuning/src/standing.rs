@@ -133,8 +133,12 @@ impl Tuned {
     }
 
     fn standing(&self, candidate: &Candidate) -> Standing {
-        let runs = self.history.of(candidate.number).filter(|it| it.trial.stage != Stage::WarmUp);
-        let samples = runs.clone().filter_map(Run::value).collect_vec();
+        let runs = self.history.of(candidate.number);
+        let samples = runs
+            .clone()
+            .filter(|it| it.trial.stage != Stage::WarmUp)
+            .filter_map(Run::value)
+            .collect_vec();
         let fresh_samples = self.confirmed.map_or(Vec::new(), |(challenger, _)| {
             self.history.values(candidate.number, Stage::Confirmation { challenger }, usize::MAX)
         });

@@ -177,7 +177,8 @@ impl Gatherer<'_> {
             true => self.program.filled(&measures(&vet(&self.program.words[..1])?.0.subject)),
             false => self.program.words.clone(),
         };
-        let (prepared, can_start) = vet(&words)?;
+        let (mut prepared, can_start) = vet(&words)?;
+        prepared.subject.known_mpi = self.request.planner.mpi_of(&prepared.subject.job);
         let warnings = self.judge.grade(&prepared.findings).findings.into_iter();
         let warnings = warnings.filter(|it| it.severity == Severity::Warning);
         let mut shown = idea.flags.clone();

@@ -1,9 +1,11 @@
 //! The end of a tuning: its reports, its saved plan and its exit status.
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
+use itertools::Itertools;
 use libc::c_int;
 use rankplan_model::finding::{Finding, Severity};
 use rankplan_model::job::Site;
@@ -25,6 +27,9 @@ use crate::cli::{launch_lines, output};
 use crate::run::Failure;
 use crate::system;
 use crate::tune::Journal;
+
+/// Of the log of a baseline that fails.
+const LINES_SHOWN: usize = 12;
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -94,7 +99,9 @@ impl Reporter<'_> {
                 Some((format!("{failure}; the same command goes on"), failure.exit_status()))
             }
             (End::BaselineFailed, _) => {
-                let trouble = last.map(|run| render::trouble(run, folder)).unwrap_or_default();
+                let trouble = last
+                    .map(|run| render::trouble(run, folder) + &last_lines(&folder.join(&run.log)));
+                let trouble = trouble.unwrap_or_default();
                 Some((
                     format!("the baseline does not run, so nothing can be compared: {trouble}"),
                     1,
@@ -194,4 +201,14 @@ impl Reporter<'_> {
         };
         html::write(&page, out)
     }
+}
+
+/// Each starts a line of its own.
+fn last_lines(log: &Path) -> String {
+    let lines = File::open(log).into_iter().flat_map(|log| BufReader::new(log).split(b'\n'));
+    let lines = lines.map_while(Result::ok).filter(|it| it.iter().any(u8::is_ascii_alphanumeric));
+    lines
+        .tail(LINES_SHOWN)
+        .map(|line| format!("\n  {}", String::from_utf8_lossy(&line).trim_end()))
+        .collect()
 }

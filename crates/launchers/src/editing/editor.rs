@@ -38,6 +38,14 @@ impl<'a> LineEditor<'a> {
         &self.words
     }
 
+    /// The position of the program. Nothing if the line has none, or several.
+    pub fn only_program(&self) -> Option<usize> {
+        let end = self.options.end;
+        let start = end + usize::from(*self.words.get(end)? == "--");
+        let program = &self.words[start..];
+        (!program.is_empty() && program.iter().all(|word| *word != ":")).then_some(start)
+    }
+
     /// Of all programs.
     pub fn options(&self) -> &[LineOption] {
         &self.options.all
