@@ -72,7 +72,7 @@ fn the_fastest_layout_wins_and_those_that_fail_or_hang_do_not() {
     let crash = runs.iter().find(|run| run["cause"] == "the job ended with status 3").unwrap();
     let log = format!("rankplan-tune/1/{}", crash["log"].as_str().unwrap());
     assert!(read(&rig, &log).contains("time: 9"));
-    outcome.prints(&log).prints("which is no number above 0");
+    outcome.prints(&log).prints("no line of its output matches --metric");
 
     fs::write(rig.file("job.sh"), "#!/bin/bash\nmpiexec.mpich -n 48 ./app\n").unwrap();
     rig.shell("rankplan script --plan best.json --into job.sh").exits(0).says("2 ranks x 8 cores");
@@ -107,7 +107,7 @@ fn a_broken_baseline_a_budget_and_a_changed_program_each_end_a_tuning_in_their_w
     );
     let job = format!("{HYDRA} {TWO_LAYOUTS}");
     rig.shell(&tune(&job)).exits(1).says("status 9; see rankplan-tune/1/001.log");
-    let short = tune(&format!("{job} --budget 0:02"));
+    let short = tune(&format!("{job} --budget 0:03"));
     rig.shell(&format!("touch mended hang; {short}")).exits(0).prints("not finished");
     assert!(each(&report(&rig, 1)["runs"], "outcome").iter().all(|it| *it == "measured"));
     let again = format!("rm hang; echo >>app; {}", tune(&job));

@@ -23,7 +23,7 @@ pub fn program_start(planner: &Planner, line: &[String]) -> Option<usize> {
     let any = NodeOptions { topology: Some(stand_in::SMALL.into()), ..NodeOptions::default() };
     let nodes = &Nodes { machine: planner.machine(&any).ok()?, granted: Vec::new() };
     let machine = &|_: &_| nodes.machine.clone();
-    let cluster = Cluster::new(slurm::NEWEST, planner.site.as_ref(), machine);
+    let cluster = Cluster::new(slurm::USUAL, planner.site.as_ref(), machine);
     let call = Call { words: inner, environment: &Environment::new(), read_file: &|_| None };
     let usual =
         [Library::OpenMpi, Library::Mpich, Library::Intel].into_iter().flat_map(Mpi::typical);

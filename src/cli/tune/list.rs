@@ -34,8 +34,7 @@ pub struct Listing<'a> {
 
 pub fn show(args: &Args) -> Result<ExitCode, Error> {
     let mut request = args.job.read()?;
-    let (judge, program) =
-        (args.strictness.judge(&request.planner), Program::of(args, &request.planner)?);
+    let (judge, program) = (args.strictness.judge(&request.planner), Program::of(args, &request)?);
     let field = match request.planner.allocation {
         Some(_) => on_grant(&mut request, &program, &judge)?,
         None => on_machine(&mut request, &program, &judge)?,

@@ -29,8 +29,7 @@ use crate::tune::{Contender, Input, Journal, Limits, Runner, Start, TuneError};
 pub fn tune(args: &Args, start: Instant) -> Result<ExitCode, Error> {
     let input = Input::keep().map_err(TuneError::Input)?;
     let mut request = args.job.read_files()?;
-    let (judge, program) =
-        (args.strictness.judge(&request.planner), Program::of(args, &request.planner)?);
+    let (judge, program) = (args.strictness.judge(&request.planner), Program::of(args, &request)?);
     let own = program.own_line.as_ref().map(|line| observe(line, &mut request)).transpose()?;
     let field = gather(&mut request, &program, &judge)?;
     judge.report(&field.findings())?;

@@ -3,10 +3,10 @@
 use std::ffi::{OsStr, OsString};
 
 use itertools::Itertools;
-use rankplan_planner::Planner;
 use rankplan_tuning::Candidate;
 
 use super::args::Args;
+use crate::cli::job::Request;
 use crate::tune::TuneError;
 use crate::tune::own_line::OwnLine;
 
@@ -20,10 +20,13 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn of(args: &Args, planner: &Planner) -> Result<Self, TuneError> {
+    pub fn of(args: &Args, request: &Request) -> Result<Self, TuneError> {
+        if request.options.copies.is_some_and(|copies| copies > 1) {
+            return Err(TuneError::Copies);
+        }
         let (line, preparation) = (texts(&args.command), args.prepare.clone().map(Into::into));
         let (own_line, start) =
-            match (rankplan_check::program_start(planner, &line), &args.baseline) {
+            match (rankplan_check::program_start(&request.planner, &line), &args.baseline) {
                 (Some(0), None) => (None, 0),
                 (Some(0), Some(OwnLine(own))) => {
                     let launcher = own.strip_suffix(line.as_slice()).filter(|it| !it.is_empty());

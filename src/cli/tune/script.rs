@@ -22,8 +22,7 @@ use crate::system;
 pub fn write(args: &Args, path: &Path) -> Result<ExitCode, Error> {
     let mut request = args.job.read()?;
     request.planner.allocation = None;
-    let (judge, program) =
-        (args.strictness.judge(&request.planner), Program::of(args, &request.planner)?);
+    let (judge, program) = (args.strictness.judge(&request.planner), Program::of(args, &request)?);
     let field = list::on_machine(&mut request, &program, &judge)?;
     let mut findings = field.findings();
     let subject = field.entries.first().map(|entry| &entry.prepared.subject);
