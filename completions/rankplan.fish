@@ -32,6 +32,7 @@ complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "splits" -d 'Show 
 complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "rankfile" -d 'Write an Open MPI rankfile'
 complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "script" -d 'Write a batch or shell script, or give one of yours a plan'
 complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "run" -d 'Check a job, launch it, and verify each rank\'s binding'
+complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "tune" -d 'Time a program in several layouts, and find the fastest'
 complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "check" -d 'Say what an existing script, rankfile or command line will really do'
 complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "inspect" -d 'Show the real binding and CPU use of a running job'
 complete -c rankplan -n "__fish_rankplan_needs_command" -f -a "scale" -d 'Show which node counts work'
@@ -1034,6 +1035,217 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l loss-as-layer 
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l dry-run -d 'Print what would be done, and start nothing'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l strict -d 'Make warnings fail like errors'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l budget -d 'The most time that this call may take, as Slurm writes it: 30 is minutes, and 0:30 seconds' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l metric -d 'Compare a number in the output, and not the wall time: the first group in the last line that matches' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l baseline -d 'Your own launcher and its options, such as \'srun -n 64\', as the baseline [default: the job as given]' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l prepare -d 'Shell code for before each run, to reset the program\'s files; it is not timed' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l timeout -d 'Stop a run after this time [default: three times the best run\'s]' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l job -d 'A TOML file whose keys are the long flags; flags win' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l plan -d 'A plan kept with `plan --save`' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l topology -d 'An hwloc XML file, -, a built-in machine or an hwloc synthetic string [default: the site\'s, else this host]' -r -F -a "alps\t''
+archer2-gpu\t''
+archer2\t''
+aurora\t''
+frontier-64\t''
+frontier\t''
+genoa-2x24\t''
+genoa-2x96\t''
+lassen-44\t''
+lassen\t''
+lumi-c\t''
+lumi-g\t''
+perlmutter-cpu\t''
+perlmutter-gpu\t''
+polaris\t''
+crux\t''
+eiger\t''
+frontera\t''
+lonestar6\t''
+lumi\t''
+mahti\t''
+perlmutter\t''
+stampede3\t''"
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -s p -l partition -d 'The partition, in the site profile and in a script\'s header' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -s N -l nodes -d 'Nodes [default: the hosts given, else the fewest that hold the job]' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -s w -l nodelist -d 'Hosts, such as nid[001-004] or a:4,b:4 [default: the scheduler\'s allocation]' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l hostfile -d 'A file of hosts, as Open MPI, Hydra or PBS write it' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l allowed-cpus -d 'The only OS CPUs that the job is granted; rankfile slots are numbered over them' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l node-gpus -d 'GPUs on each node, for a topology that shows none [default: the site\'s `gpus`]' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l reserve -d 'Cores to leave unused: those of some OS CPUs, or the first N of each domain, as in l3:1' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l ranks-per-node -l ntasks-per-node -d 'Ranks on each node; nodes fill in order, and the last may be short' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l map -d 'Ranks in each domain of a level, repeated across the node, such as l3:3/3/2' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l rank-cpus -d 'The OS CPUs of each local rank, such as 0-2:3-5' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -s c -l cores-per-rank -d 'Cores for each rank; max is the largest clean equal size, and fill also hands out the rest [default: max]' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l cpus-per-task -d 'Hardware threads for each rank, as Slurm counts them' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l threads-per-core -d 'Use only the first N hardware threads of each core' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l gpus-per-rank -d 'GPUs for each rank' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l ranks-per-gpu -d 'Ranks that share each GPU' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l order -d 'How the ranks of a node are numbered [default: gpu if the framework picks its GPU by local rank, else core]' -r -f -a "core\t'By the logical order of their cores'
+gpu\t'By the vendor\'s index of their GPUs'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -s n -l ranks -l ntasks -d 'Ranks in the whole job' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l copies -d 'Independent MPI jobs of this shape, started at once on their own cores and GPUs; each has RANKPLAN_COPY, from 0' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l rankfile -d 'An Open MPI rankfile that holds the binding' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l program -d 'One of several programs that share the nodes, such as \'-n 588 -c 8\'; repeat for each' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l node-group -d 'Nodes of one kind, such as \'--topology a.xml -N 2 -c 4\'; repeat for each kind' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l site -d 'A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l mpi -d 'The MPI library, such as openmpi@4.1.4 or mpich [default: the site\'s, else the one on PATH]' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l launcher -d 'What starts the ranks [default: from the surroundings]' -r -f -a "mpirun\t'The MPI\'s own: Open MPI\'s mpirun, or MPICH\'s Hydra'
+srun\t'Slurm\'s srun'
+pals\t'HPE Cray\'s PALS mpiexec'
+flux\t'flux run'
+intel\t'Intel MPI\'s mpirun'
+jsrun\t'IBM\'s jsrun, under LSF'
+torchrun\t'PyTorch\'s torchrun, for one node'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l launcher-path -d 'The launcher\'s executable' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l mca -d 'An MCA parameter for Open MPI, which script and run set; repeat for each' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l visible-gpus -d 'Which GPUs a rank sees [default: all if the framework picks its GPU by local rank, else own]' -r -f -a "own\t'A rank sees only its own GPUs'
+all\t'Every granted GPU stays visible, as GPU-aware MPI needs; RANKPLAN_GPUS names the rank\'s own'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l bind-threads -d 'Pin each OpenMP thread, with OMP_PLACES and OMP_PROC_BIND; other threads and child processes then share one core' -r -f -a "close\t'On neighbouring cores'
+spread\t'As far apart as the rank\'s cores allow'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l mem-bind -d 'Where each rank\'s memory comes from [default: the kernel\'s choice]' -r -f -a "local\t'Only the NUMA nodes of the rank\'s cores'
+preferred\t'The NUMA node of the rank\'s first core, then any'
+interleave\t'Round-robin over the NUMA nodes of the rank\'s cores'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l preload-take -d 'Which collectives the runtime takes; implies --preload [default: faster]' -r -f -a "none\t'None: the library only corrects'
+faster\t'Those at which the runtime was measured to be faster'
+all\t'All that the runtime can do'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l split -d 'The program calls MPI_Comm_split_type at this level: node, package, numa, l3, l2, core, hwthread or unguided' -r -f -a "node\t''
+package\t''
+numa\t''
+l3\t''
+l2\t''
+core\t''
+hwthread\t''
+unguided\t''"
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l collective -d 'A collective that it calls on all ranks, with the size per rank, such as gather:1GiB:serialized; repeat for each' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l memory-per-rank -d 'The memory that each rank needs, beside the buffers of those collectives' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l framework -d 'Whose rules apply: lbann, deepspeed, megatron, pytorch, horovod or marian' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l framework-config -d 'DeepSpeed\'s configuration in JSON or Hjson, for the batch sizes and precision that no flag gives' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l batch-size -d 'Samples in one step, over all ranks' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l micro-batch -d 'Samples that one rank takes in one pass' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l accumulation-steps -d 'Passes in one step [default: what the batch sizes imply]' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l samples -d 'Samples in one epoch' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l ranks-per-trainer -d 'LBANN\'s ranks in each trainer [default: all]' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l devices-per-rank -d 'Marian\'s devices in each process [default: the rank\'s GPUs]' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l tp -d 'Ranks in each tensor-parallel group' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l pp -d 'Pipeline stages' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l cp -d 'Ranks in each context-parallel group, or in DeepSpeed\'s sequence-parallel group' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l ep -d 'Ranks in each expert-parallel group' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l etp -d 'Ranks that share each expert\'s tensors [default: tp, and 1 for DeepSpeed]' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l layers -d 'Layers of the model' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l first-stage-layers -d 'Layers in the first stage of the pipeline, if it differs from the others' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l last-stage-layers -d 'Layers in its last stage, if that differs' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l pipeline-layout -d 'What each stage holds, in Megatron-LM\'s notation' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l layers-per-virtual-stage -d 'Layers in each virtual stage of an interleaved pipeline' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l virtual-stages -d 'Virtual stages in each stage of an interleaved pipeline' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l micro-batch-group -d 'Micro-batches that a virtual stage takes in a row [default: pp]' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l heads -d 'Attention heads' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l query-groups -d 'Key-value heads of grouped-query attention' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l experts -d 'Experts in each layer' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l sequence-length -d 'Tokens in a sequence' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l parameters -d 'Parameters of the model, such as 125M or 7B' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l precision -d 'The type of weights and gradients [default: fp32]' -r -f -a "fp32\t''
+fp16\t''
+bf16\t''"
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l sharding -d 'Over which ranks the optimizer\'s state is divided' -r -f -a "global\t'All the data-parallel ranks'
+local\t'Those of each node'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l zero-stage -d 'DeepSpeed\'s stage of ZeRO, if it is on' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -s t -l time -d 'The time limit, as Slurm writes it' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -s A -l account -d 'The account to charge' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -s J -l job-name -d 'The job\'s name in the queue' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l qos -d 'The quality of service, for Slurm [default: the site\'s]' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l directive -d 'Another line for the header, such as \'-l filesystems=home\'; it displaces one for the same option' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l script -d 'Write a batch script that runs this tuning, and run nothing; - is standard output' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l save -d 'Keep the winner in this file as a saved plan, for --plan' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l results -d 'Where each tuning gets a folder for its logs, results and reports' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l format -d 'How to write the result' -r -f -a "table\t''
+json\t''
+html\t''"
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l ignore -d 'Silence the findings with these codes; may be repeated' -r -f -a "assumed\t''
+bad-ignore\t''
+batch-indivisible\t''
+batch-too-small\t''
+binding-changed\t''
+busy-threads-share-cores\t''
+cannot-write\t''
+count-overflow\t''
+cpus-not-inherited\t''
+cut-off\t''
+does-not-fit\t''
+env-conflict\t''
+gpu-far\t''
+gpu-isolation\t''
+idle-cores\t''
+idle-gpus\t''
+idle-nodes\t''
+idle-ranks\t''
+ignored-directive\t''
+job-pends\t''
+job-refused\t''
+launcher-limit\t''
+launcher-refuses\t''
+list-wraps\t''
+login-node\t''
+mask-outside-step\t''
+memory-far\t''
+missing-file\t''
+missing-library\t''
+missing-program\t''
+mixed-type-bcast\t''
+nic-far\t''
+not-modelled\t''
+nothing-checked\t''
+out-of-memory\t''
+parallel-shape\t''
+partial-node\t''
+piled-threads\t''
+placeholder\t''
+program-refuses\t''
+rendezvous-fails\t''
+script-error\t''
+separate-jobs\t''
+shared-cores\t''
+shared-files\t''
+silently-changed\t''
+split-degenerate\t''
+split-overlap\t''
+starts-nothing\t''
+steps-wait\t''
+straddle\t''
+thread-setting\t''
+threads-share-cores\t''
+too-few-threads\t''
+too-many-threads\t''
+too-many-workers\t''
+uneven-epoch\t''
+uneven-ranks\t''
+uneven-shards\t''
+unknown-module\t''
+unmeant-copies\t''
+version-dependent\t''
+wrong-mpi\t''
+wrong-node\t''
+wrong-processor\t''"
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l header -d 'The scheduler\'s directives in --script [default: the site\'s, else Slurm\'s]' -r -f -a "sbatch\t'#SBATCH lines, for Slurm'
+pbs\t'#PBS lines'
+bsub\t'#BSUB lines, for LSF'
+flux\t'#flux: lines, for flux batch'
+none\t'A plain shell script'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l setup -d 'A line of shell for the start of --script, such as \'module load gromacs\'; repeat for each' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l list -d 'Show the layouts, and run nothing'
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l maximize -d 'A higher metric is better'
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l fresh -d 'Start anew, even if this tuning was left unfinished'
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l use-hwthreads -d 'Count hardware threads, not cores'
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l oversubscribe -d 'Let ranks share cores when there are too few'
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l gpu-tiles -d 'Count each tile as a GPU, written 0.1'
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l bind-nics -d 'Let each rank use only its nearest NICs, which turns off multi-rail'
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l preload -d 'Put rankplan\'s library between the program and MPI, to correct splits and collectives and speed them up'
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l allow-idle -d 'Accept ranks that get no sample'
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l embedding-as-layer -d 'The embedding counts as a layer when the stages are cut'
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l loss-as-layer -d 'The loss counts as a layer when the stages are cut'
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l strict -d 'Make warnings fail like errors'
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l topology -d 'An hwloc XML file, a built-in machine or an hwloc synthetic string [default: the site\'s, else this host]' -r -F -a "alps\t''
 archer2-gpu\t''
 archer2\t''
