@@ -114,7 +114,10 @@ impl Tuned {
         let ranked = numbers.map(standing).sorted_by(|a, b| {
             let key = |it: &Standing| {
                 let cost = it.median.map_or(f64::INFINITY, |it| self.goal.cost(it.estimate));
-                (it.status, cost)
+                // A row with fewer runs may look better than the proven winner.
+                let has_won =
+                    self.verdict() == Verdict::Faster && it.candidate.number == self.best();
+                ((!has_won, it.status), cost)
             };
             let (a, b) = (key(a), key(b));
             a.0.cmp(&b.0).then(a.1.total_cmp(&b.1))
