@@ -7,7 +7,7 @@ use rankplan_launchers::{ChosenLauncher, NamedLauncher};
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::{Job, JobOptions};
 use rankplan_model::once::OncePer;
-use rankplan_model::plan::Machine;
+use rankplan_model::plan::{Machine, Misfit};
 use rankplan_planner::Subject;
 use rankplan_planner::predict::messages::Carrier;
 use rankplan_planner::rules::{self};
@@ -119,7 +119,11 @@ impl Fit<'_> {
         match hosts.peek() {
             Some(_) => hosts.any(system::is_this_host),
             None => {
-                whole.and_then(Subject::plan).is_some_and(|plan| plan.node_count() == 1)
+                let is_on_one_node = |subject: &Subject| match &subject.placed {
+                    Ok(plan) => plan.node_count() == 1,
+                    Err(misfit) => matches!(misfit, Misfit::Copies { nodes: 1, .. }),
+                };
+                whole.is_some_and(is_on_one_node)
                     && !launcher.allocates_nodes(self.planner.allocation.as_ref())
             }
         }

@@ -13,14 +13,17 @@ test_under!(all: four_copies_share_two_nodes_of_slurms);
 test_under!([openmpi4, mpich4, intel]: a_signal_ends_all_copies);
 
 /// A rank of one of four copies of two ranks. It goes on only once all eight are there. Copy 2 then
-/// fails, and the others outlive it.
+/// fails, and the others outlive it. Only its last rank fails, as a launcher would kill the other
+/// and might report that.
 const RANK: &str = r#"
 [[ $1 == "$RANKPLAN_COPY" ]] || exit 3
 own=$(show-affinity "${@:2}")
 echo $$ >>"pids.$1"
 until (($(cat pids.* | wc -l) == 8)); do sleep 0.05; done
-[[ $1 != 2 ]] || exit 7
-for pid in $(<pids.2); do while grep -qs '^State:.[^Z]' "/proc/$pid/status"; do sleep 0.05; done; done
+for pid in $(<pids.2); do
+    [[ $pid != $$ ]] || exit $(($$ == $(tail -n 1 pids.2) ? 7 : 0))
+    while grep -qs '^State:.[^Z]' "/proc/$pid/status"; do sleep 0.05; done
+done
 echo "$1 $own" >>ranks
 "#;
 const PROGRAM: &str = "bash rank.sh {copy}";

@@ -10,6 +10,7 @@ mod asked;
 pub mod candidates;
 mod error;
 pub mod granted;
+mod hosts;
 mod local_slurm;
 pub mod place;
 mod planner;

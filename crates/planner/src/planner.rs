@@ -21,6 +21,7 @@ use rankplan_model::topology::{self, Numbering, Topology, TopologyError, Vendor}
 
 use crate::asked::SlurmAnswer;
 use crate::error::PlanningError;
+use crate::hosts::bind_hosts;
 use crate::place::{self, PlaceError};
 use crate::predict::messages::Carrier;
 use crate::predict::{self};
@@ -298,23 +299,4 @@ fn with_devices(plan: Result<Plan, Misfit>, job: &Job) -> Result<Plan, Misfit> {
         place::attach_devices(&plan.machines[0].topology, &job.groups[0].shape, &mut layout.ranks)?;
     }
     Ok(plan)
-}
-
-/// A host for each node, or none if they are not all known. Hosts that the user listed replace
-/// those that a rankfile `named`, and those replace the scheduler's.
-fn bind_hosts(job: &Job, plan: &Plan, named: Vec<Host>) -> Result<Vec<Host>, PlanningError> {
-    let planned = plan.node_count();
-    let each_group = job.groups.iter().flat_map(|group| {
-        let nodes = group.options.nodes.filter(|_| job.groups.len() > 1).unwrap_or(planned);
-        group.hosts.iter().take(nodes as usize).map(|entry| entry.host.clone())
-    });
-    let hosts = each_group.take(planned as usize).collect_vec();
-    let is_listed = !hosts.is_empty() && !job.hosts_are_allocated;
-    match job.options.node.nodes.filter(|&nodes| nodes != planned) {
-        Some(nodes) => Err(PlanningError::NodeCount { planned, given: nodes as usize }),
-        None if !is_listed && !named.is_empty() => Ok(named),
-        None if hosts.len() == planned as usize => Ok(hosts),
-        None if is_listed => Err(PlanningError::NodeCount { planned, given: hosts.len() }),
-        None => Ok(Vec::new()),
-    }
 }

@@ -12,6 +12,7 @@ mod mca;
 mod options;
 mod pipeline_layout;
 mod resolved;
+mod shape;
 mod site;
 #[cfg(test)]
 mod tests;
@@ -31,7 +32,8 @@ pub use limits::{MAX_COPIES, MAX_NODE_GPUS, MAX_NODES, MAX_RANKS, MAX_RANKS_PER_
 pub use mca::Mca;
 pub use options::{JobOptions, LaunchOptions, NodeOptions};
 pub use pipeline_layout::PipelineLayout;
-pub use resolved::{GpuRequest, Job, JobError, NodeGroup, Shape};
+pub use resolved::{Job, JobError, NodeGroup};
+pub use shape::{GpuRequest, Shape};
 pub use site::{Limits, Partition, Qos, Site, SiteError, centre_names, centres};
 pub use values::{
     GpuVisibility, Map, MemoryPolicy, Order, RankCpus, RankSize, Reserve, ThreadBinding, Unit,
