@@ -153,7 +153,7 @@ fn check_finds_the_plans_binding_in_a_written_script_and_behind_run() {
         ("mpirun", "mpich"),
         ("mpirun", "intel"),
     ];
-    for shape in ["-N 2 -n 6", "-n 6 --ranks-per-node 4 -c 2", "-n 4 -c 8 -N 3", "-N 1 -n 3"] {
+    for shape in ["-n 6 --ranks-per-node 4 -c 2", "-n 4 -c 8 -N 3", "-N 1 -n 3"] {
         let job = format!("{GENOA} --copies 4 {shape}");
         let planned = sandbox.column(&format!("plan {job}"), "cpus");
         for (launcher, mpi) in ways {

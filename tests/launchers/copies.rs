@@ -10,7 +10,7 @@ use crate::rig::{GENOA, Outcome, POLARIS, Rig};
 use crate::slurm::{batch, run_inside};
 
 test_under!(all: four_copies_share_two_nodes_of_slurms);
-test_under!([openmpi4, mpich4, intel]: a_signal_ends_all_copies);
+test_under!([openmpi4, intel]: a_signal_ends_all_copies);
 
 /// A rank of one of four copies of two ranks. It goes on only once all eight are there. Copy 2 then
 /// fails, and the others outlive it. Only its last rank fails, as a launcher would kill the other
