@@ -27,8 +27,4 @@ pub enum TuneError {
     TwoLaunchers,
     #[error("the baseline `{line}` started no rank{}{said}", if said.is_empty() { "" } else { ": " })]
     StartsNothing { line: String, said: String },
-    #[error(
-        "a tuning times one job at a time; tune one copy without --copies, on its share of the nodes"
-    )]
-    Copies,
 }

@@ -174,7 +174,7 @@ fn a_wrong_call_names_its_fault() {
     sandbox.refuses("tune --budget 1h -- ./app", &["Slurm time"]);
     sandbox.refuses("tune --metric '(' -- ./app", &["--metric"]);
     sandbox.refuses("tune --maximize -- ./app", &["--metric"]);
-    sandbox.refuses("tune --copies 2 -- ./app", &["one job at a time"]);
+    sandbox.refuses("tune --copies 2 -- ./app", &["is for one MPI job"]);
     sandbox.refuses("tune -t 30 -- ./app", &["--script"]);
     sandbox.refuses("tune --baseline 'srun \"' -- ./app", &["quote"]);
     sandbox.refuses(&format!("tune {GENOA} -- srun -n 2 ./app"), &["one allocation", "--script"]);

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use rankplan_tuning::Candidate;
 
 use super::args::Args;
+use crate::cli::error::Error;
 use crate::cli::job::Request;
 use crate::tune::TuneError;
 use crate::tune::own_line::OwnLine;
@@ -20,10 +21,8 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn of(args: &Args, request: &Request) -> Result<Self, TuneError> {
-        if request.options.copies.is_some_and(|copies| copies > 1) {
-            return Err(TuneError::Copies);
-        }
+    pub fn of(args: &Args, request: &Request) -> Result<Self, Error> {
+        request.refuse_copies("tune")?;
         let (line, preparation) = (texts(&args.command), args.prepare.clone().map(Into::into));
         let (own_line, start) =
             match (rankplan_check::program_start(&request.planner, &line), &args.baseline) {
@@ -32,9 +31,9 @@ impl Program {
                     let launcher = own.strip_suffix(line.as_slice()).filter(|it| !it.is_empty());
                     (Some(OwnLine(launcher.unwrap_or(own).to_vec())), 0)
                 }
-                (_, Some(_)) => return Err(TuneError::TwoLaunchers),
+                (_, Some(_)) => return Err(TuneError::TwoLaunchers.into()),
                 (Some(start), None) => (Some(OwnLine(line[..start].to_vec())), start),
-                (None, None) => return Err(TuneError::NoProgram(line[0].clone())),
+                (None, None) => return Err(TuneError::NoProgram(line[0].clone()).into()),
             };
         Ok(Self { words: args.command[start..].to_vec(), own_line, preparation })
     }
