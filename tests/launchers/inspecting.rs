@@ -145,6 +145,19 @@ fn a_node_that_does_not_answer_leaves_the_result_partial() {
 }
 
 #[test]
+#[ignore = "needs MPICH; see tests/real.sh"]
+fn each_copy_is_a_launch_of_its_own() {
+    let rig = Rig::machine(GENOA);
+    let copies = format!("rankplan run {} --copies 2 -n 2 -c 1", Mpi::Mpich4.flags());
+    run(&rig, &format!("{copies} -- ./keep-busy 1 & await 4; look job --pid $!; finish"));
+    let report = Report::read(&rig, "job");
+    let names = each(&report.0, "launches").iter().map(|it| text(&it["name"])).collect_vec();
+    assert_eq!(names, ["copy 0", "copy 1"]);
+    assert_eq!((report.ranks(&["rank"]).as_str(), report.findings()), ("0 1 | 0 1", vec![]));
+    assert_eq!(report.ranks(&["cpus"]), report.ranks(&["planned_cpus"]));
+}
+
+#[test]
 #[ignore = "needs Open MPI; see tests/real.sh"]
 fn hosts_that_share_process_ids_keep_their_own_ranks() {
     let rig = Rig::cluster(&[GENOA, GENOA]);

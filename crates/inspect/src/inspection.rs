@@ -13,13 +13,17 @@ pub struct Inspection {
     /// Errors first.
     pub findings: Vec<Finding>,
     pub silenced: Vec<Finding>,
+    /// For each launch, those about its plan alone.
+    pub of_launches: Vec<Vec<Finding>>,
 }
 
 impl Inspection {
     pub fn new(survey: Survey, severities: &Severities) -> Result<Self, PlanningError> {
         let scene = Scene::new(survey)?;
         let Graded { findings, silenced } = severities.grade(rules::findings(&scene));
-        Ok(Self { scene, findings, silenced })
+        let of_launch = |launch| severities.grade(rules::of_launch(launch)).findings;
+        let of_launches = scene.launches.iter().map(of_launch).collect();
+        Ok(Self { scene, findings, silenced, of_launches })
     }
 
     /// What could not be read, and could change the result.

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
+use rankplan_model::cpuset::CpuSet;
 use rankplan_model::hostlist::{self, Host};
 use rankplan_model::job::{JobOptions, Unit};
 use rankplan_model::plan::{Binding, Layout, Machine, Plan, RankOrder};
@@ -74,23 +75,27 @@ impl Launch {
         let layouts = used.iter().map(|&index| {
             let node = &nodes[index];
             let binding = |&rank: &usize| {
-                let Rank { cpus, program, gpus, .. } = &node.ranks[rank];
+                let rank @ Rank { cpus, program, gpus, .. } = &node.ranks[rank];
                 Binding {
                     local_copy: 0,
                     cpus: cpus.clone(),
                     threads: node.topology.cores_of(cpus).len() as u32,
-                    unbound: node.granted.is_subset(cpus),
+                    unbound: node.leaves_unbound(rank),
                     program: programs.iter().position(|it| *it == program).unwrap_or(0),
                     gpus: gpus.clone().unwrap_or_default(),
                     nics: Vec::new(),
                 }
             };
+            let ranks = by_node[&index].iter().map(binding).collect_vec();
+            let bound = node.ranks.iter().filter(|rank| !node.leaves_unbound(rank));
+            let of_others = CpuSet::union_of(bound.map(|rank| &rank.cpus))
+                .without(&CpuSet::union_of(ranks.iter().map(|rank| &rank.cpus)));
             let machine = own_machines.iter().position(|it| Rc::ptr_eq(it, &machines[index]));
             Layout {
                 machine: machine.unwrap_or(0),
-                reserved: node.topology.cpus().without(&node.granted),
+                reserved: node.topology.cpus().without(&node.granted).union(&of_others),
                 unit: Unit::Core,
-                ranks: by_node[&index].iter().map(binding).collect(),
+                ranks,
             }
         });
         let node_of = |&(_, (node, _)): &(u32, Place)| used.partition_point(|&it| it < node) as u32;

@@ -82,6 +82,13 @@ fn thousandths(number: f64) -> f64 {
 }
 
 impl Node {
+    /// Whether nothing but the job's grant confines the rank.
+    pub(crate) fn leaves_unbound(&self, rank: &Rank) -> bool {
+        rank.planned_cpus.as_ref() != Some(&rank.cpus)
+            && self.granted.is_subset(&rank.cpus)
+            && rank.threads.iter().any(|thread| thread.cpus == rank.cpus)
+    }
+
     /// For a node that several components of a job are on.
     pub fn add_grant_of(&mut self, other: &Self) {
         let sum = |own: Option<usize>, others: Option<usize>| Some(own? + others?);

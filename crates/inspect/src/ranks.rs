@@ -159,11 +159,15 @@ fn rank_of<'m, 'a>(
 }
 
 /// A thread that is pinned and sleeps, as OpenMP's do in a serial part, keeps its CPUs for its
-/// rank. A helper thread does not: it may run on the rank's CPUs and more, or on those of others.
+/// rank. Helper threads do not: they have the rank's CPUs and more, those that the rank started
+/// with and has left, or those of other ranks.
 fn add_cpus_of_sleepers<T>(ranks: &mut [(Rank, T)]) {
     let kept = |(rank, _): &(Rank, T)| {
-        let pinned = rank.threads.iter().filter(|thread| !rank.cpus.is_subset(&thread.cpus));
-        CpuSet::union_of(pinned.map(|thread| &thread.cpus).chain([&rank.cpus]))
+        let threads = rank.threads.iter().map(|thread| &thread.cpus).counts();
+        let pinned = threads.into_iter().filter(|&(cpus, threads)| {
+            threads == 1 && !rank.cpus.is_subset(cpus) && Some(cpus) != rank.planned_cpus.as_ref()
+        });
+        CpuSet::union_of(pinned.map(|(cpus, _)| cpus).chain([&rank.cpus]))
     };
     let kept = ranks.iter().map(kept).collect_vec();
     let claims = ranks.iter().zip(&kept).filter(|((rank, _), _)| !rank.is_bystander());

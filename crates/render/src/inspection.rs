@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use rankplan_inspect::{Activity, Inspection, Launch, Scene, SeatedRank};
 use rankplan_model::cpuset::RankSet;
-use rankplan_model::finding::Severity;
+use rankplan_model::finding::{Code, Severity};
 use rankplan_model::plan::NodeKind;
 use rankplan_model::prose::{count, listed, span};
 use rankplan_model::units::bytes;
@@ -18,16 +18,18 @@ use crate::{Table, rows, verdict};
 
 const LAUNCHES_SHOWN: usize = 4;
 const ROWS_SHOWN: usize = 12;
+const LONG_WAIT_PERCENT: u64 = 25;
 
 /// Unless it is `in_full`, this is as long for a thousand nodes as for one.
 pub fn parts(scene: &Scene, in_full: bool) -> Vec<Part<'_>> {
     let shown = if in_full { usize::MAX } else { LAUNCHES_SHOWN };
+    let spare = if scene.launches.len() > 1 { SpareCpus::OfOthers } else { SpareCpus::Ungranted };
     let mut parts = Vec::new();
     for launch in scene.launches.iter().take(shown) {
         let (subject, Some(plan)) = (&launch.subject, launch.subject.plan()) else { continue };
         parts.push(Part::Heading(heading(scene, launch)));
         let ranks_of = |kind: &NodeKind| subject.ranks_of(kind);
-        parts.extend(plan::numbered_parts(plan, &subject.hosts, SpareCpus::Ungranted, ranks_of));
+        parts.extend(plan::numbered_parts(plan, &subject.hosts, spare, ranks_of));
         let ranks = scene.ranks_of(launch).collect_vec();
         parts.push(Part::Gap);
         parts.extend(use_of_ranks(&ranks));
@@ -108,7 +110,7 @@ fn threads(ranks: &[SeatedRank]) -> Table {
 
 /// The closing line. An all-clear says what it covers.
 pub fn verdict(inspection: &Inspection) -> String {
-    let Inspection { scene, findings, silenced } = inspection;
+    let Inspection { scene, findings, silenced, .. } = inspection;
     let (target, seconds) = (&scene.survey.target, scene.survey.interval.as_secs_f64());
     let outcome = match findings.iter().filter(|it| it.severity > Severity::Note).count() {
         0 if scene.launches.is_empty() => format!("No program runs in {target}."),
@@ -122,11 +124,24 @@ pub fn verdict(inspection: &Inspection) -> String {
         Some(outcome),
         (scene.is_quiet() && !scene.launches.is_empty())
             .then(|| "No rank computed in that time.".into()),
+        waiting(inspection),
         (!gaps.is_empty()).then(|| format!("The inspection is partial: {gaps}.")),
         verdict::of_silenced(silenced),
         (!unexamined.is_empty()).then(|| format!("Not looked at: {unexamined}.")),
     ];
     sentences.into_iter().flatten().join(" ")
+}
+
+/// Waits that the job's own threads do not explain. They are no fault of the job's.
+fn waiting(Inspection { scene, findings, silenced, .. }: &Inspection) -> Option<String> {
+    let mut all = findings.iter().chain(silenced);
+    all.all(|finding| finding.code != Code::BusyThreadsShareCores).then_some(())?;
+    let waits = scene.ranks().flat_map(|it| it.rank.busy_threads()).map(|it| percent(it.cpu_wait));
+    let waits = waits.collect_vec();
+    let mean = waits.iter().sum::<u64>().checked_div(waits.len() as u64)?;
+    (mean >= LONG_WAIT_PERCENT).then(|| {
+        format!("Busy threads waited for a CPU for {mean}% of the time, so something else may run on theirs.")
+    })
 }
 
 /// The columns of any plan, and then the measured ones.

@@ -79,8 +79,9 @@ struct RankReport<'a> {
 
 impl<'a> Report<'a> {
     pub fn of(inspection: &'a Inspection) -> Self {
-        let Inspection { scene, findings, silenced } = inspection;
+        let Inspection { scene, findings, silenced, of_launches } = inspection;
         let host = |node: &'a Node| HostReport { host: &node.host, cpus: &node.granted };
+        let launches = scene.launches.iter().zip(of_launches);
         Self {
             findings,
             silenced,
@@ -90,20 +91,22 @@ impl<'a> Report<'a> {
             interval_seconds: scene.survey.interval.as_secs_f64(),
             hosts: scene.survey.nodes.iter().map(host).collect(),
             silent_hosts: &scene.survey.silent,
-            launches: scene.launches.iter().map(|it| LaunchReport::of(scene, it)).collect(),
+            launches: launches
+                .map(|(it, findings)| LaunchReport::of(scene, it, findings))
+                .collect(),
         }
     }
 }
 
 impl<'a> LaunchReport<'a> {
-    fn of(scene: &'a Scene, launch: &'a Launch) -> Self {
+    fn of(scene: &'a Scene, launch: &'a Launch, findings: &'a [Finding]) -> Self {
         Self {
             name: &launch.name,
             step: launch.step,
             copy: launch.copy,
             world_size: launch.size,
             ranks: scene.ranks_of(launch).map(RankReport::of).collect(),
-            plan: plan::Report::of(Some(&launch.subject), &[]),
+            plan: plan::Report::of(Some(&launch.subject), findings),
         }
     }
 }

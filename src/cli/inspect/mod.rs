@@ -16,6 +16,7 @@ use rankplan_render::html::{self, Page};
 use rankplan_render::{concise, inspection as render, rows, sarif, svg};
 
 pub use self::args::Args;
+#[cfg(test)]
 pub use self::json::Report;
 use super::check::Format;
 use super::error::Error;
@@ -46,7 +47,7 @@ fn write(args: &Args, inspection: &Inspection) -> io::Result<()> {
             output::lines(vec![verdict])
         }
         Format::Concise => output::coloured(|out| concise::write(findings, out)),
-        Format::Json => output::data(|out| rows::write_json(&Report::of(inspection), out)),
+        Format::Json => output::data(|out| rows::write_json(&json::Report::of(inspection), out)),
         Format::Sarif => output::data(|out| sarif::write(&findings.iter().collect_vec(), &[], out)),
         Format::Csv => {
             output::data(|out| render::write_csv(scene, out))?;

@@ -111,3 +111,22 @@ fn mdrun_pins_its_threads_where_check_says() {
         assert_eq!(Ok(said), cpus.parse().map_err(drop), "{ranks} x {mdrun}: {log}");
     }
 }
+
+#[test]
+#[ignore = "needs GROMACS and two cores; see tests/real.sh"]
+fn inspect_catches_an_mdrun_that_pins_itself_after_it_was_verified() {
+    let (trial, rankplan) = (Trial::new(), env!("CARGO_BIN_EXE_rankplan"));
+    trial.write("topol.tpr", run_input());
+    let is_caught = |pin| {
+        let (_, report) = trial.run(&format!(
+            "rm -f md.log
+            {rankplan} run --launcher-path mpirun.openmpi --rank-cpus 1 -- \
+                gmx_mpi mdrun -pin {pin} -ntomp 1 -nsteps -1 -maxh 0.03 >log 2>&1 &
+            until grep -qs 'Started mdrun' md.log; do sleep 0.1; done
+            {rankplan} inspect --pid $!; kill $!; wait"
+        ));
+        assert!(report.contains("1 rank on 1 node"), "{report}");
+        report.contains("rank 0 was given CPU 1, and has 1 thread on CPU 0")
+    };
+    assert_eq!(["on", "off"].map(is_caught), [true, false]);
+}

@@ -29,7 +29,7 @@ fn advice(code: Code) -> Option<&'static str> {
     })
 }
 
-fn of_launch(launch: &Launch) -> Vec<Finding> {
+pub fn of_launch(launch: &Launch) -> Vec<Finding> {
     let all = layout_findings(&launch.subject);
     let rests_on_gpus = all.iter().any(|finding| finding.code == Code::GpuFar);
     let kept = all.into_iter().filter_map(|finding| match advice(finding.code) {
@@ -68,7 +68,7 @@ pub fn find(scene: &Scene) -> Vec<Finding> {
 fn collisions(scene: &Scene) -> Option<Finding> {
     let mut lines = Vec::new();
     for (node, mut ranks) in scene.by_node() {
-        ranks.retain(|it| it.launch.is_numbered && !node.granted.is_subset(&it.rank.cpus));
+        ranks.retain(|it| it.launch.is_numbered && !node.leaves_unbound(it.rank));
         let is_mixed =
             |crowd: &Crowd| !crowd.tenants.iter().map(|&it| &ranks[it].launch.name).all_equal();
         let found = crowds(&ranks.iter().map(|it| &it.rank.cpus).collect_vec(), is_mixed);

@@ -12,6 +12,7 @@ mod wording;
 
 use rankplan_model::finding::Finding;
 
+pub(crate) use self::layout::of_launch;
 use crate::scene::Scene;
 
 pub(crate) fn findings(scene: &Scene) -> Vec<Finding> {

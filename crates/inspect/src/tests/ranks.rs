@@ -37,6 +37,12 @@ fn a_rank_is_its_program_and_not_its_wrappers_daemons_or_helpers() {
 }
 
 #[test]
+fn helpers_that_a_rank_left_behind_are_not_where_it_runs() {
+    let with = |variables, threads| launches(&[&[task(2, 0, 0, "app", variables, threads)]]);
+    assert_eq!([with("", "0* 1 1"), with("RANKPLAN_CPUS=1", "0* 1")], ["step 0: 0=app@0"; 2]);
+}
+
+#[test]
 fn worlds_without_a_name_are_told_apart_by_their_parents_and_steps() {
     let hydra = |pid, step, node, rank| {
         // Hydra copies the batch script's variables over those of its proxy.

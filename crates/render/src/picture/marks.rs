@@ -39,7 +39,7 @@ pub fn cores_and_crowds(job: &Ranks) -> (Vec<Core>, Vec<(CpuSet, Tag)>) {
         let (mark, label) = if threads.iter().all(|&cpu| kind.layout.reserved.contains(cpu)) {
             match spare {
                 SpareCpus::Reserved => (Mark::Reserved, "#"),
-                SpareCpus::Ungranted => (Mark::Ungranted, "-"),
+                SpareCpus::Ungranted | SpareCpus::OfOthers => (Mark::Ungranted, "-"),
             }
         } else if unbound.is_empty() {
             (Mark::Idle, ".")

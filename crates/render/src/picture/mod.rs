@@ -85,6 +85,11 @@ impl<'a> Picture<'a> {
             Mark::Unbound => "open to unbound ranks".to_owned(),
             Mark::Idle => count(cores.len(), "idle core"),
             Mark::Reserved => count(cores.len(), "reserved core"),
+            Mark::Ungranted
+                if self.job.as_ref().is_some_and(|it| it.spare == SpareCpus::OfOthers) =>
+            {
+                "not this launch's".to_owned()
+            }
             Mark::Ungranted => "not the job's".to_owned(),
         };
         let entries = by_mark.into_iter().sorted_by_key(|(mark, _)| *mark);

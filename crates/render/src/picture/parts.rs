@@ -33,6 +33,8 @@ pub enum SpareCpus {
     Reserved,
     /// The job did not ask for them.
     Ungranted,
+    /// That, or another launch of the job is on them.
+    OfOthers,
 }
 
 pub struct Core {
