@@ -1490,7 +1490,7 @@ version-dependent\t''
 wrong-mpi\t''
 wrong-node\t''
 wrong-processor\t''"
-complete -c rankplan -n "__fish_rankplan_using_subcommand inspect" -s q -l quiet -d 'One line for each finding, and nothing else: --format concise'
+complete -c rankplan -n "__fish_rankplan_using_subcommand inspect" -s q -l quiet -d 'One file:line:column line for each finding, and nothing else: --format concise'
 complete -c rankplan -n "__fish_rankplan_using_subcommand inspect" -s v -l verbose -d 'Also show every launch, and every thread'
 complete -c rankplan -n "__fish_rankplan_using_subcommand inspect" -l strict -d 'Make warnings fail like errors'
 complete -c rankplan -n "__fish_rankplan_using_subcommand inspect" -s h -l help -d 'Print help'

@@ -89,6 +89,12 @@ impl Node {
             && rank.threads.iter().any(|thread| thread.cpus == rank.cpus)
     }
 
+    /// Without those that sleep unbound beside busy ones, as a shell or a `top` in the job does.
+    pub(crate) fn working_ranks(&self) -> impl Iterator<Item = &Rank> {
+        let is_busy = self.ranks.iter().any(Rank::is_busy);
+        self.ranks.iter().filter(move |it| !is_busy || it.is_busy() || !self.leaves_unbound(it))
+    }
+
     /// For a node that several components of a job are on.
     pub fn add_grant_of(&mut self, other: &Self) {
         let sum = |own: Option<usize>, others: Option<usize>| Some(own? + others?);

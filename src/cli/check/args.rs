@@ -96,13 +96,8 @@ pub struct Args {
     #[arg(long, value_name = "N", help_heading = "Output")]
     pub line: Option<usize>,
 
-    /// How to write the result
-    #[arg(long, value_enum, default_value_t, ignore_case = true, help_heading = "Output")]
-    format: Format,
-
-    /// One file:line:column line for each finding, and nothing else: --format concise
-    #[arg(short, long, conflicts_with = "format", help_heading = "Output")]
-    quiet: bool,
+    #[command(flatten)]
+    format: FormatArgs,
 
     /// Also show each launch's picture and tables, and the notes in full
     #[arg(short, long, conflicts_with = "quiet", help_heading = "Output")]
@@ -131,9 +126,26 @@ pub enum Format {
     Html,
 }
 
+#[derive(clap::Args, Debug)]
+pub struct FormatArgs {
+    /// How to write the result
+    #[arg(long, value_enum, default_value_t, ignore_case = true, help_heading = "Output")]
+    format: Format,
+
+    /// One file:line:column line for each finding, and nothing else: --format concise
+    #[arg(short, long, conflicts_with = "format", help_heading = "Output")]
+    quiet: bool,
+}
+
+impl FormatArgs {
+    pub fn chosen(&self) -> Format {
+        if self.quiet { Format::Concise } else { self.format }
+    }
+}
+
 impl Args {
     pub fn format(&self) -> Format {
-        if self.quiet { Format::Concise } else { self.format }
+        self.format.chosen()
     }
 
     /// The call decides the form of the report, however many scripts are then found.

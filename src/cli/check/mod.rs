@@ -15,7 +15,7 @@ use std::process::ExitCode;
 
 use rankplan_check::Input;
 
-pub use self::args::{Args, Format};
+pub use self::args::{Args, Format, FormatArgs};
 use self::session::Session;
 #[cfg(test)]
 pub use self::{json::Report, several::FilesReport};

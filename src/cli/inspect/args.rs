@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rankplan_launchers::slurm::running::JobId;
 
-use crate::cli::check::Format;
+use crate::cli::check::FormatArgs;
 use crate::cli::judge::Strictness;
 
 #[derive(clap::Args, Debug)]
@@ -30,13 +30,8 @@ pub struct Args {
     #[arg(long, value_name = "SITE")]
     pub site: Option<PathBuf>,
 
-    /// How to write the result
-    #[arg(long, value_enum, default_value_t, ignore_case = true, help_heading = "Output")]
-    format: Format,
-
-    /// One line for each finding, and nothing else: --format concise
-    #[arg(short, long, conflicts_with = "format", help_heading = "Output")]
-    quiet: bool,
+    #[command(flatten)]
+    pub format: FormatArgs,
 
     /// Also show every launch, and every thread
     #[arg(short, long, conflicts_with = "quiet", help_heading = "Output")]
@@ -51,10 +46,4 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     let number = text.trim().trim_end_matches('s').parse().ok();
     let number = number.filter(|it| (0.1..=3600.0).contains(it));
     number.map(Duration::from_secs_f64).ok_or("expected from 0.1 to 3600 seconds")
-}
-
-impl Args {
-    pub fn format(&self) -> Format {
-        if self.quiet { Format::Concise } else { self.format }
-    }
 }

@@ -40,7 +40,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
 fn write(args: &Args, inspection: &Inspection) -> io::Result<()> {
     let Inspection { scene, findings, .. } = inspection;
     let (parts, verdict) = (|| render::parts(scene, args.verbose), render::verdict(inspection));
-    match args.format() {
+    match args.format.chosen() {
         Format::Table => {
             output::report(&parts())?;
             output::findings_as_data(findings)?;

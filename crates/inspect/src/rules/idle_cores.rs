@@ -30,7 +30,7 @@ impl CoreUse {
     /// Outside a scheduler's job, only the ranks' own cores count as granted.
     pub fn of(node: &Node, is_scheduled: bool) -> Self {
         let cores = |cpus: &CpuSet| node.topology.cores_of(cpus);
-        let reachable = cores(&CpuSet::union_of(node.ranks.iter().map(|rank| &rank.cpus)));
+        let reachable = cores(&CpuSet::union_of(node.working_ranks().map(|rank| &rank.cpus)));
         let granted = if is_scheduled { cores(&node.granted) } else { reachable.clone() };
         let threads_per_core = node.topology.cores.first().map_or(1, |core| core.len().max(1));
         let counted = match node.counted_cpus {
@@ -40,7 +40,7 @@ impl CoreUse {
         };
         let masks = node.ranks.iter().flat_map(working_masks).map(cores).collect_vec();
         let used = occupied(masks.iter()).len().min(counted);
-        Self { granted: counted, reachable: reachable.len().min(counted), used }
+        Self { granted: counted, reachable: reachable.len().clamp(used, counted), used }
     }
 
     pub fn idle(&self) -> usize {

@@ -31,7 +31,8 @@ pub fn find(scene: &Scene) -> Vec<Finding> {
 
 /// The job's GPUs on a node, and those that its ranks have. Nothing if some rank may use any.
 fn tally(node: &Node) -> Option<(usize, usize)> {
-    let lists: Vec<_> = node.ranks.iter().map(|rank| rank.gpus.as_ref()).collect::<Option<_>>()?;
+    let lists: Vec<_> =
+        node.working_ranks().map(|rank| rank.gpus.as_ref()).collect::<Option<_>>()?;
     let used = lists.into_iter().flatten().unique().count();
     let gpus = node.topology.job_gpus().collect_vec();
     // A scheduler may count tiles, cards or slices.

@@ -113,6 +113,14 @@ fn gpus_are_judged_as_in_any_plan() {
 }
 
 #[test]
+fn a_step_that_only_watches_hides_no_idle_gpu() {
+    let all = [task(10, 0, 0, "app", "", "24*"), task(11, 1, 0, "top", "", "16,24")];
+    let mut node = Node { counted_gpus: Some(2), ..node("n", POLARIS, "16,24", &all) };
+    node.ranks[0].gpus = Some(vec!["0".parse().unwrap()]);
+    assert_eq!(verdict(true, vec![node]), "warning[idle-gpus] note[idle-cores]");
+}
+
+#[test]
 fn a_part_of_a_world_keeps_its_ranks_numbers() {
     let ranks = step(40, &["0-2* 0-2* 0-2*", "6-8* 6-8* 6-8*"]);
     let findings = inspect(false, vec![node("n", GENOA, "0-47", &ranks)]).findings;

@@ -57,7 +57,7 @@ mod tests {
     #[test]
     fn the_whole_host_has_the_cpus_outside_the_cgroup_too() {
         let text = builtin::xml("frontier").unwrap();
-        let [allowed, whole] = [xml::read, xml::read_whole].map(|read| read(&text, "").unwrap());
+        let [allowed, whole] = [xml::read, xml::read_whole].map(|read| read(text, "").unwrap());
         assert_eq!((allowed.cores.len(), whole.cores.len()), (56, 64));
     }
 
