@@ -5,10 +5,17 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-/// Fortran writes its exponents with D.
+/// All that belongs to a number, so that no piece of `1,024.5`, `1m30s` or `FP64` passes for one.
+/// It also matches a row of dots, whose last is no decimal point.
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?").expect("the pattern is valid")
+    pattern(r"\.{2,}|(?:\B[-+])?(?:\b|\B\.)\d+(?:(?:[,:'_]|\.?[eEdD][-+]?|[.dhm])\d+)*")
 });
+static THOUSANDS: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\d{1,3}(?:,\d{3})+(?:\.\d*)?$"));
+static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;?]*[a-zA-Z]"));
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is valid")
+}
 
 #[derive(Clone, Debug)]
 pub struct Metric(Regex);
@@ -36,10 +43,14 @@ impl Metric {
 
     /// From the last line that matches.
     pub fn read(&self, lines: impl Iterator<Item = String>) -> Result<f64, MetricError> {
-        let found = lines.filter_map(|line| self.in_line(line.trim_end()).map(str::to_owned));
+        let found = lines.filter_map(|line| {
+            // A progress bar starts its line again.
+            let plain = COLOUR.replace_all(&line, "");
+            plain.trim_end().rsplit('\r').find_map(|it| self.in_line(it)).map(str::to_owned)
+        });
         let text = found.last().ok_or(MetricError::NoMatch)?;
-        let value = text.trim().replace(['d', 'D'], "e").parse().ok();
-        value.filter(|it: &f64| it.is_normal() && *it > 0.0).ok_or(MetricError::NoNumber(text))
+        let value = number(text.trim()).filter(|it| it.is_normal() && *it > 0.0);
+        value.ok_or(MetricError::NoNumber(text))
     }
 
     /// The first group. Without one, the last number that starts in the match, else the next.
@@ -49,10 +60,21 @@ impl Metric {
             return Some(group.as_str());
         }
         let whole = groups.get(0)?;
-        let numbers = || NUMBER.find_iter(line).filter(|number| number.end() > whole.start());
+        let numbers = || {
+            let all = NUMBER.find_iter(line).filter(|it| !it.as_str().ends_with('.'));
+            all.filter(|number| number.end() > whole.start())
+        };
         let inside = numbers().take_while(|number| number.start() < whole.end()).last();
         Some(inside.or_else(|| numbers().next()).unwrap_or(whole).as_str())
     }
+}
+
+/// `1:02:03.5` is in seconds, and Fortran writes its exponents with D.
+fn number(text: &str) -> Option<f64> {
+    let text = if THOUSANDS.is_match(text) { &text.replace(',', "") } else { text };
+    text.split(':').try_fold(0.0, |sum, part| {
+        Some(sum * 60.0 + part.replace(['d', 'D'], "e").parse::<f64>().ok()?)
+    })
 }
 
 #[cfg(test)]
@@ -71,6 +93,27 @@ mod tests {
         }
         assert_eq!(read(r"a=(\d)|b=(\d)", "a=1 b=2"), Ok(2.0));
         assert_eq!(read(r"wall (\S+)", "wall 1.25D+02"), Ok(125.0));
+    }
+
+    #[test]
+    fn a_number_is_read_whole_or_not_at_all() {
+        let cases = [
+            ("tokens/s", "tokens/s: 12,345.5, loss 2", 12345.5),
+            (r"tokens/s: \S+", "tokens/s: 1,012,345", 1012345.0),
+            ("wall time", "Total wall time: 1:02:03", 3723.0),
+            (r"elapsed (\S+)", "elapsed 1:00.5", 60.5),
+            ("FP64 rate", "FP64 rate .5TF", 0.5),
+            ("took", "took...7.25s.", 7.25),
+            ("took", "took 2.E+01", 20.0),
+            ("rate: ", "\x1b[1mrate:\x1b[0m \x1b[32m12.5\x1b[0m", 12.5),
+            (r"^rate (\S+)", "rate 1\rrate 2\rdone", 2.0),
+        ];
+        for (pattern, output, value) in cases {
+            assert_eq!(read(pattern, output), Ok(value), "{output}");
+        }
+        for text in ["1m2.5", "12,5", "1.234,5", "1'234"] {
+            assert_eq!(read("t", &format!("t {text}s")), Err(MetricError::NoNumber(text.into())));
+        }
     }
 
     #[test]
