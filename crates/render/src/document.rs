@@ -13,6 +13,8 @@ pub enum Part<'a> {
     Line(String),
     /// A command line that was given to `check`.
     Command(String),
+    /// Lines for the reader to copy.
+    Code(Vec<String>),
     /// Sets what follows apart, in the terminal.
     Gap,
     Picture(Box<Picture<'a>>),
@@ -29,6 +31,7 @@ pub fn write(parts: &[Part], out: &mut dyn Write) -> io::Result<()> {
         Part::Heading(text) | Part::Line(text) | Part::Command(text) | Part::Text(_, text) => {
             writeln!(out, "{}", printable(text))
         }
+        Part::Code(lines) => lines.iter().try_for_each(|it| writeln!(out, "  {}", printable(it))),
         Part::Gap => writeln!(out),
         Part::Picture(picture) => terminal::write(picture, out),
         Part::Plot(_, plot) => writeln!(out, "{}", plot.as_text()),

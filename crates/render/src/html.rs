@@ -78,6 +78,7 @@ fn part(part: &Part, title: &str) -> Markup {
             Part::Heading(text) => @if text != title { h2 { (text) } },
             Part::Line(text) => p { (text) },
             Part::Command(text) => pre.command { (text) },
+            Part::Code(lines) => pre.code { (lines.join("\n")) },
             Part::Gap => {},
             Part::Picture(picture) => figure { (svg::element(&pointing::draw(picture), None)) },
             Part::Table(title, cells) => { h3 { (title) } (table(cells)) },

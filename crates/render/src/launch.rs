@@ -36,21 +36,15 @@ impl LaunchSummary {
 
     pub fn parts<'a>(&self) -> Vec<Part<'a>> {
         let launcher = &self.launcher;
-        let lines = match self.lines() {
-            Some(lines) => {
-                let rest = (!self.complete)
-                    .then(|| "`rankplan script` writes the rest of what the ranks need.".into());
-                let shown = lines.into_iter().map(|line| format!("  {line}"));
-                [format!("To start it with {launcher}:")]
-                    .into_iter()
-                    .chain(shown)
-                    .chain(rest)
-                    .collect()
-            }
-            None => vec![format!(
+        let Some(lines) = self.lines() else {
+            let text = format!(
                 "No short line starts it with {launcher}; `rankplan script` writes what it takes."
-            )],
+            );
+            return vec![Part::Gap, Part::Line(text)];
         };
-        [Part::Gap].into_iter().chain(lines.into_iter().map(Part::Line)).collect()
+        let rest = "`rankplan script` writes the rest of what the ranks need.";
+        let shown =
+            [Part::Gap, Part::Line(format!("To start it with {launcher}:")), Part::Code(lines)];
+        shown.into_iter().chain((!self.complete).then(|| Part::Line(rest.into()))).collect()
     }
 }
