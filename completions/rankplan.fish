@@ -1039,7 +1039,7 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l budget -d 'Th
 complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l metric -d 'Compare a number in the output, and not the wall time: the first group in the last line that matches' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l baseline -d 'Your own launcher and its options, such as \'srun -n 64\', as the baseline [default: the job as given]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l prepare -d 'Shell code for before each run, to reset the program\'s files; it is not timed' -r
-complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l timeout -d 'Stop a run after this time [default: three times the best run\'s]' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l timeout -d 'Stop a run after this time, written as for --budget [default: three times the best run\'s]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l job -d 'A TOML file whose keys are the long flags; flags win' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l plan -d 'A plan kept with `plan --save`' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l topology -d 'An hwloc XML file, -, a built-in machine or an hwloc synthetic string [default: the site\'s, else this host]' -r -F -a "alps\t''

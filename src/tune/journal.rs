@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::error::TuneError;
+use super::input::Input;
 use super::stamp::Stamp;
 
 const FILE: &str = "runs.jsonl";
@@ -26,6 +27,8 @@ pub(super) enum Line {
     },
     /// The files that the program reads, and does not write.
     Inputs(Vec<Stamp>),
+    /// The digest of standard input.
+    StandardInput(u64),
     Run(Run),
     Resumed {},
     Finished {},
@@ -41,13 +44,18 @@ pub struct Journal {
 pub struct Opened {
     pub journal: Journal,
     pub history: History,
-    /// A file whose change keeps an unfinished tuning from going on.
+    /// An input whose change keeps an unfinished tuning from going on.
     pub changed: Option<String>,
 }
 
 impl Journal {
     /// Goes on with the same `tuning` under `results`, unless that has finished or a fresh one is wanted.
-    pub fn open(results: &Path, tuning: Value, is_fresh: bool) -> Result<Opened, TuneError> {
+    pub fn open(
+        results: &Path,
+        tuning: Value,
+        input: &Input,
+        is_fresh: bool,
+    ) -> Result<Opened, TuneError> {
         let failed = |cause| TuneError::Results { path: results.into(), cause };
         fs::create_dir_all(results).map_err(failed)?;
         let entries = fs::read_dir(results).map_err(failed)?.flatten();
@@ -60,7 +68,8 @@ impl Journal {
         if let Some((mut journal, lines)) = earlier.next().filter(|_| !is_fresh)
             && !lines.iter().any(|line| matches!(line, Line::Finished {}))
         {
-            changed = changed_input(&lines);
+            changed = changed_file(&lines)
+                .or_else(|| is_other(input, &lines).then(|| "standard input".into()));
             if changed.is_none() {
                 journal.add(&Line::Resumed {})?;
                 return Ok(Opened { journal, history: history(lines), changed });
@@ -130,7 +139,7 @@ fn unless_taken<T>(made: io::Result<T>) -> Option<io::Result<T>> {
     (!made.as_ref().is_err_and(|error| error.kind() == ErrorKind::AlreadyExists)).then_some(made)
 }
 
-fn changed_input(lines: &[Line]) -> Option<String> {
+fn changed_file(lines: &[Line]) -> Option<String> {
     let mut inputs = lines.iter().flat_map(|line| match line {
         Line::Inputs(stamps) => stamps.as_slice(),
         _ => &[],
@@ -138,15 +147,23 @@ fn changed_input(lines: &[Line]) -> Option<String> {
     inputs.find(|stamp| !stamp.is_current()).map(|stamp| stamp.path.clone())
 }
 
-/// Without the failures at the end of each call. The end of an allocation may have caused them.
+fn is_other(input: &Input, lines: &[Line]) -> bool {
+    let earlier = lines.iter().find_map(|line| match line {
+        Line::StandardInput(digest) => Some(*digest),
+        _ => None,
+    });
+    earlier.inspect(|_| input.wait_for_end()) != input.digest()
+        && lines.iter().any(|line| matches!(line, Line::Run(_)))
+}
+
 fn history(lines: Vec<Line>) -> History {
-    let mut runs = Vec::<Run>::new();
+    let mut history = History::default();
     for line in lines.into_iter().chain([Line::Resumed {}]) {
         match line {
-            Line::Run(run) if run.value().is_none_or(|value| value > 0.0) => runs.push(run),
-            Line::Resumed {} => while runs.pop_if(|run| run.has_failed()).is_some() {},
+            Line::Run(run) if run.value().is_none_or(|value| value > 0.0) => history.0.push(run),
+            Line::Resumed {} => history.forget_last_failures(),
             _ => {}
         }
     }
-    History(runs)
+    history
 }

@@ -1,7 +1,7 @@
 //! The user's own launch line, as the baseline.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
@@ -9,10 +9,11 @@ use std::str::FromStr;
 
 use itertools::Itertools;
 use rankplan_launchers::registry::WRITERS;
+use rankplan_launchers::{installed, is_mpirun};
 use rankplan_model::quoting;
 
 use super::error::TuneError;
-use crate::system;
+use crate::system::{self, RealSystem};
 
 /// The first argument of a rankplan that is to say where it runs, and the mark of its answer.
 pub const COMMAND: &str = "__rankplan-seat";
@@ -53,6 +54,14 @@ impl OwnLine {
             .any(|it| self.0.iter().any(|word| Path::new(word).ends_with(it.properties().command)))
     }
 
+    /// The word that names its launcher, if that is the mpirun of a known MPI.
+    pub fn mpirun(&self) -> Option<&str> {
+        let is_named =
+            |path: &Path| path.file_name().and_then(OsStr::to_str).is_some_and(is_mpirun);
+        let word = self.0.iter().find(|word| !word.contains('=') && is_named(Path::new(word)))?;
+        installed::at(&RealSystem, Path::new(word)).map(|_| word.as_str())
+    }
+
     pub(super) fn starting(&self, program: &[OsString]) -> Command {
         let setting = self.0.iter().take_while(|word| word.contains('='));
         let mut rest =
@@ -86,15 +95,15 @@ impl OwnLine {
     }
 }
 
-/// The outermost count of `OMP_NUM_THREADS`.
-pub fn users_threads() -> Option<u32> {
-    env::var("OMP_NUM_THREADS").ok()?.split(',').next()?.trim().parse().ok().filter(|&it| it > 0)
+/// The outermost count in a value of `OMP_NUM_THREADS`.
+pub fn outer_threads(value: &str) -> Option<u32> {
+    value.split(',').next()?.trim().parse().ok().filter(|&it| it > 0)
 }
 
 /// Runs in each rank of a census.
 pub fn answer(out: &mut dyn Write) -> ExitCode {
     let cpus = || system::affinity().map_or(1, |cpus| cpus.len() as u32);
-    let line =
-        format!("{COMMAND} {} {}\n", system::host_name(), users_threads().unwrap_or_else(cpus));
+    let threads = env::var("OMP_NUM_THREADS").ok().and_then(|it| outer_threads(&it));
+    let line = format!("{COMMAND} {} {}\n", system::host_name(), threads.unwrap_or_else(cpus));
     out.write_all(line.as_bytes()).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

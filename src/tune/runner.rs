@@ -76,6 +76,9 @@ impl Bench for Runner<'_> {
         if !inputs.is_empty() {
             self.journal.add(&Line::Inputs(inputs))?;
         }
+        if let Some(digest) = self.input.digest().filter(|_| trial.stage == Stage::WarmUp) {
+            self.journal.add(&Line::StandardInput(digest))?;
+        }
         self.journal.add(&Line::Run(run.clone()))?;
         Ok(Some(run))
     }
@@ -116,7 +119,7 @@ impl Runner<'_> {
             Start::Planned(launch) => launch.command()?,
             Start::Own(line) => (line.starting(&contender.program), None),
         };
-        command.stdin(self.input.rewound().map_err(TuneError::Input)?);
+        command.stdin(self.input.replay().map_err(TuneError::Input)?);
         let limit = self.limits.seconds.or(limit);
         let Some((ending, log)) = self.watch(Task::new(command), limit)? else { return Ok(None) };
         let (failure, note) = match &contender.start {

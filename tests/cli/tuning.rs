@@ -34,6 +34,8 @@ fn the_candidates_come_from_the_machine() {
         ("--topology genoa-2x24 -n 16", "-c fill"),
         ("--topology genoa-2x24 -n 16", "-c 3"),
         ("--topology genoa-2x24 -c 3", "--ranks-per-node 16"),
+        ("--topology archer2", "--ranks-per-node 16 -c 8"),
+        ("--topology aurora", "--ranks-per-node 12 -c 8 --ranks-per-gpu 1 --gpu-tiles"),
         ("--topology polaris", "--ranks-per-node 64 -c 1 --use-hwthreads"),
         ("--topology frontier --gpus-per-rank 1", "--ranks-per-node 16 -c 3 --ranks-per-gpu 2"),
     ];
@@ -71,6 +73,7 @@ fn what_the_user_fixed_stays_fixed() {
         ("--topology polaris -- torchrun --nproc-per-node 4 train.py", "ranks", 4),
         ("--topology genoa-2x24 -- gmx_mpi mdrun -ntomp 4", "threads", 4),
         ("--topology genoa-2x24 -- simpleFoam -parallel", "threads", 1),
+        ("--topology genoa-2x24 -- env A=b OMP_NUM_THREADS=3 ./app", "threads", 3),
     ];
     for (job, field, value) in fixed {
         let all = candidates(&sandbox, job);
@@ -92,6 +95,18 @@ fn the_users_variables_fix_the_threads_and_their_pinning() {
     assert_eq!(
         sandbox.fixes(&format!("tune --list {GENOA}"), "assumed"),
         ["unset OMP_NUM_THREADS"]
+    );
+}
+
+#[test]
+fn a_program_that_does_not_join_its_ranks_gets_one() {
+    let sandbox = Sandbox::new();
+    let all = candidates(&sandbox, &format!("{GENOA} -- gmx mdrun"));
+    assert_eq!([distinct(&all, "ranks"), distinct(&all, "threads")], [vec![1], vec![1, 24, 48]]);
+    assert!(all.iter().all(|it| flags(it).contains("--ranks-per-node 1")), "{all:#?}");
+    assert_eq!(
+        distinct(&candidates(&sandbox, &format!("{GENOA} -n 2 -- gmx mdrun")), "ranks"),
+        [2]
     );
 }
 
@@ -164,6 +179,16 @@ fn the_batch_script_repeats_the_call_with_a_budget_inside_its_time() {
         shlex::split(&expected).unwrap()
     );
     assert_eq!(sandbox.run(&format!("check {GENOA} t.sh")).status, 0);
+}
+
+#[test]
+fn the_batch_script_asks_for_the_nodes_of_the_users_line() {
+    let sandbox = Sandbox::new();
+    for (line, nodes) in [("-- srun -N 3", 3), ("-- srun -n 96", 2), ("-N 4 -- srun -N 3", 4)] {
+        assert_eq!(sandbox.run(&format!("tune {GENOA} --script t.sh {line} ./app")).status, 0);
+        let script = std::fs::read_to_string(sandbox.path("t.sh")).unwrap();
+        assert!(script.contains(&format!("--nodes={nodes}\n")), "{script}");
+    }
 }
 
 #[test]

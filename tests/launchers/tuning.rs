@@ -87,7 +87,7 @@ fn equal_layouts_make_no_difference_and_each_run_has_its_preparation_and_its_inp
     fs::write(rig.file("app"), program.to_owned() + &read(&rig, "app")).unwrap();
     let job =
         format!("{TWO_LAYOUTS} --format json --prepare 'touch prepared-{{ranks}}x{{threads}}'");
-    let outcome = rig.shell(&format!("echo data | {}", tune(&job))).exits(0);
+    let outcome = rig.shell(&format!("(sleep 2; echo data) | {}", tune(&job))).exits(0);
     let report: Value = serde_json::from_str(&outcome.stdout).unwrap();
     assert_eq!(
         (&report["verdict"], &report["best"]),
@@ -112,6 +112,41 @@ fn a_broken_baseline_a_budget_and_a_changed_program_each_end_a_tuning_in_their_w
     assert!(each(&report(&rig, 1)["runs"], "outcome").iter().all(|it| *it == "measured"));
     let again = format!("rm hang; echo >>app; {}", tune(&job));
     rig.shell(&again).exits(0).says("app has changed").prints("No difference");
+}
+
+#[test]
+#[ignore = "needs MPICH; see tests/real.sh"]
+fn a_tuning_goes_on_after_its_nodes_failed_but_not_with_another_standard_input() {
+    let special = "(($(wc -l <launches) < 4)) || [[ -e mended ]] || exit 9";
+    let rig = with_program(Rig::machine(GENOA).with(Mpi::Mpich4), special);
+    let call = tune(&format!("{HYDRA} {TWO_LAYOUTS}"));
+    rig.shell(&format!("echo a >a; {call} <a")).exits(1).says("the baseline does not run");
+    rig.shell(&format!("echo b | {call}")).exits(1).says("standard input has changed");
+    rig.shell(&format!("rm -r rankplan-tune/2; touch mended; {call} <a"))
+        .exits(0)
+        .says("after 3 runs, in rankplan-tune/1")
+        .prints("-- bash app 4 2 <a\n");
+    rig.shell("rankplan tune --topology genoa-2x24 --script - -- ./app <a")
+        .exits(0)
+        .prints(" <a\n");
+}
+
+#[test]
+#[ignore = "needs MPICH; see tests/real.sh"]
+fn the_candidates_take_the_users_mpirun_and_its_hosts_and_the_command_has_them_too() {
+    let special = "[[ -v PMI_RANK ]] || exit 9; [[ $cpus != 6-7 ]] || time=4";
+    let rig = with_program(Rig::cluster(&[GENOA]), special);
+    let job = "--topology genoa-2x24 --baseline 'mpiexec.mpich -hosts node1 -n 4'";
+    rig.shell(&tune(&format!("{job} {TWO_LAYOUTS}"))).exits(0).prints("Faster: #2 ran 1.25x");
+    rig.shell(report(&rig, 1)["command"].as_str().unwrap()).lists(&["time: 4"]);
+}
+
+#[test]
+#[ignore = "needs MPICH; see tests/real.sh"]
+fn a_winner_that_may_have_given_up_is_doubted() {
+    let rig = with_program(Rig::machine(GENOA).with(Mpi::Mpich4), "[[ $cpus == 6-7 ]] || sleep 2");
+    let call = tune(&format!("{HYDRA} {TWO_LAYOUTS}")).replace("--metric 'time: (.*)'", "");
+    rig.shell(&call).exits(0).prints("Faster: #1").prints("that it did all its work");
 }
 
 #[test]

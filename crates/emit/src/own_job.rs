@@ -8,13 +8,14 @@ use crate::error::EmitError;
 use crate::header::Header;
 use crate::script::KEEP_QUOTED;
 
-/// `setup` is the user's shell code, and `comment` says what `words` do.
+/// `setup` is the user's shell code, as is the `redirection`, and `comment` says what `words` do.
 pub fn own_job(
     header: &Header,
     target: &Target,
     setup: &[String],
     comment: &str,
     words: &[String],
+    redirection: Option<String>,
 ) -> Result<String, EmitError> {
     let directives = [vec!["#!/bin/bash".to_owned()], header.lines(target)?].concat();
     let prologue = header.scheduler.0.and_then(|scheduler| scheduler.format().prologue);
@@ -27,7 +28,7 @@ pub fn own_job(
     let paragraphs = [
         directives.join("\n"),
         prologue.into_iter().chain(setup).join("\n"),
-        format!("# {comment}\n{excuse}exec {}\n", wrap(options, " \\\n    ")),
+        format!("# {comment}\n{excuse}exec {}\n", wrap(options.chain(redirection), " \\\n    ")),
     ];
     Ok(paragraphs.iter().filter(|it| !it.is_empty()).join("\n\n"))
 }

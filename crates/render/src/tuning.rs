@@ -16,6 +16,8 @@ use crate::table::Table;
 use crate::text::{lines, one_line};
 
 const FLAGS_WIDTH: usize = 30;
+/// A layout seldom gains more.
+const PLAUSIBLE_SPEEDUP: f64 = 2.5;
 
 /// A candidate that is not run.
 #[derive(Serialize)]
@@ -53,6 +55,7 @@ pub fn starting(trial: Trial, candidate: &Candidate) -> String {
     let round = trial.round + 1;
     let stage = match trial.stage {
         Stage::WarmUp => "warm-up".to_owned(),
+        Stage::Control => "control".to_owned(),
         Stage::Layouts => format!("layouts {round}"),
         Stage::Settings => format!("settings {round}"),
         Stage::Confirmation { .. } => format!("confirm {round}"),
@@ -92,7 +95,7 @@ pub fn listing<'a>(candidates: &[Candidate], refused: &[Refused]) -> Vec<Part<'a
         flags(it).into_iter().filter(move |flag| !shared.contains(flag))
     });
     let settings = listed(settings.unique(), usize::MAX);
-    let then = format!("The fastest is then tried with those that suit it of {settings}.");
+    let then = format!("Then tried on the fastest, where they apply: {settings}.");
     let mut parts = vec![Part::Table("Layouts", Table::new(header, rows))];
     parts.extend((!variations.is_empty()).then_some(Part::Line(then)));
     parts.extend(refusals(refused));
@@ -150,6 +153,19 @@ pub fn ranking<'a>(conclusion: &Conclusion, refused: &[Refused], folder: &Path) 
     parts
 }
 
+/// For a winner that may have done no work.
+pub fn doubt(conclusion: &Conclusion, folder: &Path) -> Option<String> {
+    let Conclusion { goal, speedup, best, runs, .. } = conclusion;
+    let is_doubtful =
+        *goal == Goal::WallTime && speedup.low > 1.0 && speedup.estimate > PLAUSIBLE_SPEEDUP;
+    let run =
+        runs.iter().rfind(|run| is_doubtful && run.trial.candidate == best.candidate.number)?;
+    Some(format!(
+        "See in {} that it did all its work: a program that gives up with status 0 looks fast, except to --metric.",
+        folder.join(&run.log).display()
+    ))
+}
+
 /// In a sentence or two.
 pub fn verdict(conclusion: &Conclusion) -> String {
     let Conclusion { challenger, verdict, finished, candidates, speedup, .. } = conclusion;
@@ -170,8 +186,10 @@ pub fn verdict(conclusion: &Conclusion) -> String {
         (_, Some(compared)) => format!("No difference: {compared}"),
         _ if !finished => "No result yet: nothing has been confirmed on fresh runs.".into(),
         _ if candidates.iter().any(has_rival) => {
-            "No difference for the better: the baseline beat the other layouts in every run.".into()
+            "No difference for the better: the baseline beat the best of the others in every run."
+                .into()
         }
+        _ if candidates.len() == 1 => "No difference: there is no other layout to try.".into(),
         _ => "No difference: no other layout ran to its end.".into(),
     }
 }

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// Its number among the candidates.
+pub const BASELINE: usize = 0;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
@@ -25,7 +28,7 @@ impl Goal {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case", tag = "stage")]
 pub enum Stage {
-    /// The baseline's first run, which fills the caches and is no sample.
+    /// The baseline's first run in each call, which fills the caches and is no sample.
     WarmUp,
     Layouts,
     /// The best layout against itself with one more setting.
@@ -34,6 +37,8 @@ pub enum Stage {
     Confirmation {
         challenger: usize,
     },
+    /// The baseline after a last run that failed, to see that the nodes still work. It is no sample.
+    Control,
 }
 
 /// A run that the procedure asks for. It asks for none twice.
@@ -105,6 +110,16 @@ impl Run {
 pub struct History(pub Vec<Run>);
 
 impl History {
+    /// Forgets the failures at the end of a call, which the end of its allocation may have caused.
+    /// Runs that were stopped go too, if even the baseline gave no value.
+    pub fn forget_last_failures(&mut self) {
+        let last_sound = self.0.iter().rposition(|run| run.value().is_some());
+        let last = self.0.split_off(last_sound.map_or(0, |it| it + 1));
+        if last.iter().all(|run| run.trial.candidate != BASELINE) {
+            self.0.extend(last.into_iter().filter(|run| !run.has_failed()));
+        }
+    }
+
     pub(crate) fn find(&self, trial: Trial) -> Option<&Run> {
         self.0.iter().find(|run| run.trial == trial)
     }

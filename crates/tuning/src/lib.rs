@@ -14,9 +14,9 @@ mod standing;
 mod tests;
 mod tuned;
 
-pub use history::{Goal, History, Outcome, Run, Stage, Trial};
+pub use history::{BASELINE, Goal, History, Outcome, Run, Stage, Trial};
 pub use interval::Interval;
 pub use metric::{Metric, MetricError};
 pub use procedure::{Bench, Entrant, tune};
 pub use standing::{Candidate, Conclusion, Standing, Status, Verdict};
-pub use tuned::{BASELINE, End, Tuned};
+pub use tuned::{End, Tuned};

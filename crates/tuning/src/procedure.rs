@@ -5,9 +5,9 @@
 
 use itertools::Itertools;
 
-use crate::history::{Goal, History, Run, Stage, Trial};
+use crate::history::{BASELINE, Goal, History, Run, Stage, Trial};
 use crate::interval::Interval;
-use crate::tuned::{BASELINE, End, Tuned};
+use crate::tuned::{End, Tuned};
 
 /// Nobody is dropped for one slow run.
 const ROUNDS_PER_CUT: usize = 2;
@@ -51,10 +51,12 @@ pub fn tune<B: Bench>(
 ) -> Result<Tuned, B::Error> {
     let tuned = Tuned { history, goal, ranking: Vec::new(), confirmed: None, end: End::Finished };
     let random = fastrand::Rng::with_seed(seed);
-    let mut procedure = Procedure { bench, tuned, random, is_halted: false, has_all_run: false };
-    let raced = procedure.warm_up().and_then(|()| procedure.race_all(entrants));
+    let (is_warm, is_halted, has_all_run, baseline_failures) = Default::default();
+    let mut procedure =
+        Procedure { bench, tuned, random, is_warm, is_halted, has_all_run, baseline_failures };
+    let raced = procedure.begin().and_then(|()| procedure.race_all(entrants));
     let ended = match raced {
-        Ok(()) => procedure.confirm_best(),
+        Ok(()) => procedure.confirm_best().and_then(|()| procedure.control()),
         Err(Break::Pause) => procedure.confirm_best().and(raced),
         Err(_) => raced,
     };
@@ -79,20 +81,42 @@ struct Procedure<'a, B> {
     bench: &'a mut B,
     tuned: Tuned,
     random: fastrand::Rng,
+    /// This call needs no warm-up any more.
+    is_warm: bool,
     /// Nothing more may run.
     is_halted: bool,
     /// Every layout has had a run.
     has_all_run: bool,
+    /// In the confirmations of this call, so that the next call can go on once the cause is gone.
+    baseline_failures: usize,
 }
 
 impl<B: Bench> Procedure<'_, B> {
-    fn warm_up(&mut self) -> Step<(), B> {
-        let warm_ups = self.tuned.history.of(BASELINE).filter(|it| it.trial.stage == Stage::WarmUp);
-        if warm_ups.clone().any(|run| run.value().is_some()) {
-            return Ok(());
-        }
-        let trial = Trial { candidate: BASELINE, stage: Stage::WarmUp, round: warm_ups.count() };
-        self.measure(trial)?.map(drop).ok_or(Break::BaselineFailed)
+    fn begin(&mut self) -> Step<(), B> {
+        self.is_warm = self.tuned.history.usual_seconds(BASELINE).is_none();
+        if self.is_warm { self.run_baseline(Stage::WarmUp) } else { Ok(()) }
+    }
+
+    /// A call that goes on may have other nodes, whose cold caches would count against a layout.
+    fn warm_up_again(&mut self, next: Trial) -> Step<(), B> {
+        let both = self.usual_seconds(BASELINE) + self.usual_seconds(next.candidate);
+        // Even the shortest budget gets on.
+        let has_time = both * RESERVE < self.bench.seconds_left();
+        let is_cold = !std::mem::replace(&mut self.is_warm, true);
+        if is_cold && has_time { self.run_baseline(Stage::WarmUp) } else { Ok(()) }
+    }
+
+    /// Once the allocation has ended or the disk is full, every layout fails, and that is no verdict.
+    fn control(&mut self) -> Step<(), B> {
+        let is_in_doubt = self.tuned.history.0.last().is_some_and(|run| run.value().is_none());
+        if is_in_doubt { self.run_baseline(Stage::Control) } else { Ok(()) }
+    }
+
+    fn run_baseline(&mut self, stage: Stage) -> Step<(), B> {
+        let rounds = self.tuned.history.of(BASELINE).map(|run| run.trial);
+        let round = rounds.filter(|it| it.stage == stage).count();
+        let value = self.measure(Trial { candidate: BASELINE, stage, round })?;
+        value.map(drop).ok_or(Break::BaselineFailed)
     }
 
     fn race_all(&mut self, entrants: &[Entrant]) -> Step<(), B> {
@@ -189,7 +213,7 @@ impl<B: Bench> Procedure<'_, B> {
                 }
                 rounds += 1;
                 pairs = self.tuned.history.values(BASELINE, stage, rounds).len();
-                if rounds - pairs >= MOST_BASELINE_FAILURES {
+                if self.baseline_failures >= MOST_BASELINE_FAILURES {
                     return Err(Break::BaselineFailed);
                 }
             }
@@ -208,22 +232,31 @@ impl<B: Bench> Procedure<'_, B> {
         if let Some(run) = self.tuned.history.find(trial) {
             return Ok(run.value());
         }
-        let (history, left) = (&self.tuned.history, self.bench.seconds_left());
-        let usual = history.usual_seconds(trial.candidate).or(history.usual_seconds(BASELINE));
+        self.warm_up_again(trial)?;
+        let (usual, left) = (self.usual_seconds(trial.candidate), self.bench.seconds_left());
         let limit = self.tuned.limit(trial);
         let is_racing = matches!(trial.stage, Stage::Layouts | Stage::Settings);
-        if is_racing && self.must_confirm_now(left, usual.unwrap_or(0.0)) {
+        if is_racing && self.must_confirm_now(left, usual) {
             return Err(Break::Pause);
         }
-        self.is_halted |= usual.is_some_and(|usual| usual > left);
+        self.is_halted |= usual > left;
         let run = (!self.is_halted).then(|| self.bench.run(trial, limit).map_err(Break::Bench));
         let Some(run) = run.transpose()?.flatten() else {
             self.is_halted = true;
             return Err(Break::Pause);
         };
         let value = run.value();
+        let is_confirming = matches!(trial.stage, Stage::Confirmation { .. });
+        self.baseline_failures +=
+            usize::from(is_confirming && trial.candidate == BASELINE && value.is_none());
         self.tuned.history.0.push(run);
         Ok(value)
+    }
+
+    /// The baseline's for a candidate that has not run, and 0 before that has.
+    fn usual_seconds(&self, candidate: usize) -> f64 {
+        let history = &self.tuned.history;
+        history.usual_seconds(candidate).or(history.usual_seconds(BASELINE)).unwrap_or(0.0)
     }
 
     /// Whether the time that is `left` holds a confirmation now, and may not after the `next` run.

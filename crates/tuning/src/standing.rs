@@ -3,9 +3,9 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::history::{Goal, Run, Stage};
+use crate::history::{BASELINE, Goal, Run, Stage};
 use crate::interval::Interval;
-use crate::tuned::{BASELINE, End, Tuned};
+use crate::tuned::{End, Tuned};
 
 /// One way to run the job.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -49,7 +49,7 @@ pub struct Standing {
     #[serde(flatten)]
     pub candidate: Candidate,
     pub status: Status,
-    /// Seconds or the metric, of every run that gave a value, but for the warm-up.
+    /// Seconds or the metric, of every run that gave a value, but for warm-ups and controls.
     pub samples: Vec<f64>,
     /// Those of the samples that were taken to confirm the result.
     pub fresh_samples: Vec<f64>,
@@ -139,7 +139,7 @@ impl Tuned {
         let runs = self.history.of(candidate.number);
         let samples = runs
             .clone()
-            .filter(|it| it.trial.stage != Stage::WarmUp)
+            .filter(|it| !matches!(it.trial.stage, Stage::WarmUp | Stage::Control))
             .filter_map(Run::value)
             .collect_vec();
         let fresh_samples = self.confirmed.map_or(Vec::new(), |(challenger, _)| {

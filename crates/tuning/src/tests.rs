@@ -136,6 +136,32 @@ fn a_layout_that_is_15_percent_faster_is_found_and_its_gain_is_not_overstated() 
 }
 
 #[test]
+fn settings_add_no_false_gains_and_few_runs() {
+    let layouts = (0..12).map(|candidate| Entrant { candidate, variation_of: None });
+    let settings = (12..48).map(|it| Entrant { candidate: it, variation_of: Some(it % 12) });
+    let entrants = layouts.chain(settings).collect_vec();
+    let trial =
+        |seed| (0, Simulated::new(&[100.0; 48], seed).tune_among(&entrants, History::default()));
+    let trials = (0..TRIALS).map(trial).collect_vec();
+    let claims = trials.iter().filter(|(_, it)| it.verdict() == Verdict::Faster).count();
+    let (mean, most) = runs(&trials);
+    println!("with settings: {claims} false gains in {TRIALS}, {mean} runs, at most {most}");
+    assert!(claims <= 50 && most <= (12 + 3) * 10 / 2);
+}
+
+#[test]
+fn a_budget_that_holds_one_run_still_gets_on() {
+    let mut bench = Simulated { slow_share: 0.0, ..Simulated::new(&[100.0, 90.0], 10) };
+    let end = (0..40).fold(History::default(), |history, _| {
+        bench.seconds_left = 150.0;
+        bench.resume(history).history
+    });
+    let runs = end.0.len();
+    let tuned = bench.resume(end);
+    assert_eq!((tuned.end, tuned.history.0.len()), (End::Finished, runs));
+}
+
+#[test]
 fn a_layout_that_is_far_behind_or_fails_runs_once_and_never_wins() {
     let mut bench = Simulated::new(&[100.0, 10.0, 1e9, 70.0], 1);
     bench.fails = |trial| trial.candidate == 1;
@@ -202,16 +228,43 @@ fn a_setting_that_does_nothing_is_seldom_recommended_and_one_that_helps_mostly()
 }
 
 #[test]
-fn a_tuning_that_is_interrupted_after_each_run_repeats_none() {
+fn a_tuning_that_is_interrupted_again_and_again_repeats_only_its_warm_up() {
     let mut bench = Simulated { most_runs: 0, ..Simulated::new(&[100.0, 99.0, 70.0, 98.0], 7) };
     let mut tuned = bench.tune();
     while tuned.end == End::Paused {
-        bench.most_runs += 1;
+        bench.most_runs += 2;
         tuned = bench.resume(tuned.history);
-        assert_eq!(tuned.history.0.len(), bench.most_runs);
+        let warm_ups = tuned.history.0.iter().map(|run| run.trial.stage == Stage::WarmUp);
+        assert_eq!(warm_ups.collect_vec(), [true, false].repeat(bench.most_runs / 2));
     }
     let trials = tuned.history.0.iter().map(|run| format!("{:?}", run.trial));
     assert!(tuned.best() == 2 && { trials }.all_unique());
+}
+
+#[test]
+fn nodes_that_are_lost_give_no_verdict_and_the_next_call_goes_on() {
+    let losses: [fn(Trial) -> bool; 2] = [
+        |it| it.stage != Stage::WarmUp && (it.stage, it.round) != (Stage::Layouts, 0),
+        |it| it.stage == Stage::Control || it.round >= 4,
+    ];
+    for fails in losses {
+        let mut bench = Simulated { fails, ..Simulated::new(&[100.0, 50.0], 9) };
+        let Tuned { end, mut history, .. } = bench.tune();
+        assert_eq!(end, End::BaselineFailed);
+        history.forget_last_failures();
+        bench.fails = |_| false;
+        let tuned = bench.resume(history);
+        assert_eq!((tuned.end, tuned.best()), (End::Finished, 1));
+    }
+}
+
+#[test]
+fn a_baseline_that_failed_often_gets_another_chance_in_the_next_call() {
+    let fails = |it: Trial| it.candidate == BASELINE && it.round > 1;
+    let mut bench = Simulated { fails, ..Simulated::new(&[100.0, 50.0], 4) };
+    let history = bench.tune().history;
+    bench.fails = |_| false;
+    assert_eq!(bench.resume(history).best(), 1);
 }
 
 #[test]

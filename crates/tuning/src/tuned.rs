@@ -1,10 +1,7 @@
 //! Where a tuning stands, and what follows from its runs.
 
-use crate::history::{Goal, History, Run, Stage, Trial, lower_median};
+use crate::history::{BASELINE, Goal, History, Run, Stage, Trial, lower_median};
 use crate::interval::Interval;
-
-/// Its number among the candidates.
-pub const BASELINE: usize = 0;
 
 /// A run is stopped after so many times the leader's time, or in a confirmation its own.
 const FAR_BEHIND: f64 = 3.0;
@@ -66,6 +63,7 @@ impl Tuned {
         let cost = |run: &Run| Some((self.goal.cost(run.value()?), run.seconds));
         let longest = |candidate| self.history.of(candidate).filter_map(cost).map(|it| it.1);
         let (times, seconds) = match stage {
+            // With cold caches, it may take any time.
             Stage::WarmUp => return None,
             Stage::Confirmation { .. } => (HUNG, longest(candidate).reduce(f64::max)?),
             _ if candidate == BASELINE => (HUNG, longest(BASELINE).reduce(f64::max)?),

@@ -51,7 +51,7 @@ pub struct Args {
     #[arg(long, value_name = "COMMAND", help_heading = "Tuning")]
     pub prepare: Option<String>,
 
-    /// Stop a run after this time [default: three times the best run's]
+    /// Stop a run after this time, written as for --budget [default: three times the best run's]
     #[arg(long, value_name = "TIME", help_heading = "Tuning")]
     pub timeout: Option<Seconds>,
 

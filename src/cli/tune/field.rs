@@ -17,7 +17,6 @@ use crate::cli::error::Error;
 use crate::cli::job::Request;
 use crate::cli::judge::Judge;
 use crate::cli::prepare::Prepared;
-use crate::tune::own_line::users_threads;
 
 const PINNING_VARIABLES: [&str; 4] =
     ["OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY"];
@@ -71,17 +70,16 @@ pub struct Gatherer<'a> {
 impl Gatherer<'_> {
     pub fn gather(mut self) -> Result<Field, Error> {
         let (given, mut field) = (self.request.options.clone(), Field::default());
-        let reason =
-            if self.program.own_line.is_some() { "rankplan's default" } else { "as given" };
-        let as_given = Idea { reason: reason.into(), flags: JobOptions::default() };
-        let (first, can_start) = self.entry(&given, as_given)?;
+        let (first, can_start) = self.first_entry(&given, &mut field.notes)?;
         let subject = &first.prepared.subject;
         field.refusal = (!can_start).then(|| first.prepared.findings.clone());
         let nodes = first.candidate.nodes;
         let mut ideas = Vec::new();
         if self.request.saved.is_none() {
             let threads = self.fixed_threads(subject, &mut field.notes);
-            ideas = candidates::layouts(&self.fixed(&given), subject, threads);
+            let fixed = first.flags.clone().or(self.fixed(&given));
+            ideas = candidates::layouts(&fixed, subject, threads);
+            ideas.iter_mut().for_each(|idea| idea.flags.fill_from(first.flags.clone()));
         }
         if nodes > 1 || subject.job.hosts().nth(1).is_some() {
             ideas.iter_mut().for_each(|idea| idea.flags.node.nodes = Some(nodes));
@@ -101,8 +99,29 @@ impl Gatherer<'_> {
         Ok(field)
     }
 
+    /// The job as given. If its ranks would each do the whole work, it has one on a node, since
+    /// fewer copies at once would pass for a gain.
+    fn first_entry(
+        &mut self,
+        given: &JobOptions,
+        notes: &mut Vec<Finding>,
+    ) -> Result<(Entry, bool), Error> {
+        let reason =
+            if self.program.own_line.is_some() { "rankplan's default" } else { "as given" };
+        let first =
+            self.entry(given, Idea { reason: reason.into(), flags: JobOptions::default() })?;
+        let findings = self.judge.grade(&first.0.prepared.findings).findings;
+        let copies = findings.into_iter().find(|it| it.code == Code::UnmeantCopies);
+        let is_open = self.request.saved.is_none() && candidates::leaves_ranks_open(given);
+        let Some(copies) = copies.filter(|_| is_open) else { return Ok(first) };
+        notes.push(Code::Assumed.note("only one rank on a node is tried").detail(copies.message));
+        let mut flags = JobOptions::default();
+        flags.node.ranks_per_node = Some(1);
+        self.entry(given, Idea { reason: "one rank".into(), flags })
+    }
+
     fn add_settings(&mut self, given: &JobOptions, field: &mut Field) {
-        let is_pinned = PINNING_VARIABLES.iter().any(|name| std::env::var_os(name).is_some());
+        let is_pinned = PINNING_VARIABLES.iter().any(|name| self.program.variable(name).is_some());
         for layout in 0..field.entries.len() {
             for Idea { reason, flags } in
                 candidates::settings(&field.entries[layout].prepared.subject, is_pinned)
@@ -138,8 +157,11 @@ impl Gatherer<'_> {
         let threads = subject.programs.first().and_then(Option::as_ref).map(|it| &it.threads);
         match threads {
             Some(own) if own.threading == Threading::Single => Some(1),
-            _ if self.program.has(THREADS) => users_threads(),
-            _ => threads.and_then(|it| it.count.as_ref()).map(|it| it.threads).or(users_threads()),
+            _ if self.program.has(THREADS) => self.program.users_threads(),
+            _ => threads
+                .and_then(|it| it.count.as_ref())
+                .map(|it| it.threads)
+                .or(self.program.users_threads()),
         }
     }
 
@@ -149,7 +171,7 @@ impl Gatherer<'_> {
         let note = |cause: String| {
             Code::Assumed.note(format!("{cause}, so other numbers of threads are not tried"))
         };
-        notes.push(match reading.filter(|_| users_threads() != Some(threads)) {
+        notes.push(match reading.filter(|_| self.program.users_threads() != Some(threads)) {
             Some(program) if program.threads.threading == Threading::Single => {
                 note(format!("{} has one thread here", program.name))
             }

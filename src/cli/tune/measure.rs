@@ -5,8 +5,9 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
+use rankplan_launchers::NamedLauncher;
 use rankplan_model::hostlist::Host;
-use rankplan_model::job::{Flags, JobOptions};
+use rankplan_model::job::{Flags, JobOptions, Options};
 use rankplan_model::prose::count;
 use rankplan_render::one_line;
 use rankplan_tuning::{BASELINE, Candidate, Entrant, Metric};
@@ -27,10 +28,12 @@ use crate::tune::own_line::OwnLine;
 use crate::tune::{Contender, Input, Journal, Limits, Runner, Start, TuneError};
 
 pub fn tune(args: &Args, start: Instant) -> Result<ExitCode, Error> {
-    let input = Input::keep().map_err(TuneError::Input)?;
     let mut request = args.job.read_files()?;
     let (judge, program) = (args.strictness.judge(&request.planner), Program::of(args, &request)?);
-    let own = program.own_line.as_ref().map(|line| observe(line, &mut request)).transpose()?;
+    let own = program.own_line.as_ref().map(|line| observe(line, &request)).transpose()?;
+    let (own, implied) = own.unzip();
+    let implied = implied.unwrap_or_default();
+    request.options.fill_from(implied.clone());
     let field = gather(&mut request, &program, &judge)?;
     judge.report(&field.findings())?;
     if field.entries.is_empty() {
@@ -60,7 +63,8 @@ pub fn tune(args: &Args, start: Instant) -> Result<ExitCode, Error> {
         candidates.iter().map(|it| Entrant { candidate: it.number, variation_of: it.variation_of });
 
     let identity = identity(args, &request.options, &candidates);
-    let opened = Journal::open(&args.results, identity, args.fresh)?;
+    let input = Input::keep().map_err(TuneError::Input)?;
+    let opened = Journal::open(&args.results, identity, &input, args.fresh)?;
     let folder = opened.journal.folder.clone();
     let layouts = count(candidates.iter().filter(|it| it.variation_of.is_none()).count(), "layout");
     let news = match (opened.history.0.len(), opened.changed) {
@@ -91,6 +95,7 @@ pub fn tune(args: &Args, start: Instant) -> Result<ExitCode, Error> {
     let reporter = Reporter {
         args,
         program: &program,
+        implied,
         field: &field,
         candidates: &candidates,
         site: request.planner.site.as_ref(),
@@ -114,24 +119,36 @@ fn gather(request: &mut Request, program: &Program, judge: &Judge) -> Result<Fie
     Gatherer { request, program, judge, vet }.gather()
 }
 
-/// The baseline that `line` is. A job that names no nodes takes those of the line.
-fn observe(line: &OwnLine, request: &mut Request) -> Result<Candidate, Error> {
-    let (allocation, node) = (request.planner.allocation.as_ref(), &mut request.options.node);
+/// The baseline that `line` is, and what the other candidates take from it where the job is silent:
+/// its nodes, and its mpirun, since another launcher may not suit the program.
+fn observe(line: &OwnLine, request: &Request) -> Result<(Candidate, JobOptions), Error> {
+    let (allocation, JobOptions { node, launch, .. }) =
+        (request.planner.allocation.as_ref(), &request.options);
     if allocation.is_none() && line.would_queue() {
         return Err(TuneError::NoAllocation.into());
     }
-    let census = line.census()?;
+    let (census, mut implied) = (line.census()?, JobOptions::default());
     let (hosts, counts): (Vec<_>, Vec<_>) = census.hosts.into_iter().unzip();
     let is_here = |name: &String| name.parse::<Host>().is_ok_and(|it| system::is_this_host(&it));
     if node.nodes.is_none() && !node.lists_hosts() && request.saved.is_none() {
         match allocation {
-            Some(all) if hosts.len() < all.hosts.len() => node.nodes = Some(hosts.len() as u32),
-            None if !hosts.iter().all(is_here) => node.nodelist = Some(hosts.join(",")),
+            Some(all) if hosts.len() < all.hosts.len() => {
+                implied.node.nodes = Some(hosts.len() as u32)
+            }
+            None if !hosts.iter().all(is_here) => implied.node.nodelist = Some(hosts.join(",")),
             _ => {}
         }
     }
+    if launch.launcher.is_none() && launch.launcher_path.is_none() && launch.mpi.is_none() {
+        match line.mpirun() {
+            Some("mpirun") => {
+                implied.launch.launcher = allocation.map(|_| NamedLauncher::Mpirun.into())
+            }
+            other => implied.launch.launcher_path = other.map(Into::into),
+        }
+    }
     let (ranks_per_node, threads) = (counts.iter().copied().max().unwrap_or(0), census.threads);
-    Ok(Candidate {
+    let baseline = Candidate {
         number: BASELINE,
         idea: line.text(),
         layout: format!("{ranks_per_node} x {}", count(threads, "thread")),
@@ -140,7 +157,8 @@ fn observe(line: &OwnLine, request: &mut Request) -> Result<Candidate, Error> {
         ranks_per_node,
         threads,
         ..Candidate::default()
-    })
+    };
+    Ok((baseline, implied))
 }
 
 /// What makes two calls the same tuning. The hosts are left out, so that another job can go on.

@@ -1,6 +1,7 @@
 //! The words after `--`: a program with placeholders, and perhaps the user's launcher before it.
 
 use std::ffi::{OsStr, OsString};
+use std::path::Path;
 
 use itertools::Itertools;
 use rankplan_tuning::Candidate;
@@ -9,7 +10,7 @@ use super::args::Args;
 use crate::cli::error::Error;
 use crate::cli::job::Request;
 use crate::tune::TuneError;
-use crate::tune::own_line::OwnLine;
+use crate::tune::own_line::{OwnLine, outer_threads};
 
 pub const RANKS: &str = "{ranks}";
 pub const THREADS: &str = "{threads}";
@@ -44,6 +45,18 @@ impl Program {
 
     pub fn has_placeholders(&self) -> bool {
         self.has(RANKS) || self.has(THREADS)
+    }
+
+    /// What a variable is in the ranks: an `env` before the program outranks the surroundings.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        let words = texts(&self.words);
+        let after_env = words.iter().skip_while(|word| !Path::new(word).ends_with("env")).skip(1);
+        let own = after_env.map_while(|word| word.split_once('=')).filter(|it| it.0 == name).last();
+        own.map(|(_, value)| value.to_owned()).or_else(|| std::env::var(name).ok())
+    }
+
+    pub fn users_threads(&self) -> Option<u32> {
+        outer_threads(&self.variable("OMP_NUM_THREADS")?)
     }
 
     /// The preparation may write the number of ranks into the program's inputs.

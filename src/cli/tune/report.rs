@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use itertools::Itertools;
 use libc::c_int;
 use rankplan_model::finding::{Finding, Severity};
-use rankplan_model::job::Site;
+use rankplan_model::job::{JobOptions, Options, Site};
 use rankplan_model::quoting;
 use rankplan_render::document::Part;
 use rankplan_render::html::{self, Page};
@@ -26,7 +26,7 @@ use crate::cli::judge::Judge;
 use crate::cli::{launch_lines, output};
 use crate::run::Failure;
 use crate::system;
-use crate::tune::Journal;
+use crate::tune::{Input, Journal};
 
 /// Of the log of a baseline that fails.
 const LINES_SHOWN: usize = 12;
@@ -52,6 +52,8 @@ pub struct Report<'a> {
 pub struct Reporter<'a> {
     pub args: &'a Args,
     pub program: &'a Program,
+    /// What the candidates took from the user's own line.
+    pub implied: JobOptions,
     pub field: &'a Field,
     pub candidates: &'a [Candidate],
     pub site: Option<&'a Site>,
@@ -125,12 +127,14 @@ impl Reporter<'_> {
         let program = texts(&self.program.filled(&self.candidates[tuned.best()]));
         let starter = match best {
             Some(Entry { flags, .. }) => {
-                let (job, own) = (self.args.job.words_with(flags.clone()), ["rankplan", "run"]);
+                let flags = flags.clone().or(self.implied.clone());
+                let (job, own) = (self.args.job.words_with(flags), ["rankplan", "run"]);
                 let words = own.map(str::to_owned).into_iter().chain(job);
                 words.chain(self.args.strictness.words()).chain(["--".into()]).collect()
             }
             None => self.program.own_line.clone().map(|line| line.0).unwrap_or_default(),
         };
+        let command = quoting::join(starter.iter().chain(&program));
         let mut findings = best.map(|it| self.judge.grade(&it.prepared.findings).findings);
         // Their fixes would lead away from what was measured.
         findings.iter_mut().flatten().for_each(|finding| finding.fixes.clear());
@@ -142,7 +146,7 @@ impl Reporter<'_> {
                 .flatten()
                 .filter(|it| it.severity > Severity::Note)
                 .collect(),
-            command: quoting::join(starter.iter().chain(&program)),
+            command: [command].into_iter().chain(Input::redirection()).join(" "),
             launch: best.and_then(|it| launch_lines::summary(&it.prepared.subject, self.site)),
             plan,
             results: folder.display().to_string(),
@@ -155,8 +159,9 @@ impl Reporter<'_> {
 
     fn next_steps<'a>(&self, report: &Report) -> Vec<Part<'a>> {
         let Report { conclusion, command, launch, plan, results, .. } = report;
-        let (line, indented) = (|text: &str| Part::Line(one_line(text)), |it| format!("  {it}"));
-        let mut parts = Vec::new();
+        let line = |text: &str| Part::Line(one_line(text));
+        let doubt = render::doubt(conclusion, Path::new(results));
+        let mut parts = Vec::from_iter(doubt.as_deref().map(line));
         if !conclusion.finished {
             parts.push(line("The tuning is not finished. The same command goes on from here."));
         }
@@ -168,13 +173,13 @@ impl Reporter<'_> {
         parts.extend([
             Part::Gap,
             line(&format!("To run {best}:")),
-            Part::Command(indented(command)),
+            Part::Code(vec![command.clone()]),
         ]);
         parts.extend(launch.iter().flat_map(LaunchSummary::parts));
         if let Some(plan) = plan {
             let command = format!("rankplan script --plan {} --into job.sh", quoting::quote(plan));
             let caption = line("To give it to a script of yours:");
-            parts.extend([Part::Gap, caption, Part::Command(indented(&command))]);
+            parts.extend([Part::Gap, caption, Part::Code(vec![command])]);
         }
         parts
     }

@@ -4,9 +4,11 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::slice;
 
+use rankplan_check::{Checker, Input, Preflight, check};
 use rankplan_launchers::{NamedHeader, NamedLauncher};
-use rankplan_model::finding::Finding;
+use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::JobOptions;
+use rankplan_model::source::Environment;
 use rankplan_model::units::{Seconds, TimeLimit};
 use rankplan_tuning::Metric;
 
@@ -15,16 +17,26 @@ use super::list;
 use super::program::{Program, texts};
 use crate::cli::error::Error;
 use crate::cli::header::HeaderArgs;
-use crate::cli::job;
+use crate::cli::job::{self, Request};
 use crate::cli::script::{Planned, protect_inputs};
-use crate::system;
+use crate::system::{self, RealSystem};
+use crate::tune;
 
 pub fn write(args: &Args, path: &Path) -> Result<ExitCode, Error> {
     let mut request = args.job.read()?;
     request.planner.allocation = None;
     let (judge, program) = (args.strictness.judge(&request.planner), Program::of(args, &request)?);
+    let JobOptions { node, ranks, .. } = &request.options;
+    let is_open = node.nodes.or(*ranks).is_none() && !node.lists_hosts() && request.saved.is_none();
+    let mut findings = Vec::new();
+    if is_open && program.own_line.is_some() {
+        request.options.node.nodes = nodes_of_own_line(&request, &program);
+        let note =
+            Code::Assumed.note("the header asks for 1 node, which may be too few for your line");
+        findings.extend(request.options.node.nodes.is_none().then(|| note.advice("give -N")));
+    }
     let field = list::on_machine(&mut request, &program, &judge)?;
-    let mut findings = field.findings();
+    findings.extend(field.findings());
     let subject = field.entries.first().map(|entry| &entry.prepared.subject);
     let Some((subject, plan)) = subject.and_then(|it| Some((it, it.plan()?))) else {
         return Ok(judge.report(&findings).map(|_| ExitCode::FAILURE)?);
@@ -46,8 +58,9 @@ pub fn write(args: &Args, path: &Path) -> Result<ExitCode, Error> {
     let budget = args.budget.or(planned.header.request.time.and_then(budget_for));
     let words = [words(args, budget)?, vec!["--".into()], command.clone()].concat();
     let comment = "If the time runs out, submit this again: the tuning goes on where it stopped.";
+    let (target, input) = (&planned.target, tune::Input::redirection());
     let text =
-        rankplan_emit::own_job(&planned.header, &planned.target, &header.setup, comment, &words);
+        rankplan_emit::own_job(&planned.header, target, &header.setup, comment, &words, input);
     match text {
         Ok(text) if judge.passes(&findings) => {
             let programs = texts(&program.words);
@@ -58,6 +71,26 @@ pub fn write(args: &Args, path: &Path) -> Result<ExitCode, Error> {
         Err(limit) => findings.push(limit.into()),
     }
     Ok(judge.report(&findings)?)
+}
+
+/// The header must ask for them, or the baseline fails after its wait in the queue.
+fn nodes_of_own_line(request: &Request, program: &Program) -> Option<u32> {
+    let line = [program.own_line.clone()?.0, texts(&program.words)].concat();
+    let mut options = JobOptions { site: request.options.site.clone(), ..JobOptions::default() };
+    options.node.topology.clone_from(&request.options.node.topology);
+    options.node.partition.clone_from(&request.options.node.partition);
+    let checker = Checker {
+        planner: &request.planner,
+        options: &options,
+        mpis: &[],
+        slurms: &[],
+        environment: &Environment::new(),
+        preflight: &Preflight::new(&RealSystem, Some(false)),
+        ignored: &[],
+        is_strict: false,
+    };
+    let checked = check(&checker, &Input::command(&RealSystem, &line).ok()?).ok()?;
+    checked.launches.iter().filter_map(|it| Some(it.subject.as_ref()?.plan()?.node_count())).max()
 }
 
 /// For the job's start, and for the report at its end.

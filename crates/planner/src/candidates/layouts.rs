@@ -13,10 +13,19 @@ const RANKS_PER_GPU: [u32; 3] = [1, 2, 4];
 
 /// Layouts that keep all that the user has `fixed`, and the `threads` if something else fixes them.
 pub fn layouts(fixed: &JobOptions, baseline: &Subject, threads: Option<u32>) -> Vec<Idea> {
-    let is_bound = fixed.rankfile.is_some() || fixed.node.rank_cpus.is_some();
-    let is_mixed = !fixed.program.is_empty() || !fixed.node_group.is_empty();
-    let search = Search::new(fixed, baseline, threads).filter(|_| !is_bound && !is_mixed);
+    let search = Search::new(fixed, baseline, threads).filter(|_| !is_whole_layout(fixed));
     search.map(Search::ideas).unwrap_or_default()
+}
+
+/// Whether layouts with other numbers of ranks are tried.
+pub fn leaves_ranks_open(fixed: &JobOptions) -> bool {
+    let node = &fixed.node;
+    fixed.ranks.or(node.ranks_per_node).is_none() && node.map.is_none() && !is_whole_layout(fixed)
+}
+
+fn is_whole_layout(fixed: &JobOptions) -> bool {
+    let is_bound = fixed.rankfile.is_some() || fixed.node.rank_cpus.is_some();
+    is_bound || !fixed.program.is_empty() || !fixed.node_group.is_empty()
 }
 
 struct Search<'a> {
@@ -30,6 +39,8 @@ struct Search<'a> {
     has_map: bool,
     /// The ways to hand out the node's GPUs, with the ranks that each makes.
     gpu_shares: Vec<(GpuRequest, u32)>,
+    /// The tiles of the node's GPUs, if those are more and the job leaves them open.
+    tiles: Option<u32>,
     needs_gpus: bool,
     ideas: Vec<Idea>,
 }
@@ -48,7 +59,6 @@ impl<'a> Search<'a> {
         let threaded = Node::new(machine, &group.shape, Unit::Hwthread).filter(|it| {
             it.units() > node.units() && fixed_size.is_none_or(|it| it.exact().is_none())
         });
-        let states_ranks = fixed.ranks.or(own.ranks_per_node).is_some() || own.map.is_some();
         let fullest = baseline.plan()?.nodes.iter().map(|run| run.ranks).max();
 
         let gpus = place::gpu_count(&machine.topology, group.shape.gpu_tiles) as u32;
@@ -63,15 +73,18 @@ impl<'a> Search<'a> {
             None if job.picks_gpu_by_local_rank() => shared[..1].to_vec(),
             None => shared.to_vec(),
         };
+        let tiles = Some(place::gpu_count(&machine.topology, true) as u32)
+            .filter(|&tiles| tiles > gpus && requests.len() > 1);
         let with_ranks = |it: GpuRequest| (it, gpus / it.gpus_per_rank * it.ranks_per_gpu);
         Some(Self {
             node,
             threaded,
-            fixed_ranks: fullest.filter(|_| states_ranks),
+            fixed_ranks: fullest.filter(|_| !leaves_ranks_open(fixed)),
             fixed_size,
             states_size: stated_size.is_some(),
             has_map: own.map.is_some(),
             gpu_shares: requests.into_iter().map(with_ranks).filter(|it| it.1 > 0).collect(),
+            tiles,
             needs_gpus: job.needs_gpus(),
             ideas: Vec::new(),
         })
@@ -82,6 +95,7 @@ impl<'a> Search<'a> {
             Some(ranks) => self.resize(ranks),
             None => {
                 self.share_gpus();
+                self.share_tiles();
                 if !self.needs_gpus {
                     self.share_cores();
                 }
@@ -135,6 +149,14 @@ impl<'a> Search<'a> {
                     gpus => node.gpus_per_rank = Some(gpus),
                 }
             }
+        }
+    }
+
+    fn share_tiles(&mut self) {
+        if let Some((ranks, size)) = self.tiles.and_then(|it| Some((it, self.size_for(it)?))) {
+            let node =
+                NodeOptions { ranks_per_gpu: Some(1), gpu_tiles: true, ..sized(ranks, size) };
+            self.offer("1 rank per GPU tile", node);
         }
     }
 

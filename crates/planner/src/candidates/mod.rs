@@ -6,7 +6,7 @@ mod settings;
 
 use rankplan_model::job::JobOptions;
 
-pub use layouts::layouts;
+pub use layouts::{layouts, leaves_ranks_open};
 pub use settings::settings;
 
 /// Flags that may make a job faster. They may also not fit, or give a plan that another gives.

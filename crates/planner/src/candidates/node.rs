@@ -63,7 +63,7 @@ impl<'a> Node<'a> {
         Level::EDGES.into_iter().filter_map(smallest).sorted_by_key(|it| it.0).collect()
     }
 
-    /// From one unit to the whole node, with a few that divide its smallest domain.
+    /// From one unit to the whole node, with a few that divide its smallest domain, and twice that.
     pub fn sizes(&self) -> Vec<u32> {
         let domains = self.domains().into_iter().map(|(size, _)| size).chain([self.units()]);
         let smallest = domains.clone().min().unwrap_or(1);
@@ -74,7 +74,11 @@ impl<'a> Node<'a> {
                 false => Err((kept, next)),
             });
         let usual = [2, 4].into_iter().filter(|&size| size < smallest);
-        apart.chain(usual).chain(domains).sorted().dedup().collect()
+        // Such as 8 cores, between an L3 of 4 and a NUMA node of 16.
+        let doubled = domains.clone().filter(|&size| size > smallest).min();
+        let doubled =
+            doubled.filter(|next| next.is_multiple_of(2 * smallest)).map(|_| 2 * smallest);
+        apart.chain(usual).chain(doubled).chain(domains).sorted().dedup().collect()
     }
 
     /// Fills one domain after the other. Nothing if that leaves none empty.
