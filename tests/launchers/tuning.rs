@@ -163,7 +163,7 @@ fn a_tuning_that_slurm_interrupts_goes_on_in_the_next_job() {
          scancel $id
          while [[ -n $(squeue --noheader) ]]; do sleep 0.1; done
          submit tune.sh",
-        tune(&format!("--topology genoa-2x24 {job} -t 10 --script tune.sh"))
+        tune(&format!("{job} -t 10 --script tune.sh"))
     );
     let outcome = rig.shell(&commands).exits(0).says("after 3 runs, in rankplan-tune/1");
     outcome.prints("Faster: #1 ran 1.25x as fast").prints("--map l3:4/0/0");
@@ -178,5 +178,9 @@ fn a_tuning_that_slurm_interrupts_goes_on_in_the_next_job() {
     )
     .unwrap();
     let tuned = "rankplan script --plan rankplan-tune/1/plan.json --into job.sh; submit job.sh";
-    rig.shell(tuned).exits(0).prints("7 cpu2 6-7");
+    let outcome = rig.shell(tuned).exits(0).prints("7 cpu2 6-7");
+    assert!(!outcome.stderr.contains("login-node"), "{outcome}");
+    let again =
+        "salloc -N 2 --exclusive rankplan run --plan rankplan-tune/1/plan.json -- show-affinity";
+    rig.shell(again).exits(0).prints("7 cpu2 6-7");
 }

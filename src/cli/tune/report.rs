@@ -4,12 +4,15 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::ExitCode;
+use std::rc::Rc;
 
 use itertools::Itertools;
 use libc::c_int;
 use rankplan_model::finding::{Finding, Severity};
 use rankplan_model::job::{JobOptions, Options, Site};
+use rankplan_model::plan::{Machine, SavedPlan};
 use rankplan_model::quoting;
+use rankplan_planner::Subject;
 use rankplan_render::document::Part;
 use rankplan_render::html::{self, Page};
 use rankplan_render::launch::LaunchSummary;
@@ -65,7 +68,7 @@ impl Reporter<'_> {
     pub fn conclude(&self, tuned: &Tuned, journal: &mut Journal) -> Result<ExitCode, Error> {
         let folder = journal.folder.clone();
         let best = self.field.entries.iter().find(|it| it.candidate.number == tuned.best());
-        let saved = best.and_then(|it| it.prepared.subject.to_saved()).map(|it| it.at(self.site));
+        let saved = best.and_then(|it| saved_plan(&it.prepared.subject)).map(|it| it.at(self.site));
         let (kept, failure) = (folder.join("plan.json"), self.failure(tuned, &folder));
         let asked = self.args.save.as_ref().filter(|_| failure.is_none());
         let plan = saved.as_ref().map(|_| asked.unwrap_or(&kept).display().to_string());
@@ -206,6 +209,16 @@ impl Reporter<'_> {
         };
         html::write(&page, out)
     }
+}
+
+/// It will be read on a login node, so "this host" becomes the node that it was measured on.
+fn saved_plan(subject: &Subject) -> Option<SavedPlan> {
+    let mut saved = subject.to_saved()?;
+    if let Some(host) = subject.hosts.first().filter(|_| subject.job.hosts_are_allocated) {
+        let here = saved.plan.machines.iter_mut().filter(|it| it.name == Machine::THIS_HOST);
+        here.for_each(|machine| Rc::make_mut(machine).name = host.to_string());
+    }
+    Some(saved)
 }
 
 /// Each starts a line of its own.
