@@ -2,6 +2,7 @@
 
 mod deal;
 mod on_node;
+mod own_gpus;
 
 use std::collections::HashMap;
 use std::iter::repeat_n;

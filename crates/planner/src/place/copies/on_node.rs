@@ -10,6 +10,7 @@ use rankplan_model::level::Level;
 use rankplan_model::plan::{Binding, Machine};
 use rankplan_model::topology::Topology;
 
+use super::own_gpus;
 use crate::place::arrange::arrange;
 use crate::place::devices::attach_nics;
 use crate::place::error::PlaceError;
@@ -65,12 +66,18 @@ impl SharedNode<'_> {
         let groups = arrange(&inventory(topology, &seats), each, self.counts.len(), &[]);
         let ranks_of = |group: Vec<usize>| group.iter().map(|&seat| seats[seat].clone()).collect();
         let compact = self.cut_to_counts(groups.into_iter().sorted().map(ranks_of).collect());
-        let near = |all: &ByCopy| all.iter().flatten().filter(|it| is_near(topology, it)).count();
-        Ok(if near(&compact) >= near(&row) { compact } else { row })
+        Ok(if self.near(&compact) >= self.near(&row) { compact } else { row })
+    }
+
+    /// How many ranks lie beside their GPUs.
+    fn near(&self, by_copy: &ByCopy) -> usize {
+        by_copy.iter().flatten().filter(|it| is_near(&self.machine.topology, it)).count()
     }
 
     /// By local rank.
     pub fn bindings(&self, by_copy: ByCopy) -> Vec<Binding> {
+        let parted = own_gpus::parted(&self.machine.topology, self.shape, &by_copy);
+        let by_copy = parted.filter(|it| self.near(it) >= self.near(&by_copy)).unwrap_or(by_copy);
         let numbered = (0..).zip(by_copy).flat_map(|(local_copy, mut ranks)| {
             if self.shape.order == Order::Gpu && self.shape.rank_cpus.is_none() {
                 ranks.sort_by(|a, b| a.gpus.cmp(&b.gpus));
@@ -97,7 +104,10 @@ impl SharedNode<'_> {
 
     /// For any number of ranks, in the order of their cores.
     fn open_shape(&self, size: RankSize) -> Shape {
-        Shape { ranks: None, size, order: Order::Core, ..self.shape.clone() }
+        // A map lays out more ranks than a short copy has, and they might then lack GPUs.
+        let own = own_gpus::request(&self.machine.topology, self.shape, self.counts);
+        let gpus = own.filter(|_| self.shape.map.is_none()).or(self.shape.gpus);
+        Shape { ranks: None, size, gpus, order: Order::Core, ..self.shape.clone() }
     }
 
     fn cut_to_counts(&self, mut by_copy: ByCopy) -> ByCopy {
