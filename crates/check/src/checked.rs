@@ -115,9 +115,16 @@ pub struct CheckedLine {
     pub(crate) alternatives: Vec<Alternative>,
     /// Lines with the same number run at the same time.
     pub(crate) turn: usize,
+    /// The background jobs that it is part of, the outermost first.
+    pub(crate) jobs: Vec<usize>,
 }
 
 impl CheckedLine {
+    /// Whether it may still run when a `later` line of its turn starts. A job waits for its own commands.
+    pub(crate) fn overlaps(&self, later: &Self) -> bool {
+        !later.jobs.starts_with(&self.jobs)
+    }
+
     /// Nothing if no rank starts, or if that is not known.
     pub fn plan(&self) -> Option<&Plan> {
         self.subject.as_ref()?.plan()

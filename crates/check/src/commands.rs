@@ -1,7 +1,7 @@
 //! Which of a script's commands may start ranks.
 
 use itertools::Itertools;
-use rankplan_launchers::registry;
+use rankplan_launchers::registry::{self, has_model};
 use rankplan_model::source::{Text, Word};
 use rankplan_shell::{Invocation, Trace};
 
@@ -114,11 +114,6 @@ fn submits(words: &[Word]) -> bool {
     let name = words[0].base_name();
     ["sbatch", "qsub", "bsub", "msub"].contains(&name)
         || name == "flux" && words.get(1).is_some_and(|verb| *verb == "batch")
-}
-
-fn has_model(words: &[Word]) -> bool {
-    let found = registry::recognise_inside(words);
-    found.is_some_and(|it| it.launcher.name().is_some() || it.launcher.starts_workers())
 }
 
 /// Its position in a profiler's or a debugger's line.

@@ -52,7 +52,8 @@ pub fn first_collision(together: &[CheckedLine]) -> Option<Collision> {
     let hosts = tenants.into_group_map().into_values();
     let collisions = hosts.filter_map(|tenants| {
         let mut pairs = tenants.iter().tuple_combinations();
-        let (first, second) = pairs.find(|(a, b)| a.1.intersects(&b.1))?;
+        let (first, second) =
+            pairs.find(|(a, b)| together[a.0].overlaps(&together[b.0]) && a.1.intersects(&b.1))?;
         let members = tenants.iter().map(|&(run, _)| run).collect_vec();
         Some(Collision { members, blamed: second.0, shared: first.1.intersection(&second.1) })
     });

@@ -212,6 +212,9 @@ impl Input {
         if self.name() == Some(path) {
             return Some(self.source.whole().into());
         }
+        if reader == Reader::Shell && is_installed_launcher(path) {
+            return None;
+        }
         let is_readable = |path: &PathBuf| {
             matches!(system.file_kind(path), Some(FileKind::File { bytes: ..MAX_FILE_BYTES }))
                 && !is_program(system, path)
@@ -292,6 +295,11 @@ fn is_program(system: &dyn System, path: &Path) -> bool {
     let mut start = [0; 4];
     system.open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
         && start == *b"\x7fELF"
+}
+
+/// It counts as it would on PATH, even if it is a shell script, as Intel's mpirun is.
+fn is_installed_launcher(path: &str) -> bool {
+    path.starts_with('/') && registry::has_model(&[path.into()])
 }
 
 fn kind_of(source: &Source) -> Kind {

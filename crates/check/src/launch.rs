@@ -35,6 +35,7 @@ impl Pass<'_> {
             span: command.span.clone(),
             whole_span: command.span.clone(),
             turn: invocation.turn,
+            jobs: invocation.jobs.clone(),
             words: words.clone(),
             is_direct: is_direct(words),
             ..CheckedLine::default()

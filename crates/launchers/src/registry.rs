@@ -45,6 +45,12 @@ pub fn recognise_inside(words: &[Word]) -> Option<Recognised> {
     recognise_words(words).filter(|found| !found.launcher.is_only_named(words))
 }
 
+/// Whether `words`, which may be among another command's arguments, call a launcher that is modelled.
+pub fn has_model(words: &[Word]) -> bool {
+    let found = recognise_inside(words);
+    found.is_some_and(|it| it.launcher.name().is_some() || it.launcher.starts_workers())
+}
+
 /// Whether `words` call torchrun or its like.
 pub fn starts_workers(words: &[Word]) -> bool {
     recognise_words(words).is_some_and(|found| found.launcher.starts_workers())

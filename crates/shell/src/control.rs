@@ -38,7 +38,10 @@ impl Shell<'_> {
                 SeparatorOperator::Async => {
                     self.has_background_jobs = true;
                     let first = self.need_count();
+                    self.jobs.push(self.job_count);
+                    self.job_count += 1;
                     let status = self.in_subshell(|shell| shell.and_or(&item.0));
+                    self.jobs.pop();
                     self.survive(first);
                     status
                 }

@@ -101,6 +101,9 @@ pub(crate) struct Shell<'a> {
     pub is_conditional: bool,
     pub turn: usize,
     pub has_background_jobs: bool,
+    /// The background jobs that are being followed, each by its number, and how many have begun.
+    pub jobs: Vec<usize>,
+    pub job_count: usize,
     /// The furthest that a branch has jumped which may not have been taken.
     pub possible_jump: Option<Jump>,
     pub defaults: Defaults,
@@ -129,6 +132,8 @@ impl<'a> Shell<'a> {
             is_conditional: false,
             turn: 0,
             has_background_jobs: false,
+            jobs: Vec::new(),
+            job_count: 0,
             possible_jump: None,
             defaults: Defaults::default(),
             culprit: None,

@@ -158,6 +158,7 @@ impl Shell<'_> {
                 input: Rc::clone(&self.input),
                 is_conditional: self.is_conditional,
                 turn: self.turn,
+                jobs: self.jobs.clone(),
                 defaults: self.defaults.spans.clone(),
             });
             self.turn += usize::from(!self.has_background_jobs);

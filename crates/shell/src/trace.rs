@@ -44,8 +44,10 @@ pub struct Invocation {
     pub input: Rc<Text>,
     /// It runs only if something holds that cannot be known.
     pub is_conditional: bool,
-    /// Commands with the same number run at the same time.
+    /// Commands with the same number run at the same time, unless one job has them in a row.
     pub turn: usize,
+    /// The background jobs that it is part of, the outermost first.
+    pub jobs: Vec<usize>,
     /// The expansions that have the default of a variable which the script never sets.
     pub defaults: Vec<Span>,
 }

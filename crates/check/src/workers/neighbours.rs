@@ -1,5 +1,7 @@
 //! Agents that a script starts on its own host, and that run at the same time.
 
+use std::hash::Hash;
+
 use itertools::Itertools;
 use rankplan_launchers::agent::{Numbering, Port};
 use rankplan_model::finding::{Code, Finding};
@@ -42,10 +44,10 @@ pub fn check_neighbours(launches: &mut [CheckedLine]) {
     for together in launches.chunk_by_mut(|a, b| a.turn == b.turn) {
         let holdings = || together.iter().map(|launch| &launch.holding).enumerate();
         let ports = holdings().filter_map(|(line, it)| Some((line, it.port.as_ref()?)));
-        let on_port = ports.duplicates_by(|it| it.1).next().map(|it| it.0);
+        let on_port = taken_again(together, ports).first().copied();
         let gpus =
             holdings().flat_map(|(line, it)| it.gpus.iter().unique().map(move |&gpu| (line, gpu)));
-        let on_gpus = gpus.duplicates_by(|it| it.1).map(|it| it.0).collect_vec();
+        let on_gpus = taken_again(together, gpus);
         if let Some(line) = on_port {
             together[line].findings.push(taken_port());
         }
@@ -53,6 +55,19 @@ pub fn check_neighbours(launches: &mut [CheckedLine]) {
             together[line].findings.extend(taken_gpus(on_gpus.len()));
         }
     }
+}
+
+/// For each thing that two lines hold at once, the position of the later. They come in order.
+fn taken_again<T: Eq + Hash>(
+    lines: &[CheckedLine],
+    held: impl Iterator<Item = (usize, T)>,
+) -> Vec<usize> {
+    let holders = held.map(|(line, thing)| (thing, line)).into_group_map().into_values();
+    let later = holders.filter_map(|holders| {
+        let mut pairs = holders.into_iter().tuple_windows();
+        pairs.find(|&(a, b)| lines[a].overlaps(&lines[b])).map(|(_, later)| later)
+    });
+    later.sorted().collect()
 }
 
 fn taken_port() -> Finding {
