@@ -57,13 +57,12 @@ pub fn start(launches: &[Launch]) -> Result<Outcome, LaunchError> {
     let failed = |cause| launches[0].cannot_start(cause);
     allow_open_files(launches.len() + SPARE_FILES);
     let variable = launches[0].session_variable();
-    let folder = variable.map(|_| tempfile::Builder::new().prefix("copies.").tempdir());
-    let folder = folder.transpose().map_err(failed)?;
+    let (temporary, name) = (std::env::temp_dir(), fastrand::u64(..));
     let (commands, _attachments): (Vec<_>, Vec<_>) =
         launches.iter().map(Launch::command).process_results(|each| each.unzip())?;
     let tasks = commands.into_iter().enumerate().map(|(copy, mut command)| {
-        let session = folder.as_ref().map(|folder| folder.path().join(copy.to_string()));
-        command.envs(variable.zip(session)).stdin(Stdio::null());
+        let session = temporary.join(format!("copies.{name:x}.{copy}"));
+        command.envs(variable.zip(Some(session))).stdin(Stdio::null());
         Task { has_input: false, ..Task::new(command) }
     });
     let endings = Supervisor::new(launches.iter().any(Launch::has_other_hosts))

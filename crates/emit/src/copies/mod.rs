@@ -17,8 +17,8 @@ const SIGNALS: &str = r#"# Each launch has a process group of its own, so that a
 set -m
 launches=()
 stop() {
-    kill -TERM -- "${launches[@]/#/-}" 2>/dev/null
-    wait
+    launches+=("$!") # The latest may not be listed yet.
+    { kill -TERM -- "${launches[@]/#/-}"; wait "${launches[@]}"; } 2>/dev/null || :
     exit "$1"
 }
 trap 'stop 129' HUP
@@ -31,7 +31,10 @@ const WAITING: &str = r#"set +m
 
 status=0
 for copy in "${!launches[@]}"; do
-    wait "${launches[copy]}" && continue
+    launch=${launches[copy]}
+    # A signal that has a trap cuts a wait short.
+    while ! wait "$launch" && jobs -pr | grep -qx "$launch"; do :; done
+    wait "$launch" && continue
     ended=$?
     echo "error: copy $copy ended with status $ended" >&2
     status=$((status ? status : ended))
@@ -81,7 +84,9 @@ impl CopyLoop<'_> {
                 format!("done > \"${name}{}\"", CopyFiles::RANKS),
             ]);
         }
-        body.extend(line.session_variable.map(|variable| format!("export {variable}=${name}")));
+        body.extend(
+            line.session_variable.map(|variable| format!("export {variable}=$folder.$copy")),
+        );
         if needs_rendezvous(start.job) {
             let host = if start.target.plan.parts_by_copy().any(|parts| parts.len() > 1) {
                 "${hosts[first]}"

@@ -77,7 +77,8 @@ fn count_ranks(target: &Target, line: &mut LaunchLine) {
     // Allowing it to oversubscribe instead would make Open MPI 5 drop the binding.
     line.slots_needed = target.plan.nodes.iter().map(|&run| slots_on(target, run)).max();
     // As it starts and ends, Open MPI 4 removes the folder in which another is about to make its own.
-    line.session_variable = (target.mpi.version.0 < 5).then_some("OMPI_MCA_orte_tmpdir_base");
+    // It removes this one from every node, while it would leave an `orte_tmpdir_base` behind.
+    line.session_variable = (target.mpi.version.0 < 5).then_some("OMPI_MCA_orte_top_session_dir");
 }
 
 fn by_rankfile(target: &Target, line: &mut LaunchLine) -> Result<(), RankfileLimit> {

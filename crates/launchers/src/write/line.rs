@@ -28,6 +28,7 @@ pub struct LaunchLine {
     /// For a line that starts one of several copies, and has no attachment.
     pub copy_files: CopyFiles,
     /// Launches at the same time race for one folder, unless this variable gives each its own.
+    /// The launcher makes and removes that folder, but would not remove a new parent of it.
     pub session_variable: Option<&'static str>,
     /// The launcher leaves the ranks unbound or too wide, and each must bind itself.
     pub ranks_bind_themselves: bool,
