@@ -57,6 +57,85 @@ fn each_copy_has_its_own_part_of_every_mapped_domain_and_gpus_that_lie_together(
 }
 
 #[test]
+fn copies_share_no_gpu_while_there_are_enough() {
+    for (job, expected) in [
+        ("lassen --copies 4 -n 1", "0 1 2 3"),
+        ("polaris --copies 4 -n 1 -c fill", "3 2 1 0"),
+        ("aurora --copies 3 -n 1 --map l3:1", "0 1 2"),
+        ("lassen --copies 2 -n 3", "0 0 1 2 2 3"),
+    ] {
+        let gpus = sandbox().column(&format!("plan --topology {job} --ranks-per-gpu 2"), "gpus");
+        assert_eq!(gpus, expected, "{job}");
+    }
+}
+
+const START_SCRIPT: &str = "PATH=$PWD/bin:$PATH bash job.sh";
+
+/// Writes job.sh for two copies, whose launcher runs `launch`.
+fn with_script(setup: &str, launch: &str) -> Sandbox {
+    let sandbox = Sandbox::new().tool("mpiexec", launch);
+    let flags = "--copies 2 -n 1 --header none --mpi mpich --launcher mpirun";
+    sandbox.run(&format!("script {GENOA} {flags} --setup '{setup}' -o job.sh -- ./app"));
+    sandbox
+}
+
+#[test]
+fn a_signal_for_the_users_own_trap_is_no_end_of_a_copy() {
+    // The second signal comes when the script waits, since it has answered the first.
+    let launch = "[ $RANKPLAN_COPY = 1 ] || { until [ -e done ]; do sleep 0.05; done; exit; }
+        for n in 1 2; do kill -USR1 $PPID; until [ $(wc -l <got) = $n ]; do sleep 0.05; done; sleep 0.1; done
+        : >done; exit 7";
+    let output = with_script(r#": >got; trap "echo >>got" USR1"#, launch).shell(START_SCRIPT);
+    assert_eq!((output.status, output.stdout.as_str()), (7, "error: copy 1 ended with status 7\n"));
+}
+
+#[test]
+fn an_interrupted_script_waits_for_no_other_job_of_the_users() {
+    // It ends with the sandbox.
+    let setup = "set -e; (for _ in {1..200}; do sleep 0.1; test -e job.sh; done; : >outlived) &>/dev/null &";
+    let sandbox = with_script(setup, "[ $RANKPLAN_COPY = 0 ] || kill -TERM $PPID; exec sleep 30");
+    assert_eq!(sandbox.shell(START_SCRIPT).status, 143);
+    assert!(!sandbox.path("outlived").exists());
+}
+
+#[test]
+fn check_takes_a_launcher_that_is_a_shell_script_for_that_launcher() {
+    let front =
+        r#"if [ -n "$HOSTS" ]; then mpiexec.hydra -hosts $HOSTS "$@"; else mpiexec.hydra "$@"; fi"#;
+    let sandbox = Sandbox::new().tool("mpirun", front);
+    let flags = format!("{GENOA} --copies 2 -n 2 --mpi intel --launcher mpirun --header sbatch");
+    let script = sandbox.run(&format!("script {flags} -- ./app")).stdout;
+    let by_path =
+        script.replace("  mpirun ", &format!("  {} ", sandbox.path("bin/mpirun").display()));
+    assert_ne!(by_path, script);
+    let sandbox = sandbox.file("name.sh", script).file("path.sh", by_path);
+    let verdict = |file| sandbox.verdict(&format!("check {GENOA} --mpi intel {file}"));
+    assert_eq!(verdict("path.sh"), verdict("name.sh"));
+}
+
+#[test]
+fn launches_that_one_job_runs_in_a_row_do_not_collide() {
+    for (launch, code) in [
+        ("mpirun -np 2 ./app", "shared-cores"),
+        ("torchrun --master_port 1234 t.py", "rendezvous-fails"),
+    ] {
+        for (commands, collides) in [
+            ("(L; L) &", false),
+            ("vmstat 5 & L; L", false),
+            ("(L; L &) &", false),
+            ("L & L", true),
+            ("(L; L) & L &", true),
+            ("(L & L) &", true),
+        ] {
+            let script = format!("#!/bin/bash\n{}\nwait\n", commands.replace('L', launch));
+            let check = format!("check {GENOA} --mpi openmpi@4.1 job.sh");
+            let verdict = Sandbox::new().file("job.sh", script).verdict(&check);
+            assert_eq!(verdict.contains(code), collides, "{commands}: {verdict}");
+        }
+    }
+}
+
+#[test]
 fn one_copy_is_the_job_itself_with_a_number() {
     let job = format!("{GENOA} -N 2 -n 7 -c 3");
     let [plain, one] = ["", "--copies 1"].map(|flag| {

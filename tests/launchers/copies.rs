@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::mpi::Mpi;
 use crate::ranks::{rows, run_and_script, write_script};
-use crate::rig::{GENOA, Outcome, POLARIS, Rig};
+use crate::rig::{GENOA, POLARIS, Rig};
 use crate::slurm::{batch, run_inside};
 
 test_under!(all: four_copies_share_two_nodes_of_slurms);
@@ -18,11 +18,14 @@ test_under!([openmpi4, intel]: a_signal_ends_all_copies);
 const RANK: &str = r#"
 [[ $1 == "$RANKPLAN_COPY" ]] || exit 3
 own=$(show-affinity "${@:2}")
-echo $$ >>"pids.$1"
-until (($(cat pids.* | wc -l) == 8)); do sleep 0.05; done
-for pid in $(<pids.2); do
-    [[ $pid != $$ ]] || exit $(($$ == $(tail -n 1 pids.2) ? 7 : 0))
-    while grep -qs '^State:.[^Z]' "/proc/$pid/status"; do sleep 0.05; done
+# Eight ranks that started a process each time they look would slow down the launchers.
+nap() { read -rt 0.05 <>silence; }
+echo "$1 $$" >>pids
+until mapfile -t all <pids && ((${#all[@]} == 8)); do nap; done
+failing=($(sed -n 's/^2 //p' pids))
+for pid in "${failing[@]}"; do
+    [[ $pid != $$ ]] || exit $(($$ == failing[1] ? 7 : 0))
+    while read -r _ _ state _ 2>/dev/null <"/proc/$pid/stat" && [[ $state != Z ]]; do nap; done
 done
 echo "$1 $own" >>ranks
 "#;
@@ -37,53 +40,67 @@ struct Rank {
     gpus: String,
 }
 
-/// Asserts that `commands` start the ranks of `job`, which print `variables` too.
-#[track_caller]
-fn assert_at_once(rig: &Rig, job: &str, commands: &str, variables: fn(&Rank) -> String) -> Outcome {
+/// Commands that make what `RANK` needs.
+fn prepare(rig: &Rig) -> &'static str {
     fs::write(rig.file("rank.sh"), RANK).unwrap();
-    let outcome = rig.shell(&format!("rm -f pids.* ranks; {commands}")).exits(7);
-    let planned = rows::<Rank>(&format!("plan {job}")).into_iter().filter(|it| it.copy != 2);
-    let planned = planned.map(|it| {
-        format!("{} {} {} {}{}", it.copy, it.rank, rig.hosts[it.node], it.cpus, variables(&it))
+    // Open MPI 4 would pause for seconds as it ends the copy that fails.
+    "mkfifo silence; export OMPI_MCA_odls_base_sigkill_timeout=0"
+}
+
+/// Asserts that each of the commands starts the ranks of its job, which print `variables` too.
+/// They share one start of the rig, which takes longer than a job.
+#[track_caller]
+fn assert_at_once(rig: &Rig, cases: &[(&str, String)], variables: fn(&Rank) -> String) {
+    let each = cases.iter().map(|(_, commands)| {
+        format!(
+            "rm -f pids ranks; (set -e; {commands}\n) &>said; echo status $?
+             cat said >&2; grep 'error: cop' said; sort ranks"
+        )
     });
-    let seen = fs::read_to_string(rig.file("ranks")).unwrap_or_default();
-    assert_eq!(seen.lines().sorted().collect_vec(), planned.collect_vec(), "{outcome}");
-    assert_eq!(outcome.stderr.matches("error: cop").count(), 1, "{outcome}");
-    outcome.says("copy 2 ended with status 7")
+    let outcome = rig.shell(&format!("{}; set +e\n{}", prepare(rig), { each }.join("\n")));
+    let expected = cases.iter().flat_map(|(job, _)| {
+        let planned = rows::<Rank>(&format!("plan {job}")).into_iter().filter(|it| it.copy != 2);
+        let planned = planned.map(|it| {
+            format!("{} {} {} {}{}", it.copy, it.rank, rig.hosts[it.node], it.cpus, variables(&it))
+        });
+        ["status 7", "error: copy 2 ended with status 7"]
+            .map(String::from)
+            .into_iter()
+            .chain(planned)
+    });
+    assert_eq!(outcome.stdout.lines().collect_vec(), expected.collect_vec(), "{outcome}");
 }
 
 fn four_copies_share_two_nodes_of_slurms(mpi: Mpi) {
     let rig = Rig::slurm(&[("cpu", 2, GENOA)]).with(mpi);
     let job = "--topology genoa-2x24 --copies 4 -N 2 --ranks-per-node 1";
     let arguments = format!("{job} {} -- {PROGRAM}", mpi.flags());
-    for commands in [batch(&arguments), run_inside("-N2 --exclusive", &arguments)] {
-        assert_at_once(&rig, job, &commands, |_| String::new());
-    }
+    let cases = [(job, batch(&arguments)), (job, run_inside("-N2 --exclusive", &arguments))];
+    assert_at_once(&rig, &cases, |_| String::new());
 }
 
 #[test]
 #[ignore = "needs Slurm; see tests/real.sh"]
 fn srun_gives_four_copies_on_two_nodes_their_own_cores_and_gpus() {
-    let rig = Rig::slurm(&[("gpu", 2, POLARIS)]);
-    for shape in ["-n 2", "--ranks-per-node 1"] {
-        let job = format!("--topology polaris --copies 4 -N 2 {shape} --gpus-per-rank 1");
+    let jobs = ["-n 2", "--ranks-per-node 1"]
+        .map(|shape| format!("--topology polaris --copies 4 -N 2 {shape} --gpus-per-rank 1"));
+    let cases = jobs.iter().flat_map(|job| {
         let arguments = format!("{job} --launcher srun -- {PROGRAM} CUDA_VISIBLE_DEVICES");
         let resources = "-N2 -n8 --exclusive --gpus-per-task=1 --mem=1000";
-        for commands in [batch(&arguments), run_inside(resources, &arguments)] {
-            assert_at_once(&rig, &job, &commands, |it| {
-                format!(" CUDA_VISIBLE_DEVICES={}", it.gpus)
-            });
-        }
-    }
+        [batch(&arguments), run_inside(resources, &arguments)].map(|it| (job.as_str(), it))
+    });
+    assert_at_once(&Rig::slurm(&[("gpu", 2, POLARIS)]), &cases.collect_vec(), |it| {
+        format!(" CUDA_VISIBLE_DEVICES={}", it.gpus)
+    });
 }
 
 #[test]
 #[ignore = "needs Slurm; see tests/real.sh"]
 fn the_tasks_of_a_job_on_shared_nodes_are_shared_out() {
     let rig = Rig::slurm(&[("cpu", 2, GENOA)]);
-    fs::write(rig.file("rank.sh"), RANK).unwrap();
     let run = run_inside("-N2 -n8 --ntasks-per-node=4 -c2", &format!("--copies 4 -- {PROGRAM}"));
-    let outcome = rig.shell(&run).exits(7).says("copy 2 ended with status 7");
+    let outcome =
+        rig.shell(&format!("{}; {run}", prepare(&rig))).exits(7).says("copy 2 ended with status 7");
     let seen = fs::read_to_string(rig.file("ranks")).unwrap();
     let seats = seen.lines().sorted().map(|line| line.split(' ').collect_vec()).collect_vec();
     let hosts = seats.iter().map(|words| words[..3].join(" ")).join(", ");
@@ -115,12 +132,24 @@ fn each_copy_on_listed_hosts_has_its_own_meeting_point() {
     let rig = Rig::cluster(&[GENOA, GENOA]);
     let job = "--topology genoa-2x24 -w node[1-2] --copies 4 -n 2 --framework pytorch";
     let program = format!("{PROGRAM} RANK WORLD_SIZE MASTER_ADDR MASTER_PORT");
-    for commands in run_and_script(&format!("{job} {} -- {program}", Mpi::OpenMpi4.flags())) {
-        let commands = format!("export MASTER_PORT=25000; {commands}");
-        assert_at_once(&rig, job, &commands, |Rank { rank, copy, .. }| {
-            format!(" RANK={rank} WORLD_SIZE=2 MASTER_ADDR=127.0.0.1 MASTER_PORT={}", 25000 + copy)
-        });
-    }
+    let cases = run_and_script(&format!("{job} {} -- {program}", Mpi::OpenMpi4.flags()))
+        .map(|commands| (job, format!("export MASTER_PORT=25000; {commands}")));
+    assert_at_once(&rig, &cases, |Rank { rank, copy, .. }| {
+        format!(" RANK={rank} WORLD_SIZE=2 MASTER_ADDR=127.0.0.1 MASTER_PORT={}", 25000 + copy)
+    });
+}
+
+#[test]
+#[ignore = "needs Open MPI; see tests/real.sh"]
+fn each_copy_has_a_session_folder_which_no_node_keeps() {
+    let job =
+        format!("--topology genoa-2x24 -w node[1-2] --copies 2 -n 1 {}", Mpi::OpenMpi4.flags());
+    // Each host has a /run/local of its own.
+    let outcome = Rig::cluster(&[GENOA, GENOA]).shell(&format!(
+        r#"TMPDIR=/run/local rankplan run {job} -- printenv OMPI_FILE_LOCATION | cut -d/ -f4 | sort -u | grep -c ^copies
+           for host in node1 node2; do $RIG_RSH $host find /run/local -name "'copies.*'"; done"#
+    ));
+    outcome.lists(&["2"]);
 }
 
 fn a_signal_ends_all_copies(mpi: Mpi) {

@@ -57,3 +57,15 @@ fn a_rank_on_each_node_runs_torchrun_itself() {
     let seats = seats(&Folder::new().file("job.sh", &job).on_slurm(SUBMIT));
     assert_eq!(seats, ["0/4 n1 0-3 4", "1/4 n1 0-3 4", "2/4 n2 0-3 4", "3/4 n2 0-3 4"]);
 }
+
+#[test]
+#[ignore = "needs PyTorch and Slurm; see tests/real.sh --applications"]
+fn each_copy_of_a_torchrun_job_is_a_world_on_its_own_cores() {
+    let job = "--copies 2 -- torchrun --nproc-per-node 2 fit.py";
+    for commands in
+        [format!("rankplan run {job}"), format!("rankplan script -o own.sh {job} && bash own.sh")]
+    {
+        let seats = seats(&without_scheduler(&commands)).into_iter().sorted().collect_vec();
+        assert_eq!(seats, ["0/2 n1 0 1", "0/2 n1 2 1", "1/2 n1 1 1", "1/2 n1 3 1"]);
+    }
+}
