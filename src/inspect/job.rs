@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use rankplan_inspect::{JobMarks, Node, Survey, Target};
-use rankplan_launchers::slurm::running::{JobId, misleads_srun};
+use rankplan_launchers::slurm::running::{JobId, misleads_srun, tasks_on_this_node};
 use rankplan_model::topology;
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +24,8 @@ pub const PROBE_COMMAND: &str = "__inspect";
 
 /// A probe needs these to find lstopo and its libraries, and to answer.
 const PASSED: [&str; 3] = ["PATH", "LD_LIBRARY_PATH", probes::ADDRESS_VARIABLE];
+/// How long a probe waits for the node's step daemons to list their tasks.
+const LISTING: Duration = Duration::from_secs(5);
 
 #[derive(Serialize, Deserialize)]
 struct Question {
@@ -80,6 +82,8 @@ pub fn survey_job(
         }
     }
     if survey.nodes.is_empty() {
+        // The job's end takes the probes with it.
+        id.look_up(&RealSystem, timeout)?;
         return Err(InspectError::Silent { job: job.name, complaint: survey.complaint });
     }
     Ok(survey)
@@ -90,8 +94,9 @@ pub fn probe(question: &str, out: &mut dyn Write) -> ExitCode {
         return ExitCode::FAILURE;
     };
     let sighting = Sighting::of(topology::whole_host(&RealSystem));
-    let marks =
-        JobMarks { ids, node_name: sighting.host.clone(), cgroups: processes::own_cgroups() };
+    let tasks = ids.iter().flat_map(|id| tasks_on_this_node(&RealSystem, id, LISTING)).collect();
+    let (node_name, cgroups) = (sighting.host.clone(), processes::own_cgroups());
+    let marks = JobMarks { ids, node_name, cgroups, tasks };
     let granted = sighting.affinity.clone().unwrap_or_default();
     let Ok(node) = node::watch(&Target::Job(marks), sighting, granted, interval) else {
         return ExitCode::FAILURE;

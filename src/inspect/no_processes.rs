@@ -8,6 +8,10 @@ pub fn list(_: &Target) -> io::Result<Vec<Process>> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
+pub fn process_of(_: i32) -> Option<i32> {
+    None
+}
+
 pub fn own_cgroups() -> Vec<String> {
     Vec::new()
 }

@@ -5,7 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
-use rankplan_inspect::{Node, Process, Rank, Survey, Target, ranks_among};
+use rankplan_inspect::{Node, Process, Rank, Survey, Target, ended_ranks, ranks_among};
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::topology::{self, Topology};
 
@@ -15,6 +15,7 @@ use crate::run::sighting::Sighting;
 use crate::system::{self, RealSystem};
 
 pub fn survey_process(pid: i32, interval: Duration) -> Result<Survey, InspectError> {
+    let pid = processes::process_of(pid).unwrap_or(pid);
     let granted = system::affinity_of(pid).map_err(|_| InspectError::NoProcess(pid))?;
     let node = watch(
         &Target::Below(pid),
@@ -43,8 +44,8 @@ pub fn watch(
     let after = listing(target)?;
 
     let complete = |(mut rank, variables): (Rank, _)| {
-        let pids = rank.threads.iter().map(|thread| thread.pid).unique();
-        pids.for_each(|pid| processes::add_memory(pid, &mut rank.memory));
+        let of_each_process = rank.threads.iter().unique_by(|thread| thread.pid);
+        of_each_process.for_each(|it| processes::add_memory(it.tid, &mut rank.memory));
         Option::into_iter(variables).for_each(|it| gpus::add(&mut rank, it, &sighting));
         rank
     };
@@ -58,8 +59,18 @@ pub fn watch(
         .numa
         .iter()
         .all(|numa| Path::new(&format!("/sys/devices/system/node/node{}", numa.os_index)).exists());
-    let host = sighting.host;
-    Ok(Node { host, topology, unread, granted, has_its_numa_nodes, ranks, ..Node::default() })
+    let client = after.iter().find(|it| matches!(target, Target::Below(_)) && it.is_client());
+    Ok(Node {
+        host: sighting.host,
+        topology,
+        unread,
+        granted,
+        has_its_numa_nodes,
+        ranks,
+        ended_ranks: ended_ranks(&before, &after),
+        client: client.map(|it| it.name.clone()),
+        ..Node::default()
+    })
 }
 
 fn listing(target: &Target) -> Result<Vec<Process>, InspectError> {

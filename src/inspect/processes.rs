@@ -17,13 +17,25 @@ pub fn list(target: &Target) -> io::Result<Vec<Process>> {
     let all = proc::all_processes().map_err(io::Error::other)?.flatten();
     let mut all = all.filter_map(|it| Some(outline(&it.stat().ok()?, uptime))).collect_vec();
     // Only its variables tell whether a process is a job's.
-    let is_job = matches!(target, Target::Job(_));
-    all.iter_mut().filter(|_| is_job).for_each(add_marks);
+    if let Target::Job(marks) = target {
+        all.iter_mut().for_each(add_marks);
+        all.iter_mut().for_each(|process| marks.restore(process));
+    }
     let members = target.members(&all, std::process::id() as i32);
     all.retain(|process| members.contains(&process.pid));
-    all.iter_mut().filter(|_| !is_job).for_each(add_marks);
+    if let Target::Below(_) = target {
+        all.iter_mut().for_each(add_marks);
+    }
     all.iter_mut().for_each(|process| add_details(process, uptime));
     Ok(all)
+}
+
+/// The process that has this thread. `top -H` shows the ids of threads.
+pub fn process_of(thread: i32) -> Option<i32> {
+    let status = fs::read(format!("/proc/{thread}/status")).ok()?;
+    // Its first line is the thread's name, which need not be text.
+    let status = String::from_utf8_lossy(&status);
+    status.lines().find_map(|line| line.strip_prefix("Tgid:")?.trim().parse().ok())
 }
 
 fn ticks(count: u64) -> Duration {
@@ -42,8 +54,18 @@ fn outline(stat: &Stat, uptime: Duration) -> Process {
     }
 }
 
+/// Once a process's first thread has ended, only the others show its variables.
+fn living_thread(pid: i32) -> Option<proc::Process> {
+    let first = proc::Process::new(pid).ok()?;
+    if first.is_alive() {
+        return Some(first);
+    }
+    let other = first.tasks().ok()?.flatten().find(|task| task.tid != pid);
+    other.and_then(|task| proc::Process::new(task.tid).ok()).or(Some(first))
+}
+
 fn add_marks(process: &mut Process) {
-    let Ok(handle) = proc::Process::new(process.pid) else { return };
+    let Some(handle) = living_thread(process.pid) else { return };
     process.variables = match handle.environ() {
         Err(procfs::ProcError::PermissionDenied(_)) => return,
         all => {
@@ -72,6 +94,8 @@ fn add_details(process: &mut Process, uptime: Duration) {
         namespace("self").zip(namespace(&process.pid.to_string())).is_some_and(|(a, b)| a != b)
     };
     process.is_elsewhere = ["uts", "net"].iter().all(has_other);
+    // Its time is compared with its threads', so both are read together.
+    process.ran = handle.stat().map_or(process.ran, |stat| outline(&stat, uptime).ran);
     let tasks = handle.tasks().into_iter().flatten().flatten();
     process.tasks = tasks.filter_map(|it| task(&it, uptime)).sorted_by_key(|it| it.tid).collect();
 }
@@ -93,8 +117,9 @@ fn task(task: &proc::Task, uptime: Duration) -> Option<Task> {
     Some(Task { tid: task.tid, name: stat.comm, cpus, counters })
 }
 
-pub fn add_memory(pid: i32, memory: &mut Memory) {
-    let Ok(file) = File::open(format!("/proc/{pid}/numa_maps")) else { return };
+/// That of the process which has this thread.
+pub fn add_memory(thread: i32, memory: &mut Memory) {
+    let Ok(file) = File::open(format!("/proc/{thread}/numa_maps")) else { return };
     let lines = BufReader::new(file).split(b'\n').map_while(Result::ok);
     lines.for_each(|line| memory.add_mapping(&String::from_utf8_lossy(&line)));
 }

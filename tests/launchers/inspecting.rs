@@ -145,6 +145,49 @@ fn a_node_that_does_not_answer_leaves_the_result_partial() {
 }
 
 #[test]
+#[ignore = "needs Slurm; see tests/real.sh"]
+fn tasks_that_change_their_title_are_found_but_not_below_their_srun() {
+    let rig = Rig::slurm(&[("cpu", 2, GENOA)]);
+    run(
+        &rig,
+        r#"echo '$0 = "solver"; open my $file, ">", "ready.$$"; sleep 1 until -e "stop"' >titled.pl
+        job=$(sbatch --parsable -o /dev/null -N2 --wrap 'echo $$ >pid; srun perl titled.pl'); await 2
+        look job --jobid $job
+        $RIG_RSH cpu1 "rankplan inspect --interval 0.1 --format json --pid $(<pid)" >script.json
+        (until squeue -hs | grep -q rankplan; do sleep 0.05; done; scancel $job) &
+        rankplan inspect --jobid $job --interval 60 2>ended || true"#,
+    );
+    let report = Report::read(&rig, "job");
+    assert_eq!(report.ranks(&["rank", "host", "program"]), "0:cpu1:solver 1:cpu2:solver");
+    assert_eq!((report.warnings(), &report.0["partial"]), (vec![], &true.into()));
+    let script = Report::read(&rig, "script").findings().concat();
+    assert!(script.contains("the ranks that srun starts are not below process"), "{script}");
+    let ended = fs::read_to_string(rig.file("ended")).unwrap();
+    assert!(ended.contains("is not running"), "{ended}");
+}
+
+#[test]
+#[ignore = "needs cc; see tests/real.sh"]
+fn a_rank_is_found_by_any_thread_and_after_its_first_has_ended() {
+    let rig = Rig::real();
+    run(
+        &rig,
+        r#"cc -pthread -x c -o headless - <<'END'
+#include <pthread.h>
+#include <unistd.h>
+static void *rest(void *unused) { sleep(60); return unused; }
+int main(void) { pthread_t other; pthread_create(&other, NULL, rest, NULL); pthread_exit(NULL); }
+END
+        PMI_RANK=3 ./headless &
+        until grep -q zombie /proc/$!/status; do sleep 0.05; done
+        look job --pid $(ls /proc/$!/task | grep -vx $!); kill $!"#,
+    );
+    let report = Report::read(&rig, "job");
+    assert_eq!(report.ranks(&["rank", "program"]), "3:headless");
+    assert!(report.ranks(&["memory"]).contains(r#""resident":{""#), "{}", report.0);
+}
+
+#[test]
 #[ignore = "needs MPICH; see tests/real.sh"]
 fn each_copy_is_a_launch_of_its_own() {
     let rig = Rig::machine(GENOA);

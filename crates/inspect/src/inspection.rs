@@ -37,6 +37,8 @@ impl Inspection {
         let unseen: usize = launches.iter().map(Launch::unseen_ranks).sum();
         let ranks = (unseen > 0)
             .then(|| format!("{} on other hosts, ended or not yet started", count(unseen, "rank")));
+        let ended = Some(self.scene.ended_ranks()).filter(|&ended| ended > unseen);
+        let ranks = ended.map(|it| format!("{} that ended meanwhile", count(it, "rank"))).or(ranks);
         let unmatched = survey.nodes.iter().filter(|it| {
             it.topology.numa.len() > 1 && !it.ranks.is_empty() && !it.has_its_numa_nodes
         });

@@ -30,7 +30,7 @@ pub use launch::{Launch, SeatedRank};
 pub use memory::Memory;
 pub use node::{Node, Rank};
 pub use process::{Process, Task};
-pub use ranks::ranks_among;
+pub use ranks::{ended_ranks, ranks_among};
 pub use scene::{Scene, Survey};
 pub use tree::{JobMarks, Target};
 pub use usage::{Activity, Counters, Thread};

@@ -22,6 +22,10 @@ pub struct Node {
     /// Whether the kernel has the NUMA nodes of `topology`, which a variable may have replaced.
     pub has_its_numa_nodes: bool,
     pub ranks: Vec<Rank>,
+    /// Those that ended in the interval, and so are not among `ranks`.
+    pub ended_ranks: usize,
+    /// A launcher below the inspected process, whose ranks are not below that.
+    pub client: Option<String>,
 }
 
 /// A process that a launcher numbered, or a program that runs by itself, with all below it.
@@ -34,6 +38,8 @@ pub struct Rank {
     pub(crate) step: Option<u32>,
     /// It is another user's, so that only its threads can be read.
     pub is_foreign: bool,
+    /// A launcher started it, but it has overwritten or dropped the variables that it was given.
+    pub(crate) has_lost_variables: bool,
     /// Its process that does the work, and not a wrapper around that.
     pub pid: i32,
     pub program: String,

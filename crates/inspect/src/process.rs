@@ -8,13 +8,11 @@ use rankplan_model::cpuset::CpuSet;
 use crate::usage::{Counters, Thread, share};
 use crate::variables::Variables;
 
-/// These start ranks or carry their output. The kernel cuts a name at 15 bytes.
-const LAUNCHERS: [&str; 20] = [
-    "aprun",
+/// The children of these are ranks, as are those of an mpirun. The kernel cuts a name at 15 bytes.
+const PARENTS_OF_RANKS: [&str; 12] = [
     "flux-shell",
     "hydra_bstrap_pr",
     "hydra_pmi_proxy",
-    "jsrun",
     "orted",
     "orterun",
     "palsd",
@@ -23,15 +21,16 @@ const LAUNCHERS: [&str; 20] = [
     "prted",
     "prterun",
     "pt_elastic",
-    "rankplan",
-    "salloc",
-    "slurmstepd",
-    "srun",
-    "ssh",
-    "sshd",
     "torchrun",
 ];
+/// These have a daemon start their ranks, even on their own host.
+const CLIENTS: [&str; 3] = ["aprun", "jsrun", "srun"];
+/// These start anything, or carry its output.
+const CARRIERS: [&str; 5] = ["rankplan", "salloc", "slurmstepd", "ssh", "sshd"];
 const SHELLS: [&str; 8] = ["bash", "csh", "dash", "fish", "ksh", "sh", "tcsh", "zsh"];
+
+/// A process's times are in hundredths of a second, and its threads' are exact.
+const ROUNDING: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Debug, Default)]
 pub struct Process {
@@ -43,6 +42,8 @@ pub struct Process {
     pub executable: Option<String>,
     /// Nothing for another user's.
     pub variables: Option<Variables>,
+    /// It has lost its variables, and `variables` has what Slurm says of it.
+    pub is_numbered_by_slurmd: bool,
     pub cgroups: Vec<String>,
     /// It has another host name and another network: hosts may share one list of processes.
     pub is_elsewhere: bool,
@@ -72,7 +73,21 @@ impl Process {
     }
 
     pub(crate) fn is_launcher(&self) -> bool {
-        LAUNCHERS.contains(&self.name.as_str()) || is_mpirun(&self.name)
+        self.starts_ranks() || self.is_client() || CARRIERS.contains(&self.name.as_str())
+    }
+
+    pub(crate) fn starts_ranks(&self) -> bool {
+        PARENTS_OF_RANKS.contains(&self.name.as_str()) || is_mpirun(&self.name)
+    }
+
+    /// Whether it is a launcher whose ranks are not below it.
+    pub fn is_client(&self) -> bool {
+        CLIENTS.contains(&self.name.as_str())
+    }
+
+    /// A program that changes its title overwrites its variables, and `env -i` drops them.
+    pub(crate) fn lacks_variables(&self) -> bool {
+        self.is_numbered_by_slurmd || self.variables.as_ref().is_some_and(Variables::is_empty)
     }
 
     pub(crate) fn is_shell(&self) -> bool {
@@ -80,12 +95,19 @@ impl Process {
     }
 
     /// What its threads did, and the CPUs' worth of work of threads and children that have ended.
-    pub(crate) fn since(&self, before: Option<&Self>, interval: Duration) -> (Vec<Thread>, f64) {
+    /// `inherited` is what those children had run before the interval.
+    pub(crate) fn since(
+        &self,
+        before: Option<&Self>,
+        inherited: Duration,
+        interval: Duration,
+    ) -> (Vec<Thread>, f64) {
         let earlier = |task: &Task| {
             let tasks = &before?.tasks;
             Some(&tasks[tasks.binary_search_by_key(&task.tid, |it| it.tid).ok()?].counters)
         };
-        let mut ended = self.ran.saturating_sub(before.map_or(Duration::ZERO, |it| it.ran));
+        let earlier_work = before.map_or(Duration::ZERO, |it| it.ran) + inherited;
+        let mut ended = self.ran.saturating_sub(earlier_work);
         let threads = self.tasks.iter().map(|task| {
             let start = earlier(task);
             let ran = task.counters.ran.saturating_sub(start.map_or(Duration::ZERO, |it| it.ran));
@@ -94,6 +116,7 @@ impl Process {
             let Task { tid, name, cpus, .. } = task.clone();
             Thread { pid: self.pid, tid, name, cpus, cpu_use, cpu_wait, activity }
         });
-        (threads.collect(), share(ended, interval))
+        let threads = threads.collect();
+        (threads, if ended > ROUNDING { share(ended, interval) } else { 0.0 })
     }
 }

@@ -33,6 +33,11 @@ impl Measured<'_> {
         self.threads.len() > 1 || self.process.tasks.iter().any(|it| it.counters.ran > STARTING)
     }
 
+    /// A launcher started it as a rank, but its variables no longer tell.
+    fn lost_its_number(&self) -> bool {
+        self.process.lacks_variables() && self.lineage.get(1).is_some_and(|it| it.starts_ranks())
+    }
+
     /// It is neither a launcher nor a shell that waits.
     fn is_program(&self) -> bool {
         let works = || self.is_busy() || self.ended_use >= LIGHT;
@@ -52,6 +57,7 @@ pub fn ranks_among<'a>(
     interval: Duration,
 ) -> Vec<(Rank, Option<&'a Variables>)> {
     let (earlier, tree) = (Tree::new(before), Tree::new(after));
+    let inherited = inherited_work(before, &earlier, &tree);
     let measure = |process: &'a Process| {
         let lineage = tree.lineage(process).collect_vec();
         let ancestors = lineage[1..].iter().filter_map(|it| it.variables.as_ref()).collect_vec();
@@ -59,7 +65,8 @@ pub fn ranks_among<'a>(
             process.variables.as_ref().and_then(|own| own.identity(process.pid, &ancestors));
         // A process that was there before, but not yet below the target, has no counters to start from.
         let start = earlier.get(process.pid).or((process.age > 2 * interval).then_some(process));
-        let (threads, ended_use) = process.since(start, interval);
+        let inherited = inherited.get(&process.pid).copied().unwrap_or_default();
+        let (threads, ended_use) = process.since(start, inherited, interval);
         Measured { process, lineage, identity, threads, ended_use }
     };
     let mut all = after.iter().map(measure).collect_vec();
@@ -76,7 +83,29 @@ pub fn ranks_among<'a>(
     let mut ranks = groups.into_values().filter_map(|group| rank_of(&group)).collect_vec();
     ranks.sort_by_key(|(rank, _)| rank.pid);
     add_cpus_of_sleepers(&mut ranks);
-    ranks.into_iter().map(|(rank, main)| (rank, main.process.variables.as_ref())).collect()
+    ranks
+}
+
+/// How many of the numbered ranks of the first listing are not in the second.
+pub fn ended_ranks(before: &[Process], after: &[Process]) -> usize {
+    let numbered = |all| -> HashSet<_> {
+        let ranks = ranks_among(all, all, Duration::ZERO).into_iter();
+        ranks.filter_map(|(rank, _)| Some((rank.identity?, rank.parent))).collect()
+    };
+    numbered(before).difference(&numbered(after)).count()
+}
+
+/// By the id of their nearest ancestor that is left, what the ended processes had run at the first
+/// listing. The kernel adds a child's whole life to its parent at once.
+fn inherited_work<'a>(
+    before: &'a [Process],
+    earlier: &Tree<'a>,
+    later: &Tree,
+) -> HashMap<i32, Duration> {
+    let is_left = |process: &&Process| later.get(process.pid).is_some();
+    let ended = before.iter().filter(|process| !is_left(process));
+    let heirs = ended.filter_map(|it| Some((earlier.lineage(it).find(is_left)?.pid, it.ran)));
+    heirs.into_grouping_map().sum()
 }
 
 /// A rank may copy its number into a worker's variables, which its children then seem to be given.
@@ -97,12 +126,14 @@ fn forget_echoes(all: &mut [Measured]) {
 
 /// The first process of each rank, by its id.
 fn tops<'m, 'a>(all: &'m [Measured<'a>]) -> HashMap<i32, &'m Measured<'a>> {
-    // What starts ranks, as `timeout mpirun` does, is no rank unless it computes too. Another
-    // user's ranks show only by the launcher above them.
+    // What starts ranks, as `timeout mpirun` does, is no rank unless it computes too. Ranks
+    // whose variables are hidden or lost show only by the launcher above them.
     let above_started = all.iter().flat_map(|it| {
         let is_foreign = it.process.variables.is_none();
-        let launcher =
-            || it.lineage[1..].iter().position(|above| is_foreign && above.is_launcher());
+        let is_lost = it.is_program() && it.lost_its_number();
+        let launcher = || {
+            it.lineage[1..].iter().position(|above| (is_foreign || is_lost) && above.is_launcher())
+        };
         let nearest = it.identity.map(|_| 0).or_else(launcher).map_or(usize::MAX, |it| it + 1);
         it.lineage.iter().skip(nearest).map(|process| process.pid)
     });
@@ -118,10 +149,8 @@ fn tops<'m, 'a>(all: &'m [Measured<'a>]) -> HashMap<i32, &'m Measured<'a>> {
     tops
 }
 
-/// With the CPUs that it works on, and its main process. Nothing if it has no program.
-fn rank_of<'m, 'a>(
-    group: &[(&'m Measured<'a>, &'m Measured<'a>)],
-) -> Option<(Rank, &'m Measured<'a>)> {
+/// With the CPUs that it works on, and its variables. Nothing if it has no program.
+fn rank_of<'a>(group: &[(&Measured<'a>, &Measured<'a>)]) -> Option<(Rank, Option<&'a Variables>)> {
     let programs = group.iter().map(|&(_, member)| member).filter(|it| it.is_program());
     let main = programs.clone().max_by_key(|it| {
         let depth = it.lineage.len() as isize;
@@ -140,12 +169,17 @@ fn rank_of<'m, 'a>(
 
     let busy = threads.iter().filter(|thread| thread.is_busy());
     let cpus = Some(CpuSet::union_of(busy.map(|thread| &thread.cpus))).filter(|it| !it.is_empty());
-    let variables = main.process.variables.as_ref();
+    // A wrapper keeps the variables that its program has lost.
+    let mut own = main.lineage.iter().take_while(|it| it.pid != top.process.parent);
+    let keeper = own.find(|it| !it.lacks_variables());
+    let variables = keeper.unwrap_or(&main.process).variables.as_ref();
+    let was_launched = top.identity.is_some() || top.lost_its_number();
     let rank = Rank {
         identity: top.identity,
         parent: top.process.parent,
         step: top.lineage.iter().rev().find_map(|it| it.variables.as_ref()?.step()),
         is_foreign: variables.is_none(),
+        has_lost_variables: was_launched && keeper.is_none(),
         pid: main.process.pid,
         program: main.process.name.clone(),
         age_seconds: top.process.age.as_secs(),
@@ -155,7 +189,7 @@ fn rank_of<'m, 'a>(
         ended_use: group.iter().map(|(_, member)| member.ended_use).sum(),
         ..Rank::default()
     };
-    Some((rank, main))
+    Some((rank, variables))
 }
 
 /// A thread that is pinned and sleeps, as OpenMP's do in a serial part, keeps its CPUs for its

@@ -61,6 +61,10 @@ impl Scene {
         nodes
     }
 
+    pub(crate) fn ended_ranks(&self) -> usize {
+        self.survey.nodes.iter().map(|node| node.ended_ranks).sum()
+    }
+
     /// Whether no rank computed.
     pub fn is_quiet(&self) -> bool {
         !self.ranks().any(|it| it.rank.is_busy())

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::iter;
 
 use itertools::Itertools;
+use rankplan_launchers::slurm::running::ListedTask;
 
 use crate::process::Process;
 use crate::variables::{JOB, NODE_NAME};
@@ -20,6 +21,8 @@ pub struct JobMarks {
     pub node_name: String,
     /// Those of the task.
     pub cgroups: Vec<String>,
+    /// The job's tasks on this node.
+    pub tasks: Vec<ListedTask>,
 }
 
 pub(crate) struct Tree<'a>(HashMap<i32, &'a Process>);
@@ -59,6 +62,16 @@ impl Target {
 }
 
 impl JobMarks {
+    /// Gives a task that has lost its variables those that tell its job and its rank.
+    pub fn restore(&self, process: &mut Process) {
+        let task = self.tasks.iter().find(|task| task.pid == process.pid);
+        let lost = process.variables.as_mut().filter(|it| it.get(JOB).is_none());
+        if let (Some(task), Some(variables), Some(job)) = (task, lost, self.ids.first()) {
+            variables.restore(job, task);
+            process.is_numbered_by_slurmd = true;
+        }
+    }
+
     /// What ssh starts lacks the job's variables, but a site may put it into the job's cgroup.
     fn are_on(&self, process: &Process) -> bool {
         let mut of_job = self.cgroups.iter().filter_map(|path| Some(path.rsplit_once("/step_")?.0));

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use rankplan_emit::{Hierarchy, OWN_GPUS, VISIBILITY_VARIABLES};
 use rankplan_launchers::registry::{LAUNCHERS, job_variables};
+use rankplan_launchers::slurm::running::ListedTask;
 use rankplan_model::cpuset::CpuSet;
 use serde::{Deserialize, Serialize};
 
@@ -93,6 +94,17 @@ pub struct WorldKey {
     pub copy: Option<u32>,
 }
 
+impl WorldKey {
+    /// What all ranks of a world have, even those that have lost their variables.
+    pub(crate) fn essence(self) -> Self {
+        if self.name.is_some() { Self { size: None, copy: None, ..self } } else { self }
+    }
+
+    pub(crate) fn completed_by(self, other: Self) -> Self {
+        Self { size: self.size.or(other.size), copy: self.copy.or(other.copy), ..self }
+    }
+}
+
 impl Identity {
     pub(crate) fn is_workers(self) -> bool {
         SCHEMES.get(self.world.scheme).is_some_and(|scheme| scheme.rank == WORKER_RANK)
@@ -102,6 +114,18 @@ impl Identity {
 impl Variables {
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(|value| value.trim())
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Adds those that Slurm gave to a task of `job`.
+    pub(crate) fn restore(&mut self, job: &str, task: &ListedTask) {
+        let own = [(JOB, job.to_owned()), (TASK_PID, task.pid.to_string())];
+        let in_step = task.step.map(|step| [(STEP, step), (SLURM_RANK, task.rank)]);
+        let in_step = in_step.into_iter().flatten().map(|(name, it)| (name, it.to_string()));
+        self.0.extend(own.into_iter().chain(in_step));
     }
 
     fn number(&self, name: &str) -> Option<u32> {

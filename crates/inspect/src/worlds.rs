@@ -44,11 +44,13 @@ pub(crate) fn worlds(nodes: &[Node]) -> Vec<World> {
 fn joined<T: Eq + std::hash::Hash>(parts: Vec<World>, tie: impl Fn(&World) -> T) -> Vec<World> {
     let (mut worlds, mut open) = (Vec::<World>::new(), HashMap::<_, Vec<usize>>::new());
     for part in parts {
-        let open = open.entry((part.key, tie(&part))).or_default();
+        let open = open.entry((part.key.map(WorldKey::essence), tie(&part))).or_default();
         let fits =
             |&&world: &&usize| part.ranks.keys().all(|it| !worlds[world].ranks.contains_key(it));
         match open.iter().find(fits).copied() {
             Some(world) => {
+                let keys = worlds[world].key.zip(part.key);
+                worlds[world].key = keys.map(|(own, other)| own.completed_by(other));
                 worlds[world].step = worlds[world].step.or(part.step);
                 worlds[world].ranks.extend(part.ranks);
             }
@@ -64,7 +66,7 @@ fn joined<T: Eq + std::hash::Hash>(parts: Vec<World>, tie: impl Fn(&World) -> T)
 /// A name for each world, by which findings can tell them apart.
 pub(crate) fn names(worlds: &[World]) -> Vec<String> {
     let own = worlds.iter().map(|world| match (world.key.map(|key| key.copy), world.step) {
-        (None, _) => Some("the programs without a launcher".to_owned()),
+        (None, _) => Some("the unnumbered programs".to_owned()),
         (Some(Some(copy)), _) => Some(format!("copy {copy}")),
         (Some(None), step) => step.map(|step| format!("step {step}")),
     });

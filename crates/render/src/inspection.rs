@@ -113,7 +113,7 @@ pub fn verdict(inspection: &Inspection) -> String {
     let Inspection { scene, findings, silenced, .. } = inspection;
     let (target, seconds) = (&scene.survey.target, scene.survey.interval.as_secs_f64());
     let outcome = match findings.iter().filter(|it| it.severity > Severity::Note).count() {
-        0 if scene.launches.is_empty() => format!("No program runs in {target}."),
+        0 if scene.launches.is_empty() => format!("No program was seen in {target}."),
         0 => format!("No fault was found in {seconds} s of {target}."),
         1 => format!("1 fault was found in {seconds} s of {target}."),
         faults => format!("{} were found in {seconds} s of {target}.", count(faults, "fault")),

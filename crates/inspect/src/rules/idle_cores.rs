@@ -75,9 +75,10 @@ pub fn find(scene: &Scene) -> Vec<Finding> {
     let is_complete = scene.launches.iter().all(|launch| launch.unseen_ranks() == 0);
     let is_preparing =
         |rank: &Rank| rank.identity.is_none() && rank.age_seconds < PREPARING_SECONDS;
-    let may_pass = scene.survey.is_scheduled
-        && (!is_complete && scene.survey.silent.is_empty()
-            || scene.ranks().all(|it| is_preparing(it.rank)));
+    let may_pass = scene.ended_ranks() > 0
+        || scene.survey.is_scheduled
+            && (!is_complete && scene.survey.silent.is_empty()
+                || scene.ranks().all(|it| is_preparing(it.rank)));
     let (vacant, nodes): (Vec<_>, Vec<_>) =
         scene.survey.nodes.iter().partition(|it| it.ranks.is_empty() && !scene.launches.is_empty());
     let found = [idle_nodes(scene, &vacant), idle_cores(scene, &nodes)].into_iter().flatten();
@@ -112,6 +113,9 @@ fn idle_cores(scene: &Scene, nodes: &[&Node]) -> Option<Finding> {
     let alike = lines.map(|(node, it)| (it.line(node), &node.host)).into_group_map();
     let alike = alike.into_iter().sorted_by(|a, b| a.1.cmp(&b.1));
     let details = examples(alike.map(|(line, hosts)| format!("on {}: {line}", listed(hosts, 3))));
+    let is_crowded = each
+        .iter()
+        .any(|(node, it)| it.rankless() > 0 && node.working_ranks().count() > it.reachable);
     let advice = [
         is_quiet.then_some(
             "no rank computed, so the job is starting, waiting, doing I/O or hanging; \
@@ -121,8 +125,10 @@ fn idle_cores(scene: &Scene, nodes: &[&Node]) -> Option<Finding> {
             "give each rank a thread for each of its cores (OMP_NUM_THREADS), \
              or start more ranks with fewer cores each",
         ),
-        (rankless > 0 && !scene.launches.is_empty())
-            .then_some("start ranks on the cores that have none, or ask for fewer cores"),
+        (rankless > 0 && !scene.launches.is_empty()).then_some(match is_crowded {
+            true => "spread the ranks over the cores that have none",
+            false => "start ranks on the cores that have none, or ask for fewer cores",
+        }),
     ];
     let finding = Finding { details, ..Code::IdleCores.finding(severity, message) };
     Some(advice.into_iter().flatten().fold(finding, Finding::advice))

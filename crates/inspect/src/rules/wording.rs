@@ -15,7 +15,9 @@ pub fn ranks_named<'a>(scene: &Scene, ranks: impl IntoIterator<Item = SeatedRank
     let names = by_launch.into_iter().flat_map(|(name, ranks)| {
         let ranks = ranks.dedup_by(|a, b| a.number == b.number).collect_vec();
         if !ranks[0].launch.is_numbered {
-            let named = |it: &SeatedRank| format!("{} (process {})", it.rank.program, it.rank.pid);
+            let named = |it: &SeatedRank| {
+                format!("{} (process {})", it.rank.program.replace('\n', " "), it.rank.pid)
+            };
             return ranks.iter().map(named).collect();
         }
         let numbers = ranks.iter().map(|it| it.number).collect::<RankSet>().to_string();

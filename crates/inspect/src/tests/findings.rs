@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rankplan_model::finding::Finding;
 
-use super::listing::{inspect, node, step, task};
+use super::listing::{inspect, node, process, step, task};
 use crate::{Node, Process};
 
 const GENOA: &str = "genoa-2x24";
@@ -143,4 +143,22 @@ fn a_thousand_like_nodes_are_one_layout_with_short_findings() {
     let length = |it: &Finding| it.message.len() + it.details.concat().len();
     assert_eq!(inspection.findings.len(), 3);
     assert!(inspection.findings.iter().all(|it| length(it) < 500));
+}
+
+#[test]
+fn a_step_that_ends_meanwhile_is_told_of_and_leaves_no_fault() {
+    let script = node("a", GENOA, "0-7", &[process(2, 1, "sleep", "", "0-7")]);
+    let nodes = [script, node("b", GENOA, "0-7", &[])].map(|it| Node { ended_ranks: 8, ..it });
+    assert_eq!(verdict(true, nodes.to_vec()), "note[idle-nodes] note[idle-cores]");
+    assert_eq!(inspect(true, nodes.into()).unexamined(), ["16 ranks that ended meanwhile"]);
+}
+
+#[test]
+fn ranks_on_one_core_are_to_be_spread_and_not_joined_by_more() {
+    let advice = |ranks| {
+        let findings = inspect(true, vec![node("n", GENOA, "0-7", &step(0, ranks))]).findings;
+        findings.last().unwrap().fixes[0].summary.clone()
+    };
+    assert!(advice(&["0*", "0*"]).starts_with("spread the ranks"));
+    assert!(advice(&["0*", "1*"]).starts_with("start ranks"));
 }

@@ -1,6 +1,7 @@
 //! Which processes are ranks, and of which world.
 
 use itertools::Itertools;
+use rankplan_launchers::slurm::running::ListedTask;
 
 use super::listing::{inspect, node, process, task};
 use crate::{JobMarks, Process, SeatedRank, Target};
@@ -86,7 +87,7 @@ fn an_agents_workers_are_ranks_but_a_ranks_own_children_are_not() {
 #[test]
 fn programs_without_a_launcher_count_if_they_compute_or_are_alone() {
     let shell = [process(2, 1, "bash", "RANK=7", "0-47"), process(3, 2, "sleep", "", "0")];
-    let name = "the programs without a launcher";
+    let name = "the unnumbered programs";
     assert_eq!(launches(&[&shell]), format!("{name}: 0=sleep@0"));
     let pool = [
         process(4, 2, "pool", "", "0-7"),
@@ -126,7 +127,12 @@ fn a_job_has_its_tasks_on_this_node_and_what_is_in_its_cgroup() {
         process(11, 10, "circle", "", "0"),
     ];
     let cgroups = vec!["/".into(), "/slurm/job_7/step_1/user/task_0".into()];
-    let job = Target::Job(JobMarks { ids: vec!["7".into()], node_name: "n1".into(), cgroups });
+    let job = Target::Job(JobMarks {
+        ids: vec!["7".into()],
+        node_name: "n1".into(),
+        cgroups,
+        tasks: Vec::new(),
+    });
     assert_eq!(job.members(&all, 9), [2, 3, 7].into());
     assert_eq!(Target::Below(5).members(&all, 9), [5, 6].into());
 }
@@ -138,4 +144,47 @@ fn what_leaves_a_node_has_no_text_of_the_environment() {
     let node = node("n", "genoa-2x24", "0", &[process(2, 1, "app", variables, "0*")]);
     assert_eq!(node.ranks.len(), 1);
     assert!(!serde_json::to_string(&node).unwrap().contains("hunter2"));
+}
+
+/// The messages of what could not be read.
+fn gaps(all: &[Process]) -> String {
+    let inspection = inspect(false, vec![node("n", "genoa-2x24", "0-47", all)]);
+    inspection.gaps().map(|finding| &finding.message).join("; ")
+}
+
+#[test]
+fn ranks_that_lost_their_variables_stay_apart_and_make_the_result_partial() {
+    let all = [
+        process(2, 1, "timeout", "", "0-47"),
+        process(3, 2, "mpirun", "", "0-47"),
+        process(4, 3, "a\nb", "", "0*"),
+        process(5, 3, "app", "", "1*"),
+    ];
+    assert_eq!(launches(&[&all]), "the unnumbered programs: 0=a\nb@0 1=app@1");
+    assert!(gaps(&all).ends_with("gave a b (process 4) and app (process 5) are gone"));
+    assert_eq!(gaps(&[process(2, 1, "sshd", "", "0"), process(3, 2, "app", "", "0*")]), "");
+}
+
+#[test]
+fn a_wrapper_keeps_the_variables_that_its_program_lost() {
+    let all =
+        [process(2, 1, "time", "PMI_RANK=3 RANKPLAN_CPUS=5", "5"), process(3, 2, "app", "", "0*")];
+    let ranks = node("n", "genoa-2x24", "0-47", &all).ranks;
+    assert_eq!((ranks[0].pid, &ranks[0].planned_cpus), (3, &"5".parse().ok()));
+    assert_eq!(gaps(&all), "");
+}
+
+#[test]
+fn slurm_numbers_a_task_that_lost_its_variables() {
+    let tasks = [(2, 0), (3, 1)].map(|(pid, rank)| ListedTask { pid, step: Some(4), rank }).into();
+    let marks = JobMarks { ids: vec!["7".into()], node_name: "n".into(), cgroups: vec![], tasks };
+    let mut all = [
+        process(2, 1, "titled", "", "0"),
+        task(3, 4, 1, "app", "SLURM_JOB_ID=7 SLURM_STEP_NUM_TASKS=2 RANKPLAN_COPY=6", "1"),
+        process(4, 1, "other", "", "2"),
+    ];
+    all.iter_mut().for_each(|process| marks.restore(process));
+    assert_eq!(Target::Job(marks).members(&all, 9), [2, 3].into());
+    assert_eq!(launches(&[&all]), "copy 6: 0=titled@0 1=app@1");
+    assert_eq!(gaps(&all), "the variables that the launcher gave rank 0 are gone");
 }

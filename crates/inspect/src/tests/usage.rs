@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::listing::{SECOND, process};
-use crate::{Activity, Counters, ranks_among};
+use crate::{Activity, Counters, ended_ranks, ranks_among};
 
 /// Of a thread that had done nothing, after a second with these milliseconds and sleeps.
 fn activity(ran: u64, waited: u64, sleeps: u64, is_runnable: bool) -> Activity {
@@ -42,4 +42,22 @@ fn the_work_of_ended_threads_and_children_is_the_ranks() {
     after[0].ran += 3 * SECOND;
     let [(rank, _)] = &ranks_among(&before, &after, SECOND)[..] else { panic!("one rank") };
     assert_eq!((rank.cpu_use(), rank.is_busy()), (3.0, true));
+}
+
+#[test]
+fn a_child_that_ends_counts_only_with_its_work_in_the_interval() {
+    let rank = |pid, parent, threads| process(pid, parent, "app", "PMI_RANK=0", threads);
+    let before = [rank(5, 1, "0"), rank(6, 5, "0*"), rank(7, 6, "0*")];
+    let mut after = [before[0].clone()];
+    after[0].ran += before[1].ran + before[2].ran + SECOND / 2;
+    assert_eq!(ranks_among(&before, &after, SECOND)[0].0.cpu_use(), 0.5);
+    assert_eq!([ended_ranks(&before, &after), ended_ranks(&before, &[])], [0, 1]);
+}
+
+#[test]
+fn the_kernels_rounding_is_no_work() {
+    let before = [process(5, 1, "app", "PMI_RANK=0", "0")];
+    let mut after = before.clone();
+    after[0].ran += Duration::from_millis(10);
+    assert_eq!(ranks_among(&before, &after, SECOND / 10)[0].0.cpu_use(), 0.0);
 }

@@ -185,6 +185,29 @@ impl Component {
     }
 }
 
+/// A process that Slurm started on this node.
+#[derive(Debug, PartialEq, Eq)]
+pub struct ListedTask {
+    pub pid: i32,
+    /// Nothing for a batch script.
+    pub step: Option<u32>,
+    pub rank: u32,
+}
+
+/// Those of the job `id`, as this node's step daemons list them. None if they cannot be asked.
+pub fn tasks_on_this_node(system: &dyn System, id: &str, limit: Duration) -> Vec<ListedTask> {
+    let output = system.run_within(Path::new("scontrol"), &["listpids", id], limit);
+    output.map(|it| it.stdout.lines().filter_map(listed_task).collect()).unwrap_or_default()
+}
+
+/// From `PID JOBID STEPID LOCALID GLOBALID`. A task's children have no number in the last two.
+fn listed_task(line: &str) -> Option<ListedTask> {
+    let (pid, _, step, _, rank) = line.split_whitespace().collect_tuple()?;
+    // A heterogeneous step is `0+1`.
+    let step = step.split('+').next()?.parse().ok();
+    Some(ListedTask { pid: pid.parse().ok()?, step, rank: rank.parse().ok()? })
+}
+
 /// Whether srun would take this variable for an option, or for a fact about the job around it.
 pub fn misleads_srun(name: &str) -> bool {
     let finds_slurm = ["SLURM_CONF", "SLURM_CLUSTERS", "SLURM_JWT", "SLURM_SACK"];
@@ -210,6 +233,14 @@ mod tests {
         };
         let shown = |it: &Component| format!("{}@{}", it.ids.join("/"), it.hosts.iter().join(","));
         format!("{}: {}", job.name, job.components.iter().map(shown).join(" "))
+    }
+
+    #[test]
+    fn of_the_listed_processes_only_tasks_are_kept() {
+        let lines =
+            "PID JOBID STEPID LOCALID GLOBALID\n19  1 4 0 2 \n17 1 batch 0 0\n18 1 batch - -";
+        let tasks = lines.lines().filter_map(listed_task).map(|it| (it.pid, it.step, it.rank));
+        assert_eq!(tasks.collect_vec(), [(19, Some(4), 2), (17, None, 0)]);
     }
 
     #[test]
