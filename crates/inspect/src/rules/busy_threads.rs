@@ -15,6 +15,8 @@ use crate::usage::Thread;
 
 /// Threads that hand a lock to each other want a little more than one CPU between them.
 const MARGIN: f64 = 0.25;
+/// While a rank polls for its crowded neighbours, its other threads get as little as this to do.
+const PART_TIME: f64 = 0.03;
 
 type Tenant<'a> = (SeatedRank<'a>, &'a Thread);
 
@@ -28,11 +30,11 @@ struct Sharing<'a> {
 pub fn find(scene: &Scene) -> Vec<Finding> {
     let (mut on_cpus, mut on_cores) = (Vec::new(), Vec::new());
     for (node, ranks) in scene.by_node() {
-        let busy =
-            ranks.iter().flat_map(|&it| it.rank.busy_threads().map(move |thread| (it, thread)));
-        let busy = busy.collect_vec();
-        let crowded = sharings(node, &busy, CpuSet::clone);
+        let all = ranks.iter().flat_map(|&it| it.rank.threads.iter().map(move |own| (it, own)));
+        let working = all.filter(|(_, it)| it.is_busy() || it.cpu_use >= PART_TIME).collect_vec();
+        let crowded = sharings(node, &working, CpuSet::clone);
         if crowded.is_empty() {
+            let busy = working.into_iter().filter(|(_, it)| it.is_busy()).collect_vec();
             let doubled = sharings(node, &busy, |cpus| node.topology.cores_of(cpus));
             let excess: usize = doubled.iter().map(|it| it.tenants.len() - it.room.len()).sum();
             // A job that needs the second threads of its cores has no other way.
@@ -47,18 +49,22 @@ pub fn find(scene: &Scene) -> Vec<Finding> {
 
 fn sharings<'a>(
     node: &'a Node,
-    busy: &[Tenant<'a>],
+    working: &[Tenant<'a>],
     room_of: impl Fn(&CpuSet) -> CpuSet,
 ) -> Vec<Sharing<'a>> {
-    let masks = busy.iter().map(|(_, thread)| room_of(&thread.cpus)).collect_vec();
+    let masks = working.iter().map(|(_, thread)| room_of(&thread.cpus)).collect_vec();
     let wants_more = |crowd: &Crowd| {
-        let demand: f64 = crowd.tenants.iter().map(|&it| busy[it].1.demand()).sum();
-        demand >= crowd.cpus.len() as f64 + MARGIN
+        let (threads, room) =
+            (crowd.tenants.iter().map(|&it| working[it].1), crowd.cpus.len() as f64);
+        let of_busy: f64 = threads.clone().filter(|it| it.is_busy()).map(Thread::demand).sum();
+        let of_all: f64 = threads.map(Thread::demand).sum();
+        // A few helpers do not crowd many CPUs.
+        of_busy >= room + MARGIN || of_all >= room * (1.0 + MARGIN)
     };
     let sharing = |Crowd { cpus, tenants }| Sharing {
         node,
         room: cpus,
-        tenants: tenants.into_iter().map(|it| busy[it]).collect(),
+        tenants: tenants.into_iter().map(|it| working[it]).collect(),
     };
     crowds(&masks.iter().collect_vec(), wants_more).into_iter().map(sharing).collect()
 }
@@ -121,7 +127,9 @@ fn totals(sharings: &[Sharing]) -> (usize, usize) {
 
 fn taking_turns(scene: &Scene, sharings: &[Sharing]) -> Option<Finding> {
     let (threads, cpus) = Some(totals(sharings)).filter(|_| !sharings.is_empty())?;
-    let message = format!("{threads} busy threads share {}", count(cpus, "CPU"));
+    let are_busy = sharings.iter().flat_map(|it| &it.tenants).all(|(_, it)| it.is_busy());
+    let kind = if are_busy { "busy" } else { "working" };
+    let message = format!("{threads} {kind} threads share {}", count(cpus, "CPU"));
     let line = |it: &Sharing| {
         let wait = it.tenants.iter().map(|(_, thread)| thread.cpu_wait).sum::<f64>();
         format!(

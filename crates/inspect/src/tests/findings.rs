@@ -49,6 +49,21 @@ fn threads_that_take_turns_by_themselves_share_nothing() {
 }
 
 #[test]
+fn a_team_behind_a_polling_thread_is_a_crowd_but_helpers_are_not() {
+    let with = |cpus: &str, busy: usize, light: (f64, f64)| {
+        let threads = [vec![format!("{cpus}*"); busy], vec![cpus.into(); 3]].concat().join(" ");
+        let mut node = node("n", GENOA, cpus, &step(0, &[&threads]));
+        node.ranks[0].threads[busy..].iter_mut().for_each(|it| (it.cpu_use, it.cpu_wait) = light);
+        inspect(true, vec![node]).findings.iter().map(|it| &it.message).join("; ")
+    };
+    // As under `mpirun -np 2 gmx_mpi mdrun -ntomp 4`.
+    assert_eq!(with("0", 1, (0.046, 0.206)), "4 working threads share 1 CPU");
+    assert_eq!(with("0", 1, (0.003, 0.7)), "");
+    assert_eq!(with("0", 1, (0.04, 0.02)), "");
+    assert_eq!(with("0-5", 6, (0.046, 0.206)), "");
+}
+
+#[test]
 fn launches_are_judged_together() {
     let two = |cpus| [task(10, 0, 0, "a", "", "0"), task(11, 1, 0, "b", "", cpus)];
     let of = |all: &[Process]| verdict(true, vec![node("n", GENOA, "0-1", all)]);
