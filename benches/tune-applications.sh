@@ -44,6 +44,6 @@ tune() {
     timeout --kill-after=30 3600 "$rankplan" tune "$@"
 }
 mdrun=(gmx_mpi mdrun -s water.tpr -ntomp '{threads}' -resethway -noconfout)
-tune "$@" --metric 'Loop time of (\S+)' -- mpirun lmp -sf omp -in melt.in -log none
+tune "$@" --metric 'Loop time of (\S+)' -- mpirun lmp -in melt.in -log none
 tune "$@" --metric 'Performance: +(\S+)' --maximize -- mpirun "${mdrun[@]}"
 tune "$@" --metric 'Performance: +(\S+)' --maximize -- mpirun -np 1 "${mdrun[@]}"

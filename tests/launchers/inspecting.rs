@@ -91,7 +91,7 @@ fn a_planted_fault_is_found_on_two_nodes_and_a_healthy_job_is_clean() {
     let faulty = Report::read(&rig, "faulty");
     assert_eq!(faulty.ranks(&["cpus", "planned_cpus"]), "0-1:0-1 2-3:2-3 0-1:0-1 0:2-3");
     let expected = [
-        "warning binding-changed rank 3 left the CPUs that `run` verified",
+        "warning binding-changed rank 3 left the CPUs that `run` planned",
         "warning busy-threads-share-cores 4 busy threads share 2 CPUs",
         "warning shared-cores ranks 2-3 share CPUs 0",
     ];

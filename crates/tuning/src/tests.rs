@@ -186,7 +186,8 @@ fn a_baseline_that_is_far_behind_is_still_measured() {
 
 #[test]
 fn a_baseline_that_fails_at_once_or_often_ends_the_tuning() {
-    let faults: [(fn(Trial) -> bool, End); 3] = [
+    type Fails = fn(Trial) -> bool;
+    let faults: [(Fails, End); 3] = [
         (|it| it.stage == Stage::WarmUp, End::BaselineFailed),
         (|it| it.candidate == BASELINE && it.round > 1, End::BaselineFailed),
         (|it| it.candidate == BASELINE && it.round == 1, End::Finished),
