@@ -27,8 +27,7 @@ pub fn find(scene: &Scene) -> Vec<Finding> {
         format!("on {host}, {rank} was given {planned}, and has {threads} on {}", cpus_named(&cpus))
     };
     let ranks = ranks_named(scene, moved.iter().map(|&(it, ..)| it));
-    let finding =
-        Code::BindingChanged.warning(format!("{ranks} left the CPUs that `run` planned"));
+    let finding = Code::BindingChanged.warning(format!("{ranks} left the CPUs that `run` planned"));
     let is_gromacs = |name: &str| name.starts_with("gmx") || name.starts_with("mdrun");
     let advice = match moved.iter().any(|(it, ..)| is_gromacs(&it.rank.program)) {
         true => "give mdrun -pin off, so that it keeps the CPUs that it is given",
