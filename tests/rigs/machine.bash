@@ -2,6 +2,8 @@
 
 set -euo pipefail
 shopt -s inherit_errexit
+# A daemon or rank that crashes would dump its core into the checkout.
+ulimit -S -c 0
 
 rigs=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 
