@@ -17,7 +17,9 @@ const SIGNALS: &str = r#"# Each launch has a process group of its own, so that a
 set -m
 launches=()
 stop() {
-    launches+=("$!") # The latest may not be listed yet.
+    # The latest may not be listed yet. Signalled twice, Open MPI would leave its ranks running.
+    trap '' HUP INT QUIT TERM
+    [[ " ${launches[*]} " == *" $! "* ]] || launches+=("$!")
     { kill -TERM -- "${launches[@]/#/-}"; wait "${launches[@]}"; } 2>/dev/null || :
     exit "$1"
 }
