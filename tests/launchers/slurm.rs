@@ -225,3 +225,13 @@ fn intels_mpiexec_reaches_the_other_nodes_through_slurm() {
     rig.assert_binds(EVEN_SPREAD, &run_inside("-N3 --exclusive", &arguments));
     rig.assert_binds(EVEN_SPREAD, &batch(&arguments));
 }
+
+#[test]
+#[ignore = "needs Slurm; see tests/real.sh"]
+fn a_job_ends_though_the_rigs_slurmd_has_died() {
+    // Each node has its own /run/local.
+    let job = "#!/bin/sh\nkill -KILL $(cat /run/local/slurmd.pid) && echo killed";
+    Rig::slurm(&[("cpu", 1, GENOA)])
+        .shell(&format!("submit <<'END'\n{job}\nEND"))
+        .lists(&["killed"]);
+}

@@ -137,10 +137,11 @@ start_slurm() {
     start_daemon slurmctld slurmctld -D
     await_daemons listens 6817
 
-    local node
+    # Up to 24.11, slurmd can crash when it calls a step that is just ending. Without a new one,
+    # the job would stay in the queue for ever.
+    local node slurmd="while :; do SLURM_CONF=$SLURM_CONF slurmd -D; sleep 0.1; done"
     for node in "${nodes[@]}"; do
-        start_daemon "$node" "$RIG_RSH" "$node" \
-            "mount -t tmpfs cgroup /sys/fs/cgroup && SLURM_CONF=$SLURM_CONF exec slurmd -D"
+        start_daemon "$node" "$RIG_RSH" "$node" "mount -t tmpfs cgroup /sys/fs/cgroup && $slurmd"
     done
     await_daemons all_nodes_idle
 }
