@@ -1,5 +1,6 @@
 //! `mixed-type-bcast` against the libraries: the broadcast fails where it says, and its fix works.
 
+use crate::mixed_bcast::assert_goes_wrong;
 use crate::mpi::Mpi;
 use crate::ranks::run_and_script;
 use crate::rig::{GENOA, Rig};
@@ -26,10 +27,7 @@ fn assert_threshold(rig: &Rig, mpi: Mpi, shape: &str, [harmless, harmful]: [u32;
     rig.shell(&format!("rankplan run {} -- ./mixed-bcast {harmless}", described(harmless)))
         .exits(0)
         .says("warning[mixed-type-bcast]");
-    let untold = rig.shell(&format!("rankplan run {job} -- ./mixed-bcast {harmful}")).fails();
-    let symptoms = ["MPI_ERR_TRUNCATE", "has a wrong value", "Alarm clock"];
-    let output = untold.stdout.clone() + &untold.stderr;
-    assert!(symptoms.iter().any(|symptom| output.contains(symptom)), "{untold}");
+    assert_goes_wrong(|commands| rig.shell(commands), &job, harmful);
 
     let report = rig.shell(&format!("rankplan plan {} --format json", described(harmful))).exits(1);
     let report: serde_json::Value = serde_json::from_str(&report.stdout).unwrap();

@@ -20,6 +20,7 @@ mod gpus;
 mod grants;
 mod inspecting;
 mod kept_scripts;
+mod mixed_bcast;
 mod nodes;
 mod output;
 mod pbs_and_lsf;

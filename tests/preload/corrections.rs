@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use crate::mixed_bcast::assert_goes_wrong;
 use crate::mpi::Mpi;
 use crate::rig::{GENOA, Rig};
 use crate::site::Site;
@@ -94,10 +95,7 @@ fn two_equal_nodes_broadcast_mixed_types(mpi: Mpi) {
 
 fn assert_corrects_broadcast(site: Site, shape: &str, ints: u32) {
     let (site, program) = (site.with_probe("mixed-bcast"), format!("./mixed-bcast {ints}"));
-    let alone = site.run(shape, &program).fails();
-    let symptoms = ["MPI_ERR_TRUNCATE", "has a wrong value", "Alarm clock"];
-    let output = alone.stdout.clone() + &alone.stderr;
-    assert!(symptoms.iter().any(|symptom| output.contains(symptom)), "{alone}");
+    assert_goes_wrong(|commands| site.shell(commands), &site.job(shape), ints);
 
     let flag = format!("--collective bcast:{}:mixed-types", 4 * ints);
     site.run(&format!("{shape} {flag} --preload-report"), &program).exits(0).says(&flag);

@@ -8,6 +8,8 @@
 mod mpi;
 #[path = "../runtime/cargo.rs"]
 mod cargo;
+#[path = "../launchers/mixed_bcast.rs"]
+mod mixed_bcast;
 #[path = "../launchers/rig.rs"]
 #[allow(dead_code, reason = "the launchers' tests use the rest")]
 mod rig;
