@@ -9,10 +9,10 @@ use rankplan_launchers::{NamedHeader, NamedLauncher};
 use rankplan_model::finding::Finding;
 use rankplan_model::job::{Flags, JobOptions, NodeOptions, Options, Site, read_job_file};
 use rankplan_model::plan::{Plan, SavedPlan};
-use rankplan_model::release::Library;
+use rankplan_model::release::{Library, Mpi};
 use rankplan_model::source::{Environment, Word};
 use rankplan_model::system::System;
-use rankplan_planner::{Planner, Subject};
+use rankplan_planner::{Planner, PlanningError, Subject};
 
 use super::error::Error;
 use super::output;
@@ -40,6 +40,8 @@ pub struct Request {
     pub options: JobOptions,
     pub saved: Option<Plan>,
     origin: Option<Origin>,
+    /// The call itself gives a saved plan a grid or a matrix.
+    orders_anew: bool,
 }
 
 impl JobArgs {
@@ -65,13 +67,13 @@ impl JobArgs {
         }
         let Some(path) = &self.plan else {
             let planner = planner(&options)?;
-            return Ok(Request { planner, options, saved: None, origin: None });
+            return Ok(Request { planner, options, saved: None, origin: None, orders_anew: false });
         };
         if let Some(key) = placement_options(&options).given().first() {
             return Err(Error::ChangesSavedPlan(key.flag()));
         }
         let saved = SavedPlan::read(&RealSystem, path)?;
-        let given = options.node.clone();
+        let (given, orders_anew) = (options.node.clone(), !options.talk.given().is_empty());
         let then = saved
             .options()
             .and_then(|mut job| job.launch.check_launcher(&launchers).map(|()| job))
@@ -91,7 +93,7 @@ impl JobArgs {
             }
         }
         origin.settle_partition(&given, &mut options, &planner)?;
-        Ok(Request { planner, options, saved: Some(saved.plan), origin: Some(origin) })
+        Ok(Request { planner, options, saved: Some(saved.plan), origin: Some(origin), orders_anew })
     }
 
     /// The flags of the command line itself, where `more` does not displace them.
@@ -190,8 +192,14 @@ impl Request {
         let Some((plan, origin)) = self.saved.as_ref().zip(self.origin.as_ref()) else {
             return Ok(self.planner.plan(self.options.clone())?);
         };
-        let subject = self.planner.adopt(self.options.clone(), plan.clone())?;
+        let mut subject = self.planner.adopt(self.options.clone(), plan.clone())?;
         origin.admit(&subject, &self.planner)?;
+        if let Some(traffic) = subject.job.traffic.clone() {
+            self.planner.add_traffic(&mut subject, &traffic).map_err(PlanningError::from)?;
+        }
+        if self.orders_anew {
+            subject.put_in_order();
+        }
         Ok(subject)
     }
 }
@@ -223,7 +231,12 @@ pub fn site_launcher(
         let is_schedulers = matches!(launcher.scheduler(), Some(Tie::PartOf(_)));
         let has_mpirun = mpi.is_none_or(|mpi| mpi.library != Library::Cray);
         // Some MPIs split by hardware only under their own launcher.
-        let needs_mpirun = is_schedulers && options.work.split.is_some() && has_mpirun;
+        // Others learn only from it which ranks of a new order share a node.
+        let is_misled = options.wants_order()
+            && mpi.is_some_and(Mpi::learns_nodes_from_pmi)
+            && !site.srun_mpi.as_ref().is_some_and(|plugin| plugin.starts_with("pmix"));
+        let needs_mpirun =
+            is_schedulers && (options.work.split.is_some() || is_misled) && has_mpirun;
         let is_other_mpi = options.launch.mpi.is_some_and(|own| {
             site.mpi.is_some_and(|usual| usual.library != own.library) && !is_schedulers
         });

@@ -3,7 +3,7 @@
 use std::error::Error;
 
 use itertools::Itertools;
-use rankplan_emit::{Header, HeaderOptions, Launch, PreloadLibrary, Script, Start};
+use rankplan_emit::{Header, HeaderOptions, Launch, PreloadLibrary, Renumbering, Script, Start};
 use rankplan_launchers::write::{Hosts, Target};
 use rankplan_launchers::{NamedHeader, NamedLauncher};
 use rankplan_model::job::Site;
@@ -82,7 +82,10 @@ fn with_start<T>(
     let mpi = writer.library().filter(|&own| own != mpi.library).map_or(mpi, Mpi::newest);
     let (mpi_plugin, executable) =
         (writer.mpi_plugin(job.mpi, site, None), options.launcher_path.as_deref());
-    let mut target = Target { plan, mpi, executable, hosts, mpi_plugin, can_wrap: true };
+    let renumbering = Renumbering::of(plan, Some(mpi), job);
+    let renumbering = renumbering.as_ref();
+    let target = Target { plan, mpi, executable, hosts, mpi_plugin, can_wrap: true };
+    let mut target = Renumbering::tasks_of(renumbering, target);
 
     let header = &Header::new(HeaderOptions::default(), launcher, &target, job, site)?;
     header.vet(&target, job)?;
@@ -94,7 +97,7 @@ fn with_start<T>(
     }
     let found = || crate::run::library::find(subject.known_mpi, &[""; 0]);
     let library = options.preloads().then(|| found().unwrap_or(PreloadLibrary::placeholder()));
-    write(Start { launcher, target, header, job, site, library: library.as_ref() })
+    write(Start { launcher, target, header, job, site, library: library.as_ref(), renumbering })
 }
 
 fn summarise(start: Start) -> Result<LaunchSummary, Box<dyn Error>> {
@@ -106,8 +109,10 @@ fn summarise(start: Start) -> Result<LaunchSummary, Box<dyn Error>> {
         line.environment(&file).map(|(name, value)| (name.into(), quote(&value).into_owned()));
     let variables = threads.into_iter().chain(own).map(|(name, value)| format!("{name}={value}"));
     let words = quoting::join(line.words(&file).chain(forwarding).chain(["PROGRAM".into()]));
-    let is_whole =
-        !line.ranks_bind_themselves && target.plan.program_count() == 1 && target.plan.copies == 1;
+    let is_whole = start.renumbering.is_none()
+        && !line.ranks_bind_themselves
+        && target.plan.program_count() == 1
+        && target.plan.copies == 1;
     Ok(LaunchSummary {
         launcher: match start.launcher.other() {
             Some(_) => start.launcher.to_string(),

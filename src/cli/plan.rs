@@ -6,6 +6,7 @@ use rankplan_model::job::Sharding;
 use rankplan_model::plan::SavedPlan;
 use rankplan_model::release::{Library, Mpi};
 use rankplan_planner::Subject;
+use rankplan_planner::order::Comparison;
 use rankplan_render::document::Part;
 use rankplan_render::html::{self, Page};
 use rankplan_render::launch::LaunchSummary;
@@ -128,6 +129,9 @@ pub struct Report<'a> {
     splits: Vec<Summary>,
     #[serde(flatten)]
     work: Work,
+    /// Where the traffic of `--grid` or `--traffic` goes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    traffic: Option<Comparison>,
     #[serde(flatten)]
     plan: Option<SavedPlan>,
 }
@@ -167,6 +171,7 @@ impl<'a> Report<'a> {
             totals,
             splits,
             work: subject.map(work).unwrap_or_default(),
+            traffic: subject.and_then(Subject::compare_traffic),
             plan: subject.and_then(Subject::to_saved),
         }
     }
@@ -197,7 +202,13 @@ fn parts(subject: &Subject) -> Vec<Part<'_>> {
     let mut parts = render::plan::parts(plan, &subject.hosts, SpareCpus::Reserved);
     parts.extend(splits::parts(&split_summaries(subject)));
     parts.extend(work(subject).parts(plan.ranks_per_copy()));
+    parts.extend(traffic(subject));
     parts
+}
+
+pub fn traffic(subject: &Subject) -> Vec<Part<'static>> {
+    let both = subject.compare_traffic().zip(subject.plan());
+    both.map(|(comparison, plan)| render::traffic::parts(&comparison, plan)).unwrap_or_default()
 }
 
 pub fn work(subject: &Subject) -> Work {

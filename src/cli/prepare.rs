@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use rankplan_check::Takeover;
-use rankplan_emit::{EmitError, PreloadLibrary};
+use rankplan_emit::{EmitError, PreloadLibrary, Renumbering};
 use rankplan_launchers::ChosenLauncher;
 use rankplan_launchers::write::{Hosts, Target};
 use rankplan_model::finding::Finding;
@@ -52,6 +52,7 @@ struct World {
     /// Empty if they are not known.
     hosts: Vec<Host>,
     payload: Payload,
+    renumbering: Option<Renumbering>,
 }
 
 impl Preparer {
@@ -130,7 +131,8 @@ impl Preparer {
             if let Some(copies) = subject.job.options.copies {
                 payload = payload.numbered(number, copies);
             }
-            Ok(World { plan, hosts, payload })
+            let renumbering = Renumbering::of(&plan, chosen.mpi, &subject.job);
+            Ok(World { plan, hosts, payload, renumbering })
         };
         let worlds = (0..).zip(worlds(&settled.plan, &subject.hosts)).map(world);
         let worlds = worlds.collect::<Result<_, Error>>()?;
@@ -244,15 +246,18 @@ impl Ready {
                 Hosts::Listed(_) => Hosts::Listed(&world.hosts),
                 unnamed => unnamed,
             };
-            Launch::new(
+            let (renumbering, target) =
+                (world.renumbering.as_ref(), Target { plan: &world.plan, hosts, ..whole });
+            let launch = Launch::new(
                 chosen.launcher,
-                Target { plan: &world.plan, hosts, ..whole },
+                Renumbering::tasks_of(renumbering, target),
                 &subject.job,
                 planner,
                 &settled.is_proven,
                 world.payload.clone(),
                 on_mismatch,
-            )
+            );
+            Ok(launch?.renumbered_by(renumbering))
         };
         worlds.iter().map(launch).collect()
     }

@@ -4,13 +4,14 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::Command;
 
-use rankplan_emit::{EmitError, allocation_command, vet};
+use rankplan_emit::{EmitError, Renumbering, allocation_command, vet};
 use rankplan_launchers::write::{Hosts, LaunchLine, LineError, Target};
 use rankplan_launchers::{NamedLauncher, registry};
 use rankplan_model::finding::{Code, Finding};
 use rankplan_model::job::Job;
 use rankplan_model::quoting;
 use rankplan_planner::Planner;
+use tempfile::NamedTempFile;
 
 use super::command::{self, UnnamedFile};
 use super::ending::{Ending, ExpectedReports, Failure};
@@ -27,6 +28,17 @@ pub enum LaunchError {
     Start { name: String, cause: io::Error },
     #[error("cannot write the launcher's {name}: {cause}")]
     Attachment { name: &'static str, cause: io::Error },
+    #[error("cannot write Cray MPICH's order of ranks into the working folder: {0}")]
+    Order(io::Error),
+}
+
+const ORDER_PLACEHOLDER: &str = "RANK_ORDER";
+
+/// They are gone when this is dropped.
+#[derive(Default)]
+pub struct LaunchFiles {
+    _attachment: Option<UnnamedFile>,
+    _order: Option<NamedTempFile>,
 }
 
 pub struct Launch<'a> {
@@ -34,6 +46,7 @@ pub struct Launch<'a> {
     line: LaunchLine,
     shim_config: ShimConfig,
     payload: Payload,
+    renumbering: Option<&'a Renumbering>,
     /// The launcher asks a scheduler for the nodes.
     is_allocated: bool,
     /// Where the user's variables or the launcher make the job differ from the plan.
@@ -91,6 +104,7 @@ impl<'a> Launch<'a> {
                 .detail("its mpirun cannot bind these ranks on nodes whose cgroups differ");
             warnings.push(finding.advice("give --preload, use Open MPI 5, or ask for whole nodes"));
         }
+        warnings.extend(launcher.writer(Some(target.mpi)).drawback(&target));
         payload.variables.extend(packed::variables(
             ShimConfig::VARIABLE,
             ShimConfig::VERSION,
@@ -98,7 +112,16 @@ impl<'a> Launch<'a> {
         ));
         let names = payload.variables.iter().map(|(name, _)| name.as_str());
         line.forward(names.chain([channel::VARIABLE]));
-        Ok(Self { target, line, shim_config, payload, is_allocated: allocates, warnings })
+        let (is_allocated, renumbering) = (allocates, None);
+        Ok(Self { target, line, shim_config, payload, renumbering, is_allocated, warnings })
+    }
+
+    /// For a launch of that renumbering's tasks.
+    pub fn renumbered_by(mut self, renumbering: Option<&'a Renumbering>) -> Self {
+        if renumbering.is_some() {
+            self.line.forward([Renumbering::METHOD.0, Renumbering::FILE_VARIABLE]);
+        }
+        Self { renumbering, ..self }
     }
 
     /// Writes what [`Self::start`] would do.
@@ -106,7 +129,9 @@ impl<'a> Launch<'a> {
         let path = self.line.placeholder();
         let unset = self.line.unset.iter().flat_map(|name| ["-u".to_owned(), (*name).to_owned()]);
         let set = self.line.environment(&path).map(|(name, value)| format!("{name}={value}"));
-        let mut words: Vec<String> = unset.chain(set).collect();
+        let order = self.renumbering.iter().flat_map(|_| Renumbering::variables(ORDER_PLACEHOLDER));
+        let order = order.map(|(name, value)| format!("{name}={value}"));
+        let mut words: Vec<String> = unset.chain(set).chain(order).collect();
         if !words.is_empty() {
             words.insert(0, "env".to_owned());
         }
@@ -118,20 +143,23 @@ impl<'a> Launch<'a> {
             writeln!(out, "\n# {path}:")?;
             attachment.write(&self.target, out)?;
         }
+        if let Some(renumbering) = self.renumbering {
+            write!(out, "\n# {ORDER_PLACEHOLDER}:\n{}", renumbering.text())?;
+        }
         self.shim_config.describe(out)
     }
 
     /// Runs the job to its end. There is a note if the ranks could not be counted.
     pub fn start(&self) -> Result<(Option<Failure>, Option<Finding>), LaunchError> {
-        let (command, _attachment) = self.command()?;
+        let (command, _files) = self.command()?;
         let endings = Supervisor::new(self.has_other_hosts())
             .and_then(|mut supervisor| supervisor.run([Task::new(command)]))
             .map_err(|cause| self.cannot_start(cause))?;
         Ok(self.judge(&endings[0]))
     }
 
-    /// The launcher as a process. The file must be kept until that has ended.
-    pub fn command(&self) -> Result<(Command, Option<UnnamedFile>), LaunchError> {
+    /// The launcher as a process. The files must be kept until that has ended.
+    pub fn command(&self) -> Result<(Command, LaunchFiles), LaunchError> {
         let file = self.line.attachment.as_ref().map(|attachment| {
             UnnamedFile::new(|out| attachment.write(&self.target, out))
                 .map_err(|cause| LaunchError::Attachment { name: attachment.name(), cause })
@@ -141,7 +169,9 @@ impl<'a> Launch<'a> {
             .map_err(|cause| self.cannot_start(cause))?;
         command.args(shim::arguments(&self.payload.programs));
         command.envs(self.payload.variables.iter().cloned());
-        Ok((command, file))
+        let order = self.renumbering.map(order_file).transpose().map_err(LaunchError::Order)?;
+        command.envs(order.iter().flat_map(|file| Renumbering::variables(file.path().as_os_str())));
+        Ok((command, LaunchFiles { _attachment: file, _order: order }))
     }
 
     /// As [`LaunchLine::session_variable`].
@@ -183,4 +213,10 @@ impl<'a> Launch<'a> {
         let local = own_node.map(|node| plan.ranks_on(node as u32)).unwrap_or_default();
         ExpectedReports { ranks: plan.rank_count(), stride: self.shim_config.stride, local }
     }
+}
+
+fn order_file(renumbering: &Renumbering) -> io::Result<NamedTempFile> {
+    let mut file = NamedTempFile::with_prefix_in(Renumbering::FILE_PREFIX, ".")?;
+    file.write_all(renumbering.text().as_bytes())?;
+    Ok(file)
 }

@@ -115,9 +115,9 @@ impl Runner<'_> {
             }
         }
 
-        let (mut command, _attachment) = match &contender.start {
+        let (mut command, _files) = match &contender.start {
             Start::Planned(launch) => launch.command()?,
-            Start::Own(line) => (line.starting(&contender.program), None),
+            Start::Own(line) => (line.starting(&contender.program), Default::default()),
         };
         command.stdin(self.input.replay().map_err(TuneError::Input)?);
         let limit = self.limits.seconds.or(limit);

@@ -5,13 +5,16 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use rankplan_launchers::NamedHeader;
 use rankplan_launchers::registry::HEADERS;
-use rankplan_launchers::write::{Argument, CopyFiles, Hosts, LaunchLine, LineError, Target};
+use rankplan_launchers::write::{
+    Argument, Attachment, CopyFiles, Hosts, LaunchLine, LineError, Target,
+};
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::prose::count;
 use rankplan_model::quoting::quote;
 
 use crate::error::{EmitError, vet};
 use crate::marks::{NODES_COMMENT, TITLE_COMMENT};
+use crate::renumbering::Renumbering;
 use crate::scaling::{NODES_VARIABLE, ScalingLine, Tie, Total, is_uniform};
 use crate::start::Start;
 use crate::wrapper::{Wrapper, text_of};
@@ -118,20 +121,32 @@ impl<'a> Launch<'a> {
         }
     }
 
-    /// Lines that write the file which the launcher reads, if there is one. `is_removed` takes the
+    /// Lines that write the files which the launcher and the MPI read. `is_removed` takes the
     /// shell's one trap for its exit.
     pub fn attachment(&self, is_removed: bool) -> String {
-        text_of(|out| self.write_attachment(is_removed, out))
+        let (attachment, renumbering) = (self.line.attachment.as_ref(), self.start.renumbering);
+        let names = attachment.map(|file| file.name()).into_iter();
+        let names = names.chain(renumbering.map(|_| Renumbering::FILE_VARIABLE));
+        let paths = names.map(|name| format!("\"${name}\"")).join(" ");
+        let trap =
+            (is_removed && !paths.is_empty()).then(|| format!("trap 'rm -f {paths}' EXIT\n"));
+        let trap = trap.unwrap_or_default();
+        let order = renumbering.map(Renumbering::lines).unwrap_or_default();
+        match attachment {
+            Some(file) => order + &text_of(|out| self.write_attachment(file.as_ref(), &trap, out)),
+            None => order + &trap,
+        }
     }
 
-    fn write_attachment(&self, is_removed: bool, out: &mut dyn Write) -> io::Result<()> {
-        let Some(attachment) = &self.line.attachment else { return Ok(()) };
+    fn write_attachment(
+        &self,
+        attachment: &dyn Attachment,
+        trap: &str,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         let (name, target) = (attachment.name(), &self.start.target);
         // Open MPI 5 cannot take a path with a colon, which TMPDIR might have.
-        writeln!(out, "{name}=$(mktemp /tmp/{name}.XXXXXX) || exit")?;
-        if is_removed {
-            writeln!(out, "trap 'rm -f \"${name}\"' EXIT")?;
-        }
+        write!(out, "{name}=$(mktemp /tmp/{name}.XXXXXX) || exit\n{trap}")?;
         let list_hosts =
             self.start.header.scheduler.list_hosts().or(NamedHeader::usual().list_hosts());
         let lines = match self.totals {

@@ -33,6 +33,8 @@ pub enum Tie {
     Line,
     #[strum(to_string = "its copies are placed on those")]
     Copies,
+    #[strum(to_string = "its order of ranks is for those")]
+    Order,
 }
 
 impl Tie {
@@ -43,6 +45,8 @@ impl Tie {
             Some(Self::Hosts)
         } else if plan.copies > 1 {
             Some(Self::Copies)
+        } else if subject.job.traffic.is_some() || start.renumbering.is_some() {
+            Some(Self::Order)
         } else if !is_uniform(plan) {
             Some(Self::Layouts)
         } else if start.header.counts_whole_job(target) {

@@ -6,6 +6,7 @@ use rankplan_model::job::{Job, Site};
 
 use crate::header::Header;
 use crate::preload::PreloadLibrary;
+use crate::renumbering::Renumbering;
 
 #[derive(Clone, Copy)]
 pub struct Start<'a> {
@@ -16,6 +17,8 @@ pub struct Start<'a> {
     pub site: Option<&'a Site>,
     /// Where the library of `--preload` is.
     pub library: Option<&'a PreloadLibrary>,
+    /// The target's plan is then its tasks.
+    pub renumbering: Option<&'a Renumbering>,
 }
 
 impl Start<'_> {

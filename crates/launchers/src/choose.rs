@@ -49,9 +49,14 @@ impl ChosenLauncher {
             .or_else(|| installed::on_path(system, job.mpi.map(|mpi| mpi.library).or(implied)));
         let installed_mpi = mpirun.as_ref().map(|it| it.mpi);
 
+        let needs_mpirun = installed_mpi.is_some_and(|mpi| {
+            splits && mpi.needs_own_launcher()
+                || job.options.wants_order() && mpi.learns_nodes_from_pmi()
+        });
+
         let (launcher, claim) = match named.or(given.map(by_file_name)) {
             Some(launcher) => (launcher, None),
-            None => from_surroundings(system, allocation, installed_mpi, splits),
+            None => from_surroundings(system, allocation, installed_mpi, needs_mpirun),
         };
         let (path, mpi) = match launcher.other().filter(|_| !launcher.is_mpirun()) {
             Some(writer) => {
@@ -136,11 +141,11 @@ fn from_surroundings(
     system: &dyn System,
     allocation: Option<&Allocation>,
     installed: Option<Mpi>,
-    splits: bool,
+    needs_mpirun: bool,
 ) -> (NamedLauncher, Option<Claim>) {
     let weakest_enough = match installed {
         None => Claim::Installed,
-        Some(mpi) if splits && mpi.needs_own_launcher() => Claim::Needed,
+        Some(_) if needs_mpirun => Claim::Needed,
         Some(_) => Claim::Usual,
     };
     let claims = NamedLauncher::all().map(|launcher| {

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use rankplan_model::finding::Finding;
 use rankplan_model::hostlist::Host;
 use rankplan_model::job::{Allocation, Site};
 use rankplan_model::release::Mpi;
@@ -93,6 +94,11 @@ pub trait Writer: Launcher {
     /// Whether it gets its nodes from a scheduler by itself.
     fn allocates_nodes(&self, _around: Option<&Allocation>) -> bool {
         false
+    }
+
+    /// What the job loses if this launcher starts it.
+    fn drawback(&self, _: &Target) -> Option<Finding> {
+        None
     }
 
     /// The nodes that it got in that way, as one of its ranks finds them.

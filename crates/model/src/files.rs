@@ -9,6 +9,8 @@ use crate::system::System;
 const MAX_MIB: u64 = 64;
 /// Parsed, these files take a hundred times their size.
 const MAX_SETTINGS_MIB: u64 = 1;
+/// Room for a hundred thousand ranks with a hundred neighbours each.
+const MAX_TABLE_MIB: u64 = 256;
 /// Room for a million ranks.
 const MAX_LINES: usize = 1 << 20;
 
@@ -42,8 +44,17 @@ pub fn read_settings(system: &dyn System, path: &Path) -> Result<String, ReadErr
 
 /// A file with a line for each host or rank.
 pub fn read_list(system: &dyn System, path: &Path) -> Result<String, ReadError> {
-    let text = read_file(system, path)?.replace("\r\n", "\n").replace('\r', "\n");
-    within_line_limit(text, path.display().to_string())
+    within_line_limit(with_plain_line_ends(read_file(system, path)?), path.display().to_string())
+}
+
+/// A file with a line for each pair of ranks. Every line ends with `\n`.
+pub fn read_table(system: &dyn System, path: &Path) -> Result<String, ReadError> {
+    let bytes = bytes(open(system, path)?, &path.display().to_string(), MAX_TABLE_MIB)?;
+    Ok(with_plain_line_ends(decoded(bytes)) + "\n")
+}
+
+fn with_plain_line_ends(text: String) -> String {
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
 }
 
 pub fn read_file_verbatim(system: &dyn System, path: &Path) -> Result<Vec<u8>, ReadError> {

@@ -26,4 +26,5 @@ pub mod source;
 pub mod system;
 pub mod threads;
 pub mod topology;
+pub mod traffic;
 pub mod units;

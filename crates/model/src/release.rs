@@ -147,6 +147,12 @@ impl Mpi {
         self.is_open_mpi()
     }
 
+    /// Whether it takes Slurm's word for which ranks share a node. That is wrong for any order of
+    /// ranks but Slurm's own.
+    pub fn learns_nodes_from_pmi(self) -> bool {
+        matches!(self.library, Library::Mpich | Library::Intel | Library::Mvapich)
+    }
+
     /// Whether rankplan's rules were checked against this series of releases.
     pub fn is_measured(self) -> bool {
         matches!(

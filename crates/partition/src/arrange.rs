@@ -26,7 +26,7 @@ pub enum Pattern {
     Graph(Graph),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Node {
     /// An index into the kinds of node.
     pub kind: usize,

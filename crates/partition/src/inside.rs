@@ -7,7 +7,7 @@ use crate::lattice::Lattice;
 use crate::search::Search;
 
 /// A node or a part of one. Seats are numbered through the node, from 0.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Domain {
     /// Seats that are all equally close.
     Seats(Vec<u32>),

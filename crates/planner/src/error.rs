@@ -4,6 +4,7 @@ use rankplan_launchers::open_mpi::rankfile::RankfileError;
 use rankplan_model::cpuset::CpuSet;
 use rankplan_model::job::{HostsError, InputError, JobError, SiteError};
 use rankplan_model::topology::TopologyError;
+use rankplan_model::traffic;
 
 use crate::asked::WrongSetting;
 use crate::place::RequestError;
@@ -27,6 +28,8 @@ pub enum PlanningError {
     Rankfile(#[from] RankfileError),
     #[error(transparent)]
     Request(#[from] RequestError),
+    #[error(transparent)]
+    Traffic(#[from] traffic::Misfit),
     #[error(transparent)]
     Split(#[from] NoUnguidedSplit),
     #[error(

@@ -12,6 +12,7 @@ mod error;
 pub mod granted;
 mod hosts;
 mod local_slurm;
+pub mod order;
 pub mod place;
 mod planner;
 pub mod predict;

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 use rankplan_applications::Programs;
 use rankplan_launchers::open_mpi::rankfile::{IntendedRanks, RankfileError};
-use rankplan_launchers::{NamedLauncher, installed, registry};
+use rankplan_launchers::{NamedLauncher, installed, registry, slurm};
 use rankplan_model::files;
 use rankplan_model::finding::{Code, Finding, Fix, Severities};
 use rankplan_model::hostlist::Host;
@@ -18,10 +18,12 @@ use rankplan_model::plan::{Machine, Misfit, Plan};
 use rankplan_model::release::Mpi;
 use rankplan_model::system::System;
 use rankplan_model::topology::{self, Numbering, Topology, TopologyError, Vendor};
+use rankplan_model::traffic::{self, Traffic};
 
 use crate::asked::SlurmAnswer;
 use crate::error::PlanningError;
 use crate::hosts::bind_hosts;
+use crate::order::{JobTraffic, Orderer};
 use crate::place::{self, PlaceError};
 use crate::predict::messages::Carrier;
 use crate::predict::{self};
@@ -45,6 +47,10 @@ pub struct Planner<'a> {
     machines: OncePer<Option<String>, Rc<Machine>>,
     /// As text, since each job takes its own number of ranks from one.
     rankfiles: OncePer<PathBuf, Rc<str>>,
+    /// By what the traffic is called, and the job's number of ranks.
+    orderers: OncePer<(String, u32), Rc<Orderer>>,
+    /// The allocation is only one that a script would get, so its hosts are no real ones.
+    is_imagined: bool,
 }
 
 impl<'a> Planner<'a> {
@@ -60,6 +66,8 @@ impl<'a> Planner<'a> {
             mpi_on_path: OnceCell::new(),
             machines: OncePer::default(),
             rankfiles: OncePer::default(),
+            orderers: OncePer::default(),
+            is_imagined: false,
         })
     }
 
@@ -76,6 +84,8 @@ impl<'a> Planner<'a> {
             mpi_on_path: self.mpi_on_path.clone(),
             machines: OncePer::default(),
             rankfiles: OncePer::default(),
+            orderers: OncePer::default(),
+            is_imagined: true,
         }
     }
 
@@ -177,18 +187,61 @@ impl<'a> Planner<'a> {
     }
 
     pub fn plan(&self, options: JobOptions) -> Result<Subject, PlanningError> {
-        self.plan_for(options, &self.programs)
+        self.in_order(self.place_for(options, &self.programs)?)
     }
 
-    fn plan_for(&self, options: JobOptions, programs: &Programs) -> Result<Subject, PlanningError> {
+    /// In plain order, which is enough to try a fix.
+    fn place_for(
+        &self,
+        options: JobOptions,
+        programs: &Programs,
+    ) -> Result<Subject, PlanningError> {
         let job = self.resolve_for(options, programs)?;
         let machines: Vec<_> =
             job.groups.iter().map(|group| self.machine(&group.options)).try_collect()?;
-        Ok(Subject { programs: programs.clone(), ..self.plan_on(job, machines)? })
+        Ok(Subject { programs: programs.clone(), ..self.place_on(job, machines)? })
     }
 
     /// `machines` has one for each of the job's node groups.
     pub fn plan_on(&self, job: Job, machines: Vec<Rc<Machine>>) -> Result<Subject, PlanningError> {
+        self.in_order(self.place_on(job, machines)?)
+    }
+
+    /// With the ranks in the order that suits the job's traffic, if it has any.
+    fn in_order(&self, mut subject: Subject) -> Result<Subject, PlanningError> {
+        if let Some(traffic) = subject.job.traffic.clone() {
+            self.add_traffic(&mut subject, &traffic)?;
+            subject.put_in_order();
+        }
+        Ok(subject)
+    }
+
+    /// Gives a subject that has a plan its `traffic`, and leaves its order as it is.
+    pub fn add_traffic(
+        &self,
+        subject: &mut Subject,
+        traffic: &Rc<Traffic>,
+    ) -> Result<(), traffic::Misfit> {
+        let Some(ranks) = subject.plan().map(Plan::rank_count) else { return Ok(()) };
+        let orderer = self.orderers.get(&(traffic.to_string(), ranks), || {
+            traffic.fits(ranks).map(|()| Rc::new(Orderer::new(traffic.clone(), ranks)))
+        })?;
+        let switches = self.switches_of(&subject.hosts).unwrap_or_default();
+        subject.traffic = Some(JobTraffic::new(orderer, switches));
+        Ok(())
+    }
+
+    fn switches_of(&self, hosts: &[Host]) -> Option<Vec<u32>> {
+        let is_slurms = match &self.allocation {
+            Some(allocation) => allocation.scheduler == slurm::NAME,
+            None => matches!(self.slurm_answer, SlurmAnswer::Heard { .. }),
+        };
+        // Between two nodes there is nothing to choose.
+        let is_asked = is_slurms && !self.is_imagined && hosts.len() > 2;
+        is_asked.then(|| slurm::switches_of(self.system, hosts))?
+    }
+
+    fn place_on(&self, job: Job, machines: Vec<Rc<Machine>>) -> Result<Subject, PlanningError> {
         let (placed, named) = match &job.options.rankfile {
             Some(path) => {
                 let rankfile = self.rankfile(path, job.ranks)?;
@@ -243,8 +296,8 @@ impl<'a> Planner<'a> {
 
     /// For a caller that can use only some of the fixes.
     pub fn findings_with_every_fix(&self, subject: &Subject) -> Vec<Finding> {
-        let mut findings =
-            rules::findings(subject, &|options| self.plan_for(options, &subject.programs).ok());
+        let replan = |options| self.place_for(options, &subject.programs).ok().filter(fits_traffic);
+        let mut findings = rules::findings(subject, &replan);
         let machine = |options: &NodeOptions| self.machine(options).ok();
         site::point_to_gpus(self.site.as_ref(), machine, subject, &mut findings);
         findings
@@ -276,12 +329,20 @@ impl<'a> Planner<'a> {
             threads: HashMap::new(),
             runs_here: false,
             carrier,
+            traffic: None,
         };
         if let Some(split) = subject.job.options.work.split {
             predict::is_offered(split, subject.mpi())?;
         }
         Ok(subject)
     }
+}
+
+/// A fix may not change the number of ranks that a grid or a matrix is for.
+fn fits_traffic(subject: &Subject) -> bool {
+    let ranks = subject.plan().map(Plan::rank_count);
+    let both = ranks.zip(subject.job.traffic.as_ref());
+    both.is_none_or(|(ranks, traffic)| traffic.fits(ranks).is_ok())
 }
 
 /// Copies choose among the hosts, and name those that they take.

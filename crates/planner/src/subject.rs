@@ -12,6 +12,7 @@ use rankplan_model::level::Split;
 use rankplan_model::plan::{CopyPlan, Machine, Misfit, NodeKind, Plan, SavedPlan};
 use rankplan_model::release::{Library, Mpi};
 
+use crate::order::{Comparison, JobTraffic};
 use crate::predict::batch::{Batch, Epoch};
 use crate::predict::memory::{Load, Needs};
 use crate::predict::messages::{Carrier, World};
@@ -51,6 +52,8 @@ pub struct Subject {
     /// The job is about to start on this host.
     pub runs_here: bool,
     pub carrier: Carrier,
+    /// Nothing unless it was said which ranks talk to each other, and that fits the plan.
+    pub traffic: Option<JobTraffic>,
 }
 
 impl Subject {
@@ -79,6 +82,7 @@ impl Subject {
                 programs: self.programs.clone(),
                 threads: HashMap::new(),
                 world_ranks: None,
+                traffic: None,
                 local_host: self.local_host.clone(),
                 ..*self
             };
@@ -194,6 +198,20 @@ impl Subject {
         Some((needs, loads.collect()))
     }
 
+    /// Gives the plan the best order that is found for its traffic, unless the job wants none.
+    pub fn put_in_order(&mut self) {
+        if let (Ok(plan), Some(traffic)) = (&mut self.placed, &mut self.traffic)
+            && !self.job.options.keep_order
+        {
+            traffic.put_in_order(&self.job, plan);
+        }
+    }
+
+    /// Unless the plan was put in order, this searches for one.
+    pub fn compare_traffic(&self) -> Option<Comparison> {
+        Some(self.traffic.as_ref()?.compare(&self.job, self.plan()?, !self.is_binding_unknown))
+    }
+
     /// The split that the program makes, on each kind of node.
     pub fn splits(&self) -> Vec<(Split, NodeKind<'_>, NodeSplit)> {
         let (Some(plan), Some(split)) = (self.plan(), self.job.options.work.split) else {
@@ -223,6 +241,10 @@ impl Subject {
         // Likewise the site's MPI.
         (options.site, options.work) = (None, self.job.stated_work.clone());
         (options.node.hostfile, options.node.nodelist) = (None, None);
+        // The plan has the order that came of the matrix, and the size.
+        if options.talk.traffic.take().is_some() {
+            (options.ranks, options.keep_order) = (options.ranks.or(self.job.ranks), false);
+        }
         for group in &mut options.node_group {
             (group.hostfile, group.nodelist) = (None, None);
         }

@@ -6,6 +6,7 @@ use super::Table;
 use super::picture::{Picture, terminal};
 use super::plot::Plot;
 use super::text::printable;
+use super::traffic::Mosaic;
 
 pub enum Part<'a> {
     /// Starts a section: a plan, a launch or a machine.
@@ -18,6 +19,7 @@ pub enum Part<'a> {
     /// Sets what follows apart, in the terminal.
     Gap,
     Picture(Box<Picture<'a>>),
+    Mosaic(Mosaic),
     /// With the title that it has on a page.
     Table(&'static str, Table),
     Plot(&'static str, Plot),
@@ -34,6 +36,7 @@ pub fn write(parts: &[Part], out: &mut dyn Write) -> io::Result<()> {
         Part::Code(lines) => lines.iter().try_for_each(|it| writeln!(out, "  {}", printable(it))),
         Part::Gap => writeln!(out),
         Part::Picture(picture) => terminal::write(picture, out),
+        Part::Mosaic(mosaic) => mosaic.write(out),
         Part::Plot(_, plot) => writeln!(out, "{}", plot.as_text()),
         Part::Table(_, table) => writeln!(out, "{table}"),
     })

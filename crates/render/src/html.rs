@@ -81,6 +81,7 @@ fn part(part: &Part, title: &str) -> Markup {
             Part::Code(lines) => pre.code { (lines.join("\n")) },
             Part::Gap => {},
             Part::Picture(picture) => figure { (svg::element(&pointing::draw(picture), None)) },
+            Part::Mosaic(mosaic) => figure { (svg::element(&mosaic.draw(), None)) },
             Part::Table(title, cells) => { h3 { (title) } (table(cells)) },
             Part::Plot(title, plot) => { h3 { (title) } (plot.as_html()) },
             Part::Text(title, text) => { h3 { (title) } pre.drawn { (text) } },

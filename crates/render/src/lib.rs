@@ -24,6 +24,7 @@ pub mod svg;
 mod table;
 mod text;
 pub mod topology;
+pub mod traffic;
 pub mod tuning;
 pub mod verdict;
 pub mod work;

@@ -17,6 +17,7 @@ pub fn write(parts: &[Part], out: &mut dyn Write) -> io::Result<()> {
         Part::Line(text) => Some(paragraph(text, &PLAIN)),
         Part::Command(text) => Some(paragraph(text, &COMMAND)),
         Part::Picture(picture) => Some(svg::draw(picture)),
+        Part::Mosaic(mosaic) => Some(mosaic.draw()),
         Part::Code(_) | Part::Gap | Part::Table(..) | Part::Plot(..) | Part::Text(..) => None,
     });
     let (mut width, mut height, mut stack) = (0, 0, Vec::new());

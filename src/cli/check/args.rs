@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use rankplan_launchers::{NamedLauncher, slurm};
 use rankplan_model::cpuset::CpuSet;
-use rankplan_model::job::{JobOptions, LaunchOptions, MAX_NODES, NodeOptions, WorkOptions};
+use rankplan_model::job::{
+    JobOptions, LaunchOptions, MAX_NODES, NodeOptions, TrafficOptions, WorkOptions,
+};
 use rankplan_model::release::{Mpi, SlurmVersion};
 
 use super::fixing::Fixing;
@@ -88,6 +90,9 @@ pub struct Args {
 
     #[command(flatten)]
     work: AsFlags<WorkOptions>,
+
+    #[command(flatten)]
+    pub talk: AsFlags<TrafficOptions>,
 
     #[command(flatten)]
     pub fixing: Fixing,

@@ -44,6 +44,21 @@ pub fn in_brief(input: &Input, checked: &Checked) -> Vec<String> {
     shown.chain(hint).collect()
 }
 
+/// The table of each launch that the traffic fits, unless an earlier one has the same plan.
+pub fn traffic(input: &Input, checked: &Checked) -> Vec<Part<'static>> {
+    let (mut shown, mut parts) = (Vec::new(), Vec::new());
+    for launch in &checked.launches {
+        let subject = launch.subject.as_ref().filter(|it| !shown.contains(&&it.placed));
+        if let Some((subject, comparison)) = subject.zip(subject.and_then(Subject::compare_traffic))
+        {
+            shown.push(&subject.placed);
+            parts.extend(render::traffic::summary(&place(input, launch), &comparison));
+            parts.push(Part::Gap);
+        }
+    }
+    parts
+}
+
 /// `job.sh:7: `, or nothing for a command line.
 fn place(input: &Input, launch: &CheckedLine) -> String {
     input.name().zip(launch.line).map(|(name, line)| format!("{name}:{line}: ")).unwrap_or_default()
@@ -77,6 +92,8 @@ pub fn in_full<'a>(input: &Input, checked: &'a Checked) -> Vec<Part<'a>> {
                 parts.extend(plan::work(subject).parts(plan.rank_count()));
             }
         }
+        let is_new = |earlier: &&Subject| earlier.placed != subject.placed;
+        parts.extend(shown.iter().all(is_new).then(|| plan::traffic(subject)).unwrap_or_default());
         parts.push(Part::Gap);
         shown.extend((!launch.is_binding_unknown).then_some(subject));
     }

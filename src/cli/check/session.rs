@@ -1,9 +1,12 @@
 //! Checks one input after another. What is asked of the site, Slurm and this host is asked once.
 
-use rankplan_check::{Applied, Checked, Checker, Input, Preflight, check, fix};
+use std::rc::Rc;
+
+use rankplan_check::{Applied, Checked, Checker, Input, Preflight, add_traffic, check, fix};
 use rankplan_model::finding::Finding;
 use rankplan_model::job::JobOptions;
-use rankplan_planner::{Planner, SlurmAnswer};
+use rankplan_model::traffic::Traffic;
+use rankplan_planner::{Planner, PlanningError, SlurmAnswer};
 
 use super::args::{Args, Format};
 use super::fixing::{Delivery, tell_what_a_patch_leaves};
@@ -15,6 +18,7 @@ pub struct Session<'a> {
     options: JobOptions,
     planner: Planner<'static>,
     has_asked_slurm: bool,
+    traffic: Option<Rc<Traffic>>,
     preflight: Preflight<'static>,
 }
 
@@ -39,7 +43,8 @@ impl<'a> Session<'a> {
             planner.machine(&options.node)?;
         }
         let preflight = Preflight::new(&RealSystem, args.wants_preflight());
-        Ok(Self { args, options, planner, has_asked_slurm: false, preflight })
+        let traffic = planner.loader.traffic(&args.talk.0).map_err(PlanningError::from)?;
+        Ok(Self { args, options, planner, has_asked_slurm: false, traffic, preflight })
     }
 
     /// Does all that the call asks for one input, but for the report.
@@ -67,6 +72,9 @@ impl<'a> Session<'a> {
             if checked.launches.is_empty() {
                 return Err(Error::NoLaunchAt(line));
             }
+        }
+        if let Some(traffic) = &self.traffic {
+            self.with_checker(&input, |checker| add_traffic(checker, traffic, &mut checked));
         }
         Ok(Outcome { findings: checked.all_findings(), input, checked, fixed })
     }

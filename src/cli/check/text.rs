@@ -22,6 +22,7 @@ pub fn write(args: &Args, outcome: &Outcome) -> io::Result<()> {
         output::findings_as_data(findings)?;
     } else {
         output::coloured(|out| render::findings::write_with_brief_notes(findings, out))?;
+        output::report(&launches::traffic(input, checked))?;
         closing.extend(is_alone.then(|| launches::in_brief(input, checked)).into_iter().flatten());
     }
     let silenced = checked.all_silenced();

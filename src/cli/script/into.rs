@@ -52,6 +52,10 @@ pub fn apply(args: &Args, path: &Path, request: &mut Request) -> Result<Outcome,
         existing.launcher,
         Some(existing.header()),
     )?;
+    if planned.start().renumbering.is_some() {
+        return Err(refused(IntoError::Renumbered));
+    }
+    findings.extend(planned.drawback());
     let launch = match Launch::new(planned.start(), &[]) {
         Ok(launch) => launch,
         Err(limit) => return Ok(Outcome::Refused(vec![limit.into()])),

@@ -91,8 +91,10 @@ fn write(args: &Args, request: &mut Request, takeover: &Takeover) -> Result<Outc
     let site = request.planner.site.as_ref();
     let planned =
         Planned::new(&args.top, &args.command, &subject, plan, site, launcher, args.top.header)?;
-    let refusal = planned.header.vet(&planned.target, &subject.job).err().map(Finding::from);
+    let refusal =
+        planned.header.vet(&planned.start().target, &subject.job).err().map(Finding::from);
     findings = refusal.into_iter().chain(planned.header.findings.clone()).chain(findings).collect();
+    findings.extend(planned.drawback());
     if !judge.passes(&findings) {
         return Ok(Outcome::Refused(findings));
     }

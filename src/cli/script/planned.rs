@@ -1,8 +1,9 @@
 //! A plan with its launcher and its header: all that a script is written from.
 
-use rankplan_emit::{Header, PreloadLibrary, Start};
+use rankplan_emit::{Header, PreloadLibrary, Renumbering, Start};
 use rankplan_launchers::write::{Hosts, Target};
 use rankplan_launchers::{NamedHeader, NamedLauncher};
+use rankplan_model::finding::Finding;
 use rankplan_model::job::Site;
 use rankplan_model::plan::Plan;
 use rankplan_planner::Subject;
@@ -13,7 +14,8 @@ use crate::cli::job;
 use crate::run::library;
 
 pub struct Planned<'a> {
-    pub target: Target<'a>,
+    target: Target<'a>,
+    renumbering: Option<Renumbering>,
     pub header: Header,
     launcher: NamedLauncher,
     subject: &'a Subject,
@@ -41,13 +43,15 @@ impl<'a> Planned<'a> {
             mpi_plugin: launcher.writer(mpi).mpi_plugin(mpi, site, None),
             can_wrap: true,
         };
-        let header = Header::new(asked.options(scheduler), launcher, &target, &subject.job, site)?;
+        let renumbering = Renumbering::of(plan, mpi, &subject.job);
+        let tasks = Renumbering::tasks_of(renumbering.as_ref(), target);
+        let header = Header::new(asked.options(scheduler), launcher, &tasks, &subject.job, site)?;
         let is_scheduled = header.scheduler.0.is_some() || launcher.scheduler().is_some();
         if matches!(target.hosts, Hosts::Unknown) && (is_scheduled || plan.node_count() > 1) {
             target.hosts = Hosts::Pending;
         }
         let library = options.preloads().then(|| library::find(mpi, command)).transpose()?;
-        Ok(Self { target, header, launcher, subject, site, library })
+        Ok(Self { target, renumbering, header, launcher, subject, site, library })
     }
 
     /// Whether the script needs an allocation that neither it nor its launcher asks for.
@@ -60,6 +64,12 @@ impl<'a> Planned<'a> {
     pub fn start(&self) -> Start<'_> {
         let Self { target, launcher, site, .. } = *self;
         let (header, job, library) = (&self.header, &self.subject.job, self.library.as_ref());
-        Start { launcher, target, header, job, site, library }
+        let renumbering = self.renumbering.as_ref();
+        let target = Renumbering::tasks_of(renumbering, target);
+        Start { launcher, target, header, job, site, library, renumbering }
+    }
+
+    pub fn drawback(&self) -> Option<Finding> {
+        self.launcher.writer(self.subject.known_mpi).drawback(&self.start().target)
     }
 }

@@ -70,16 +70,24 @@ pub struct Gatherer<'a> {
 impl Gatherer<'_> {
     pub fn gather(mut self) -> Result<Field, Error> {
         let (given, mut field) = (self.request.options.clone(), Field::default());
-        let (first, can_start) = self.first_entry(&given, &mut field.notes)?;
+        let (mut first, mut can_start) = self.first_entry(&given, &mut field.notes)?;
+        let (shared, mut ideas) = (first.flags.clone(), Vec::new());
+        if first.is_reordered() {
+            // Less traffic need not be faster, so the new order has to beat the plain one.
+            ideas.push(Idea { reason: "neighbours together".into(), flags: shared.clone() });
+            let flags = JobOptions { keep_order: true, ..shared.clone() };
+            (first, can_start) =
+                self.entry(&given, Idea { reason: "plain order".into(), flags })?;
+        }
         let subject = &first.prepared.subject;
         field.refusal = (!can_start).then(|| first.prepared.findings.clone());
         let nodes = first.candidate.nodes;
-        let mut ideas = Vec::new();
+        let ranks = subject.job.traffic.as_ref().map(|_| first.candidate.ranks);
         if self.request.saved.is_none() {
             let threads = self.fixed_threads(subject, &mut field.notes);
-            let fixed = first.flags.clone().or(self.fixed(&given));
-            ideas = candidates::layouts(&fixed, subject, threads);
-            ideas.iter_mut().for_each(|idea| idea.flags.fill_from(first.flags.clone()));
+            let fixed = shared.clone().or(self.fixed(&given));
+            ideas.extend(candidates::layouts(&fixed, subject, threads));
+            ideas.iter_mut().for_each(|idea| idea.flags.fill_from(shared.clone()));
         }
         if nodes > 1 || subject.job.hosts().nth(1).is_some() {
             ideas.iter_mut().for_each(|idea| idea.flags.node.nodes = Some(nodes));
@@ -89,6 +97,7 @@ impl Gatherer<'_> {
             // Not every idea suits every job.
             if let Ok((entry, can_start)) = self.entry(&given, idea)
                 && entry.candidate.nodes == nodes
+                && ranks.is_none_or(|ranks| entry.candidate.ranks == ranks)
                 && self.suits_program(&entry)
             {
                 self.admit(&mut field, entry, can_start);
@@ -238,10 +247,16 @@ impl Entry {
         self.prepared.subject.plan()
     }
 
+    fn is_reordered(&self) -> bool {
+        let both = self.prepared.subject.traffic.as_ref().zip(self.plan());
+        both.is_some_and(|(traffic, plan)| traffic.has_reordered(plan))
+    }
+
     fn is_like(&self, other: &Self) -> bool {
         let [ours, theirs] = [self, other].map(|entry| {
             let kinds = entry.plan().into_iter().flat_map(Plan::kinds);
-            kinds.map(|kind| (kind.nodes, kind.ranks)).collect_vec()
+            let order = entry.plan().filter(|_| entry.is_reordered()).map(|plan| &plan.order);
+            (kinds.map(|kind| (kind.nodes, kind.ranks)).collect_vec(), order)
         });
         self.flags.launch == other.flags.launch && ours == theirs
     }

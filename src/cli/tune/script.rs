@@ -52,13 +52,13 @@ pub fn write(args: &Args, path: &Path) -> Result<ExitCode, Error> {
     let time = args.header.time.or(budget.map(time_for));
     let (header, command) = (HeaderArgs { time, ..args.header.clone() }, texts(&args.command));
     let planned = Planned::new(&header, &command, subject, plan, site, launcher, Some(scheduler))?;
-    findings.extend(planned.header.vet(&planned.target, &subject.job).err().map(Finding::from));
+    findings.extend(planned.header.vet(&planned.start().target, &subject.job).err().map(Finding::from));
     findings.extend(planned.header.findings.clone());
 
     let budget = args.budget.or(planned.header.request.time.and_then(budget_for));
     let words = [words(args, budget)?, vec!["--".into()], command.clone()].concat();
     let comment = "If the time runs out, submit this again: the tuning goes on where it stopped.";
-    let (target, input) = (&planned.target, tune::Input::redirection());
+    let (target, input) = (&planned.start().target, tune::Input::redirection());
     let text =
         rankplan_emit::own_job(&planned.header, target, &header.setup, comment, &words, input);
     match text {

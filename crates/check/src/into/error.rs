@@ -43,6 +43,8 @@ pub enum IntoError {
     UneditableHeader,
     #[error("rankplan wrote its program into `start_rank`; write it anew without --into")]
     ProgramInFunction,
+    #[error("Cray MPICH takes this order of ranks from a file; write a new script without --into")]
+    Renumbered,
     #[error("the plan needs lines of bash, and the script is for another shell")]
     NotBash,
     #[error(

@@ -32,7 +32,7 @@ impl Writer for FluxRun {
         let plan = target.plan;
         let is_regular = target.spreads_evenly() && plan.machines.len() == 1;
         if !is_regular && self.dealing(matches!(target.hosts, Hosts::Granted(_))).is_some() {
-            return Err(LineError::Distribution(NAME.name));
+            return Err(LineError::cannot_deal(NAME.name, target));
         }
         line.push(["run", "--exclusive"]);
         line.keeps_to_grant = true;

@@ -28,7 +28,7 @@ impl Writer for Jsrun {
 
     fn write(&self, target: &Target, line: &mut LaunchLine) -> Result<(), LineError> {
         if !target.spreads_evenly() {
-            return Err(LineError::Distribution(NAME.name));
+            return Err(LineError::cannot_deal(NAME.name, target));
         }
         if matches!(target.hosts, Hosts::Listed(_)) {
             let advice = "give a number of nodes with -N";

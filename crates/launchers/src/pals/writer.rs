@@ -27,7 +27,7 @@ impl Writer for Pals {
 
     fn write(&self, target: &Target, line: &mut LaunchLine) -> Result<(), LineError> {
         if !target.fills_in_order() {
-            return Err(LineError::Distribution(NAME.name));
+            return Err(LineError::cannot_deal(NAME.name, target));
         }
         line.push_option("-n", target.plan.rank_count());
         line.push_option("--ppn", target.fullest());

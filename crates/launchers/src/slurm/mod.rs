@@ -73,6 +73,7 @@ mod srun;
 mod srun_call;
 mod srun_fixes;
 mod step;
+mod switches;
 mod task_counts;
 #[cfg(test)]
 mod tests;
@@ -92,6 +93,8 @@ pub use paths::{Paths, StepPaths};
 pub use profile::check_profile;
 pub use release::{TURNING_POINTS, USUAL, contrasting};
 pub use sbatch::{Submission, sbatch_option_count, submit, wrapped_command};
+pub use scheduler::NAME;
 pub use srun::srun;
+pub use switches::switches_of;
 pub use together::srun_together;
 pub use unseen_job::srun_in_unseen_job;

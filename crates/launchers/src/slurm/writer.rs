@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use itertools::Itertools;
+use rankplan_model::finding::{Code, Finding};
 use rankplan_model::hostlist::{self, Host};
 use rankplan_model::job::{Allocation, Site};
 use rankplan_model::plan::{Plan, Turn};
@@ -135,6 +136,18 @@ impl Writer for Srun {
 
     fn allocates_nodes(&self, around: Option<&Allocation>) -> bool {
         around.is_none()
+    }
+
+    fn drawback(&self, target: &Target) -> Option<Finding> {
+        let is_shuffled = target.plan.node_count() > 1 && !target.plan.order.fills_nodes_in_turn();
+        let has_pmix = target.mpi_plugin.is_some_and(|plugin| plugin.starts_with("pmix"));
+        (is_shuffled && target.mpi.learns_nodes_from_pmi() && !has_pmix).then(|| {
+            let library = target.mpi.library;
+            Code::LauncherLimit
+                .warning(format!("in this order, srun tells {library} that no two ranks share a node"))
+                .detail("messages inside a node then go through the network, and a split by node leaves each rank alone")
+                .advice("use --launcher mpirun")
+        })
     }
 
     fn hosts_in_rank(&self, system: &dyn System) -> Option<Vec<Host>> {

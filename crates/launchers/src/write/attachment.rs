@@ -4,9 +4,13 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 use rankplan_model::plan::Turn;
+use rankplan_model::quoting::wrap;
 
 use super::error::LineError;
 use super::target::{Hosts, Target};
+
+/// A line is as long as a dozen turns in a list.
+const MOST_DEALS_AS_LINES: usize = 16;
 
 pub trait Attachment {
     /// A script keeps the file's path in the variable of this name.
@@ -63,6 +67,16 @@ impl Attachment for HostFile {
     fn loops(&self, target: &Target, list_hosts: &str) -> Option<Vec<String>> {
         let (Self::Counts(separator), Hosts::Pending) = (self, target.hosts) else { return None };
         let mut lines = vec![format!("mapfile -t hosts < <({list_hosts})")];
+        if target.plan.deals().nth(MOST_DEALS_AS_LINES).is_some() {
+            let turns = target.plan.order.turns().map(|it| format!("{}:{}", it.node, it.ranks));
+            lines.extend([
+                "# Each word is a node, and how many of the next ranks it has.".to_owned(),
+                format!("for turn in {}; do", wrap(turns, " \\\n        ")),
+                format!(r#"    echo "${{hosts[${{turn%:*}}]}}{separator}${{turn#*:}}""#),
+                r#"done > "$hostfile""#.to_owned(),
+            ]);
+            return Some(lines);
+        }
         lines.extend(excuse_appends(target));
         lines.extend(target.plan.deals().map(|deal| {
             let (first, nodes, ranks) = (deal.first_node, deal.nodes, deal.ranks_each);

@@ -5,11 +5,14 @@ use std::error::Error;
 use rankplan_model::finding::{Code, Finding};
 
 use super::request::BadDirective;
+use super::target::Target;
 
 #[derive(Debug, thiserror::Error)]
 pub enum LineError {
     #[error("{0} cannot give the nodes these numbers of ranks")]
     Distribution(&'static str),
+    #[error("rankplan cannot make {0} number the ranks in this order")]
+    Order(&'static str),
     #[error("a job on several nodes needs their names, and nothing here gives them")]
     NoHosts,
     #[error("the ranks are bound in so many ways that the launcher's arguments would be too long")]
@@ -25,11 +28,25 @@ pub enum LineError {
     Own { cause: Box<dyn Error + Send + Sync>, advice: &'static str },
 }
 
+impl LineError {
+    /// For a launcher that deals ranks to nodes only in its own way.
+    pub(crate) fn cannot_deal(launcher: &'static str, target: &Target) -> Self {
+        match target.plan.order.is_sequential() {
+            true => Self::Distribution(launcher),
+            false => Self::Order(launcher),
+        }
+    }
+}
+
 impl From<LineError> for Finding {
     fn from(error: LineError) -> Self {
         Code::LauncherLimit.error(error.to_string()).advice(match error {
             LineError::Distribution(_) => {
                 "give every node the same number of ranks, or use --launcher mpirun or srun"
+            }
+            LineError::Order(_) => {
+                "use --launcher mpirun or srun; with --grid or --traffic, --keep-order leaves the \
+                 ranks in plain order"
             }
             LineError::NoHosts => {
                 "name them with -w or --hostfile, or run inside an allocation; \

@@ -90,6 +90,7 @@ codes! {
     TooFewThreads: "too-few-threads",
     TooManyThreads: "too-many-threads",
     TooManyWorkers: "too-many-workers",
+    TrafficMismatch: "traffic-mismatch",
     UnevenEpoch: "uneven-epoch",
     UnevenRanks: "uneven-ranks",
     UnevenShards: "uneven-shards",

@@ -1,15 +1,18 @@
 //! Reads the hosts and the framework's configuration that a job names.
 
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use itertools::Itertools;
 
 use super::deepspeed::{self, ConfigError};
 use super::hosts::{self, HostSlots, HostsError};
 use super::options::{JobOptions, NodeOptions};
+use super::traffic::TrafficOptions;
 use super::work::{Trainer, WorkOptions};
 use crate::once::OncePer;
 use crate::system::System;
+use crate::traffic::{Traffic, TrafficError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum InputError {
@@ -17,6 +20,8 @@ pub enum InputError {
     Hosts(#[from] HostsError),
     #[error(transparent)]
     Config(#[from] ConfigError),
+    #[error(transparent)]
+    Traffic(#[from] TrafficError),
     #[error("--framework-config is read for DeepSpeed only, and the framework is {0}")]
     OtherFramework(Trainer),
 }
@@ -31,6 +36,7 @@ pub struct JobInputs {
     /// What the framework's configuration says.
     pub(super) configured: WorkOptions,
     pub(super) program: ProgramWork,
+    pub(super) traffic: Option<Rc<Traffic>>,
 }
 
 /// What a program's own flags say. It counts where the options and the configuration are silent.
@@ -52,11 +58,17 @@ pub struct Loader<'a> {
     system: &'a dyn System,
     hostfiles: OncePer<PathBuf, Vec<HostSlots>>,
     configs: OncePer<PathBuf, WorkOptions>,
+    matrices: OncePer<PathBuf, Rc<Traffic>>,
 }
 
 impl<'a> Loader<'a> {
     pub fn new(system: &'a dyn System) -> Self {
-        Self { system, hostfiles: OncePer::default(), configs: OncePer::default() }
+        Self {
+            system,
+            hostfiles: OncePer::default(),
+            configs: OncePer::default(),
+            matrices: OncePer::default(),
+        }
     }
 
     pub fn load(&self, options: JobOptions) -> Result<JobInputs, InputError> {
@@ -65,8 +77,16 @@ impl<'a> Loader<'a> {
             group_hosts: options.node_group.iter().map(|group| self.hosts(group)).try_collect()?,
             configured: self.configured(&options.work)?,
             program: ProgramWork::default(),
+            traffic: self.traffic(&options.talk)?,
             options,
         })
+    }
+
+    pub fn traffic(&self, options: &TrafficOptions) -> Result<Option<Rc<Traffic>>, InputError> {
+        let Some(path) = &options.traffic else {
+            return Ok(options.grid.clone().map(|grid| Rc::new(Traffic::Grid(grid))));
+        };
+        Ok(Some(self.matrices.get(path, || Traffic::read(self.system, path).map(Rc::new))?))
     }
 
     fn hosts(&self, options: &NodeOptions) -> Result<Vec<HostSlots>, HostsError> {

@@ -16,6 +16,7 @@ mod shape;
 mod site;
 #[cfg(test)]
 mod tests;
+mod traffic;
 mod values;
 mod work;
 mod work_key;
@@ -35,6 +36,7 @@ pub use pipeline_layout::PipelineLayout;
 pub use resolved::{Job, JobError, NodeGroup};
 pub use shape::{GpuRequest, Shape};
 pub use site::{Limits, Partition, Qos, Site, SiteError, centre_names, centres};
+pub use traffic::TrafficOptions;
 pub use values::{
     GpuVisibility, Map, MemoryPolicy, Order, RankCpus, RankSize, Reserve, ThreadBinding, Unit,
 };

@@ -7,6 +7,7 @@ use rankplan_settings::Take;
 use super::keys::{BadValue, IsPath, OptionError, choice_values, options, text_values};
 use super::limits::{MAX_COPIES, MAX_NODE_GPUS, MAX_NODES, MAX_RANKS, MAX_RANKS_PER_NODE};
 use super::mca::Mca;
+use super::traffic::TrafficOptions;
 use super::values::{
     GpuVisibility, Map, MemoryPolicy, Order, RankCpus, RankSize, Reserve, ThreadBinding,
 };
@@ -49,6 +50,13 @@ options!(
         pub site: Option<PathBuf>,
 
         #[key(flatten)]
+        pub talk: TrafficOptions,
+
+        /// Report the traffic of --grid or --traffic, but leave the ranks in plain order
+        #[key("Rank order")]
+        pub keep_order: bool,
+
+        #[key(flatten)]
         pub launch: LaunchOptions,
 
         #[key(flatten)]
@@ -64,6 +72,11 @@ impl JobOptions {
     /// Those that `-n` gives all copies together.
     pub fn ranks_of_all_copies(&self) -> Option<u32> {
         self.ranks.map(|ranks| ranks.saturating_mul(self.copy_count()))
+    }
+
+    /// Whether its ranks are to be put in order for their traffic.
+    pub fn wants_order(&self) -> bool {
+        self.talk != TrafficOptions::default() && !self.keep_order
     }
 
     /// Whether any finding about the job depends on the MPI library.

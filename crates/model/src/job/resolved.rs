@@ -1,6 +1,7 @@
 //! A job as it is planned: its options, completed by its inputs, the site and the allocation.
 
 use std::collections::{BTreeMap, HashSet};
+use std::rc::Rc;
 
 use itertools::Itertools;
 
@@ -15,6 +16,7 @@ use super::values::{GpuVisibility, Order};
 use super::work::{Trainer, WorkOptions};
 use crate::hostlist::Host;
 use crate::release::Mpi;
+use crate::traffic::Traffic;
 
 #[derive(Debug, thiserror::Error)]
 pub enum JobError {
@@ -30,6 +32,8 @@ pub enum JobError {
     NeedsGpus(&'static str),
     #[error("--copies cannot repeat a job that has {0}; give its ranks with -n, -c or --map")]
     NoCopies(&'static str),
+    #[error("the ranks of --copies cannot be put in order; leave out --grid and --traffic")]
+    OrderedCopies,
 }
 
 #[derive(Clone, Debug)]
@@ -47,6 +51,8 @@ pub struct Job {
     pub groups: Vec<NodeGroup>,
     /// Of one copy.
     pub ranks: Option<u32>,
+    /// Which ranks talk to each other, if that was said.
+    pub traffic: Option<Rc<Traffic>>,
     /// The MPI that the user or the site named.
     pub mpi: Option<Mpi>,
     /// Whether the hosts came from the scheduler. The job may then outgrow them and their slots.
@@ -72,7 +78,8 @@ impl Job {
         site: Option<&Site>,
         allocation: Option<&Allocation>,
     ) -> Result<Self, JobError> {
-        let JobInputs { options, hosts: listed, group_hosts, configured, program } = inputs;
+        let JobInputs { options, hosts: listed, group_hosts, configured, program, traffic } =
+            inputs;
         let groups_list_hosts = options.node_group.iter().any(NodeOptions::lists_hosts);
         let allocation = allocation.filter(|_| listed.is_empty() && !groups_list_hosts);
         let hosts = allocation.map_or(listed, |allocation| allocation.hosts.clone());
@@ -96,6 +103,7 @@ impl Job {
             stated_work,
             groups: groups.try_collect()?,
             ranks: options.ranks,
+            traffic,
             mpi: options.launch.mpi.or(site.and_then(|site| site.mpi)),
             hosts_are_allocated: allocation.is_some(),
             partition_hosts: BTreeMap::new(),
@@ -113,6 +121,9 @@ impl Job {
         }
         if let Some(allocation) = allocation {
             job.adopt_counts(allocation);
+        }
+        if !job.has_size() {
+            job.ranks = job.traffic.as_ref().map(|traffic| traffic.rank_count());
         }
         job.validate()?;
         Ok(job)
@@ -158,6 +169,18 @@ impl Job {
         }
     }
 
+    /// Whether its options or its allocation settle the number of ranks.
+    fn has_size(&self) -> bool {
+        let is_counted = |group: &NodeGroup| {
+            group.shape.sets_a_count() && (group.options.nodes.is_some() || !group.hosts.is_empty())
+        };
+        self.ranks.is_some()
+            || self.options.rankfile.is_some()
+            || !self.options.program.is_empty()
+            || !self.options.node_group.is_empty()
+            || self.groups.iter().all(is_counted)
+    }
+
     fn validate(&self) -> Result<(), JobError> {
         if self.options.copy_count() > 1 {
             if self.options.rankfile.is_some() {
@@ -165,6 +188,9 @@ impl Job {
             }
             if !self.options.program.is_empty() {
                 return Err(JobError::NoCopies("--program"));
+            }
+            if self.traffic.is_some() {
+                return Err(JobError::OrderedCopies);
             }
         }
         if !self.needs_gpus() {

@@ -62,6 +62,22 @@ impl Plan {
         self.order.ranks_on(node)
     }
 
+    /// The same for every node.
+    pub fn ranks_by_node(&self) -> Vec<Vec<u32>> {
+        let mut rows = self.each_node().map(|run| vec![0; run.ranks as usize]).collect_vec();
+        for (rank, Position { node, local_rank }) in (0..).zip(self.order.positions()) {
+            rows[node as usize][local_rank as usize] = rank;
+        }
+        rows
+    }
+
+    /// The same seats, numbered node by node.
+    pub fn in_sequence(&self) -> Self {
+        let nodes = (0..).zip(self.each_node());
+        let nodes = nodes.flat_map(|(node, run)| std::iter::repeat_n(node, run.ranks as usize));
+        Self { order: RankOrder::from_nodes(nodes), ..self.clone() }
+    }
+
     /// Each layout's first index in [`Self::bindings`].
     pub(super) fn first_bindings(&self) -> Vec<usize> {
         let sizes = self.layouts.iter().map(|layout| layout.ranks.len());

@@ -19,6 +19,12 @@ fn find(subject: &Subject) -> Vec<Finding> {
     let Err(misfit) = &subject.placed else { return too_few_nodes(subject) };
     let (finding, topology) =
         (Code::DoesNotFit.error(misfit.to_string()), &subject.machines[0].topology);
+    let sized_by = subject.job.traffic.as_ref().filter(|traffic| {
+        subject.job.options.ranks.is_none() && subject.job.ranks == Some(traffic.rank_count())
+    });
+    let finding = sized_by.iter().fold(finding, |finding, traffic| {
+        finding.detail(format!("{traffic} has {}", count(traffic.rank_count(), "rank")))
+    });
     vec![match *misfit {
         Misfit::Slot { slot, unit: Unit::Core, package: None, .. } => match core_of(topology, Cpu(slot)) {
             Some((core, thread)) => finding

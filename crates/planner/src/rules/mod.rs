@@ -33,6 +33,7 @@ mod thread_setting;
 mod threads_share_cores;
 mod too_few_threads;
 mod too_many_threads;
+mod traffic_mismatch;
 mod uneven_epoch;
 mod uneven_ranks;
 mod uneven_shards;
@@ -45,6 +46,7 @@ use rankplan_model::finding::Finding;
 use self::nearness::Size;
 pub use self::proposal::Replan;
 use self::rule::Rule;
+pub use self::traffic_mismatch::of_smaller_job;
 use crate::subject::Subject;
 
 /// What these find depends on how the ranks lie on each node, and not on how many such nodes there are.
@@ -78,6 +80,7 @@ const SIZE_RULES: &[Rule] = &[
     mixed_type_bcast::RULE,
     out_of_memory::RULE,
     shared_files::RULE,
+    traffic_mismatch::RULE,
 ];
 
 fn rules() -> impl Iterator<Item = &'static Rule> {

@@ -160,7 +160,7 @@ fn swatch(core: &Core, rect: Rect) -> Markup {
     }
 }
 
-fn tint(tint: Option<usize>) -> &'static str {
+pub fn tint(tint: Option<usize>) -> &'static str {
     tint.map_or("#fff", |tint| TINTS[tint % TINTS.len()])
 }
 

@@ -36,6 +36,10 @@ enum Spot {
 
 struct Canvas(Vec<Vec<Spot>>);
 
+pub fn tint(number: usize) -> AnsiColor {
+    TINTS[number % TINTS.len()]
+}
+
 pub fn write(picture: &Picture, out: &mut dyn Write) -> io::Result<()> {
     if picture.cores.len() > MAX_CORES {
         return writeln!(out, "More than {MAX_CORES} cores; --format svg draws them.");
@@ -138,7 +142,7 @@ fn style(core: &Core) -> Style {
 }
 
 fn tinted(tint: Option<usize>) -> Style {
-    tint.map_or(Style::new(), |tint| TINTS[tint % TINTS.len()].on_default())
+    tint.map_or(Style::new(), |tint| self::tint(tint).on_default())
 }
 
 impl Canvas {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::key::Key;
 
 /// Only one of a set may be given.
-const EXCLUSIVE: [&[&str]; 8] = [
+const EXCLUSIVE: [&[&str]; 9] = [
     // Where do the ranks of a node lie?
     &["map", "rank-cpus", "rankfile", "program"],
     // How many ranks has a node?
@@ -22,6 +22,8 @@ const EXCLUSIVE: [&[&str]; 8] = [
     &["nodes", "node-group"],
     // How do the nodes differ?
     &["node-group", "program", "rankfile"],
+    // Which ranks talk to each other?
+    &["grid", "traffic"],
 ];
 
 /// These may be given together, and placement then sees to it that their counts agree.

@@ -1,0 +1,71 @@
+//! What can be wrong with a grid or a matrix.
+
+use super::MAX_ORDERED_RANKS;
+use super::grid::RankGrid;
+use crate::files::ReadError;
+use crate::prose::{UnknownName, count};
+
+#[derive(Debug, thiserror::Error)]
+pub enum GridError {
+    #[error("`{0}` is not a length from 1; a grid is written as in 16x16x8")]
+    Length(String),
+    #[error("the grid has more than the limit of {MAX_ORDERED_RANKS} ranks")]
+    TooLarge,
+    #[error(transparent)]
+    Unknown(#[from] UnknownName),
+    #[error(
+        "`{option}` needs one value for each of the grid's {directions} directions, between commas"
+    )]
+    ValueCount { option: &'static str, directions: usize },
+    #[error("`{0}` takes no value")]
+    NeedlessValue(String),
+    #[error("`{0}` is neither 0 nor 1")]
+    Period(String),
+    #[error("`{0}` is not a weight from 0 to 1e18")]
+    Weight(String),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum TrafficError {
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    #[error("{place}: {cause}")]
+    Line { place: String, cause: LineError },
+    #[error("{0} names no ranks; it should have lines of from,to,bytes")]
+    Empty(String),
+    #[error("{0} is missing, though Open MPI wrote files for later ranks")]
+    MissingFile(String),
+    #[error("{folder} has the monitoring files of {runs} runs; name a file or the prefix of one")]
+    NotOneRun { folder: String, runs: usize },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum LineError {
+    #[error("`{0}` is not a rank")]
+    Rank(String),
+    #[error("rank {0} is past the limit of {MAX_ORDERED_RANKS} ranks")]
+    RankTooHigh(String),
+    #[error("`{0}` is not a number of bytes")]
+    Bytes(String),
+    #[error("the number of bytes, {0}, is negative")]
+    Negative(String),
+    #[error("the line has {}, where {wanted} are expected: from,to,bytes", count(found, "field"))]
+    Fields { found: usize, wanted: usize },
+    #[error("the heading does not say which columns are `from`, `to` and `bytes`")]
+    Heading,
+    #[error("Open MPI's line is cut short")]
+    CutShort,
+    #[error(transparent)]
+    Csv(#[from] csv::Error),
+}
+
+/// Why some traffic is not that of a job.
+#[derive(Debug, thiserror::Error)]
+pub enum Misfit {
+    #[error("--grid {grid} has {}, but the job has {ranks}", count(grid.rank_count(), "rank"))]
+    GridSize { grid: RankGrid, ranks: u32 },
+    #[error("{place}: rank {rank} is outside the job, which has {}", count(ranks, "rank"))]
+    RankOutside { place: String, rank: u32, ranks: u32 },
+    #[error("at most {MAX_ORDERED_RANKS} ranks can be put in order, and the job has {0}")]
+    TooManyRanks(u32),
+}
