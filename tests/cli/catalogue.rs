@@ -111,6 +111,7 @@ fn case(code: Code) -> Case {
         Code::TooManyThreads => {
             Script("export OMP_NUM_THREADS=8\nmpirun -np 6 --bind-to core ./app -in x > log", "")
         }
+        Code::TrafficMismatch => Script("mpirun -np 12 ./app", "--grid 4x4"),
         Code::UnevenEpoch => Plan("-n 3 --framework pytorch --samples 50000"),
         Code::UnevenRanks => Plan("--map l3:3/3/2 -c fill"),
         Code::UnevenShards => {

@@ -52,6 +52,7 @@ mod spans;
 mod support;
 mod threads;
 mod torchrun;
+mod traffic;
 mod training;
 mod tuning;
 mod worked_example;

@@ -25,6 +25,7 @@ mod nodes;
 mod output;
 mod pbs_and_lsf;
 mod plain_lines;
+mod rank_order;
 mod scripts;
 mod slurm;
 mod slurm_shares;

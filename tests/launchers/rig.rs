@@ -55,6 +55,8 @@ pub struct Rig {
     pub hosts: Vec<String>,
     /// Further lines for `slurm.conf`.
     pub slurm_conf: &'static str,
+    /// The lines of Slurm's `topology.conf`.
+    pub switches: &'static str,
     path: Vec<PathBuf>,
     directory: TempDir,
 }
@@ -72,6 +74,7 @@ impl Rig {
             entry: Vec::new(),
             hosts: vec![gethostname::gethostname().into_string().unwrap()],
             slurm_conf: "",
+            switches: "",
             path: [rankplan.into(), TOOLS.clone()]
                 .into_iter()
                 .chain(env::split_paths(&inherited))
@@ -146,6 +149,7 @@ impl Rig {
             .env("PATH", env::join_paths(&self.path).unwrap())
             .env("HOME", self.directory.path())
             .env("SLURM_EXTRA_CONF", self.slurm_conf)
+            .env("SLURM_SWITCHES", self.switches)
             // on-slurm.sh takes it away.
             .env("RANKPLAN_ASK_SLURM", "never")
             .env("RIG_CACHE", &*TOOLS)

@@ -155,7 +155,7 @@ done
 shift
 
 # What a surrounding Slurm job exported would be taken for options.
-extra_conf=${SLURM_EXTRA_CONF:-} accounting=${SLURM_ACCOUNTING:-}
+extra_conf=${SLURM_EXTRA_CONF:-} accounting=${SLURM_ACCOUNTING:-} switches=${SLURM_SWITCHES:-}
 unset "${!SLURM_@}" "${!SBATCH_@}" "${!SRUN_@}" "${!SALLOC_@}"
 export SLURM_CONF=$slurm/slurm.conf
 # Every such cluster has the same name and head, so rankplan must not remember an earlier one.
@@ -168,6 +168,10 @@ start_head
 configure_cluster
 # Before the nodes, so that NodeName=DEFAULT and PartitionName=DEFAULT lines apply to them.
 echo "$extra_conf" >>"$SLURM_CONF"
+if [[ -n $switches ]]; then
+    echo TopologyPlugin=topology/tree >>"$SLURM_CONF"
+    echo "$switches" >"$slurm/topology.conf"
+fi
 for partition in "${partitions[@]}"; do
     add_partition "$partition"
 done

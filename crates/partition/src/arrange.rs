@@ -6,9 +6,10 @@ use itertools::Itertools;
 
 use crate::best::{improved, in_order, least_cut};
 use crate::columns::in_columns;
-use crate::graph::{Graph, Links, Part, Subgraphs, Vertex, members};
+use crate::graph::{Graph, Links, Part, Subgraphs, Vertex, Weight, members};
 use crate::inside::{Domain, Inside};
 use crate::lattice::Lattice;
+use crate::parts::Parts;
 use crate::search::Search;
 use crate::switches::under_switches;
 
@@ -17,6 +18,8 @@ const WORK: usize = 60_000_000;
 /// A large graph has no geometry to fall back on, so it gets more.
 const WORK_PER_LINK: usize = 200;
 const MOST_WORK: usize = 400_000_000;
+/// One part in so many of the weight may be left out of the search.
+const NEGLIGIBLE: Weight = 200;
 /// In a larger grid, that work would improve too few of the columns' pieces to matter.
 const LARGEST_GRID_SEARCHED: usize = 200_000;
 
@@ -66,11 +69,26 @@ pub fn arrange(pattern: &Pattern, kinds: &[Domain], nodes: &mut [Node]) {
         }
         Pattern::Graph(graph) => {
             let work = (graph.size().saturating_mul(WORK_PER_LINK)).clamp(WORK, MOST_WORK);
-            let parts = improved(graph, &sizes, present, &mut Search::with_work(work));
+            let parts = graph_parts(graph, &sizes, present, &mut Search::with_work(work));
             move_to(graph, parts, &sizes, nodes);
             seat_inside(graph, None, kinds, nodes, work / 4);
         }
     }
+}
+
+/// Real programs send a few bytes to many ranks while they start, and those links would use up the work.
+fn graph_parts(
+    graph: &Graph,
+    sizes: &[usize],
+    present: Vec<Part>,
+    search: &mut Search,
+) -> Vec<Part> {
+    let Some(heavy) = graph.without_lightest(NEGLIGIBLE) else {
+        return improved(graph, sizes, present, search);
+    };
+    let found = improved(&heavy, sizes, present.clone(), search);
+    let found = Parts::new(graph, found, sizes.len()).traded(&mut Search::with_work(WORK / 4));
+    least_cut(graph, present, [found.into_parts()])
 }
 
 fn lattice_parts(lattice: &Lattice, sizes: &[usize], present: Vec<Part>) -> Vec<Part> {

@@ -1,5 +1,7 @@
 //! Undirected graphs with weighted links, and the ways to make one from another.
 
+use std::hash::{Hash, Hasher};
+
 pub type Vertex = u32;
 pub type Weight = u64;
 pub(crate) type Part = u32;
@@ -48,7 +50,7 @@ pub trait Links {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Graph {
     /// Where the links of each vertex begin, and then where the last ones end.
     starts: Vec<usize>,
@@ -118,9 +120,38 @@ impl Graph {
         graph
     }
 
+    /// Without the lightest links, which together weigh at most `1 / parts_of_total` of all.
+    /// Nothing if that leaves most of them.
+    pub(crate) fn without_lightest(&self, parts_of_total: Weight) -> Option<Self> {
+        let mut weights: Vec<Weight> = self.links.iter().map(|link| link.1).collect();
+        weights.sort_unstable();
+        let mut spare = weights.iter().sum::<Weight>() / parts_of_total;
+        let is_kept =
+            |&&weight: &&Weight| spare.checked_sub(weight).map(|rest| spare = rest).is_none();
+        let lightest_kept = *weights.iter().find(is_kept)?;
+        let dropped = weights.partition_point(|&weight| weight < lightest_kept);
+        (dropped * 4 > weights.len()).then(|| {
+            let mut graph = Self::empty();
+            for vertex in 0..self.vertex_count() as Vertex {
+                graph.links.extend(self.links_of(vertex).filter(|link| link.1 >= lightest_kept));
+                graph.starts.push(graph.links.len());
+            }
+            graph
+        })
+    }
+
     /// The work of visiting all of it.
     pub(crate) fn size(&self) -> usize {
         self.starts.len() + self.links.len()
+    }
+}
+
+/// Hashing each number by itself would take a tenth of the time for a large grid.
+impl Hash for Graph {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let ends = self.links.iter().map(|link| link.0).collect::<Vec<_>>();
+        let total = self.links.iter().map(|link| link.1).sum::<Weight>();
+        (ends, total).hash(state);
     }
 }
 

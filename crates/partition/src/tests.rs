@@ -82,6 +82,16 @@ fn shuffled_cliques_are_found_at_every_level() {
 }
 
 #[test]
+fn a_few_bytes_between_all_ranks_do_not_hide_the_heavy_links() {
+    let (grid, mut links) = (lattice(&[10, 10, 6], false), Vec::new());
+    grid.each_link(|a, b, _| links.push((a, b, 1 << 30)));
+    links.extend((0..600).tuple_combinations().map(|(a, b)| (a, b, 1)));
+    let mut nodes = in_plain_order(&[150; 4]);
+    arrange(&Pattern::Graph(Graph::new(600, links.into_iter())), &flat(&[150; 4]), &mut nodes);
+    assert_eq!(cut(&grid, &nodes, |node, _| node), 2 * 60 * 1000);
+}
+
+#[test]
 fn neighbours_go_under_one_switch() {
     let ring = lattice(&[32], true);
     let mut nodes = in_plain_order(&[4; 8]);

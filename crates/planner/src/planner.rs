@@ -296,7 +296,10 @@ impl<'a> Planner<'a> {
 
     /// For a caller that can use only some of the fixes.
     pub fn findings_with_every_fix(&self, subject: &Subject) -> Vec<Finding> {
-        let replan = |options| self.place_for(options, &subject.programs).ok().filter(fits_traffic);
+        let replan = |options| {
+            let other = self.place_for(options, &subject.programs).ok();
+            other.filter(|other| suits_traffic(other, subject))
+        };
         let mut findings = rules::findings(subject, &replan);
         let machine = |options: &NodeOptions| self.machine(options).ok();
         site::point_to_gpus(self.site.as_ref(), machine, subject, &mut findings);
@@ -339,10 +342,10 @@ impl<'a> Planner<'a> {
 }
 
 /// A fix may not change the number of ranks that a grid or a matrix is for.
-fn fits_traffic(subject: &Subject) -> bool {
-    let ranks = subject.plan().map(Plan::rank_count);
-    let both = ranks.zip(subject.job.traffic.as_ref());
-    both.is_none_or(|(ranks, traffic)| traffic.fits(ranks).is_ok())
+fn suits_traffic(fixed: &Subject, original: &Subject) -> bool {
+    let [ranks, before] = [fixed, original].map(|it| it.plan().map(Plan::rank_count));
+    let both = ranks.zip(fixed.job.traffic.as_ref());
+    ranks == before || both.is_none_or(|(ranks, traffic)| ranks == traffic.rank_count())
 }
 
 /// Copies choose among the hosts, and name those that they take.

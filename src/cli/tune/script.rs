@@ -52,7 +52,8 @@ pub fn write(args: &Args, path: &Path) -> Result<ExitCode, Error> {
     let time = args.header.time.or(budget.map(time_for));
     let (header, command) = (HeaderArgs { time, ..args.header.clone() }, texts(&args.command));
     let planned = Planned::new(&header, &command, subject, plan, site, launcher, Some(scheduler))?;
-    findings.extend(planned.header.vet(&planned.start().target, &subject.job).err().map(Finding::from));
+    findings
+        .extend(planned.header.vet(&planned.start().target, &subject.job).err().map(Finding::from));
     findings.extend(planned.header.findings.clone());
 
     let budget = args.budget.or(planned.header.request.time.and_then(budget_for));

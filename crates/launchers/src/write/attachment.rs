@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use itertools::Itertools;
-use rankplan_model::plan::Turn;
+use rankplan_model::plan::Plan;
 use rankplan_model::quoting::wrap;
 
 use super::error::LineError;
@@ -56,11 +56,9 @@ impl Attachment for HostFile {
             Self::ByRank => {
                 plan.seats().try_for_each(|seat| writeln!(out, "{}", hosts[seat.node as usize]))
             }
-            Self::Counts(separator) => {
-                plan.order.turns().try_for_each(|Turn { node, ranks, .. }| {
-                    writeln!(out, "{}{separator}{ranks}", hosts[node as usize])
-                })
-            }
+            Self::Counts(separator) => stretches(plan).try_for_each(|(node, ranks)| {
+                writeln!(out, "{}{separator}{ranks}", hosts[node as usize])
+            }),
         }
     }
 
@@ -68,7 +66,7 @@ impl Attachment for HostFile {
         let (Self::Counts(separator), Hosts::Pending) = (self, target.hosts) else { return None };
         let mut lines = vec![format!("mapfile -t hosts < <({list_hosts})")];
         if target.plan.deals().nth(MOST_DEALS_AS_LINES).is_some() {
-            let turns = target.plan.order.turns().map(|it| format!("{}:{}", it.node, it.ranks));
+            let turns = stretches(target.plan).map(|(node, ranks)| format!("{node}:{ranks}"));
             lines.extend([
                 "# Each word is a node, and how many of the next ranks it has.".to_owned(),
                 format!("for turn in {}; do", wrap(turns, " \\\n        ")),
@@ -86,6 +84,12 @@ impl Attachment for HostFile {
         }));
         Some(lines)
     }
+}
+
+/// Each node that the ranks go to in turn, and how many stay there.
+fn stretches(plan: &Plan) -> impl Iterator<Item = (u32, u32)> {
+    let turns = plan.order.turns().map(|turn| (turn.node, turn.ranks));
+    turns.coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1 + b.1)) } else { Err((a, b)) })
 }
 
 /// For loops that append once for each deal. shellcheck would rather see three as one group.

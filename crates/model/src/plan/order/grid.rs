@@ -41,7 +41,8 @@ impl Grid {
             step *= size;
         }
         let grid = Self { ranks_per_node, axes }.checked().ok().filter(|_| step == places.len())?;
-        (0..).zip(places).all(|(rank, &place)| grid.place(rank) == place).then_some(grid)
+        let is_right = grid.places().eq(places.iter().copied());
+        is_right.then_some(grid)
     }
 
     fn checked(self) -> Result<Self, OrderError> {
@@ -81,10 +82,30 @@ impl Grid {
     }
 
     pub fn position(&self, rank: u32) -> Option<Position> {
-        let place = (rank < self.rank_count()).then(|| self.place(rank))?;
-        Some(Position {
-            node: place / self.ranks_per_node,
-            local_rank: place % self.ranks_per_node,
+        (rank < self.rank_count()).then(|| self.position_at(self.place(rank)))
+    }
+
+    pub(super) fn positions(&self) -> impl Iterator<Item = Position> {
+        self.places().map(|place| self.position_at(place))
+    }
+
+    fn position_at(&self, place: u32) -> Position {
+        Position { node: place / self.ranks_per_node, local_rank: place % self.ranks_per_node }
+    }
+
+    /// Of every rank in turn. It counts the digits up, which is far cheaper than dividing them out.
+    fn places(&self) -> impl Iterator<Item = u32> {
+        let (mut digits, mut next) = (vec![0; self.axes.len()], 0);
+        (0..self.rank_count()).map(move |_| {
+            let place = next;
+            for (digit, axis) in digits.iter_mut().zip(&self.axes) {
+                if *digit + 1 < axis.size {
+                    (*digit, next) = (*digit + 1, next + axis.stride);
+                    break;
+                }
+                (*digit, next) = (0, next - *digit * axis.stride);
+            }
+            place
         })
     }
 

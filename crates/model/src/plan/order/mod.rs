@@ -106,7 +106,10 @@ impl RankOrder {
     pub fn positions(&self) -> impl Iterator<Item = Position> {
         match &self.0 {
             Form::Blocks(blocks) => Either::Left(blocks.turns().flat_map(Turn::positions)),
-            _ => Either::Right((0..).map_while(|rank| self.position(rank))),
+            Form::Grid(grid) => Either::Right(Either::Left(grid.positions())),
+            Form::Table(table) => {
+                Either::Right(Either::Right((0..).map_while(|it| table.position(it))))
+            }
         }
     }
 

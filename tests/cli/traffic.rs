@@ -1,0 +1,242 @@
+//! `--grid` and `--traffic`: the order, what is said of it, and its way into scripts.
+
+use std::fs;
+
+use itertools::{Itertools, iproduct};
+use rankplan_testing::shuffled;
+use serde_json::Value;
+
+use crate::support::{GENOA, Sandbox, list, text};
+
+const CUBE: &str = "--topology genoa-2x24 -c 1 --grid 8x6x4";
+
+/// The neighbours in a grid of 8 x 6 x 4, numbered with the last direction fastest.
+fn cube_links() -> Vec<(usize, usize)> {
+    let links = iproduct!(0..192, [(24, 8), (4, 6), (1, 4)]);
+    let inner = links.filter(|&(rank, (stride, length))| rank / stride % length + 1 < length);
+    inner.map(|(rank, (stride, _))| (rank, rank + stride)).collect()
+}
+
+/// The same with the ranks shuffled, and 1,000 bytes on each link.
+fn with_matrix() -> Sandbox {
+    let ranks = shuffled(192);
+    let lines = cube_links().into_iter().map(|(a, b)| format!("{},{},1000\n", ranks[a], ranks[b]));
+    Sandbox::new().file("t.csv", format!("from,to,bytes\n{}", lines.format("")))
+}
+
+/// The node and the CPUs of each rank.
+fn seats(sandbox: &Sandbox, line: &str) -> Vec<(String, String)> {
+    let [nodes, cpus] = ["node", "cpus"].map(|name| sandbox.column(line, name));
+    nodes.split(' ').map(str::to_owned).zip(cpus.split(' ').map(str::to_owned)).collect()
+}
+
+fn amount(report: &Value, order: &str, row: &str) -> f64 {
+    report["traffic"][order][row]["amount"].as_f64().unwrap()
+}
+
+#[test]
+fn the_reported_traffic_is_what_the_listed_bindings_give() {
+    let sandbox = Sandbox::new();
+    let report = sandbox.json(&format!("plan {CUBE}"));
+    for (order, flag) in [("before", "--keep-order"), ("after", "")] {
+        let seats = seats(&sandbox, &format!("plan {CUBE} {flag}"));
+        let home =
+            |rank: usize, cores| (&seats[rank].0, seats[rank].1.parse::<u32>().unwrap() / cores);
+        for (row, cores) in [("inside_l3", 8), ("inside_numa", 24), ("inside_node", 48)] {
+            let inside =
+                cube_links().into_iter().filter(|&(a, b)| home(a, cores) == home(b, cores));
+            assert_eq!(amount(&report, order, row), inside.count() as f64, "{order} {row}");
+        }
+        let between = cube_links().into_iter().filter(|&(a, b)| seats[a].0 != seats[b].0);
+        let by_node = between.flat_map(|(a, b)| [&seats[a].0, &seats[b].0]).counts();
+        assert_eq!(amount(&report, order, "busiest_node"), *by_node.values().max().unwrap() as f64);
+    }
+    assert_eq!(["before", "after"].map(|it| amount(&report, it, "between_nodes")), [72.0, 56.0]);
+    assert_eq!(report["traffic"]["total"], cube_links().len() as f64);
+}
+
+#[test]
+fn every_domain_keeps_the_ranks_that_the_plan_gave_it() {
+    let sandbox = Sandbox::new();
+    let job = format!("plan {GENOA} --map l3:3/3/2 -c fill");
+    let (plain, ordered) = (
+        seats(&sandbox, &format!("{job} -n 105")),
+        seats(&sandbox, &format!("{job} --grid 7x5x3")),
+    );
+    assert_ne!(ordered, plain);
+    assert_eq!(ordered.iter().sorted().collect_vec(), plain.iter().sorted().collect_vec());
+    assert_eq!(ordered, seats(&sandbox, &format!("{job} --grid 7x5x3")));
+}
+
+#[test]
+fn fortran_order_periods_and_weights_change_what_is_kept_together() {
+    let between = |grid: &str| {
+        let report = Sandbox::new().json(&format!("plan {GENOA} --ranks-per-node 8 --grid {grid}"));
+        ["before", "after"].map(|order| amount(&report, order, "between_nodes"))
+    };
+    assert_eq!(between("2x8"), [8.0, 2.0]);
+    assert_eq!(between("2x8:fortran"), [2.0, 2.0]);
+    assert_eq!(between("2x8:periodic=0,1"), [8.0, 4.0]);
+    assert_eq!(between("2x8:weights=1,5"), [8.0, 8.0]);
+}
+
+#[test]
+fn a_matrix_is_ordered_as_well_as_its_grid_and_a_saved_plan_needs_no_file() {
+    let (sandbox, job) = (with_matrix(), format!("plan {GENOA} -c 1 --traffic t.csv"));
+    assert_eq!(amount(&sandbox.json(&job), "after", "between_nodes"), 56_000.0);
+    let ordered = seats(&sandbox, &format!("{job} --save p.json"));
+    sandbox.run(&format!("plan {GENOA} -c 1 -n 192 --save plain.json"));
+    assert_eq!(seats(&sandbox, "plan --plan plain.json --traffic t.csv"), ordered);
+    fs::remove_file(sandbox.path("t.csv")).unwrap();
+    assert_eq!(seats(&sandbox, "plan --plan p.json"), ordered);
+}
+
+#[test]
+fn ranks_keep_their_programs() {
+    let job = format!("plan {GENOA} --program '-n 24 -c 4' --program '-n 24 -c 2'");
+    let (sandbox, ordered) = (Sandbox::new(), format!("{job} --grid 4x12"));
+    assert_ne!(seats(&sandbox, &ordered), seats(&sandbox, &job));
+    assert_eq!(sandbox.column(&ordered, "threads"), sandbox.column(&job, "threads"));
+}
+
+#[test]
+fn where_a_program_picks_its_gpu_by_local_rank_those_follow_the_world_ranks() {
+    let job = "plan --topology polaris --ranks-per-gpu 4 --grid 4x4x4";
+    let follows = |job: &str| {
+        let columns = ["node", "local_rank"].map(|name| Sandbox::new().column(job, name));
+        let [nodes, locals] =
+            columns.each_ref().map(|it| it.split(' ').map(|it| it.parse::<u32>().unwrap()));
+        nodes.zip(locals).into_group_map().values().all(|locals| locals.is_sorted())
+    };
+    assert!(!follows(job));
+    assert!(follows(&format!("{job} --visible-gpus all")));
+}
+
+#[test]
+fn traffic_of_another_job_is_refused_with_its_place() {
+    let sandbox =
+        Sandbox::new().file("t.csv", "from,to,bytes\n0,1,5\n1,8,5\n").file("bad.csv", "0,1,-5\n");
+    for (job, phrase) in [
+        ("-n 8 --traffic t.csv", "t.csv:3: rank 8 is outside the job, which has 8 ranks"),
+        ("--traffic bad.csv", "bad.csv:1: the number of bytes, -5, is negative"),
+        ("-N 2 --ranks-per-node 4 --grid 3x3", "--grid 3x3 has 9 ranks, but the job has 8"),
+        ("--grid 3x3 --traffic t.csv", "--traffic"),
+        ("--grid 3x3 --copies 2", "cannot be put in order"),
+    ] {
+        sandbox.refuses(&format!("plan {GENOA} {job}"), &[phrase]);
+    }
+    assert_eq!(
+        sandbox.verdict(&format!("plan {GENOA} -n 48 --traffic t.csv")),
+        "warning[traffic-mismatch]"
+    );
+}
+
+#[test]
+fn no_fix_changes_the_number_of_ranks() {
+    let job = format!("plan {GENOA} --map l3:3/3/2 --traffic t.csv");
+    let fixes = with_matrix().fixes(&job, "idle-cores");
+    assert!(!fixes.is_empty() && fixes.iter().all(|fix| fix.starts_with("192 ranks")), "{fixes:?}");
+}
+
+#[test]
+fn check_tells_the_traffic_of_the_launch_that_it_fits() {
+    let script = "#!/bin/bash\n#SBATCH -N4 --ntasks-per-node=48 --exclusive\nsrun -N1 -n1 ./mesh\n";
+    let launches = |line: &str| {
+        let sandbox = Sandbox::new().file("job.sh", format!("{script}{line}\n"));
+        list(&sandbox.json(&format!("check job.sh {GENOA} --grid 8x6x4"))["launches"]).to_vec()
+    };
+    let [mesh, solver] = &launches("srun --distribution=cyclic ./solve")[..] else { panic!() };
+    assert!(mesh["traffic"].is_null());
+    assert_eq!(solver["traffic"]["applied"], false);
+    // Dealt in turn to four nodes, only the 3 x 48 links in the last direction cross.
+    assert_eq!(["before", "after"].map(|it| amount(solver, it, "between_nodes")), [144.0, 56.0]);
+    assert!(launches("MPICH_RANK_REORDER_METHOD=3 srun ./solve")[1]["traffic"].is_null());
+}
+
+#[test]
+fn check_finds_in_a_written_script_the_traffic_that_was_planned() {
+    let sandbox = with_matrix();
+    let job = format!("{GENOA} -c 1 --traffic t.csv");
+    let planned = sandbox.json(&format!("plan {job}"));
+    for launcher in ["--launcher srun", "--mpi openmpi@5.0.8", "--mpi mpich --launcher mpirun"] {
+        let written =
+            sandbox.run(&format!("script {job} {launcher} --header sbatch -o job.sh -- ./app"));
+        assert_eq!(written.status, 0, "{written:?}");
+        let mpi = launcher
+            .strip_prefix("--mpi ")
+            .map(|it| format!("--mpi {}", it.split(' ').next().unwrap()));
+        let checked = sandbox
+            .json(&format!("check job.sh {GENOA} --traffic t.csv {}", mpi.unwrap_or_default()));
+        assert_eq!(
+            checked["launches"][0]["traffic"]["before"], planned["traffic"]["after"],
+            "{launcher}"
+        );
+    }
+}
+
+#[test]
+fn cray_mpich_gets_the_order_from_a_file_while_its_tasks_stay_in_sequence() {
+    let print =
+        "echo \"$* method=$MPICH_RANK_REORDER_METHOD\"; /bin/cat \"$MPICH_RANK_REORDER_FILE\"";
+    for (launcher, command) in [("srun", "srun"), ("pals", "mpiexec")] {
+        let sandbox = Sandbox::new().tool(command, print);
+        let job = format!("{CUBE} --mpi cray --launcher {launcher}");
+        let shown = sandbox.shell(&format!(
+            "rankplan script {job} --header none -o job.sh -- ./app 2>/dev/null
+             PATH=$PATH:/usr/bin:/bin /bin/bash job.sh"
+        ));
+        let (line, file) = shown.stdout.split_once('\n').unwrap();
+        assert!(line.ends_with("./app method=3") && !line.contains("arbitrary"), "{shown:?}");
+
+        let seats = seats(&sandbox, &format!("plan {job}"));
+        for (node, ranks) in file.lines().enumerate() {
+            for (cpu, rank) in ranks.split(',').enumerate() {
+                assert_eq!(
+                    seats[rank.parse::<usize>().unwrap()],
+                    (node.to_string(), cpu.to_string())
+                );
+            }
+        }
+        assert_eq!(file.split([',', '\n']).filter(|it| !it.is_empty()).count(), 192);
+        let names = fs::read_dir(sandbox.path("")).unwrap().map(|it| it.unwrap().file_name());
+        assert!(!{ names }.any(|name| name.to_string_lossy().starts_with("rank-order")));
+    }
+}
+
+#[test]
+fn a_launcher_that_cannot_take_the_order_or_would_spoil_it_says_so() {
+    let said = |flags: &str| Sandbox::new().run(&format!("script {CUBE} {flags} -- ./app"));
+    for launcher in ["--launcher jsrun", "--launcher pals --mpi mpich"] {
+        let refused = said(launcher);
+        assert!(refused.status == 1 && refused.stderr.contains("in this order"), "{refused:?}");
+        assert_eq!(said(&format!("{launcher} --keep-order")).status, 0);
+    }
+    assert!(said("--launcher srun --mpi mpich").stderr.contains("no two ranks share a node"));
+    assert!(!said("--launcher srun --mpi openmpi").stderr.contains("no two ranks share a node"));
+}
+
+#[test]
+fn tune_measures_the_order_against_the_plain_one() {
+    let report = Sandbox::new().json(&format!("tune --list {CUBE} -N 4 -- ./app"));
+    let candidates = list(&report["candidates"]);
+    let ideas = candidates
+        .iter()
+        .map(|it| (text(&it["idea"]), list(&it["flags"]).iter().map(text).join(" ")));
+    let expected = [("plain order", "--keep-order".into()), ("neighbours together", String::new())];
+    assert_eq!(ideas.take(2).collect_vec(), expected);
+    assert!(candidates.iter().all(|it| it["ranks"] == 192));
+}
+
+#[test]
+fn the_report_has_a_table_and_a_picture() {
+    let sandbox = Sandbox::new()
+        .file("t.csv", (0..8).map(|it| format!("{it},{},4096\n", (it + 4) % 8)).join(""));
+    let shown =
+        ["--ranks-per-node 12 --grid 4x12", "--ranks-per-node 2 --traffic t.csv"].map(|job| {
+            let report = sandbox.run(&format!("plan {GENOA} {job}")).stdout;
+            let svg = sandbox.run(&format!("plan {GENOA} {job} --format svg")).stdout;
+            assert!(svg.contains(">In plain order<") && svg.contains(">In this plan<"));
+            report[report.find("For the").unwrap()..report.find("To start it").unwrap()].to_owned()
+        });
+    insta::assert_snapshot!(shown.join(""));
+}
