@@ -36,8 +36,7 @@ impl Family {
     /// interface may have one of them below it, so the symbol must be in the same file.
     fn has(&self, function: Symbol) -> bool {
         let Some(file) = function.file() else { return false };
-        let library = Library::open(&file, RTLD_LAZY | RTLD_NOLOAD).ok();
-        library.and_then(|it| it.symbol(self.symbol)?.file()) == Some(file)
+        function.library().and_then(|it| it.symbol(self.symbol)?.file()) == Some(file)
     }
 }
 
@@ -45,11 +44,23 @@ impl Family {
 static ENGINE: LazyLock<Option<Library>> = LazyLock::new(|| {
     let version = loader::next(c"PMPI_Get_library_version")?;
     names::give_back(loader::next);
+    // Asking every library for each missing name would take long in an interpreter.
+    if let Some(mpi) = version.library() {
+        names::hide_missing(|name| Library::NEXT.symbol(name).or_else(|| mpi.symbol(name)));
+    }
     Some(load(version).unwrap_or_else(|reason| fail(format_args!("{reason}"))))
 });
 
 pub fn function(name: &CStr) -> Option<Symbol> {
     (*ENGINE)?.symbol(name)
+}
+
+/// Whether the job has a report.
+pub fn counts_calls() -> bool {
+    // SAFETY: the engine is built with this library, and its function has this type.
+    function(c"rankplan_counts_calls").is_some_and(|counts| unsafe {
+        mem::transmute::<NonNull<c_void>, unsafe extern "C" fn() -> bool>(counts.0)()
+    })
 }
 
 /// A rank that went on without the engine would leave the others waiting for it.

@@ -34,6 +34,23 @@ impl Route {
         let is_mpis = !names::is_namesake(name, next, loader::next);
         Some(Self { next, engine: is_mpis.then(|| engine::function(in_engine)).flatten() })
     }
+
+    /// Without a report, the engine has no use for a call that it only counts.
+    fn find_counted(name: &CStr, in_engine: &CStr) -> Option<Self> {
+        let Self { next, engine } = Self::find(name, in_engine)?;
+        Some(Self { next, engine: engine.filter(|_| engine::counts_calls()) })
+    }
+
+    /// Not generic and not inlined, since hundreds of entry points call it.
+    #[cold]
+    fn settle(
+        route: &'static OnceLock<Option<Self>>,
+        find: fn(&CStr, &CStr) -> Option<Self>,
+        name: &CStr,
+        in_engine: &CStr,
+    ) -> &'static Option<Self> {
+        route.get_or_init(|| find(name, in_engine))
+    }
 }
 
 fn undefined<T>(name: &str) -> T {
@@ -60,6 +77,11 @@ macro_rules! word {
 /// Defines the symbol `$name`, whose calls go to the engine's `rankplan_$entry` if there is one.
 macro_rules! entry {
     ($name:expr, $entry:expr, ($($argument:ident),+) -> $Result:ty, else $otherwise:expr) => {
+        entry!(@by find, $name, $entry, ($($argument),+) -> $Result, else $otherwise);
+    };
+    (@by $find:ident, $name:expr, $entry:expr, ($($argument:ident),+) -> $Result:ty,
+        else $otherwise:expr
+    ) => {
         const _: () = {
             // An error handler in C++ may throw through this frame.
             #[unsafe(export_name = $name)]
@@ -67,8 +89,9 @@ macro_rules! entry {
                 type Next = unsafe extern "C-unwind" fn($(word!($argument)),+) -> $Result;
                 type Engine = unsafe extern "C-unwind" fn($(word!($argument),)+ Next) -> $Result;
                 static ROUTE: OnceLock<Option<Route>> = OnceLock::new();
-                let find = || Route::find(c_text!($name), c_text!("rankplan_", $entry));
-                let Some(route) = ROUTE.get_or_init(find) else { return $otherwise };
+                let (name, in_engine) = (c_text!($name), c_text!("rankplan_", $entry));
+                let settle = || Route::settle(&ROUTE, Route::$find, name, in_engine);
+                let Some(route) = ROUTE.get().unwrap_or_else(settle) else { return $otherwise };
                 // SAFETY: MPI's function of this name takes the caller's arguments, and the engine's
                 // takes those and that function.
                 unsafe {
@@ -182,8 +205,11 @@ function!(
 /// A function under both its names, which catches every Fortran binding and every profiler.
 macro_rules! with_profiling_name {
     ($name:literal, $entry:literal, $arguments:tt) => {
-        entry!($name, $entry, $arguments -> c_int, else undefined($name));
-        entry!(concat!("P", $name), $entry, $arguments -> c_int, else undefined($name));
+        with_profiling_name!(@by find, $name, $entry, $arguments);
+    };
+    (@by $find:ident, $name:expr, $entry:expr, $arguments:tt) => {
+        entry!(@by $find, $name, $entry, $arguments -> c_int, else undefined($name));
+        entry!(@by $find, concat!("P", $name), $entry, $arguments -> c_int, else undefined($name));
     };
 }
 
@@ -195,3 +221,19 @@ with_profiling_name!("MPI_Buffer_attach", "MPI_Buffer_attach", (buffer, size));
 with_profiling_name!("MPI_Buffer_detach", "MPI_Buffer_detach", (buffer, size));
 // The word stands for no argument, and nobody reads it.
 with_profiling_name!("MPI_Finalize", "MPI_Finalize", (nothing));
+
+macro_rules! counted {
+    ($($name:ident $forms:tt $arguments:tt $(=> $method:ident $used:tt)?;)+) => {
+        $(counted!(@forms concat!("MPI_", stringify!($name)), $forms $arguments);)+
+    };
+    (@forms $name:expr, [] $arguments:tt) => {
+        with_profiling_name!(@by find_counted, $name, $name, $arguments);
+    };
+    (@forms $name:expr, [_c] $arguments:tt) => {
+        counted!(@forms $name, [] $arguments);
+        counted!(@forms concat!($name, "_c"), [] $arguments);
+    };
+}
+
+rankplan_preload_calls::counted_calls!(counted);
+counted!(Request_free [] (request););

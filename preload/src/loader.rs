@@ -52,6 +52,11 @@ impl Library {
 }
 
 impl Symbol {
+    /// The library that holds it.
+    pub fn library(self) -> Option<Library> {
+        Library::open(&self.file()?, RTLD_LAZY | RTLD_NOLOAD).ok()
+    }
+
     /// The path of the library that holds it.
     pub fn file(self) -> Option<CString> {
         let mut info = MaybeUninit::uninit();

@@ -16,7 +16,12 @@ use crate::loader::{self, Library, Symbol};
 #[unsafe(link_section = ".init_array")]
 static AT_START: extern "C" fn() = {
     extern "C" fn at_start() {
-        give_back(|name| Library::NEXT.symbol(name));
+        let next = |name: &CStr| Library::NEXT.symbol(name);
+        give_back(next);
+        // Without an MPI nothing is hidden, since the program may yet load one.
+        if next(c"PMPI_Get_library_version").is_some() {
+            hide_missing(next);
+        }
     }
     at_start
 };
@@ -31,6 +36,15 @@ const LARGE_COUNT_FORMS: [&CStr; 8] = [
     c"MPI_Allgather_c",
     c"MPI_Alltoall_c",
 ];
+
+macro_rules! names {
+    ($($name:ident [$($ending:ident)?] $arguments:tt $(=> $method:ident $used:tt)?;)+) => {
+        &[$(stringify!($name), $(concat!(stringify!($name), stringify!($ending)),)?)+]
+    };
+}
+
+/// Without `MPI_`.
+const COUNTED: &[&str] = rankplan_preload_calls::counted_calls!(names);
 
 /// `next` finds the definition that ours hides.
 pub fn give_back(next: impl Fn(&CStr) -> Option<Symbol>) {
@@ -55,10 +69,14 @@ pub fn give_back(next: impl Fn(&CStr) -> Option<Symbol>) {
             }
         });
     }
-    // Without an MPI nothing is hidden, since the program may yet load one.
-    if next(c"PMPI_Get_library_version").is_some() {
-        LARGE_COUNT_FORMS.into_iter().filter(|name| next(name).is_none()).for_each(hide);
-    }
+}
+
+/// Hides from `dlsym` the functions of newer standards that `next` does not find.
+pub fn hide_missing(next: impl Fn(&CStr) -> Option<Symbol>) {
+    let counted = COUNTED.iter().flat_map(|name| [format!("MPI_{name}"), format!("PMPI_{name}")]);
+    let counted = counted.filter_map(|name| CString::new(name).ok());
+    let all = LARGE_COUNT_FORMS.into_iter().map(CStr::to_owned).chain(counted);
+    all.filter(|name| next(name).is_none()).for_each(|name| hide(&name));
 }
 
 fn is_candidate(name: &CStr, is_weak: bool) -> bool {

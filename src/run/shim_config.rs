@@ -14,6 +14,7 @@ use rankplan_model::cpuset::CpuSet;
 use rankplan_model::finding::Finding;
 use rankplan_model::job::{GpuVisibility, Job, MemoryPolicy};
 use rankplan_model::plan::BindingLookup;
+use rankplan_settings::PreloadSettings;
 use rankplan_settings::Version;
 use serde::{Deserialize, Serialize};
 
@@ -104,6 +105,11 @@ impl ShimConfig {
             }
             values.truncate(if values.iter().all_equal() { 1 } else { usize::MAX });
             variables.insert(name.to_owned(), values);
+        }
+        for path in variables.get_mut(PreloadSettings::TRAFFIC).into_iter().flatten() {
+            if let Ok(absolute) = std::path::absolute(&path) {
+                *path = absolute.display().to_string();
+            }
         }
         let cpus_per_task = job_variables(|it| it.cpus_per_task).collect_vec();
         for &name in cpus_per_task.iter().filter(|name| users_value(name).is_some()) {

@@ -20,4 +20,5 @@ mod intrusions;
 mod languages;
 mod large;
 mod loading;
+mod profile;
 mod safety;

@@ -62,6 +62,10 @@ impl Site {
         format!("--topology {GENOA} {flags} {}", self.mpi.flags())
     }
 
+    pub fn read(&self, file: &str) -> String {
+        std::fs::read_to_string(self.rig.file(file)).unwrap()
+    }
+
     pub fn shell(&self, commands: &str) -> Outcome {
         let library = self.library.display();
         self.rig.shell(&format!("export RANKPLAN_PRELOAD_DIR='{library}'; {commands}"))

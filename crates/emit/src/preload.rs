@@ -64,7 +64,8 @@ pub fn variables(
     let colours = SplitLevel::ALL.map(|level| correction.colours(level_of(level)));
     let settings_of = |rank: usize| PreloadSettings {
         take: options.preload_take.unwrap_or_default(),
-        reports: options.preload_report,
+        reports: options.preload_reports(),
+        traffic: options.preload_traffic.as_ref().map(|path| path.display().to_string()),
         domains: Some(colours.each_ref().map(|level| level[rank] as c_int)),
         corrected: corrected.clone(),
     };

@@ -1,6 +1,7 @@
 //! The settings of the preload library in one rank, and the variables that carry them.
 //!
-//! The values are plain words and numbers, because `rankplan script` writes them for a shell.
+//! But for one path, the values are plain words and numbers, because `rankplan script` writes them
+//! for a shell.
 
 use std::ffi::c_int;
 
@@ -53,6 +54,8 @@ pub struct PreloadSettings {
     pub take: Take,
     /// The library prints its report at `MPI_Finalize`.
     pub reports: bool,
+    /// The file for the traffic matrix. Only a library that reports writes it.
+    pub traffic: Option<String>,
     /// At each of [`SplitLevel::ALL`], the domain of this rank's first core, as a colour for MPI.
     pub domains: Option<[c_int; SplitLevel::ALL.len()]>,
     /// The levels at which MPI would split the ranks of this node wrongly.
@@ -84,6 +87,8 @@ impl PreloadSettings {
         concat!("rankplan-preload reads settings of version ", version!(), ";");
     /// Every rank of a job with `--preload` has this variable.
     pub const ALWAYS_SET: &str = TAKE;
+    /// The one variable that holds a path. A rank may have changed its directory before it reads it.
+    pub const TRAFFIC: &str = "RANKPLAN_PRELOAD_TRAFFIC";
 
     /// Those that all ranks must agree on are always set, so that a stray value on one host cannot
     /// part them.
@@ -92,6 +97,7 @@ impl PreloadSettings {
             (VERSION, Self::VERSION.to_string()),
             (TAKE, self.take.to_string()),
             (REPORT, u8::from(self.reports).to_string()),
+            (Self::TRAFFIC, self.traffic.clone().unwrap_or_default()),
             (DOMAINS, joined(self.domains.iter().flatten())),
             (SPLITS, joined(&self.corrected)),
         ];
@@ -117,6 +123,7 @@ impl PreloadSettings {
         Ok(Self {
             take: take.unwrap_or_default(),
             reports: reports.unwrap_or_default(),
+            traffic: variable(Self::TRAFFIC).value,
             domains,
             corrected: corrected.unwrap_or_default(),
         })
@@ -160,7 +167,8 @@ mod tests {
     fn settings_read_back_from_their_variables() {
         for &take in Take::VARIANTS {
             let (domains, corrected) = (Some([0, 1, 2, 3, 4, 5, 70_000]), SplitLevel::ALL.into());
-            let settings = PreloadSettings { take, reports: true, domains, corrected };
+            let traffic = Some("out/a b.csv".to_owned());
+            let settings = PreloadSettings { take, reports: true, traffic, domains, corrected };
             assert_eq!(read(&settings.to_variables()), Ok(settings));
         }
         let nothing = PreloadSettings::default();
@@ -178,6 +186,7 @@ mod tests {
         let settings = PreloadSettings {
             take: Take::All,
             reports: true,
+            traffic: None,
             domains: Some([1, 1, 4, 33, 33, 33, 66]),
             corrected: vec![SplitLevel::Numa, SplitLevel::L3],
         };

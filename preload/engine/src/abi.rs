@@ -164,6 +164,7 @@ pub struct Handles {
     predefined_count: usize,
     pub in_place: *mut c_void,
     pub byte: MPI_Datatype,
+    pub no_op: ffi::MPI_Op,
     pub no_memory: c_int,
 }
 

@@ -14,7 +14,7 @@ use crate::group::Group;
 use crate::way::Way;
 
 /// MPI's sums of counts overflow not far above this.
-const PIECE: usize = 1 << 30;
+pub const PIECE: usize = 1 << 30;
 /// The most that a rank packs. Beside a longer message, asking the others costs nothing.
 const LARGEST_COPY: usize = 16 << 20;
 

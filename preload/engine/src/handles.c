@@ -76,11 +76,13 @@ const struct {
     size_t predefined_count;
     void *in_place;
     MPI_Datatype byte;
+    MPI_Op no_op;
     int no_memory;
 } rankplan_handles = {
     .predefined = predefined,
     .predefined_count = sizeof predefined / sizeof *predefined,
     .in_place = MPI_IN_PLACE,
     .byte = MPI_BYTE,
+    .no_op = MPI_NO_OP,
     .no_memory = MPI_ERR_NO_MEM,
 };

@@ -18,12 +18,13 @@ pub fn begin() {
 fn prepare() -> Result<()> {
     let Some(world) = world::create()? else { return Ok(()) };
     let group = registry::add_world(world)?;
-    if SETTINGS.reports {
-        report_last()?;
-    }
     // A rooted call cannot start the runtime, and a program may have no others.
     if SETTINGS.take == Take::Faster && group.is_on_one_node && group.size > 1 {
         runtimes::of(group, 0)?;
+    }
+    if SETTINGS.reports {
+        report_last()?;
+        report::begin(world, group)?;
     }
     Ok(())
 }
@@ -33,7 +34,7 @@ fn prepare() -> Result<()> {
 /// for those of `MPI_COMM_WORLD`.
 fn report_last() -> Result<()> {
     unsafe extern "C" fn finish(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
-        guarded(|| world::get().map(|world| report::finish(world.channel)));
+        guarded(report::finish);
         abi::SUCCESS
     }
     // SAFETY: MPI is running, and the value is not used.

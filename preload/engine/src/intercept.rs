@@ -4,7 +4,6 @@
 //! call lasts so few nanoseconds that the choices would otherwise show.
 
 use std::ffi::c_int;
-use std::time::Instant;
 
 use rankplan_runtime::{Collective, Communicator};
 use rankplan_settings::Take;
@@ -13,25 +12,22 @@ use crate::abi::{Result, SUCCESS, code_of};
 use crate::call::{Call, Message};
 use crate::fault::guarded;
 use crate::group::Group;
+use crate::report::Timer;
 use crate::settings::SETTINGS;
 use crate::take::Answer;
-use crate::way::Way;
+use crate::way::{SHORTEST_ROOTED, Way};
 use crate::{broadcast, direct, registry, report, runtimes, take};
-
-/// In the runtime every rank waits for all others. MPI lets the sender of a shorter message go on,
-/// which matters more to a program than the time of the call.
-const SHORTEST_ROOTED: usize = 64 << 10;
 
 /// Does the collective, or has `native` do it. The program's error handler may throw from `native`,
 /// so that runs outside the guard.
 #[inline(always)]
 pub fn collective(call: &Call, native: impl FnOnce() -> c_int) -> c_int {
-    if guarded(|| SETTINGS.reports) {
+    if report::is_counting() {
         return timed(call, native);
     }
     match guarded(
         #[inline(always)]
-        || attempt(call),
+        || attempt(call, || registry::group_of(call.comm)),
     ) {
         Ok(Way::Passed) => native(),
         outcome => code_of(outcome.map(drop)),
@@ -40,31 +36,32 @@ pub fn collective(call: &Call, native: impl FnOnce() -> c_int) -> c_int {
 
 #[cold]
 fn timed(call: &Call, native: impl FnOnce() -> c_int) -> c_int {
-    let start = Instant::now();
-    let (way, code) = match guarded(|| attempt_out_of_line(call)) {
-        Ok(Way::Passed) => (Way::Passed, native()),
-        Ok(way) => (way, SUCCESS),
+    let timer = Timer::start();
+    let (group, way) = match guarded(|| attempt_out_of_line(call)) {
+        Ok(done) => done,
         Err(failure) => return failure.0,
     };
-    if code == SUCCESS {
-        guarded(|| report::record(call, way, start.elapsed()));
+    let code = if way == Way::Passed { native() } else { SUCCESS };
+    if let Some((timer, group)) = timer.zip(group).filter(|_| code == SUCCESS) {
+        timer.stop(|counts, ticks| report::record(counts, call, group, way, ticks));
     }
     code
 }
 
 #[inline(never)]
-fn attempt_out_of_line(call: &Call) -> Result<Way> {
-    attempt(call)
+fn attempt_out_of_line(call: &Call) -> Result<(Option<&Group>, Way)> {
+    let group = registry::group_of(call.comm)?;
+    Ok((group, attempt(call, || Ok(group))?))
 }
 
 /// Arguments that are not valid are passed on, for MPI to refuse in its own way.
 #[inline(always)]
-fn attempt(call: &Call) -> Result<Way> {
+fn attempt<'a>(call: &Call, group: impl FnOnce() -> Result<Option<&'a Group>>) -> Result<Way> {
     if call.op.is_some() && call.operation().is_none() {
         return Ok(Way::Passed);
     }
     let is_shared = |group: &&Group| group.is_ours && group.size > 1;
-    let Some(group) = registry::group_of(call.comm)?.filter(is_shared) else {
+    let Some(group) = group()?.filter(is_shared) else {
         return Ok(Way::Passed);
     };
     let has_root = usize::try_from(call.root).is_ok_and(|root| root < group.size);

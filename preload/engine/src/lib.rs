@@ -10,6 +10,7 @@
 #![cfg(feature = "mpi")]
 
 mod abi;
+mod argument;
 mod backoff;
 mod broadcast;
 mod budget;
@@ -33,6 +34,7 @@ mod settings;
 mod split;
 mod tag;
 mod take;
+mod traffic;
 mod way;
 mod world;
 

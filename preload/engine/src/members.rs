@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem;
 
-use mpi_sys::{self as ffi, MPI_Comm, MPI_Errhandler, MPI_Group, MPI_Info};
+use mpi_sys::{self as ffi, MPI_Comm, MPI_Errhandler, MPI_Group, MPI_Info, MPI_Win};
 
 use crate::abi::{Result, check, output};
 
@@ -16,15 +16,36 @@ impl Members {
         unsafe { output(|it| ffi::PMPI_Comm_group(comm, it)) }.map(Self)
     }
 
+    /// Those that the ranks in a call on `comm` stand for: the other side, if it has two.
+    pub fn addressed_by(comm: MPI_Comm) -> Result<Self> {
+        if !is_inter(comm)? {
+            return Self::of(comm);
+        }
+        // SAFETY: the communicator is the caller's.
+        unsafe { output(|it| ffi::PMPI_Comm_remote_group(comm, it)) }.map(Self)
+    }
+
+    pub fn of_window(window: MPI_Win) -> Result<Self> {
+        // SAFETY: the window is the caller's.
+        unsafe { output(|it| ffi::PMPI_Win_get_group(window, it)) }.map(Self)
+    }
+
     pub fn size(&self) -> Result<c_int> {
         // SAFETY: the group is ours.
         unsafe { output(|it| ffi::PMPI_Group_size(self.0, it)) }
     }
 
-    /// The rank that the first of these has among `others`.
-    pub fn first_in(&self, others: &Self) -> Result<c_int> {
+    /// The rank that one of these has among `others`, if it is there.
+    pub fn rank_among(&self, rank: c_int, others: &Self) -> Result<Option<c_int>> {
+        if self.0 == others.0 {
+            return Ok(Some(rank));
+        }
         // SAFETY: the groups are ours, and both lists have one rank.
-        unsafe { output(|it| ffi::PMPI_Group_translate_ranks(self.0, 1, &0, others.0, it)) }
+        unsafe {
+            let found =
+                output(|it| ffi::PMPI_Group_translate_ranks(self.0, 1, &rank, others.0, it));
+            Ok(Some(found?).filter(|&found| found != ffi::RSMPI_UNDEFINED))
+        }
     }
 
     pub fn are_among(&self, others: &Self) -> Result<bool> {
@@ -54,9 +75,19 @@ impl Drop for Members {
 /// spawned or connected to may lack the library. If there are any, each rank finds some that are not
 /// of its own world.
 pub fn is_within(comm: MPI_Comm, world: &Members) -> Result<bool> {
+    Ok(!is_inter(comm)? && Members::of(comm)?.are_among(world)?)
+}
+
+fn is_inter(comm: MPI_Comm) -> Result<bool> {
     // SAFETY: the communicator is the caller's.
-    let is_inter = unsafe { output(|it| ffi::PMPI_Comm_test_inter(comm, it)) }? != 0;
-    Ok(!is_inter && Members::of(comm)?.are_among(world)?)
+    Ok(unsafe { output(|it| ffi::PMPI_Comm_test_inter(comm, it)) }? != 0)
+}
+
+/// The size of [`Members::addressed_by`].
+pub fn count_addressed(comm: MPI_Comm) -> Result<c_int> {
+    let count = if is_inter(comm)? { ffi::PMPI_Comm_remote_size } else { ffi::PMPI_Comm_size };
+    // SAFETY: the communicator is the caller's.
+    unsafe { output(|it| count(comm, it)) }
 }
 
 /// Gives `work` the world, from a session of our own. The functions are looked up, because the build

@@ -33,12 +33,17 @@ pub fn add_world(world: &World) -> Result<&'static Group> {
     Ok(&OF_WORLD.get_or_init(|| WorldGroup(group)).0)
 }
 
+#[inline(always)]
+pub fn of_world() -> Option<&'static Group> {
+    OF_WORLD.get().map(|WorldGroup(group)| group)
+}
+
 /// Nothing if there is no world or the handle is null. The group lasts as long as the call.
 #[inline(always)]
 pub fn group_of<'a>(comm: MPI_Comm) -> Result<Option<&'a Group>> {
     let Some(world) = world::get() else { return Ok(None) };
-    match OF_WORLD.get() {
-        Some(WorldGroup(group)) if group.comm == comm => Ok(Some(group)),
+    match of_world() {
+        Some(group) if group.comm == comm => Ok(Some(group)),
         _ => look_up(comm, world),
     }
 }

@@ -59,7 +59,7 @@ impl World {
             let (shared, no_info) = (ffi::RSMPI_COMM_TYPE_SHARED, ffi::RSMPI_INFO_NULL);
             let node = output(|it| ffi::PMPI_Comm_split_type(channel, shared, 0, no_info, it));
             let (everyone, neighbours) = (Members::of(world)?, Members::of(Owned(node?).0)?);
-            let host = neighbours.first_in(&everyone)?;
+            let host = neighbours.rank_among(0, &everyone)?.unwrap_or_default();
             Ok(Self { channel, everyone, neighbours, host })
         }
     }

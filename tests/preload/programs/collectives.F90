@@ -1,4 +1,5 @@
-! Each collective that the library takes, through mpif.h, mpi (-DMODULE) or mpi_f08 (-DF08).
+! Each collective that the library takes, and a message,
+! through mpif.h, mpi (-DMODULE) or mpi_f08 (-DF08).
 program collectives
 #if defined(F08)
     use mpi_f08
@@ -47,6 +48,9 @@ program collectives
     call check(all(part == rank), 'scatter')
     call MPI_Bcast(part, n, MPI_INTEGER, 1, MPI_COMM_WORLD, error)
     call check(all(part == 1), 'bcast')
+    call MPI_Sendrecv(part, 3 + rank, MPI_INTEGER, mod(rank + 1, ranks), 0, other, n, MPI_INTEGER, &
+                      MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE, error)
+    call check(all(other(:3) == 1), 'sendrecv')
 
     call MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, node, error)
     call MPI_Comm_size(node, members, error)

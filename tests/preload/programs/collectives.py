@@ -22,6 +22,8 @@ world.Bcast(part, root=1)
 assert set(part) == {1}
 assert world.allgather({"rank": rank}) == [{"rank": it} for it in range(size)]
 
+world.Sendrecv_replace(part, dest=(rank + 1) % size)
+
 world.Barrier()
 if rank == 0:
     print("every result is right")

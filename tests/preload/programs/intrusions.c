@@ -368,6 +368,9 @@ static void symbols(void) {
     CHECK(!MPI_Gather_c == !dlsym(RTLD_DEFAULT, "PMPI_Gather_c"));
 #endif
     CHECK(!dlsym(RTLD_DEFAULT, "MPI_Allreduce_c") == !dlsym(RTLD_DEFAULT, "PMPI_Allreduce_c"));
+    /* The library defines both names of these, and has no `MPI_Pack_c`. */
+    CHECK(!dlsym(RTLD_DEFAULT, "MPI_Send_c") == !dlsym(RTLD_DEFAULT, "MPI_Pack_c"));
+    CHECK(!dlsym(RTLD_DEFAULT, "PMPI_Isendrecv") == !dlsym(RTLD_DEFAULT, "MPI_Pack_c"));
 }
 
 int main(int argc, char **argv) {

@@ -8,6 +8,7 @@ use rankplan_model::job::MemoryPolicy;
 use rankplan_model::plan::COPY_VARIABLE;
 use rankplan_model::quoting::quote;
 use rankplan_model::threads::OPEN_MP_COUNT;
+use rankplan_settings::PreloadSettings;
 
 use super::array::{array, text_of};
 use super::cpus;
@@ -84,9 +85,12 @@ impl<'a> Wrapper<'a> {
         let variables = ranks.iter().flat_map(|rank| &rank.variables);
         let (common, varying): (Vec<_>, Vec<_>) =
             variables.unique_by(|(name, _)| name).partition(is_common);
-        let spelt = |(name, value): &(String, String)| match scales && name == WORLD_SIZE {
-            true => (name.clone(), Total { each: target.fullest() }.spelt()),
-            false => (name.clone(), quote(value).into_owned()),
+        let spelt = |(name, value): &(String, String)| match name.as_str() {
+            WORLD_SIZE if scales => (name.clone(), Total { each: target.fullest() }.spelt()),
+            PreloadSettings::TRAFFIC if !value.starts_with('/') => {
+                (name.clone(), format!("\"$PWD\"/{}", quote(value)))
+            }
+            _ => (name.clone(), quote(value).into_owned()),
         };
         let picks_gpus = !line.binds_gpus && ranks.iter().any(|rank| rank.gpus.is_some());
         let gpus = picks_gpus.then(|| {

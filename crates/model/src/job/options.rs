@@ -246,9 +246,13 @@ options!(
         #[key("Launch", value = "WHICH")]
         pub preload_take: Option<Take>,
 
-        /// Print the program's collectives, their sizes and their time at its end; implies --preload
+        /// Print a profile at the program's end: its time in MPI by call, its imbalance, and what --preload could save; implies --preload
         #[key("Launch")]
         pub preload_report: bool,
+
+        /// Write the bytes that each rank sent to each other, for --traffic; implies --preload-report
+        #[key("Launch", value = "FILE")]
+        pub preload_traffic: Option<PathBuf>,
     }
 );
 
@@ -263,6 +267,10 @@ impl LaunchOptions {
     }
 
     pub fn preloads(&self) -> bool {
-        self.preload || self.preload_take.is_some() || self.preload_report
+        self.preload || self.preload_take.is_some() || self.preload_reports()
+    }
+
+    pub fn preload_reports(&self) -> bool {
+        self.preload_report || self.preload_traffic.is_some()
     }
 }

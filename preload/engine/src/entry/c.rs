@@ -2,14 +2,15 @@
 
 use std::ffi::{c_int, c_void};
 
-use mpi_sys::{MPI_Comm, MPI_Datatype, MPI_Info, MPI_Op};
+use mpi_sys::{MPI_Comm, MPI_Datatype, MPI_Info, MPI_Op, MPI_Request};
 use rankplan_runtime::Collective;
 
 use crate::abi::{SUCCESS, code_of};
 use crate::call::{Buffer, Call};
 use crate::fault::guarded;
+use crate::report::{self, Counted};
 use crate::split::Split;
-use crate::{buffered, init, intercept, registry, world};
+use crate::{buffered, init, intercept, registry, traffic, world};
 
 type Address = *mut c_void;
 
@@ -83,12 +84,13 @@ unsafe extern "C-unwind" fn split_type(
 ) -> c_int {
     let correct = || Split { comm, split_type, key, info }.correct().transpose();
     // SAFETY: the result has its place if its address is not null, which MPI is left to refuse.
-    unsafe {
+    let split = || unsafe {
         match if result.is_null() { None } else { guarded(correct) } {
             Some(corrected) => code_of(corrected.map(|part| result.write(part))),
             None => next(comm, split_type, key, info, result),
         }
-    }
+    };
+    report::count(Counted::Comm_split_type, split, |_| None)
 }
 
 #[unsafe(export_name = "rankplan_MPI_Comm_free")]
@@ -96,8 +98,27 @@ unsafe extern "C-unwind" fn free(
     comm: *mut MPI_Comm,
     next: unsafe extern "C-unwind" fn(*mut MPI_Comm) -> c_int,
 ) -> c_int {
+    // Another thread may get the handle before the call returns, and a callback may use it until then.
+    traffic::forget_peers();
     // SAFETY: the argument goes on as it came. MPI is left to refuse a null address.
-    unsafe { if comm.is_null() { next(comm) } else { registry::free(*comm, || next(comm)) } }
+    let code =
+        unsafe { if comm.is_null() { next(comm) } else { registry::free(*comm, || next(comm)) } };
+    traffic::forget_peers();
+    code
+}
+
+#[unsafe(export_name = "rankplan_MPI_Request_free")]
+unsafe extern "C-unwind" fn free_request(
+    request: *mut MPI_Request,
+    next: unsafe extern "C-unwind" fn(*mut MPI_Request) -> c_int,
+) -> c_int {
+    // SAFETY: the argument goes on as it came. MPI is left to refuse a null address.
+    unsafe {
+        if let Some(&request) = request.as_ref() {
+            guarded(|| traffic::forget_request(request));
+        }
+        next(request)
+    }
 }
 
 #[unsafe(export_name = "rankplan_MPI_Buffer_attach")]

@@ -11,6 +11,7 @@ use crate::abi::{Owned, code_of};
 use crate::call::Call;
 use crate::fault::guarded;
 use crate::intercept;
+use crate::report::{self, Counted};
 use crate::split::Split;
 
 type Integer = *mut c_int;
@@ -50,9 +51,12 @@ unsafe extern "C-unwind" fn split_type(
     unsafe {
         let (comm, info) = (ffi::RSMPI_Comm_f2c(*comm), ffi::RSMPI_Info_f2c(*info));
         let split = Split { comm, split_type: *split_type, key: *key, info };
-        let corrected = guarded(|| split.correct()).transpose();
-        let part = corrected.unwrap_or_else(|| split.natively().map(Owned::release));
-        finish(error, code_of(part.map(|part| *result = ffi::RSMPI_Comm_c2f(part))));
+        let make = || {
+            let corrected = guarded(|| split.correct()).transpose();
+            let part = corrected.unwrap_or_else(|| split.natively().map(Owned::release));
+            code_of(part.map(|part| *result = ffi::RSMPI_Comm_c2f(part)))
+        };
+        finish(error, report::count(Counted::Comm_split_type, make, |_| None));
     }
 }
 

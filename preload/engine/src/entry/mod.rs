@@ -4,4 +4,5 @@
 //! Their safety conditions are those of MPI's functions.
 
 mod c;
+mod counted;
 mod fortran;
