@@ -4,17 +4,20 @@
  * rewritten before every sample, and the two results compared. Each call follows a barrier of its
  * own side, as it would in a program. A sample is the time of the slowest rank, and each figure is a
  * median. COLLECTIVE is allreduce unless another is named. `passed` gives the cost of calls that the
- * library hands on.
+ * library hands on, and `counted` that of calls that it only counts.
  */
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <err.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum collective { ALLREDUCE, REDUCE, REDUCE_SCATTER, BCAST, GATHER, SCATTER, ALLGATHER, ALLTOALL, BARRIER, PASSED };
+enum collective { ALLREDUCE, REDUCE, REDUCE_SCATTER, BCAST, GATHER, SCATTER, ALLGATHER, ALLTOALL, BARRIER, PASSED, COUNTED };
 static const char *const names[] = {"allreduce", "reduce",    "reduce-scatter", "bcast",   "gather",
-                                    "scatter",   "allgather", "alltoall",       "barrier", "passed"};
+                                    "scatter",   "allgather", "alltoall",       "barrier", "passed",
+                                    "counted"};
 enum { OURS, NATIVE, MOST_SAMPLES = 2001 };
 
 #define WORLD MPI_COMM_WORLD
@@ -98,10 +101,75 @@ static void compare_passed(const char *name, MPI_Comm comm, int count, MPI_Op op
         printf("%s,%.1f,%.1f,%.1f\n", name, ours, native, ours - native);
 }
 
+/* The library defines the PMPI_ names of these too, so MPI's own are looked up in its file. */
+#define COUNTED_CALLS(each) each(Iprobe) each(Sendrecv) each(Send) each(Recv) each(Start) each(Wait)
+#define POINTER(name) __typeof__(MPI_##name) *name;
+static struct { COUNTED_CALLS(POINTER) } sides[2];
+
+static void find_sides(void) {
+    Dl_info found;
+    void *mpi = dladdr(dlsym(RTLD_NEXT, "PMPI_Comm_rank"), &found) ? dlopen(found.dli_fname, RTLD_LAZY) : NULL;
+    if (!mpi)
+        errx(EXIT_FAILURE, "cannot find MPI's library");
+#define FIND(name) sides[OURS].name = MPI_##name, sides[NATIVE].name = dlsym(mpi, "PMPI_" #name);
+    COUNTED_CALLS(FIND)
+}
+
+enum pattern { IPROBE, TO_ITSELF, PERSISTENT, PING_PONG };
+
+/* Returns the number of calls that follow one another. In a ping-pong those are of both ranks. */
+static int communicate(enum pattern pattern, int side, MPI_Comm comm, int own, MPI_Request *requests) {
+    int in = 1, out;
+    switch (pattern) {
+    case IPROBE: sides[side].Iprobe(own, 1, comm, &out, MPI_STATUS_IGNORE); return 1;
+    case TO_ITSELF:
+        sides[side].Sendrecv(&in, 1, MPI_INT, own, 0, &out, 1, MPI_INT, own, 0, comm, MPI_STATUS_IGNORE);
+        return 1;
+    case PERSISTENT:
+        for (int i = 0; i < 2; i++)
+            sides[side].Start(&requests[i]);
+        for (int i = 0; i < 2; i++)
+            sides[side].Wait(&requests[i], MPI_STATUS_IGNORE);
+        return 4;
+    default:
+        for (int sender = 0; sender < 2; sender++)
+            if (own == sender)
+                sides[side].Send(&in, 1, MPI_INT, 1 - own, 0, comm);
+            else if (own < 2)
+                sides[side].Recv(&out, 1, MPI_INT, 1 - own, 0, comm, MPI_STATUS_IGNORE);
+        return 4;
+    }
+}
+
+/* The communicator is the world backwards, so that its ranks have to be translated. */
+static void compare_counted(const char *name, enum pattern pattern) {
+    enum { ROUNDS = 1000, SAMPLES = 201 };
+    MPI_Comm comm;
+    MPI_Request requests[2];
+    int own = size - 1 - rank, in = 1, out;
+    MPI_Comm_split(WORLD, 0, own, &comm);
+    MPI_Recv_init(&out, 1, MPI_INT, own, 0, comm, &requests[0]);
+    MPI_Send_init(&in, 1, MPI_INT, own, 0, comm, &requests[1]);
+    for (int sample = 0; sample < SAMPLES; sample++) {
+        for (int side = 0; side < 2; side++) {
+            int calls = 0;
+            PMPI_Barrier(WORLD);
+            const double start = MPI_Wtime();
+            for (int i = 0; i < ROUNDS; i++)
+                calls += communicate(pattern, side, comm, own, requests);
+            times[side][sample] = (MPI_Wtime() - start) / calls * 1e9;
+        }
+    }
+    const double ours = median(OURS, SAMPLES), native = median(NATIVE, SAMPLES);
+    if (rank == 0)
+        printf("%s,%.1f,%.1f,%.1f\n", name, ours, native, ours - native);
+    MPI_Request_free(&requests[0]), MPI_Request_free(&requests[1]), MPI_Comm_free(&comm);
+}
+
 int main(int argc, char **argv) {
     enum collective collective = ALLREDUCE;
     while (argc > 1 && strcmp(names[collective], argv[1]) != 0)
-        if (collective++ == PASSED)
+        if (collective++ == COUNTED)
             errx(2, "no collective is called '%s'", argv[1]);
     const size_t most = collective == BARRIER ? 8 : argc > 2 ? strtoull(argv[2], NULL, 10) : 256 << 20;
 
@@ -109,13 +177,21 @@ int main(int argc, char **argv) {
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
     if (rank == 0)
-        puts(collective == PASSED ? "call,ours_ns,native_ns,extra_ns" : "op,bytes,ours_us,native_us,speedup");
+        puts(collective >= PASSED ? "call,ours_ns,native_ns,extra_ns" : "op,bytes,ours_us,native_us,speedup");
     if (collective == PASSED) {
         compare_passed("empty", WORLD, 0, MPI_SUM);
         compare_passed("one rank", MPI_COMM_SELF, 1, MPI_SUM);
         compare_passed("bitwise or", MPI_COMM_SELF, 1, MPI_BOR);
     }
-    for (size_t bytes = 8; collective != PASSED && bytes <= most; bytes *= bytes < 4096 ? 8 : 4)
+    if (collective == COUNTED) {
+        find_sides();
+        compare_counted("iprobe", IPROBE);
+        compare_counted("sendrecv to itself", TO_ITSELF);
+        compare_counted("start and wait", PERSISTENT);
+        if (size > 1)
+            compare_counted("ping-pong", PING_PONG);
+    }
+    for (size_t bytes = 8; collective < PASSED && bytes <= most; bytes *= bytes < 4096 ? 8 : 4)
         compare(collective, bytes);
     return MPI_Finalize();
 }

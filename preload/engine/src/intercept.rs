@@ -42,16 +42,18 @@ fn timed(call: &Call, native: impl FnOnce() -> c_int) -> c_int {
         Err(failure) => return failure.0,
     };
     let code = if way == Way::Passed { native() } else { SUCCESS };
-    if let Some((timer, group)) = timer.zip(group).filter(|_| code == SUCCESS) {
+    if let Some(timer) = timer.filter(|_| code == SUCCESS) {
         timer.stop(|counts, ticks| report::record(counts, call, group, way, ticks));
     }
     code
 }
 
+/// Also gives the group, if the choice needed it.
 #[inline(never)]
 fn attempt_out_of_line(call: &Call) -> Result<(Option<&Group>, Way)> {
-    let group = registry::group_of(call.comm)?;
-    Ok((group, attempt(call, || Ok(group))?))
+    let mut found = None;
+    let way = attempt(call, || registry::group_of(call.comm).inspect(|&group| found = group))?;
+    Ok((found, way))
 }
 
 /// Arguments that are not valid are passed on, for MPI to refuse in its own way.

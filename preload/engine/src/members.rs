@@ -78,7 +78,7 @@ pub fn is_within(comm: MPI_Comm, world: &Members) -> Result<bool> {
     Ok(!is_inter(comm)? && Members::of(comm)?.are_among(world)?)
 }
 
-fn is_inter(comm: MPI_Comm) -> Result<bool> {
+pub fn is_inter(comm: MPI_Comm) -> Result<bool> {
     // SAFETY: the communicator is the caller's.
     Ok(unsafe { output(|it| ffi::PMPI_Comm_test_inter(comm, it)) }? != 0)
 }

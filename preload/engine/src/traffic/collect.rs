@@ -49,7 +49,7 @@ pub fn begin(world: &World, everyone: &Group) -> Result<()> {
         }
     }
     if abi::poll(world.channel, [asked.is_some()])? != [0] {
-        flows::want();
+        flows::want(everyone.size);
     }
     Ok(())
 }
@@ -60,9 +60,8 @@ pub fn finish(mut flows: Flows, world: &World, everyone: &Group) -> Result<Optio
         return Ok(None);
     }
     hand_over_fetched(&mut flows, world, everyone.size)?;
-    let sent = flows.sent.into_iter().filter(|&(to, it)| to as usize != everyone.rank && it > 0);
-    let mut own: Vec<Entry> = sent.map(|(to, bytes)| [to as u64, bytes]).collect();
-    own.sort_unstable();
+    let sent = (0..).zip(flows.sent).map(Entry::from);
+    let own: Vec<Entry> = sent.filter(|&[to, it]| to != everyone.rank as u64 && it > 0).collect();
 
     let lengths = gather_lengths(own.len(), world, everyone.size)?;
     // After a failure, rank 0 still takes part, or the others would wait for it.
@@ -81,17 +80,15 @@ fn hand_over_fetched(flows: &mut Flows, world: &World, ranks: usize) -> Result<(
     if abi::poll(world.channel, [!flows.fetched.is_empty()])? == [0] {
         return Ok(());
     }
-    let fetched_from = |rank| flows.fetched.get(&rank).copied().unwrap_or(0);
-    let fetched: Vec<u64> = (0..ranks as c_int).map(fetched_from).collect();
+    flows.fetched.resize(ranks, 0);
     let mut given = vec![0_u64; ranks];
-    let (from, to) = (fetched.as_ptr().cast(), given.as_mut_ptr().cast());
+    let (from, to) = (flows.fetched.as_ptr().cast(), given.as_mut_ptr().cast());
     // SAFETY: both lists have a number for each rank.
     check(unsafe {
         let number = ffi::RSMPI_UINT64_T;
         ffi::PMPI_Alltoall(from, 1, number, to, 1, number, world.channel)
     })?;
-    let readers = (0..).zip(given).filter(|&(_, bytes)| bytes > 0);
-    readers.for_each(|(reader, bytes)| flows::add(&mut flows.sent, reader, bytes));
+    (0..).zip(given).for_each(|(reader, bytes)| flows::add(&mut flows.sent, reader, bytes));
     Ok(())
 }
 

@@ -1,14 +1,13 @@
 //! One rank's bytes to and from each other rank.
 
 use std::ffi::c_int;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use rustc_hash::FxHashMap;
+/// The size of the world, or 0 if no matrix is wanted.
+static RANKS: AtomicUsize = AtomicUsize::new(0);
 
-static ARE_WANTED: AtomicBool = AtomicBool::new(false);
-
-/// By rank of the world.
-pub type Bytes = FxHashMap<c_int, u64>;
+/// By rank of the world, up to the last that has any. It is faster than a map.
+pub type Bytes = Vec<u64>;
 
 #[derive(Default)]
 pub struct Flows {
@@ -19,23 +18,29 @@ pub struct Flows {
 
 #[inline(always)]
 pub fn are_wanted() -> bool {
-    ARE_WANTED.load(Relaxed)
+    RANKS.load(Relaxed) > 0
 }
 
-pub fn want() {
-    ARE_WANTED.store(true, Relaxed);
+pub fn want(ranks: usize) {
+    RANKS.store(ranks, Relaxed);
 }
 
-#[inline]
+#[inline(always)]
 pub fn add(all: &mut Bytes, rank: c_int, bytes: u64) {
-    let total = all.entry(rank).or_default();
-    *total = total.saturating_add(bytes);
+    // An MPI that checks no arguments may have let any number through.
+    let Some(rank) = usize::try_from(rank).ok().filter(|&rank| rank < RANKS.load(Relaxed)) else {
+        return;
+    };
+    if rank >= all.len() {
+        all.resize(rank + 1, 0);
+    }
+    all[rank] = all[rank].saturating_add(bytes);
 }
 
 impl Flows {
     pub fn absorb(&mut self, other: &Self) {
         for (own, others) in [(&mut self.sent, &other.sent), (&mut self.fetched, &other.fetched)] {
-            others.iter().for_each(|(&rank, &bytes)| add(own, rank, bytes));
+            (0..).zip(others).for_each(|(rank, &bytes)| add(own, rank, bytes));
         }
     }
 }

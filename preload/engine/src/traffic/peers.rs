@@ -37,15 +37,22 @@ impl Peers {
     }
 
     /// Nothing for a process of another world.
-    #[inline]
+    #[inline(always)]
     pub fn in_comm(&mut self, comm: MPI_Comm, rank: c_int) -> Option<c_int> {
         // SAFETY: it is a constant.
         if comm == unsafe { ffi::RSMPI_COMM_WORLD } {
             return Some(rank);
         }
         self.refresh();
-        let ask = || in_world(&Members::addressed_by(comm).ok()?, rank);
-        *self.of_comms.entry((comm.key(), rank)).or_insert_with(ask)
+        let known = self.of_comms.get(&(comm.key(), rank)).copied();
+        known.unwrap_or_else(|| self.learn(comm, rank))
+    }
+
+    #[cold]
+    fn learn(&mut self, comm: MPI_Comm, rank: c_int) -> Option<c_int> {
+        let found = Members::addressed_by(comm).ok().and_then(|members| in_world(&members, rank));
+        self.of_comms.insert((comm.key(), rank), found);
+        found
     }
 
     pub fn in_window(&mut self, window: MPI_Win, rank: c_int) -> Option<c_int> {

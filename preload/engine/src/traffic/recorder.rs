@@ -108,7 +108,7 @@ impl Recorder<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn send(
         self,
         count: Argument,
