@@ -107,7 +107,9 @@ fn an_mpi_of_no_known_family_is_refused() {
 #[test]
 fn check_sees_it_in_a_script_that_rankplan_wrote() {
     let sandbox = with_library("lib", "openmpi");
-    for (flag, is_broken) in [("", true), ("--preload", false)] {
+    for (flag, is_broken) in
+        [("", true), ("--preload", false), ("--preload-traffic sent.csv", false)]
+    {
         let written =
             sandbox.run(&format!("script {GENOA} {STRADDLING} {flag} -o job.sh -- ./app"));
         assert_eq!(written.status, 0, "{written:?}");

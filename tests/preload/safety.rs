@@ -27,7 +27,8 @@ fn assert_agrees(site: &Site, shape: &str, mpi: Mpi) {
     site.run(&format!("{shape} --preload-report"), &program(2))
         .exits(0)
         .prints("every round agrees")
-        .reports("bcast mended");
+        .reports("allreduce taken")
+        .reports("bcast passed");
 }
 
 fn random_calls_agree_with_the_native_ones_on_one_host(mpi: Mpi) {
