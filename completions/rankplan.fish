@@ -118,6 +118,8 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l rankfile -d '
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l program -d 'One of several programs that share the nodes, such as \'-n 588 -c 8\'; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l node-group -d 'Nodes of one kind, such as \'--topology a.xml -N 2 -c 4\'; repeat for each kind' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l site -d 'A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l grid -d 'The ranks talk to their neighbours in this grid, numbered as by MPI_Cart_create; options are periodic, periodic=1,1,0, fortran and weights=1,1,4' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l traffic -d 'What the ranks send each other: a CSV of from,to,bytes, or the prefix of Open MPI\'s monitoring files' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l mpi -d 'The MPI library, such as openmpi@4.1.4 or mpich [default: the site\'s, else the one on PATH]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l launcher -d 'What starts the ranks [default: from the surroundings]' -r -f -a "mpirun\t'The MPI\'s own: Open MPI\'s mpirun, or MPICH\'s Hydra'
 srun\t'Slurm\'s srun'
@@ -138,6 +140,7 @@ interleave\t'Round-robin over the NUMA nodes of the rank\'s cores'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l preload-take -d 'Which collectives the runtime takes; implies --preload [default: faster]' -r -f -a "none\t'None: the library only corrects'
 faster\t'Those at which the runtime was measured to be faster'
 all\t'All that the runtime can do'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l preload-traffic -d 'Write the bytes that each rank sent to each other, for --traffic; implies --preload-report' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l split -d 'The program calls MPI_Comm_split_type at this level: node, package, numa, l3, l2, core, hwthread or unguided' -r -f -a "node\t''
 package\t''
 numa\t''
@@ -241,6 +244,7 @@ threads-share-cores\t''
 too-few-threads\t''
 too-many-threads\t''
 too-many-workers\t''
+traffic-mismatch\t''
 uneven-epoch\t''
 uneven-ranks\t''
 uneven-shards\t''
@@ -253,9 +257,10 @@ wrong-processor\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l use-hwthreads -d 'Count hardware threads, not cores'
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l oversubscribe -d 'Let ranks share cores when there are too few'
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l gpu-tiles -d 'Count each tile as a GPU, written 0.1'
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l keep-order -d 'Report the traffic of --grid or --traffic, but leave the ranks in plain order'
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l bind-nics -d 'Let each rank use only its nearest NICs, which turns off multi-rail'
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l preload -d 'Put rankplan\'s library between the program and MPI, to correct splits and collectives and speed them up'
-complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
+complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l preload-report -d 'Print a profile at the program\'s end: its time in MPI by call, its imbalance, and what --preload could save; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l allow-idle -d 'Accept ranks that get no sample'
 complete -c rankplan -n "__fish_rankplan_using_subcommand plan" -l embedding-as-layer -d 'The embedding counts as a layer when the stages are cut'
@@ -318,6 +323,8 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l rankfile -d
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l program -d 'One of several programs that share the nodes, such as \'-n 588 -c 8\'; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l node-group -d 'Nodes of one kind, such as \'--topology a.xml -N 2 -c 4\'; repeat for each kind' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l site -d 'A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l grid -d 'The ranks talk to their neighbours in this grid, numbered as by MPI_Cart_create; options are periodic, periodic=1,1,0, fortran and weights=1,1,4' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l traffic -d 'What the ranks send each other: a CSV of from,to,bytes, or the prefix of Open MPI\'s monitoring files' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l mpi -d 'The MPI library, such as openmpi@4.1.4 or mpich [default: the site\'s, else the one on PATH]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l launcher -d 'What starts the ranks [default: from the surroundings]' -r -f -a "mpirun\t'The MPI\'s own: Open MPI\'s mpirun, or MPICH\'s Hydra'
 srun\t'Slurm\'s srun'
@@ -338,6 +345,7 @@ interleave\t'Round-robin over the NUMA nodes of the rank\'s cores'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l preload-take -d 'Which collectives the runtime takes; implies --preload [default: faster]' -r -f -a "none\t'None: the library only corrects'
 faster\t'Those at which the runtime was measured to be faster'
 all\t'All that the runtime can do'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l preload-traffic -d 'Write the bytes that each rank sent to each other, for --traffic; implies --preload-report' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l split -d 'The program calls MPI_Comm_split_type at this level: node, package, numa, l3, l2, core, hwthread or unguided' -r -f -a "node\t''
 package\t''
 numa\t''
@@ -438,6 +446,7 @@ threads-share-cores\t''
 too-few-threads\t''
 too-many-threads\t''
 too-many-workers\t''
+traffic-mismatch\t''
 uneven-epoch\t''
 uneven-ranks\t''
 uneven-shards\t''
@@ -450,9 +459,10 @@ wrong-processor\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l use-hwthreads -d 'Count hardware threads, not cores'
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l oversubscribe -d 'Let ranks share cores when there are too few'
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l gpu-tiles -d 'Count each tile as a GPU, written 0.1'
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l keep-order -d 'Report the traffic of --grid or --traffic, but leave the ranks in plain order'
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l bind-nics -d 'Let each rank use only its nearest NICs, which turns off multi-rail'
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l preload -d 'Put rankplan\'s library between the program and MPI, to correct splits and collectives and speed them up'
-complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
+complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l preload-report -d 'Print a profile at the program\'s end: its time in MPI by call, its imbalance, and what --preload could save; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l allow-idle -d 'Accept ranks that get no sample'
 complete -c rankplan -n "__fish_rankplan_using_subcommand splits" -l embedding-as-layer -d 'The embedding counts as a layer when the stages are cut'
@@ -507,6 +517,8 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l rankfile 
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l program -d 'One of several programs that share the nodes, such as \'-n 588 -c 8\'; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l node-group -d 'Nodes of one kind, such as \'--topology a.xml -N 2 -c 4\'; repeat for each kind' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l site -d 'A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l grid -d 'The ranks talk to their neighbours in this grid, numbered as by MPI_Cart_create; options are periodic, periodic=1,1,0, fortran and weights=1,1,4' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l traffic -d 'What the ranks send each other: a CSV of from,to,bytes, or the prefix of Open MPI\'s monitoring files' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l mpi -d 'The MPI library, such as openmpi@4.1.4 or mpich [default: the site\'s, else the one on PATH]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l launcher -d 'What starts the ranks [default: from the surroundings]' -r -f -a "mpirun\t'The MPI\'s own: Open MPI\'s mpirun, or MPICH\'s Hydra'
 srun\t'Slurm\'s srun'
@@ -527,6 +539,7 @@ interleave\t'Round-robin over the NUMA nodes of the rank\'s cores'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l preload-take -d 'Which collectives the runtime takes; implies --preload [default: faster]' -r -f -a "none\t'None: the library only corrects'
 faster\t'Those at which the runtime was measured to be faster'
 all\t'All that the runtime can do'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l preload-traffic -d 'Write the bytes that each rank sent to each other, for --traffic; implies --preload-report' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l split -d 'The program calls MPI_Comm_split_type at this level: node, package, numa, l3, l2, core, hwthread or unguided' -r -f -a "node\t''
 package\t''
 numa\t''
@@ -625,6 +638,7 @@ threads-share-cores\t''
 too-few-threads\t''
 too-many-threads\t''
 too-many-workers\t''
+traffic-mismatch\t''
 uneven-epoch\t''
 uneven-ranks\t''
 uneven-shards\t''
@@ -637,9 +651,10 @@ wrong-processor\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l use-hwthreads -d 'Count hardware threads, not cores'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l oversubscribe -d 'Let ranks share cores when there are too few'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l gpu-tiles -d 'Count each tile as a GPU, written 0.1'
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l keep-order -d 'Report the traffic of --grid or --traffic, but leave the ranks in plain order'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l bind-nics -d 'Let each rank use only its nearest NICs, which turns off multi-rail'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l preload -d 'Put rankplan\'s library between the program and MPI, to correct splits and collectives and speed them up'
-complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
+complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l preload-report -d 'Print a profile at the program\'s end: its time in MPI by call, its imbalance, and what --preload could save; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l allow-idle -d 'Accept ranks that get no sample'
 complete -c rankplan -n "__fish_rankplan_using_subcommand rankfile" -l embedding-as-layer -d 'The embedding counts as a layer when the stages are cut'
@@ -694,6 +709,8 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l rankfile -d
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l program -d 'One of several programs that share the nodes, such as \'-n 588 -c 8\'; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l node-group -d 'Nodes of one kind, such as \'--topology a.xml -N 2 -c 4\'; repeat for each kind' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l site -d 'A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l grid -d 'The ranks talk to their neighbours in this grid, numbered as by MPI_Cart_create; options are periodic, periodic=1,1,0, fortran and weights=1,1,4' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l traffic -d 'What the ranks send each other: a CSV of from,to,bytes, or the prefix of Open MPI\'s monitoring files' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l mpi -d 'The MPI library, such as openmpi@4.1.4 or mpich [default: the site\'s, else the one on PATH]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l launcher -d 'What starts the ranks [default: from the surroundings]' -r -f -a "mpirun\t'The MPI\'s own: Open MPI\'s mpirun, or MPICH\'s Hydra'
 srun\t'Slurm\'s srun'
@@ -714,6 +731,7 @@ interleave\t'Round-robin over the NUMA nodes of the rank\'s cores'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l preload-take -d 'Which collectives the runtime takes; implies --preload [default: faster]' -r -f -a "none\t'None: the library only corrects'
 faster\t'Those at which the runtime was measured to be faster'
 all\t'All that the runtime can do'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l preload-traffic -d 'Write the bytes that each rank sent to each other, for --traffic; implies --preload-report' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l split -d 'The program calls MPI_Comm_split_type at this level: node, package, numa, l3, l2, core, hwthread or unguided' -r -f -a "node\t''
 package\t''
 numa\t''
@@ -825,6 +843,7 @@ threads-share-cores\t''
 too-few-threads\t''
 too-many-threads\t''
 too-many-workers\t''
+traffic-mismatch\t''
 uneven-epoch\t''
 uneven-ranks\t''
 uneven-shards\t''
@@ -837,9 +856,10 @@ wrong-processor\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l use-hwthreads -d 'Count hardware threads, not cores'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l oversubscribe -d 'Let ranks share cores when there are too few'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l gpu-tiles -d 'Count each tile as a GPU, written 0.1'
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l keep-order -d 'Report the traffic of --grid or --traffic, but leave the ranks in plain order'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l bind-nics -d 'Let each rank use only its nearest NICs, which turns off multi-rail'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l preload -d 'Put rankplan\'s library between the program and MPI, to correct splits and collectives and speed them up'
-complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
+complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l preload-report -d 'Print a profile at the program\'s end: its time in MPI by call, its imbalance, and what --preload could save; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l allow-idle -d 'Accept ranks that get no sample'
 complete -c rankplan -n "__fish_rankplan_using_subcommand script" -l embedding-as-layer -d 'The embedding counts as a layer when the stages are cut'
@@ -894,6 +914,8 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l rankfile -d 'A
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l program -d 'One of several programs that share the nodes, such as \'-n 588 -c 8\'; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l node-group -d 'Nodes of one kind, such as \'--topology a.xml -N 2 -c 4\'; repeat for each kind' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l site -d 'A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l grid -d 'The ranks talk to their neighbours in this grid, numbered as by MPI_Cart_create; options are periodic, periodic=1,1,0, fortran and weights=1,1,4' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l traffic -d 'What the ranks send each other: a CSV of from,to,bytes, or the prefix of Open MPI\'s monitoring files' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l mpi -d 'The MPI library, such as openmpi@4.1.4 or mpich [default: the site\'s, else the one on PATH]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l launcher -d 'What starts the ranks [default: from the surroundings]' -r -f -a "mpirun\t'The MPI\'s own: Open MPI\'s mpirun, or MPICH\'s Hydra'
 srun\t'Slurm\'s srun'
@@ -914,6 +936,7 @@ interleave\t'Round-robin over the NUMA nodes of the rank\'s cores'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l preload-take -d 'Which collectives the runtime takes; implies --preload [default: faster]' -r -f -a "none\t'None: the library only corrects'
 faster\t'Those at which the runtime was measured to be faster'
 all\t'All that the runtime can do'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l preload-traffic -d 'Write the bytes that each rank sent to each other, for --traffic; implies --preload-report' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l split -d 'The program calls MPI_Comm_split_type at this level: node, package, numa, l3, l2, core, hwthread or unguided' -r -f -a "node\t''
 package\t''
 numa\t''
@@ -1013,6 +1036,7 @@ threads-share-cores\t''
 too-few-threads\t''
 too-many-threads\t''
 too-many-workers\t''
+traffic-mismatch\t''
 uneven-epoch\t''
 uneven-ranks\t''
 uneven-shards\t''
@@ -1025,9 +1049,10 @@ wrong-processor\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l use-hwthreads -d 'Count hardware threads, not cores'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l oversubscribe -d 'Let ranks share cores when there are too few'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l gpu-tiles -d 'Count each tile as a GPU, written 0.1'
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l keep-order -d 'Report the traffic of --grid or --traffic, but leave the ranks in plain order'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l bind-nics -d 'Let each rank use only its nearest NICs, which turns off multi-rail'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l preload -d 'Put rankplan\'s library between the program and MPI, to correct splits and collectives and speed them up'
-complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
+complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l preload-report -d 'Print a profile at the program\'s end: its time in MPI by call, its imbalance, and what --preload could save; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l allow-idle -d 'Accept ranks that get no sample'
 complete -c rankplan -n "__fish_rankplan_using_subcommand run" -l embedding-as-layer -d 'The embedding counts as a layer when the stages are cut'
@@ -1088,6 +1113,8 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l rankfile -d '
 complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l program -d 'One of several programs that share the nodes, such as \'-n 588 -c 8\'; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l node-group -d 'Nodes of one kind, such as \'--topology a.xml -N 2 -c 4\'; repeat for each kind' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l site -d 'A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l grid -d 'The ranks talk to their neighbours in this grid, numbered as by MPI_Cart_create; options are periodic, periodic=1,1,0, fortran and weights=1,1,4' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l traffic -d 'What the ranks send each other: a CSV of from,to,bytes, or the prefix of Open MPI\'s monitoring files' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l mpi -d 'The MPI library, such as openmpi@4.1.4 or mpich [default: the site\'s, else the one on PATH]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l launcher -d 'What starts the ranks [default: from the surroundings]' -r -f -a "mpirun\t'The MPI\'s own: Open MPI\'s mpirun, or MPICH\'s Hydra'
 srun\t'Slurm\'s srun'
@@ -1108,6 +1135,7 @@ interleave\t'Round-robin over the NUMA nodes of the rank\'s cores'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l preload-take -d 'Which collectives the runtime takes; implies --preload [default: faster]' -r -f -a "none\t'None: the library only corrects'
 faster\t'Those at which the runtime was measured to be faster'
 all\t'All that the runtime can do'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l preload-traffic -d 'Write the bytes that each rank sent to each other, for --traffic; implies --preload-report' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l split -d 'The program calls MPI_Comm_split_type at this level: node, package, numa, l3, l2, core, hwthread or unguided' -r -f -a "node\t''
 package\t''
 numa\t''
@@ -1216,6 +1244,7 @@ threads-share-cores\t''
 too-few-threads\t''
 too-many-threads\t''
 too-many-workers\t''
+traffic-mismatch\t''
 uneven-epoch\t''
 uneven-ranks\t''
 uneven-shards\t''
@@ -1237,9 +1266,10 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l fresh -d 'Sta
 complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l use-hwthreads -d 'Count hardware threads, not cores'
 complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l oversubscribe -d 'Let ranks share cores when there are too few'
 complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l gpu-tiles -d 'Count each tile as a GPU, written 0.1'
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l keep-order -d 'Report the traffic of --grid or --traffic, but leave the ranks in plain order'
 complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l bind-nics -d 'Let each rank use only its nearest NICs, which turns off multi-rail'
 complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l preload -d 'Put rankplan\'s library between the program and MPI, to correct splits and collectives and speed them up'
-complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
+complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l preload-report -d 'Print a profile at the program\'s end: its time in MPI by call, its imbalance, and what --preload could save; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
 complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l allow-idle -d 'Accept ranks that get no sample'
 complete -c rankplan -n "__fish_rankplan_using_subcommand tune" -l embedding-as-layer -d 'The embedding counts as a layer when the stages are cut'
@@ -1326,6 +1356,8 @@ bf16\t''"
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l sharding -d 'Over which ranks the optimizer\'s state is divided' -r -f -a "global\t'All the data-parallel ranks'
 local\t'Those of each node'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l zero-stage -d 'DeepSpeed\'s stage of ZeRO, if it is on' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l grid -d 'The ranks talk to their neighbours in this grid, numbered as by MPI_Cart_create; options are periodic, periodic=1,1,0, fortran and weights=1,1,4' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l traffic -d 'What the ranks send each other: a CSV of from,to,bytes, or the prefix of Open MPI\'s monitoring files' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l line -d 'Report only the launch on this line' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand check" -l format -d 'How to write the result' -r -f -a "table\t''
 concise\t''
@@ -1390,6 +1422,7 @@ threads-share-cores\t''
 too-few-threads\t''
 too-many-threads\t''
 too-many-workers\t''
+traffic-mismatch\t''
 uneven-epoch\t''
 uneven-ranks\t''
 uneven-shards\t''
@@ -1481,6 +1514,7 @@ threads-share-cores\t''
 too-few-threads\t''
 too-many-threads\t''
 too-many-workers\t''
+traffic-mismatch\t''
 uneven-epoch\t''
 uneven-ranks\t''
 uneven-shards\t''
@@ -1540,6 +1574,8 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -s n -l ranks -
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l copies -d 'Independent MPI jobs of this shape, started at once on their own cores and GPUs; each has RANKPLAN_COPY, from 0' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l program -d 'One of several programs that share the nodes, such as \'-n 588 -c 8\'; repeat for each' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l site -d 'A site profile or a built-in centre [default: that of a built-in --topology, else $RANKPLAN_SITE]' -r -F
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l grid -d 'The ranks talk to their neighbours in this grid, numbered as by MPI_Cart_create; options are periodic, periodic=1,1,0, fortran and weights=1,1,4' -r
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l traffic -d 'What the ranks send each other: a CSV of from,to,bytes, or the prefix of Open MPI\'s monitoring files' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l mpi -d 'The MPI library, such as openmpi@4.1.4 or mpich [default: the site\'s, else the one on PATH]' -r
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l launcher -d 'What starts the ranks [default: from the surroundings]' -r -f -a "mpirun\t'The MPI\'s own: Open MPI\'s mpirun, or MPICH\'s Hydra'
 srun\t'Slurm\'s srun'
@@ -1560,6 +1596,7 @@ interleave\t'Round-robin over the NUMA nodes of the rank\'s cores'"
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l preload-take -d 'Which collectives the runtime takes; implies --preload [default: faster]' -r -f -a "none\t'None: the library only corrects'
 faster\t'Those at which the runtime was measured to be faster'
 all\t'All that the runtime can do'"
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l preload-traffic -d 'Write the bytes that each rank sent to each other, for --traffic; implies --preload-report' -r -F
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l split -d 'The program calls MPI_Comm_split_type at this level: node, package, numa, l3, l2, core, hwthread or unguided' -r -f -a "node\t''
 package\t''
 numa\t''
@@ -1660,6 +1697,7 @@ threads-share-cores\t''
 too-few-threads\t''
 too-many-threads\t''
 too-many-workers\t''
+traffic-mismatch\t''
 uneven-epoch\t''
 uneven-ranks\t''
 uneven-shards\t''
@@ -1675,9 +1713,10 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l rankfile -d 
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l use-hwthreads -d 'Count hardware threads, not cores'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l oversubscribe -d 'Let ranks share cores when there are too few'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l gpu-tiles -d 'Count each tile as a GPU, written 0.1'
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l keep-order -d 'Report the traffic of --grid or --traffic, but leave the ranks in plain order'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l bind-nics -d 'Let each rank use only its nearest NICs, which turns off multi-rail'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l preload -d 'Put rankplan\'s library between the program and MPI, to correct splits and collectives and speed them up'
-complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l preload-report -d 'Print the program\'s collectives, their sizes and their time at its end; implies --preload'
+complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l preload-report -d 'Print a profile at the program\'s end: its time in MPI by call, its imbalance, and what --preload could save; implies --preload'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l drop-last -d 'The sampler drops the samples that do not divide among the ranks'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l allow-idle -d 'Accept ranks that get no sample'
 complete -c rankplan -n "__fish_rankplan_using_subcommand scale" -l embedding-as-layer -d 'The embedding counts as a layer when the stages are cut'
@@ -1690,4 +1729,4 @@ complete -c rankplan -n "__fish_rankplan_using_subcommand site" -l mine -d 'Writ
 complete -c rankplan -n "__fish_rankplan_using_subcommand site" -s h -l help -d 'Print help'
 complete -c rankplan -n "__fish_rankplan_using_subcommand explain" -s h -l help -d 'Print help'
 complete -c rankplan -n '__fish_rankplan_using_subcommand topo' -F -a 'alps archer2-gpu archer2 aurora frontier-64 frontier genoa-2x24 genoa-2x96 lassen-44 lassen lumi-c lumi-g perlmutter-cpu perlmutter-gpu polaris crux eiger frontera lonestar6 lumi mahti perlmutter stampede3'
-complete -c rankplan -n '__fish_rankplan_using_subcommand explain' -f -a 'assumed bad-ignore batch-indivisible batch-too-small binding-changed busy-threads-share-cores cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step memory-far missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores shared-files silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor'
+complete -c rankplan -n '__fish_rankplan_using_subcommand explain' -f -a 'assumed bad-ignore batch-indivisible batch-too-small binding-changed busy-threads-share-cores cannot-write count-overflow cpus-not-inherited cut-off does-not-fit env-conflict gpu-far gpu-isolation idle-cores idle-gpus idle-nodes idle-ranks ignored-directive job-pends job-refused launcher-limit launcher-refuses list-wraps login-node mask-outside-step memory-far missing-file missing-library missing-program mixed-type-bcast nic-far not-modelled nothing-checked out-of-memory parallel-shape partial-node piled-threads placeholder program-refuses rendezvous-fails script-error separate-jobs shared-cores shared-files silently-changed split-degenerate split-overlap starts-nothing steps-wait straddle thread-setting threads-share-cores too-few-threads too-many-threads too-many-workers traffic-mismatch uneven-epoch uneven-ranks uneven-shards unknown-module unmeant-copies version-dependent wrong-mpi wrong-node wrong-processor'
