@@ -231,10 +231,7 @@ pub fn site_launcher(
         let is_schedulers = matches!(launcher.scheduler(), Some(Tie::PartOf(_)));
         let has_mpirun = mpi.is_none_or(|mpi| mpi.library != Library::Cray);
         // Some MPIs split by hardware only under their own launcher.
-        // Others learn only from it which ranks of a new order share a node.
-        let is_misled = options.wants_order()
-            && mpi.is_some_and(Mpi::learns_nodes_from_pmi)
-            && !site.srun_mpi.as_ref().is_some_and(|plugin| plugin.starts_with("pmix"));
+        let is_misled = options.wants_order() && mpi.is_some_and(Mpi::orders_best_itself);
         let needs_mpirun =
             is_schedulers && (options.work.split.is_some() || is_misled) && has_mpirun;
         let is_other_mpi = options.launch.mpi.is_some_and(|own| {

@@ -104,7 +104,8 @@ impl<'a> Launch<'a> {
                 .detail("its mpirun cannot bind these ranks on nodes whose cgroups differ");
             warnings.push(finding.advice("give --preload, use Open MPI 5, or ask for whole nodes"));
         }
-        warnings.extend(launcher.writer(Some(target.mpi)).drawback(&target));
+        let scheduler = allocation.map(|allocation| allocation.scheduler);
+        warnings.extend(launcher.writer(Some(target.mpi)).drawback(&target, scheduler));
         payload.variables.extend(packed::variables(
             ShimConfig::VARIABLE,
             ShimConfig::VERSION,

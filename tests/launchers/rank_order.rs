@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::mpi::Mpi;
-use crate::rig::{GENOA, Rig};
+use crate::rig::{GENOA, Outcome, Rig};
 use crate::slurm::{batch, run_inside};
 
 /// Two ranks in each L3 of a package, so that the order also changes inside a node.
@@ -39,35 +39,39 @@ fn neighbours_share_the_switches_that_slurm_names() {
     assert_eq!(switches, [(4, true), (4, false)], "{outcome}");
 }
 
-/// Under srun, MPICH would send through the network what the order has brought onto one node.
+/// Two ranks on each node, in turn.
+const RETURNING: &str = "--topology genoa-2x24 --ranks-per-node 2 --grid 2x2:weights=9,1";
+
+test_under!(all: a_warning_comes_exactly_if_mpi_does_not_know_which_ranks_share_a_node);
+
+fn a_warning_comes_exactly_if_mpi_does_not_know_which_ranks_share_a_node(mpi: Mpi) {
+    let run =
+        format!("rankplan run {RETURNING} -w node[1-2] {} -- ./split-probe node", mpi.flags());
+    let rig = Rig::cluster(&[GENOA; 2]).with(mpi);
+    assert_warning_is_true(rig.shell(&format!("{}; {run}", mpi.build("split-probe"))));
+}
+
 #[test]
 #[ignore = "needs Slurm and MPICH; see tests/real.sh"]
-fn mpich_knows_which_ranks_of_a_new_order_share_a_node() {
-    let program = r#"cat >shared.c <<'C'
-#include <mpi.h>
-#include <stdio.h>
-int main(void) {
-    MPI_Comm node;
-    int size;
-    MPI_Init(NULL, NULL);
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    MPI_Comm_size(node, &size);
-    printf("%d\n", size);
-    return MPI_Finalize();
-}
-C
-mpicc.mpich shared.c -o shared"#;
+fn in_a_job_mpich_runs_under_srun_with_that_warning_and_its_hydra_is_refused() {
     let rig = Rig::slurm(&[("cpu", 2, GENOA)]);
-    let sizes = |flags: &str| {
-        let job = format!(
-            "--topology genoa-2x24 --ranks-per-node 2 --grid 2x2:weights=9,1 --mpi mpich {flags}"
-        );
+    let run = |flags: &str| {
+        let job = format!("{RETURNING} --mpi mpich {flags} -- ./split-probe node");
         rig.shell(&format!(
-            "{program}\n{}",
-            run_inside("-N2 --exclusive", &format!("{job} -- ./shared"))
+            "{}; {}",
+            Mpi::Mpich4.build("split-probe"),
+            run_inside("-N2 --exclusive", &job)
         ))
     };
-    assert_eq!(sizes("").exits(0).sorted_lines(), ["2"; 4]);
-    let warned = sizes("--launcher srun").exits(0).says("no two ranks share a node");
-    assert_eq!(warned.sorted_lines(), ["1"; 4]);
+    assert_warning_is_true(run("").says("srun tells MPICH"));
+    run("--launcher mpirun").exits(1).says("Hydra hangs");
+}
+
+#[track_caller]
+fn assert_warning_is_true(outcome: Outcome) {
+    let expected = match outcome.stderr.contains("ranks of one node are on different ones") {
+        true => ["node 0 0", "node 1 1", "node 2 2", "node 3 3"],
+        false => ["node 0 0,2", "node 1 1,3", "node 2 0,2", "node 3 1,3"],
+    };
+    outcome.exits(0).lists(&expected);
 }

@@ -51,7 +51,7 @@ impl ChosenLauncher {
 
         let needs_mpirun = installed_mpi.is_some_and(|mpi| {
             splits && mpi.needs_own_launcher()
-                || job.options.wants_order() && mpi.learns_nodes_from_pmi()
+                || job.options.wants_order() && mpi.orders_best_itself()
         });
 
         let (launcher, claim) = match named.or(given.map(by_file_name)) {

@@ -96,8 +96,8 @@ pub trait Writer: Launcher {
         false
     }
 
-    /// What the job loses if this launcher starts it.
-    fn drawback(&self, _: &Target) -> Option<Finding> {
+    /// What the job loses if this launcher starts it, in a job of this `scheduler`.
+    fn drawback(&self, _: &Target, _scheduler: Option<&str>) -> Option<Finding> {
         None
     }
 

@@ -147,10 +147,9 @@ impl Mpi {
         self.is_open_mpi()
     }
 
-    /// Whether it takes Slurm's word for which ranks share a node. That is wrong for any order of
-    /// ranks but Slurm's own.
-    pub fn learns_nodes_from_pmi(self) -> bool {
-        matches!(self.library, Library::Mpich | Library::Intel | Library::Mvapich)
+    /// Whether only its own launcher tells it which ranks of a new order share a node.
+    pub fn orders_best_itself(self) -> bool {
+        self.library == Library::Intel
     }
 
     /// Whether rankplan's rules were checked against this series of releases.

@@ -70,6 +70,7 @@ impl<'a> Planned<'a> {
     }
 
     pub fn drawback(&self) -> Option<Finding> {
-        self.launcher.writer(self.subject.known_mpi).drawback(&self.start().target)
+        let scheduler = self.header.scheduler.0.map(|it| it.name());
+        self.launcher.writer(self.subject.known_mpi).drawback(&self.start().target, scheduler)
     }
 }

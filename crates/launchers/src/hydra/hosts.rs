@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
 use rankplan_model::finding::{Finding, Safety};
 use rankplan_model::release::Version;
 use rankplan_model::source::{Place, Text};
@@ -56,6 +57,40 @@ pub fn entries(request: &Request, nodes: &Nodes) -> Outcome<Vec<HostEntry>> {
         }
     }
     Ok(entries)
+}
+
+/// In a job of Slurm's, Hydra asks srun for a node for each entry that gets ranks, and then waits for ever.
+pub fn refuse_extra_proxies(
+    request: &Request,
+    nodes: &Nodes,
+    entries: &[HostEntry],
+    ranks: u32,
+) -> Outcome<()> {
+    let shell = request.setting(Role::RemoteShell, "HYDRA_LAUNCHER");
+    let shell = shell.or(request.call.environment.get("HYDRA_BOOTSTRAP"));
+    let uses_srun = request.call.environment.contains_key("SLURM_JOB_ID")
+        && shell.is_none_or(|shell| shell == "slurm");
+    let mut left = ranks;
+    let used = entries.iter().take_while(|entry| {
+        let has_ranks = left > 0;
+        left = left.saturating_sub(entry.slots);
+        has_ranks
+    });
+    let used = used.collect_vec();
+    let repeated =
+        used.iter().duplicates_by(|entry| &entry.host).find(|entry| entry.host.is_some());
+    match repeated.filter(|_| uses_srun && (1..used.len()).contains(&nodes.granted.len())) {
+        Some(entry) => {
+            let (asked, granted) = (used.len(), nodes.granted.len());
+            let reason = format!(
+                "the list comes back to a host, so Hydra asks Slurm for {asked} of the job's {granted} nodes, and hangs"
+            );
+            Err(refused(reason, entry.place.clone())
+                .advice("name each host once, with its count of ranks")
+                .into())
+        }
+        None => Ok(()),
+    }
 }
 
 /// The hosts of `-hosts` or a host file, if there is one.

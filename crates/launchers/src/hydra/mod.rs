@@ -85,6 +85,8 @@ fn start(request: &Request, nodes: &Nodes, findings: &mut Vec<Finding>) -> Outco
         ranks.push(count.filter(|&count| count > 0).unwrap_or_else(|| total_slots(&entries)));
     }
 
+    hosts::refuse_extra_proxies(request, nodes, &entries, RoundRobin::total(&ranks)?)?;
+
     let policy = Policy::new(request);
     findings.extend(policy.unused_mapping(&entries));
     findings.extend(policy.doubtful_variables(&entries, nodes));

@@ -1,10 +1,12 @@
 //! A plan for Hydra.
 
 use itertools::Itertools;
+use rankplan_model::finding::{Code, Finding};
 use rankplan_model::hostlist::Host;
 
 use super::launcher::Hydra;
 use crate::plain::Form;
+use crate::slurm;
 use crate::write::{HostFile, Hosts, LaunchLine, LineError, Properties, Target};
 use crate::writer::Writer;
 
@@ -50,6 +52,17 @@ impl Writer for Hydra {
         distribute_copy(target, "-f", line);
         line.push_option("-bind-to", "none");
         Ok(())
+    }
+
+    /// Each line of the file becomes a node with a proxy of its own. `-rankmap` is no way out: up to
+    /// 4.2 it moves no rank, and 5.0 hangs on a map in which two stretches repeat, as those of boxes do.
+    fn drawback(&self, target: &Target, scheduler: Option<&str>) -> Option<Finding> {
+        target.returns_to_nodes().then(|| match scheduler {
+            Some(slurm::NAME) => Code::LauncherLimit
+                .error("in a job of Slurm's, Hydra hangs if the ranks come back to a node that they have left")
+                .advice("use --launcher srun"),
+            _ => target.scattered("Hydra"),
+        })
     }
 
     fn write_probe(&self, hosts: &[&Host], line: &mut LaunchLine) {

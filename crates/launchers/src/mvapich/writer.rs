@@ -1,5 +1,6 @@
 //! A plan for MVAPICH's mpiexec.
 
+use rankplan_model::finding::Finding;
 use rankplan_model::hostlist::Host;
 
 use super::forms::AFFINITY_SWITCHES;
@@ -25,6 +26,10 @@ impl Writer for Mvapich {
 
     fn write_plain(&self, target: &Target, form: &Form, line: &mut LaunchLine) -> Option<()> {
         HYDRA.write_plain(target, form, line)
+    }
+
+    fn drawback(&self, target: &Target, scheduler: Option<&str>) -> Option<Finding> {
+        HYDRA.drawback(target, scheduler)
     }
 
     fn write_probe(&self, hosts: &[&Host], line: &mut LaunchLine) {

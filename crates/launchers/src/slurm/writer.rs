@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use itertools::Itertools;
-use rankplan_model::finding::{Code, Finding};
+use rankplan_model::finding::Finding;
 use rankplan_model::hostlist::{self, Host};
 use rankplan_model::job::{Allocation, Site};
 use rankplan_model::plan::{Plan, Turn};
@@ -138,16 +138,12 @@ impl Writer for Srun {
         around.is_none()
     }
 
-    fn drawback(&self, target: &Target) -> Option<Finding> {
-        let is_shuffled = target.plan.node_count() > 1 && !target.plan.order.fills_nodes_in_turn();
+    /// For an arbitrary distribution, PMI-2 reports a node for each rank.
+    fn drawback(&self, target: &Target, _: Option<&str>) -> Option<Finding> {
         let has_pmix = target.mpi_plugin.is_some_and(|plugin| plugin.starts_with("pmix"));
-        (is_shuffled && target.mpi.learns_nodes_from_pmi() && !has_pmix).then(|| {
-            let library = target.mpi.library;
-            Code::LauncherLimit
-                .warning(format!("in this order, srun tells {library} that no two ranks share a node"))
-                .detail("messages inside a node then go through the network, and a split by node leaves each rank alone")
-                .advice("use --launcher mpirun")
-        })
+        let is_misled =
+            matches!(target.mpi.library, Library::Mpich | Library::Intel | Library::Mvapich);
+        (target.returns_to_nodes() && is_misled && !has_pmix).then(|| target.scattered("srun"))
     }
 
     fn hosts_in_rank(&self, system: &dyn System) -> Option<Vec<Host>> {

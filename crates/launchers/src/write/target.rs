@@ -4,9 +4,10 @@ use std::path::Path;
 
 use itertools::Itertools;
 use rankplan_model::cpuset::CpuSet;
+use rankplan_model::finding::{Code, Finding};
 use rankplan_model::hostlist::Host;
 use rankplan_model::plan::{Binding, Layout, Plan};
-use rankplan_model::release::Mpi;
+use rankplan_model::release::{Library, Mpi};
 
 /// Where the names of a job's nodes come from.
 #[derive(Clone, Copy, Debug)]
@@ -89,6 +90,23 @@ impl<'a> Target<'a> {
     /// The ranks of each node, if every node holds one stretch of ranks, in node order.
     pub(crate) fn blocks(&self) -> Option<impl Iterator<Item = u32> + 'a> {
         self.plan.order.is_sequential().then(|| self.plan.each_node().map(|run| run.ranks))
+    }
+
+    /// Whether the ranks come back to a node that they have left.
+    pub(crate) fn returns_to_nodes(&self) -> bool {
+        !self.plan.order.turns().map(|turn| turn.node).dedup().all_unique()
+    }
+
+    /// For a `launcher` that then does not tell the MPI which ranks share a node.
+    pub(crate) fn scattered(&self, launcher: &str) -> Finding {
+        let library = self.mpi.library;
+        Code::LauncherLimit
+            .warning(format!("in this order, {launcher} tells {library} that ranks of one node are on different ones"))
+            .detail("they then talk through the network's layer, and a split by node parts them")
+            .advice(match library {
+                Library::Intel => "use --launcher mpirun",
+                _ => "let `rankplan tune` time it against --keep-order, or use srun with an MPI that is built with PMIx",
+            })
     }
 
     /// Whether nodes fill in order with the same count, and only the last is short: 16/16/3.

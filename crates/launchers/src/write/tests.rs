@@ -84,7 +84,10 @@ fn what_is_written_is_read_back_as_the_same_plan() {
             if writer.dealing(false).is_some_and(|it| !case.dealings.contains(&it)) {
                 // Inside an allocation it may be told a map of tasks, which no model reads.
                 let must_deal = writer.dealing(matches!(hosts, Hosts::Granted(_))).is_some();
-                assert_eq!(matches!(written, Err(LineError::Distribution(_))), must_deal);
+                assert_eq!(
+                    matches!(written, Err(LineError::Distribution(_) | LineError::Order(_))),
+                    must_deal
+                );
                 continue;
             }
             // It can be told neither hosts nor CPUs.

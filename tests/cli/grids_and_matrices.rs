@@ -3,6 +3,7 @@
 use std::fs;
 
 use itertools::{Itertools, iproduct};
+use rankplan_model::cpuset::CpuSet;
 use rankplan_testing::shuffled;
 use serde_json::Value;
 
@@ -96,12 +97,16 @@ fn ranks_keep_their_programs() {
     let job = format!("plan {GENOA} --program '-n 24 -c 4' --program '-n 24 -c 2'");
     let (sandbox, ordered) = (Sandbox::new(), format!("{job} --grid 4x12"));
     assert_ne!(seats(&sandbox, &ordered), seats(&sandbox, &job));
-    assert_eq!(sandbox.column(&ordered, "threads"), sandbox.column(&job, "threads"));
+    let cores = |job| {
+        let cores = |cpus: &str| cpus.parse::<CpuSet>().unwrap().len();
+        seats(&sandbox, job).iter().map(|(_, cpus)| cores(cpus)).collect_vec()
+    };
+    assert_eq!(cores(&ordered), [[4; 24], [2; 24]].concat());
 }
 
 #[test]
 fn where_a_program_picks_its_gpu_by_local_rank_those_follow_the_world_ranks() {
-    let job = "plan --topology polaris --ranks-per-gpu 4 --grid 4x4x4";
+    let job = "plan --topology polaris --ranks-per-gpu 4 --grid 4x16";
     let follows = |job: &str| {
         let columns = ["node", "local_rank"].map(|name| Sandbox::new().column(job, name));
         let [nodes, locals] =
@@ -158,7 +163,7 @@ fn check_finds_in_a_written_script_the_traffic_that_was_planned() {
     let sandbox = with_matrix();
     let job = format!("{GENOA} -c 1 --traffic t.csv");
     let planned = sandbox.json(&format!("plan {job}"));
-    for launcher in ["--launcher srun", "--mpi openmpi@5.0.8", "--mpi mpich --launcher mpirun"] {
+    for launcher in ["--launcher srun", "--mpi openmpi@5.0.8", "--mpi intel --launcher mpirun"] {
         let written =
             sandbox.run(&format!("script {job} {launcher} --header sbatch -o job.sh -- ./app"));
         assert_eq!(written.status, 0, "{written:?}");
@@ -180,7 +185,7 @@ fn cray_mpich_gets_the_order_from_a_file_while_its_tasks_stay_in_sequence() {
         "echo \"$* method=$MPICH_RANK_REORDER_METHOD\"; /bin/cat \"$MPICH_RANK_REORDER_FILE\"";
     for (launcher, command) in [("srun", "srun"), ("pals", "mpiexec")] {
         let sandbox = Sandbox::new().tool(command, print);
-        let job = format!("{CUBE} --mpi cray --launcher {launcher}");
+        let job = format!("{CUBE} --mpi cray-mpich --launcher {launcher}");
         let shown = sandbox.shell(&format!(
             "rankplan script {job} --header none -o job.sh -- ./app 2>/dev/null
              PATH=$PATH:/usr/bin:/bin /bin/bash job.sh"
@@ -211,8 +216,36 @@ fn a_launcher_that_cannot_take_the_order_or_would_spoil_it_says_so() {
         assert!(refused.status == 1 && refused.stderr.contains("in this order"), "{refused:?}");
         assert_eq!(said(&format!("{launcher} --keep-order")).status, 0);
     }
-    assert!(said("--launcher srun --mpi mpich").stderr.contains("no two ranks share a node"));
-    assert!(!said("--launcher srun --mpi openmpi").stderr.contains("no two ranks share a node"));
+    for (flags, status, phrase) in [
+        (
+            "--launcher srun --mpi mpich",
+            0,
+            "srun tells MPICH that ranks of one node are on different ones",
+        ),
+        ("--launcher mpirun --mpi mpich -w n[1-4]", 0, "Hydra tells MPICH"),
+        ("--launcher mpirun --mpi mpich --header sbatch", 1, "Hydra hangs"),
+    ] {
+        let said = said(flags);
+        assert!(said.status == status && said.stderr.contains(phrase), "{said:?}");
+    }
+    assert_eq!(said("--launcher srun --mpi openmpi").stderr, "");
+    assert_eq!(said("--launcher mpirun --mpi intel --header sbatch").stderr, "");
+}
+
+#[test]
+fn check_knows_that_hydra_hangs_under_slurm_on_a_list_that_comes_back_to_a_host() {
+    let verdict = |launch: &str| {
+        let script = format!(
+            "#!/bin/bash\n#SBATCH -N2 --exclusive\nscontrol show hostnames >once\ncat once once >twice\n{launch} ./app\n"
+        );
+        Sandbox::new().file("job.sh", script).verdict(&format!("check job.sh {GENOA} --mpi mpich"))
+    };
+    assert!(verdict("mpiexec -f twice -n 4").contains("error[launcher-refuses]"));
+    for harmless in
+        ["mpiexec -f twice -n 2", "mpiexec -f once -n 4", "mpiexec -launcher ssh -f twice -n 4"]
+    {
+        assert!(!verdict(harmless).contains("error"), "{harmless}");
+    }
 }
 
 #[test]
