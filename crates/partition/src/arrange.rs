@@ -21,7 +21,7 @@ const MOST_WORK: usize = 400_000_000;
 /// One part in so many of the weight may be left out of the search.
 const NEGLIGIBLE: Weight = 200;
 /// In a larger grid, that work would improve too few of the columns' pieces to matter.
-const LARGEST_GRID_SEARCHED: usize = 200_000;
+const LARGEST_GRID_SEARCHED: usize = 50_000;
 
 #[derive(Debug, Clone)]
 pub enum Pattern {
