@@ -6,6 +6,7 @@ use itertools::Itertools;
 use rankplan_emit::{Header, HeaderOptions, Launch, PreloadLibrary, Renumbering, Script, Start};
 use rankplan_launchers::write::{Hosts, Target};
 use rankplan_launchers::{NamedHeader, NamedLauncher};
+use rankplan_model::finding::Finding;
 use rankplan_model::job::Site;
 use rankplan_model::quoting::{self, quote};
 use rankplan_model::release::{Library, Mpi};
@@ -19,10 +20,20 @@ const THREAD_COUNT: &str = "OMP_NUM_THREADS";
 
 /// For the job's launcher, else its site's, else mpirun. Nothing if no script could be written.
 pub fn summary(subject: &Subject, site: Option<&Site>) -> Option<LaunchSummary> {
+    with_start(usual_launcher(subject, site), subject.mpi(), subject, site, summarise).ok()
+}
+
+/// What that launch would cost the job.
+pub fn drawback(subject: &Subject, site: Option<&Site>) -> Option<Finding> {
+    subject.plan().filter(|plan| !plan.order.fills_nodes_in_turn())?;
+    let launcher = usual_launcher(subject, site);
+    with_start(launcher, subject.mpi(), subject, site, |start| Ok(start.drawback())).ok()?
+}
+
+fn usual_launcher(subject: &Subject, site: Option<&Site>) -> NamedLauncher {
     let options = &subject.job.options;
     let of_site = || job::site_launcher(options, site, None).ok().flatten();
-    let launcher = NamedLauncher::of(&options.launch).or_else(of_site).unwrap_or_default();
-    with_start(launcher, subject.mpi(), subject, site, summarise).ok()
+    NamedLauncher::of(&options.launch).or_else(of_site).unwrap_or_default()
 }
 
 pub fn for_page(subject: &Subject, site: Option<&Site>) -> Vec<LaunchText> {

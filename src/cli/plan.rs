@@ -49,10 +49,12 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let takeover = request.read_programs(&args.command, None);
     let shows_launch = matches!(args.format, Format::Html);
     let subject = if shows_launch { request.plan_for_launch() } else { request.plan() }?;
-    let raised = [request.planner.findings(&subject), takeover.findings(subject.plan())].concat();
+    let site = request.planner.site.as_ref();
+    let mut raised =
+        [request.planner.findings(&subject), takeover.findings(subject.plan())].concat();
+    raised.extend(launch_lines::drawback(&subject, site));
     let judge = args.strictness.judge(&request.planner);
     let Graded { findings, silenced } = judge.grade(&raised);
-    let site = request.planner.site.as_ref();
     if let Some(path) = &args.save {
         let saved = subject.to_saved().map(|saved| saved.at(site));
         saved.map(|saved| system::write_file(path, |out| saved.write(out))).transpose()?;
@@ -237,7 +239,7 @@ fn work_of_world(subject: &Subject) -> Work {
 /// Unless the MPI is named or matters, showing both families saves asking the one on PATH.
 pub fn split_summaries(subject: &Subject) -> Vec<Summary> {
     let split = subject.job.options.work.split;
-    let stacks = if subject.job.mpi.is_some() || split.is_some() {
+    let mut stacks = if subject.job.mpi.is_some() || split.is_some() {
         vec![(subject.stack().title(), subject.stack())]
     } else {
         let families = [Library::OpenMpi, Library::Mpich];
@@ -245,6 +247,7 @@ pub fn split_summaries(subject: &Subject) -> Vec<Summary> {
             .map(|library| (library.to_string(), subject.stack_with(Mpi::newest(library))))
             .to_vec()
     };
+    stacks.retain(|&(_, stack)| !subject.is_scattered_under(stack));
     let of_world = |world: &Subject| Some(splits::summaries(world.plan()?, split, &stacks));
     subject.in_one_world(of_world).unwrap_or_default()
 }

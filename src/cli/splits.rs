@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::error::Error;
 use super::job::JobArgs;
 use super::judge::Strictness;
+use super::launch_lines;
 use super::output::{self, Format};
 
 #[derive(clap::Args, Debug)]
@@ -43,15 +44,17 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let level = args.level.or(request.options.work.split).unwrap_or(Split::At(Level::L3));
     request.options.work.split = Some(level);
     let subject = request.plan()?;
-    let (findings, stack) = (request.planner.findings(&subject), subject.stack());
+    let (mut findings, stack) = (request.planner.findings(&subject), subject.stack());
+    let drawback = launch_lines::drawback(&subject, request.planner.site.as_ref());
+    // Which ranks such an MPI takes for neighbours is not predicted.
+    let plan = subject.plan().filter(|_| drawback.is_none());
+    findings.extend(drawback);
     let judge = args.strictness.judge(&request.planner);
     let reported = judge.grade(&findings).findings;
 
-    let each_rank = subject.plan().into_iter().flat_map(|plan| splits::rows(plan, level, stack));
+    let each_rank = plan.into_iter().flat_map(|plan| splits::rows(plan, level, stack));
     output::data(|out| match args.format {
-        Format::Table => {
-            subject.plan().map_or(Ok(()), |plan| splits::write_table(plan, level, stack, out))
-        }
+        Format::Table => plan.map_or(Ok(()), |plan| splits::write_table(plan, level, stack, out)),
         Format::Csv => rows::write_numbers(&["rank", "size", "members"], each_rank, out),
         Format::Json => {
             let ranks = each_rank.collect();

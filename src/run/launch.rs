@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::Command;
 
-use rankplan_emit::{EmitError, Renumbering, allocation_command, vet};
+use rankplan_emit::{EmitError, Renumbering, allocation_command, drawback, vet};
 use rankplan_launchers::write::{Hosts, LaunchLine, LineError, Target};
 use rankplan_launchers::{NamedLauncher, registry};
 use rankplan_model::finding::{Code, Finding};
@@ -105,7 +105,7 @@ impl<'a> Launch<'a> {
             warnings.push(finding.advice("give --preload, use Open MPI 5, or ask for whole nodes"));
         }
         let scheduler = allocation.map(|allocation| allocation.scheduler);
-        warnings.extend(launcher.writer(Some(target.mpi)).drawback(&target, scheduler));
+        warnings.extend(drawback(launcher, &target, job, scheduler));
         payload.variables.extend(packed::variables(
             ShimConfig::VARIABLE,
             ShimConfig::VERSION,

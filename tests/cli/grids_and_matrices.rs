@@ -105,16 +105,48 @@ fn ranks_keep_their_programs() {
 }
 
 #[test]
-fn where_a_program_picks_its_gpu_by_local_rank_those_follow_the_world_ranks() {
-    let job = "plan --topology polaris --ranks-per-gpu 4 --grid 4x16";
+fn a_rank_keeps_a_size_that_was_chosen_by_hand() {
+    let job = format!("plan {GENOA} -N 2 --rank-cpus 0-4:8:9:10 --grid 2x4:weights=9,1");
+    let seats = seats(&Sandbox::new(), &job);
+    assert_eq!(seats.iter().positions(|(_, cpus)| cpus == "0-4").collect_vec(), [0, 4]);
+    assert_eq!(seats[1].0, seats[5].0);
+}
+
+#[test]
+fn an_order_inside_each_node_needs_nothing_of_the_launcher() {
+    let job = format!("script {GENOA} -c 1 --grid 2x6x8:weights=0.1,9,1");
+    for launcher in ["srun --mpi mpich", "srun --mpi cray-mpich", "pals", "jsrun", "flux"] {
+        let script = Sandbox::new().run(&format!("{job} --launcher {launcher} -- ./app"));
+        let is_plain = !script.stdout.contains("arbitrary") && !script.stdout.contains("REORDER");
+        assert!(script.status == 0 && is_plain && script.stdout.contains("taskset"), "{script:?}");
+    }
+}
+
+#[test]
+fn no_split_is_predicted_for_an_mpi_that_does_not_learn_the_nodes() {
+    let (sandbox, job) = (Sandbox::new(), format!("{CUBE} --mpi mpich"));
+    assert_eq!(sandbox.verdict(&format!("plan {job}")), "warning[launcher-limit]");
+    assert_eq!(sandbox.verdict(&format!("plan {job} --split l3")), "error[split-degenerate]");
+    assert_eq!(sandbox.verdict(&format!("plan {job} --split l3 --keep-order")), "");
+    assert!(list(&sandbox.json(&format!("plan {job}"))["splits"]).is_empty());
+    assert!(list(&sandbox.json(&format!("splits {job}"))["ranks"]).is_empty());
+}
+
+#[test]
+fn where_a_program_picks_its_gpu_by_local_rank_a_node_keeps_its_order() {
+    let job = "plan --topology frontier --gpus-per-rank 1 --grid 2x4:weights=9,1";
     let follows = |job: &str| {
-        let columns = ["node", "local_rank"].map(|name| Sandbox::new().column(job, name));
-        let [nodes, locals] =
-            columns.each_ref().map(|it| it.split(' ').map(|it| it.parse::<u32>().unwrap()));
-        nodes.zip(locals).into_group_map().values().all(|locals| locals.is_sorted())
+        let gpus = |flag| Sandbox::new().column(&format!("{job} {flag}"), "gpus");
+        gpus("") == gpus("--keep-order")
     };
     assert!(!follows(job));
     assert!(follows(&format!("{job} --visible-gpus all")));
+    assert!(follows(&format!("{job} --order gpu")));
+
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("{job} --save p.json"));
+    let refused = sandbox.run("script --plan p.json --framework horovod -A a -t 5 -- ./app");
+    assert!(refused.status == 1 && refused.stderr.contains("the wrong ones"), "{refused:?}");
 }
 
 #[test]
@@ -185,10 +217,11 @@ fn cray_mpich_gets_the_order_from_a_file_while_its_tasks_stay_in_sequence() {
         "echo \"$* method=$MPICH_RANK_REORDER_METHOD\"; /bin/cat \"$MPICH_RANK_REORDER_FILE\"";
     for (launcher, command) in [("srun", "srun"), ("pals", "mpiexec")] {
         let sandbox = Sandbox::new().tool(command, print);
-        let job = format!("{CUBE} --mpi cray-mpich --launcher {launcher}");
+        let job =
+            format!("{CUBE} --mpi cray-mpich --launcher {launcher} --launcher-path bin/{command}");
         let shown = sandbox.shell(&format!(
             "rankplan script {job} --header none -o job.sh -- ./app 2>/dev/null
-             PATH=$PATH:/usr/bin:/bin /bin/bash job.sh"
+             bash job.sh"
         ));
         let (line, file) = shown.stdout.split_once('\n').unwrap();
         assert!(line.ends_with("./app method=3") && !line.contains("arbitrary"), "{shown:?}");
@@ -269,7 +302,8 @@ fn the_report_has_a_table_and_a_picture() {
             let report = sandbox.run(&format!("plan {GENOA} {job}")).stdout;
             let svg = sandbox.run(&format!("plan {GENOA} {job} --format svg")).stdout;
             assert!(svg.contains(">In plain order<") && svg.contains(">In this plan<"));
-            report[report.find("For the").unwrap()..report.find("To start it").unwrap()].to_owned()
+            report[report.find("│ Traffic").unwrap()..report.find("To start it").unwrap()]
+                .to_owned()
         });
     insta::assert_snapshot!(shown.join(""));
 }

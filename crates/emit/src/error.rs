@@ -17,6 +17,10 @@ pub enum EmitError {
     #[error("{0} picks its GPU by its local rank, which fails if a rank sees only its own")]
     HiddenGpus(Trainer),
     #[error(
+        "ranks that see all GPUs pick one by their local rank, which in this plan's order gives them the wrong ones"
+    )]
+    UnorderedLocalRanks,
+    #[error(
         "the job allows or reserves CPUs by number, but the topology does not say which those are"
     )]
     UnnumberedCpus,
@@ -34,6 +38,9 @@ impl From<EmitError> for Finding {
                 "name the hosts with -w, or write the header yourself and give --header none"
             }
             EmitError::HiddenGpus(_) => "leave out --visible-gpus own",
+            EmitError::UnorderedLocalRanks => {
+                "make the plan with the same --framework or --visible-gpus"
+            }
             EmitError::UnnumberedCpus => {
                 "capture a node with lstopo, or number the last level: \
                  `pu:2(indexes=core)` if the first threads of all cores come first"
@@ -51,6 +58,10 @@ pub fn vet(target: &Target, job: &Job) -> Result<(), EmitError> {
     let mut groups = job.groups.iter().zip(&target.plan.machines);
     if groups.any(|(group, machine)| names_cpus(group) && machine.topology.guesses_numbers()) {
         return Err(EmitError::UnnumberedCpus);
+    }
+    let picks_gpu = target.has_gpus() && job.visible_gpus() == GpuVisibility::All;
+    if picks_gpu && !target.plan.order.local_ranks_follow_world_ranks() {
+        return Err(EmitError::UnorderedLocalRanks);
     }
     let hides_gpus =
         target.has_gpus() && target.fullest() > 1 && job.visible_gpus() == GpuVisibility::Own;

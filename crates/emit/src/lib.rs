@@ -1,6 +1,7 @@
 //! What surrounds a launcher's line: each rank's environment, and whole batch scripts.
 
 mod copies;
+mod drawback;
 mod environment;
 mod error;
 mod gpus;
@@ -15,6 +16,7 @@ mod script;
 mod start;
 mod wrapper;
 
+pub use drawback::drawback;
 pub use environment::{MASTER_PORTS, RankSetup, is_overridable, needs_rendezvous, rank_setups};
 pub use error::{EmitError, vet};
 pub use gpus::{GpuSetup, Hierarchy, OWN_GPUS, VISIBILITY_VARIABLES};

@@ -26,7 +26,7 @@ impl Renumbering {
         let is_needed = mpi?.library == Library::Cray
             && job.launched_for.is_none()
             && job.options.copy_count() == 1
-            && !plan.order.is_sequential();
+            && !plan.order.fills_nodes_in_turn();
         is_needed.then(|| Self { tasks: plan.in_sequence(), ranks_by_node: plan.ranks_by_node() })
     }
 

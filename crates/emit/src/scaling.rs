@@ -33,7 +33,7 @@ pub enum Tie {
     Line,
     #[strum(to_string = "its copies are placed on those")]
     Copies,
-    #[strum(to_string = "its order of ranks is for those")]
+    #[strum(to_string = "its ranks were put in order for that many")]
     Order,
 }
 

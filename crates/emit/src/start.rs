@@ -2,8 +2,10 @@
 
 use rankplan_launchers::write::{Hosts, LaunchLine, LineError, Target};
 use rankplan_launchers::{NamedHeader, NamedLauncher};
+use rankplan_model::finding::Finding;
 use rankplan_model::job::{Job, Site};
 
+use crate::drawback::drawback;
 use crate::header::Header;
 use crate::preload::PreloadLibrary;
 use crate::renumbering::Renumbering;
@@ -22,6 +24,10 @@ pub struct Start<'a> {
 }
 
 impl Start<'_> {
+    pub fn drawback(&self) -> Option<Finding> {
+        drawback(self.launcher, &self.target, self.job, self.header.scheduler.0.map(|it| it.name()))
+    }
+
     /// The shell's word for the job's number of nodes, if it is known whose job the script runs in.
     pub(crate) fn count_of_nodes(&self) -> Option<String> {
         let (usual, nodes) = (NamedHeader::usual().0?, self.target.plan.node_count());

@@ -12,7 +12,9 @@ use rankplan_launchers::{NamedLauncher, installed, registry, slurm};
 use rankplan_model::files;
 use rankplan_model::finding::{Code, Finding, Fix, Severities};
 use rankplan_model::hostlist::Host;
-use rankplan_model::job::{Allocation, Job, JobOptions, Loader, NodeOptions, ProgramWork, Site};
+use rankplan_model::job::{
+    Allocation, GpuVisibility, Job, JobOptions, Loader, NodeOptions, ProgramWork, Site,
+};
 use rankplan_model::once::OncePer;
 use rankplan_model::plan::{Machine, Misfit, Plan};
 use rankplan_model::release::Mpi;
@@ -358,7 +360,8 @@ fn place(job: &Job, machines: &[Rc<Machine>]) -> Result<(Plan, Vec<Host>), Place
 
 fn with_devices(plan: Result<Plan, Misfit>, job: &Job) -> Result<Plan, Misfit> {
     // Such a program may ask its launcher for the local rank.
-    let mut plan = if job.picks_gpu_by_local_rank() { plan? } else { plan?.with_shared_layouts() };
+    let keeps_numbers = job.picks_gpu_by_local_rank() || job.visible_gpus() == GpuVisibility::All;
+    let mut plan = if keeps_numbers { plan? } else { plan?.with_shared_layouts() };
     for layout in &mut plan.layouts {
         place::attach_devices(&plan.machines[0].topology, &job.groups[0].shape, &mut layout.ranks)?;
     }

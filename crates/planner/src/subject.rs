@@ -6,6 +6,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 use rankplan_applications::{Programs, Spelling, Training};
 use rankplan_launchers::NamedLauncher;
+use rankplan_launchers::write::{Hosts, Target};
 use rankplan_model::hostlist::{self, Host};
 use rankplan_model::job::{Flags, Job, Sharding, WorkKey};
 use rankplan_model::level::Split;
@@ -145,6 +146,15 @@ impl Subject {
             launcher: NamedLauncher::of(options).unwrap_or_default(),
             preload: options.preloads(),
         }
+    }
+
+    /// Whether the order for the job's traffic hides from this MPI which ranks share a node.
+    pub fn is_scattered_under(&self, Stack { mpi, launcher, .. }: Stack) -> bool {
+        self.plan().filter(|_| self.job.traffic.is_some()).is_some_and(|plan| {
+            let (executable, hosts, mpi_plugin) = (None, Hosts::Unknown, None);
+            let target = Target { plan, mpi, executable, hosts, mpi_plugin, can_wrap: true };
+            launcher.writer(Some(mpi)).drawback(&target, None).is_some()
+        })
     }
 
     /// Where the job's training numbers come from, if they were read from its program.

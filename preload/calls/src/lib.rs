@@ -178,6 +178,11 @@ macro_rules! counted_calls {
             Comm_create_group [] (comm, group, tag, result);
             Cart_create [] (comm, dimensions, sizes, periods, reorder, result);
             Cart_sub [] (comm, kept, result);
+            Graph_create [] (comm, nodes, index, edges, reorder, result);
+            Dist_graph_create [] (comm, count, sources, degrees, targets, weights, info, reorder, result);
+            Dist_graph_create_adjacent [] (comm, source_count, sources, source_weights,
+                target_count, targets, target_weights, info, reorder, result);
+            Intercomm_create [] (comm, leader, bridge, remote_leader, tag, result);
 
             File_open [] (comm, name, mode, info, file);
             File_close [] (file);

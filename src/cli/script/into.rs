@@ -55,7 +55,7 @@ pub fn apply(args: &Args, path: &Path, request: &mut Request) -> Result<Outcome,
     if planned.start().renumbering.is_some() {
         return Err(refused(IntoError::Renumbered));
     }
-    findings.extend(planned.drawback());
+    findings.extend(planned.start().drawback());
     let launch = match Launch::new(planned.start(), &[]) {
         Ok(launch) => launch,
         Err(limit) => return Ok(Outcome::Refused(vec![limit.into()])),

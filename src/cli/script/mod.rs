@@ -94,7 +94,7 @@ fn write(args: &Args, request: &mut Request, takeover: &Takeover) -> Result<Outc
     let refusal =
         planned.header.vet(&planned.start().target, &subject.job).err().map(Finding::from);
     findings = refusal.into_iter().chain(planned.header.findings.clone()).chain(findings).collect();
-    findings.extend(planned.drawback());
+    findings.extend(planned.start().drawback());
     if !judge.passes(&findings) {
         return Ok(Outcome::Refused(findings));
     }

@@ -3,7 +3,6 @@
 use rankplan_emit::{Header, PreloadLibrary, Renumbering, Start};
 use rankplan_launchers::write::{Hosts, Target};
 use rankplan_launchers::{NamedHeader, NamedLauncher};
-use rankplan_model::finding::Finding;
 use rankplan_model::job::Site;
 use rankplan_model::plan::Plan;
 use rankplan_planner::Subject;
@@ -67,10 +66,5 @@ impl<'a> Planned<'a> {
         let renumbering = self.renumbering.as_ref();
         let target = Renumbering::tasks_of(renumbering, target);
         Start { launcher, target, header, job, site, library, renumbering }
-    }
-
-    pub fn drawback(&self) -> Option<Finding> {
-        let scheduler = self.header.scheduler.0.map(|it| it.name());
-        self.launcher.writer(self.subject.known_mpi).drawback(&self.start().target, scheduler)
     }
 }

@@ -169,7 +169,8 @@ fn cores_in_turn(target: &Target) -> Option<usize> {
         ranks.iter().map(Vec::len).all_equal_value().ok().filter(|_| is_in_turn)
     };
     let sizes = target.plan.layouts.iter().map(size_on).all_equal_value();
-    sizes.ok().flatten().filter(|_| target.fills_in_order())
+    let is_in_order = target.fills_in_order() && target.plan.order.local_ranks_follow_world_ranks();
+    sizes.ok().flatten().filter(|_| is_in_order)
 }
 
 fn exact_slots(target: &Target) -> Result<Slots, RankfileLimit> {

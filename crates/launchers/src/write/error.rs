@@ -31,7 +31,7 @@ pub enum LineError {
 impl LineError {
     /// For a launcher that deals ranks to nodes only in its own way.
     pub(crate) fn cannot_deal(launcher: &'static str, target: &Target) -> Self {
-        match target.plan.order.is_sequential() {
+        match target.plan.order.fills_nodes_in_turn() {
             true => Self::Distribution(launcher),
             false => Self::Order(launcher),
         }
@@ -45,8 +45,8 @@ impl From<LineError> for Finding {
                 "give every node the same number of ranks, or use --launcher mpirun or srun"
             }
             LineError::Order(_) => {
-                "use --launcher mpirun or srun; with --grid or --traffic, --keep-order leaves the \
-                 ranks in plain order"
+                "use --launcher mpirun or srun, or for Flux `rankplan run` inside an allocation; \
+                 --keep-order undoes the order of --grid or --traffic"
             }
             LineError::NoHosts => {
                 "name them with -w or --hostfile, or run inside an allocation; \

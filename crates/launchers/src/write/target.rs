@@ -89,12 +89,12 @@ impl<'a> Target<'a> {
 
     /// The ranks of each node, if every node holds one stretch of ranks, in node order.
     pub(crate) fn blocks(&self) -> Option<impl Iterator<Item = u32> + 'a> {
-        self.plan.order.is_sequential().then(|| self.plan.each_node().map(|run| run.ranks))
+        self.plan.order.fills_nodes_in_turn().then(|| self.plan.each_node().map(|run| run.ranks))
     }
 
-    /// Whether the ranks come back to a node that they have left.
+    /// Whether the ranks come back to a node that they have left. Those of one copy never do.
     pub(crate) fn returns_to_nodes(&self) -> bool {
-        !self.plan.order.turns().map(|turn| turn.node).dedup().all_unique()
+        self.plan.copies == 1 && !self.plan.order.turns().map(|turn| turn.node).dedup().all_unique()
     }
 
     /// For a `launcher` that then does not tell the MPI which ranks share a node.

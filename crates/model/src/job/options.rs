@@ -52,7 +52,7 @@ options!(
         #[key(flatten)]
         pub talk: TrafficOptions,
 
-        /// Report the traffic of --grid or --traffic, but leave the ranks in plain order
+        /// Report the traffic of --grid or --traffic, but leave the ranks as they are
         #[key("Rank order")]
         pub keep_order: bool,
 

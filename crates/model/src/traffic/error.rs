@@ -35,12 +35,20 @@ pub enum TrafficError {
     Empty(String),
     #[error("{0} is missing, though Open MPI wrote files for later ranks")]
     MissingFile(String),
-    #[error("{folder} has the monitoring files of {runs} runs; name a file or the prefix of one")]
-    NotOneRun { folder: String, runs: usize },
+    #[error("{0} is not what Open MPI's monitoring writes; the run may have been cut short")]
+    NotMonitoring(String),
+    #[error("{file} is from a run of {}, but there are files for {files}", count(ranks, "rank"))]
+    OtherRun { file: String, ranks: usize, files: usize },
+    #[error("{0} is a folder, and has none of Open MPI's monitoring files")]
+    NoRun(String),
+    #[error("{0} has the monitoring files of several runs; name a file or the prefix of one")]
+    SeveralRuns(String),
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum LineError {
+    #[error("a field is empty")]
+    Blank,
     #[error("`{0}` is not a rank")]
     Rank(String),
     #[error("rank {0} is past the limit of {MAX_ORDERED_RANKS} ranks")]

@@ -90,6 +90,9 @@ impl Matrix {
 }
 
 fn flow([from, to, bytes]: [&str; 3], mark: DecimalMark) -> Result<Flow, LineError> {
+    if [from, to, bytes].contains(&"") {
+        return Err(LineError::Blank);
+    }
     let rank = |text: &str| match number(text, mark).filter(|it| *it >= 0.0 && it.fract() == 0.0) {
         Some(rank) if rank < f64::from(MAX_ORDERED_RANKS) => Ok(rank as u32),
         Some(_) => Err(LineError::RankTooHigh(excerpt(text))),

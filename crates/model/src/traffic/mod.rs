@@ -35,6 +35,9 @@ impl Traffic {
         let mut matrix = Matrix::named(path.display().to_string());
         for path in paths.as_deref().unwrap_or(&[path.to_owned()]) {
             let text = files::read_table(system, path)?;
+            if let Some(all) = &paths {
+                monitoring::check_one_of(all.len(), &text, path)?;
+            }
             matrix.begin_file(path.display().to_string());
             match monitoring::is_monitoring(&text) {
                 true => monitoring::read(&text, &mut matrix)?,

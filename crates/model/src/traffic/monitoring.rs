@@ -34,10 +34,10 @@ pub(super) fn files_named_by(
     let (prefix, ranks) = match (runs.iter().exactly_one(), wanted) {
         (Ok(run), _) => run,
         (Err(_), Some(_)) => return Ok(None),
-        (Err(_), None) => {
-            let folder = folder.display().to_string();
-            return Err(TrafficError::NotOneRun { folder, runs: runs.len() });
+        (Err(_), None) if runs.is_empty() => {
+            return Err(TrafficError::NoRun(path.display().to_string()));
         }
+        (Err(_), None) => return Err(TrafficError::SeveralRuns(path.display().to_string())),
     };
     let file = |rank| folder.join(format!("{prefix}.{rank}.prof"));
     match (0..).zip(ranks.iter().sorted()).find(|&(expected, &rank)| rank != expected) {
@@ -59,6 +59,17 @@ pub(super) fn is_monitoring(text: &str) -> bool {
 
 fn is_traffic(line: &str) -> bool {
     line.split_whitespace().next().is_some_and(|tag| TRAFFIC_TAGS.contains(&tag))
+}
+
+/// A file may be cut short, or left over from another run with the same prefix.
+pub(super) fn check_one_of(files: usize, text: &str, path: &Path) -> Result<(), TrafficError> {
+    let file = path.display().to_string();
+    let world = text.lines().find_map(|line| line.strip_prefix("D\tMPI_COMM_WORLD\tprocs:"));
+    match world.map(|ranks| ranks.split(',').count()) {
+        _ if !is_monitoring(text) => Err(TrafficError::NotMonitoring(file)),
+        Some(ranks) if ranks != files => Err(TrafficError::OtherRun { file, ranks, files }),
+        _ => Ok(()),
+    }
 }
 
 /// Reads lines such as `E 0 1 1024 bytes 1 msgs sent`.

@@ -14,7 +14,11 @@ pub(super) fn number(text: &str, mark: DecimalMark) -> Option<f64> {
     if let Ok(whole) = text.parse::<u64>() {
         return Some(whole as f64);
     }
-    let (decimal, group) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
+    let (mut decimal, mut group) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
+    // Only the mark that groups can come twice.
+    if text.matches(decimal).count() > 1 {
+        (decimal, group) = (group, decimal);
+    }
     let (whole, fraction) = text.split_at(text.find(decimal).unwrap_or(text.len()));
     let groups = whole.split(|it| it == group || OTHER_GROUP_MARKS.contains(&it));
     let digits = match are_thousands(groups.clone()) {

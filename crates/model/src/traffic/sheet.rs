@@ -7,7 +7,11 @@ use super::error::{LineError, TrafficError};
 use super::matrix::Matrix;
 use super::number::{DecimalMark, number};
 
-const HEADINGS: [&str; 3] = ["from", "to", "bytes"];
+const HEADINGS: [&[&str]; 3] = [
+    &["from", "src", "source", "sender"],
+    &["to", "dst", "dest", "destination", "target", "receiver"],
+    &["bytes", "size", "volume", "weight"],
+];
 
 struct Columns {
     /// Those of `from`, `to` and `bytes`.
@@ -22,7 +26,6 @@ pub(super) fn read(text: &str, matrix: &mut Matrix) -> Result<(), TrafficError> 
     let mark = if delimiter == b';' { DecimalMark::Comma } else { DecimalMark::Point };
     let mut reader = ReaderBuilder::new()
         .delimiter(delimiter)
-        .comment(Some(b'#'))
         .has_headers(false)
         .flexible(true)
         .from_reader(text.as_bytes());
@@ -36,10 +39,16 @@ pub(super) fn read(text: &str, matrix: &mut Matrix) -> Result<(), TrafficError> 
         let field = |place| record.get(place).unwrap_or_default().trim();
         let found =
             (0..record.len()).rfind(|&place| !field(place).is_empty()).map_or(0, |it| it + 1);
-        if found == 0 || known.is_none() && field(0).starts_with("sep=") {
+        if found == 0
+            || is_comment(field(0), found)
+            || known.is_none() && field(0).starts_with("sep=")
+        {
             continue;
         }
-        if known.is_none() && (0..found).all(|place| number(field(place), mark).is_none()) {
+        if known.is_none()
+            && found > 1
+            && (0..found).all(|place| number(field(place), mark).is_none())
+        {
             let headings = (0..found).map(field).collect_vec();
             let columns = Columns::under(&headings);
             known = Some(columns.ok_or_else(|| matrix.error_at(line, LineError::Heading))?);
@@ -51,6 +60,13 @@ pub(super) fn read(text: &str, matrix: &mut Matrix) -> Result<(), TrafficError> 
         }
         matrix.add(line, places.map(field), mark)?;
     }
+}
+
+/// A cell that a spreadsheet could not work out or show is `#REF!`, `#N/A` or `####`.
+fn is_comment(first_field: &str, fields: usize) -> bool {
+    let is_code =
+        |rest: &str| !rest.is_empty() && !rest.contains(|it: char| it == ' ' || it.is_lowercase());
+    first_field.strip_prefix('#').is_some_and(|rest| fields == 1 || !is_code(rest))
 }
 
 /// That of the first line which is no comment. It may be Excel's `sep=;`.
@@ -68,9 +84,13 @@ fn delimiter(text: &str) -> u8 {
 impl Columns {
     const PLAIN: Self = Self { places: [0, 1, 2], count: 3 };
 
-    /// Three columns may have any names.
+    /// Three columns may have other names, unless one of them is known and out of its place.
     fn under(headings: &[&str]) -> Option<Self> {
-        let place = |name| headings.iter().position(|heading| heading.eq_ignore_ascii_case(name));
+        let place = |names: &[&str]| {
+            names
+                .iter()
+                .find_map(|name| headings.iter().position(|it| it.eq_ignore_ascii_case(name)))
+        };
         match HEADINGS.map(place) {
             [Some(from), Some(to), Some(bytes)] => {
                 Some(Self { places: [from, to, bytes], count: headings.len() })

@@ -35,6 +35,7 @@ fn a_matrix_reads_alike_however_a_spreadsheet_saves_it() {
         "de;à;octets\n0;1;1\u{202f}500\u{202f}000\n1\u{a0}024;2;2,5\n".as_bytes(),
         b"0,1,1500000\n1024,2,\"2,5\"\n",
         b"from, to, bytes,,\n\n 0 , 1 , 1500000 ,,\n# a comment\n1024.0,2.0,2.5,,\n3,3,9\n4,5,0\n",
+        b"# from,to,bytes\n########\nsize,src,dst\n1.500.000,0,1\n2.5,1024,2\n",
         b",bytes,to,from,messages\n0,1500000,1,0,7\n1,2.5,2,1024,\n",
         &in_utf16("\u{feff}from\tto\tbytes\r\n0\t1\t1500000\r\n1024\t2\t2.5\r\n"),
     ];
@@ -49,7 +50,9 @@ fn a_wrong_line_is_named_with_its_fault() {
     for (line, fault) in [
         ("0,1,-5", "the number of bytes, -5, is negative"),
         ("0,1,lots", "`lots` is not a number of bytes"),
-        ("0,1,", "`` is not a number of bytes"),
+        ("0,1,", "a field is empty"),
+        ("#N/A,3,5", "`#N/A` is not a rank"),
+        ("####,3,5", "`####` is not a rank"),
         ("0,1,nan", "`nan` is not"),
         ("0,1,1e999", "`1e999` is not"),
         ("0,1,\"1,2,3\"", "`1,2,3` is not"),
@@ -65,7 +68,8 @@ fn a_wrong_line_is_named_with_its_fault() {
         assert!(error.starts_with(&format!("t.csv:5: {fault}")), "{error}");
     }
     assert!(read("0,x,5\n").unwrap_err().starts_with("t.csv:1: `x` is not a rank"));
-    assert!(read("bytes,src,dst\n5,0,1\n").unwrap_err().starts_with("t.csv:1: the heading"));
+    assert!(read("bytes,a,b\n5,0,1\n").unwrap_err().starts_with("t.csv:1: the heading"));
+    assert!(read("0 2 100\n").unwrap_err().starts_with("t.csv:1: the line has 1 field,"));
     for empty in ["", "from,to,bytes\n"] {
         assert!(read(empty).unwrap_err().starts_with("t.csv names no ranks"));
     }
@@ -99,7 +103,9 @@ fn open_mpis_files_are_found_by_prefix_folder_or_any_one_of_them() {
         read_from(&system.clone().with_file(path, content), asked).unwrap_err()
     };
     assert!(fault("out/p.4.prof", "", "out/p").starts_with("out/p.3.prof is missing"));
-    assert!(fault("out/q.0.prof", "", "out").contains("files of 2 runs"));
+    assert!(fault("out/q.0.prof", "", "out").contains("several runs"));
+    assert!(fault("out/p.2.prof", "", "out").starts_with("out/p.2.prof is not what Open MPI's"));
+    assert!(fault("out/p.3.prof", first, "out").ends_with("3 ranks, but there are files for 4"));
     assert!(
         fault("out/p.2.prof", "E\t2\t0\t10", "out/p").starts_with("out/p.2.prof:1: Open MPI's")
     );

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use std::rc::Rc;
 
 use itertools::Itertools;
-use rankplan_model::job::{GpuVisibility, Job};
+use rankplan_model::job::{GpuVisibility, Job, Order};
 use rankplan_model::once::OncePer;
 use rankplan_model::plan::{Binding, NodeRun, Plan, RankOrder};
 use rankplan_model::traffic::{Direction, Flow, Traffic};
@@ -32,11 +32,12 @@ struct Seating {
     nodes: Vec<Node>,
 }
 
-/// A rank keeps its program, and its `--node-group`.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// A rank keeps its program, its `--node-group`, and a size that was chosen for it by hand.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Class {
     program: usize,
     group: Option<usize>,
+    threads: Option<u32>,
 }
 
 /// The seats of one class on a node.
@@ -143,21 +144,25 @@ fn benches(
 ) -> Vec<Bench> {
     let layout = &plan.layouts[run.layout];
     let group = (!job.options.node_group.is_empty()).then_some(layout.machine);
-    let by_program =
-        (0..run.ranks as usize).into_group_map_by(|&local| layout.ranks[local].program);
-    let bench = |(program, local_ranks): (usize, Vec<usize>)| {
+    let shapes = || job.groups.iter().map(|group| &group.shape);
+    let is_by_hand = job.options.rankfile.is_some() || shapes().any(|it| it.rank_cpus.is_some());
+    let by_class = (0..run.ranks as usize).into_group_map_by(|&local| {
+        let Binding { program, threads, .. } = layout.ranks[local];
+        Class { program, group, threads: is_by_hand.then_some(threads) }
+    });
+    // Launchers number the ranks of a node in the order of their world ranks, and a program may
+    // pick its GPU by that number.
+    let follows_gpus =
+        job.visible_gpus() == GpuVisibility::All || shapes().any(|it| it.order == Order::Gpu);
+    let bench = |(class, local_ranks): (Class, Vec<usize>)| {
         let bindings: Vec<&Binding> = local_ranks.iter().map(|&it| &layout.ranks[it]).collect();
-        // Launchers number the ranks of a node in the order of their world ranks, and a program
-        // that sees all GPUs picks one by that number.
-        let has_gpus = bindings.iter().any(|rank| !rank.gpus.is_empty());
-        let kind = match has_gpus && job.visible_gpus() == GpuVisibility::All {
+        let kind = match follows_gpus && bindings.iter().any(|rank| !rank.gpus.is_empty()) {
             true => Domain::Seats((0..bindings.len() as u32).collect()),
             false => domains::tree(plan.topology_of(layout), &bindings),
         };
-        let class = Class { program, group };
         let kinds = &mut seatings.entry(class).or_default().kinds;
         kinds.push(kind);
         Bench { class, local_ranks, kind: kinds.len() - 1 }
     };
-    by_program.into_iter().map(bench).collect()
+    by_class.into_iter().map(bench).collect()
 }

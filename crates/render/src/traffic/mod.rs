@@ -30,7 +30,7 @@ pub fn parts(comparison: &Comparison, plan: &Plan) -> Vec<Part<'static>> {
     [Part::Gap].into_iter().chain(summary("", comparison)).chain(picture).collect()
 }
 
-/// The table alone, under a sentence that begins with `place`.
+/// The table alone, over a sentence that begins with `place`.
 pub fn summary(place: &str, comparison: &Comparison) -> Vec<Part<'static>> {
     let Comparison { before, after, .. } = comparison;
     let titles = titles(comparison);
@@ -42,37 +42,37 @@ pub fn summary(place: &str, comparison: &Comparison) -> Vec<Part<'static>> {
         Some([name.to_string(), cell(portion(before)?), after.unwrap_or_default()])
     });
     let table = Table::new(["Traffic", titles[0], titles.get(1).unwrap_or(&"")], rows);
-    vec![Part::Line(format!("{place}{}", headline(comparison))), Part::Table("Traffic", table)]
+    vec![Part::Table("Traffic", table), Part::Line(format!("{place}{}", headline(comparison)))]
 }
 
 /// Of the columns. There is only one if no better order was found.
 fn titles(Comparison { orders: [before, after], applied, .. }: &Comparison) -> Vec<&'static str> {
     match (before == after, applied) {
         (true, _) => vec!["Share"],
-        (false, true) => vec!["In plain order", "In this plan"],
+        (false, true) if before.is_sequential() => vec!["In plain order", "In this plan"],
+        (false, true) => vec!["Before", "In this plan"],
         (false, false) => vec!["As it is", "Reordered"],
     }
 }
 
 fn headline(comparison: &Comparison) -> String {
     let Comparison { traffic, before, after, applied, orders, .. } = comparison;
-    let (does, before_it) =
-        if *applied { ("has", "plain order") } else { ("would have", "this one") };
-    let subject = if *applied { "this order" } else { "another order" };
-    let [old, new] = [before, after].map(|spread| spread.between_nodes.amount);
-    let verdict = if orders[0] == orders[1] {
-        format!("no order was found with less traffic than {before_it}")
-    } else if new < old {
-        format!(
-            "{subject} {does} {} less traffic between nodes than {before_it}",
-            percent(1.0 - new / old)
-        )
-    } else if before.between_switches != after.between_switches {
-        format!("{subject} {does} less traffic between switches than {before_it}")
-    } else {
-        format!("{subject} {does} less traffic across the inside of each node than {before_it}")
+    let (new_order_has, old_order) = match applied {
+        true if orders[0].is_sequential() => ("this order has", "plain order"),
+        true => ("this order has", "the one before"),
+        false => ("another order would have", "this one"),
     };
-    format!("For {traffic}, {verdict}.")
+    let [old, new] = [before, after].map(|spread| spread.between_nodes.amount);
+    let gain = if orders[0] == orders[1] {
+        return format!("For {traffic}, no order was found with less traffic than {old_order}.");
+    } else if new < old {
+        format!("{} less traffic between nodes", percent(1.0 - new / old))
+    } else if before.between_switches != after.between_switches {
+        "less traffic between switches".to_owned()
+    } else {
+        "less traffic between a node's packages, NUMA nodes or L3s".to_owned()
+    };
+    format!("For {traffic}, {new_order_has} {gain} than {old_order}.")
 }
 
 /// Never rounded to none or all.

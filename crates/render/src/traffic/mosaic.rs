@@ -95,11 +95,10 @@ fn heat_maps(matrix: &Matrix, plan: &Plan, orders: &[RankOrder]) -> (String, Vec
     let map =
         |sums: &Vec<Vec<f64>>| sums.iter().map(|row| row.iter().map(shade).collect()).collect();
     let each = match nodes_in_a_cell {
-        1 => "node".to_owned(),
+        1 => "a node".to_owned(),
         several => format!("{several} nodes"),
     };
-    let caption = format!(
-        "A row for each {each} that sends, a column for each that receives. Each shade is 4x the last."
-    );
+    let caption =
+        format!("Rows send and columns receive, {each} each. A darker shade is 4x the traffic.");
     (caption, sums.iter().map(map).collect())
 }

@@ -27,7 +27,7 @@ pub fn report(profile: &Profile, matrix: Option<&Written>) -> String {
         overlap(profile),
         imbalance(profile),
         Some(saving(profile, &lines)),
-        traffic(profile, matrix),
+        traffic(profile, &lines, matrix),
         planning(&profile.tally),
     ];
     text.extend(notes.into_iter().flatten().map(|note| format!("  {note}\n")));
@@ -74,7 +74,8 @@ fn imbalance(profile: &Profile) -> Option<String> {
     let (idlest, least) = outside().min_by(|a, b| a.1.total_cmp(&b.1))?;
     let (busiest, most) = outside().max_by(|a, b| a.1.total_cmp(&b.1))?;
     let mean = profile.mean(Times::outside);
-    (profile.times.len() > 1).then(|| {
+    // A thread that only listens is always in MPI, and would hide the work of the others.
+    (profile.times.len() > 1 && overlap(profile).is_none()).then(|| {
         format!(
             "imbalance: {} of the run; outside MPI, rank {idlest} spent {}, the mean {}, and rank {busiest} {}",
             percent((most - mean).max(0.0) / profile.run()),
@@ -97,7 +98,7 @@ fn saving(profile: &Profile, lines: &[Line]) -> String {
     }
 }
 
-fn traffic(profile: &Profile, matrix: Option<&Written>) -> Option<String> {
+fn traffic(profile: &Profile, lines: &[Line], matrix: Option<&Written>) -> Option<String> {
     let Some(Written { path, outcome }) = matrix else {
         let counted = table::counted_lines(profile);
         let sends = profile.times.len() > 1 && counted.iter().any(|line| line.row.largest > 0);
@@ -108,7 +109,13 @@ fn traffic(profile: &Profile, matrix: Option<&Written>) -> Option<String> {
     };
     let &Totals { pairs, bytes } = outcome.as_ref().ok()?;
     let (plural, path) = (if pairs == 1 { "" } else { "s" }, path.display());
-    Some(format!("for --traffic: {path} has {bytes} bytes between {pairs} pair{plural} of ranks"))
+    let left_out = match lines.iter().any(|line| line.name.ends_with("alltoall")) {
+        true => "; it leaves out any alltoall among all ranks, which no order helps",
+        false => "",
+    };
+    Some(format!(
+        "for --traffic: {path} has {bytes} B between {pairs} pair{plural} of ranks{left_out}"
+    ))
 }
 
 fn planning(tally: &Tally) -> Option<String> {

@@ -138,12 +138,17 @@ impl RankOrder {
         }
     }
 
-    /// Whether the ranks go through the nodes once, from the first to the last.
+    /// Whether the ranks go through the nodes once, and through the local ranks of each.
     pub fn is_sequential(&self) -> bool {
+        self.fills_nodes_in_turn() && self.local_ranks_follow_world_ranks()
+    }
+
+    /// Whether the ranks go through the nodes once, from the first to the last.
+    pub fn fills_nodes_in_turn(&self) -> bool {
         let after = |node, block: Block| {
             (block.first_node == node && block.repeat == 1).then_some(node + block.nodes)
         };
-        self.blocks().try_fold(0, after).is_some() && self.local_ranks_follow_world_ranks()
+        self.blocks().try_fold(0, after).is_some()
     }
 
     pub(super) fn is_in_blocks(&self) -> bool {
