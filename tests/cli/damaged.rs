@@ -154,6 +154,19 @@ fn hostfiles() {
 }
 
 #[test]
+fn traffic() {
+    let samples = [
+        "from;to;bytes\n0;5;1.024\n7;2;2,5\n",
+        "# POINT TO POINT\nE\t0\t5\t64 bytes\t1 msgs sent\nI\t7\t2\t8 bytes\t1 msgs sent\n",
+    ];
+    file_survives(&samples, &format!("plan {GENOA} -N 2 -n 8 --traffic input"));
+    line_survives(
+        &format!("plan {GENOA} -N 2 -n 8"),
+        &["--grid 2x4:periodic=0,1:weights=3,0.5:fortran"],
+    );
+}
+
+#[test]
 fn job_files_and_saved_plans() {
     file_survives(&[include_str!("../../examples/job.toml")], "plan --site site.toml --job input");
     for command in ["plan --format html", "rankfile", "script --launcher srun"] {

@@ -92,8 +92,9 @@ pub fn in_full<'a>(input: &Input, checked: &'a Checked) -> Vec<Part<'a>> {
                 parts.extend(plan::work(subject).parts(plan.rank_count()));
             }
         }
-        let is_new = |earlier: &&Subject| earlier.placed != subject.placed;
-        parts.extend(shown.iter().all(is_new).then(|| plan::traffic(subject)).unwrap_or_default());
+        if shown.iter().all(|earlier| earlier.placed != subject.placed) {
+            parts.extend(plan::traffic(subject));
+        }
         parts.push(Part::Gap);
         shown.extend((!launch.is_binding_unknown).then_some(subject));
     }

@@ -1,29 +1,9 @@
-//! What can be wrong with a grid or a matrix.
+//! What can be wrong with a matrix, and why some traffic is not that of a job.
 
-use super::MAX_ORDERED_RANKS;
 use super::grid::RankGrid;
+use super::limit::MAX_ORDERED_RANKS;
 use crate::files::ReadError;
-use crate::prose::{UnknownName, count};
-
-#[derive(Debug, thiserror::Error)]
-pub enum GridError {
-    #[error("`{0}` is not a length from 1; a grid is written as in 16x16x8")]
-    Length(String),
-    #[error("the grid has more than the limit of {MAX_ORDERED_RANKS} ranks")]
-    TooLarge,
-    #[error(transparent)]
-    Unknown(#[from] UnknownName),
-    #[error(
-        "`{option}` needs one value for each of the grid's {directions} directions, between commas"
-    )]
-    ValueCount { option: &'static str, directions: usize },
-    #[error("`{0}` takes no value")]
-    NeedlessValue(String),
-    #[error("`{0}` is neither 0 nor 1")]
-    Period(String),
-    #[error("`{0}` is not a weight from 0 to 1e18")]
-    Weight(String),
-}
+use crate::prose::count;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TrafficError {
@@ -67,7 +47,6 @@ pub enum LineError {
     Csv(#[from] csv::Error),
 }
 
-/// Why some traffic is not that of a job.
 #[derive(Debug, thiserror::Error)]
 pub enum Misfit {
     #[error("--grid {grid} has {}, but the job has {ranks}", count(grid.rank_count(), "rank"))]

@@ -5,11 +5,30 @@ use std::str::FromStr;
 
 use itertools::Itertools;
 
-use super::MAX_ORDERED_RANKS;
-use super::error::GridError;
-use crate::prose::pick;
+use super::limit::MAX_ORDERED_RANKS;
+use crate::prose::{UnknownName, pick};
 
 const MAX_WEIGHT: f64 = 1e18;
+
+#[derive(Debug, thiserror::Error)]
+pub enum GridError {
+    #[error("`{0}` is not a length from 1; a grid is written as in 16x16x8")]
+    Length(String),
+    #[error("the grid has more than the limit of {MAX_ORDERED_RANKS} ranks")]
+    TooLarge,
+    #[error(transparent)]
+    Unknown(#[from] UnknownName),
+    #[error(
+        "`{option}` needs one value for each of the grid's {directions} directions, between commas"
+    )]
+    ValueCount { option: &'static str, directions: usize },
+    #[error("`{0}` takes no value")]
+    NeedlessValue(String),
+    #[error("`{0}` is neither 0 nor 1")]
+    Period(String),
+    #[error("`{0}` is not a weight from 0 to 1e18")]
+    Weight(String),
+}
 
 /// Ranks in a Cartesian grid, each of which talks to its neighbours.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,7 +1,7 @@
 //! The bytes that ranks send each other.
 
-use super::MAX_ORDERED_RANKS;
 use super::error::{LineError, TrafficError};
+use super::limit::MAX_ORDERED_RANKS;
 use super::number::{DecimalMark, number};
 
 /// No sum of so many can overflow.

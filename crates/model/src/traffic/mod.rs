@@ -2,6 +2,7 @@
 
 mod error;
 mod grid;
+mod limit;
 mod matrix;
 mod monitoring;
 mod number;
@@ -12,15 +13,13 @@ mod tests;
 use std::fmt;
 use std::path::Path;
 
-pub use error::{GridError, Misfit, TrafficError};
-pub use grid::{Direction, RankGrid};
+pub use error::{Misfit, TrafficError};
+pub use grid::{Direction, GridError, RankGrid};
+pub use limit::MAX_ORDERED_RANKS;
 pub use matrix::{Flow, Matrix};
 
 use crate::files;
 use crate::system::System;
-
-/// Ordering takes memory for each rank, which planning does not.
-pub const MAX_ORDERED_RANKS: u32 = 1 << 22;
 
 #[derive(Debug)]
 pub enum Traffic {

@@ -39,10 +39,9 @@ pub(super) fn read(text: &str, matrix: &mut Matrix) -> Result<(), TrafficError> 
         let field = |place| record.get(place).unwrap_or_default().trim();
         let found =
             (0..record.len()).rfind(|&place| !field(place).is_empty()).map_or(0, |it| it + 1);
-        if found == 0
-            || is_comment(field(0), found)
-            || known.is_none() && field(0).starts_with("sep=")
-        {
+        // Or Excel's `sep=;`.
+        let is_title = known.is_none() && found == 1 && field(0).starts_with(char::is_alphabetic);
+        if found == 0 || is_title || is_comment(field(0), found) {
             continue;
         }
         if known.is_none()

@@ -28,7 +28,7 @@ fn a_matrix_reads_alike_however_a_spreadsheet_saves_it() {
         b"0,1,1500000\n1024,2,2.5",
         b"from,to,bytes\n0,1,1500000\n1024,2,2.5\n",
         b"\xef\xbb\xbfFrom,To,Bytes\r\n0,1,1.5E+06\r\n1024,2,2.5\r\n,,\r\n",
-        b"from,to,bytes\r0,1,1500000\r1024,2,2.5\r",
+        b"Run 7,,\r,,\rfrom,to,bytes\r0,1,1500000\r1024,2,2.5\r",
         b"\"from\",\"to\",\"bytes\"\n\"0\",\"1\",\"1,500,000.00\"\n\"1,024\",\"2\",\"2.5\"\n",
         b"from;to;bytes\n0;1;1.500.000\n1.024;2;2,5\n",
         b"sep=;\nvon;nach;Gr\xf6\xdfe\n0;1;1,5E+06\n1024;2;2,5\n",
