@@ -9,7 +9,7 @@ use super::tally::{CLASSES, COLLECTIVES, Row, Tally, WAYS};
 use crate::broadcast;
 use crate::way::Way;
 
-/// The share of the run from which a call, or a class of a collective's sizes, has its own row.
+/// The share of the run from which a call that is only counted has its own row.
 const NOTABLE: f64 = 0.01;
 /// So many of the calls that are only counted have a row even below that share.
 const FEWEST_COUNTED: usize = 5;
@@ -38,7 +38,8 @@ impl Line {
     }
 }
 
-/// The longest come first. Each way of each collective has a line, since it shows what the library did.
+/// The longest come first. A collective's lines do not depend on the times, since they show what the
+/// library did.
 pub fn lines(profile: &Profile) -> Vec<Line> {
     let is_notable = |line: &Line| line.seconds >= NOTABLE * profile.run();
     let longest_first = |a: &Line, b: &Line| b.seconds.total_cmp(&a.seconds);
@@ -46,9 +47,7 @@ pub fn lines(profile: &Profile) -> Vec<Line> {
     for (collective, name) in COLLECTIVES {
         for way in WAYS {
             let classes = (0..CLASSES).map(|class| of_class(profile, collective, name, way, class));
-            let (notable, small): (Vec<_>, Vec<_>) =
-                classes.filter(|line| line.row.calls > 0).partition(is_notable);
-            lines.extend(notable.into_iter().chain(small.into_iter().reduce(Line::joined)));
+            lines.extend(classes.filter(|line| line.row.calls > 0));
         }
     }
     let mut counted = counted_lines(profile);

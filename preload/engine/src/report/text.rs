@@ -192,7 +192,7 @@ mod tests {
     fn only_what_takes_time_has_its_own_row() {
         use Counted::{Cart_create, Irecv, Isend, Probe, Recv, Send, Waitall};
         let mut tally = Tally::default();
-        for (bytes, ticks) in [(8, 500), (64, 4), (4096, 3), (40_000, 3)] {
+        for (bytes, ticks) in [(8, 500), (4096, 7), (40_000, 3)] {
             tally.add_collective(&sample(Collective::Allreduce, Way::Passed, bytes, ticks));
         }
         tally.add(Isend, Some(1 << 20), 400);
@@ -211,7 +211,7 @@ mod tests {
                 "irecv passed 1 30.0ms 0.3%",
                 "recv passed 1 25.0ms 0.2%",
                 "send passed 1 20.0ms 0.2%",
-                "allreduce passed 3 64 to 40000 10.0ms 0.1%",
+                "allreduce passed 2 4KiB to 40000 10.0ms 0.1%",
                 "2 others 2 15.0ms 0.1%",
                 "imbalance: 20.0% of the run; outside MPI, rank 1 spent 5.0s, the mean 7.0s, and rank 0 9.0s",
                 "--preload could save at most 3.0% of the run (300.0ms)",
