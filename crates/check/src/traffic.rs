@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use rankplan_launchers::renumbered::is_renumbered;
 use rankplan_model::finding::Code;
 use rankplan_model::traffic::Traffic;
 
@@ -20,7 +21,7 @@ pub fn add_traffic(checker: &Checker, traffic: &Rc<Traffic>, checked: &mut Check
     };
     let severities = checker.planner.severities(checker.ignored);
     for launch in checked.launches.iter_mut().filter(|launch| ranks(launch) == Some(size)) {
-        let finding = match (is_renumbered(launch), &mut launch.subject) {
+        let finding = match (is_renumbered(&launch.environment), &mut launch.subject) {
             (false, Some(subject)) => match checker.planner.add_traffic(subject, traffic) {
                 Ok(()) => rankplan_planner::rules::of_smaller_job(traffic, size),
                 Err(misfit) => Some(Code::TrafficMismatch.warning(misfit.to_string())),
@@ -34,9 +35,4 @@ pub fn add_traffic(checker: &Checker, traffic: &Rc<Traffic>, checked: &mut Check
         launch.findings.extend(graded.findings);
         launch.silenced.extend(graded.silenced);
     }
-}
-
-fn is_renumbered(launch: &CheckedLine) -> bool {
-    let method = launch.environment.get(rankplan_emit::Renumbering::METHOD.0);
-    method.is_some_and(|method| method.known().ok() != Some("1"))
 }

@@ -4,6 +4,7 @@
 //! and bound that way, and `MPI_Init` gives each the rank that the file has at its place.
 
 use itertools::Itertools;
+use rankplan_launchers::renumbered::REORDER_METHOD;
 use rankplan_launchers::write::Target;
 use rankplan_model::job::Job;
 use rankplan_model::plan::Plan;
@@ -16,7 +17,7 @@ pub struct Renumbering {
 }
 
 impl Renumbering {
-    pub const METHOD: (&str, &str) = ("MPICH_RANK_REORDER_METHOD", "3");
+    pub const METHOD: (&str, &str) = (REORDER_METHOD, "3");
     /// Every node must be able to read the file, so it is made in the job's working folder.
     pub const FILE_VARIABLE: &str = "MPICH_RANK_REORDER_FILE";
     pub const FILE_PREFIX: &str = "rank-order.";

@@ -52,6 +52,7 @@ pub mod plain;
 pub mod policy;
 mod rebinding;
 pub mod registry;
+pub mod renumbered;
 mod scheduler;
 mod search;
 mod surroundings;

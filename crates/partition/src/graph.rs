@@ -93,11 +93,7 @@ impl Graph {
     }
 
     fn push_vertex(&mut self, links: &mut [(Vertex, Weight)]) {
-        links.sort_unstable_by_key(|link| link.0);
-        let merged = links
-            .chunk_by(|a, b| a.0 == b.0)
-            .map(|same| (same[0].0, same.iter().map(|link| link.1).sum()));
-        self.links.extend(merged);
+        self.links.extend(summed(links));
         self.starts.push(self.links.len());
     }
 
@@ -200,6 +196,12 @@ impl<'a, L: Links> Subgraphs<'a, L> {
         }
         graph
     }
+}
+
+/// One link to each end, in ascending order, with the weight of all that go there.
+pub(crate) fn summed(links: &mut [(Vertex, Weight)]) -> impl Iterator<Item = (Vertex, Weight)> {
+    links.sort_unstable_by_key(|link| link.0);
+    links.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.iter().map(|link| link.1).sum()))
 }
 
 /// The vertices of each part, in ascending order.

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::bisect::{Halves, Side};
 use crate::divide::divide;
-use crate::graph::{Graph, Links, Part, Subgraphs, Vertex, Weight, members, pieces};
+use crate::graph::{Graph, Links, Part, Subgraphs, Vertex, Weight, members, pieces, summed};
 use crate::search::Search;
 
 /// Where every part touches every other, only the heaviest neighbours are worth the time.
@@ -124,9 +124,7 @@ impl<'a> Parts<'a> {
             }
         }
         search.spend(1 + 2 * outward.len());
-        outward.sort_unstable_by_key(|link| link.0);
-        (outward.chunk_by(|a, b| a.0 == b.0))
-            .map(|same| (same[0].0, same.iter().map(|link| link.1).sum()))
+        summed(&mut outward)
             .sorted_by_key(|&(_, weight)| Reverse(weight))
             .take(MOST_NEIGHBOURS)
             .collect()

@@ -15,6 +15,7 @@ use super::seating::Seating;
 use super::srun_call::{Context, SrunCall};
 use super::step::Step;
 use super::{copies, editing, task_counts};
+use crate::renumbered::{REORDER_METHOD, is_renumbered};
 use crate::{Call, LineOption};
 
 pub const OWN_ALLOCATION: &str =
@@ -60,12 +61,11 @@ impl Step {
     }
 }
 
-/// Cray MPICH's method 1 keeps Slurm's order.
 fn reordered_ranks(call: &Call) -> Option<Finding> {
-    let (name, method) = call.environment.get_key_value("MPICH_RANK_REORDER_METHOD")?;
-    let message =
-        format!("the ranks shown are Slurm's tasks; how {name} renumbers them is not modelled");
-    (method.known().ok() != Some("1")).then(|| Code::NotModelled.note(message))
+    let message = format!(
+        "the ranks shown are Slurm's tasks; how {REORDER_METHOD} renumbers them is not modelled"
+    );
+    is_renumbered(call.environment).then(|| Code::NotModelled.note(message))
 }
 
 fn wrapping_list(srun: &SrunCall, step: &Step) -> Option<Finding> {
