@@ -104,7 +104,10 @@ impl<'a> Launch<'a> {
                 .detail("its mpirun cannot bind these ranks on nodes whose cgroups differ");
             warnings.push(finding.advice("give --preload, use Open MPI 5, or ask for whole nodes"));
         }
-        let scheduler = allocation.map(|allocation| allocation.scheduler);
+        let shell =
+            line.launcher.remote_shell_variables.iter().find_map(|it| planner.system.variable(it));
+        let is_used = |name: &&str| shell.as_ref().is_none_or(|it| it.eq_ignore_ascii_case(name));
+        let scheduler = allocation.map(|allocation| allocation.scheduler).filter(is_used);
         warnings.extend(drawback(launcher, &target, job, scheduler));
         payload.variables.extend(packed::variables(
             ShimConfig::VARIABLE,

@@ -55,16 +55,17 @@ fn a_warning_comes_exactly_if_mpi_does_not_know_which_ranks_share_a_node(mpi: Mp
 #[ignore = "needs Slurm and MPICH; see tests/real.sh"]
 fn in_a_job_mpich_runs_under_srun_with_that_warning_and_its_hydra_is_refused() {
     let rig = Rig::slurm(&[("cpu", 2, GENOA)]);
-    let run = |flags: &str| {
-        let job = format!("{RETURNING} --mpi mpich {flags} -- ./split-probe node");
-        rig.shell(&format!(
-            "{}; {}",
-            Mpi::Mpich4.build("split-probe"),
-            run_inside("-N2 --exclusive", &job)
-        ))
+    let run = |setup: &str, flags: &str| {
+        let job = run_inside(
+            "-N2 --exclusive",
+            &format!("{RETURNING} --mpi mpich {flags} -- ./split-probe node"),
+        );
+        rig.shell(&format!("{}; {setup}\n{job}", Mpi::Mpich4.build("split-probe")))
     };
-    assert_warning_is_true(run("").says("srun tells MPICH"));
-    run("--launcher mpirun").exits(1).says("Hydra hangs");
+    assert_warning_is_true(run("", "").says("srun tells MPICH"));
+    run("", "--launcher mpirun").exits(1).says("Hydra hangs");
+    let remote_shell = "export HYDRA_LAUNCHER=rsh HYDRA_LAUNCHER_EXEC=$RIG_RSH";
+    assert_warning_is_true(run(remote_shell, "--launcher mpirun").says("Hydra tells MPICH"));
 }
 
 #[track_caller]

@@ -12,7 +12,10 @@ use crate::writer::Writer;
 
 pub const WRITER: &dyn Writer = &Hydra;
 
+pub const REMOTE_SHELL_VARIABLES: &[&str] = &["HYDRA_LAUNCHER", "HYDRA_BOOTSTRAP"];
+
 const PROPERTIES: Properties = Properties {
+    remote_shell_variables: REMOTE_SHELL_VARIABLES,
     other_commands: &["mpiexec.mpich", "mpirun.mpich", "mpiexec.hydra"],
     version_marks: &["HYDRA"],
     starts_copies: true,
@@ -60,7 +63,7 @@ impl Writer for Hydra {
         target.returns_to_nodes().then(|| match scheduler {
             Some(slurm::NAME) => Code::LauncherLimit
                 .error("in a job of Slurm's, Hydra hangs if the ranks come back to a node that they have left")
-                .advice("use --launcher srun"),
+                .advice("use --launcher srun, or `rankplan run` with HYDRA_LAUNCHER=ssh if the site allows that"),
             _ => target.scattered("Hydra"),
         })
     }

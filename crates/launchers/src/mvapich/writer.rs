@@ -5,14 +5,15 @@ use rankplan_model::hostlist::Host;
 
 use super::forms::AFFINITY_SWITCHES;
 use super::launcher::Mvapich;
-use crate::hydra::writer::WRITER as HYDRA;
+use crate::hydra::writer::{REMOTE_SHELL_VARIABLES, WRITER as HYDRA};
 use crate::plain::Form;
 use crate::write::{LaunchLine, LineError, Properties, Target};
 use crate::writer::Writer;
 
 pub const WRITER: &dyn Writer = &Mvapich;
 
-const PROPERTIES: Properties = Properties::of("mpiexec");
+const PROPERTIES: Properties =
+    Properties { remote_shell_variables: REMOTE_SHELL_VARIABLES, ..Properties::of("mpiexec") };
 
 impl Writer for Mvapich {
     fn properties(&self) -> &'static Properties {

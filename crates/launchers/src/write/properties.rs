@@ -23,6 +23,8 @@ pub struct Properties {
     /// It takes the name of a scheduler that is to start the ranks. Without that, a file of
     /// hosts makes the launcher go through ssh.
     pub bootstrap_variable: Option<&'static str>,
+    /// With these, a user has it reach the nodes in another way than through the scheduler.
+    pub remote_shell_variables: &'static [&'static str],
     /// Shell that gives a rank the host of rank 0, if the launcher picks the nodes only as it starts.
     pub first_host_in_rank: Option<&'static str>,
     /// It starts ranks on its own host only, tells them where to meet, and gives them one OpenMP
@@ -54,6 +56,7 @@ impl Properties {
             may_leave_unbound: false,
             reorders_hosts: false,
             bootstrap_variable: None,
+            remote_shell_variables: &[],
             first_host_in_rank: None,
             is_agent: false,
             starts_copies: false,
