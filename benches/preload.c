@@ -1,30 +1,30 @@
-/* Usage: rankplan run -n 2 --preload -- ./preload [COLLECTIVE [MOST_BYTES]]
+/* Usage: rankplan run -n 2 --preload -- ./preload [COLLECTIVE [MOST_BYTES [LEAST_BYTES [SAMPLES]]]]
  *
  * Times MPI_X, which the preload library gets, and PMPI_X, which it does not, in turn. Inputs are
- * rewritten before every sample, and the two results compared. Each call follows a barrier of its
- * own side, as it would in a program. A sample is the time of the slowest rank, and each figure is a
- * median. COLLECTIVE is allreduce unless another is named. `passed` gives the cost of calls that the
- * library hands on, and `counted` that of calls that it only counts.
+ * rewritten before every sample, and the two results compared. Both calls follow MPI's own barrier.
+ * A sample is the time of the slowest rank, and each figure is a median. COLLECTIVE is allreduce
+ * unless another is named. `memcpy` compares allreduce with a copy on every rank, `passed` gives the
+ * cost of calls that the library hands on, and `counted` that of calls that it only counts.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <err.h>
 #include <mpi.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum collective { ALLREDUCE, REDUCE, REDUCE_SCATTER, BCAST, GATHER, SCATTER, ALLGATHER, ALLTOALL, BARRIER, PASSED, COUNTED };
-static const char *const names[] = {"allreduce", "reduce",    "reduce-scatter", "bcast",   "gather",
-                                    "scatter",   "allgather", "alltoall",       "barrier", "passed",
-                                    "counted"};
-enum { OURS, NATIVE, MOST_SAMPLES = 2001 };
+enum collective { ALLREDUCE, MEMCPY, REDUCE, REDUCE_SCATTER, BCAST, GATHER, SCATTER, ALLGATHER, ALLTOALL, BARRIER, PASSED, COUNTED };
+static const char *const names[] = {"allreduce", "memcpy",    "reduce",   "reduce-scatter", "bcast",  "gather",
+                                    "scatter",   "allgather", "alltoall", "barrier",        "passed", "counted"};
+enum { OURS, NATIVE, LINE, MOST_SAMPLES = 2001 };
 
 #define WORLD MPI_COMM_WORLD
 #define EITHER(name) (side == OURS ? MPI_##name : PMPI_##name)
 
 static int rank, size;
-static double times[2][MOST_SAMPLES];
+static double times[3][MOST_SAMPLES];
 
 static int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
@@ -40,6 +40,12 @@ static void call(enum collective collective, int side, float *in, float *out, in
     const MPI_Datatype type = MPI_FLOAT;
     switch (collective) {
     case ALLREDUCE: EITHER(Allreduce)(in, out, count, type, MPI_SUM, WORLD); break;
+    case MEMCPY:
+        if (side == OURS)
+            MPI_Allreduce(in, out, count, type, MPI_SUM, WORLD);
+        else
+            memcpy(out, in, count * sizeof *in);
+        break;
     case REDUCE: EITHER(Reduce)(in, out, count, type, MPI_SUM, 0, WORLD); break;
     case REDUCE_SCATTER: EITHER(Reduce_scatter_block)(in, out, count, type, MPI_SUM, WORLD); break;
     case BCAST: EITHER(Bcast)(rank == 0 ? in : out, count, type, 0, WORLD); break;
@@ -58,29 +64,72 @@ static float *floats(size_t count) {
     return memory;
 }
 
-static void compare(enum collective collective, size_t bytes) {
+/* Null unless the job is two ranks on one node. */
+static atomic_uint *baton;
+static MPI_Win window;
+
+static void share_baton(void) {
+    MPI_Comm node;
+    MPI_Aint bytes;
+    int neighbours, unit;
+    PMPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_size(node, &neighbours);
+    if (size != 2 || neighbours != 2)
+        return;
+    MPI_Win_allocate_shared(sizeof *baton, 1, MPI_INFO_NULL, node, &baton, &window);
+    *baton = 0;
+    MPI_Win_shared_query(window, 0, &bytes, &unit, &baton);
+    PMPI_Barrier(WORLD);
+}
+
+/* The time in which a cache line crosses between the cores. It shows whether they share an L3, which
+ * a virtual machine does not tell, and may change at any moment. */
+static double time_line(void) {
+    enum { UNTIMED = 2, TRIPS = 20 };
+    static unsigned turn;
+    double start = 0;
+    for (int trip = -UNTIMED; baton && trip < TRIPS; trip++, turn += 2) {
+        if (trip == 0)
+            start = MPI_Wtime();
+        while (atomic_load_explicit(baton, memory_order_relaxed) != turn + rank)
+            continue;
+        atomic_store_explicit(baton, turn + rank + 1, memory_order_relaxed);
+    }
+    return baton ? (MPI_Wtime() - start) / (2 * TRIPS) : 0;
+}
+
+static void compare(enum collective collective, size_t bytes, int samples) {
     const size_t count = bytes / sizeof(float);
     const size_t room = count * (collective <= REDUCE || collective == BCAST ? 1 : size);
-    const int samples = bytes <= 1 << 16 ? MOST_SAMPLES : bytes <= 1 << 20 ? 201 : 15;
-    float *in = floats(room), *out[2] = {floats(room), floats(room)};
+    /* Both sides use the same buffers: on Zen 3 a copy is many times slower at some distances. */
+    float *in = floats(room), *out = floats(room), *first = floats(room);
 
+    unsigned seed = 1;
     for (int sample = -2; sample < samples; sample++) {
+        const int kept = sample < 0 ? 0 : sample;
+        /* All ranks draw alike. A fixed order would fall in step with buffers that are used in turn. */
+        const int first_side = rand_r(&seed) >> 8 & 1;
+        times[LINE][kept] = time_line();
         for (int turn = 0; turn < 2; turn++) {
-            const int side = (sample + turn) & 1;
+            const int side = first_side ^ turn;
             for (size_t i = 0; i < room; i++)
-                in[i] = (i + sample + rank) & 1023;
-            EITHER(Barrier)(WORLD);
+                in[i] = (int)((i + sample + rank) & 1023);
+            PMPI_Barrier(WORLD);
             const double start = MPI_Wtime();
-            call(collective, side, in, out[side], count);
-            times[side][sample < 0 ? 0 : sample] = MPI_Wtime() - start;
+            call(collective, side, in, out, count);
+            times[side][kept] = MPI_Wtime() - start;
+            /* On shared cores, a rank that went on would take time from one that is still in the call. */
+            PMPI_Barrier(WORLD);
+            if (turn == 1 && collective != MEMCPY && memcmp(out, first, room * sizeof *out) != 0)
+                errx(EXIT_FAILURE, "rank %d: the results differ at %zu bytes", rank, bytes);
+            memcpy(first, out, room * sizeof *out);
         }
-        if (memcmp(out[OURS], out[NATIVE], room * sizeof(float)) != 0)
-            errx(EXIT_FAILURE, "rank %d: the results differ at %zu bytes", rank, bytes);
     }
-    const double ours = median(OURS, samples), native = median(NATIVE, samples);
+    const double ours = median(OURS, samples), native = median(NATIVE, samples), line = median(LINE, samples);
     if (rank == 0)
-        printf("%s,%zu,%.3f,%.3f,%.2f\n", names[collective], bytes, ours * 1e6, native * 1e6, native / ours);
-    free(in), free(out[OURS]), free(out[NATIVE]);
+        printf("%s,%zu,%.3f,%.3f,%.2f,%.0f\n", names[collective], bytes, ours * 1e6, native * 1e6, native / ours,
+               line * 1e9);
+    free(in), free(out), free(first);
 }
 
 /* The calls are empty or local, since the noise of a message would hide some nanoseconds. */
@@ -172,12 +221,16 @@ int main(int argc, char **argv) {
         if (collective++ == COUNTED)
             errx(2, "no collective is called '%s'", argv[1]);
     const size_t most = collective == BARRIER ? 8 : argc > 2 ? strtoull(argv[2], NULL, 10) : 256 << 20;
+    const size_t least = argc > 3 ? strtoull(argv[3], NULL, 10) : 0;
+    const int most_samples = argc > 4 ? atoi(argv[4]) : MOST_SAMPLES;
+    if (most_samples < 1)
+        errx(2, "there must be a sample");
 
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
     if (rank == 0)
-        puts(collective >= PASSED ? "call,ours_ns,native_ns,extra_ns" : "op,bytes,ours_us,native_us,speedup");
+        puts(collective >= PASSED ? "call,ours_ns,native_ns,extra_ns" : "op,bytes,ours_us,native_us,speedup,line_ns");
     if (collective == PASSED) {
         compare_passed("empty", WORLD, 0, MPI_SUM);
         compare_passed("one rank", MPI_COMM_SELF, 1, MPI_SUM);
@@ -191,7 +244,14 @@ int main(int argc, char **argv) {
         if (size > 1)
             compare_counted("ping-pong", PING_PONG);
     }
-    for (size_t bytes = 8; collective < PASSED && bytes <= most; bytes *= bytes < 4096 ? 8 : 4)
-        compare(collective, bytes);
+    if (collective < PASSED)
+        share_baton();
+    for (size_t bytes = 8; collective < PASSED && bytes <= most; bytes *= bytes < 4096 ? 8 : 4) {
+        const int samples = bytes <= 1 << 16 ? MOST_SAMPLES : bytes <= 1 << 20 ? 201 : 15;
+        if (bytes >= least)
+            compare(collective, bytes, samples < most_samples ? samples : most_samples);
+    }
+    if (baton)
+        MPI_Win_free(&window);
     return MPI_Finalize();
 }

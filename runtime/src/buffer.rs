@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 
+use crate::claim::digest;
 use crate::error::{Error, Result};
 use crate::shared::SharedBuffer;
 use crate::span::{Span, SpanMut};
@@ -107,7 +108,7 @@ pub enum Parts {
 }
 
 impl Division<'_> {
-    fn of<T>() -> Self {
+    pub fn of<T>() -> Self {
         Self { element: size_of::<T>(), counts: None }
     }
 
@@ -135,6 +136,17 @@ impl Parts {
         match self {
             Self::Equal(len) => rank * len..(rank + 1) * len,
             Self::Edges(edges) => edges[rank]..edges[rank + 1],
+        }
+    }
+
+    /// One number for all the lengths, however they were described.
+    pub fn digest(&self) -> usize {
+        match self {
+            Self::Equal(len) => *len,
+            Self::Edges(edges) => {
+                let lengths = || edges.windows(2).map(|part| part[1] - part[0]);
+                if lengths().all(|len| len == edges[1]) { edges[1] } else { digest(lengths()) }
+            }
         }
     }
 

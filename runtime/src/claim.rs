@@ -9,16 +9,15 @@ use bytemuck::{Pod, Zeroable};
 use crate::error::{Error, Result};
 use crate::table::Collective;
 
+/// Two words, which stay in registers. A copy of narrower fields would wait until every earlier store
+/// had reached the cache, and one of those is to a line that another core has.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Claim {
     balance: u64,
-    root: u32,
-    call: u8,
-    reduction: u8,
-    faults: u8,
-    /// The routes that suit every rank merged so far.
-    pub routes: Routes,
+    /// From the low end, a byte each: the routes that suit every rank merged so far, the faults, the
+    /// reduction and the call. Then the root.
+    fields: u64,
 }
 
 /// What a rank is doing.
@@ -31,8 +30,7 @@ pub enum Call {
 }
 
 /// A set of ways in which data can travel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
-#[repr(transparent)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Routes(u8);
 
 impl Routes {
@@ -46,12 +44,14 @@ impl Routes {
     pub const NATIVE: Self = Self(8);
     /// Added to a route by a rank that has nothing left for another round.
     pub const LAST: Self = Self(16);
+    /// Added to a route by a rank that has put nothing in its cells for pairs.
+    pub const NO_MAIL: Self = Self(32);
     /// What suits a rank that sends nothing.
     pub const STAGED_OR_LENT: Self = Self(Self::STAGED.0 | Self::LENT.0);
     pub const ANY: Self = Self(u8::MAX);
 
-    pub fn ending(self, is_last: bool) -> Self {
-        if is_last { Self(self.0 | Self::LAST.0) } else { self }
+    pub fn with(self, mark: Self, applies: bool) -> Self {
+        if applies { Self(self.0 | mark.0) } else { self }
     }
 
     pub fn allow(self, route: Self) -> bool {
@@ -59,8 +59,12 @@ impl Routes {
     }
 }
 
-const CALLS_DIFFER: u8 = 1;
-const FAILED: u8 = 2;
+const ROUTES: u64 = 0xff;
+const CALLS_DIFFER: u64 = 1 << 8;
+const FAILED: u64 = 2 << 8;
+const FAULTS: u64 = CALLS_DIFFER | FAILED;
+/// What must be equal on all ranks.
+const TERMS: u64 = u64::MAX << 16;
 
 impl Claim {
     pub fn new(call: Call) -> Self {
@@ -70,7 +74,7 @@ impl Claim {
             Call::Allocate => 0x80,
             Call::Step => 0x81,
         };
-        Self { call, routes: Routes::ANY, ..Self::zeroed() }
+        Self { balance: 0, fields: u64::from(call) << 24 }.by(Routes::ANY)
     }
 
     pub fn of(collective: Collective) -> Self {
@@ -78,20 +82,24 @@ impl Claim {
     }
 
     pub fn rooted(self, root: usize) -> Self {
-        Self { root: root as u32, ..self }
+        self.adding((root as u64) << 32)
     }
 
     pub fn reducing(self, code: u8) -> Self {
-        Self { reduction: code, ..self }
+        self.adding(u64::from(code) << 16)
     }
 
     pub fn by(self, routes: Routes) -> Self {
-        Self { routes, ..self }
+        Self { fields: self.fields & !ROUTES, ..self }.adding(routes.0.into())
     }
 
     /// The rank cannot make the call, and takes part only to say so.
     pub fn failed(self) -> Self {
-        Self { faults: self.faults | FAILED, ..self }
+        self.adding(FAILED)
+    }
+
+    fn adding(self, bits: u64) -> Self {
+        Self { fields: self.fields | bits, ..self }
     }
 
     pub fn sending(self, from: usize, to: usize, len: usize) -> Self {
@@ -110,24 +118,21 @@ impl Claim {
 
     /// A claim to the same call that changes nothing when it is merged.
     pub fn neutral(self) -> Self {
-        Self { balance: 0, faults: 0, routes: Routes::ANY, ..self }
+        Self { balance: 0, fields: self.fields & TERMS }.by(Routes::ANY)
     }
 
     pub fn merge(self, other: Self) -> Self {
-        let terms = |claim: Self| (claim.call, claim.root, claim.reduction);
-        let differ = if terms(self) == terms(other) { 0 } else { CALLS_DIFFER };
+        let differ = if (self.fields ^ other.fields) & TERMS == 0 { 0 } else { CALLS_DIFFER };
         Self {
             balance: self.balance.wrapping_add(other.balance),
-            faults: self.faults | other.faults | differ,
-            routes: Routes(self.routes.0 & other.routes.0),
-            ..self
+            fields: self.fields & (other.fields | !ROUTES) | other.fields & FAULTS | differ,
         }
     }
 
     /// Once every rank's claim is merged: the routes that suit them all, if they agree.
     pub fn verdict(self) -> Result<Routes> {
-        match (self.faults, self.balance) {
-            (0, 0) => Ok(self.routes),
+        match (self.fields & FAULTS, self.balance) {
+            (0, 0) => Ok(Routes(self.fields as u8)),
             (0, _) => Err(Error::SizesDiffer),
             (CALLS_DIFFER, _) => Err(Error::CallsDiffer),
             _ => Err(Error::Elsewhere),

@@ -136,6 +136,13 @@ impl<'a> SpanMut<'a> {
             done += len;
         }
     }
+
+    /// For a short piece of a long source, of which the next piece will follow. Neither has gaps.
+    pub fn copy_piece_from(self, source: Span) {
+        assert!(source.len <= self.len);
+        // SAFETY: both views have that many bytes.
+        unsafe { kernel::copy_lines(source.address(), self.address(), source.len, Store::Cached) };
+    }
 }
 
 impl<'a> Deref for SpanMut<'a> {

@@ -40,9 +40,9 @@ pub const SHORT: usize = 2 * KIB;
 /// Native collectives overflow an `int` at totals not far above this.
 const NATIVE_TOTAL: usize = 1 << 30;
 
-/// The most that a rank puts in shared memory in one round.
+/// The most that a rank puts in shared memory in one round. It has room for three times that.
 pub fn slot(node_ranks: usize) -> usize {
-    (128 * KIB * node_ranks).min(512 * KIB)
+    (64 * KIB * node_ranks).min(320 * KIB)
 }
 
 /// Results that would not stay in the caches anyway are written past them.

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 static FULL_SHARES: AtomicUsize = AtomicUsize::new(2);
 /// The others get 64 KiB.
 static SMALL_SHARES: AtomicUsize = AtomicUsize::new(30);
-/// A runtime holds two chunks.
-const FULL_CHUNK: usize = 512 << 10;
-const SMALL_CHUNK: usize = 32 << 10;
+/// A runtime holds three chunks.
+const FULL_CHUNK: usize = 320 << 10;
+const SMALL_CHUNK: usize = 20 << 10;
 
 /// What one runtime may use. It goes back when it is dropped.
 pub struct Share {

@@ -1,10 +1,9 @@
 //! Tells a GPU's memory, which only MPI may touch, from the host's.
 
 use std::cell::Cell;
-use std::ffi::{CStr, c_int, c_uint, c_void};
-use std::mem::{self, MaybeUninit};
-use std::ptr;
-use std::sync::LazyLock;
+use std::ffi::{CStr, CString, c_int, c_uint, c_void};
+use std::sync::OnceLock;
+use std::{mem, ptr};
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 /// CUDA's `cuPointerGetAttribute`, with its constants.
@@ -40,27 +39,41 @@ struct LinkMap {
     next: AtomicPtr<LinkMap>,
 }
 
-/// Whether the process surely has no driver: it had none at the first call, and this library is
-/// still the last that it has loaded. Unlike asking the loader, this takes no lock.
+/// The library that was last when MPI had started, if the process had no driver then.
+static LAST_LOADED: OnceLock<&LinkMap> = OnceLock::new();
+
+/// Called at the end of `MPI_Init`. The last library is then this one or one of MPI's own, so keeping
+/// it loaded changes nothing for the program.
+pub fn note_libraries() {
+    unsafe extern "C" fn note(
+        object: *mut libc::dl_phdr_info,
+        _: usize,
+        last: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the loader describes an object, and passes on the address of the name below.
+        unsafe { *last.cast::<CString>() = CStr::from_ptr((*object).dlpi_name).into() };
+        0
+    }
+    let (mut name, mut last) = (CString::default(), ptr::null::<LinkMap>());
+    // SAFETY: both results outlive the calls. The handle is never closed, so its record stays.
+    let last = unsafe {
+        libc::dl_iterate_phdr(Some(note), (&raw mut name).cast());
+        let library = libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+        if !library.is_null() {
+            libc::dlinfo(library, libc::RTLD_DI_LINKMAP, (&raw mut last).cast());
+        }
+        last.as_ref()
+    };
+    let Drivers { has_unasked, has_cuda, .. } = drivers();
+    if let Some(last) = last.filter(|_| !has_unasked && !has_cuda) {
+        _ = LAST_LOADED.set(last);
+    }
+}
+
+/// Whether the process surely has no driver. Unlike asking the loader, this takes no lock.
 #[inline]
 pub fn are_absent() -> bool {
-    static OWN: LazyLock<Option<&LinkMap>> = LazyLock::new(|| {
-        const RTLD_DL_LINKMAP: c_int = 2;
-        let (mut info, mut own) = (MaybeUninit::uninit(), ptr::null_mut());
-        // SAFETY: the call writes both results. The record lasts as long as this code does.
-        let own = unsafe {
-            libc::dladdr1(
-                are_absent as *const c_void,
-                info.as_mut_ptr(),
-                &mut own,
-                RTLD_DL_LINKMAP,
-            );
-            own.cast::<LinkMap>().as_ref()
-        };
-        let Drivers { has_unasked, has_cuda, .. } = drivers();
-        own.filter(|_| !has_unasked && !has_cuda)
-    });
-    OWN.is_some_and(|own| own.next.load(Ordering::Relaxed).is_null())
+    LAST_LOADED.get().is_some_and(|last| last.next.load(Ordering::Relaxed).is_null())
 }
 
 pub fn is_host(address: usize) -> bool {

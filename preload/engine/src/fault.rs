@@ -1,7 +1,7 @@
 //! Ends the job when the library cannot go on.
 
 use std::io::{self, Write};
-use std::panic::{self, AssertUnwindSafe};
+use std::mem;
 
 use mpi_sys as ffi;
 
@@ -10,7 +10,17 @@ use crate::world;
 /// No panic may reach C, and a rank that has one cannot stay in step with the others.
 #[inline(always)]
 pub fn guarded<T>(work: impl FnOnce() -> T) -> T {
-    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| abort("the library has a fault"))
+    // Unlike `catch_unwind`, this lets the work be inlined.
+    struct Unwinding;
+    impl Drop for Unwinding {
+        fn drop(&mut self) {
+            abort("the library has a fault")
+        }
+    }
+    let guard = Unwinding;
+    let result = work();
+    mem::forget(guard);
+    result
 }
 
 #[cold]

@@ -9,7 +9,7 @@ use rankplan_settings::Take;
 use crate::abi::{self, Result, check};
 use crate::fault::{abort, guarded};
 use crate::settings::SETTINGS;
-use crate::{registry, report, runtimes, world};
+use crate::{devices, registry, report, runtimes, world};
 
 pub fn begin() {
     prepare().unwrap_or_else(|_| abort("MPI failed while the library was starting"));
@@ -26,6 +26,7 @@ fn prepare() -> Result<()> {
         report_last()?;
         report::begin(world, group)?;
     }
+    devices::note_libraries();
     Ok(())
 }
 

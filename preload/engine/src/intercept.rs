@@ -96,7 +96,8 @@ fn offer(call: &Call, part: Message, group: &Group) -> Result<Answer> {
         (Take::Faster, _) if call.collective.prefers_native(part.bytes, group.size, nodes) => None,
         _ => runtimes::of(group, part.bytes)?,
     };
-    runtime.map_or(Ok(Answer::Declined), |mut runtime| hand_over(&mut runtime, call, part, group))
+    let Some(mut runtime) = runtime else { return Ok(Answer::Declined) };
+    hand_over(&mut runtime, call, part, group)
 }
 
 /// MPI lets a receiver give a larger size than the sender, so a rank cannot tell from its own size

@@ -218,9 +218,7 @@ impl Buffers {
                 runtime.reduce_scatter_to_front(write(data?)?, op)
             }
             (Collective::ReduceScatter, from, to) => {
-                let (from, to) = (read(from?)?, write(to?)?);
-                let counts = vec![to.len(); runtime.size()];
-                runtime.reduce_scatter(from, to, &counts, op)
+                runtime.reduce_scatter_block(read(from?)?, write(to?)?, op)
             }
             _ => return None,
         };

@@ -2,7 +2,7 @@
 
 use super::Movement;
 use crate::buffer::{Parts, Source, Target};
-use crate::claim::{Claim, digest};
+use crate::claim::Claim;
 use crate::cluster::Relay;
 use crate::communicator::Communicator;
 use crate::error::Result;
@@ -43,8 +43,7 @@ impl Communicator {
 
     /// Every rank must divide its buffer alike.
     pub(super) fn with_same_parts(&self, claim: Claim, parts: &Parts) -> Claim {
-        let lengths = (0..self.size()).map(|rank| parts.of(rank).len());
-        claim.matching(digest(lengths), self.rank(), self.size())
+        claim.matching(parts.digest(), self.rank(), self.size())
     }
 
     #[inline]

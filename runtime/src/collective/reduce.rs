@@ -7,7 +7,7 @@ use crate::communicator::Communicator;
 use crate::element::Element;
 use crate::error::Result;
 use crate::kernel::{Op, Reduction, Store};
-use crate::node::{Fan, Flow};
+use crate::node::{Fan, Flow, INLINE};
 use crate::span::{Span, SpanMut, windows};
 use crate::table::{self, Collective};
 
@@ -69,7 +69,8 @@ impl Communicator {
         self.accept(claim, root.map_or(Ok(()), |root| self.check_root(root)))?;
         let output = if root.is_none_or(|it| it == self.rank()) { output } else { SpanMut::EMPTY };
 
-        if self.is_short(input.len()) {
+        let is_pair = root.is_none() && self.size() == 2 && self.nodes() == 1;
+        if self.is_short(input.len()) && !(is_pair && input.len() > INLINE) {
             self.begin(claim)?;
             return self.node.reduce_short(reduction.plain, input, output);
         }
@@ -83,6 +84,9 @@ impl Communicator {
             return Ok(());
         }
         let store = table::store_over(input, output);
+        if is_pair {
+            return self.node.allreduce_pair(reduction.plain, input, output, store);
+        }
         if is_whole {
             let flow = Flow::new(root.map_or(Fan::All, Fan::To), store).lending(root.is_some());
             return self.node.reduce(flow, reduction.plain, |_| input, output);

@@ -52,7 +52,7 @@ pub enum Width {
 
 impl Communicator {
     /// Reduces the `input` of all ranks, and gives rank `i` the next `counts[i]` values of the result.
-    #[doc(alias("MPI_Reduce_scatter", "MPI_Reduce_scatter_block"))]
+    #[doc(alias = "MPI_Reduce_scatter")]
     pub fn reduce_scatter<T: Element>(
         &mut self,
         input: &[T],
@@ -62,6 +62,20 @@ impl Communicator {
     ) -> Result<()> {
         let division = Division { element: size_of::<T>(), counts: Some(counts) };
         let output = SpanMut::of(output);
+        self.reduce_scatter_spans(&T::reduction(op), Span::of(input), division, &|_| output)
+    }
+
+    /// The same with equal parts.
+    #[doc(alias = "MPI_Reduce_scatter_block")]
+    pub fn reduce_scatter_block<T: Element>(
+        &mut self,
+        input: &[T],
+        output: &mut [T],
+        op: Op,
+    ) -> Result<()> {
+        let expected = output.len().saturating_mul(self.size());
+        self.accept(Claim::of(Collective::ReduceScatter), check_length(expected, input.len()))?;
+        let (division, output) = (Division::of::<T>(), SpanMut::of(output));
         self.reduce_scatter_spans(&T::reduction(op), Span::of(input), division, &|_| output)
     }
 

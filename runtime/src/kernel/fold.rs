@@ -8,11 +8,12 @@ use smallvec::SmallVec;
 
 use super::arithmetic::{Accumulator, Op, Stored};
 use super::store::{LINE, Store};
-use super::vectors::{Vectors, finish_streaming};
+use super::vectors::Vectors;
 use crate::span::{Span, SpanMut};
 
 /// So many accumulators stay in registers while the inputs are visited.
 const TILE: usize = 32;
+const SMALL_TILE: usize = 8;
 
 type Kernel = unsafe fn(&[*const u8], &[*mut u8], usize, Store);
 
@@ -122,7 +123,7 @@ unsafe fn fold<I: Stored, O: Stored<Wide = I::Wide>, const OP: u8>(
     let to_line = outputs[0].addr().wrapping_neg() % LINE / size_of::<O>();
     let is_aligned =
         |output: &*mut u8| (output.addr() + to_line * size_of::<O>()).is_multiple_of(width);
-    let streams = store == Store::Streaming && to_line <= count && outputs.iter().all(is_aligned);
+    let streams = store != Store::Cached && to_line <= count && outputs.iter().all(is_aligned);
     let head = if streams { to_line } else { 0 };
     let tail = count - (count - head) % TILE;
 
@@ -136,14 +137,11 @@ unsafe fn fold<I: Stored, O: Stored<Wide = I::Wide>, const OP: u8>(
             }
             _ => tiles::<I, O, OP>(vectors, inputs, outputs, head..tail, streams),
         }
-        if streams {
-            finish_streaming();
-        }
-        for at in (0..head).chain(tail..count) {
-            let [value] = O::narrow(vectors, combine::<I, OP, 1>(vectors, inputs, at));
-            for output in outputs {
-                output.cast::<O>().add(at).write_unaligned(value);
-            }
+        store.fence();
+        let singles = count - (count - tail) % SMALL_TILE;
+        remainder::<I, O, OP, SMALL_TILE>(vectors, inputs, outputs, tail..singles);
+        for range in [0..head, singles..count] {
+            remainder::<I, O, OP, 1>(vectors, inputs, outputs, range);
         }
     }
 }
@@ -174,6 +172,27 @@ unsafe fn tiles<I: Stored, O: Stored<Wide = I::Wide>, const OP: u8>(
 
 /// # Safety
 ///
+/// `range` must be whole groups of `N` that are readable at each input and writable at each output.
+#[inline(always)]
+unsafe fn remainder<I: Stored, O: Stored<Wide = I::Wide>, const OP: u8, const N: usize>(
+    vectors: Vectors,
+    inputs: &[*const u8],
+    outputs: &[*mut u8],
+    range: Range<usize>,
+) {
+    for at in range.step_by(N) {
+        // SAFETY: the caller vouches for the group.
+        unsafe {
+            let values = O::narrow(vectors, combine::<I, OP, N>(vectors, inputs, at));
+            for output in outputs {
+                output.cast::<O>().add(at).cast::<[O; N]>().write_unaligned(values);
+            }
+        }
+    }
+}
+
+/// # Safety
+///
 /// Elements `at..at + N` must be readable at each input.
 #[inline(always)]
 unsafe fn combine<I: Stored, const OP: u8, const N: usize>(
@@ -187,13 +206,17 @@ unsafe fn combine<I: Stored, const OP: u8, const N: usize>(
     let mut totals = I::widen(vectors, load(inputs[0]));
     for &input in &inputs[1..] {
         let values = I::widen(vectors, load(input));
-        for (total, &value) in totals.iter_mut().zip(&values) {
-            *total = match OP {
+        // An iterator here is inlined only in some builds.
+        let mut lane = 0;
+        while lane < N {
+            let (total, value) = (totals[lane], values[lane]);
+            totals[lane] = match OP {
                 _ if OP == Op::Sum as u8 => total.sum(value),
                 _ if OP == Op::Product as u8 => total.product(value),
                 _ if OP == Op::Min as u8 => total.least(value),
                 _ => total.greatest(value),
             };
+            lane += 1;
         }
     }
     totals

@@ -111,3 +111,22 @@ pub fn finish_streaming() {
         x86::_mm_sfence()
     }
 }
+
+#[inline(always)]
+pub fn prefetch_to_read(_line: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch touches no memory.
+    unsafe {
+        x86::_mm_prefetch::<{ x86::_MM_HINT_T0 }>(_line.cast())
+    }
+}
+
+/// Takes a cache line away from those who have read it, so that a later write need not wait for that.
+#[inline(always)]
+pub fn prefetch_to_write(_line: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch touches no memory, and processors without this one ignore it.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) _line, options(readonly, nostack, preserves_flags));
+    }
+}

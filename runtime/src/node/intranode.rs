@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use super::mail::Mail;
 use super::pool::{Location, Pool};
 use super::rounds::Rounds;
 use super::segment::Segment;
@@ -17,6 +18,8 @@ use crate::table;
 use crate::transport::Transport;
 
 pub const LINE: usize = 64;
+/// The size of the widest element. No window ends inside one.
+pub const WORD: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct Neighbour {
@@ -34,6 +37,9 @@ pub struct Intranode {
     pub(super) neighbours: Vec<Neighbour>,
     pub(super) slots: Slots,
     pub(super) rounds: Rounds,
+    pub(super) mail: Mail,
+    /// The bytes of each message that one round carries, if a rank has one for each other.
+    pub(super) share: usize,
     pub(super) spins: u32,
     pub(super) notices: Cell<u32>,
     /// This rank's claim to the present call, which every round carries.
@@ -69,6 +75,8 @@ impl Intranode {
             chunk,
             slots: Slots::new(segment, domains.len(), Self::capacity(chunk, domains.len())),
             rounds: Rounds::new(local, &domains),
+            mail: Mail::default(),
+            share: whole_words(chunk / domains.len()),
             spins: spins(is_crowded),
             notices: Cell::new(0),
             claim: Cell::new(bytemuck::Zeroable::zeroed()),
@@ -119,6 +127,12 @@ impl Intranode {
         *self.slots.slot(local, self.rounds.reading()).body(len)
     }
 
+    /// Where the message from a neighbour is, and where the next one for it goes.
+    #[inline]
+    pub(super) fn cell_for(&self, other: usize) -> SpanMut<'_> {
+        self.slots.cell(self.mail.held(self.local(), other), self.share.next_multiple_of(LINE))
+    }
+
     /// One round, which returns the claims of all ranks, merged.
     #[inline]
     pub(super) fn round(
@@ -142,6 +156,7 @@ impl Intranode {
         let all = self.rounds.roots.iter().map(of_root).reduce(Summary::merge);
         let Summary { claim, tally } = all.expect("there is a root");
         self.tallied.set(tally);
+        self.slots.slot(self.local(), self.rounds.filling()).prepare();
         claim
     }
 
@@ -216,6 +231,11 @@ impl Intranode {
         self.meet(self.claim.get());
         Ok(true)
     }
+}
+
+/// Whole lines if there is room for one.
+pub fn whole_words(room: usize) -> usize {
+    if room >= LINE { room / LINE * LINE } else { (room / WORD * WORD).max(WORD) }
 }
 
 /// How often a rank looks before it yields: some microseconds' worth if it has a core to itself,

@@ -2,9 +2,11 @@
 
 mod backing;
 mod intranode;
+mod mail;
 #[cfg(test)]
 mod model;
 mod notice;
+mod pair;
 mod pool;
 mod rounds;
 mod segment;
@@ -15,4 +17,5 @@ mod wait;
 pub use backing::Backing;
 pub use intranode::{Intranode, Neighbour};
 pub use segment::Segment;
+pub use slots::INLINE;
 pub use stream::{Fan, Flow};

@@ -1,11 +1,13 @@
-//! The slots, as they lie in shared memory.
+//! The slots and the cells for pairs, as they lie in shared memory.
 
 use std::mem::offset_of;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
+use super::mail::Pigeonhole;
 use super::rounds::Side;
 use super::segment::Segment;
 use crate::claim::Claim;
+use crate::kernel::{prefetch_to_read, prefetch_to_write};
 use crate::span::SpanMut;
 
 /// A short message shares the pair of cache lines that has its flag, and arrives with it.
@@ -20,7 +22,7 @@ struct Head {
     inline: [u8; INLINE],
 }
 
-/// It follows a rank's slots, on lines of its own.
+/// It follows a rank's slots, on lines of its own. After it come the rank's cells for pairs.
 #[repr(C, align(128))]
 struct Notice(AtomicU64);
 
@@ -56,7 +58,7 @@ pub struct Slot<'a> {
 impl Slots {
     /// The region that a rank needs for slots of this capacity.
     pub fn region_len(capacity: usize) -> usize {
-        2 * Self::slot_len(capacity) + size_of::<Notice>()
+        2 * Self::slot_len(capacity) + size_of::<Notice>() + capacity
     }
 
     fn slot_len(capacity: usize) -> usize {
@@ -77,6 +79,16 @@ impl Slots {
         let notice = self.heads[local][1].wrapping_byte_add(Self::slot_len(self.capacity));
         // SAFETY: it is aligned, lies in the segment, and is only used atomically.
         unsafe { &(*notice.cast::<Notice>()).0 }
+    }
+
+    /// One of the cells of `len` bytes, which only the rank that holds it may use.
+    #[inline]
+    pub fn cell(&self, Pigeonhole { owner, partner }: Pigeonhole, len: usize) -> SpanMut<'_> {
+        let after_slot = Self::slot_len(self.capacity) + size_of::<Notice>();
+        let first = self.heads[owner][1].wrapping_byte_add(after_slot).cast();
+        // SAFETY: the cells lie in the segment, and swapping keeps their users apart.
+        let cells = unsafe { SpanMut::from_raw(first, self.capacity) };
+        cells.clip(partner * len..(partner + 1) * len)
     }
 
     #[inline]
@@ -100,14 +112,32 @@ impl<'a> Slot<'a> {
         self.from(offset_of!(Head, summary)).read()
     }
 
-    /// The size of the cells into which the owner has divided the body.
+    /// The size of the cells into which the owner has divided the body, or 0 if it has none.
     pub fn cell(self) -> usize {
         self.from(offset_of!(Head, cell)).read::<u32>() as usize
     }
 
+    #[inline(always)]
     pub fn post(self, summary: Summary, cell: usize) {
-        self.from(offset_of!(Head, summary)).write(summary);
+        let words = self.from(offset_of!(Head, summary)).address().cast::<u64>();
+        for (at, word) in bytemuck::cast::<_, [u64; 3]>(summary).into_iter().enumerate() {
+            // SAFETY: the summary is aligned. Single words need no detour over the stack.
+            unsafe { words.add(at).write_volatile(word) };
+        }
         self.from(offset_of!(Head, cell)).write(cell as u32);
+    }
+
+    /// Asks for the rest of a short message while the flag is on its way.
+    #[inline]
+    pub fn expect(self) {
+        prefetch_to_read(self.from(size_of::<Head>() / 2).address());
+    }
+
+    /// Fetches the head for its owner, whose next message then crosses between the cores only once.
+    #[inline]
+    pub fn prepare(self) {
+        prefetch_to_write(self.bytes.address());
+        prefetch_to_write(self.from(size_of::<Head>() / 2).address());
     }
 
     /// Where a body of this length is.

@@ -2,16 +2,13 @@
 
 use std::ops::Range;
 
-use super::intranode::{Intranode, LINE};
+use super::intranode::{Intranode, LINE, WORD, whole_words};
 use super::pool::Location;
 use super::slots::INLINE;
 use crate::claim::Routes;
 use crate::error::Result;
 use crate::kernel::{Fold, Store};
 use crate::span::{Span, SpanMut};
-
-/// The size of the widest element. No window ends inside one.
-const WORD: usize = 8;
 
 /// Who reads what a rank sends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +54,9 @@ impl Arrivals<'_> {
         let node = self.node;
         let slot = node.slots.slot(local, node.rounds.reading());
         let (size, index) = (slot.cell(), if self.fan == Fan::Each { node.local() } else { 0 });
+        if size == 0 {
+            return *node.cell_for(local).clip(0..len);
+        }
         let cell = slot.body(size * node.cells(self.fan)).clip(index * size..(index + 1) * size);
         if self.are_lent {
             // SAFETY: the bytes are only read, and `stream` ends the loan after `self` is gone.
@@ -114,8 +114,12 @@ impl Intranode {
 
     /// The bytes of each message that one round carries.
     pub fn window(&self, fan: Fan) -> usize {
-        let share = if fan == Fan::Each { self.chunk / self.size() } else { self.chunk };
-        if share >= LINE { share / LINE * LINE } else { (share / WORD * WORD).max(WORD) }
+        if self.goes_by_mail(fan) { self.share } else { whole_words(self.chunk) }
+    }
+
+    /// Whether each message has one reader, with which its sender can swap cells.
+    fn goes_by_mail(&self, fan: Fan) -> bool {
+        fan == Fan::Each || self.size() == 2
     }
 
     fn cells(&self, fan: Fan) -> usize {
@@ -165,9 +169,15 @@ impl Intranode {
                     (self.stage(fan, outgoing, &window, rest.min(step)), Routes::STAGED)
                 }
             };
-            let claim = self.claim.get().by(routes.ending(longest <= window.end));
+            // Idle swaps would hand each rank the lines that its partner has.
+            let has_mail = cell == 0 && longest_sent > window.start;
+            let routes = routes.with(Routes::NO_MAIL, !has_mail);
+            let claim = self.claim.get().by(routes.with(Routes::LAST, longest <= window.end));
             let routes = self.round(claim, cell, || (), || meanwhile(window.clone())).verdict()?;
             if routes.allow(Routes::STAGED) {
+                if !routes.allow(Routes::NO_MAIL) {
+                    self.mail.swap();
+                }
                 receive(&Arrivals { node: self, fan, window: window.clone(), are_lent: false });
                 if routes.allow(Routes::LAST) {
                     return Ok(());
@@ -185,7 +195,8 @@ impl Intranode {
         }
     }
 
-    /// Copies a window of each message into its cell, and returns the size of the cells.
+    /// Copies a window of each message into its cell, and returns the size of the slot's cells: 0
+    /// if it went into those for pairs.
     #[inline]
     fn stage<'a>(
         &self,
@@ -195,11 +206,16 @@ impl Intranode {
         longest: usize,
     ) -> usize {
         let is_inline = longest.next_multiple_of(WORD) * self.cells(fan) <= INLINE;
-        let size = longest.next_multiple_of(if is_inline { WORD } else { LINE });
+        let size = match is_inline {
+            true => longest.next_multiple_of(WORD),
+            false if self.goes_by_mail(fan) => 0,
+            false => longest.next_multiple_of(LINE),
+        };
         let body = self.outbox(size * self.cells(fan));
-        for (cell, reader) in self.readers(fan) {
+        for (index, reader) in self.readers(fan) {
+            let cell = if size == 0 { self.cell_for(reader) } else { body.clip(index * size..usize::MAX) };
             let source = outgoing(reader).clip(window.clone());
-            body.clip(cell * size..cell * size + source.len()).copy_from(source, Store::Cached);
+            cell.clip(0..source.len()).copy_from(source, Store::Cached);
         }
         size
     }

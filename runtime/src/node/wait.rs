@@ -12,7 +12,9 @@ const HEALTH_CHECKS: Duration = Duration::from_millis(200);
 impl Flags for Intranode {
     #[inline]
     fn load(&self, local: usize, side: Side, order: Ordering) -> u32 {
-        self.slots.slot(local, side).flag.load(order)
+        let slot = self.slots.slot(local, side);
+        slot.expect();
+        slot.flag.load(order)
     }
 
     #[inline]
