@@ -15,6 +15,8 @@ use std::mem::transmute;
 use std::ptr::NonNull;
 use std::sync::OnceLock;
 
+use rankplan_preload_calls::WATCHED;
+
 use self::loader::Symbol;
 
 /// Any argument of an MPI function. Linux's 64-bit calling conventions give each integer and pointer
@@ -38,7 +40,8 @@ impl Route {
     /// Without a report, the engine has no use for a call that it only counts.
     fn find_counted(name: &CStr, in_engine: &CStr) -> Option<Self> {
         let Self { next, engine } = Self::find(name, in_engine)?;
-        Some(Self { next, engine: engine.filter(|_| engine::counts_calls()) })
+        let is_watched = WATCHED.iter().any(|start| name.to_string_lossy().contains(start));
+        Some(Self { next, engine: engine.filter(|_| is_watched || engine::counts_calls()) })
     }
 
     /// Not generic and not inlined, since hundreds of entry points call it.

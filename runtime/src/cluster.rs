@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::hash::Hash;
+use std::ops::RangeInclusive;
 
 pub struct Cluster {
     pub rank: usize,
@@ -9,6 +10,8 @@ pub struct Cluster {
     nodes: Vec<Vec<usize>>,
     /// By rank.
     seats: Vec<Seat>,
+    /// The fewest and the most ranks on a node.
+    sizes: RangeInclusive<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +53,9 @@ impl Cluster {
                 seats[member] = Seat { node, local };
             }
         }
-        Self { rank, nodes, seats }
+        let sizes = || nodes.iter().map(Vec::len);
+        let sizes = sizes().min().unwrap_or(0)..=sizes().max().unwrap_or(0);
+        Self { rank, nodes, seats, sizes }
     }
 
     pub fn size(&self) -> usize {
@@ -62,7 +67,11 @@ impl Cluster {
     }
 
     pub fn largest_node(&self) -> usize {
-        self.nodes.iter().map(Vec::len).max().unwrap_or(0)
+        *self.sizes.end()
+    }
+
+    pub fn smallest_node(&self) -> usize {
+        *self.sizes.start()
     }
 
     pub fn seat_of(&self, rank: usize) -> Seat {

@@ -15,7 +15,8 @@ use crate::kernel::Op;
 use crate::network::Network;
 use crate::node::{Backing, Intranode, Neighbour, Segment};
 use crate::options::{Domain, Options};
-use crate::span::{Scratch, Span, SpanMut};
+use crate::scratch::Scratch;
+use crate::span::{Span, SpanMut};
 use crate::table::{self, Collective};
 use crate::transport::Transport;
 
@@ -30,6 +31,8 @@ pub struct Communicator {
     pub(crate) network: Network,
     /// Each holds a piece of a reduction, in the accumulator's type.
     pub(crate) scratch: [Scratch; 3],
+    /// What this rank gives its lane, and its ballots.
+    pub(crate) slice: Scratch,
     pub(crate) backing: Backing,
 }
 
@@ -111,6 +114,7 @@ impl Communicator {
             ),
             network: Network::new(transport, limit),
             scratch: [limit; 3].map(Scratch::new),
+            slice: Scratch::new(table::slice(limit) + 8 * cluster.node_count()),
             cluster,
             backing,
         })

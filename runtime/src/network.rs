@@ -5,7 +5,8 @@ use std::rc::Rc;
 use crate::claim::Claim;
 use crate::cluster::Cluster;
 use crate::kernel::{Fold, Store};
-use crate::span::{Scratch, Span, SpanMut, windows};
+use crate::scratch::Scratch;
+use crate::span::{Span, SpanMut, windows};
 use crate::transport::Transport;
 
 const CLAIM: usize = size_of::<Claim>();

@@ -4,7 +4,7 @@
 //! same memory between rounds, so Rust's references would promise too much. These views behave as
 //! `&[Cell<u8>]` does: they are `Copy`, stay on one thread, and check every bound.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ops::{Deref, Range};
 use std::ptr::NonNull;
@@ -150,24 +150,6 @@ impl<'a> Deref for SpanMut<'a> {
 
     fn deref(&self) -> &Span<'a> {
         &self.0
-    }
-}
-
-/// Private working memory of a fixed size, allocated when it is first needed.
-pub struct Scratch {
-    len: usize,
-    bytes: OnceCell<Box<[Cell<u8>]>>,
-}
-
-impl Scratch {
-    pub fn new(len: usize) -> Self {
-        Self { len, bytes: OnceCell::new() }
-    }
-
-    pub fn first(&self, len: usize) -> SpanMut<'_> {
-        let bytes = &self.bytes.get_or_init(|| vec![Cell::new(0); self.len].into())[..len];
-        // SAFETY: cells may be written through a shared reference, and only this thread has them.
-        unsafe { SpanMut::from_raw(bytes.as_ptr().cast_mut().cast(), len) }
     }
 }
 

@@ -45,6 +45,19 @@ pub fn slot(node_ranks: usize) -> usize {
     (64 * KIB * node_ranks).min(320 * KIB)
 }
 
+/// The longest message that a node's first rank takes to the other nodes by itself.
+pub const ONE_LANE: usize = 8 * KIB;
+
+/// The lanes that a message can keep busy: each has 64 KiB of its node's data to sum.
+pub fn lanes(bytes: usize, node_ranks: usize) -> usize {
+    (bytes.saturating_mul(node_ranks) / (64 * KIB)).max(1)
+}
+
+/// The most that a lane carries at once. It is long, since each slice waits for the network's latency.
+pub fn slice(chunk: usize) -> usize {
+    16 * chunk
+}
+
 /// Results that would not stay in the caches anyway are written past them.
 pub fn store(output: usize) -> Store {
     if output >= 8 * MIB { Store::Streaming } else { Store::Cached }
@@ -66,7 +79,7 @@ pub fn reduces_whole(bytes: usize, ranks: usize, nodes: usize) -> bool {
 /// `bytes` is the size of one rank's part.
 pub fn prefers_native(collective: Collective, bytes: usize, ranks: usize, nodes: usize) -> bool {
     let total = match collective {
-        Collective::Broadcast => bytes,
+        Collective::Broadcast | Collective::Reduce | Collective::Allreduce => bytes,
         _ => bytes.saturating_mul(ranks),
     };
     // MPI's receivers copy from the sender's own memory, all at once. Here the sender would first

@@ -2,6 +2,9 @@
 
 #![no_std]
 
+/// How the names start of those that bear on the collectives, and so matter without a report too.
+pub const WATCHED: [&str; 3] = ["MPI_Bsend", "MPI_Ibsend", "MPI_Comm_idup"];
+
 /// Gives the list to the macro `$each`.
 ///
 /// An entry has the name after `MPI_`, then `[_c]` if there is a large-count form, and the arguments.
@@ -173,6 +176,8 @@ macro_rules! counted_calls {
             Win_flush_local_all [] (window);
 
             Comm_dup [] (comm, result);
+            Comm_idup [] (comm, result, request);
+            Comm_idup_with_info [] (comm, info, result, request);
             Comm_split [] (comm, colour, key, result);
             Comm_create [] (comm, group, result);
             Comm_create_group [] (comm, group, tag, result);

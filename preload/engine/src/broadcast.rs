@@ -19,12 +19,17 @@ pub const PIECE: usize = 1 << 30;
 const LARGEST_COPY: usize = 16 << 20;
 
 #[inline]
+pub fn is_long(data: Message) -> bool {
+    data.bytes > LARGEST_COPY
+}
+
+#[inline]
 pub fn correct(call: &Call, data: Message, group: &Group) -> Result<Way> {
     if call.receive.is_in_place() {
         return Ok(Way::Passed);
     }
     let is_dense = data.datatype.is_dense(call.comm)?;
-    if data.bytes > LARGEST_COPY {
+    if is_long(data) {
         return long(call, data, is_dense, group);
     }
     if is_dense {

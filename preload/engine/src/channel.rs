@@ -3,10 +3,9 @@
 //! Each rank picks a tag that none of its other groups has, and tells the others. So groups need no
 //! agreement among themselves, and threads can use theirs at once.
 
-use mpi_sys as ffi;
 use rankplan_runtime::{Address, Link};
 
-use crate::abi::{self, Result, output};
+use crate::abi::{self, Result};
 use crate::group::Group;
 use crate::tag::Tag;
 use crate::world::World;
@@ -14,9 +13,7 @@ use crate::world::World;
 /// All ranks of the group call this. The link is good while the tag lives.
 pub fn open(group: &Group, world: &World) -> Result<(Link, Tag)> {
     let tag = Tag::unused();
-    // SAFETY: the communicator is ours.
-    let rank = unsafe { output(|it| ffi::PMPI_Comm_rank(world.channel, it)) }?;
-    let pairs = abi::exchange(group.comm, group.size, [rank, tag.number()])?;
+    let pairs = abi::exchange(group.comm, group.size, [world.rank, tag.number()])?;
     let addresses = pairs.into_iter().map(|[rank, tag]| Address { rank, tag }).collect();
     let (ranks, channel, host) = (group.comm, world.channel, world.host as usize);
     Ok((Link { ranks, channel, addresses, rank: group.rank, host }, tag))

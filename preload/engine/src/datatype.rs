@@ -28,6 +28,23 @@ pub enum Number {
     F64,
 }
 
+/// Evaluates `$work` with `$T` as the type of a [`Number`].
+macro_rules! with_number {
+    ($number:expr, $T:ident => $work:expr) => {
+        with_number!(@each $number, $T => $work,
+            U8 u8, I8 i8, U16 u16, I16 i16, U32 u32, I32 i32, U64 u64, I64 i64, F32 f32, F64 f64)
+    };
+    (@each $number:expr, $T:ident => $work:expr, $($Number:ident $Type:ty),+) => {
+        match $number {
+            $($crate::datatype::Number::$Number => {
+                type $T = $Type;
+                $work
+            })+
+        }
+    };
+}
+pub(crate) use with_number;
+
 #[derive(Clone, Copy)]
 pub struct Datatype {
     pub handle: MPI_Datatype,

@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::ffi::{CStr, CString, c_int, c_uint, c_void};
 use std::sync::OnceLock;
-use std::{mem, ptr};
 use std::sync::atomic::{AtomicPtr, Ordering};
+use std::{mem, ptr};
 
 /// CUDA's `cuPointerGetAttribute`, with its constants.
 type PointerAttribute = unsafe extern "C" fn(*mut c_uint, c_int, usize) -> c_int;

@@ -82,8 +82,13 @@ pub fn slot_of(comm: MPI_Comm) -> Result<Option<Slot>> {
     if has_postponed_name(comm)? {
         return Ok(Some(slot));
     }
-    with_postponed(|all| all.retain(|it| it.comm != comm));
+    forget_postponed(comm);
     Ok(None)
+}
+
+/// The group is dropped outside the lock, since it may free a communicator of its own.
+fn forget_postponed(comm: MPI_Comm) {
+    drop(with_postponed(|all| Vec::from_iter(all.extract_if(.., |it| it.comm == comm))));
 }
 
 fn has_postponed_name(comm: MPI_Comm) -> Result<bool> {
@@ -123,10 +128,8 @@ unsafe extern "C" fn announce(
         if Freeing::of(comm).is_none() && is_running() {
             // SAFETY: a communicator is live during its callbacks.
             unsafe { ffi::PMPI_Comm_set_name(comm, POSTPONED_NAME.as_ptr()) };
-            with_postponed(|all| {
-                all.retain(|it| it.comm != comm);
-                all.push(Postponed { comm, slot });
-            });
+            forget_postponed(comm);
+            with_postponed(|all| all.push(Postponed { comm, slot }));
         }
     });
     SUCCESS

@@ -11,6 +11,7 @@ use rankplan_runtime::Communicator;
 use crate::abi::{Result, output};
 use crate::backoff::Backoff;
 use crate::budget::Share;
+use crate::lanes::MpiLane;
 use crate::members::{self, Members};
 use crate::report::COLLECTIVES;
 use crate::tag::Tag;
@@ -32,13 +33,15 @@ pub struct Group {
 /// A runtime, with what it holds until it ends.
 pub struct Started {
     pub runtime: Communicator,
+    /// On several nodes, if they could be made.
+    pub lane: Option<MpiLane>,
     _share: Share,
     _tag: Tag,
 }
 
 impl Started {
-    pub fn new(runtime: Communicator, share: Share, tag: Tag) -> Self {
-        Self { runtime, _share: share, _tag: tag }
+    pub fn new(runtime: Communicator, lane: Option<MpiLane>, share: Share, tag: Tag) -> Self {
+        Self { runtime, lane, _share: share, _tag: tag }
     }
 }
 

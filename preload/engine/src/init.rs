@@ -18,9 +18,9 @@ pub fn begin() {
 fn prepare() -> Result<()> {
     let Some(world) = world::create()? else { return Ok(()) };
     let group = registry::add_world(world)?;
-    // A rooted call cannot start the runtime, and a program may have no others.
-    if SETTINGS.take == Take::Faster && group.is_on_one_node && group.size > 1 {
-        runtimes::of(group, 0)?;
+    // A rooted call cannot start the runtime, and only now can lanes always be made.
+    if SETTINGS.take != Take::None && group.size > 1 {
+        runtimes::start_first(group, world)?;
     }
     if SETTINGS.reports {
         report_last()?;

@@ -5,18 +5,19 @@
 
 use std::ffi::c_int;
 
-use rankplan_runtime::{Collective, Communicator};
+use rankplan_runtime::Collective;
 use rankplan_settings::Take;
 
 use crate::abi::{Result, SUCCESS, code_of};
 use crate::call::{Call, Message};
+use crate::faster::{self, is_worth_taking};
 use crate::fault::guarded;
-use crate::group::Group;
+use crate::group::{Group, Started};
 use crate::report::Timer;
 use crate::settings::SETTINGS;
 use crate::take::Answer;
-use crate::way::{SHORTEST_ROOTED, Way};
-use crate::{broadcast, direct, registry, report, runtimes, take};
+use crate::way::Way;
+use crate::{broadcast, buffered, direct, registry, report, runtimes, take, take_across};
 
 /// Does the collective, or has `native` do it. The program's error handler may throw from `native`,
 /// so that runs outside the guard.
@@ -88,43 +89,49 @@ fn attempt<'a>(call: &Call, group: impl FnOnce() -> Result<Option<&'a Group>>) -
 
 #[inline(always)]
 fn offer(call: &Call, part: Message, group: &Group) -> Result<Answer> {
-    let nodes = if group.is_on_one_node { 1 } else { 2 };
-    let runtime = match (SETTINGS.take, call.is_rooted()) {
+    let started = match (SETTINGS.take, call.is_rooted()) {
         (Take::None, _) => None,
         (Take::All, true) => runtimes::of(group, 0)?,
         (Take::Faster, true) => return offer_if_long(call, part, group),
-        (Take::Faster, _) if call.collective.prefers_native(part.bytes, group.size, nodes) => None,
+        (Take::Faster, _) if !is_worth_taking(call.collective, part.bytes, group) => None,
         _ => runtimes::of(group, part.bytes)?,
     };
-    let Some(mut runtime) = runtime else { return Ok(Answer::Declined) };
-    hand_over(&mut runtime, call, part, group)
+    let Some(mut started) = started else { return Ok(Answer::Declined) };
+    hand_over(&mut started, call, part, group)
 }
 
 /// MPI lets a receiver give a larger size than the sender, so a rank cannot tell from its own size
 /// which way the others go. Those with a long message ask, and the rest do not wait for the answer.
 #[inline(always)]
 fn offer_if_long(call: &Call, part: Message, group: &Group) -> Result<Answer> {
-    let Some(mut runtime) = runtimes::if_started(group) else { return Ok(Answer::Declined) };
-    let long = Some(part.bytes).filter(|&bytes| bytes >= SHORTEST_ROOTED);
-    match runtime.all_give(long) {
-        Some(true) => hand_over(&mut runtime, call, part, group),
-        Some(false) if long.is_some() => Ok(Answer::SizesDiffer),
+    let Some(mut started) = runtimes::if_started(group) else { return Ok(Answer::Declined) };
+    let is_wanted = is_worth_taking(call.collective, part.bytes, group);
+    // The correction of a long broadcast would wait for the ranks that think it short.
+    let asks = is_wanted || call.collective == Collective::Broadcast && broadcast::is_long(part);
+    match started.runtime.all_give(asks.then_some(part.bytes)) {
+        Some(true) if is_wanted => hand_over(&mut started, call, part, group),
+        Some(false) if asks => Ok(Answer::SizesDiffer),
         _ => Ok(Answer::Declined),
     }
 }
 
 #[inline(always)]
-fn hand_over(
-    runtime: &mut Communicator,
-    call: &Call,
-    part: Message,
-    group: &Group,
-) -> Result<Answer> {
+fn hand_over(started: &mut Started, call: &Call, part: Message, group: &Group) -> Result<Answer> {
+    let Started { runtime, lane, .. } = started;
+    let lane = lane.as_ref().filter(|_| take_across::can_do(call.collective));
+    let suits = || match lane {
+        Some(_) => faster::suit_lanes(part.bytes, runtime),
+        None => !runtime.prefers_native(call.collective, part.bytes),
+    };
     let backoff = &group.backoffs[call.collective as usize];
-    let is_wanted = SETTINGS.take == Take::All
-        || !runtime.prefers_native(call.collective, part.bytes) && backoff.is_due();
-    if !is_wanted {
+    if SETTINGS.take != Take::All && !(suits() && backoff.is_due()) {
         return Ok(Answer::Declined);
     }
-    take::attempt(runtime, call, part).inspect(|&answer| backoff.note(answer == Answer::Done))
+    let answer = match lane {
+        Some(lane) => take_across::attempt(runtime, lane, call, part)?,
+        None => take::attempt(runtime, call, part)?,
+    };
+    backoff.note(answer == Answer::Done);
+    buffered::make_room();
+    Ok(answer)
 }

@@ -1,6 +1,6 @@
 //! The library's own communicator and its picture of the job, which it makes in `MPI_Init`.
 //!
-//! That is the one moment at which it can make a communicator. Later, the program may be making one
+//! That is the one moment at which it can always make a communicator. Later, the program may be making one
 //! too, in another thread or with `MPI_Comm_idup`, and MPI would have each wait for the other.
 
 use std::ffi::c_int;
@@ -18,6 +18,10 @@ static HAS_ENDED: AtomicBool = AtomicBool::new(false);
 pub struct World {
     /// A copy of `MPI_COMM_WORLD` for all the library's messages. Its errors return.
     pub channel: MPI_Comm,
+    /// This process, there.
+    pub rank: c_int,
+    /// Threads may be in MPI at the same time.
+    pub has_concurrent_calls: bool,
     pub everyone: Members,
     /// The ranks of this node.
     pub neighbours: Members,
@@ -60,7 +64,10 @@ impl World {
             let node = output(|it| ffi::PMPI_Comm_split_type(channel, shared, 0, no_info, it));
             let (everyone, neighbours) = (Members::of(world)?, Members::of(Owned(node?).0)?);
             let host = neighbours.rank_among(0, &everyone)?.unwrap_or_default();
-            Ok(Self { channel, everyone, neighbours, host })
+            let rank = output(|it| ffi::PMPI_Comm_rank(channel, it))?;
+            let threads = output(|it| ffi::PMPI_Query_thread(it))?;
+            let has_concurrent_calls = threads == ffi::RSMPI_THREAD_MULTIPLE;
+            Ok(Self { channel, rank, has_concurrent_calls, everyone, neighbours, host })
         }
     }
 }

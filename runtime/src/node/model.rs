@@ -1,4 +1,4 @@
-//! Model checking: the real [`Rounds`], under every interleaving and every reordering that loom
+//! Model checking: the real [`Rounds`] and [`Mail`], under every interleaving and every reordering that loom
 //! knows, with slots that report a data race.
 
 use std::rc::Rc;
@@ -9,6 +9,7 @@ use loom::cell::UnsafeCell;
 use loom::sync::atomic::AtomicU32;
 use loom::thread;
 
+use super::mail::{Mail, Pigeonhole};
 use super::rounds::{Flags, Rounds, Side};
 use crate::options::Domain;
 
@@ -19,6 +20,7 @@ enum Fault {
     RelaxedFlags,
     OneSlot,
     NoEndOfLoan,
+    LoneSwap,
 }
 
 struct Model {
@@ -27,6 +29,8 @@ struct Model {
     slots: Vec<[UnsafeCell<[u32; 2]>; 2]>,
     /// A shared buffer of each rank.
     buffers: Vec<UnsafeCell<u32>>,
+    /// By owner and partner.
+    cells: Vec<Vec<UnsafeCell<u32>>>,
     fault: Fault,
     /// Who waits for each rank. Loom would let two spinning ranks starve a third for ever. It does
     /// not see this lock, which therefore orders nothing.
@@ -89,6 +93,28 @@ impl Model {
         (1..=3).for_each(|window| self.stage(rounds, |local| window << (4 * local)));
     }
 
+    /// Each rank writes its next message over the one that it has just read. The second round has no
+    /// mail, as when the ranks disagree, and leaves the cells where they are.
+    fn post(&self, rounds: &Rounds) {
+        let (mail, own) = (Mail::default(), rounds.local);
+        let others = || (0..self.cells.len()).filter(move |&other| other != own);
+        let cell_for = |other| {
+            let Pigeonhole { owner, partner } = mail.held(own, other);
+            &self.cells[owner][partner]
+        };
+        let message = |from: usize, to: usize, round: u32| round << 8 | (from << 4 | to) as u32;
+        for round in 1..=3 {
+            others().for_each(|to| write(cell_for(to), message(own, to, round)));
+            rounds.meet(self, || (), || ());
+            if round != 2 || self.fault == Fault::LoneSwap && own == 0 {
+                mail.swap();
+            }
+            if round != 2 {
+                others().for_each(|it| assert_eq!(read(cell_for(it)), message(it, own, round)));
+            }
+        }
+    }
+
     /// Each rank reads and writes the next one's buffer between two rounds, and its own outside them.
     fn lend(&self, rounds: &Rounds) {
         let (own, next) = (rounds.local, (rounds.local + 1) % self.buffers.len());
@@ -112,6 +138,10 @@ fn check(places: &'static [(u32, u32)], fault: Fault, program: fn(&Model, &Round
             flags: ranks.clone().map(|_| Default::default()).collect(),
             slots: ranks.clone().map(|_| Default::default()).collect(),
             buffers: ranks.clone().map(|_| Default::default()).collect(),
+            cells: ranks
+                .clone()
+                .map(|_| ranks.clone().map(|_| Default::default()).collect())
+                .collect(),
             fault,
             sleepers: ranks.clone().map(|_| Default::default()).collect(),
         });
@@ -143,6 +173,19 @@ fn a_lent_buffer_is_used_only_during_its_loan() {
     for places in [PAIR, FLAT, TREE] {
         check(places, Fault::None, Model::lend);
     }
+}
+
+#[test]
+fn a_cell_has_one_user_at_a_time() {
+    for places in [PAIR, FLAT, TREE] {
+        check(places, Fault::None, Model::post);
+    }
+}
+
+#[test]
+#[should_panic = "Causality violation"]
+fn the_checker_finds_a_rank_that_swaps_alone() {
+    check(PAIR, Fault::LoneSwap, Model::post);
 }
 
 #[test]

@@ -7,8 +7,11 @@ use crate::error::Result;
 use crate::kernel::{Fold, Store};
 use crate::span::{Span, SpanMut, windows};
 
-/// So short that the processor fetches the next input while it still writes this result.
-const STEP: usize = 2 << 10;
+/// The bytes that are summed before as many are staged. Past the caches they are so few that the
+/// processor fetches the next input while it still writes this result.
+fn step(store: Store) -> usize {
+    if store == Store::Cached { 8 << 10 } else { 2 << 10 }
+}
 
 impl Intranode {
     /// Each window of the input is staged in the same pass that sums the one before it.
@@ -28,7 +31,8 @@ impl Intranode {
         self.cell_for(other).clip(0..first.len()).copy_from(first, Store::Cached);
         for window in windows(input.len(), size) {
             // The other rank may first propose its shared buffers.
-            while !self.meet(self.claim.get().by(Routes::STAGED)).verdict()?.allow(Routes::STAGED) {}
+            while !self.meet(self.claim.get().by(Routes::STAGED)).verdict()?.allow(Routes::STAGED) {
+            }
             self.mail.swap();
             let (cell, next) = (self.cell_for(other), input.clip(window.end..window.end + size));
             let (own, result) = (input.clip(window.clone()), output.clip(window));
@@ -38,7 +42,7 @@ impl Intranode {
             }
             // Steps end with the result's lines, since a part of one cannot be streamed.
             let lag = result.address().addr() % LINE;
-            for step in windows(lag + size, STEP) {
+            for step in windows(lag + size, step(store)) {
                 let step = step.start.saturating_sub(lag)..step.end - lag;
                 let cell = cell.clip(step.clone());
                 sum(own.clip(step.clone()), cell, result.clip(step.clone()), store.unfenced());

@@ -213,7 +213,8 @@ impl Intranode {
         };
         let body = self.outbox(size * self.cells(fan));
         for (index, reader) in self.readers(fan) {
-            let cell = if size == 0 { self.cell_for(reader) } else { body.clip(index * size..usize::MAX) };
+            let cell =
+                if size == 0 { self.cell_for(reader) } else { body.clip(index * size..usize::MAX) };
             let source = outgoing(reader).clip(window.clone());
             cell.clip(0..source.len()).copy_from(source, Store::Cached);
         }

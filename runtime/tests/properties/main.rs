@@ -3,6 +3,7 @@
 //! The cases are the same in every run. `PROPTEST_RNG_SEED` and `PROPTEST_CASES` give others.
 
 mod errors;
+mod lanes;
 mod machine;
 mod movement;
 mod reductions;

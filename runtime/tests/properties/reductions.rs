@@ -7,7 +7,7 @@ use rankplan_runtime::{Element, Op, bf16, f16};
 
 use crate::machine::{Machine, Memory, assert_same, config, machines, noise};
 
-trait Number: Element + PartialEq + Debug {
+pub trait Number: Element + PartialEq + Debug {
     /// Floats are such that no order of operations in the accumulator's type rounds.
     fn sample(noise: u64, op: Op) -> Self;
     fn reduced(values: impl Iterator<Item = Self>, op: Op) -> Self;
@@ -90,6 +90,9 @@ fn check<T: Number>(machine: &Machine, op: Op, len: usize) {
         assert_same(&input, &own);
 
         let block = len / size;
+        ranks.reduce_scatter_block(&input[..block * size], &mut data[..block], op).unwrap();
+        assert_same(&data[..block], &expected[ranks.rank() * block..][..block]);
+        data.copy_from_slice(&own);
         ranks.reduce_scatter_to_front(&mut data[..block * size], op).unwrap();
         assert_same(&data[..block], &expected[ranks.rank() * block..][..block]);
         assert_same(&data[block..], &own[block..]);
@@ -110,7 +113,7 @@ const CHECKS: [fn(&Machine, Op, usize); 12] = [
     check::<f32>,
     check::<f64>,
 ];
-const OPS: [Op; 4] = [Op::Sum, Op::Product, Op::Min, Op::Max];
+pub const OPS: [Op; 4] = [Op::Sum, Op::Product, Op::Min, Op::Max];
 
 proptest! {
     #![proptest_config(config(150))]

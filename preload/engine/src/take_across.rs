@@ -1,0 +1,64 @@
+//! Gives a collective on several nodes to the runtime, with MPI's own between the nodes.
+//!
+//! A rank whose buffers do not suit refuses the call. All ranks learn that with the data.
+
+use rankplan_runtime::{Collective, Communicator, Element, Op, Operands};
+
+use crate::abi::Result;
+use crate::buffered;
+use crate::call::{Call, Message};
+use crate::datatype::with_number;
+use crate::lanes::{MpiLane, Typed};
+use crate::operands::Buffers;
+use crate::take::Answer;
+
+pub fn can_do(collective: Collective) -> bool {
+    use Collective::{Allreduce, Barrier, Broadcast, Reduce};
+    matches!(collective, Barrier | Allreduce | Reduce | Broadcast)
+}
+
+pub fn attempt(
+    runtime: &mut Communicator,
+    lane: &MpiLane,
+    call: &Call,
+    part: Message,
+) -> Result<Answer> {
+    let done = if call.collective == Collective::Barrier {
+        runtime.barrier_by(lane, buffered::needs_mpi())
+    } else {
+        let buffers = Buffers::of(call, part, runtime.rank(), runtime.size())?;
+        match call.reduction(part.datatype) {
+            Some((number, op)) => {
+                with_number!(number, T => reduce::<T>(runtime, lane, call, op, buffers, part.bytes))
+            }
+            None => {
+                let data = buffers.and_then(|it| it.output?.write());
+                runtime.broadcast_by(lane, data.ok_or(part.bytes), call.root as usize)
+            }
+        }
+    };
+    // Only the ranks of one node see that their sizes differ.
+    Ok(if done.is_ok() { Answer::Done } else { Answer::Declined })
+}
+
+fn reduce<T: Element + Typed>(
+    runtime: &mut Communicator,
+    lane: &MpiLane,
+    call: &Call,
+    op: Op,
+    buffers: Option<Buffers>,
+    bytes: usize,
+) -> rankplan_runtime::Result<()> {
+    let operands = buffers.and_then(|Buffers { input, output }| {
+        Some(match (input, output) {
+            (None, data) => Operands::InPlace(data?.write::<T>()?),
+            (Some(from), None) => Operands::Apart(from.read()?, &mut []),
+            (Some(from), Some(to)) => Operands::Apart(from.read()?, to.write()?),
+        })
+    });
+    let operands = operands.unwrap_or(Operands::Refusal(bytes / size_of::<T>()));
+    match call.collective {
+        Collective::Reduce => runtime.reduce_by(lane, operands, op, call.root as usize),
+        _ => runtime.allreduce_by(lane, operands, op),
+    }
+}

@@ -1,0 +1,113 @@
+//! Collectives that leave the step between nodes to someone else's, such as MPI's own.
+//!
+//! The first ranks of all nodes form a *lane*, the second ranks another, and so on as far as the
+//! smallest node has ranks. A short message goes by the first lane, and a long one in slices by several.
+
+mod ballots;
+mod passage;
+
+use self::passage::{Passage, Way};
+use crate::claim::Claim;
+use crate::communicator::Communicator;
+use crate::element::Element;
+use crate::error::Result;
+use crate::kernel::Op;
+use crate::span::SpanMut;
+use crate::table::Collective;
+
+/// Collectives among the ranks that [`Communicator::lane_seat`] puts in one lane. Roots are numbers of
+/// nodes, and all ranks of a lane give equal lengths.
+pub trait Lane<T> {
+    /// Replaces `values` by the result.
+    fn allreduce(&self, values: &mut [T], op: Op);
+    /// Replaces the root's `values` by the result.
+    fn reduce(&self, values: &mut [T], op: Op, root: usize);
+    /// Replaces `values` by the root's.
+    fn broadcast(&self, values: &mut [T], root: usize);
+}
+
+/// A rank's place in the lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LaneSeat {
+    /// The ranks with the same number form a lane.
+    pub lane: usize,
+    /// Its rank there.
+    pub node: usize,
+}
+
+/// What a rank brings to a call by lanes.
+#[derive(Debug)]
+pub enum Operands<'a, T> {
+    /// An input and an output. One that the call does not use on this rank is empty.
+    Apart(&'a [T], &'a mut [T]),
+    /// One buffer for both.
+    InPlace(&'a mut [T]),
+    /// The rank cannot give its so many values. Then every rank gets an error, and no buffer changes.
+    Refusal(usize),
+}
+
+impl Communicator {
+    /// The number of lanes, which is that of the ranks on the smallest node.
+    pub fn lanes(&self) -> usize {
+        self.cluster.smallest_node()
+    }
+
+    /// Nothing if this rank is in no lane. Its `lane` is then never called.
+    pub fn lane_seat(&self) -> Option<LaneSeat> {
+        let seat = self.cluster.seat();
+        (seat.local < self.lanes()).then_some(LaneSeat { lane: seat.local, node: seat.node })
+    }
+
+    /// A barrier that takes one allreduce of the first lane.
+    pub fn barrier_by(&mut self, lane: &impl Lane<i32>, refuses: bool) -> Result<()> {
+        let operands = if refuses { Operands::Refusal(0) } else { Operands::InPlace(&mut []) };
+        let passage = Passage::new(self, lane, Claim::of(Collective::Barrier), Op::Sum);
+        let (input, output) = passage.spans(operands, true);
+        passage.run(Way::Allreduce, input, output)
+    }
+
+    /// An allreduce. Unlike the other collectives, those by lanes trust that ranks on different nodes
+    /// make the same call with the same length, and the bits are as equal as the lane makes them.
+    pub fn allreduce_by<T: Element>(
+        &mut self,
+        lane: &impl Lane<T>,
+        operands: Operands<T>,
+        op: Op,
+    ) -> Result<()> {
+        let passage = Passage::new(self, lane, Claim::of(Collective::Allreduce), op);
+        let (input, output) = passage.spans(operands, true);
+        passage.run(Way::Allreduce, input, output)
+    }
+
+    /// Only the root's output is used.
+    pub fn reduce_by<T: Element>(
+        &mut self,
+        lane: &impl Lane<T>,
+        operands: Operands<T>,
+        op: Op,
+        root: usize,
+    ) -> Result<()> {
+        self.check_root(root)?;
+        let passage = Passage::new(self, lane, Claim::of(Collective::Reduce).rooted(root), op);
+        let (input, output) = passage.spans(operands, root == self.rank());
+        passage.run(Way::Reduce(root), input, output)
+    }
+
+    /// `data` is the buffer, of which the root's is only read, or else the length of a refused one.
+    pub fn broadcast_by(
+        &mut self,
+        lane: &impl Lane<i32>,
+        data: Result<&mut [u8], usize>,
+        root: usize,
+    ) -> Result<()> {
+        self.check_root(root)?;
+        let claim = Claim::of(Collective::Broadcast).rooted(root);
+        let data = data.map(SpanMut::of);
+        let output = data.ok().filter(|_| root != self.rank()).unwrap_or(SpanMut::EMPTY);
+        Passage::new(self, lane, claim, Op::Sum).run(
+            Way::Broadcast(root),
+            data.map(|it| *it),
+            output,
+        )
+    }
+}
