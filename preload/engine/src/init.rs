@@ -9,7 +9,7 @@ use rankplan_settings::Take;
 use crate::abi::{self, Result, check};
 use crate::fault::{abort, guarded};
 use crate::settings::SETTINGS;
-use crate::{devices, registry, report, runtimes, world};
+use crate::{devices, faster, registry, report, runtimes, world};
 
 pub fn begin() {
     prepare().unwrap_or_else(|_| abort("MPI failed while the library was starting"));
@@ -19,7 +19,12 @@ fn prepare() -> Result<()> {
     let Some(world) = world::create()? else { return Ok(()) };
     let group = registry::add_world(world)?;
     // A rooted call cannot start the runtime, and only now can lanes always be made.
-    if SETTINGS.take != Take::None && group.size > 1 {
+    let has_use = match SETTINGS.take {
+        Take::None => false,
+        Take::Faster => group.is_on_one_node || faster::has_any_across_nodes(),
+        Take::All => true,
+    };
+    if has_use && group.size > 1 {
         runtimes::start_first(group, world)?;
     }
     if SETTINGS.reports {

@@ -111,6 +111,10 @@ fn offer_if_long(call: &Call, part: Message, group: &Group) -> Result<Answer> {
     match started.runtime.all_give(asks.then_some(part.bytes)) {
         Some(true) if is_wanted => hand_over(&mut started, call, part, group),
         Some(false) if asks => Ok(Answer::SizesDiffer),
+        // On several nodes nobody can ask, but no MPI lets the sizes of a reduction differ.
+        None if is_wanted && call.collective == Collective::Reduce => {
+            hand_over(&mut started, call, part, group)
+        }
         _ => Ok(Answer::Declined),
     }
 }

@@ -28,6 +28,7 @@ mod group;
 mod init;
 mod intercept;
 mod lanes;
+mod library;
 mod members;
 mod operands;
 mod registry;

@@ -10,7 +10,7 @@ use crate::call::{Call, Message};
 use crate::datatype::with_number;
 use crate::lanes::{MpiLane, Typed};
 use crate::operands::Buffers;
-use crate::take::Answer;
+use crate::take::{self, Answer};
 
 pub fn can_do(collective: Collective) -> bool {
     use Collective::{Allreduce, Barrier, Broadcast, Reduce};
@@ -23,6 +23,9 @@ pub fn attempt(
     call: &Call,
     part: Message,
 ) -> Result<Answer> {
+    if tips_the_algorithm(call, part, runtime.nodes()) {
+        return take::attempt(runtime, call, part);
+    }
     let done = if call.collective == Collective::Barrier {
         runtime.barrier_by(lane, buffered::needs_mpi())
     } else {
@@ -39,6 +42,18 @@ pub fn attempt(
     };
     // Only the ranks of one node see that their sizes differ.
     Ok(if done.is_ok() { Answer::Done } else { Answer::Declined })
+}
+
+/// MPICH takes twice the steps for more than 8 bytes, if they have a value for each of a power of two of
+/// ranks. Where only the value that carries a refusal would bring that about, the runtime sends the
+/// messages between the nodes itself.
+fn tips_the_algorithm(call: &Call, part: Message, nodes: usize) -> bool {
+    let is_slow = |values: usize, bytes: usize| bytes > 8 && values >= 1 << nodes.ilog2();
+    let halves = if part.datatype.is_complex() { 2 } else { 1 };
+    !cfg!(open_mpi)
+        && call.collective == Collective::Allreduce
+        && !is_slow(part.count, part.bytes)
+        && is_slow(part.count * halves + 1, part.bytes + part.datatype.size / halves)
 }
 
 fn reduce<T: Element + Typed>(
