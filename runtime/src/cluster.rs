@@ -74,6 +74,11 @@ impl Cluster {
         *self.sizes.start()
     }
 
+    /// Whether each node has one stretch of ranks.
+    pub fn is_in_blocks(&self) -> bool {
+        self.nodes.iter().all(|ranks| ranks[ranks.len() - 1] - ranks[0] < ranks.len())
+    }
+
     pub fn seat_of(&self, rank: usize) -> Seat {
         self.seats[rank]
     }

@@ -68,6 +68,23 @@ fn in_a_job_mpich_runs_under_srun_with_that_warning_and_its_hydra_is_refused() {
     assert_warning_is_true(run(remote_shell, "--launcher mpirun").says("Hydra tells MPICH"));
 }
 
+test_under!([conda_openmpi5]: gathers_and_scatters_stay_right_in_a_new_order);
+
+fn gathers_and_scatters_stay_right_in_a_new_order(mpi: Mpi) {
+    let rig = Rig::cluster(&[GENOA; 2]).with(mpi);
+    let job = "--topology genoa-2x24 -w node[1-2] --ranks-per-node 2 --traffic crossed.csv";
+    let run = |flags: &str| {
+        rig.shell(&format!(
+            "{}; printf 'from,to,bytes\\n0,3,9000000\\n1,2,9000000\\n' > crossed.csv
+             rankplan run {job} {} {flags} -- ./every-root",
+            mpi.build("every-root"),
+            mpi.flags()
+        ))
+    };
+    run("").exits(0).prints("every part arrived");
+    run("--mca coll_han_scatter_dynamic_global_communicator_module=6").prints("parts went astray");
+}
+
 #[track_caller]
 fn assert_warning_is_true(outcome: Outcome) {
     let expected = match outcome.stderr.contains("ranks of one node are on different ones") {

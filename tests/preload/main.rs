@@ -15,6 +15,7 @@ mod mixed_bcast;
 mod rig;
 mod site;
 
+mod across;
 mod corrections;
 mod intrusions;
 mod languages;

@@ -56,6 +56,7 @@ pub fn rank_setups(
 ) -> Vec<RankSetup> {
     let (Target { plan, mpi, .. }, options) = (*target, &job.options.launch);
     let stack = Stack { mpi, launcher, preload: options.preloads() };
+    let mca = [safeguards(target), options.mca.clone()].concat();
     let world = plan.ranks_per_copy();
     let of_copies = (plan.copies > 1)
         .then(|| plan.parts_by_copy().flatten().map(|part| part.ranks).all_equal_value().ok());
@@ -85,7 +86,7 @@ pub fn rank_setups(
             RankSetup {
                 cpus: rank.cpus.clone(),
                 program: rank.program,
-                variables: planned.chain(Mca::variables(&options.mca)).collect(),
+                variables: planned.chain(Mca::variables(&mca)).collect(),
                 gpus,
                 memory_nodes: memory_nodes.unwrap_or_default(),
             }
@@ -98,6 +99,16 @@ pub fn rank_setups(
         layout.by_copy().map(move |ranks| (index, own(ranks.to_vec())))
     });
     by_copy.flat_map(of_layout).collect()
+}
+
+/// In an order that comes back to a node, Open MPI 5's component `han` gives the parts of a gather or
+/// a scatter to the wrong ranks, unless the root is the first of its node. Module 3 is `tuned`.
+fn safeguards(target: &Target) -> Vec<Mca> {
+    let has_han = target.mpi.is_open_mpi() && target.mpi.version.0 >= 5;
+    let affected =
+        ["gather", "scatter"].into_iter().filter(|_| has_han && target.returns_to_nodes());
+    let name = |call| format!("coll_han_{call}_dynamic_global_communicator_module");
+    affected.filter_map(|call| Mca::new(&name(call), "3").ok()).collect()
 }
 
 type Variables = Vec<(&'static str, String)>;

@@ -33,7 +33,9 @@ fn inside_a_node(collective: Collective, bytes: usize, ranks: usize) -> bool {
         _ if collective.prefers_native(bytes, ranks, 1) => false,
         Barrier | Allreduce | ReduceScatter => true,
         Allgather | Alltoall => bytes > TINY_PART || ranks >= MANY_RANKS,
-        _ if bytes < SHORTEST_ROOTED || matches!(*LIBRARY, Library::Intel | Library::Other) => false,
+        _ if bytes < SHORTEST_ROOTED || matches!(*LIBRARY, Library::Intel | Library::Other) => {
+            false
+        }
         Reduce | Gather => ranks == 2 || ranks >= MANY_RANKS,
         Broadcast => ranks >= MANY_RANKS,
         Scatter => false,

@@ -35,9 +35,14 @@ impl Communicator {
     fn begin_movement(&self, claim: Claim, movement: Movement) -> Result<bool> {
         let Movement { collective, source, target, part, root } = movement;
         let suits = |span: Span| span.is_contiguous() && !self.node.can_lend(span);
+        // In another order, Open MPI 5.0 gives the parts to the wrong ranks.
+        let is_safe = || {
+            !matches!(collective, Collective::Gather | Collective::Scatter)
+                || self.cluster.is_in_blocks()
+        };
         let native = part
             .filter(|&part| part > 0 && self.prefers_native(collective, part))
-            .filter(|_| suits(source) && suits(*target))
+            .filter(|_| suits(source) && suits(*target) && is_safe())
             .and_then(|part| Some((self.network.transport.native()?, part)));
         let route = if native.is_some() { Routes::NATIVE } else { Routes::STAGED };
         let is_native = self.begin_by(claim, route)?;

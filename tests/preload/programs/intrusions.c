@@ -1,6 +1,7 @@
-/* Usage: intrusions CHECK...
+/* Usage: intrusions [--single] CHECK...
  *
  * Programs that a library in the middle could disturb. Each works without one. Needs at least 2 ranks.
+ * With --single, MPI is not asked to allow threads.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -239,15 +240,22 @@ static void eager(void) {
     MPI_Comm_free(&comm);
 }
 
-/* Rank 0's buffer has room for one round, and only a collective comes between the rounds. */
-static void buffered(void) {
-    enum { MESSAGES = 8, BYTES = 64 << 10 };
+/* Rank 0's buffer has room for one round, and only a collective comes between the rounds. Open MPI
+ * handles up to 31 messages at one look. */
+static void send_buffered(bool is_persistent) {
+    enum { MESSAGES = 100, BYTES = 64 << 10 };
     static char message[BYTES], buffer[MESSAGES * (BYTES + MPI_BSEND_OVERHEAD) + BYTES / 2];
+    MPI_Request request;
     if (rank == 0)
         MPI_Buffer_attach(buffer, sizeof buffer);
+    if (rank == 0 && is_persistent)
+        MPI_Bsend_init(message, BYTES, MPI_BYTE, 1, 0, WORLD, &request);
     for (int round = 0; round < 6; round++) {
         for (int i = 0; rank == 0 && i < MESSAGES; i++)
-            MPI_Bsend(message, BYTES, MPI_BYTE, 1, 0, WORLD);
+            if (is_persistent)
+                MPI_Start(&request), MPI_Wait(&request, MPI_STATUS_IGNORE);
+            else
+                MPI_Bsend(message, BYTES, MPI_BYTE, 1, 0, WORLD);
         for (int i = 0; rank == 1 && i < MESSAGES; i++)
             MPI_Recv(message, BYTES, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
         if (rank == 0)
@@ -257,9 +265,33 @@ static void buffered(void) {
         else
             count_members(WORLD);
     }
+    if (rank == 0 && is_persistent)
+        MPI_Request_free(&request);
     if (rank == 0)
         MPI_Buffer_detach(&(void *){NULL}, &(int){0});
     count_members(WORLD);
+}
+
+static void buffered(void) {
+    send_buffered(false);
+}
+
+static void persistent(void) {
+    send_buffered(true);
+}
+
+/* A communicator that is used often gets lanes, which go when it does. MPI gives out the lowest free handle. */
+static void lanes(void) {
+    MPI_Fint last[2];
+    for (int round = 0; round < 2; round++) {
+        MPI_Comm comms[] = {copy_of(WORLD), copy_of(WORLD), copy_of(WORLD)};
+        last[round] = MPI_Comm_c2f(comms[2]);
+        MPI_Comm_free(&comms[2]), MPI_Comm_free(&comms[1]);
+        for (int call = 0; call < 1100; call++)
+            count_members(comms[0]);
+        MPI_Comm_free(&comms[0]);
+    }
+    CHECK(last[0] == last[1]);
 }
 
 static long peak_mib(void) {
@@ -383,11 +415,12 @@ int main(int argc, char **argv) {
         NAMED(idup),      NAMED(tail),      NAMED(roomy),     NAMED(uncommitted),    NAMED(eager),
         NAMED(idup_of_the_same),
         NAMED(gaps),      NAMED(unordered), NAMED(budget),    NAMED(large_elements), NAMED(room),
-        NAMED(limit),     NAMED(symbols),   NAMED(buffered),
+        NAMED(limit),     NAMED(symbols),   NAMED(buffered),  NAMED(persistent),     NAMED(lanes),
     };
-    int provided, found = 0;
+    const bool is_single = argc > 1 && strcmp(argv[1], "--single") == 0;
+    int provided, found = is_single;
     alarm(PATIENCE);
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
+    MPI_Init_thread(&argc, &argv, is_single ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE, &provided);
     rank = rank_in(WORLD);
     size = size_of(WORLD);
     for (int argument = 1; argument < argc; argument++)

@@ -93,7 +93,7 @@ impl<'a> Target<'a> {
     }
 
     /// Whether the ranks come back to a node that they have left. Those of one copy never do.
-    pub(crate) fn returns_to_nodes(&self) -> bool {
+    pub fn returns_to_nodes(&self) -> bool {
         self.plan.copies == 1 && !self.plan.order.turns().map(|turn| turn.node).dedup().all_unique()
     }
 
