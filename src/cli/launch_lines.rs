@@ -118,7 +118,11 @@ fn summarise(start: Start) -> Result<LaunchSummary, Box<dyn Error>> {
     let forwarding = launch.forwarding(threads.iter().map(|(name, _)| name.clone()).collect());
     let own =
         line.environment(&file).map(|(name, value)| (name.into(), quote(&value).into_owned()));
-    let variables = threads.into_iter().chain(own).map(|(name, value)| format!("{name}={value}"));
+    let variables = threads
+        .into_iter()
+        .chain(rankplan_emit::safety_variables(target))
+        .chain(own)
+        .map(|(name, value)| format!("{name}={value}"));
     let words = quoting::join(line.words(&file).chain(forwarding).chain(["PROGRAM".into()]));
     let is_whole = start.renumbering.is_none()
         && !line.ranks_bind_themselves

@@ -88,7 +88,9 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
     let path = file.map_or("RANKFILE".into(), |path| path.to_string_lossy());
     for (line, mpi) in lines.iter().zip(&releases) {
         let words = line.words(&path).chain(["PROGRAM".to_owned()]);
-        output::aside(&format!("{}  # Open MPI {}", quoting::join(words), mpi.version.0))?;
+        let variables = rankplan_emit::safety_variables(&target(*mpi)).into_iter();
+        let lead: String = variables.map(|(name, value)| name + "=" + &value + " ").collect();
+        output::aside(&format!("{lead}{}  # Open MPI {}", quoting::join(words), mpi.version.0))?;
     }
     Ok(status)
 }

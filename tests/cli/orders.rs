@@ -60,6 +60,22 @@ fn a_plan_in_blocks_is_saved_in_format_version_1() {
 }
 
 #[test]
+fn lines_for_open_mpi_5_keep_gathers_right_in_an_order_that_comes_back_to_a_node() {
+    let is_guarded = |command: &str, seats: &[(u32, u32)], release: u32| {
+        let line = format!("{command} {GENOA} --rankfile mine --mpi openmpi@{release}");
+        let line = if command == "script" { line + " -- ./app" } else { line };
+        let outcome = Sandbox::new().file("mine", rankfile(seats)).run(&line);
+        (outcome.stdout + &outcome.stderr)
+            .contains("han_gather_dynamic_global_communicator_module=3")
+    };
+    let (crossed, plain) = ([(0, 0), (1, 0), (1, 1), (0, 1)], [(0, 0), (0, 1), (1, 0), (1, 1)]);
+    for command in ["plan", "rankfile", "script"] {
+        let cases = [(crossed, 5), (crossed, 4), (plain, 5)];
+        assert_eq!(cases.map(|it| is_guarded(command, &it.0, it.1)), [true, false, false]);
+    }
+}
+
+#[test]
 fn boxes_are_saved_as_a_grid() {
     let (plan, _) = saved(&in_boxes());
     assert_eq!(plan["format_version"], 2);

@@ -111,6 +111,11 @@ fn safeguards(target: &Target) -> Vec<Mca> {
     affected.filter_map(|call| Mca::new(&name(call), "3").ok()).collect()
 }
 
+/// What must stand before a bare launch line, for the program's results to be right.
+pub fn safety_variables(target: &Target) -> Vec<(String, String)> {
+    Mca::variables(&safeguards(target)).collect()
+}
+
 type Variables = Vec<(&'static str, String)>;
 
 /// Abstract places stay inside the rank's affinity, so one value serves every rank.

@@ -17,7 +17,9 @@ mod start;
 mod wrapper;
 
 pub use drawback::drawback;
-pub use environment::{MASTER_PORTS, RankSetup, is_overridable, needs_rendezvous, rank_setups};
+pub use environment::{
+    MASTER_PORTS, RankSetup, is_overridable, needs_rendezvous, rank_setups, safety_variables,
+};
 pub use error::{EmitError, vet};
 pub use gpus::{GpuSetup, Hierarchy, OWN_GPUS, VISIBILITY_VARIABLES};
 pub use header::{Header, HeaderError, HeaderOptions, allocation_command};

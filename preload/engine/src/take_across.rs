@@ -23,7 +23,8 @@ pub fn attempt(
     call: &Call,
     part: Message,
 ) -> Result<Answer> {
-    if tips_the_algorithm(call, part, runtime.nodes()) {
+    // For these, the runtime sends the messages between the nodes itself.
+    if tips_the_algorithm(call, part, runtime.nodes()) || may_saturate(call, part) {
         return take::attempt(runtime, call, part);
     }
     let done = if call.collective == Collective::Barrier {
@@ -45,8 +46,7 @@ pub fn attempt(
 }
 
 /// MPICH takes twice the steps for more than 8 bytes, if they have a value for each of a power of two of
-/// ranks. Where only the value that carries a refusal would bring that about, the runtime sends the
-/// messages between the nodes itself.
+/// ranks. The value that carries a refusal can bring that about.
 fn tips_the_algorithm(call: &Call, part: Message, nodes: usize) -> bool {
     let is_slow = |values: usize, bytes: usize| bytes > 8 && values >= 1 << nodes.ilog2();
     let halves = if part.datatype.is_complex() { 2 } else { 1 };
@@ -54,6 +54,11 @@ fn tips_the_algorithm(call: &Call, part: Message, nodes: usize) -> bool {
         && call.collective == Collective::Allreduce
         && !is_slow(part.count, part.bytes)
         && is_slow(part.count * halves + 1, part.bytes + part.datatype.size / halves)
+}
+
+/// Open MPI's vector code stops a sum of narrow integers at the limit, and its other code wraps around.
+fn may_saturate(call: &Call, part: Message) -> bool {
+    cfg!(open_mpi) && part.datatype.size <= 2 && call.operation() == Some(Op::Sum)
 }
 
 fn reduce<T: Element + Typed>(
