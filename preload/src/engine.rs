@@ -55,12 +55,12 @@ pub fn function(name: &CStr) -> Option<Symbol> {
     (*ENGINE)?.symbol(name)
 }
 
-/// Whether the job has a report.
-pub fn counts_calls() -> bool {
+/// Whether the engine has a use, in this job, for its function of this name.
+pub fn wants_call(name: &CStr) -> bool {
+    type Wants = unsafe extern "C" fn(*const c_char) -> bool;
     // SAFETY: the engine is built with this library, and its function has this type.
-    function(c"rankplan_counts_calls").is_some_and(|counts| unsafe {
-        mem::transmute::<NonNull<c_void>, unsafe extern "C" fn() -> bool>(counts.0)()
-    })
+    function(c"rankplan_wants_call")
+        .is_some_and(|it| unsafe { mem::transmute::<NonNull<c_void>, Wants>(it.0)(name.as_ptr()) })
 }
 
 /// A rank that went on without the engine would leave the others waiting for it.

@@ -15,8 +15,6 @@ use std::mem::transmute;
 use std::ptr::NonNull;
 use std::sync::OnceLock;
 
-use rankplan_preload_calls::WATCHED;
-
 use self::loader::Symbol;
 
 /// Any argument of an MPI function. Linux's 64-bit calling conventions give each integer and pointer
@@ -37,11 +35,10 @@ impl Route {
         Some(Self { next, engine: is_mpis.then(|| engine::function(in_engine)).flatten() })
     }
 
-    /// Without a report, the engine has no use for a call that it only counts.
+    /// Without a report, the engine has no use for most calls that it only counts.
     fn find_counted(name: &CStr, in_engine: &CStr) -> Option<Self> {
         let Self { next, engine } = Self::find(name, in_engine)?;
-        let is_watched = WATCHED.iter().any(|start| name.to_string_lossy().contains(start));
-        Some(Self { next, engine: engine.filter(|_| is_watched || engine::counts_calls()) })
+        Some(Self { next, engine: engine.filter(|_| engine::wants_call(in_engine)) })
     }
 
     /// Not generic and not inlined, since hundreds of entry points call it.
@@ -220,7 +217,6 @@ with_profiling_name!("MPI_Init", "MPI_Init", (count, arguments));
 with_profiling_name!("MPI_Init_thread", "MPI_Init_thread", (count, arguments, required, provided));
 with_profiling_name!("MPI_Comm_free", "MPI_Comm_free", (comm));
 with_profiling_name!("MPI_Comm_disconnect", "MPI_Comm_free", (comm));
-with_profiling_name!("MPI_Buffer_attach", "MPI_Buffer_attach", (buffer, size));
 with_profiling_name!("MPI_Buffer_detach", "MPI_Buffer_detach", (buffer, size));
 // The word stands for no argument, and nobody reads it.
 with_profiling_name!("MPI_Finalize", "MPI_Finalize", (nothing));

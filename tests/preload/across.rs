@@ -37,7 +37,7 @@ fn one_rank_can_send_all_to_mpi(mpi: Mpi) {
     let job = format!("-n 5 {HOSTS} --preload-take all");
     site.run(
         &job,
-        "./intrusions --single unordered buffered persistent gaps callbacks uncommitted",
+        "./intrusions --single unordered gaps callbacks uncommitted roomy_broadcast buffered persistent",
     )
     .exits(0)
     .prints("all holds");

@@ -78,9 +78,9 @@ fn shared_memory_has_one_budget(mpi: Mpi) {
 fn a_collective_makes_room_for_buffered_sends(mpi: Mpi) {
     let site = Site::one_host(mpi).with_program("intrusions");
     assert_holds(&site, 2, &WAYS, "./intrusions buffered persistent");
-    site.run("-n 2 --preload-report", "./intrusions buffered")
+    site.run("-n 2 --preload-report", "./intrusions idle_buffer")
         .exits(0)
-        .reports("allreduce taken 4");
+        .reports("allreduce taken 1");
 }
 
 fn a_file_size_limit_ends_no_rank(mpi: Mpi) {

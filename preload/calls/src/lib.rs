@@ -2,9 +2,6 @@
 
 #![no_std]
 
-/// How the names start of those that bear on the collectives, and so matter without a report too.
-pub const WATCHED: [&str; 3] = ["MPI_Bsend", "MPI_Ibsend", "MPI_Comm_idup"];
-
 /// Gives the list to the macro `$each`.
 ///
 /// An entry has the name after `MPI_`, then `[_c]` if there is a large-count form, and the arguments.

@@ -1,70 +1,30 @@
-//! Keeps `MPI_Bsend` working.
+//! Whether the program has messages in a buffer for `MPI_Bsend`.
 //!
-//! MPI frees room in the attached buffer only while it handles messages. A program may count on a
-//! collective for that, and the runtime's handle none.
+//! MPI frees room there only while both ends handle messages. A program may count on a collective
+//! for that, and the runtime's handle none. Some programs, such as OpenFOAM, always attach a buffer
+//! and seldom use it, so it is the sends that count.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use mpi_sys as ffi;
-
-use crate::world;
-
-static IS_ATTACHED: AtomicBool = AtomicBool::new(false);
+static HAS_SENT: AtomicBool = AtomicBool::new(false);
+/// The starts of such a request are not seen.
 static HAS_PERSISTENT_SENDS: AtomicBool = AtomicBool::new(false);
-/// The sends that may still take room. Nothing tells when one has gone, so each collective halves
-/// this, and the last is never forgotten.
-static UNSETTLED: AtomicUsize = AtomicUsize::new(0);
 
-pub fn note_attached() {
-    IS_ATTACHED.store(true, Relaxed);
-}
-
-pub fn note_detached() {
-    IS_ATTACHED.store(false, Relaxed);
-    UNSETTLED.store(0, Relaxed);
+#[inline(always)]
+pub fn needs_mpi() -> bool {
+    HAS_SENT.load(Relaxed)
 }
 
 pub fn note_send() {
-    UNSETTLED.fetch_add(1, Relaxed);
+    HAS_SENT.store(true, Relaxed);
 }
 
 pub fn note_persistent_send() {
     HAS_PERSISTENT_SENDS.store(true, Relaxed);
+    note_send();
 }
 
-/// The starts of a persistent send are not counted, so only MPI's own collective will do.
-#[inline(always)]
-pub fn needs_mpi() -> bool {
-    HAS_PERSISTENT_SENDS.load(Relaxed) && IS_ATTACHED.load(Relaxed)
+/// Detaching waits until every message has gone.
+pub fn note_detached() {
+    HAS_SENT.store(HAS_PERSISTENT_SENDS.load(Relaxed), Relaxed);
 }
-
-/// Follows a collective that MPI has not done.
-#[inline(always)]
-pub fn make_room() {
-    let unsettled = UNSETTLED.load(Relaxed);
-    if unsettled > 0 {
-        handle_messages(unsettled);
-    }
-}
-
-#[cold]
-fn handle_messages(count: usize) {
-    _ = UNSETTLED.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(count / 2));
-    let Some(world) = world::get() else { return };
-    for _ in 0..count {
-        // SAFETY: the communicator is ours. A rank sends itself nothing with this tag, so the probe
-        // always has to look for new messages.
-        unsafe {
-            ffi::PMPI_Iprobe(
-                world.rank,
-                UNUSED_TAG,
-                world.channel,
-                &mut 0,
-                ffi::RSMPI_STATUS_IGNORE,
-            )
-        };
-    }
-}
-
-/// The highest that every MPI has.
-const UNUSED_TAG: std::ffi::c_int = 32767;

@@ -19,12 +19,18 @@ const TINY_PART: usize = if cfg!(open_mpi) { 96 } else { 0 };
 
 #[inline(always)]
 pub fn is_worth_taking(collective: Collective, bytes: usize, group: &Group) -> bool {
-    let would_overflow = !collective.prefers_native(bytes, group.size, 2);
-    would_overflow
+    may_overflow(collective, bytes, group.size)
         || match group.is_on_one_node {
             true => inside_a_node(collective, bytes, group.size),
             false => across_nodes(collective, bytes),
         }
+}
+
+/// On several nodes, the runtime's table has no other reason to keep a call from MPI.
+#[inline(always)]
+fn may_overflow(collective: Collective, bytes: usize, ranks: usize) -> bool {
+    const SEVERAL_NODES: usize = 2;
+    !collective.prefers_native(bytes, ranks, SEVERAL_NODES)
 }
 
 #[inline(always)]

@@ -17,7 +17,7 @@ use crate::report::Timer;
 use crate::settings::SETTINGS;
 use crate::take::Answer;
 use crate::way::Way;
-use crate::{broadcast, buffered, direct, registry, report, runtimes, take, take_across};
+use crate::{broadcast, direct, registry, report, runtimes, take, take_across};
 
 /// Does the collective, or has `native` do it. The program's error handler may throw from `native`,
 /// so that runs outside the guard.
@@ -136,6 +136,5 @@ fn hand_over(started: &mut Started, call: &Call, part: Message, group: &Group) -
         None => take::attempt(runtime, call, part)?,
     };
     backoff.note(answer == Answer::Done);
-    buffered::make_room();
     Ok(answer)
 }

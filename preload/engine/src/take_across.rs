@@ -37,16 +37,15 @@ pub fn attempt(
             }
             None => {
                 let data = buffers.and_then(|it| it.output?.write());
-                runtime.broadcast_by(lane, data.ok_or(part.bytes), call.root as usize)
+                runtime.broadcast_by(lane, data, call.root as usize)
             }
         }
     };
-    // Only the ranks of one node see that their sizes differ.
-    Ok(if done.is_ok() { Answer::Done } else { Answer::Declined })
+    Ok(Answer::of(done))
 }
 
-/// MPICH takes twice the steps for more than 8 bytes, if they have a value for each of a power of two of
-/// ranks. The value that carries a refusal can bring that about.
+/// MPICH changes to an algorithm with twice the steps when a message has more than 8 bytes, and about
+/// as many values as there are ranks. The one more value that carries a refusal can bring that about.
 fn tips_the_algorithm(call: &Call, part: Message, nodes: usize) -> bool {
     let is_slow = |values: usize, bytes: usize| bytes > 8 && values >= 1 << nodes.ilog2();
     let halves = if part.datatype.is_complex() { 2 } else { 1 };

@@ -6,11 +6,11 @@
 mod ballots;
 mod passage;
 
-use self::passage::{Passage, Way};
-use crate::claim::Claim;
+use self::passage::{Passage, Pattern};
+use crate::claim::{Claim, digest};
 use crate::communicator::Communicator;
 use crate::element::Element;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::kernel::Op;
 use crate::span::SpanMut;
 use crate::table::Collective;
@@ -63,7 +63,7 @@ impl Communicator {
         let operands = if refuses { Operands::Refusal(0) } else { Operands::InPlace(&mut []) };
         let passage = Passage::new(self, lane, Claim::of(Collective::Barrier), Op::Sum);
         let (input, output) = passage.spans(operands, true);
-        passage.run(Way::Allreduce, input, output)
+        passage.run(Pattern::Allreduce, input, output)
     }
 
     /// An allreduce. Unlike the other collectives, those by lanes trust that ranks on different nodes
@@ -76,7 +76,7 @@ impl Communicator {
     ) -> Result<()> {
         let passage = Passage::new(self, lane, Claim::of(Collective::Allreduce), op);
         let (input, output) = passage.spans(operands, true);
-        passage.run(Way::Allreduce, input, output)
+        passage.run(Pattern::Allreduce, input, output)
     }
 
     /// Only the root's output is used.
@@ -90,24 +90,42 @@ impl Communicator {
         self.check_root(root)?;
         let passage = Passage::new(self, lane, Claim::of(Collective::Reduce).rooted(root), op);
         let (input, output) = passage.spans(operands, root == self.rank());
-        passage.run(Way::Reduce(root), input, output)
+        passage.run(Pattern::Reduce(root), input, output)
     }
 
-    /// `data` is the buffer, of which the root's is only read, or else the length of a refused one.
+    /// `data` is the buffer, of which the root's is only read. A rank that has none refuses the call.
+    ///
+    /// Here all ranks do learn whether their lengths differ. So the call starts with an allreduce of a
+    /// fixed length, which also carries the first 248 bytes.
     pub fn broadcast_by(
         &mut self,
-        lane: &impl Lane<i32>,
-        data: Result<&mut [u8], usize>,
+        lane: &impl Lane<i64>,
+        data: Option<&mut [u8]>,
         root: usize,
     ) -> Result<()> {
         self.check_root(root)?;
-        let claim = Claim::of(Collective::Broadcast).rooted(root);
-        let data = data.map(SpanMut::of);
-        let output = data.ok().filter(|_| root != self.rank()).unwrap_or(SpanMut::EMPTY);
-        Passage::new(self, lane, claim, Op::Sum).run(
-            Way::Broadcast(root),
-            data.map(|it| *it),
-            output,
-        )
+        let mut head = [0_i64; 32];
+        let Some(data) = data else {
+            return self.allreduce_by(lane, Operands::Refusal(head.len()), Op::Sum);
+        };
+        let (mark, is_root) = (digest([data.len(), root]) as i64, root == self.rank());
+        let (first, rest) = data.split_at_mut(data.len().min(size_of_val(&head[1..])));
+        head[0] = mark;
+        if is_root {
+            bytemuck::cast_slice_mut(&mut head[1..])[..first.len()].copy_from_slice(first);
+        }
+        self.allreduce_by(lane, Operands::InPlace(&mut head), Op::Sum)?;
+        if head[0] != mark.wrapping_mul(self.size() as i64) {
+            return Err(Error::SizesDiffer);
+        }
+        if !is_root {
+            first.copy_from_slice(&bytemuck::cast_slice(&head[1..])[..first.len()]);
+        }
+        if rest.is_empty() {
+            return Ok(());
+        }
+        let (rest, claim) = (SpanMut::of(rest), Claim::of(Collective::Broadcast));
+        let output = if is_root { SpanMut::EMPTY } else { rest };
+        Passage::new(self, lane, claim, Op::Sum).run(Pattern::Broadcast(root), Ok(*rest), output)
     }
 }

@@ -1,5 +1,7 @@
 //! One call by lanes: into the node's lane ranks, along the lanes, and out to the node again.
 
+use std::ops::Range;
+
 use super::ballots::Ballots;
 use super::{Lane, Operands};
 use crate::claim::Claim;
@@ -14,7 +16,7 @@ use crate::table;
 
 /// With the root's rank.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Way {
+pub enum Pattern {
     Allreduce,
     Reduce(usize),
     Broadcast(usize),
@@ -59,19 +61,20 @@ impl<'a, T: Element> Passage<'a, T> {
         }
     }
 
-    pub fn run(&self, way: Way, input: Input, output: SpanMut) -> Result<()> {
+    pub fn run(&self, pattern: Pattern, input: Input, output: SpanMut) -> Result<()> {
         let Communicator { node, cluster, network, .. } = self.ranks;
         network.transport.begin_call()?;
         let len = input.map_or_else(|len| len, Span::len);
         let claim = self.claim.matching(len, node.local(), node.size());
         let claim = if input.is_ok() { claim } else { claim.failed() };
         // Half a slot, since it may be widened.
-        if len <= table::ONE_LANE.min(node.chunk / 2) {
-            return self.short(way, claim, input, output);
+        let is_short = len <= table::ONE_LANE.min(node.chunk / 2);
+        if is_short && !matches!(pattern, Pattern::Broadcast(_)) {
+            return self.short(claim, input, output);
         }
         let input = input.unwrap_or(Span::EMPTY);
-        // A rooted call takes no ballots to all nodes, so another lane carries them at the same time.
-        let first = usize::from(way != Way::Allreduce && self.ranks.lanes() > 1);
+        // A reduce takes no ballots to all nodes, so the first lane does while the others have the data.
+        let first = usize::from(matches!(pattern, Pattern::Reduce(_)) && self.ranks.lanes() > 1);
         let lanes = table::lanes(len, cluster.largest_node()).min(self.ranks.lanes() - first);
         Pieces::of_blocks(len, lanes, table::slice(network.chunk)).try_for_each(|pieces| {
             let slice_of = |local: usize| match local.checked_sub(first) {
@@ -79,43 +82,23 @@ impl<'a, T: Element> Passage<'a, T> {
                 None => 0..0,
             };
             node.begin(claim);
-            self.block(way, &slice_of, pieces.block.start == 0, input, output)
+            self.block(pattern, &slice_of, pieces.block.start == 0, input, output)
         })
     }
 
-    /// Up the node's tree to its first rank. Rooted calls go as an allreduce, to bring the ballots back.
-    fn short(&self, way: Way, claim: Claim, input: Input, output: SpanMut) -> Result<()> {
-        let (node, len) = (&self.ranks.node, input.map_or_else(|len| len, Span::len));
-        let (room, padded) = (&self.ranks.slice, len.next_multiple_of(size_of::<T>()));
-        let share = match (way, input) {
-            (Way::Allreduce | Way::Reduce(_), Ok(input)) => input,
-            _ => {
-                let own = room.fill(padded, self.ballots.assent);
-                if let Ok(data) = input
-                    && way == Way::Broadcast(self.ranks.rank())
-                {
-                    own.clip(0..len).copy_from(data, Store::Cached);
-                }
-                *own
-            }
-        };
-        let of_node = node.combine(claim, &self.reduction, share);
+    /// Up the node's tree to its first rank. A reduce goes as an allreduce, to bring the ballots back.
+    fn short(&self, claim: Claim, input: Input, output: SpanMut) -> Result<()> {
+        let Communicator { node, slice, .. } = self.ranks;
+        let share = input.unwrap_or_else(|len| *slice.fill(len, self.ballots.assent));
+        let (len, of_node) = (share.len(), node.combine(claim, &self.reduction, share));
         let mut of_all = of_node.neutral();
         if node.local() == 0 {
-            let (total, agrees) = (room.first(padded), of_node.verdict().is_ok());
-            if agrees {
-                node.total(
-                    self.reduction.narrowing,
-                    self.reduction.widening.output_len(padded),
-                    total,
-                );
-            } else {
-                room.fill(padded, self.ballots.assent);
-            }
-            if !self.allreduce(padded, agrees) {
+            let (total, agrees) = (slice.first(len), of_node.verdict().is_ok());
+            node.total(self.reduction.narrowing, self.reduction.widening.output_len(len), total);
+            if !self.allreduce(len, agrees) {
                 of_all = of_all.failed();
             }
-            node.outbox(len).copy_from(*total.clip(0..len), Store::Cached);
+            node.outbox(len).copy_from(*total, Store::Cached);
         }
         let of_all = node.meet(of_all);
         of_node.verdict().and(of_all.verdict())?;
@@ -123,57 +106,60 @@ impl<'a, T: Element> Passage<'a, T> {
         Ok(())
     }
 
+    /// `slice_of` gives the bytes that each local rank takes along its lane.
     fn block(
         &self,
-        way: Way,
-        slice_of: &dyn Fn(usize) -> std::ops::Range<usize>,
+        pattern: Pattern,
+        slice_of: &dyn Fn(usize) -> Range<usize>,
         is_first: bool,
         input: Span,
         output: SpanMut,
     ) -> Result<()> {
-        let Communicator { node, cluster, slice: room, .. } = self.ranks;
-        let len = slice_of(node.local()).len();
-        let (own, padded) = (room.first(len), len.next_multiple_of(size_of::<T>()));
-        let (inward, share_for) =
-            (Flow::new(Fan::Each, Store::Cached), |it| input.clip(slice_of(it)));
-        let gathered = match way {
-            Way::Broadcast(root) => node.deliver(
+        let Communicator { node, cluster, slice, .. } = self.ranks;
+        let own = slice.first(slice_of(node.local()).len());
+        let (inward, share) = (Flow::new(Fan::Each, Store::Cached), |it| input.clip(slice_of(it)));
+        let gathered = match pattern {
+            Pattern::Broadcast(root) => node.deliver(
                 inward,
-                |to| if root == cluster.rank { share_for(to) } else { Span::EMPTY },
+                |to| if root == cluster.rank { share(to) } else { Span::EMPTY },
                 |from| if cluster.local(root) == Some(from) { own } else { SpanMut::EMPTY },
             ),
-            _ => node.reduce(inward, self.reduction.plain, share_for, own),
+            _ => node.reduce(inward, self.reduction.plain, share, own),
         };
-        let agrees = gathered.is_ok();
-        if !agrees {
+        if gathered.is_err() {
             // Stale bytes could raise a floating-point exception.
-            room.fill(padded, self.ballots.assent);
+            slice.fill(own.len(), self.ballots.assent);
         }
+        let is_unanimous = self.cross(pattern, own.len(), gathered.is_ok(), is_first);
+        let of_all = node.meet(if is_unanimous { self.claim } else { self.claim.failed() });
+        gathered.and(of_all.verdict())?;
 
-        let is_unanimous = match way {
-            Way::Allreduce => len == 0 || self.allreduce(len, agrees),
-            Way::Reduce(root) | Way::Broadcast(root) => {
-                let is_unanimous = !is_first || node.local() > 0 || self.vote(agrees);
-                let root = cluster.seat_of(root).node;
-                match way {
-                    _ if len == 0 => {}
-                    Way::Reduce(_) => self.lend(padded, |it| self.lane.reduce(it, self.op, root)),
-                    _ => self.lend(padded, |it| self.lane.broadcast(it, root)),
-                }
-                is_unanimous
-            }
-        };
-        let verdict =
-            node.meet(if is_unanimous { self.claim } else { self.claim.failed() }).verdict();
-        gathered.and(verdict)?;
-
-        let fan = match way {
-            Way::Reduce(root) => cluster.local(root).map(Fan::To),
+        let fan = match pattern {
+            Pattern::Reduce(root) => cluster.local(root).map(Fan::To),
             _ => Some(Fan::All),
         };
         let Some(fan) = fan else { return Ok(()) };
         let outward = Flow::new(fan, table::store(output.len()));
         node.deliver(outward, |_| *own, |from| output.clip(slice_of(from)))
+    }
+
+    /// The step between the nodes, for `len` bytes of the slice. False if it shows a refusal.
+    fn cross(&self, pattern: Pattern, len: usize, agrees: bool, is_first: bool) -> bool {
+        let cluster = &self.ranks.cluster;
+        let votes = matches!(pattern, Pattern::Reduce(_)) && is_first && cluster.seat().local == 0;
+        let is_unanimous = !votes || self.vote(agrees);
+        match pattern {
+            _ if len == 0 => {}
+            Pattern::Allreduce => return self.allreduce(len, agrees),
+            Pattern::Reduce(root) => {
+                self.lend(len, |it| self.lane.reduce(it, self.op, cluster.seat_of(root).node));
+            }
+            Pattern::Broadcast(root) => {
+                let padded = len.next_multiple_of(size_of::<T>());
+                self.lend(padded, |it| self.lane.broadcast(it, cluster.seat_of(root).node));
+            }
+        }
+        is_unanimous
     }
 
     /// Reduces so many bytes of the slice along the lane, and says whether all nodes agree.

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Barrier, Mutex};
 
 use proptest::prelude::*;
-use rankplan_runtime::{Communicator, Lane, LaneSeat, Op, Operands, Pod};
+use rankplan_runtime::{Communicator, Error, Lane, LaneSeat, Op, Operands, Pod};
 
 use crate::machine::{Machine, assert_same, config, machines, noise};
 use crate::reductions::{Number, OPS};
@@ -106,8 +106,7 @@ fn check<T: Number>(machine: &Machine, op: Op, len: usize) {
                 assert_same(&data, if changes { &expected } else { own });
                 data.copy_from_slice(own);
             }
-            let bytes = bytemuck::cast_slice_mut(&mut data);
-            let given = if refuses { Err(bytes.len()) } else { Ok(bytes) };
+            let given = (!refuses).then(|| bytemuck::cast_slice_mut(&mut data));
             assert_eq!(ranks.broadcast_by(&lane, given, root).is_err(), is_refused);
             assert_same(&data, if is_refused { own } else { &all[root] });
         }
@@ -146,4 +145,15 @@ fn an_allreduce_takes_one_call_on_each_lane_that_it_uses() {
         });
         assert_eq!([0, 1, 2, 3].map(|lane| tables[lane].calls.load(Relaxed)), expected);
     }
+}
+
+#[test]
+fn every_rank_learns_that_the_lengths_of_a_broadcast_differ() {
+    let machine = Machine::with_nodes(&[2, 2]);
+    let tables = tables(&machine);
+    let errors = machine.run(|ranks| {
+        let (lane, len) = (Seated::at(&tables, ranks), if ranks.rank() < 2 { 10 } else { 100_000 });
+        ranks.broadcast_by(&lane, Some(&mut vec![0; len]), 0)
+    });
+    assert_eq!(errors, vec![Err(Error::SizesDiffer); 4]);
 }

@@ -240,8 +240,8 @@ static void eager(void) {
     MPI_Comm_free(&comm);
 }
 
-/* Rank 0's buffer has room for one round, and only a collective comes between the rounds. Open MPI
- * handles up to 31 messages at one look. */
+/* Rank 0's buffer has room for one round, and only a collective comes between the rounds. The first
+ * allreduces come while no message has been received. */
 static void send_buffered(bool is_persistent) {
     enum { MESSAGES = 100, BYTES = 64 << 10 };
     static char message[BYTES], buffer[MESSAGES * (BYTES + MPI_BSEND_OVERHEAD) + BYTES / 2];
@@ -256,6 +256,8 @@ static void send_buffered(bool is_persistent) {
                 MPI_Start(&request), MPI_Wait(&request, MPI_STATUS_IGNORE);
             else
                 MPI_Bsend(message, BYTES, MPI_BYTE, 1, 0, WORLD);
+        for (int i = 0; i < 12 * (round == 0); i++)
+            count_members(WORLD);
         for (int i = 0; rank == 1 && i < MESSAGES; i++)
             MPI_Recv(message, BYTES, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
         if (rank == 0)
@@ -278,6 +280,20 @@ static void buffered(void) {
 
 static void persistent(void) {
     send_buffered(true);
+}
+
+static void idle_buffer(void) {
+    static char buffer[1000];
+    MPI_Buffer_attach(buffer, sizeof buffer);
+    count_members(WORLD);
+    MPI_Buffer_detach(&(void *){NULL}, &(int){0});
+}
+
+/* Not legal, but harmless in Open MPI. */
+static void roomy_broadcast(void) {
+    char text[256] = "";
+    MPI_Bcast(rank == 0 ? strcpy(text, "ten chars") : text, rank == 0 ? 10 : sizeof text, MPI_CHAR, 0, WORLD);
+    CHECK(strcmp(text, "ten chars") == 0);
 }
 
 /* A communicator that is used often gets lanes, which go when it does. MPI gives out the lowest free handle. */
@@ -416,6 +432,7 @@ int main(int argc, char **argv) {
         NAMED(idup_of_the_same),
         NAMED(gaps),      NAMED(unordered), NAMED(budget),    NAMED(large_elements), NAMED(room),
         NAMED(limit),     NAMED(symbols),   NAMED(buffered),  NAMED(persistent),     NAMED(lanes),
+        NAMED(idle_buffer), NAMED(roomy_broadcast),
     };
     const bool is_single = argc > 1 && strcmp(argv[1], "--single") == 0;
     int provided, found = is_single;

@@ -121,16 +121,6 @@ unsafe extern "C-unwind" fn free_request(
     }
 }
 
-#[unsafe(export_name = "rankplan_MPI_Buffer_attach")]
-unsafe extern "C-unwind" fn attach(
-    buffer: Address,
-    size: c_int,
-    next: unsafe extern "C-unwind" fn(Address, c_int) -> c_int,
-) -> c_int {
-    // SAFETY: the arguments go on as they came.
-    on_success(unsafe { next(buffer, size) }, buffered::note_attached)
-}
-
 #[unsafe(export_name = "rankplan_MPI_Buffer_detach")]
 unsafe extern "C-unwind" fn detach(
     buffer: Address,

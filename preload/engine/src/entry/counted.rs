@@ -1,26 +1,29 @@
 //! The calls that always go to MPI. But for a few that are watched, they come here only in a job with
 //! a report.
 
-use std::ffi::c_int;
+use std::ffi::{CStr, c_char, c_int};
 
 use crate::argument::Argument;
 use crate::report::{self, Counted};
 use crate::settings::SETTINGS;
 use crate::{buffered, lanes};
 
-#[unsafe(export_name = "rankplan_counts_calls")]
-extern "C" fn counts_calls() -> bool {
-    SETTINGS.reports
+#[unsafe(export_name = "rankplan_wants_call")]
+unsafe extern "C" fn wants_call(function: *const c_char) -> bool {
+    // SAFETY: the library that has loaded this one gives the name of one of the entries below.
+    let function = unsafe { CStr::from_ptr(function) }.to_string_lossy();
+    let name = function.trim_start_matches("rankplan_MPI_").trim_end_matches("_c");
+    SETTINGS.reports || watcher(name).is_some()
 }
 
-/// These are the calls of [`rankplan_preload_calls::WATCHED`].
+/// What a call means for the collectives.
 #[inline(always)]
-fn watch(call: Counted) {
-    match call {
-        Counted::Bsend | Counted::Ibsend => buffered::note_send(),
-        Counted::Bsend_init => buffered::note_persistent_send(),
-        Counted::Comm_idup | Counted::Comm_idup_with_info => lanes::note_lazy_duplicate(),
-        _ => {}
+fn watcher(name: &str) -> Option<fn()> {
+    match name {
+        "Bsend" | "Ibsend" => Some(buffered::note_send),
+        "Bsend_init" => Some(buffered::note_persistent_send),
+        "Comm_idup" | "Comm_idup_with_info" => Some(lanes::note_lazy_duplicate),
+        _ => None,
     }
 }
 
@@ -47,7 +50,9 @@ macro_rules! entry {
                 $($argument: Argument,)+
                 next: unsafe extern "C-unwind" fn($(argument!($argument)),+) -> c_int,
             ) -> c_int {
-                watch(Counted::$name);
+                if let Some(note) = watcher(stringify!($name)) {
+                    note();
+                }
                 // SAFETY: the arguments go on as they came.
                 let native = || unsafe { next($($argument),+) };
                 report::count(Counted::$name, native, |_traffic| {
