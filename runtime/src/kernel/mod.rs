@@ -8,4 +8,4 @@ mod vectors;
 pub use arithmetic::Op;
 pub use fold::{Fold, Reduction};
 pub use store::{Store, copy, copy_lines};
-pub use vectors::{prefetch_to_read, prefetch_to_write};
+pub use vectors::prefetch_to_read;

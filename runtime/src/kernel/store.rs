@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use super::vectors::{Vectors, finish_streaming, prefetch_to_read};
+use super::vectors::{Vectors, finish_streaming, prefetch_to_read, prefetch_to_write};
 
 /// How a kernel writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +30,7 @@ impl Store {
 pub const LINE: usize = 64;
 const PAGE: usize = 4 << 10;
 /// The processor's own prefetcher stops at the end of a page.
-const AHEAD: usize = 2 << 10;
+const AHEAD: usize = 1 << 10;
 
 /// Like [`ptr::copy_nonoverlapping`].
 ///
@@ -68,7 +68,10 @@ pub unsafe fn copy_lines(from: *const u8, to: *mut u8, len: usize, store: Store)
             prefetch_to_read(from.wrapping_add(at + AHEAD));
             let (line, place) = (from.add(at).cast::<[u8; LINE]>().read(), to.add(at).cast());
             match store {
-                Store::Cached => ptr::write(place, line),
+                Store::Cached => {
+                    prefetch_to_write(to.wrapping_add(at + AHEAD));
+                    ptr::write(place, line);
+                }
                 _ => Vectors::PORTABLE.stream(place, line),
             }
         }

@@ -156,7 +156,6 @@ impl Intranode {
         let all = self.rounds.roots.iter().map(of_root).reduce(Summary::merge);
         let Summary { claim, tally } = all.expect("there is a root");
         self.tallied.set(tally);
-        self.slots.slot(self.local(), self.rounds.filling()).prepare();
         claim
     }
 

@@ -10,7 +10,7 @@ use crate::span::{Span, SpanMut, windows};
 /// The bytes that are summed before as many are staged. Past the caches they are so few that the
 /// processor fetches the next input while it still writes this result.
 fn step(store: Store) -> usize {
-    if store == Store::Cached { 8 << 10 } else { 2 << 10 }
+    if store == Store::Cached { 8 << 10 } else { 1 << 10 }
 }
 
 impl Intranode {

@@ -7,7 +7,7 @@ use super::mail::Pigeonhole;
 use super::rounds::Side;
 use super::segment::Segment;
 use crate::claim::Claim;
-use crate::kernel::{prefetch_to_read, prefetch_to_write};
+use crate::kernel::prefetch_to_read;
 use crate::span::SpanMut;
 
 /// A short message shares the pair of cache lines that has its flag, and arrives with it.
@@ -131,13 +131,6 @@ impl<'a> Slot<'a> {
     #[inline]
     pub fn expect(self) {
         prefetch_to_read(self.from(size_of::<Head>() / 2).address());
-    }
-
-    /// Fetches the head for its owner, whose next message then crosses between the cores only once.
-    #[inline]
-    pub fn prepare(self) {
-        prefetch_to_write(self.bytes.address());
-        prefetch_to_write(self.from(size_of::<Head>() / 2).address());
     }
 
     /// Where a body of this length is.
