@@ -5,8 +5,10 @@
 
 mod ballots;
 mod passage;
+mod terms;
 
 use self::passage::{Passage, Pattern};
+pub use self::terms::{Lane, LaneSeat, Operands};
 use crate::claim::{Claim, digest};
 use crate::communicator::Communicator;
 use crate::element::Element;
@@ -14,37 +16,6 @@ use crate::error::{Error, Result};
 use crate::kernel::Op;
 use crate::span::SpanMut;
 use crate::table::Collective;
-
-/// Collectives among the ranks that [`Communicator::lane_seat`] puts in one lane. Roots are numbers of
-/// nodes, and all ranks of a lane give equal lengths.
-pub trait Lane<T> {
-    /// Replaces `values` by the result.
-    fn allreduce(&self, values: &mut [T], op: Op);
-    /// Replaces the root's `values` by the result.
-    fn reduce(&self, values: &mut [T], op: Op, root: usize);
-    /// Replaces `values` by the root's.
-    fn broadcast(&self, values: &mut [T], root: usize);
-}
-
-/// A rank's place in the lanes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct LaneSeat {
-    /// The ranks with the same number form a lane.
-    pub lane: usize,
-    /// Its rank there.
-    pub node: usize,
-}
-
-/// What a rank brings to a call by lanes.
-#[derive(Debug)]
-pub enum Operands<'a, T> {
-    /// An input and an output. One that the call does not use on this rank is empty.
-    Apart(&'a [T], &'a mut [T]),
-    /// One buffer for both.
-    InPlace(&'a mut [T]),
-    /// The rank cannot give its so many values. Then every rank gets an error, and no buffer changes.
-    Refusal(usize),
-}
 
 impl Communicator {
     /// The number of lanes, which is that of the ranks on the smallest node.

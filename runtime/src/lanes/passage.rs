@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::ballots::Ballots;
-use super::{Lane, Operands};
+use super::terms::{Lane, Operands};
 use crate::claim::Claim;
 use crate::collective::Pieces;
 use crate::communicator::Communicator;
